@@ -1,0 +1,75 @@
+// Package testenv finds what tests need from their surroundings: peers,
+// privileges and public data. Only tests import it.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+)
+
+// Missing skips a test that lacks something it needs, or fails it when CI=true.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// Program returns the path of a peer, given its name or its absolute path.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	for _, candidate := range []string{name, "/usr/sbin/" + name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	Missing(t, "%s is not installed; .ci/run names the packages that tests use", name)
+	return ""
+}
+
+// Root requires that the test runs as root.
+func Root(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		Missing(t, "this test needs root")
+	}
+}
+
+// Repo returns the path of a file of this repository.
+func Repo(elem ...string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, elem...)...)
+}
+
+// Shared returns the path of public test data, which is kept beside the
+// repository because it belongs to others. It skips the test if that is absent.
+func Shared(t testing.TB, elem ...string) string {
+	t.Helper()
+	path := Repo(append([]string{"..", "shared"}, elem...)...)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("no public test data: %v", err)
+	}
+	return path
+}
+
+// Eventually waits until check returns nil. After a minute, which is ample on a
+// loaded machine, it fails the test with the last error.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("still, after a minute: %v", err)
+		}
+		time.Sleep(pause)
+	}
+}
