@@ -1,0 +1,16 @@
+//go:build !linux
+
+package backend
+
+import (
+	"errors"
+	"net/netip"
+)
+
+var errNotLinux = errors.New("pool ports and real pool devices need Linux")
+
+// AssignAddress needs Linux.
+func AssignAddress(string, netip.Prefix) error { return errNotLinux }
+
+// RemoveAddress needs Linux.
+func RemoveAddress(string, netip.Prefix) error { return errNotLinux }

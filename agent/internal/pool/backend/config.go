@@ -1,0 +1,332 @@
+package backend
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	maxEntities = 4096
+	nvmePort    = 4420
+)
+
+var (
+	namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
+	pciPattern  = regexp.MustCompile(`^[0-9a-f]{4,5}:[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`)
+	sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) *(?:([KMGT])(I?))?B?$`)
+	kinds       = []string{"ai", "memory", "storage", "network"}
+)
+
+// DeviceConfig is one entry of pool.devices.
+type DeviceConfig struct {
+	Name     string `mapstructure:"name"`
+	Backend  string `mapstructure:"backend"`
+	Kind     string `mapstructure:"kind"`
+	Entities int    `mapstructure:"entities"`
+	Size     string `mapstructure:"size"` // of each entity, such as 16GiB
+	Model    string `mapstructure:"model"`
+
+	// simulated
+	FaultFile string `mapstructure:"fault-file"`
+	NoCutOff  bool   `mapstructure:"no-cut-off"`
+
+	// nvme-tcp
+	Paths                []string `mapstructure:"paths"`
+	Listen               string   `mapstructure:"listen"`
+	AllowUnauthenticated bool     `mapstructure:"allow-unauthenticated"`
+
+	// sriov
+	PCI    string `mapstructure:"pci"`
+	Driver string `mapstructure:"driver"`
+
+	// macvlan
+	Parent string `mapstructure:"parent"`
+
+	// exec
+	Program Program `mapstructure:"program"`
+}
+
+// HostConfig is pool.attach, the settings of the host side. All are optional.
+type HostConfig struct {
+	// Networks, if set, are the only ones in which nvme-tcp connects.
+	Networks []string `mapstructure:"networks"`
+	// AllowUnauthenticated accepts nvme-tcp entities whose token goes unchecked.
+	AllowUnauthenticated bool `mapstructure:"allow-unauthenticated"`
+	// Namespace receives macvlan entities, in place of the agent's own.
+	Namespace string `mapstructure:"namespace"`
+	// Programs are the only ones that attach exec entities.
+	Programs []Program `mapstructure:"programs"`
+}
+
+// A Program is the operator's own back end. A host attaches a device's
+// entities with its own program of the same Name.
+type Program struct {
+	Name    string        `mapstructure:"name"`
+	Command []string      `mapstructure:"command"`
+	Timeout time.Duration `mapstructure:"timeout"`
+}
+
+// Validate checks pool.devices without touching any hardware.
+func Validate(devices []DeviceConfig) error {
+	owners := map[string]bool{}
+	for i, c := range devices {
+		if err := c.validate(); err != nil {
+			return fmt.Errorf("pool.devices[%d] (%q): %w", i, c.Name, err)
+		}
+		for _, thing := range c.exclusive() {
+			if owners[thing] {
+				return fmt.Errorf("pool.devices[%d] (%q): %s is listed twice; remove one", i, c.Name, thing)
+			}
+			owners[thing] = true
+		}
+	}
+	return nil
+}
+
+// exclusive names what no two devices may share.
+func (c DeviceConfig) exclusive() []string {
+	things := []string{"name " + c.Name}
+	for _, path := range c.Paths {
+		things = append(things, "path "+filepath.Clean(path))
+	}
+	if c.PCI != "" {
+		things = append(things, "pci "+c.pciAddress())
+	}
+	return things
+}
+
+func (c DeviceConfig) validate() error {
+	if !namePattern.MatchString(c.Name) {
+		return errors.New("set name to at most 63 letters, digits, dots, dashes and underscores")
+	}
+	if _, err := parseSize(c.Size); err != nil {
+		return err
+	}
+	check, ok := map[string]func() error{
+		"simulated": c.validateCount,
+		"nvme-tcp":  c.validateNVMe,
+		"sriov":     c.validateSRIOV,
+		"macvlan":   c.validateMacvlan,
+		"exec":      c.validateExec,
+	}[c.Backend]
+	if !ok {
+		return fmt.Errorf("backend is %q; set it to nvme-tcp, sriov, macvlan, exec or simulated", c.Backend)
+	}
+	if !slices.Contains(kinds, c.Kind) {
+		return fmt.Errorf("kind is %q; set it to ai, memory, storage or network", c.Kind)
+	}
+	if err := c.refuseForeign(); err != nil {
+		return err
+	}
+	return check()
+}
+
+// refuseForeign refuses a setting that this device's back end would ignore.
+func (c DeviceConfig) refuseForeign() error {
+	for _, s := range []struct {
+		key, backend string
+		set          bool
+	}{
+		{"fault-file", "simulated", c.FaultFile != ""},
+		{"no-cut-off", "simulated", c.NoCutOff},
+		{"paths", "nvme-tcp", len(c.Paths) > 0},
+		{"listen", "nvme-tcp", c.Listen != ""},
+		{"allow-unauthenticated", "nvme-tcp", c.AllowUnauthenticated},
+		{"pci", "sriov", c.PCI != ""},
+		{"driver", "sriov", c.Driver != ""},
+		{"parent", "macvlan", c.Parent != ""},
+		{"program", "exec", c.Program.Name != "" || len(c.Program.Command) > 0},
+	} {
+		if s.set && s.backend != c.Backend {
+			return fmt.Errorf("%s is a setting of backend %s, not of %s; remove it", s.key, s.backend, c.Backend)
+		}
+	}
+	return nil
+}
+
+func (c DeviceConfig) validateCount() error {
+	if c.Entities < 1 || c.Entities > maxEntities {
+		return fmt.Errorf("entities is %d; set it to a number from 1 to %d", c.Entities, maxEntities)
+	}
+	return nil
+}
+
+func (c DeviceConfig) validateNVMe() error {
+	if _, err := parseListen(c.Listen); err != nil {
+		return err
+	}
+	switch c.Kind {
+	case "memory":
+		if len(c.Paths) > 0 {
+			return errors.New("kind memory makes its own RAM disks; remove paths, or set kind to storage")
+		}
+		if c.size() < 1<<20 {
+			return errors.New("set size to that of each RAM disk, 1MiB or more, such as 16GiB")
+		}
+		return c.validateCount()
+	case "storage":
+		return c.validatePaths()
+	}
+	return fmt.Errorf("nvme-tcp serves no %s entities; set kind to memory or storage", c.Kind)
+}
+
+func (c DeviceConfig) validatePaths() error {
+	if len(c.Paths) == 0 || len(c.Paths) > maxEntities {
+		return fmt.Errorf("set paths to the files or disks to hand out, from 1 to %d of them", maxEntities)
+	}
+	if c.Size != "" || c.Entities != 0 && c.Entities != len(c.Paths) {
+		return errors.New("each of paths is one entity, of its own size; remove entities and size")
+	}
+	for _, path := range c.Paths {
+		if !filepath.IsAbs(path) {
+			return fmt.Errorf("path %q is relative; give it from the root, such as /dev/disk/by-id/NAME", path)
+		}
+	}
+	return nil
+}
+
+func (c DeviceConfig) validateSRIOV() error {
+	if !pciPattern.MatchString(c.pciAddress()) {
+		return fmt.Errorf("pci is %q; set it to the physical function's address from lspci -D, such as \"0000:3b:00.0\"", c.PCI)
+	}
+	if !namePattern.MatchString(c.Driver) {
+		return fmt.Errorf("driver is %q; set it to vfio-pci, or to the virtual functions' own driver, such as iavf", c.Driver)
+	}
+	return c.validateCount()
+}
+
+func (c DeviceConfig) validateMacvlan() error {
+	if c.Kind != "network" {
+		return fmt.Errorf("macvlan serves no %s entities; set kind to network", c.Kind)
+	}
+	if c.Parent == "" {
+		return errors.New("set parent to the interface to share, such as eth1")
+	}
+	return c.validateCount()
+}
+
+func (c DeviceConfig) validateExec() error {
+	if c.Entities != 0 {
+		return errors.New("the program enumerates the entities; remove entities")
+	}
+	return c.Program.validate()
+}
+
+func (p Program) validate() error {
+	switch {
+	case !namePattern.MatchString(p.Name):
+		return errors.New("set the program's name, by which hosts know it, to letters, digits, dots, dashes and underscores")
+	case len(p.Command) == 0 || !filepath.IsAbs(p.Command[0]):
+		return errors.New("set the program's command to a list of its absolute path and its arguments; no shell reads it")
+	case p.Timeout != 0 && p.Timeout < time.Millisecond:
+		return fmt.Errorf("the program's timeout is %v; give it a unit, such as 30s", p.Timeout)
+	}
+	return nil
+}
+
+// Validate checks pool.attach.
+func (c HostConfig) Validate() error {
+	for _, network := range c.Networks {
+		if _, err := netip.ParsePrefix(network); err != nil {
+			return fmt.Errorf("pool.attach.networks has %q; write a prefix, such as 10.9.0.0/16", network)
+		}
+	}
+	if c.Namespace != "" && !filepath.IsAbs(c.Namespace) {
+		return fmt.Errorf("pool.attach.namespace is %q; give its path, such as /run/netns/NAME", c.Namespace)
+	}
+	seen := map[string]bool{}
+	for i, p := range c.Programs {
+		if err := p.validate(); err != nil {
+			return fmt.Errorf("pool.attach.programs[%d]: %w", i, err)
+		}
+		if seen[p.Name] {
+			return fmt.Errorf("pool.attach.programs lists %s twice; remove one", p.Name)
+		}
+		seen[p.Name] = true
+	}
+	return nil
+}
+
+// pciAddress spells the address as sysfs does; plain lspci omits the domain.
+func (c DeviceConfig) pciAddress() string {
+	if strings.Count(c.PCI, ":") == 1 {
+		return "0000:" + strings.ToLower(c.PCI)
+	}
+	return strings.ToLower(c.PCI)
+}
+
+// size is for validated settings.
+func (c DeviceConfig) size() uint64 {
+	n, _ := parseSize(c.Size)
+	return n
+}
+
+// parseSize reads 16GiB and 16Gi as powers of 1024, 16GB and 16G as powers of 1000.
+func parseSize(s string) (uint64, error) {
+	if s == "" {
+		return 0, nil
+	}
+	if m := sizePattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(s))); m != nil {
+		n, _ := strconv.ParseFloat(m[1], 64)
+		base := 1000.0
+		if m[3] != "" {
+			base = 1024
+		}
+		if n *= math.Pow(base, float64(strings.Index(" KMGT", m[2]))); n < 1<<60 {
+			return uint64(math.Round(n)), nil
+		}
+	}
+	return 0, fmt.Errorf("size is %q; write a number and a unit, such as 512MiB or 16GiB", s)
+}
+
+// parseListen reads ADDRESS, ADDRESS:PORT, :PORT or nothing.
+func parseListen(s string) (netip.AddrPort, error) {
+	if s == "" {
+		return netip.AddrPortFrom(netip.Addr{}, nvmePort), nil
+	}
+	if digits, ok := strings.CutPrefix(s, ":"); ok {
+		if port, err := strconv.ParseUint(digits, 10, 16); err == nil && port != 0 {
+			return netip.AddrPortFrom(netip.Addr{}, uint16(port)), nil
+		}
+	}
+	at, err := netip.ParseAddrPort(s)
+	if err != nil {
+		addr, _ := netip.ParseAddr(s)
+		at = netip.AddrPortFrom(addr, nvmePort)
+	}
+	if !dialable(at) {
+		return at, fmt.Errorf("listen is %q; set it to the one IP address at which hosts reach this machine, such as \"10.9.0.1:4420\"", s)
+	}
+	return at, nil
+}
+
+func dialable(at netip.AddrPort) bool {
+	addr := at.Addr()
+	return at.Port() != 0 && addr.Zone() == "" && (addr.IsGlobalUnicast() || addr.IsLoopback())
+}
+
+// numbered returns the entities 0, 1, ... of a device that is carved evenly.
+func (c DeviceConfig) numbered() []Entity {
+	entities, size := make([]Entity, c.Entities), c.size()
+	for i := range entities {
+		entities[i] = Entity{Name: strconv.Itoa(i), Kind: c.Kind, Size: size, Model: c.Model}
+	}
+	return entities
+}
+
+// number is the inverse of numbered.
+func (c DeviceConfig) number(entity string) (int, error) {
+	i, err := strconv.Atoi(entity)
+	if err != nil || i < 0 || i >= c.Entities || strconv.Itoa(i) != entity {
+		return 0, fmt.Errorf("device %s has no entity %q", c.Name, entity)
+	}
+	return i, nil
+}
