@@ -1,0 +1,86 @@
+package capacity
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/hardware"
+)
+
+// System returns the sources for the machine whose /proc and /sys lie under root.
+func System(root string) []Source {
+	graphics := []hardware.Class{hardware.Graphics}
+	return []Source{
+		{"CPUs", []hardware.Class{hardware.General}, newCPUProbe(root)},
+		{"nvidia-smi", graphics, &nvidiaProbe{root: root, program: "nvidia-smi"}},
+		{"AMD GPUs", graphics, amdProbe{root}},
+		{"accelerators", []hardware.Class{hardware.Dedicated}, acceleratorProbe{root}},
+	}
+}
+
+// readText returns a file's content without the white space around it.
+func readText(elem ...string) (string, error) {
+	content, err := os.ReadFile(filepath.Join(elem...))
+	return strings.TrimSpace(string(content)), err
+}
+
+// optionalText returns a file's content, or nothing if it cannot be read.
+func optionalText(elem ...string) string {
+	s, _ := readText(elem...)
+	return s
+}
+
+func readNumber(elem ...string) (float64, error) {
+	s, err := readText(elem...)
+	if err != nil {
+		return 0, err
+	}
+	n, err := strconv.ParseInt(s, 10, 64)
+	return float64(n), err
+}
+
+// linkName returns the last element of a symbolic link's target, or nothing.
+func linkName(elem ...string) string {
+	target, err := os.Readlink(filepath.Join(elem...))
+	if err != nil {
+		return ""
+	}
+	return filepath.Base(target)
+}
+
+// hundredths converts a number of CPUs or devices to the nearest amount.
+func hundredths(units float64) uint32 {
+	return uint32(math.Round(min(max(units*compute.Unit, 0), compute.Limit)))
+}
+
+// A gpuLoad is what a driver tells of a GPU's use. NaN stands for what it does not.
+type gpuLoad struct {
+	busyPercent             float64
+	memoryTotal, memoryUsed float64 // bytes
+}
+
+// device returns the GPU. Its free share is the lesser of its idle share and its
+// free-memory share.
+func (l gpuLoad) device(name, model string) hardware.Device {
+	d := hardware.Device{Name: name, Class: hardware.Graphics, Model: model, Max: compute.Unit}
+	knowsBusy, knowsMemory := l.busyPercent >= 0, l.memoryTotal > 0 && l.memoryUsed >= 0
+	idle, free := 1-l.busyPercent/100, 1-l.memoryUsed/l.memoryTotal
+	if knowsMemory {
+		d.MemoryTotal, d.MemoryFree = uint64(l.memoryTotal), uint64(max(l.memoryTotal-l.memoryUsed, 0))
+	}
+	switch {
+	case knowsBusy && knowsMemory:
+		d.Remaining = hundredths(min(idle, free))
+	case knowsBusy:
+		d.Remaining, d.Note = hundredths(idle), "memory use is not reported: judged by utilisation alone"
+	case knowsMemory:
+		d.Remaining, d.Note = hundredths(free), "utilisation is not reported: judged by memory alone"
+	default:
+		d.Note = "load is not reported: counted as busy"
+	}
+	return d
+}

@@ -1,0 +1,144 @@
+package lldp
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/mdlayher/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// listLinks asks the kernel for its network interfaces, by index.
+func listLinks() ([]link, error) {
+	conn, err := netlink.Dial(unix.NETLINK_ROUTE, nil)
+	if err != nil {
+		return nil, fmt.Errorf("list the network interfaces: %w", err)
+	}
+	defer conn.Close()
+	dump := func(request netlink.HeaderType, header int) ([]netlink.Message, error) {
+		return conn.Execute(netlink.Message{
+			Header: netlink.Header{Type: request, Flags: netlink.Request | netlink.Dump},
+			Data:   make([]byte, header),
+		})
+	}
+	linkMessages, linkErr := dump(unix.RTM_GETLINK, unix.SizeofIfInfomsg)
+	addressMessages, addressErr := dump(unix.RTM_GETADDR, unix.SizeofIfAddrmsg)
+	if err := cmp.Or(linkErr, addressErr); err != nil {
+		return nil, fmt.Errorf("list the network interfaces: %w", err)
+	}
+
+	addresses := map[int][]netip.Addr{}
+	for _, m := range addressMessages {
+		if index, address := parseAddress(m.Data); address.IsGlobalUnicast() {
+			addresses[index] = append(addresses[index], address)
+		}
+	}
+	var links []link
+	for _, m := range linkMessages {
+		l, err := parseLink(m.Data)
+		if err != nil {
+			return nil, fmt.Errorf("read a network interface: %w", err)
+		}
+		l.addresses = addresses[l.Index]
+		links = append(links, l)
+	}
+	slices.SortFunc(links, func(a, b link) int { return cmp.Compare(a.Index, b.Index) })
+	// A dump that races with a change can list a link twice.
+	return withManagement(slices.CompactFunc(links, func(a, b link) bool { return a.Index == b.Index })), nil
+}
+
+// parseLink reads a struct ifinfomsg and its attributes.
+func parseLink(b []byte) (link, error) {
+	if len(b) < unix.SizeofIfInfomsg {
+		return link{}, errors.New("short message")
+	}
+	const carrier = unix.IFF_UP | unix.IFF_RUNNING | unix.IFF_LOWER_UP
+	flags := binary.NativeEndian.Uint32(b[8:])
+	l := link{ethernet: binary.NativeEndian.Uint16(b[2:]) == unix.ARPHRD_ETHER, enabled: flags&unix.IFF_UP != 0}
+	l.Index, l.Up = int(binary.NativeEndian.Uint32(b[4:])), flags&carrier == carrier
+
+	attributes, err := netlink.NewAttributeDecoder(b[unix.SizeofIfInfomsg:])
+	if err != nil {
+		return link{}, err
+	}
+	for attributes.Next() {
+		switch attributes.Type() {
+		case unix.IFLA_IFNAME:
+			l.Name = attributes.String()
+		case unix.IFLA_IFALIAS:
+			l.Alias = attributes.String()
+		case unix.IFLA_ADDRESS:
+			copy(l.MAC[:], attributes.Bytes())
+		case unix.IFLA_PERM_ADDRESS:
+			copy(l.permanent[:], attributes.Bytes())
+		case unix.IFLA_CARRIER_CHANGES:
+			l.CarrierChanges = attributes.Uint32()
+		case unix.IFLA_LINKINFO:
+			attributes.Nested(l.parseKinds)
+		}
+	}
+	return l, attributes.Err()
+}
+
+func (l *link) parseKinds(info *netlink.AttributeDecoder) error {
+	for info.Next() {
+		switch info.Type() {
+		case unix.IFLA_INFO_KIND:
+			l.kind = info.String()
+		case unix.IFLA_INFO_SLAVE_KIND:
+			l.masterKind = info.String()
+		}
+	}
+	return nil
+}
+
+// parseAddress reads a struct ifaddrmsg and its attributes. The address is
+// invalid unless it is global and meant to last.
+func parseAddress(b []byte) (index int, address netip.Addr) {
+	const fleeting = unix.IFA_F_TEMPORARY | unix.IFA_F_DEPRECATED | unix.IFA_F_TENTATIVE
+	if len(b) < unix.SizeofIfAddrmsg || b[2]&fleeting != 0 || b[3] != unix.RT_SCOPE_UNIVERSE {
+		return 0, netip.Addr{}
+	}
+	attributes, err := netlink.NewAttributeDecoder(b[unix.SizeofIfAddrmsg:])
+	for err == nil && attributes.Next() {
+		// Where there is an IFA_LOCAL, IFA_ADDRESS may be the peer's.
+		if t := attributes.Type(); t == unix.IFA_LOCAL || t == unix.IFA_ADDRESS && !address.IsValid() {
+			address, _ = netip.AddrFromSlice(attributes.Bytes())
+		}
+	}
+	return int(binary.NativeEndian.Uint32(b[4:])), address
+}
+
+// watchLinks raises changed whenever a link or an address may have changed,
+// until stop is called.
+func watchLinks(changed signal) (stop func(), err error) {
+	conn, err := netlink.Dial(unix.NETLINK_ROUTE, &netlink.Config{
+		Groups: unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("watch the network interfaces: %w", err)
+	}
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		// What a message says is of no interest, nor that some were lost: the
+		// links are listed anew. The read ends when the socket is closed.
+		_ = raw.Read(func(fd uintptr) bool {
+			for {
+				if _, err := unix.Read(int(fd), make([]byte, 1)); err != nil && !errors.Is(err, unix.ENOBUFS) {
+					return false
+				}
+				changed.raise()
+			}
+		})
+	}()
+	return func() { _ = conn.Close(); <-done }, nil
+}

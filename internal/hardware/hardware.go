@@ -1,0 +1,84 @@
+// Package hardware is the seam between an agent and its machine. The agent
+// implements it on Linux; the testbed implements it in memory.
+package hardware
+
+import (
+	"context"
+	"net/netip"
+)
+
+// A Network is a machine's Ethernet ports, as far as LLDP needs them.
+type Network interface {
+	// Run tells r of the ports and of their LLDP frames until ctx ends.
+	Run(ctx context.Context, r Receiver) error
+	// Send transmits a whole Ethernet frame on the port with the given index.
+	// It does not wait for a congested port.
+	Send(port int, frame []byte) error
+}
+
+// A Receiver learns what happens on a Network. It is safe for concurrent use.
+type Receiver interface {
+	// SetPorts replaces the list of ports.
+	SetPorts(ports []Port)
+	// Receive takes a whole Ethernet frame, and keeps no reference to it.
+	Receive(port int, frame []byte)
+}
+
+// A Port is a network interface on which LLDP is spoken.
+type Port struct {
+	// Index is the ifIndex.
+	Index int
+	Name  string
+	// Alias is the operator's description, if any.
+	Alias string
+	MAC   [6]byte
+	// Up is true while the port has carrier.
+	Up bool
+	// CarrierChanges counts, so that a flap between two lists is not missed.
+	CarrierChanges uint32
+	// Management is the best address of the machine to advertise on this port,
+	// if it has any, and ManagementIndex the ifIndex that holds it.
+	Management      netip.Addr
+	ManagementIndex int
+}
+
+// A Class is a kind of compute.
+type Class uint8
+
+// The classes, in their order in the compute field.
+const (
+	General Class = iota
+	Graphics
+	Dedicated
+)
+
+func (c Class) String() string { return [...]string{"general", "graphics", "dedicated"}[c] }
+
+// A Probe measures some of a machine's devices. Calls never overlap.
+type Probe interface {
+	// Measure returns the devices. With an error, it returns those that it could
+	// still measure. It should give up when ctx ends.
+	Measure(ctx context.Context) ([]Device, error)
+}
+
+// ProbeFunc makes a Probe of a function.
+type ProbeFunc func(ctx context.Context) ([]Device, error)
+
+// Measure calls f.
+func (f ProbeFunc) Measure(ctx context.Context) ([]Device, error) { return f(ctx) }
+
+// A Device is a GPU, an accelerator, or all of a machine's CPUs.
+type Device struct {
+	// Name is stable, and unique on the machine.
+	Name  string
+	Class Class
+	Model string
+	// Max and Remaining are in hundredths of a logical CPU or of a device.
+	Max, Remaining uint32
+	// MemoryTotal and MemoryFree are in bytes, and zero where unknown.
+	MemoryTotal, MemoryFree uint64
+	// Fault says why the device cannot be used. It is empty for a healthy one.
+	Fault string
+	// Note says what in the figures is assumed, not measured.
+	Note string
+}
