@@ -1,0 +1,85 @@
+package mib
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A Delta is the step from one snapshot of a target to a later one. Before is
+// nil for a new target, and After for one that was removed.
+type Delta struct {
+	Target        string
+	Before, After *Snapshot
+}
+
+// Tables yields the tables that may have changed, in no fixed order.
+func (d Delta) Tables() iter.Seq[*yang.Table] {
+	return func(yield func(*yang.Table) bool) {
+		for _, after := range d.After.roots() {
+			if after.root != d.Before.root(after.table).root && !yield(after.table) {
+				return
+			}
+		}
+		for _, before := range d.Before.roots() {
+			if before.root != nil && d.After.root(before.table).table == nil && !yield(before.table) {
+				return
+			}
+		}
+	}
+}
+
+// Rows yields each row of a table that differs, as it was and as it is, in
+// index order. The side on which the row is absent gives nil.
+func (d Delta) Rows(table *yang.Table) iter.Seq2[yang.Row, yang.Row] {
+	return func(yield func(before, after yang.Row) bool) {
+		diff(d.Before.root(table).root, d.After.root(table).root, func(before, after yang.Row) bool {
+			return (before != nil && after != nil && table.Equal(before, after)) || yield(before, after)
+		})
+	}
+}
+
+// Changes is Delta.Rows for the rows of type R.
+func Changes[R yang.Row](d Delta) iter.Seq2[R, R] {
+	return func(yield func(before, after R) bool) {
+		for before, after := range d.Rows(yang.TableFor[R]()) {
+			was, _ := before.(R)
+			is, _ := after.(R)
+			if !yield(was, is) {
+				return
+			}
+		}
+	}
+}
+
+// Events yields the notifications that the delta raises, each with its row: the
+// old one for a removal, and otherwise the new.
+func (d Delta) Events() iter.Seq2[*yang.Notification, yang.Row] {
+	return func(yield func(*yang.Notification, yang.Row) bool) {
+		for table := range d.Tables() {
+			for before, after := range d.Rows(table) {
+				for _, n := range table.Module.Notifications {
+					if row := raisedBy(n, table, before, after); row != nil && !yield(n, row) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func raisedBy(n *yang.Notification, table *yang.Table, before, after yang.Row) yang.Row {
+	switch {
+	case n.Table != table:
+	case n.When == yang.Added && before == nil:
+		return after
+	case n.When == yang.Removed && after == nil:
+		return before
+	case n.When == yang.Changed && before != nil && after != nil:
+		if slices.ContainsFunc(n.Triggers, func(c *yang.Column) bool { return c.Differs(before, after) }) {
+			return after
+		}
+	}
+	return nil
+}

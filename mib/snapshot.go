@@ -1,0 +1,97 @@
+// Package mib is the management information base: immutable snapshots of the
+// model's tables, a store that publishes them, and the model's place in SNMP.
+//
+// Rows in a snapshot are shared and must never be changed: clone one, change the
+// clone and put it back. Neither a commit nor a difference costs a table's size.
+package mib
+
+import (
+	"iter"
+	"time"
+
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A Snapshot is one target's tables at one moment. A nil *Snapshot is empty.
+type Snapshot struct {
+	tables  []tableRoot // Those that have had rows.
+	contact *Contact
+}
+
+type tableRoot struct {
+	table *yang.Table
+	root  *node
+	rows  int
+}
+
+// Contact says how far a snapshot that was read from a target can be trusted.
+// The zero value is that of a role's own data, or of a target not yet tried.
+type Contact struct {
+	// Fresh is true while the snapshot is complete and kept current.
+	Fresh bool
+	// Since is when Fresh last changed.
+	Since time.Time
+	// Reason says why the last attempt to read the target failed.
+	Reason string
+}
+
+// Contact returns the state of the contact with the snapshot's target.
+func (s *Snapshot) Contact() Contact {
+	if s == nil || s.contact == nil {
+		return Contact{}
+	}
+	return *s.contact
+}
+
+// WithContact returns the same rows with another state of contact.
+func (s *Snapshot) WithContact(c Contact) *Snapshot {
+	if s.Contact() == c {
+		return s
+	}
+	return &Snapshot{tables: s.roots(), contact: &c}
+}
+
+func (s *Snapshot) roots() []tableRoot {
+	if s == nil {
+		return nil
+	}
+	return s.tables
+}
+
+func (s *Snapshot) root(table *yang.Table) tableRoot {
+	for _, t := range s.roots() {
+		if t.table == table {
+			return t
+		}
+	}
+	return tableRoot{}
+}
+
+// Len returns the number of rows in a table.
+func (s *Snapshot) Len(table *yang.Table) int { return s.root(table).rows }
+
+// Row returns the row that has a key, or nil.
+func (s *Snapshot) Row(table *yang.Table, key Key) yang.Row { return s.root(table).root.find(key) }
+
+// Rows yields a table's rows in SNMP index order.
+func (s *Snapshot) Rows(table *yang.Table) iter.Seq2[Key, yang.Row] { return s.RowsFrom(table, nil) }
+
+// RowsFrom seeks the first key for which from is true, and yields the rows from
+// there on. from must be false for all keys before that one and true after it.
+func (s *Snapshot) RowsFrom(table *yang.Table, from func(Key) bool) iter.Seq2[Key, yang.Row] {
+	return func(yield func(Key, yang.Row) bool) { s.root(table).root.ascend(from, yield) }
+}
+
+// Get returns the row that has the keys of like, or nil. For a container, like
+// is any row of its type.
+func Get[R yang.Row](s *Snapshot, like R) R {
+	row, _ := s.Row(yang.TableOf(like), KeyOf(like)).(R)
+	return row
+}
+
+// All yields the rows of type R in SNMP index order.
+func All[R yang.Row](s *Snapshot) iter.Seq[R] {
+	return func(yield func(R) bool) {
+		s.root(yang.TableFor[R]()).root.ascend(nil, func(_ Key, row yang.Row) bool { return yield(row.(R)) })
+	}
+}

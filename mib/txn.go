@@ -1,0 +1,112 @@
+package mib
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A Txn makes a new snapshot from an old one, which it leaves as it is. It is
+// for one goroutine.
+type Txn struct {
+	snapshot     *Snapshot
+	owner        uint64 // Zero while snapshot is shared.
+	dropsSecrets bool
+}
+
+var lastOwner atomic.Uint64
+
+// Begin starts a transaction on s.
+func (s *Snapshot) Begin() *Txn { return &Txn{snapshot: s} }
+
+// Snapshot returns the result so far: the very snapshot that the transaction
+// began with if nothing has changed. The transaction may go on.
+func (t *Txn) Snapshot() *Snapshot {
+	t.owner = 0
+	return t.snapshot
+}
+
+// Row returns the row that has a key, or nil.
+func (t *Txn) Row(table *yang.Table, key Key) yang.Row { return t.snapshot.Row(table, key) }
+
+// Put adds a row, or replaces the one with the same keys unless it is equal.
+// The caller must not change the row afterwards.
+func (t *Txn) Put(row yang.Row) {
+	table, key := yang.TableOf(row), KeyOf(row)
+	if t.dropsSecrets && table.Config {
+		row = withoutSecrets(table, row)
+	}
+	old := t.Row(table, key)
+	if old != nil && table.Equal(old, row) {
+		return
+	}
+	changing := t.change(table)
+	changing.root = changing.root.put(t.owner, key, row)
+	if old == nil {
+		changing.rows++
+	}
+}
+
+// Delete removes the row that has the keys of like, if there is one.
+func (t *Txn) Delete(like yang.Row) {
+	table, key := yang.TableOf(like), KeyOf(like)
+	if t.Row(table, key) != nil {
+		changing := t.change(table)
+		changing.root = changing.root.delete(t.owner, key)
+		changing.rows--
+	}
+}
+
+// Clear removes all of a table's rows.
+func (t *Txn) Clear(table *yang.Table) {
+	if t.snapshot.Len(table) > 0 {
+		*t.change(table) = tableRoot{table: table}
+	}
+}
+
+// Replace makes rows the whole of their table. It costs the table's size, and
+// leaves equal rows untouched, so that they wake no watcher.
+func Replace[R yang.Row](t *Txn, rows []R) {
+	kept := make(map[Key]bool, len(rows))
+	for _, row := range rows {
+		kept[KeyOf(row)] = true
+		t.Put(row)
+	}
+	if table := yang.TableFor[R](); t.snapshot.Len(table) > len(kept) {
+		for key, row := range t.Snapshot().Rows(table) {
+			if !kept[key] {
+				t.Delete(row)
+			}
+		}
+	}
+}
+
+// change returns a table's root, in a snapshot that only t can see.
+func (t *Txn) change(table *yang.Table) *tableRoot {
+	if t.owner == 0 {
+		private := &Snapshot{tables: slices.Clone(t.snapshot.roots())}
+		if t.snapshot != nil {
+			private.contact = t.snapshot.contact
+		}
+		t.snapshot, t.owner = private, lastOwner.Add(1)
+	}
+	s := t.snapshot
+	for i := range s.tables {
+		if s.tables[i].table == table {
+			return &s.tables[i]
+		}
+	}
+	s.tables = append(s.tables, tableRoot{table: table})
+	return &s.tables[len(s.tables)-1]
+}
+
+func withoutSecrets(table *yang.Table, row yang.Row) yang.Row {
+	row = table.Clone(row)
+	for _, column := range table.Columns {
+		if column.Secret {
+			column.Clear(row)
+		}
+	}
+	return row
+}
