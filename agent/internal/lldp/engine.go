@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
-	"math"
 	"net/netip"
 	"slices"
 	"sync"
@@ -16,48 +14,12 @@ import (
 	"github.com/rackvane/rackvane/internal/lldpid"
 )
 
-// DefaultMaxNeighbors bounds the neighbours of one port.
-const DefaultMaxNeighbors = 1024
-
-// Config says what a node advertises, and how often.
-type Config struct {
-	Chassis                       [6]byte
-	SystemName, SystemDescription string
-	// Management, if valid, is advertised in place of each port's own choice.
-	Management netip.Addr
-	TLV        compute.TLV
-	DeadBand   compute.DeadBand
-	Interval   time.Duration
-	// Hold is the number of intervals for which neighbours keep a frame.
-	Hold int
-	// MaxNeighbors applies to each port.
-	MaxNeighbors int
-	Log          *slog.Logger
-}
-
-// TTL returns the time to live that is advertised, in seconds.
-func (c *Config) TTL() uint16 {
-	return uint16(min(math.Ceil(c.Interval.Seconds()*float64(c.Hold))+1, math.MaxUint16))
-}
-
-// A signal wakes one waiter. Wake-ups that come faster than it looks coalesce.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// An Engine is an LLDP agent for all the ports of a network.
-type Engine struct {
+// An engine is an LLDP agent for all the ports of a network.
+type engine struct {
 	config  Config
 	network hardware.Network
-	// replan wakes Run; changed and counted wake the owner.
-	replan, changed, counted signal
+	signals
+	replan signal // wakes Run
 
 	mu       sync.Mutex
 	capacity *compute.Capacity // nil until the first Advertise
@@ -67,29 +29,22 @@ type Engine struct {
 }
 
 type port struct {
-	PortStatus
+	hardware.Port
+	Counters
 	neighbors table
 	schedule  schedule
 	// advertised is the capacity in the last frame.
 	advertised compute.Capacity
 }
 
-// NewEngine returns an engine that advertises no capacity yet.
-func NewEngine(config Config, network hardware.Network) *Engine {
-	return &Engine{
-		config: config, network: network, ports: map[int]*port{},
-		replan: newSignal(), changed: newSignal(), counted: newSignal(),
-	}
+func newEngine(config Config, network hardware.Network, s signals) *engine {
+	return &engine{config: config, network: network, signals: s, replan: newSignal(), ports: map[int]*port{}}
 }
 
-// Changed delivers a value after the ports or the neighbours have changed.
-func (e *Engine) Changed() <-chan struct{} { return e.changed }
-
-// Counted delivers a value after a counter has moved.
-func (e *Engine) Counted() <-chan struct{} { return e.counted }
+func (e *engine) Status() Status { return Status{Mode: Native, Chassis: e.config.chassisID()} }
 
 // Run speaks until ctx ends, and then sends each port's shutdown frame.
-func (e *Engine) Run(ctx context.Context) error {
+func (e *engine) Run(ctx context.Context) error {
 	// The network outlives ctx by the shutdown frames.
 	networkCtx, stopNetwork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopNetwork()
@@ -117,9 +72,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	}
 }
 
-// Advertise sets the node's capacity. A change beyond the dead band is sent at
-// once, and any other with the next periodic frame.
-func (e *Engine) Advertise(c compute.Capacity) {
+func (e *engine) Advertise(c compute.Capacity) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, p := range e.ports {
@@ -131,8 +84,7 @@ func (e *Engine) Advertise(c compute.Capacity) {
 	e.capacity = &c
 }
 
-// Neighbors returns the neighbours of all ports, by index.
-func (e *Engine) Neighbors() []*Neighbor {
+func (e *engine) Neighbors() []*Neighbor {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var neighbors []*Neighbor
@@ -145,20 +97,19 @@ func (e *Engine) Neighbors() []*Neighbor {
 	return neighbors
 }
 
-// Ports returns the ports, by index.
-func (e *Engine) Ports() []PortStatus {
+func (e *engine) Ports() []PortStatus {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	ports := make([]PortStatus, 0, len(e.ports))
 	for _, p := range e.ports {
-		ports = append(ports, p.PortStatus)
+		ports = append(ports, PortStatus{p.Port, p.Counters, e.advertisement(p)})
 	}
 	slices.SortFunc(ports, func(a, b PortStatus) int { return cmp.Compare(a.Index, b.Index) })
 	return ports
 }
 
 // SetPorts implements hardware.Receiver.
-func (e *Engine) SetPorts(list []hardware.Port) {
+func (e *engine) SetPorts(list []hardware.Port) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	ports := make(map[int]*port, len(list))
@@ -198,7 +149,7 @@ func (p *port) update(is hardware.Port, now time.Time) {
 }
 
 // Receive implements hardware.Receiver.
-func (e *Engine) Receive(index int, frame []byte) {
+func (e *engine) Receive(index int, frame []byte) {
 	a, skipped, err := unmarshal(frame, e.config.TLV)
 	if errors.Is(err, errNotLLDP) {
 		return
@@ -224,7 +175,7 @@ func (e *Engine) Receive(index int, frame []byte) {
 	}
 }
 
-func (e *Engine) learn(p *port, a *Advertisement, now time.Time) {
+func (e *engine) learn(p *port, a *Advertisement, now time.Time) {
 	key := a.key()
 	known := p.neighbors[key]
 	switch {
@@ -275,7 +226,7 @@ type outgoing struct {
 
 // step ages the neighbours. It returns the frames that are due, and the time of
 // the next step.
-func (e *Engine) step(now time.Time) ([]outgoing, time.Time) {
+func (e *engine) step(now time.Time) ([]outgoing, time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var frames []outgoing
@@ -302,7 +253,7 @@ func (e *Engine) step(now time.Time) ([]outgoing, time.Time) {
 	return frames, e.wake
 }
 
-func (e *Engine) farewells() []outgoing {
+func (e *engine) farewells() []outgoing {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var frames []outgoing
@@ -315,7 +266,7 @@ func (e *Engine) farewells() []outgoing {
 	return frames
 }
 
-func (e *Engine) send(frames []outgoing) {
+func (e *engine) send(frames []outgoing) {
 	for _, f := range frames {
 		frame, err := f.Marshal(f.from.MAC)
 		if err == nil {
@@ -333,17 +284,17 @@ func (e *Engine) send(frames []outgoing) {
 	}
 }
 
-func (e *Engine) ids(p *port) (chassis, port ID) {
-	return ID{lldpid.ChassisMAC, string(e.config.Chassis[:])}, ID{lldpid.PortInterfaceName, p.Name}
+func (e *engine) ids(p *port) (chassis, port ID) {
+	return e.config.chassisID(), ID{lldpid.PortInterfaceName, p.Name}
 }
 
-func (e *Engine) advertisement(p *port) Advertisement {
+func (e *engine) advertisement(p *port) Advertisement {
 	a := Advertisement{
-		TTL:             e.config.TTL(),
+		TTL:             e.config.ttl(),
 		PortDescription: cmp.Or(p.Alias, p.Name),
 		SystemName:      e.config.SystemName, SystemDescription: e.config.SystemDescription,
 		Capabilities: CapabilityStation, EnabledCapabilities: CapabilityStation,
-		Management: []ManagementAddress{e.config.ManagementOn(p.Port)},
+		Management: []ManagementAddress{e.config.managementOn(p.Port)},
 	}
 	a.Chassis, a.Port = e.ids(p)
 	if e.capacity != nil {
@@ -353,17 +304,16 @@ func (e *Engine) advertisement(p *port) Advertisement {
 	return a
 }
 
-// ManagementOn returns the management address that is advertised on a port. A
+// managementOn returns the management address that is advertised on a port. A
 // machine with no IP address gives its MAC, as the standard asks.
-func (c *Config) ManagementOn(p hardware.Port) ManagementAddress {
-	const unknown, ifIndex = 1, 2
+func (c *Config) managementOn(p hardware.Port) ManagementAddress {
 	switch {
 	case c.Management.IsValid() && c.Management != p.Management:
-		return managementIP(c.Management, unknown, 0)
+		return managementIP(c.Management, numberingUnknown, 0)
 	case p.Management.IsValid():
-		return managementIP(p.Management, ifIndex, p.ManagementIndex)
+		return managementIP(p.Management, numberingIfIndex, p.ManagementIndex)
 	}
-	return ManagementAddress{lldpid.FamilyMAC, string(c.Chassis[:]), unknown, 0}
+	return ManagementAddress{lldpid.FamilyMAC, string(c.Chassis[:]), numberingUnknown, 0}
 }
 
 func managementIP(ip netip.Addr, numbering uint8, index int) ManagementAddress {

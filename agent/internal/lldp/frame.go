@@ -44,10 +44,12 @@ type ManagementAddress struct {
 	// Family is IANA's number for the kind of address.
 	Family uint8
 	Octets string
-	// Numbering says what Interface is: 1 unknown, 2 an ifIndex, 3 a port number.
+	// Numbering says what kind of number Interface is.
 	Numbering uint8
 	Interface uint32
 }
+
+const numberingUnknown, numberingIfIndex = 1, 2
 
 // An OrgTLV is an organisationally specific TLV.
 type OrgTLV struct {

@@ -31,8 +31,8 @@ const (
 	retryDelay = time.Second
 )
 
-// CheckPrivilege returns an error unless this process may open packet sockets.
-func CheckPrivilege() error {
+// checkPrivilege returns an error unless this process may open packet sockets.
+func checkPrivilege() error {
 	// Protocol 0 receives nothing.
 	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
 	if errors.Is(err, os.ErrPermission) {
@@ -60,8 +60,8 @@ type portSocket struct {
 	stop    context.CancelFunc // ends the reader, and closes the socket
 }
 
-// NewNetwork returns the ports of this machine that the patterns choose.
-func NewNetwork(patterns Patterns, log *slog.Logger) hardware.Network {
+// newKernelNetwork returns the ports of this machine that the patterns choose.
+func newKernelNetwork(patterns Patterns, log *slog.Logger) hardware.Network {
 	return &kernelNetwork{patterns: patterns, log: log}
 }
 

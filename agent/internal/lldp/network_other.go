@@ -9,12 +9,14 @@ import (
 	"github.com/rackvane/rackvane/internal/hardware"
 )
 
-// CheckPrivilege returns an error, since only Linux's ports are supported.
-func CheckPrivilege() error {
+// checkPrivilege returns an error, since only Linux's ports are supported.
+func checkPrivilege() error {
 	return errors.New("LLDP works on Linux only: set lldp.mode to off")
 }
 
-// NewNetwork is not reached, because CheckPrivilege fails.
-func NewNetwork(Patterns, *slog.Logger) hardware.Network { return nil }
+// newKernelNetwork is not reached, because checkPrivilege fails.
+func newKernelNetwork(Patterns, *slog.Logger) hardware.Network { return nil }
 
 func listLinks() ([]link, error) { return nil, nil }
+
+func watchLinks(signal) (stop func(), err error) { return func() {}, nil }

@@ -53,6 +53,8 @@ type Counters struct {
 type PortStatus struct {
 	hardware.Port
 	Counters
+	// Own is what the node advertises there.
+	Own Advertisement
 }
 
 // A neighborKey is what tells the neighbours of one port apart.

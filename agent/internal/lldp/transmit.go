@@ -13,17 +13,17 @@ const (
 	creditPeriod = time.Second
 )
 
-// A credit limits frames to a burst of maxCredits, and then one each
-// creditPeriod. It is the time at which all credits will be back.
+// A credit limits something to a burst of maxCredits, and then to once a
+// period. It is the time at which all credits will be back.
 type credit time.Time
 
 // available returns the time from which there is a credit to spend.
-func (c credit) available() time.Time {
-	return time.Time(c).Add(-(maxCredits - 1) * creditPeriod)
+func (c credit) available(period time.Duration) time.Time {
+	return time.Time(c).Add(-(maxCredits - 1) * period)
 }
 
-func (c *credit) spend(now time.Time) {
-	*c = credit(latest(time.Time(*c), now).Add(creditPeriod))
+func (c *credit) spend(now time.Time, period time.Duration) {
+	*c = credit(latest(time.Time(*c), now).Add(period))
 }
 
 func latest(a, b time.Time) time.Time {
@@ -41,7 +41,7 @@ type schedule struct {
 }
 
 // due returns when the next frame both should and may go.
-func (s *schedule) due() time.Time { return latest(s.wanted, s.credit.available()) }
+func (s *schedule) due() time.Time { return latest(s.wanted, s.credit.available(creditPeriod)) }
 
 // hurry asks for a frame as soon as there is a credit.
 func (s *schedule) hurry(now time.Time) { s.wanted = now }
@@ -57,7 +57,7 @@ func (s *schedule) startFast(now time.Time) {
 
 // sent records a frame, and plans the next.
 func (s *schedule) sent(now time.Time, interval time.Duration) {
-	s.credit.spend(now)
+	s.credit.spend(now, creditPeriod)
 	if s.fast = max(s.fast-1, 0); s.fast > 0 {
 		interval = fastInterval
 	}

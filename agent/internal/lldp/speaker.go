@@ -1,0 +1,292 @@
+package lldp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math"
+	"net/netip"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/lldpid"
+)
+
+// A Mode says who speaks LLDP for the node.
+type Mode string
+
+// The modes.
+const (
+	Auto   Mode = "auto" // lldpd while it runs, and otherwise the agent
+	Native Mode = "native"
+	LLDPD  Mode = "lldpd"
+	Off    Mode = "off"
+)
+
+// DefaultMaxNeighbors bounds the neighbours of one port.
+const DefaultMaxNeighbors = 1024
+
+// Config says what a node advertises, and how.
+type Config struct {
+	Mode       Mode
+	Interfaces Patterns
+	// Socket is the path of lldpd's socket, if it is not the usual one.
+	Socket string
+	// Network, if set, replaces the machine's ports. lldpd is then of no concern.
+	Network hardware.Network
+
+	Chassis                       [6]byte
+	SystemName, SystemDescription string
+	// Management, if valid, is advertised in place of each port's own choice.
+	Management netip.Addr
+	TLV        compute.TLV
+	DeadBand   compute.DeadBand
+	Interval   time.Duration
+	// Hold is the number of intervals for which neighbours keep a frame.
+	Hold int
+	// MaxNeighbors applies to each port.
+	MaxNeighbors int
+	Log          *slog.Logger
+}
+
+// ttl returns the time to live that is advertised, in seconds.
+func (c *Config) ttl() uint16 {
+	return uint16(min(math.Ceil(c.Interval.Seconds()*float64(c.Hold)), math.MaxUint16))
+}
+
+func (c *Config) chassisID() ID { return ID{lldpid.ChassisMAC, string(c.Chassis[:])} }
+
+// Status says how a node speaks at present.
+type Status struct {
+	// Mode is never Auto.
+	Mode    Mode
+	Chassis ID
+	// Problem says why the node is silent though it should speak.
+	Problem string
+}
+
+// A signal wakes one waiter. Wake-ups that come faster than it looks coalesce.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// signals wake a Speaker's owner.
+type signals struct{ changed, counted signal }
+
+// A voice is one way of speaking.
+type voice interface {
+	Run(ctx context.Context) error
+	Advertise(c compute.Capacity)
+	Status() Status
+	Ports() []PortStatus
+	Neighbors() []*Neighbor
+}
+
+// silence is the voice of a node that does not speak.
+type silence Status
+
+func (silence) Run(ctx context.Context) error { <-ctx.Done(); return nil }
+func (silence) Advertise(compute.Capacity)    {}
+func (s silence) Status() Status              { return Status(s) }
+func (silence) Ports() []PortStatus           { return nil }
+func (silence) Neighbors() []*Neighbor        { return nil }
+
+const (
+	// lookPeriod separates looks at lldpd's socket, which cost one system call.
+	// Only a change there, or the end of reviewPeriod, leads to a closer one.
+	lookPeriod = time.Second
+	// reviewPeriod is also the least time for which auto waits for lldpd's return.
+	reviewPeriod = 30 * time.Second
+)
+
+// A Speaker speaks LLDP for a node, by itself or through lldpd. It never speaks
+// on a port beside lldpd, whichever of them started first.
+type Speaker struct {
+	config Config
+	cli    lldpcli
+	signals
+
+	mu       sync.Mutex
+	voice    voice
+	capacity *compute.Capacity
+}
+
+// NewSpeaker returns a speaker, or an error that says why the mode cannot work.
+func NewSpeaker(config Config) (*Speaker, error) {
+	s := &Speaker{config: config, cli: lldpcli(config.Socket), signals: signals{newSignal(), newSignal()}}
+	mode, err := s.choose(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	s.voice = s.newVoice(mode, nil)
+	if d, ok := s.voice.(*delegate); ok {
+		return s, s.greet(d)
+	}
+	return s, nil
+}
+
+// greet checks that lldpd can be used, and learns its chassis ID. It need not run yet.
+func (s *Speaker) greet(d *delegate) error {
+	const remedy = "run as a user who may use lldpcli, or set lldp.mode to off"
+	if _, err := exec.LookPath(lldpcliProgram()); errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("LLDP goes through lldpd, but lldpcli is not permitted: %s", remedy)
+	} else if err != nil {
+		return errors.New("LLDP goes through lldpd, but lldpcli is not installed: install it, or change lldp.mode")
+	}
+	if err := d.readAll(context.Background()); err != nil && s.cli.listening() {
+		return fmt.Errorf("LLDP goes through lldpd, but it does not answer (%w): %s", err, remedy)
+	}
+	return nil
+}
+
+// choose returns the mode that suits the settings and the machine now.
+func (s *Speaker) choose(ctx context.Context) (Mode, error) {
+	switch mode := s.config.Mode; {
+	case mode == Off, mode == LLDPD:
+		return mode, nil
+	case s.config.Network != nil:
+		return Native, nil
+	case !s.cli.listening():
+	case mode == Auto:
+		return LLDPD, nil
+	default:
+		if err := s.checkPortsAreFree(ctx); err != nil {
+			return Off, err
+		}
+	}
+	if err := checkPrivilege(); err != nil {
+		return Off, err
+	}
+	return Native, nil
+}
+
+func (s *Speaker) checkPortsAreFree(ctx context.Context) error {
+	const remedy = "set lldp.mode to auto, or keep lldpd and lldp.interfaces to different ports"
+	interfaces, err := s.cli.show(ctx, "interfaces")
+	if err != nil {
+		return fmt.Errorf("lldpd runs, and does not say on which ports (%w): %s", err, remedy)
+	}
+	for _, i := range interfaces {
+		if i.transmits() && s.config.Interfaces.Match(i.Name) {
+			return fmt.Errorf("lldpd speaks on %s already: %s", i.Name, remedy)
+		}
+	}
+	return nil
+}
+
+func (s *Speaker) newVoice(mode Mode, problem error) voice {
+	switch {
+	case problem != nil:
+		return silence{Off, s.config.chassisID(), problem.Error()}
+	case mode == Off:
+		return silence{Mode: Off, Chassis: s.config.chassisID()}
+	case mode == LLDPD:
+		return newDelegate(s.config, s.signals)
+	case s.config.Network != nil:
+		return newEngine(s.config, s.config.Network, s.signals)
+	}
+	return newEngine(s.config, newKernelNetwork(s.config.Interfaces, s.config.Log), s.signals)
+}
+
+// Run speaks until ctx ends, and then withdraws what it has advertised.
+func (s *Speaker) Run(ctx context.Context) error {
+	if s.config.Mode == Off || s.config.Mode == LLDPD || s.config.Network != nil {
+		return s.current().Run(ctx)
+	}
+	for {
+		voiceCtx, hush := context.WithCancel(ctx)
+		next := make(chan voice, 1)
+		go func() {
+			defer hush()
+			next <- s.awaitNextVoice(voiceCtx)
+		}()
+		err := s.current().Run(voiceCtx)
+		hush()
+		v := <-next
+		if err != nil || ctx.Err() != nil {
+			return err
+		}
+		s.config.Log.Warn("LLDP changes its mode, because lldpd has started or stopped", "mode", v.Status().Mode, "problem", v.Status().Problem)
+		s.mu.Lock()
+		if s.voice = v; s.capacity != nil {
+			v.Advertise(*s.capacity)
+		}
+		s.mu.Unlock()
+		s.changed.raise()
+	}
+}
+
+// awaitNextVoice returns once the current voice no longer suits, or nil when ctx ends.
+func (s *Speaker) awaitNextVoice(ctx context.Context) voice {
+	ticker := time.NewTicker(lookPeriod)
+	defer ticker.Stop()
+	var created, review time.Time
+	current, missed := s.Status().Mode, false
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		var modified time.Time
+		if info, err := os.Stat(s.cli.socket()); err == nil {
+			modified = info.ModTime()
+		}
+		// A new lldpd needs a moment to find its ports.
+		if modified.Equal(created) && time.Now().Before(review) && time.Since(modified).Abs() > 2*settleDelay {
+			continue
+		}
+		created, review = modified, time.Now().Add(reviewPeriod)
+		switch mode, err := s.choose(ctx); {
+		case mode == current:
+			missed = false
+		case current == LLDPD && !missed:
+			missed = true // it may only be restarting
+		default:
+			return s.newVoice(mode, err)
+		}
+	}
+}
+
+func (s *Speaker) current() voice {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.voice
+}
+
+// Advertise sets the node's capacity. A change beyond the dead band is sent at
+// once, and any other with the next periodic frame.
+func (s *Speaker) Advertise(c compute.Capacity) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.capacity = &c
+	s.voice.Advertise(c)
+}
+
+// Changed delivers a value after the status, the ports or the neighbours may have changed.
+func (s *Speaker) Changed() <-chan struct{} { return s.changed }
+
+// Counted delivers a value after a counter may have moved.
+func (s *Speaker) Counted() <-chan struct{} { return s.counted }
+
+// Status says how the node speaks.
+func (s *Speaker) Status() Status { return s.current().Status() }
+
+// Ports returns the ports, by index.
+func (s *Speaker) Ports() []PortStatus { return s.current().Ports() }
+
+// Neighbors returns the neighbours of all ports, by index.
+func (s *Speaker) Neighbors() []*Neighbor { return s.current().Neighbors() }
