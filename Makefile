@@ -9,7 +9,7 @@ build: ## The static binary, in bin/.
 run: build ## The demo: two domains and a controller on loopback.
 	bin/rackvane demo
 
-test: ## Every test. Those whose peer is not installed are skipped.
+test: build ## Every test. Those whose peer is not installed are skipped.
 	$(GO) test $(TESTFLAGS) ./...
 
 lint:

@@ -65,6 +65,19 @@ func (t *Txn) Clear(table *yang.Table) {
 	}
 }
 
+// Follow makes the changes of a delta, at the cost of their number.
+func (t *Txn) Follow(d Delta) {
+	for table := range d.Tables() {
+		for before, after := range d.Rows(table) {
+			if after == nil {
+				t.Delete(before)
+			} else {
+				t.Put(after)
+			}
+		}
+	}
+}
+
 // Replace makes rows the whole of their table. It costs the table's size, and
 // leaves equal rows untouched, so that they wake no watcher.
 func Replace[R yang.Row](t *Txn, rows []R) {

@@ -1,0 +1,87 @@
+// Package agent runs on a node: it measures the node's compute, trades that with
+// neighbours over LLDP, and serves what it knows.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/rackvane/rackvane/internal/daemon"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/northbound"
+)
+
+const maxNameBytes = 255 // The limit of LLDP's system name.
+
+// Config holds an agent's settings.
+type Config struct {
+	northbound.Config `mapstructure:",squash"`
+
+	// Name is free text. The default is the host name.
+	Name string `mapstructure:"name"`
+	// ChassisID is a MAC address. The default is a stable one of this machine.
+	ChassisID string        `mapstructure:"chassis-id"`
+	LLDP      LLDPConfig    `mapstructure:"lldp"`
+	Compute   ComputeConfig `mapstructure:"compute"`
+	Pool      PoolConfig    `mapstructure:"pool"`
+	QPCache   QPCacheConfig `mapstructure:"qp-cache"`
+}
+
+// An Agent is one node's agent.
+type Agent struct {
+	daemon *daemon.Daemon
+	// reloads are the parts that take new settings while they run.
+	reloads []func(Config) error
+}
+
+// New checks the settings, opens the stored state and binds the listeners. It
+// starts nothing. Run frees what it took.
+func New(cfg Config) (*Agent, error) {
+	name, err := nodeName(cfg.Name)
+	if err != nil {
+		return nil, err
+	}
+	d, err := daemon.New("agent", cfg.Config)
+	if err != nil {
+		return nil, err
+	}
+	d.Name = name
+	a := &Agent{daemon: d}
+	for _, setUp := range []func(Config) error{a.setUpCompute, a.setUpPool, a.setUpQPCache, a.listen} {
+		if err := setUp(cfg); err != nil {
+			return nil, errors.Join(err, d.Close())
+		}
+	}
+	return a, nil
+}
+
+func nodeName(name string) (_ string, err error) {
+	if name == "" {
+		if name, err = os.Hostname(); err != nil {
+			return "", fmt.Errorf("no host name (%w); set name", err)
+		}
+	}
+	if len(name) > maxNameBytes {
+		return "", fmt.Errorf("name is over %d bytes, which LLDP cannot carry; shorten it", maxNameBytes)
+	}
+	return text.Truncate(text.Clean(name), maxNameBytes), nil
+}
+
+func (a *Agent) listen(cfg Config) error { return a.daemon.Listen(cfg.Config) }
+
+// Addr returns where "gnmi", "snmp", "netconf" or "http" listens, or "".
+func (a *Agent) Addr(protocol string) string { return a.daemon.Addr(protocol) }
+
+// Run runs the agent until ctx ends or it fails.
+func (a *Agent) Run(ctx context.Context) error { return a.daemon.Run(ctx) }
+
+// Reload puts in force those settings that can change without a restart.
+func (a *Agent) Reload(cfg Config) error {
+	err := a.daemon.Reload(cfg.Config)
+	for _, reload := range a.reloads {
+		err = errors.Join(err, reload(cfg))
+	}
+	return err
+}

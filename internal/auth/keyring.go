@@ -1,0 +1,104 @@
+package auth
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"sync/atomic"
+)
+
+// TLS names the PEM files of a process's identity, as server and as client.
+type TLS struct {
+	Cert string `mapstructure:"cert" setting:"path"`
+	Key  string `mapstructure:"key" setting:"path"`
+	// CA verifies servers and clients. Without it, servers are verified by the
+	// system's authorities and no client certificate is accepted.
+	CA string `mapstructure:"ca" setting:"path"`
+}
+
+// A Keyring holds the certificates and users now in force.
+type Keyring struct {
+	current atomic.Pointer[credentials]
+}
+
+type credentials struct {
+	certificates []tls.Certificate
+	authorities  *x509.CertPool
+	accounts     map[string]account
+}
+
+// NewKeyring reads the files that the settings name.
+func NewKeyring(files TLS, users []User) (*Keyring, error) {
+	k := new(Keyring)
+	if err := k.Reload(files, users); err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// Reload replaces the certificates and users, or on an error keeps them all.
+func (k *Keyring) Reload(files TLS, users []User) (err error) {
+	const remedy = "correct the path, or make certificates with 'rackvane pki'"
+	loaded := new(credentials)
+	if (files.Cert == "") != (files.Key == "") {
+		return errors.New("tls.cert and tls.key go together; set both")
+	}
+	if files.Cert != "" {
+		certificate, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+		if err != nil {
+			return fmt.Errorf("tls.cert %s and tls.key: %w; %s", files.Cert, err, remedy)
+		}
+		loaded.certificates = []tls.Certificate{certificate}
+	} else if old := k.current.Load(); old != nil && old.certificates != nil {
+		return errors.New("tls.cert cannot be taken away while running; restart instead")
+	}
+	if files.CA != "" {
+		pem, err := os.ReadFile(files.CA)
+		if err != nil {
+			return fmt.Errorf("tls.ca: %w; %s", err, remedy)
+		}
+		loaded.authorities = x509.NewCertPool()
+		if !loaded.authorities.AppendCertsFromPEM(pem) {
+			return fmt.Errorf("tls.ca: %s holds no PEM certificate; %s", files.CA, remedy)
+		}
+	}
+	if loaded.accounts, err = loadAccounts(users); err != nil {
+		return err
+	}
+	k.current.Store(loaded)
+	return nil
+}
+
+// ServerTLS returns a listener's configuration, which follows reloads. It fails
+// if there is no certificate.
+func (k *Keyring) ServerTLS(protocols ...string) (*tls.Config, error) {
+	if k.current.Load().certificates == nil {
+		return nil, errors.New("TLS needs tls.cert and tls.key; make them with 'rackvane pki'")
+	}
+	return &tls.Config{
+		MinVersion: tls.VersionTLS12,
+		NextProtos: protocols,
+		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+			now := k.current.Load()
+			config := &tls.Config{MinVersion: tls.VersionTLS12, NextProtos: protocols, Certificates: now.certificates}
+			if now.authorities != nil {
+				config.ClientAuth, config.ClientCAs = tls.VerifyClientCertIfGiven, now.authorities
+			}
+			return config, nil
+		},
+	}, nil
+}
+
+// ClientTLS returns the configuration for one connection. An empty serverName
+// leaves the dialler to take it from the address.
+func (k *Keyring) ClientTLS(serverName string) *tls.Config {
+	now := k.current.Load()
+	return &tls.Config{
+		MinVersion:   tls.VersionTLS12,
+		ServerName:   serverName,
+		Certificates: now.certificates,
+		RootCAs:      now.authorities,
+	}
+}

@@ -1,0 +1,133 @@
+// Package auth holds a process's certificates and users, which every listener
+// shares and which can be replaced while it runs.
+package auth
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A User may log in with a client certificate whose common name is Name, with
+// the password, or over SSH with one of the keys.
+type User struct {
+	Name string `mapstructure:"name"`
+	// Role is "reader", the default, or "admin", who may also write.
+	Role           string   `mapstructure:"role"`
+	Password       string   `mapstructure:"password"`
+	PasswordFile   string   `mapstructure:"password-file" setting:"path"`
+	AuthorizedKeys []string `mapstructure:"authorized-keys"`
+}
+
+// An Identity is a user who has logged in.
+type Identity struct {
+	Name  string
+	Admin bool
+}
+
+type account struct {
+	Identity
+	password []byte // A digest, so that comparing takes the same time for any length.
+	keys     []string
+}
+
+func loadAccounts(users []User) (map[string]account, error) {
+	accounts := make(map[string]account, len(users))
+	for i, user := range users {
+		if _, taken := accounts[user.Name]; taken || user.Name == "" {
+			return nil, fmt.Errorf("users[%d]: give each user a name of its own", i)
+		}
+		loaded, err := user.account()
+		if err != nil {
+			return nil, fmt.Errorf("user %q: %w", user.Name, err)
+		}
+		accounts[user.Name] = loaded
+	}
+	return accounts, nil
+}
+
+func (u User) account() (account, error) {
+	role := strings.ToLower(u.Role)
+	if role != "" && role != "reader" && role != "admin" {
+		return account{}, fmt.Errorf("unknown role %q; use reader or admin", u.Role)
+	}
+	made := account{Identity: Identity{Name: u.Name, Admin: role == "admin"}}
+	password, err := Password(u.Password, u.PasswordFile)
+	if err != nil {
+		return account{}, err
+	}
+	if password != "" {
+		made.password = digest(password)
+	}
+	for _, line := range u.AuthorizedKeys {
+		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+		if err != nil {
+			return account{}, fmt.Errorf("authorized-keys: %w; give lines as in an SSH .pub file", err)
+		}
+		made.keys = append(made.keys, string(key.Marshal()))
+	}
+	return made, nil
+}
+
+// Password returns the value of a pair of settings: password and password-file.
+func Password(literal, file string) (string, error) {
+	if file == "" {
+		return literal, nil
+	}
+	if literal != "" {
+		return "", errors.New("both password and password-file are set; keep one")
+	}
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", fmt.Errorf("password-file: %w", err)
+	}
+	password := strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\r\n")
+	if password == "" {
+		return "", fmt.Errorf("password-file %s is empty; write the password in it", file)
+	}
+	return password, nil
+}
+
+func digest(password string) []byte {
+	sum := sha256.Sum256([]byte(password))
+	return sum[:]
+}
+
+// ByName returns a user's present role, for a session that logged in earlier.
+func (k *Keyring) ByName(name string) (Identity, bool) {
+	found, ok := k.current.Load().accounts[name]
+	return found.Identity, ok
+}
+
+// ByCertificate identifies the holder of a verified client certificate.
+func (k *Keyring) ByCertificate(state *tls.ConnectionState) (Identity, bool) {
+	if state == nil || len(state.VerifiedChains) == 0 {
+		return Identity{}, false
+	}
+	return k.ByName(state.VerifiedChains[0][0].Subject.CommonName)
+}
+
+// ByPassword identifies a user who has a password and gave it.
+func (k *Keyring) ByPassword(name, password string) (Identity, bool) {
+	found := k.current.Load().accounts[name]
+	if subtle.ConstantTimeCompare(found.password, digest(password)) != 1 {
+		return Identity{}, false
+	}
+	return found.Identity, true
+}
+
+// ByKey identifies a user by an SSH key.
+func (k *Keyring) ByKey(name string, key ssh.PublicKey) (Identity, bool) {
+	found := k.current.Load().accounts[name]
+	if !slices.Contains(found.keys, string(key.Marshal())) {
+		return Identity{}, false
+	}
+	return found.Identity, true
+}

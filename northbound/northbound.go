@@ -1,0 +1,155 @@
+// Package northbound serves a store upward. Agents, collectors and controllers
+// all use it.
+package northbound
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/datastore"
+	"github.com/rackvane/rackvane/yang"
+)
+
+type (
+	// TLS names the PEM files of a process's identity, as server and as client.
+	TLS = auth.TLS
+	// A User may log in by certificate, password or SSH key.
+	User = auth.User
+)
+
+// Config holds the settings that every role has. A listener with no address is off.
+type Config struct {
+	// StateDir is the folder for what must outlive the process.
+	StateDir string `mapstructure:"state-dir" setting:"path"`
+
+	TLS     TLS           `mapstructure:"tls"`
+	Users   []User        `mapstructure:"users"`
+	GNMI    GNMIConfig    `mapstructure:"gnmi"`
+	SNMP    SNMPConfig    `mapstructure:"snmp"`
+	NETCONF NETCONFConfig `mapstructure:"netconf"`
+	HTTP    HTTPConfig    `mapstructure:"http"`
+
+	// Log defaults to slog.Default().
+	Log *slog.Logger `mapstructure:"-"`
+}
+
+// A Source is what a Server serves.
+type Source struct {
+	// Role is "agent", "collector" or "controller".
+	Role string
+	// Name is the node's or the domain's name.
+	Name string
+	// Store holds the role's own tree as mib.Self, and its targets' by name.
+	Store *mib.Store
+	// Editors names the owner of each table that can be written.
+	Editors map[*yang.Table]mib.Editor
+	// TLV is the OUI and subtype that carry the compute field.
+	TLV compute.TLV
+}
+
+// A service is one protocol's server, already bound to its address.
+type service interface {
+	// Addr returns the bound address, or nil if the service does not listen.
+	Addr() net.Addr
+	// Run serves until ctx ends, and then returns nil.
+	Run(ctx context.Context) error
+	// Close frees the address, whether Run was called or not.
+	Close() error
+}
+
+// A reloader is a service with settings of its own that can change as it runs.
+type reloader interface{ reload(Config) error }
+
+// shared is what the services have in common.
+type shared struct {
+	Source
+	keyring   *auth.Keyring
+	datastore *datastore.Datastore
+	log       *slog.Logger
+}
+
+// A Server serves one source over every protocol that is turned on.
+type Server struct {
+	keyring  *auth.Keyring
+	services map[string]service
+}
+
+// New checks the settings and binds the listeners, which Run or Close frees.
+func New(cfg Config, source Source) (*Server, error) {
+	keyring, err := auth.NewKeyring(cfg.TLS, cfg.Users)
+	if err != nil {
+		return nil, err
+	}
+	env := shared{source, keyring, datastore.New(source.Editors), cmp.Or(cfg.Log, slog.Default())}
+	s := &Server{keyring: keyring, services: map[string]service{}}
+	for _, protocol := range []struct {
+		name string
+		open func(Config, shared) (service, error) // Returns nil if the protocol is off.
+	}{
+		{"gnmi", openGNMI},
+		{"snmp", openSNMP},
+		{"netconf", openNETCONF},
+		{"http", openHTTP},
+	} {
+		opened, err := protocol.open(cfg, env)
+		if err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+		if opened != nil {
+			s.services[protocol.name] = opened
+		}
+	}
+	return s, nil
+}
+
+// Addr returns where "gnmi", "snmp", "netconf" or "http" listens, or "".
+func (s *Server) Addr(protocol string) string {
+	if running := s.services[protocol]; running != nil && running.Addr() != nil {
+		return running.Addr().String()
+	}
+	return ""
+}
+
+// Run serves until ctx ends or a protocol fails, and then closes the server.
+func (s *Server) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, running := range s.services {
+		group.Go(func() error { return running.Run(ctx) })
+	}
+	<-ctx.Done()
+	return errors.Join(group.Wait(), s.Close())
+}
+
+// Reload puts new certificates and users in force. Addresses stay as they are.
+func (s *Server) Reload(cfg Config) error {
+	if err := s.keyring.Reload(cfg.TLS, cfg.Users); err != nil {
+		return err
+	}
+	for _, running := range s.services {
+		if r, ok := running.(reloader); ok {
+			if err := r.reload(cfg); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Close frees the listeners of a server that will not be run.
+func (s *Server) Close() error {
+	var failures []error
+	for _, running := range s.services {
+		if err := running.Close(); !errors.Is(err, net.ErrClosed) {
+			failures = append(failures, err)
+		}
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,91 @@
+package southbound
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/session"
+)
+
+const (
+	minBackOff     = 200 * time.Millisecond
+	maxBackOff     = 10 * time.Second
+	maxReasonBytes = 255
+)
+
+// A follower is the one writer of a target's snapshot.
+type follower struct {
+	target  Target
+	session session.Session
+	query   Query
+	store   *mib.Store
+	log     *slog.Logger
+
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
+	stopOnce sync.Once
+}
+
+func (f *follower) start(ctx context.Context) {
+	ctx, f.cancel = context.WithCancel(ctx)
+	f.running.Go(func() { f.run(ctx) })
+}
+
+func (f *follower) stop() {
+	f.stopOnce.Do(func() {
+		if f.cancel != nil {
+			f.cancel()
+		}
+		f.running.Wait()
+		if err := f.session.Close(); err != nil {
+			f.log.Debug("closing a session", "target", f.target.Address, "error", err)
+		}
+	})
+}
+
+func (f *follower) run(ctx context.Context) {
+	for backOff := minBackOff; ; backOff = min(2*backOff, maxBackOff) {
+		var contact mib.Contact
+		err := f.session.Follow(ctx, f.query, func(snapshot *mib.Snapshot) {
+			if !contact.Fresh {
+				contact = mib.Contact{Fresh: true, Since: time.Now()}
+				f.log.Info("target is fresh", "target", f.target.Address)
+			}
+			f.store.Publish(f.target.Address, snapshot.WithContact(contact))
+		})
+		if ctx.Err() != nil {
+			return
+		}
+		f.markSilent(text.Truncate(text.Clean(fmt.Sprint(err)), maxReasonBytes))
+
+		// A target that fails right after each sync keeps its back-off.
+		if contact.Fresh && time.Since(contact.Since) > backOff {
+			backOff = minBackOff
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(backOff/2 + rand.N(backOff/2)):
+		}
+	}
+}
+
+// markSilent keeps the target's rows, and the time at which it fell silent.
+func (f *follower) markSilent(reason string) {
+	snapshot := f.store.Snapshot(f.target.Address)
+	was := snapshot.Contact()
+	now := mib.Contact{Since: was.Since, Reason: reason}
+	if was.Fresh || was.Since.IsZero() {
+		now.Since = time.Now()
+	}
+	if reason != "" && was.Reason == "" {
+		f.log.Warn("target is silent; trying again", "target", f.target.Address, "reason", reason)
+	}
+	f.store.Publish(f.target.Address, snapshot.WithContact(now))
+}

@@ -1,0 +1,121 @@
+// Package southbound reads and configures targets over gNMI, SNMP and NETCONF.
+// A Supervisor keeps many in a store; a Client talks to one.
+package southbound
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/session"
+)
+
+const (
+	defaultPollInterval = 30 * time.Second
+	maxAddressLength    = 96 // The model's limit.
+)
+
+type (
+	// TLS names the PEM files of the client's identity.
+	TLS = auth.TLS
+	// A Target is a device, or a domain's collector, and the way to log in to it.
+	Target = session.Target
+	// A Query selects what to read. The zero value is all of a target's own tree.
+	Query = session.Query
+)
+
+// Config holds what the sessions with all targets have in common.
+type Config struct {
+	TLS TLS
+	// StateDir keeps accepted host keys. Without it, none is accepted.
+	StateDir string
+	// PollInterval is for SNMP, NETCONF and sampled gNMI. The default is 30s.
+	PollInterval time.Duration
+	// SNMP holds the settings of polls and of the trap receiver.
+	SNMP SNMPConfig
+	// Enterprise is the number under which targets serve our MIB.
+	Enterprise mib.Enterprise
+	// TLV is the OUI and subtype that carry the compute field.
+	TLV compute.TLVConfig
+	// Log defaults to slog.Default().
+	Log *slog.Logger
+}
+
+// shared is what the drivers have in common, with the defaults filled in.
+type shared struct {
+	Config
+	keyring *auth.Keyring
+	tlv     compute.TLV
+}
+
+// A background is a driver with work of its own, which a Supervisor runs and closes.
+type background interface {
+	Run(ctx context.Context) error
+	Close() error
+}
+
+type drivers struct {
+	shared
+	byProtocol map[string]session.Driver
+}
+
+func newDrivers(cfg Config) (d *drivers, err error) {
+	if cfg.PollInterval < 0 {
+		return nil, errors.New("poll-interval is negative; give a duration such as 30s")
+	}
+	cfg.PollInterval = cmp.Or(cfg.PollInterval, defaultPollInterval)
+	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	d = &drivers{shared: shared{Config: cfg}, byProtocol: map[string]session.Driver{}}
+	if d.keyring, err = auth.NewKeyring(cfg.TLS, nil); err != nil {
+		return nil, err
+	}
+	if d.tlv, err = cfg.TLV.TLV(); err != nil {
+		return nil, err
+	}
+	if d.byProtocol["gnmi"], err = newGNMIDriver(d.shared); err != nil {
+		return nil, err
+	}
+	if d.byProtocol["netconf"], err = newNETCONFDriver(d.shared); err != nil {
+		return nil, err
+	}
+	// Last, since it may bind the trap port.
+	if d.byProtocol["snmp"], err = newSNMPDriver(d.shared); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// resolve checks what all protocols ask of a target, and reads its password.
+func resolve(target Target) (_ Target, err error) {
+	host, port, _ := net.SplitHostPort(target.Address)
+	if number, _ := strconv.ParseUint(port, 10, 32); host == "" || number == 0 || number > 65535 || len(target.Address) > maxAddressLength {
+		return Target{}, fmt.Errorf("target %q: give the address as HOST:PORT, in at most %d bytes", target.Address, maxAddressLength)
+	}
+	target.Protocol = cmp.Or(strings.ToLower(target.Protocol), "gnmi")
+	if target.Password, err = auth.Password(target.Password, target.PasswordFile); err != nil {
+		return Target{}, fmt.Errorf("target %s: %w", target.Address, err)
+	}
+	target.PasswordFile = ""
+	return target, nil
+}
+
+func (d *drivers) open(resolved Target) (session.Session, error) {
+	driver := d.byProtocol[resolved.Protocol]
+	if driver == nil {
+		return nil, fmt.Errorf("target %s: unknown protocol %q; use gnmi, snmp or netconf", resolved.Address, resolved.Protocol)
+	}
+	opened, err := driver.Open(resolved)
+	if err != nil {
+		return nil, fmt.Errorf("target %s: %w", resolved.Address, err)
+	}
+	return opened, nil
+}
