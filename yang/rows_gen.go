@@ -29,6 +29,11 @@ type ComputeMember = model.RackvaneCompute_Compute_Member
 // the agent runs. They are stored, and outrank the settings file.
 type ComputeConfig = model.RackvaneCompute_Compute_Config
 
+// ComputeStatistics is a row of /compute/statistics. Each port's LLDP
+// counters. They are at most a second old or, where lldpd speaks, one
+// interval.
+type ComputeStatistics = model.RackvaneCompute_Compute_Statistics
+
 // TopologyTotals is a row of /topology/totals. Sums over the whole
 // topology.
 type TopologyTotals = model.RackvaneTopology_Topology_Totals
@@ -159,6 +164,8 @@ func TableOf(row Row) *Table {
 		return tableComputeMember
 	case *ComputeConfig:
 		return tableComputeConfig
+	case *ComputeStatistics:
+		return tableComputeStatistics
 	case *TopologyTotals:
 		return tableTopologyTotals
 	case *TopologyDomain:

@@ -1,0 +1,37 @@
+package compute
+
+import "github.com/rackvane/rackvane/yang"
+
+// amountLeaves are the leaves of the model's capacity grouping, by class.
+var amountLeaves = [3]struct{ max, remaining string }{
+	{"general-max", "general-remaining"},
+	{"graphics-max", "graphics-remaining"},
+	{"dedicated-max", "dedicated-remaining"},
+}
+
+// Of returns the capacity in a row whose table uses the model's capacity
+// grouping. It reports false if the row has no state, which means unknown.
+func Of(row yang.Row) (Capacity, bool) {
+	table := yang.TableOf(row)
+	state, known := table.Column("state").Get(row)
+	if !known {
+		return Capacity{}, false
+	}
+	c := Capacity{State: State(state.Number - 1)} // the model counts from one, as SMI wants
+	for i, a := range c.amounts() {
+		most, _ := table.Column(amountLeaves[i].max).Get(row)
+		remaining, _ := table.Column(amountLeaves[i].remaining).Get(row)
+		*a = Amount{uint32(most.Number), uint32(min(remaining.Number, most.Number))}
+	}
+	return c, true
+}
+
+// Fill sets the leaves of the capacity grouping in a row that is not yet published.
+func (c Capacity) Fill(row yang.Row) {
+	table := yang.TableOf(row)
+	table.Column("state").Set(row, yang.Value{Number: uint64(c.State) + 1})
+	for i, a := range c.amounts() {
+		table.Column(amountLeaves[i].max).Set(row, yang.Value{Number: uint64(a.Max)})
+		table.Column(amountLeaves[i].remaining).Set(row, yang.Value{Number: uint64(a.Remaining)})
+	}
+}
