@@ -35,6 +35,14 @@ func (l link) Write(b []byte) (int, error) {
 	return l.Conn.Write(b)
 }
 
+// simulate runs a test in simulated time, and lets its links' last writes end.
+func simulate(t *testing.T, test func(*testing.T)) {
+	synctest.Test(t, func(t *testing.T) {
+		defer time.Sleep(time.Second)
+		test(t)
+	})
+}
+
 func slowPair() (near, far *Mux) {
 	a, b := net.Pipe()
 	return NewMux(link{a}), NewMux(b)
@@ -133,7 +141,7 @@ func flood(s *Stream, size int) {
 }
 
 func TestSaturatedLinkServesBothClasses(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	simulate(t, func(t *testing.T) {
 		near, far := slowPair()
 		var wg sync.WaitGroup
 		var received [2]int
@@ -201,7 +209,7 @@ func smallDelay(peers int, class Class) time.Duration {
 }
 
 func TestSmallMessagesOvertake(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	simulate(t, func(t *testing.T) {
 		if with, without := smallDelay(1, Small), smallDelay(1, Bulk); with*10 > without {
 			t.Errorf("in simulated time, p99 is %v with priority and %v without", with, without)
 		}
@@ -219,7 +227,7 @@ func BenchmarkSmallDelay(b *testing.B) {
 }
 
 func TestStalledTaskHoldsUpNoOther(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	simulate(t, func(t *testing.T) {
 		near, far := slowPair()
 		go flood(must(near.Open(0, Bulk, "unread")), chunkSize)
 		out := must(near.Open(1, Bulk, "read"))
@@ -236,7 +244,7 @@ func TestStalledTaskHoldsUpNoOther(t *testing.T) {
 }
 
 func TestTagIsReusedOnlyAfterItsLastFrame(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	simulate(t, func(t *testing.T) {
 		near, far := slowPair()
 		defer near.Close()
 		out, in := must(near.Open(5, Bulk, "old")), must(far.Accept())
