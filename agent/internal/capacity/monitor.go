@@ -104,13 +104,12 @@ func (m *Monitor) Reading() Reading {
 }
 
 // Run measures until ctx ends. It does not wait for a probe that is stuck.
-func (m *Monitor) Run(ctx context.Context) error {
+func (m *Monitor) Run(ctx context.Context) {
 	var tasks sync.WaitGroup
 	for _, s := range m.sources {
 		tasks.Go(func() { m.follow(ctx, s) })
 	}
 	tasks.Wait()
-	return nil
 }
 
 func (m *Monitor) follow(ctx context.Context, s *source) {

@@ -1,9 +1,11 @@
 package capacity
 
 import (
+	"context"
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -83,4 +85,12 @@ func (l gpuLoad) device(name, model string) hardware.Device {
 		d.Note = "load is not reported: counted as busy"
 	}
 	return d
+}
+
+// CountedCPUs is the source for a system other than Linux, whose load is not measured.
+func CountedCPUs() Source {
+	return Source{"CPUs", []hardware.Class{hardware.General}, hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) {
+		all := hundredths(float64(runtime.NumCPU()))
+		return []hardware.Device{{Name: "cpu", Max: all, Remaining: all, Note: "load is measured on Linux only: counted as free"}}, nil
+	})}
 }

@@ -4,18 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/statefile"
 )
 
 const (
@@ -28,7 +23,6 @@ const (
 
 // storedChassis is the content of chassisFile.
 type storedChassis struct {
-	Version   int    `json:"version"`
 	MAC       string `json:"mac"`
 	Generated bool   `json:"generated"`
 }
@@ -76,55 +70,27 @@ func hardwareMACs(links []link) [][6]byte {
 	return macs
 }
 
-func chooseChassis(stateDir string, own [][6]byte) ([6]byte, error) {
-	if stateDir == "" {
-		if len(own) == 0 {
-			return [6]byte{}, errors.New("this machine has no MAC address of its own: set chassis-id, or state-dir to keep a generated one")
-		}
-		return own[0], nil
-	}
+func chooseChassis(stateDir string, own [][6]byte) (mac [6]byte, err error) {
 	path := filepath.Join(stateDir, chassisFile)
-	mac, generated, err := loadChassis(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-	case err != nil:
-		return mac, fmt.Errorf("cannot use %s (%w): restore or remove it, or set chassis-id", path, err)
-	case generated || slices.Contains(own, mac):
-		return mac, nil
+	var stored storedChassis
+	found, err := statefile.Load(path, chassisVersion, &stored)
+	if err != nil {
+		return mac, err
 	}
-
-	// A stored MAC that the hardware lacks is another machine's, from a copied disk.
-	if generated = len(own) == 0; generated {
+	if found {
+		if mac, err = ParseChassis(stored.MAC); err != nil {
+			return mac, fmt.Errorf("%s is damaged (%w); restore it, or set chassis-id", path, err)
+		}
+		// A MAC that the hardware lacks is another machine's, from a copied disk.
+		if stored.Generated || slices.Contains(own, mac) {
+			return mac, nil
+		}
+	}
+	if len(own) > 0 {
+		mac = own[0]
+	} else {
 		_, _ = rand.Read(mac[:]) // it never fails
 		mac[0] = mac[0]&^multicastBit | localBit
-	} else {
-		mac = own[0]
 	}
-	content, err := json.Marshal(storedChassis{chassisVersion, net.HardwareAddr(mac[:]).String(), generated})
-	if err == nil {
-		err = os.MkdirAll(stateDir, 0o700)
-	}
-	if err == nil {
-		err = renameio.WriteFile(path, content, 0o600)
-	}
-	if err != nil {
-		return mac, fmt.Errorf("cannot store the chassis ID (%w): make state-dir writable, or set chassis-id", err)
-	}
-	return mac, nil
-}
-
-func loadChassis(path string) (mac [6]byte, generated bool, err error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return mac, false, err
-	}
-	var stored storedChassis
-	if err := json.Unmarshal(content, &stored); err != nil {
-		return mac, false, err
-	}
-	if stored.Version != chassisVersion {
-		return mac, false, fmt.Errorf("its format is version %d, not %d", stored.Version, chassisVersion)
-	}
-	mac, err = ParseChassis(stored.MAC)
-	return mac, stored.Generated, err
+	return mac, statefile.Save(path, chassisVersion, storedChassis{net.HardwareAddr(mac[:]).String(), len(own) == 0})
 }

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/hardware"
-	"github.com/rackvane/rackvane/internal/lldpid"
 )
 
 // An engine is an LLDP agent for all the ports of a network.
@@ -170,7 +168,7 @@ func (e *engine) Receive(index int, frame []byte) {
 	p.TLVsDiscarded += skipped.discarded
 	p.TLVsUnrecognized += skipped.unrecognized
 	// A hairpin bridge port returns our own frames.
-	if chassis, port := e.ids(p); a.Chassis != chassis || a.Port != port {
+	if a.Chassis != e.config.chassisID() || a.Port != portID(p.Port) {
 		e.learn(p, &a, time.Now())
 	}
 }
@@ -259,8 +257,7 @@ func (e *engine) farewells() []outgoing {
 	var frames []outgoing
 	for _, p := range e.ports {
 		if p.Up {
-			chassis, port := e.ids(p)
-			frames = append(frames, outgoing{p, p.Port, Advertisement{Chassis: chassis, Port: port}})
+			frames = append(frames, outgoing{p, p.Port, Advertisement{Chassis: e.config.chassisID(), Port: portID(p.Port)}})
 		}
 	}
 	return frames
@@ -284,42 +281,11 @@ func (e *engine) send(frames []outgoing) {
 	}
 }
 
-func (e *engine) ids(p *port) (chassis, port ID) {
-	return e.config.chassisID(), ID{lldpid.PortInterfaceName, p.Name}
-}
-
 func (e *engine) advertisement(p *port) Advertisement {
-	a := Advertisement{
-		TTL:             e.config.ttl(),
-		PortDescription: cmp.Or(p.Alias, p.Name),
-		SystemName:      e.config.SystemName, SystemDescription: e.config.SystemDescription,
-		Capabilities: CapabilityStation, EnabledCapabilities: CapabilityStation,
-		Management: []ManagementAddress{e.config.managementOn(p.Port)},
-	}
-	a.Chassis, a.Port = e.ids(p)
+	a := e.config.advertisement(p.Port)
 	if e.capacity != nil {
 		field := e.capacity.Encode()
 		a.Org = []OrgTLV{{e.config.TLV, string(field[:])}}
 	}
 	return a
-}
-
-// managementOn returns the management address that is advertised on a port. A
-// machine with no IP address gives its MAC, as the standard asks.
-func (c *Config) managementOn(p hardware.Port) ManagementAddress {
-	switch {
-	case c.Management.IsValid() && c.Management != p.Management:
-		return managementIP(c.Management, numberingUnknown, 0)
-	case p.Management.IsValid():
-		return managementIP(p.Management, numberingIfIndex, p.ManagementIndex)
-	}
-	return ManagementAddress{lldpid.FamilyMAC, string(c.Chassis[:]), numberingUnknown, 0}
-}
-
-func managementIP(ip netip.Addr, numbering uint8, index int) ManagementAddress {
-	m := ManagementAddress{lldpid.FamilyIPv6, string(ip.AsSlice()), numbering, uint32(index)}
-	if ip.Is4() {
-		m.Family = lldpid.FamilyIPv4
-	}
-	return m
 }

@@ -57,8 +57,8 @@ type OrgTLV struct {
 	Info string
 }
 
-// CapabilityStation is the system capability of an end station.
-const CapabilityStation = 1 << 7
+// capabilityStation is the system capability of an end station.
+const capabilityStation = 1 << 7
 
 // An Advertisement is the content of one LLDP frame. Its texts are as sent: they
 // need cleaning before they are shown.

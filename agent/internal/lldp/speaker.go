@@ -5,62 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
-	"math"
-	"net/netip"
 	"os"
 	"os/exec"
 	"sync"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/hardware"
-	"github.com/rackvane/rackvane/internal/lldpid"
 )
-
-// A Mode says who speaks LLDP for the node.
-type Mode string
-
-// The modes.
-const (
-	Auto   Mode = "auto" // lldpd while it runs, and otherwise the agent
-	Native Mode = "native"
-	LLDPD  Mode = "lldpd"
-	Off    Mode = "off"
-)
-
-// DefaultMaxNeighbors bounds the neighbours of one port.
-const DefaultMaxNeighbors = 1024
-
-// Config says what a node advertises, and how.
-type Config struct {
-	Mode       Mode
-	Interfaces Patterns
-	// Socket is the path of lldpd's socket, if it is not the usual one.
-	Socket string
-	// Network, if set, replaces the machine's ports. lldpd is then of no concern.
-	Network hardware.Network
-
-	Chassis                       [6]byte
-	SystemName, SystemDescription string
-	// Management, if valid, is advertised in place of each port's own choice.
-	Management netip.Addr
-	TLV        compute.TLV
-	DeadBand   compute.DeadBand
-	Interval   time.Duration
-	// Hold is the number of intervals for which neighbours keep a frame.
-	Hold int
-	// MaxNeighbors applies to each port.
-	MaxNeighbors int
-	Log          *slog.Logger
-}
-
-// ttl returns the time to live that is advertised, in seconds.
-func (c *Config) ttl() uint16 {
-	return uint16(min(math.Ceil(c.Interval.Seconds()*float64(c.Hold)), math.MaxUint16))
-}
-
-func (c *Config) chassisID() ID { return ID{lldpid.ChassisMAC, string(c.Chassis[:])} }
 
 // Status says how a node speaks at present.
 type Status struct {
@@ -70,6 +21,9 @@ type Status struct {
 	// Problem says why the node is silent though it should speak.
 	Problem string
 }
+
+// ChassisText returns the canonical text of the chassis ID.
+func (s Status) ChassisText() string { return (&Advertisement{Chassis: s.Chassis}).ChassisText() }
 
 // A signal wakes one waiter. Wake-ups that come faster than it looks coalesce.
 type signal chan struct{}

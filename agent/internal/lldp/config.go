@@ -1,0 +1,91 @@
+package lldp
+
+import (
+	"cmp"
+	"log/slog"
+	"math"
+	"net/netip"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/lldpid"
+)
+
+// A Mode says who speaks LLDP for the node.
+type Mode string
+
+// The modes.
+const (
+	Auto   Mode = "auto" // lldpd while it runs, and otherwise the agent
+	Native Mode = "native"
+	LLDPD  Mode = "lldpd"
+	Off    Mode = "off"
+)
+
+// DefaultMaxNeighbors bounds the neighbours of one port.
+const DefaultMaxNeighbors = 1024
+
+// Config says what a node advertises, and how.
+type Config struct {
+	Mode       Mode
+	Interfaces Patterns
+	// Socket is the path of lldpd's socket, if it is not the usual one.
+	Socket string
+	// Network, if set, replaces the machine's ports. lldpd is then of no concern.
+	Network hardware.Network
+
+	Chassis                       [6]byte
+	SystemName, SystemDescription string
+	// Management, if valid, is advertised in place of each port's own choice.
+	Management netip.Addr
+	TLV        compute.TLV
+	DeadBand   compute.DeadBand
+	Interval   time.Duration
+	// Hold is the number of intervals for which neighbours keep a frame.
+	Hold int
+	// MaxNeighbors applies to each port.
+	MaxNeighbors int
+	Log          *slog.Logger
+}
+
+// ttl returns the time to live that is advertised, in seconds.
+func (c *Config) ttl() uint16 {
+	return uint16(min(math.Ceil(c.Interval.Seconds()*float64(c.Hold)), math.MaxUint16))
+}
+
+func (c *Config) chassisID() ID { return ID{lldpid.ChassisMAC, string(c.Chassis[:])} }
+
+// Unsent returns what the node would advertise, as far as that needs no port.
+func (c *Config) Unsent() Advertisement { return c.advertisement(hardware.Port{}) }
+
+func (c *Config) advertisement(p hardware.Port) Advertisement {
+	return Advertisement{
+		Chassis: c.chassisID(), Port: portID(p), TTL: c.ttl(),
+		PortDescription: cmp.Or(p.Alias, p.Name), SystemName: c.SystemName, SystemDescription: c.SystemDescription,
+		Capabilities: capabilityStation, EnabledCapabilities: capabilityStation,
+		Management: []ManagementAddress{c.managementOn(p)},
+	}
+}
+
+func portID(p hardware.Port) ID { return ID{lldpid.PortInterfaceName, p.Name} }
+
+// managementOn returns the management address that is advertised on a port. A
+// machine with no IP address gives its MAC, as the standard asks.
+func (c *Config) managementOn(p hardware.Port) ManagementAddress {
+	switch {
+	case c.Management.IsValid() && c.Management != p.Management:
+		return managementIP(c.Management, numberingUnknown, 0)
+	case p.Management.IsValid():
+		return managementIP(p.Management, numberingIfIndex, p.ManagementIndex)
+	}
+	return ManagementAddress{lldpid.FamilyMAC, string(c.Chassis[:]), numberingUnknown, 0}
+}
+
+func managementIP(ip netip.Addr, numbering uint8, index int) ManagementAddress {
+	m := ManagementAddress{lldpid.FamilyIPv6, string(ip.AsSlice()), numbering, uint32(index)}
+	if ip.Is4() {
+		m.Family = lldpid.FamilyIPv4
+	}
+	return m
+}
