@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/ifstat"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 	"github.com/rackvane/rackvane/yang"
@@ -53,6 +54,8 @@ type Source struct {
 	Editors map[*yang.Table]mib.Editor
 	// TLV is the OUI and subtype that carry the compute field.
 	TLV compute.TLV
+	// Interfaces gives IF-MIB the counters of real ports. It may be nil.
+	Interfaces ifstat.Reader
 }
 
 // A service is one protocol's server, already bound to its address.

@@ -1,8 +1,222 @@
 package northbound
 
-// SNMPConfig holds the settings of the SNMP server.
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/agentx"
+	"github.com/rackvane/rackvane/northbound/internal/notify"
+	"github.com/rackvane/rackvane/northbound/internal/objects"
+	"github.com/rackvane/rackvane/northbound/internal/snmp"
+	"github.com/rackvane/rackvane/northbound/internal/stdmib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+type (
+	// An SNMPUser is an SNMPv3 user.
+	SNMPUser = snmpwire.User
+	// An SNMPTarget is a receiver of traps or informs.
+	SNMPTarget = notify.Target
+)
+
+// SNMPConfig holds the settings of SNMP. Listen, AgentX and Notify each work
+// without the others.
 type SNMPConfig struct {
-	Listen string `mapstructure:"listen"`
+	// Listen is the UDP address on which Community (v2c) and Users (v3) may read.
+	Listen    string     `mapstructure:"listen"`
+	Community string     `mapstructure:"community"`
+	Users     []SNMPUser `mapstructure:"users"`
+	// AgentX is the address of a master agent: tcp:HOST:PORT or a socket's path.
+	AgentX string `mapstructure:"agentx"`
+	// Notify lists where notifications go, besides to the master agent.
+	Notify []SNMPTarget `mapstructure:"notify"`
+
+	Enterprise mib.Enterprise `mapstructure:"enterprise"`
+	Contact    string         `mapstructure:"contact"`
+	Location   string         `mapstructure:"location"`
 }
 
-func openSNMP(Config, shared) (service, error) { return nil, nil }
+func (c SNMPConfig) validate() error {
+	if err := snmpwire.ValidateCommunity(c.Community); err != nil {
+		return fmt.Errorf("snmp.community: %w", err)
+	}
+	for i, user := range c.Users {
+		if err := user.Validate(); err != nil {
+			return fmt.Errorf("snmp.users: %w", err)
+		}
+		if slices.ContainsFunc(c.Users[:i], func(u SNMPUser) bool { return u.Name == user.Name }) {
+			return fmt.Errorf("snmp.users: %q is listed twice; give each user its own name", user.Name)
+		}
+	}
+	for _, target := range c.Notify {
+		if err := target.Validate(); err != nil {
+			return fmt.Errorf("snmp.notify: %w", err)
+		}
+	}
+	if c.Enterprise >= 1<<31 {
+		return errors.New("snmp.enterprise must be a private enterprise number, which is below 2^31")
+	}
+	return nil
+}
+
+// snmpService is the SNMP server, the subagent and the senders of notifications.
+type snmpService struct {
+	shared
+	cfg    SNMPConfig
+	engine snmpwire.Engine
+
+	server  *snmp.Server     // nil without Listen
+	socket  *snmpwire.Socket // likewise
+	master  *agentx.Address  // nil without AgentX
+	watcher *mib.Watcher     // nil if nobody is notified
+}
+
+func openSNMP(cfg Config, env shared) (service, error) {
+	if err := cfg.SNMP.validate(); err != nil {
+		return nil, err
+	}
+	if cfg.SNMP.Listen == "" && cfg.SNMP.AgentX == "" && len(cfg.SNMP.Notify) == 0 {
+		return nil, nil
+	}
+	s := &snmpService{shared: env, cfg: cfg.SNMP}
+	if s.cfg.AgentX != "" {
+		master, err := agentx.ParseAddress(s.cfg.AgentX)
+		if err != nil {
+			return nil, fmt.Errorf("snmp.agentx: %w", err)
+		}
+		s.master = &master
+	}
+	if err := s.start(cfg); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *snmpService) start(cfg Config) (err error) {
+	// Binding comes first, so that a second copy started by mistake does not
+	// count a boot of the engine that is running.
+	if s.cfg.Listen != "" {
+		if s.socket, err = snmpwire.Listen("snmp.listen", s.cfg.Listen); err != nil {
+			return err
+		}
+	}
+	var stored string
+	if cfg.StateDir != "" {
+		stored = filepath.Join(cfg.StateDir, "snmp-engine.json")
+	}
+	enterprise := cmp.Or(s.cfg.Enterprise, mib.DefaultEnterprise)
+	if s.engine, err = snmpwire.StartEngine(stored, uint32(enterprise)); err != nil {
+		return err
+	}
+	if s.master != nil || len(s.cfg.Notify) > 0 {
+		s.watcher = notify.Watch(s.Store)
+	}
+	if s.socket != nil {
+		s.server = snmp.NewServer(s.engine, s.Store, slices.Concat(s.ownObjects(), s.hostObjects()), s.log)
+	}
+	return s.reload(cfg)
+}
+
+func (s *snmpService) isAgent() bool { return s.Role == "agent" }
+
+// ownObjects are served on our port and through a master.
+func (s *snmpService) ownObjects() []objects.Object {
+	all := objects.Model(s.cfg.Enterprise)
+	if s.isAgent() {
+		all = append(all, stdmib.LLDP(cmp.Or(s.TLV, compute.DefaultTLV), s.engine.Started)...)
+	}
+	return all
+}
+
+// hostObjects are those that a master serves itself.
+func (s *snmpService) hostObjects() []objects.Object {
+	all := stdmib.System{
+		Role: s.Role, Name: s.Name, Contact: s.cfg.Contact, Location: s.cfg.Location,
+		ID: s.cfg.Enterprise.Root(), Uptime: s.engine.Uptime,
+	}.Objects()
+	if s.isAgent() {
+		all = append(all, stdmib.Interfaces(s.Interfaces, s.log)...)
+	}
+	return all
+}
+
+// subtrees names what is registered with a master: the model roots of this role
+// only, so that an agent and a collector can share one snmpd.
+func (s *snmpService) subtrees() []snmpwire.OID {
+	var subtrees []snmpwire.OID
+	for _, module := range yang.Modules() {
+		agentsOnly, neverAgents := module.Root == "compute", module.Root == "topology"
+		if module.Root == "" || agentsOnly && !s.isAgent() || neverAgents && s.isAgent() {
+			continue
+		}
+		subtrees = append(subtrees, append(s.cfg.Enterprise.Root(), module.Arc))
+	}
+	if s.isAgent() {
+		subtrees = append(subtrees, stdmib.LLDPRoot)
+	}
+	return subtrees
+}
+
+func (s *snmpService) reload(cfg Config) error {
+	if err := cfg.SNMP.validate(); err != nil || s.server == nil {
+		return err
+	}
+	if cfg.SNMP.Community == "" && len(cfg.SNMP.Users) == 0 {
+		s.log.Warn("SNMP admits nobody; set snmp.users or snmp.community")
+	}
+	return s.server.SetCredentials(cfg.SNMP.Community, cfg.SNMP.Users)
+}
+
+func (s *snmpService) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	if s.server != nil {
+		group.Go(func() error { return s.server.Serve(ctx, s.socket) })
+	}
+	var queues []*notify.Queue
+	for _, target := range s.cfg.Notify {
+		queue := notify.NewQueue(s.cfg.Enterprise, s.log.With("to", target.Address))
+		queues = append(queues, queue)
+		group.Go(func() error { return queue.Send(ctx, target, s.engine) })
+	}
+	if s.master != nil {
+		queue := notify.NewQueue(s.cfg.Enterprise, s.log.With("to", s.master.String()))
+		queues = append(queues, queue)
+		tree := objects.NewTree(s.ownObjects())
+		subagent := &agentx.Subagent{
+			Master: *s.master, ID: s.cfg.Enterprise.Root(), Subtrees: s.subtrees(), Next: queue.Next, Log: s.log,
+			View: func() objects.View { return objects.View{Tree: tree, Snapshot: s.Store.Snapshot(mib.Self)} },
+		}
+		group.Go(func() error { return subagent.Run(ctx) })
+	}
+	if s.watcher != nil {
+		notify.Feed(ctx, s.watcher, queues)
+	}
+	return group.Wait()
+}
+
+func (s *snmpService) Addr() net.Addr {
+	if s.socket == nil {
+		return nil
+	}
+	return s.socket.Addr()
+}
+
+func (s *snmpService) Close() error {
+	if s.watcher != nil {
+		s.watcher.Close()
+	}
+	if s.socket == nil {
+		return nil
+	}
+	return s.socket.Close()
+}

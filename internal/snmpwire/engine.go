@@ -4,16 +4,11 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"encoding/hex"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/rackvane/rackvane/internal/statefile"
 )
 
 const engineFormat = 1
@@ -27,29 +22,30 @@ type Engine struct {
 }
 
 type storedEngine struct {
-	Version int    `json:"version"`
-	ID      string `json:"engine-id"`
-	Boots   uint32 `json:"boots"`
+	ID    string `json:"engine-id"` // hexadecimal, as snmptrapd wants it
+	Boots uint32 `json:"boots"`
 }
 
 // StartEngine counts one more boot of the engine stored at path, or creates it
 // there. With no path, it returns an engine that has never existed before.
 func StartEngine(path string, enterprise uint32) (Engine, error) {
-	engine := Engine{ID: newEngineID(enterprise), Boots: 1, Started: time.Now()}
 	if path == "" {
-		return engine, nil
+		return Engine{ID: newEngineID(enterprise), Boots: 1, Started: time.Now()}, nil
 	}
-	switch previous, err := loadEngine(path); {
-	case errors.Is(err, fs.ErrNotExist):
-	case err != nil:
-		return Engine{}, fmt.Errorf("SNMP engine state %s: %w; restore the file, or delete it to take a new engine ID", path, err)
-	default:
-		engine.ID, engine.Boots = previous.ID, previous.Boots+1
+	var stored storedEngine
+	found, err := statefile.Load(path, engineFormat, &stored)
+	if err != nil {
+		return Engine{}, err
 	}
-	if err := engine.store(path); err != nil {
-		return Engine{}, fmt.Errorf("storing the SNMP engine state: %w; state-dir must be writable", err)
+	if !found {
+		stored.ID = hex.EncodeToString([]byte(newEngineID(enterprise)))
 	}
-	return engine, nil
+	id, err := hex.DecodeString(stored.ID)
+	if err != nil || !validEngineID(string(id)) || found && (stored.Boots == 0 || stored.Boots >= math.MaxInt32-1) {
+		return Engine{}, fmt.Errorf("%s holds no usable SNMP engine ID and boot count; delete it to take a new ID", path)
+	}
+	stored.Boots++
+	return Engine{ID: string(id), Boots: stored.Boots, Started: time.Now()}, statefile.Save(path, engineFormat, stored)
 }
 
 // newEngineID returns random octets in RFC 3411's format 5.
@@ -65,38 +61,6 @@ func randomOctets(n int) []byte {
 }
 
 func validEngineID(id string) bool { return len(id) >= 5 && len(id) <= 32 }
-
-func loadEngine(path string) (Engine, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return Engine{}, err
-	}
-	var stored storedEngine
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return Engine{}, fmt.Errorf("damaged: %w", err)
-	}
-	id, err := hex.DecodeString(stored.ID)
-	switch {
-	case stored.Version > engineFormat:
-		return Engine{}, fmt.Errorf("format %d is from a newer rackvane", stored.Version)
-	case err != nil, stored.Version != engineFormat, !validEngineID(string(id)), stored.Boots == 0:
-		return Engine{}, errors.New("damaged")
-	case stored.Boots >= math.MaxInt32-1:
-		return Engine{}, errors.New("the boot counter is used up")
-	}
-	return Engine{ID: string(id), Boots: stored.Boots}, nil
-}
-
-func (e Engine) store(path string) error {
-	data, err := json.Marshal(storedEngine{engineFormat, hex.EncodeToString([]byte(e.ID)), e.Boots})
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, append(data, '\n'), 0o600)
-}
 
 // Time returns the seconds since this boot.
 func (e Engine) Time() uint32 { return uint32(time.Since(e.Started) / time.Second) }

@@ -1,15 +1,13 @@
 package snmpwire
 
 import (
-	"errors"
-	"fmt"
 	"net"
 	"net/netip"
-	"os"
-	"syscall"
 
 	"golang.org/x/net/ipv4"
 	"golang.org/x/net/ipv6"
+
+	"github.com/rackvane/rackvane/internal/listen"
 )
 
 // MaxMessage is the size in octets of the largest message received or sent.
@@ -24,18 +22,13 @@ type Socket struct {
 	peer     netip.AddrPort
 }
 
-// Listen opens a Socket at HOST:PORT.
-func Listen(address string) (*Socket, error) {
-	conn, err := net.ListenPacket("udp", address)
-	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fmt.Errorf("%w; stop what uses the port, or choose another", err)
-	case errors.Is(err, os.ErrPermission):
-		return nil, fmt.Errorf("%w; grant CAP_NET_BIND_SERVICE, or choose a port above 1023", err)
-	case err != nil:
-		return nil, fmt.Errorf("%w; give an address of this machine as HOST:PORT", err)
+// Listen opens a Socket at the address that a setting gives.
+func Listen(setting, address string) (*Socket, error) {
+	conn, err := listen.UDP(setting, address)
+	if err != nil {
+		return nil, err
 	}
-	s := &Socket{conn: conn.(*net.UDPConn), datagram: make([]byte, MaxMessage)}
+	s := &Socket{conn: conn, datagram: make([]byte, MaxMessage)}
 	if s.Addr().IP.IsUnspecified() {
 		// Whichever family the socket is not of refuses.
 		if ipv6.NewPacketConn(conn).SetControlMessage(ipv6.FlagDst, true) == nil {

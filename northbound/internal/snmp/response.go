@@ -1,0 +1,63 @@
+package snmp
+
+import (
+	"github.com/gosnmp/gosnmp"
+
+	"github.com/rackvane/rackvane/internal/snmpwire"
+)
+
+// The most octets that a message takes besides its varbinds and its community.
+// v3 has two engine IDs, a user's name, a digest and a salt.
+const (
+	envelopeV2c = 32
+	envelopeV3  = 224
+)
+
+// A response gathers varbinds while they fit. Its memory is used again.
+type response struct {
+	request  *snmpwire.Message
+	room     int
+	varbinds []byte           // encoded; for v3 only to know their size
+	pdus     []gosnmp.SnmpPDU // for v3
+	message  []byte
+}
+
+func (r *response) reset(request *snmpwire.Message) {
+	r.request, r.varbinds, r.pdus = request, r.varbinds[:0], r.pdus[:0]
+	r.room = snmpwire.MaxMessage - envelopeV2c - len(request.Community)
+	if request.Version == gosnmp.Version3 {
+		r.room = int(min(request.MsgMaxSize, snmpwire.MaxMessage)) - envelopeV3
+	}
+}
+
+// add reports whether the varbind fitted.
+func (r *response) add(name snmpwire.OID, value snmpwire.Value) bool {
+	before := len(r.varbinds)
+	if r.varbinds = appendVarbind(r.varbinds, name, value); len(r.varbinds) > r.room {
+		r.varbinds = r.varbinds[:before]
+		return false
+	}
+	if r.request.Version == gosnmp.Version3 {
+		r.pdus = append(r.pdus, snmpwire.Varbind{Name: name, Value: value}.PDU())
+	}
+	return true
+}
+
+func (r *response) empty() bool { return len(r.varbinds) == 0 }
+
+// encode returns the message, which is valid until the next reset.
+func (r *response) encode(status gosnmp.SNMPError) ([]byte, error) {
+	var index uint8
+	switch status {
+	case gosnmp.NoError:
+	case gosnmp.TooBig:
+		r.reset(r.request)
+	default:
+		index = 1
+	}
+	if r.request.Version == gosnmp.Version3 {
+		return r.request.Respond(status, index, r.pdus)
+	}
+	r.message = appendResponse(r.message[:0], r.request.SnmpPacket, status, index, r.varbinds)
+	return r.message, nil
+}
