@@ -34,6 +34,62 @@ type ComputeConfig = model.RackvaneCompute_Compute_Config
 // interval.
 type ComputeStatistics = model.RackvaneCompute_Compute_Statistics
 
+// QpCacheNic is a row of /qp-cache/nic. A row for each RDMA NIC.
+type QpCacheNic = model.RackvaneQpCache_QpCache_Nic
+
+// QpCacheCounters is a row of /qp-cache/counters. What swapping and
+// sharing have done. Unless the NIC is simulated, exchanges and
+// contexts are counted in the agent's model of the cache; under the
+// driver advice they say what would have happened.
+type QpCacheCounters = model.RackvaneQpCache_QpCache_Counters
+
+// QpCacheSet is a row of /qp-cache/set. The learned schedule: the
+// first 64 services of the rotation, in the order in which the NIC
+// serves them.
+type QpCacheSet = model.RackvaneQpCache_QpCache_Set
+
+// QpCacheNextSwap is a row of /qp-cache/next-swap. The swap that the
+// next turn will need. A NIC that is sharing, or standing aside, has
+// no row.
+type QpCacheNextSwap = model.RackvaneQpCache_QpCache_NextSwap
+
+// QpCacheService is a row of /qp-cache/service. The 64 services that
+// cause the most activity, or else traffic.
+type QpCacheService = model.RackvaneQpCache_QpCache_Service
+
+// QpCachePeer is a row of /qp-cache/peer. Traffic with the 128 busiest
+// peers.
+type QpCachePeer = model.RackvaneQpCache_QpCache_Peer
+
+// QpCacheBusiest is a row of /qp-cache/busiest. The 16 QPs that had
+// the most traffic in the last sample.
+type QpCacheBusiest = model.RackvaneQpCache_QpCache_Busiest
+
+// QpCachePolicy is a row of /qp-cache/policy. On a collector, the
+// defaults for the domain. On an agent, the policy for its NICs, which
+// a collector overwrites. It is stored, and outranks the settings
+// file.
+type QpCachePolicy = model.RackvaneQpCache_QpCache_Policy
+
+// QpCacheOverride is a row of /qp-cache/override. On a collector, what
+// differs from the defaults on one node.
+type QpCacheOverride = model.RackvaneQpCache_QpCache_Override
+
+// QpCacheSelection is a row of /qp-cache/selection. On an agent, the
+// modes that its collector has selected. They are stored, and hold
+// while the collector is away. For a NIC with no row, the agent
+// chooses.
+type QpCacheSelection = model.RackvaneQpCache_QpCache_Selection
+
+// QpCacheRecording is a row of /qp-cache/recording. On an agent, the
+// NICs whose accesses are published as a trace. A row is not stored,
+// and goes when its lease ends.
+type QpCacheRecording = model.RackvaneQpCache_QpCache_Recording
+
+// QpCacheTrace is a row of /qp-cache/trace. On an agent, the latest
+// 2048 chunks of each recording.
+type QpCacheTrace = model.RackvaneQpCache_QpCache_Trace
+
 // TopologyTotals is a row of /topology/totals. Sums over the whole
 // topology.
 type TopologyTotals = model.RackvaneTopology_Topology_Totals
@@ -116,6 +172,59 @@ const (
 	NodeSourceNeighbor = model.RackvaneTopology_NodeSource_neighbor // What a neighbour heard over LLDP.
 )
 
+// QpChoice is the enumeration qp-choice; zero is an absent leaf. How
+// the mode is chosen.
+type QpChoice = model.E_RackvaneQpCache_QpChoice
+
+// The values of QpChoice.
+const (
+	QpChoiceShare = model.RackvaneQpCache_QpChoice_share // Always share.
+	QpChoiceSwap  = model.RackvaneQpCache_QpChoice_swap  // Always swap.
+	QpChoiceAuto  = model.RackvaneQpCache_QpChoice_auto  // Swap while the NIC is above its threshold.
+)
+
+// QpChooser is the enumeration qp-chooser; zero is an absent leaf. Who
+// chose the mode.
+type QpChooser = model.E_RackvaneQpCache_QpChooser
+
+// The values of QpChooser.
+const (
+	QpChooserAgent     = model.RackvaneQpCache_QpChooser_agent     // The agent, since no collector has selected a mode.
+	QpChooserCollector = model.RackvaneQpCache_QpChooser_collector // The selection table, which a collector writes.
+)
+
+// QpDriver is the enumeration qp-driver; zero is an absent leaf. What
+// carries out swaps.
+type QpDriver = model.E_RackvaneQpCache_QpDriver
+
+// The values of QpDriver.
+const (
+	QpDriverAdvice    = model.RackvaneQpCache_QpDriver_advice    // Nothing: swaps are only published.
+	QpDriverExternal  = model.RackvaneQpCache_QpDriver_external  // Another process, such as a vendor's.
+	QpDriverSimulated = model.RackvaneQpCache_QpDriver_simulated // A simulated NIC.
+)
+
+// QpMode is the enumeration qp-mode; zero is an absent leaf. The
+// policy that a NIC follows.
+type QpMode = model.E_RackvaneQpCache_QpMode
+
+// The values of QpMode.
+const (
+	QpModeShare = model.RackvaneQpCache_QpMode_share // Small tasks use the QPs of bulk tasks, so that fewer exist.
+	QpModeSwap  = model.RackvaneQpCache_QpMode_swap  // The set that is due is brought into the NIC in one exchange.
+)
+
+// QpSource is the enumeration qp-source; zero is an absent leaf. Where
+// a figure of activity comes from.
+type QpSource = model.E_RackvaneQpCache_QpSource
+
+// The values of QpSource.
+const (
+	QpSourceMeasured  = model.RackvaneQpCache_QpSource_measured  // A vendor's miss counter.
+	QpSourceEstimated = model.RackvaneQpCache_QpSource_estimated // A model of the cache, fed with real traffic.
+	QpSourceSimulated = model.RackvaneQpCache_QpSource_simulated // A simulated NIC under simulated load.
+)
+
 // TargetOrigin is the enumeration target-origin; zero is an absent
 // leaf. What named a target.
 type TargetOrigin = model.E_RackvaneTopology_TargetOrigin
@@ -166,6 +275,30 @@ func TableOf(row Row) *Table {
 		return tableComputeConfig
 	case *ComputeStatistics:
 		return tableComputeStatistics
+	case *QpCacheNic:
+		return tableQpCacheNic
+	case *QpCacheCounters:
+		return tableQpCacheCounters
+	case *QpCacheSet:
+		return tableQpCacheSet
+	case *QpCacheNextSwap:
+		return tableQpCacheNextSwap
+	case *QpCacheService:
+		return tableQpCacheService
+	case *QpCachePeer:
+		return tableQpCachePeer
+	case *QpCacheBusiest:
+		return tableQpCacheBusiest
+	case *QpCachePolicy:
+		return tableQpCachePolicy
+	case *QpCacheOverride:
+		return tableQpCacheOverride
+	case *QpCacheSelection:
+		return tableQpCacheSelection
+	case *QpCacheRecording:
+		return tableQpCacheRecording
+	case *QpCacheTrace:
+		return tableQpCacheTrace
 	case *TopologyTotals:
 		return tableTopologyTotals
 	case *TopologyDomain:

@@ -85,7 +85,7 @@ func TestStandsAsideWhereSwappingLoses(t *testing.T) {
 	r := replay(256, func(yield func(Access) bool) {
 		for turn := range 1500 {
 			for range 60 {
-				yield(Access{names[turn%6], QP(turn%6*1000 + rng.IntN(900))})
+				yield(access(names[turn%6], QP(turn%6*1000+rng.IntN(900))))
 			}
 		}
 	})
@@ -150,7 +150,7 @@ func TestMemoryIsBounded(t *testing.T) {
 	for turn := range maxServices + 500 {
 		name := strconv.Itoa(turn)
 		for i := range 40 {
-			p.Observe(Access{name, QP(turn*40 + i)})
+			p.Observe(access(name, QP(turn*40+i)))
 		}
 	}
 	if len(p.services) > maxServices || p.contexts.size > maxServices*2*16+16 {
@@ -170,9 +170,9 @@ func TestMirrorsTheNIC(t *testing.T) {
 			r.policy.Enable(rng.IntN(10) > 0)
 			s := rng.IntN(len(names))
 			for range rng.IntN(1 + rng.IntN(2)*80) {
-				r.Add(Access{names[s], QP(s*spacing + rng.IntN(size))})
+				r.Add(access(names[s], QP(s*spacing+rng.IntN(size))))
 			}
-			r.Add(Access{names[s], QP(rng.IntN(400))})
+			r.Add(access(names[s], QP(rng.IntN(400))))
 			r.policy.Next()
 		}
 		for _, e := range r.policy.contexts.entries {
@@ -213,7 +213,7 @@ func TestTableIsAMap(t *testing.T) {
 func TestBaselines(t *testing.T) {
 	r := NewReplay(3)
 	for _, qp := range []QP{7, 0, 1, 2, 0, 3, 0, 4, 2, 3, 0, 3, 2, 1, 2, 0, 1, 7, 0, 1} {
-		r.Add(Access{"a", qp})
+		r.Add(access("a", qp))
 	}
 	if got := r.Result(); got.LRU != (Cost{12, 12}) || got.Optimum != (Cost{9, 9}) {
 		t.Errorf("got %+v, want 12 misses for LRU and 9 for the optimum", got)

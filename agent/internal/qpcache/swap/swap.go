@@ -3,6 +3,8 @@
 // reads no clock.
 package swap
 
+import "github.com/rackvane/rackvane/internal/qptrace"
+
 // MaxBatch is the number of contexts that one exchange can carry.
 const MaxBatch = 256
 
@@ -13,10 +15,7 @@ const MaxCapacity = 1 << 24
 type QP = uint32
 
 // An Access is one use of a queue pair's context.
-type Access struct {
-	Service string
-	QP      QP
-}
+type Access = qptrace.Access
 
 // A Swap brings contexts into the NIC in place of others.
 type Swap struct {

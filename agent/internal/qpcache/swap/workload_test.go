@@ -29,6 +29,8 @@ func (w workload) sizes() []int {
 	return sizes
 }
 
+func access(service string, qp QP) Access { return Access{Service: service, QP: qp} }
+
 func names(n int) []string {
 	names := make([]string, n)
 	for i := range names {
@@ -53,8 +55,8 @@ func (w workload) rotation() iter.Seq[Access] {
 					continue
 				}
 				for _, qp := range slices.Concat(rng.Perm(sizes[s]), rng.Perm(sizes[s]), rng.Perm(sizes[s])) {
-					if !yield(Access{names[s], QP(s*1000 + qp)}) ||
-						rng.Float64() < w.noise && !yield(Access{"s99", QP(99000 + rng.IntN(5000))}) {
+					if !yield(access(names[s], QP(s*1000+qp))) ||
+						rng.Float64() < w.noise && !yield(access("s99", QP(99000+rng.IntN(5000)))) {
 						return
 					}
 				}
@@ -74,7 +76,7 @@ func (w workload) independent(weight func(rank int) float64) iter.Seq[Access] {
 		}
 		for range len(cumulative) * w.rounds {
 			qp, _ := slices.BinarySearch(cumulative, rng.Float64()*sum)
-			if !yield(Access{names[qp%w.services], QP(qp)}) {
+			if !yield(access(names[qp%w.services], QP(qp))) {
 				return
 			}
 		}

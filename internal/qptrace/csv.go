@@ -1,6 +1,6 @@
-// Package trace reads and writes queue-pair traces: CSV with the columns
+// Package qptrace reads and writes queue-pair traces: CSV with the columns
 // time_us, service and qp.
-package trace
+package qptrace
 
 import (
 	"bufio"
@@ -15,14 +15,18 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
 )
 
 // maxLine bounds a row, in bytes, so that a file of another kind is not held whole.
 const maxLine = 64 << 10
 
 var header = []string{"time_us", "service", "qp"}
+
+// An Access is one use of a queue pair's context.
+type Access struct {
+	Service string
+	QP      uint32
+}
 
 // A Reader reads a trace as a program writes it or a spreadsheet saves it. The
 // order of the rows is the order of the accesses.
@@ -90,14 +94,14 @@ func columnName(heading string) string {
 }
 
 // Read returns the next access, or io.EOF. Any other error names its line.
-func (t *Reader) Read() (swap.Access, error) {
+func (t *Reader) Read() (Access, error) {
 	for {
 		row, err := t.rows.Read()
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			return swap.Access{}, fmt.Errorf("line %d: %w", t.skipped+malformed.StartLine, malformed.Err)
+			return Access{}, fmt.Errorf("line %d: %w", t.skipped+malformed.StartLine, malformed.Err)
 		}
 		if err != nil {
-			return swap.Access{}, err
+			return Access{}, err
 		}
 		for i, field := range row {
 			row[i] = strings.TrimSpace(field)
@@ -113,7 +117,7 @@ func (t *Reader) Read() (swap.Access, error) {
 			continue
 		}
 		if err != nil {
-			return swap.Access{}, fmt.Errorf("line %d: %w", t.line(), err)
+			return Access{}, fmt.Errorf("line %d: %w", t.line(), err)
 		}
 		return access, nil
 	}
@@ -133,29 +137,29 @@ func (t *Reader) isHeader(row []string) bool {
 	return t.qp < len(row) && strings.EqualFold(row[t.qp], header[2])
 }
 
-func (t *Reader) parse(row []string) (swap.Access, error) {
+func (t *Reader) parse(row []string) (Access, error) {
 	if len(row) > t.width {
-		return swap.Access{}, fmt.Errorf("%d fields, but the header has %d", len(row), t.width)
+		return Access{}, fmt.Errorf("%d fields, but the header has %d", len(row), t.width)
 	}
 	for i, column := range [...]int{t.time, t.service, t.qp} {
 		if column >= len(row) || row[column] == "" {
-			return swap.Access{}, fmt.Errorf("%s is missing", header[i])
+			return Access{}, fmt.Errorf("%s is missing", header[i])
 		}
 	}
 	time, ok := parseTime(row[t.time])
 	if !ok {
-		return swap.Access{}, fmt.Errorf("time_us %.40q is not a plain number of microseconds", row[t.time])
+		return Access{}, fmt.Errorf("time_us %.40q is not a plain number of microseconds", row[t.time])
 	}
 	qp, ok := parseQP(row[t.qp])
 	if !ok {
-		return swap.Access{}, fmt.Errorf("qp %.40q is not a whole number from 0 to %d, without thousands separators",
+		return Access{}, fmt.Errorf("qp %.40q is not a whole number from 0 to %d, without thousands separators",
 			row[t.qp], uint32(math.MaxUint32))
 	}
 	if time < t.last && t.unordered == 0 {
 		t.unordered = t.line()
 	}
 	t.last = time
-	return swap.Access{Service: unescape(row[t.service]), QP: qp}, nil
+	return Access{Service: unescape(row[t.service]), QP: qp}, nil
 }
 
 func parseTime(s string) (float64, bool) {
@@ -168,7 +172,7 @@ func parseTime(s string) (float64, bool) {
 
 // parseQP takes 17, 0x11 as RDMA tools print it, and 17.0 or 17,00 as a
 // spreadsheet may. It refuses 17.000, which may be seventeen thousand.
-func parseQP(s string) (swap.QP, bool) {
+func parseQP(s string) (uint32, bool) {
 	base := 10
 	if len(s) > 2 && strings.EqualFold(s[:2], "0x") {
 		s, base = s[2:], 16
@@ -176,7 +180,7 @@ func parseQP(s string) (swap.QP, bool) {
 		s = s[:i]
 	}
 	n, err := strconv.ParseUint(s, base, 32)
-	return swap.QP(n), err == nil
+	return uint32(n), err == nil
 }
 
 // A lineReader bounds the length of lines, and ends them with LF where an old
@@ -217,7 +221,7 @@ func NewWriter(w io.Writer) *Writer {
 }
 
 // Write adds an access, at a time in microseconds.
-func (w *Writer) Write(time int64, a swap.Access) error {
+func (w *Writer) Write(time int64, a Access) error {
 	return w.rows.Write([]string{strconv.FormatInt(time, 10), escape(a.Service), strconv.FormatUint(uint64(a.QP), 10)})
 }
 

@@ -1,4 +1,4 @@
-package trace
+package qptrace
 
 import (
 	"errors"
@@ -8,14 +8,12 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
 )
 
-func readAll(text string) (accesses []swap.Access, unordered int, err error) {
+func readAll(text string) (accesses []Access, unordered int, err error) {
 	r, err := NewReader(strings.NewReader(text))
 	for err == nil {
-		var a swap.Access
+		var a Access
 		if a, err = r.Read(); err == nil {
 			accesses = append(accesses, a)
 		}
@@ -43,7 +41,7 @@ func forms() map[string]string {
 }
 
 func TestFormsOfOneTrace(t *testing.T) {
-	want := []swap.Access{{Service: "train", QP: 17}, {Service: "store", QP: 1000}}
+	want := []Access{{Service: "train", QP: 17}, {Service: "store", QP: 1000}}
 	for name, text := range forms() {
 		if got, unordered, err := readAll(text); err != nil || unordered != 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, unordered at %d, %v", name, got, unordered, err)
@@ -84,7 +82,7 @@ func TestTimeGoingBackIsReported(t *testing.T) {
 }
 
 func TestWrittenNamesStayText(t *testing.T) {
-	want := []swap.Access{{Service: "=1+1", QP: 1}, {Service: `a,"b"`, QP: 2}, {Service: "'c", QP: 3}}
+	want := []Access{{Service: "=1+1", QP: 1}, {Service: `a,"b"`, QP: 2}, {Service: "'c", QP: 3}}
 	var text strings.Builder
 	w := NewWriter(&text)
 	for _, a := range want {

@@ -1,0 +1,120 @@
+// Package qppolicy is the QP cache's policy, as the collector and the agent both
+// understand it: its layers, and the threshold with its hysteresis.
+package qppolicy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const (
+	defaultThreshold  = 10_000
+	defaultHysteresis = 20
+	maxProtectedBytes = 1024
+)
+
+// Settings is a policy in a settings file.
+type Settings struct {
+	// Threshold is the activity, in exchanges a second, above which a NIC swaps.
+	// The default is 10000.
+	Threshold *uint32 `mapstructure:"threshold"`
+	// Hysteresis is how far below the threshold, in percent, activity must fall
+	// before the NIC shares again. The default is 20.
+	Hysteresis *uint32 `mapstructure:"hysteresis"`
+	// Mode is "auto", the default, "share" or "swap".
+	Mode string `mapstructure:"mode"`
+	// Protected are the services that need a QP to themselves; * and ? are wildcards.
+	Protected []string `mapstructure:"protected"`
+}
+
+// Parse checks settings, and returns them as the lowest layer of a policy.
+func Parse(s Settings) (*yang.QpCachePolicy, error) {
+	mode, ok := map[string]yang.QpChoice{
+		"": 0, "auto": yang.QpChoiceAuto, "share": yang.QpChoiceShare, "swap": yang.QpChoiceSwap,
+	}[strings.ToLower(s.Mode)]
+	if !ok {
+		return nil, fmt.Errorf("qp-cache.mode is %q; use auto, share or swap", s.Mode)
+	}
+	p := Merge(&yang.QpCachePolicy{
+		Threshold: s.Threshold, Hysteresis: s.Hysteresis, Mode: mode, Protected: new(strings.Join(s.Protected, ",")),
+	})
+	if err := Check(p); err != nil {
+		return nil, fmt.Errorf("qp-cache.%w", err)
+	}
+	return p, nil
+}
+
+// Check refuses a policy that cannot be applied, or sent to an agent.
+func Check(p *yang.QpCachePolicy) error {
+	switch protected := p.GetProtected(); {
+	case p.GetHysteresis() > 99:
+		return errors.New("hysteresis is a percentage, from 0 to 99")
+	case len(protected) > maxProtectedBytes || text.Clean(protected) != protected:
+		return fmt.Errorf("protected must come to one line of at most %d bytes; use wildcards", maxProtectedBytes)
+	}
+	for _, pattern := range Protected(p) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("protected has %q, which is not a pattern; put \\ before a literal [ or \\", pattern)
+		}
+	}
+	return nil
+}
+
+// Merge lays policies, which may be nil, each over the one before. Protection adds up.
+func Merge(layers ...*yang.QpCachePolicy) *yang.QpCachePolicy {
+	merged := new(yang.QpCachePolicy)
+	var protected []string
+	for _, p := range layers {
+		if p != nil {
+			merged.Threshold = cmp.Or(p.Threshold, merged.Threshold)
+			merged.Hysteresis = cmp.Or(p.Hysteresis, merged.Hysteresis)
+			merged.Mode = cmp.Or(p.Mode, merged.Mode)
+			protected = append(protected, Protected(p)...)
+		}
+	}
+	if slices.Sort(protected); len(protected) > 0 {
+		merged.Protected = new(strings.Join(slices.Compact(protected), ","))
+	}
+	return merged
+}
+
+// Defaults returns what holds where no layer says otherwise.
+func Defaults() *yang.QpCachePolicy {
+	return &yang.QpCachePolicy{
+		Threshold: new(uint32(defaultThreshold)), Hysteresis: new(uint32(defaultHysteresis)), Mode: yang.QpChoiceAuto,
+	}
+}
+
+// Protected returns a policy's patterns of protected services.
+func Protected(p *yang.QpCachePolicy) (patterns []string) {
+	for pattern := range strings.SplitSeq(p.GetProtected(), ",") {
+		if pattern = strings.TrimSpace(pattern); pattern != "" {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
+}
+
+// Above reports whether a NIC is above its threshold, given whether it was.
+func Above(p *yang.QpCachePolicy, activity uint32, was bool) bool {
+	percent := uint64(100)
+	if was {
+		percent -= uint64(min(p.GetHysteresis(), 99))
+	}
+	return uint64(activity)*100 > uint64(p.GetThreshold())*percent
+}
+
+// Mode returns the mode that a policy gives a NIC.
+func Mode(p *yang.QpCachePolicy, above bool) yang.QpMode {
+	if p.GetMode() == yang.QpChoiceSwap || above && p.GetMode() != yang.QpChoiceShare {
+		return yang.QpModeSwap
+	}
+	return yang.QpModeShare
+}
