@@ -30,6 +30,9 @@ func (t *Txn) Snapshot() *Snapshot {
 // Row returns the row that has a key, or nil.
 func (t *Txn) Row(table *yang.Table, key Key) yang.Row { return t.snapshot.Row(table, key) }
 
+// Len returns the number of rows in a table.
+func (t *Txn) Len(table *yang.Table) int { return t.snapshot.Len(table) }
+
 // Put adds a row, or replaces the one with the same keys unless it is equal.
 // The caller must not change the row afterwards.
 func (t *Txn) Put(row yang.Row) {

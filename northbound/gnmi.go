@@ -1,8 +1,39 @@
 package northbound
 
-// GNMIConfig holds the settings of the GNMI server.
+import (
+	"fmt"
+
+	"github.com/rackvane/rackvane/internal/listen"
+	"github.com/rackvane/rackvane/northbound/internal/gnmi"
+)
+
+// GNMIConfig holds the settings of the gNMI server.
 type GNMIConfig struct {
+	// Listen is HOST:PORT. The server always speaks TLS.
 	Listen string `mapstructure:"listen"`
 }
 
-func openGNMI(Config, shared) (service, error) { return nil, nil }
+type gnmiService struct{ *gnmi.Server }
+
+func openGNMI(cfg Config, env shared) (service, error) {
+	if cfg.GNMI.Listen == "" {
+		return nil, nil
+	}
+	identity, err := env.keyring.ServerTLS("h2")
+	if err != nil {
+		return nil, fmt.Errorf("gnmi: %w", err)
+	}
+	listener, err := listen.TCP("gnmi.listen", cfg.GNMI.Listen)
+	if err != nil {
+		return nil, err
+	}
+	return gnmiService{gnmi.New(listener, gnmi.Config{
+		Store: env.Store, Datastore: env.datastore, Keyring: env.keyring, TLS: identity,
+		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), Log: env.log,
+	})}, nil
+}
+
+func (s gnmiService) reload(Config) error {
+	s.Reload()
+	return nil
+}

@@ -1,5 +1,10 @@
 package southbound
 
-import "github.com/rackvane/rackvane/southbound/internal/session"
+import (
+	"github.com/rackvane/rackvane/southbound/internal/gnmi"
+	"github.com/rackvane/rackvane/southbound/internal/session"
+)
 
-func newGNMIDriver(shared) (session.Driver, error) { return nil, nil }
+func newGNMIDriver(env shared) (session.Driver, error) {
+	return &gnmi.Driver{Keyring: env.keyring, SampleInterval: env.PollInterval, TLV: env.tlv}, nil
+}

@@ -1,0 +1,75 @@
+package gnmiwire
+
+import (
+	"context"
+	"errors"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/rackvane/rackvane/mib"
+)
+
+const refusalDomain = "rackvane"
+
+// refusals gives each reason its code. The code alone cannot carry it back: gNMI
+// gives a stale epoch the code of a missing right, and gRPC gives a connection
+// that broke, where the outcome is unknown, the code of "try later".
+var refusals = []struct {
+	reason error
+	code   codes.Code
+	name   string
+}{
+	{mib.ErrFenced, codes.PermissionDenied, "FENCED"},
+	{mib.ErrDenied, codes.PermissionDenied, "DENIED"},
+	{mib.ErrInvalid, codes.InvalidArgument, "INVALID"},
+	{mib.ErrConflict, codes.FailedPrecondition, "CONFLICT"},
+	{mib.ErrExhausted, codes.ResourceExhausted, "EXHAUSTED"},
+	{mib.ErrUnavailable, codes.Unavailable, "UNAVAILABLE"},
+}
+
+// Status returns an edit's failure as a gRPC status.
+func Status(err error) error {
+	for _, r := range refusals {
+		if !errors.Is(err, r.reason) {
+			continue
+		}
+		code := r.code
+		if errors.Is(err, errNoSuchPath) {
+			code = codes.NotFound
+		}
+		detailed, failure := status.New(code, err.Error()).WithDetails(&errdetails.ErrorInfo{Domain: refusalDomain, Reason: r.name})
+		if failure == nil {
+			return detailed.Err()
+		}
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return status.FromContextError(err).Err()
+	}
+	return status.Error(codes.Unknown, err.Error())
+}
+
+// Reason returns which of mib's reasons a status stands for, or nil if it does
+// not show that nothing was changed.
+func Reason(s *status.Status) error {
+	for _, detail := range s.Details() {
+		info, _ := detail.(*errdetails.ErrorInfo)
+		for _, r := range refusals {
+			if info.GetDomain() == refusalDomain && info.GetReason() == r.name {
+				return r.reason
+			}
+		}
+	}
+	switch s.Code() {
+	case codes.InvalidArgument, codes.NotFound, codes.Unimplemented:
+		return mib.ErrInvalid
+	case codes.PermissionDenied, codes.Unauthenticated:
+		return mib.ErrDenied
+	case codes.FailedPrecondition:
+		return mib.ErrConflict
+	case codes.ResourceExhausted: // One of the server's limits.
+		return mib.ErrUnavailable
+	}
+	return nil
+}

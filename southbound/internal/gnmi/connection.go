@@ -1,0 +1,164 @@
+package gnmi
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+
+	gpb "github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/gnmiwire"
+	"github.com/rackvane/rackvane/southbound/internal/session"
+)
+
+const connectTimeout = 10 * time.Second
+
+// A dialer keeps at most one connection to a target.
+type dialer struct {
+	keyring *auth.Keyring
+	target  session.Target
+
+	turn    chan struct{} // A lock that can be waited for with a context.
+	current *connection
+}
+
+func newDialer(keyring *auth.Keyring, target session.Target) *dialer {
+	return &dialer{keyring: keyring, target: target, turn: make(chan struct{}, 1)}
+}
+
+// connect returns the connection, which it makes if the last one is lost.
+func (d *dialer) connect(ctx context.Context) (_ *connection, err error) {
+	select {
+	case d.turn <- struct{}{}:
+		defer func() { <-d.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if d.current != nil && !d.current.socket.lost.Load() {
+		return d.current, nil
+	}
+	d.current.close()
+	d.current, err = d.dial(ctx)
+	return d.current, err
+}
+
+func (d *dialer) close() {
+	d.turn <- struct{}{}
+	defer func() { <-d.turn }()
+	d.current.close()
+}
+
+// dial makes the TLS connection itself, since gRPC would flatten its errors into
+// text, look for a proxy, and reconnect on a schedule of its own.
+func (d *dialer) dial(ctx context.Context) (*connection, error) {
+	config := d.keyring.ClientTLS(d.target.ServerName)
+	config.NextProtos = []string{"h2"}
+	secure := tls.Dialer{NetDialer: &net.Dialer{Timeout: connectTimeout}, Config: config}
+	conn, err := secure.DialContext(ctx, "tcp", d.target.Address)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), explainTransport(d.target.Address, err))
+	}
+	c := &connection{target: &d.target, socket: &socket{Conn: conn}}
+	c.channel, err = grpc.NewClient("passthrough:///target",
+		grpc.WithAuthority(cmp.Or(d.target.ServerName, d.target.Address)),
+		grpc.WithContextDialer(c.socket.handOver),
+		grpc.WithTransportCredentials(established{insecure.NewCredentials()}),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(gnmiwire.Codec{}), grpc.MaxCallRecvMsgSize(gnmiwire.MaxMessageBytes)),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: gnmiwire.PingAfter, Timeout: gnmiwire.PingTimeout}),
+		grpc.WithStaticStreamWindowSize(gnmiwire.WindowBytes),
+		grpc.WithStaticConnWindowSize(gnmiwire.WindowBytes),
+		grpc.WithReadBufferSize(0), // TLS has its own.
+		grpc.WithWriteBufferSize(2<<10),
+		grpc.WithIdleTimeout(0),
+		grpc.WithDisableRetry(),
+		grpc.WithDisableServiceConfig(),
+		grpc.WithUserAgent("rackvane"),
+	)
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	c.api = gpb.NewGNMIClient(c.channel)
+	return c, nil
+}
+
+// A connection is gRPC over one socket, and is of no use once that is lost.
+type connection struct {
+	target  *session.Target
+	socket  *socket
+	channel *grpc.ClientConn
+	api     gpb.GNMIClient
+}
+
+func (c *connection) close() {
+	if c != nil {
+		_ = c.channel.Close()
+		_ = c.socket.Close()
+	}
+}
+
+func (c *connection) login(ctx context.Context) context.Context {
+	if c.target.Username == "" {
+		return ctx
+	}
+	return metadata.AppendToOutgoingContext(ctx, "username", c.target.Username, "password", c.target.Password)
+}
+
+func (c *connection) subscribe(ctx context.Context, list *gpb.SubscriptionList) (gpb.GNMI_SubscribeClient, error) {
+	stream, err := c.api.Subscribe(c.login(ctx))
+	if err != nil {
+		return nil, err
+	}
+	err = stream.Send(&gpb.SubscribeRequest{Request: &gpb.SubscribeRequest_Subscribe{Subscribe: list}})
+	if errors.Is(err, io.EOF) {
+		err = nil // The call has ended, and Recv will say why.
+	}
+	return stream, err
+}
+
+// A socket is a TLS connection that remembers how it failed.
+type socket struct {
+	net.Conn
+	taken, lost atomic.Bool
+	failure     atomic.Pointer[error]
+}
+
+func (s *socket) handOver(context.Context, string) (net.Conn, error) {
+	if s.taken.Swap(true) {
+		s.lost.Store(true)
+		return nil, net.ErrClosed
+	}
+	return s, nil
+}
+
+func (s *socket) Read(b []byte) (int, error) {
+	n, err := s.Conn.Read(b)
+	if err != nil && !s.lost.Swap(true) {
+		s.failure.Store(new(err))
+	}
+	return n, err
+}
+
+func (s *socket) Close() error {
+	s.lost.Store(true)
+	return s.Conn.Close()
+}
+
+// established tells gRPC that its socket already speaks TLS.
+type established struct {
+	credentials.TransportCredentials
+}
+
+func (established) Info() credentials.ProtocolInfo {
+	return credentials.ProtocolInfo{SecurityProtocol: "tls"}
+}

@@ -1,0 +1,95 @@
+package gnmi
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"syscall"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/rackvane/rackvane/internal/gnmiwire"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+)
+
+const maxMessageBytes = 1024
+
+// explain turns a call's failure into one line that says what to do. A refusal
+// matches its reason in errors.Is.
+func (c *connection) explain(ctx context.Context, err error) error {
+	address := c.target.Address
+	s, isStatus := status.FromError(err)
+	message := text.Truncate(text.Clean(s.Message()), maxMessageBytes)
+	switch reason := gnmiwire.Reason(s); {
+	case s.Code() == codes.Unauthenticated:
+		c.socket.lost.Store(true) // The next try presents the certificate then in force.
+		return mib.Refuse(reason, "%s refused the login: %s", address, message)
+	case reason != nil:
+		return mib.Refuse(reason, "%s", message)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("%s ended the subscription", address)
+	case !isStatus || s.Code() != codes.Unavailable:
+		return fmt.Errorf("%s: %s", address, message)
+	}
+	c.socket.lost.Store(true)
+	if failure := c.socket.failure.Load(); failure != nil {
+		return explainTransport(address, *failure)
+	}
+	if strings.Contains(message, "keepalive") { // gRPC has no type for this.
+		return fmt.Errorf("%s stopped answering; check the process and the network", address)
+	}
+	return fmt.Errorf("lost the connection to %s (%s); check that it runs", address, message)
+}
+
+func explainTransport(address string, err error) error {
+	var (
+		authority x509.UnknownAuthorityError
+		name      x509.HostnameError
+		invalid   x509.CertificateInvalidError
+		plain     tls.RecordHeaderError
+		lookup    *net.DNSError
+		operation *net.OpError
+		timeout   net.Error
+	)
+	var line string
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		line = "connection refused; check that it runs, and that gnmi.listen has this address"
+	case errors.As(err, &authority):
+		line = "its certificate is from an unknown authority; set tls.ca (--ca) to the authority that signed it"
+	case errors.As(err, &name):
+		line = fmt.Sprintf("its certificate is not valid for the name %s; set server-name to one that it has, or issue it again with 'rackvane pki'", name.Host)
+	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
+		line = "its certificate has expired or is not yet valid; check both clocks, or issue it again with 'rackvane pki'"
+	case errors.As(err, &plain):
+		line = "it does not speak TLS; check that this is its gNMI port, with TLS on"
+	case errors.As(err, &lookup):
+		line = fmt.Sprintf("cannot look up the host (%s); check the address", lookup.Err)
+	case errors.As(err, &operation) && operation.Op == "remote error":
+		line = fmt.Sprintf("it refused the handshake (%v); check that tls.cert (--cert) is valid and signed by its tls.ca", operation.Err)
+	case errors.As(err, &timeout) && timeout.Timeout():
+		line = "no answer; check the address, the process and any firewall"
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		line = "it closed the connection; check that it runs, and is within its limit on connections"
+	default:
+		line = err.Error()
+	}
+	return &transportError{address + ": " + text.Truncate(text.Clean(line), maxMessageBytes), err}
+}
+
+type transportError struct {
+	line  string
+	cause error
+}
+
+func (e *transportError) Error() string { return e.line }
+func (e *transportError) Unwrap() error { return e.cause }

@@ -1,0 +1,125 @@
+// Package gnmi reads and configures targets over gNMI.
+package gnmi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	gpb "github.com/openconfig/gnmi/proto/gnmi"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/gnmiwire"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/session"
+)
+
+// A Driver opens gNMI sessions.
+type Driver struct {
+	Keyring *auth.Keyring
+	// SampleInterval and TLV are for switches, which lack our model.
+	SampleInterval time.Duration
+	TLV            compute.TLV
+}
+
+// Open checks a target's settings.
+func (d *Driver) Open(target session.Target) (session.Session, error) {
+	if target.Password != "" && target.Username == "" {
+		return nil, errors.New("a password needs a username; set both")
+	}
+	if strings.ContainsFunc(target.Username+target.Password, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return nil, errors.New("gNMI carries only printable ASCII in a username or password; choose others, or use a certificate")
+	}
+	return &client{driver: d, dialer: newDialer(d.Keyring, target)}, nil
+}
+
+// A client is the session with one target. Its calls share one connection.
+type client struct {
+	driver *Driver
+	dialer *dialer
+}
+
+func (c *client) Close() error {
+	c.dialer.close()
+	return nil
+}
+
+func (c *client) Edit(ctx context.Context, edit mib.Edit) error {
+	request, err := gnmiwire.SetRequest(edit)
+	if err != nil {
+		return err
+	}
+	conn, err := c.dialer.connect(ctx)
+	if err != nil {
+		return mib.Refuse(mib.ErrUnavailable, "%w", err) // Nothing was sent.
+	}
+	if _, err := conn.api.Set(conn.login(ctx), request); err != nil {
+		return conn.explain(ctx, err)
+	}
+	return nil
+}
+
+func (c *client) Follow(ctx context.Context, query session.Query, publish func(*mib.Snapshot)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	conn, err := c.dialer.connect(ctx)
+	if err != nil {
+		return err
+	}
+	return conn.explain(ctx, conn.follow(ctx, query, publish))
+}
+
+// follow reads a target that has our model.
+func (c *connection) follow(ctx context.Context, query session.Query, publish func(*mib.Snapshot)) error {
+	if query.Node != "" {
+		if err := c.checkNode(ctx, query); err != nil {
+			return err
+		}
+	}
+	stream, err := c.subscribe(ctx, subscriptionFor(query))
+	if err != nil {
+		return err
+	}
+	decoder := gnmiwire.NewDecoder(query.Tables...)
+	var published *mib.Snapshot
+	for ctx.Err() == nil {
+		if err := stream.RecvMsg(decoder); err != nil {
+			return cmp.Or(decoder.Err(), err)
+		}
+		if decoder.Synced() {
+			if snapshot := decoder.Snapshot(); snapshot != published {
+				published = snapshot
+				publish(snapshot)
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// checkNode fails if the collector has no such node, for which a stream would wait.
+func (c *connection) checkNode(ctx context.Context, query session.Query) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	list := subscriptionFor(query)
+	list.Mode, list.UpdatesOnly = gpb.SubscriptionList_ONCE, true
+	stream, err := c.subscribe(ctx, list)
+	if err == nil {
+		_, err = stream.Recv()
+	}
+	return err
+}
+
+func subscriptionFor(query session.Query) *gpb.SubscriptionList {
+	list := &gpb.SubscriptionList{Prefix: &gpb.Path{Target: query.Node}, Encoding: gpb.Encoding_PROTO}
+	for _, table := range query.Tables {
+		path := &gpb.Path{Elem: gnmiwire.RowPath(table, nil)}
+		list.Subscription = append(list.Subscription, &gpb.Subscription{Path: path, Mode: gpb.SubscriptionMode_ON_CHANGE})
+	}
+	if len(query.Tables) == 0 {
+		list.Subscription = []*gpb.Subscription{{Path: new(gpb.Path), Mode: gpb.SubscriptionMode_ON_CHANGE}}
+	}
+	return list
+}
