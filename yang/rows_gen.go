@@ -90,6 +90,65 @@ type QpCacheRecording = model.RackvaneQpCache_QpCache_Recording
 // 2048 chunks of each recording.
 type QpCacheTrace = model.RackvaneQpCache_QpCache_Trace
 
+// PoolLocal is a row of /pool/local. The agent, or the manager.
+type PoolLocal = model.RackvanePool_Pool_Local
+
+// PoolHost is a row of /pool/host. The agents that use entities.
+type PoolHost = model.RackvanePool_Pool_Host
+
+// PoolDevice is a row of /pool/device. Each resource device, as its
+// physical entity.
+type PoolDevice = model.RackvanePool_Pool_Device
+
+// PoolEntity is a row of /pool/entity. Each functional entity, and who
+// holds it.
+type PoolEntity = model.RackvanePool_Pool_Entity
+
+// PoolAttachment is a row of /pool/attachment. On a host, each entity
+// that it holds or has held.
+type PoolAttachment = model.RackvanePool_Pool_Attachment
+
+// PoolDemand is a row of /pool/demand. How far each request is met.
+type PoolDemand = model.RackvanePool_Pool_Demand
+
+// PoolPort is a row of /pool/port. The ports that carry pool traffic.
+type PoolPort = model.RackvanePool_Pool_Port
+
+// PoolAudit is a row of /pool/audit. The latest entries of the
+// ledger's audit trail.
+type PoolAudit = model.RackvanePool_Pool_Audit
+
+// PoolRequest is a row of /pool/request. What hosts need. A new row is
+// met whole or refused, unless it may queue. Writing it again is safe,
+// changing it is refused, and deleting it releases its entities. On an
+// agent: the demands in its settings.
+type PoolRequest = model.RackvanePool_Pool_Request
+
+// PoolRelease is a row of /pool/release. Takes one entity from a
+// request, which gets no other for it. The row goes once the entity is
+// free.
+type PoolRelease = model.RackvanePool_Pool_Release
+
+// PoolDrain is a row of /pool/drain. Devices that get no new grants.
+type PoolDrain = model.RackvanePool_Pool_Drain
+
+// PoolQuota is a row of /pool/quota. Limits that outrank those in the
+// collector's settings. Lowering one reclaims the host's newest
+// entities.
+type PoolQuota = model.RackvanePool_Pool_Quota
+
+// PoolGrant is a row of /pool/grant. The manager's orders to a device.
+// On a collector: the ledger's grants, which only the manager writes.
+type PoolGrant = model.RackvanePool_Pool_Grant
+
+// PoolRegistration is a row of /pool/registration. The manager's
+// orders to a host.
+type PoolRegistration = model.RackvanePool_Pool_Registration
+
+// PoolAddress is a row of /pool/address. The addresses that the
+// manager has given to ports.
+type PoolAddress = model.RackvanePool_Pool_Address
+
 // TopologyTotals is a row of /topology/totals. Sums over the whole
 // topology.
 type TopologyTotals = model.RackvaneTopology_Topology_Totals
@@ -149,6 +208,45 @@ const (
 	ComputeStateFault      = model.RackvaneTypes_ComputeState_fault      // Some of its compute has failed and needs repair.
 )
 
+// DemandOrigin is the enumeration demand-origin; zero is an absent
+// leaf. Who stated a demand.
+type DemandOrigin = model.E_RackvanePool_DemandOrigin
+
+// The values of DemandOrigin.
+const (
+	DemandOriginOperator = model.RackvanePool_DemandOrigin_operator // A row of the collector's request table.
+	DemandOriginHost     = model.RackvanePool_DemandOrigin_host     // The settings of the host's own agent.
+	DemandOriginAdopted  = model.RackvanePool_DemandOrigin_adopted  // Grants that devices had and the ledger lacked.
+)
+
+// DemandState is the enumeration demand-state; zero is an absent leaf.
+// Where a request stands.
+type DemandState = model.E_RackvanePool_DemandState
+
+// The values of DemandState.
+const (
+	DemandStateWaiting     = model.RackvanePool_DemandState_waiting     // In the queue, for all its entities or for replacements.
+	DemandStateRegistering = model.RackvanePool_DemandState_registering // Its entities are reserved, and not all active yet.
+	DemandStateActive      = model.RackvanePool_DemandState_active      // Met.
+	DemandStateReleasing   = model.RackvanePool_DemandState_releasing   // Withdrawn, and its entities not all free yet.
+	DemandStateExpired     = model.RackvanePool_DemandState_expired     // Its lease has ended.
+)
+
+// EntityState is the enumeration entity-state; zero is an absent leaf.
+// Where an entity stands.
+type EntityState = model.E_RackvanePool_EntityState
+
+// The values of EntityState.
+const (
+	EntityStateFree        = model.RackvanePool_EntityState_free        // Wiped, and held by nobody.
+	EntityStateReserved    = model.RackvanePool_EntityState_reserved    // Being granted and registered.
+	EntityStateActive      = model.RackvanePool_EntityState_active      // In its host's hands.
+	EntityStateReleasing   = model.RackvanePool_EntityState_releasing   // Being deregistered, revoked and wiped.
+	EntityStateQuarantined = model.RackvanePool_EntityState_quarantined // Its host is unreachable, and the device cannot cut that host off.
+	EntityStateUnavailable = model.RackvanePool_EntityState_unavailable // Held by nobody, but failed, drained or out of reach.
+	EntityStateUnconfirmed = model.RackvanePool_EntityState_unconfirmed // On a host that restarted: waiting for the manager's word.
+)
+
 // LinkWitness is the enumeration link-witness; zero is an absent leaf.
 // Who saw a link.
 type LinkWitness = model.E_RackvaneTopology_LinkWitness
@@ -170,6 +268,29 @@ const (
 	NodeSourceSelf     = model.RackvaneTopology_NodeSource_self     // The node's own report.
 	NodeSourceGroup    = model.RackvaneTopology_NodeSource_group    // The report of a node that stands for it.
 	NodeSourceNeighbor = model.RackvaneTopology_NodeSource_neighbor // What a neighbour heard over LLDP.
+)
+
+// PoolKind is the enumeration pool-kind; zero is an absent leaf. What
+// a functional entity gives.
+type PoolKind = model.E_RackvanePool_PoolKind
+
+// The values of PoolKind.
+const (
+	PoolKindAi      = model.RackvanePool_PoolKind_ai      // Part of an accelerator.
+	PoolKindMemory  = model.RackvanePool_PoolKind_memory  // Memory.
+	PoolKindStorage = model.RackvanePool_PoolKind_storage // A disk or a file.
+	PoolKindNetwork = model.RackvanePool_PoolKind_network // A network interface.
+)
+
+// PoolPolicy is the enumeration pool-policy; zero is an absent leaf.
+// How entities are chosen.
+type PoolPolicy = model.E_RackvanePool_PoolPolicy
+
+// The values of PoolPolicy.
+const (
+	PoolPolicyNearest = model.RackvanePool_PoolPolicy_nearest // Fewest cables from the host; an unknown distance ranks last.
+	PoolPolicyPack    = model.RackvanePool_PoolPolicy_pack    // As few devices as possible, the fullest first.
+	PoolPolicySpread  = model.RackvanePool_PoolPolicy_spread  // As many devices as possible, the emptiest first.
 )
 
 // QpChoice is the enumeration qp-choice; zero is an absent leaf. How
@@ -299,6 +420,36 @@ func TableOf(row Row) *Table {
 		return tableQpCacheRecording
 	case *QpCacheTrace:
 		return tableQpCacheTrace
+	case *PoolLocal:
+		return tablePoolLocal
+	case *PoolHost:
+		return tablePoolHost
+	case *PoolDevice:
+		return tablePoolDevice
+	case *PoolEntity:
+		return tablePoolEntity
+	case *PoolAttachment:
+		return tablePoolAttachment
+	case *PoolDemand:
+		return tablePoolDemand
+	case *PoolPort:
+		return tablePoolPort
+	case *PoolAudit:
+		return tablePoolAudit
+	case *PoolRequest:
+		return tablePoolRequest
+	case *PoolRelease:
+		return tablePoolRelease
+	case *PoolDrain:
+		return tablePoolDrain
+	case *PoolQuota:
+		return tablePoolQuota
+	case *PoolGrant:
+		return tablePoolGrant
+	case *PoolRegistration:
+		return tablePoolRegistration
+	case *PoolAddress:
+		return tablePoolAddress
 	case *TopologyTotals:
 		return tableTopologyTotals
 	case *TopologyDomain:

@@ -1,0 +1,237 @@
+package allocation
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// An Agent is what an agent last said of itself.
+type Agent struct {
+	GUID, Name string
+	// Node is its place in the topology, and Machine its running kernel.
+	Node, Machine string
+	Host          bool
+	// Reachable says that the report is current, and that orders can be sent.
+	Reachable bool
+	Epoch     uint64
+	Needs     []grant.Need
+	Ports     []Port
+}
+
+// A Port is a pool port, with the assigned address that is in force.
+type Port struct{ Name, Address string }
+
+// A Report is what a device last said of an entity.
+type Report struct {
+	GUID, Name         string
+	Device, DeviceName string
+	Kind               yang.PoolKind
+	Size               uint64
+	Model              string
+	Simulated          bool
+	SameMachine        bool
+	CutsOff            bool
+	Fault              string
+	grant.Status
+}
+
+type agent struct {
+	Agent
+	scheduling
+	// ordered is true once this term has sent the agent anything.
+	ordered bool
+
+	entities []*entity
+	shelves  []*shelf
+
+	addresses []Address
+	retry     time.Time // When an address may be sent again.
+
+	demands     []*demand
+	held        map[yang.PoolKind]int
+	attachments map[string]grant.Status // By entity.
+}
+
+// machine is equal for agents that can share a same-machine entity.
+func (a *agent) machine() string { return cmp.Or(a.Machine, a.GUID) }
+
+func (e *Engine) agent(guid string) *agent {
+	a := e.agents[guid]
+	if a == nil {
+		a = &agent{Agent: Agent{GUID: guid}, held: map[yang.PoolKind]int{}, attachments: map[string]grant.Status{}}
+		e.agents[guid] = a
+	}
+	return a
+}
+
+// SetAgent takes an agent's report of itself.
+func (e *Engine) SetAgent(report Agent) {
+	a := e.agent(report.GUID)
+	was := a.Agent
+	a.Agent = report
+	e.touch(a)
+	// An agent that has seen our epoch or a higher one from someone else shows
+	// that the ledger was restored or moved. A deposed manager cannot store this.
+	if report.Epoch > e.epoch || (report.Epoch == e.epoch && !a.ordered) {
+		e.epoch = report.Epoch + 1
+	}
+	if was.Name == a.Name && was.Node == a.Node && was.Machine == a.Machine && was.Host == a.Host && was.Reachable == a.Reachable {
+		return
+	}
+	e.hosts[was.Name] = without(e.hosts[was.Name], a)
+	if a.Host {
+		e.hosts[a.Name] = append(e.hosts[a.Name], a)
+	}
+	e.moveAgent(a, was.Node)
+	for _, x := range a.entities {
+		e.restock(x)
+		e.touch(x)
+	}
+	for _, d := range a.demands {
+		e.touch(d)
+		e.mayServe = e.mayServe || d.queued
+		for _, x := range d.entities {
+			e.touch(x)
+		}
+	}
+	for _, guid := range slices.Sorted(maps.Keys(a.attachments)) {
+		if a.attachments[guid].Phase != grant.Clear {
+			e.touch(e.entity(guid))
+		}
+	}
+}
+
+// SetEntity takes a device's report of an entity.
+func (e *Engine) SetEntity(agentGUID string, report Report) {
+	a, x := e.agent(agentGUID), e.entity(report.GUID)
+	if x.owner != nil && x.owner != a {
+		return // No agent speaks for another's entity.
+	}
+	if x.owner != nil && x.Device != report.Device {
+		e.ForgetEntity(agentGUID, report.GUID)
+	}
+	if x.owner == nil {
+		a.entities = append(a.entities, x)
+		e.devices[report.Device] = append(e.devices[report.Device], x)
+	}
+	x.owner, x.Report = a, report
+	e.restock(x)
+	e.touch(x)
+}
+
+// ForgetEntity drops the report of an entity. Its grant, if any, stays.
+func (e *Engine) ForgetEntity(agentGUID, guid string) {
+	x := e.entities[guid]
+	if x == nil || x.owner == nil || x.owner.GUID != agentGUID {
+		return
+	}
+	x.owner.entities = without(x.owner.entities, x)
+	if e.devices[x.Device] = without(e.devices[x.Device], x); len(e.devices[x.Device]) == 0 {
+		delete(e.devices, x.Device)
+	}
+	x.owner, x.Status = nil, grant.Status{}
+	e.restock(x)
+	e.touch(x)
+}
+
+// SetAttachment takes a host's report of an entity. The zero status drops it.
+func (e *Engine) SetAttachment(hostGUID, guid string, status grant.Status) {
+	host, x := e.agent(hostGUID), e.entity(guid)
+	host.attachments[guid] = status
+	if x.attached = without(x.attached, host); status.Phase != grant.Clear {
+		x.attached = append(x.attached, host)
+	}
+	e.touch(x)
+}
+
+func (a *agent) reconcile(e *Engine) {
+	e.enforceQuotas(a)
+	if a.Reachable {
+		e.followNeeds(a)
+		e.assignAddresses(a)
+	}
+	if e.full() {
+		e.touch(a)
+	}
+}
+
+// ownID returns the ID of the demand for a need that a host states itself.
+func (a *agent) ownID(need grant.Need) string { return need.ID + "@" + a.GUID[:min(8, len(a.GUID))] }
+
+// followNeeds makes the host's own demands those that its agent lists.
+func (e *Engine) followNeeds(a *agent) {
+	for _, d := range a.demands {
+		stated := slices.ContainsFunc(a.Needs, func(n grant.Need) bool { return a.ownID(n) == d.ID })
+		if d.Origin == yang.DemandOriginHost && !stated && !e.full() {
+			e.withdraw(d, "the host no longer asks for it")
+		}
+	}
+	for _, need := range a.Needs {
+		if a.Host && need.Check() == nil && !e.full() {
+			need.ID, need.Queue = a.ownID(need), true
+			e.followNeed(a, need)
+		}
+	}
+}
+
+func (e *Engine) followNeed(a *agent, need grant.Need) {
+	d := e.demands[need.ID]
+	switch {
+	case d == nil:
+		e.admit(a, need, yang.DemandOriginHost)
+	case d.host != a || d.Released || (d.Need == need && d.Origin == yang.DemandOriginHost):
+	case d.Kind == need.Kind && (d.Origin == yang.DemandOriginAdopted || (d.MinSize == need.MinSize && d.Model == need.Model)):
+		e.restate(d, need, yang.DemandOriginHost)
+	default:
+		e.withdraw(d, "the host now asks for other entities") // The new demand follows once this is gone.
+	}
+}
+
+type quotaKey struct {
+	host       string
+	kind       yang.PoolKind
+	inSettings bool
+}
+
+// room returns how many more entities of a kind a host may hold.
+func (e *Engine) room(a *agent, kind yang.PoolKind) (room int, limited bool) {
+	for _, key := range [...]quotaKey{{a.Name, kind, false}, {a.Name, kind, true}, {"*", kind, false}, {"*", kind, true}} {
+		if limit, ok := e.quotas[key]; ok {
+			return limit - a.held[kind], true
+		}
+	}
+	return 0, false
+}
+
+// enforceQuotas reclaims the newest entities of a host that holds too many.
+func (e *Engine) enforceQuotas(a *agent) {
+	if a.Name == "" || len(e.quotas) == 0 { // Until the host reports, its quota is not known.
+		return
+	}
+	for _, d := range slices.Backward(slices.SortedFunc(slices.Values(a.demands), byTicket)) {
+		if room, limited := e.room(a, d.Kind); limited && room < 0 && !e.full() {
+			e.trim(d, -room, "the host is over its quota")
+		}
+	}
+}
+
+func (e *Engine) setQuota(q Quota, present bool) {
+	key := quotaKey{host: q.Host, kind: q.Kind}
+	limit, was := e.quotas[key]
+	e.onUndo(func() { e.setQuota(Quota{q.Host, q.Kind, limit}, was) })
+	if delete(e.quotas, key); present {
+		e.quotas[key] = q.Limit
+	}
+	e.write(q, !present)
+	e.mayServe = true
+	for _, guid := range slices.Sorted(maps.Keys(e.agents)) {
+		if a := e.agents[guid]; q.Host == "*" || q.Host == a.Name {
+			e.touch(a)
+		}
+	}
+}

@@ -1,0 +1,238 @@
+package allocation
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const maxTextBytes = 1024 // The model's limit.
+
+// A view is what has changed since the model last showed it.
+type view struct {
+	writes   []Write
+	entities []*entity
+	demands  []*demand
+}
+
+func (v *view) noteEntity(x *entity) {
+	if !x.stale {
+		x.stale, v.entities = true, append(v.entities, x)
+	}
+}
+
+func (v *view) noteDemand(d *demand) {
+	if !d.stale {
+		d.stale, v.demands = true, append(v.demands, d)
+	}
+}
+
+// Publish writes the rows that have changed since the last call. It must not
+// follow a step whose writes are not in the ledger.
+func (e *Engine) Publish(txn *mib.Txn) {
+	for _, t := range e.work { // Shown as they are, though a step may be long in coming.
+		switch t := t.(type) {
+		case *entity:
+			e.view.noteEntity(t)
+		case *demand:
+			e.view.noteDemand(t)
+		}
+	}
+	for _, w := range e.view.writes {
+		e.publishRecord(txn, w)
+	}
+	for _, x := range e.view.entities {
+		if x.stale = false; x.owner != nil || x.grant != nil {
+			txn.Put(e.entityRow(x))
+		} else {
+			txn.Delete(&yang.PoolEntity{Guid: &x.GUID})
+		}
+	}
+	for _, d := range e.view.demands {
+		if d.stale = false; e.demands[d.ID] == d {
+			txn.Put(e.demandRow(d))
+		}
+	}
+	e.view = view{}
+}
+
+func (e *Engine) publishRecord(txn *mib.Txn, w Write) {
+	show := func(row yang.Row, present bool) {
+		if present && !w.Delete {
+			txn.Put(row)
+		} else {
+			txn.Delete(row)
+		}
+	}
+	switch r := w.Record.(type) {
+	case Demand:
+		show(r.Row(r.HostName), !r.Released)
+		if w.Delete {
+			txn.Delete(&yang.PoolDemand{Key: new(text.Digest(r.ID))})
+		}
+	case Grant:
+		order := grant.Order{Key: grant.Key{Side: grant.Device, Entity: r.Entity}}
+		d := e.demands[r.Demand]
+		if d != nil {
+			order.Host, order.Generation, order.EntityID, order.Request, order.Release = d.Host, r.Generation, r.EntityID, r.Demand, !r.live()
+		}
+		show(order.Row(), d != nil)
+		show(&yang.PoolRelease{Request: &r.Demand, Entity: &r.Entity, Force: &r.Forced}, r.Returned)
+	case Drain:
+		show(&yang.PoolDrain{Device: &r.Device, Evict: &r.Evict}, true)
+	case Quota:
+		show(&yang.PoolQuota{Host: &r.Host, Kind: r.Kind, Limit: new(uint32(r.Limit))}, true)
+	case Address:
+		show(r.Row(), true)
+	case Event:
+		show(&yang.PoolAudit{
+			Sequence: &r.Sequence, Time: timestamp(r.Time), User: phrase(r.User), Action: &r.Action,
+			Request: phrase(r.Request), Entity: phrase(r.Entity), Host: phrase(r.Host), Detail: phrase(r.Detail),
+		}, true)
+	}
+}
+
+// Row returns the address as it is written to an agent.
+func (a Address) Row() *yang.PoolAddress {
+	return &yang.PoolAddress{Agent: &a.Agent, Port: &a.Port, Address: new(a.Address.String())}
+}
+
+func (e *Engine) entityRow(x *entity) *yang.PoolEntity {
+	state, reason := e.standing(x)
+	row := &yang.PoolEntity{
+		Guid: new(x.GUID), Name: phrase(x.Name), Device: phrase(x.DeviceName), DeviceGuid: grant.Leaf(x.Device),
+		Kind: x.Kind, Size: grant.Leaf(x.Size), Model: phrase(x.Model), Fault: phrase(x.Fault),
+		State: state, Reason: phrase(reason), Generation: grant.Leaf(x.Generation),
+		Domain: phrase(e.cfg.Domain), Stale: new(x.owner == nil || !x.owner.Reachable),
+	}
+	if x.owner != nil {
+		row.Node, row.Simulated, row.SameMachine, row.CutsOff = phrase(x.owner.Name), new(x.Simulated), new(x.SameMachine), new(x.CutsOff)
+	}
+	if g, d := x.grant, x.demand; g != nil {
+		row.Kind, row.Host, row.HostGuid = d.Kind, phrase(d.hostName()), new(d.Host)
+		row.Request, row.Generation, row.EntityId = &g.Demand, &g.Generation, &g.EntityID
+		if atHost := x.atHost(); atHost.Generation == g.Generation {
+			row.LocalDevice = phrase(atHost.LocalDevice)
+		}
+	}
+	return row
+}
+
+// standing returns an entity's state, and what stands in its way.
+func (e *Engine) standing(x *entity) (yang.EntityState, string) {
+	state := yang.EntityStateUnavailable
+	switch {
+	case x.grant != nil:
+		state = x.grant.State
+	case x.stocked:
+		return yang.EntityStateFree, ""
+	case x.Phase == grant.Clearing:
+		state = yang.EntityStateReleasing
+	}
+	_, drained := e.drains[x.Device]
+	switch {
+	case x.owner == nil:
+		return state, "no device reports it"
+	case !x.owner.Reachable:
+		return state, "its device is unreachable"
+	case x.Err != "":
+		return state, "device: " + x.Err
+	case x.grant != nil && !x.demand.host.Reachable:
+		return state, "its host is unreachable"
+	case x.grant != nil && x.atHost().Err != "":
+		return state, "host: " + x.atHost().Err
+	case x.Fault != "":
+		return state, "fault: " + x.Fault
+	case drained:
+		return state, "its device is drained"
+	}
+	return state, ""
+}
+
+func (e *Engine) demandRow(d *demand) *yang.PoolDemand {
+	active := 0
+	for _, x := range d.entities {
+		active += count(x.grant.State == yang.EntityStateActive)
+	}
+	row := &yang.PoolDemand{
+		Key: new(text.Digest(d.ID)), Id: new(d.ID), Host: phrase(d.hostName()), HostGuid: new(d.Host), Kind: d.Kind, Origin: d.Origin,
+		Wanted: new(uint32(d.wanted())), Active: new(uint32(active)), Returned: grant.Leaf(uint32(d.Returned)),
+		Ticket: new(d.Ticket), Expires: timestamp(d.Expires), Domain: phrase(e.cfg.Domain), Stale: new(!d.host.Reachable),
+	}
+	switch {
+	case d.Expired && !d.Released:
+		row.State = yang.DemandStateExpired
+	case d.wanted() == 0:
+		row.State = yang.DemandStateReleasing
+	case d.queued:
+		row.State, row.Reason = yang.DemandStateWaiting, phrase(d.explain())
+	case active < d.wanted():
+		row.State = yang.DemandStateRegistering
+	default:
+		row.State = yang.DemandStateActive
+	}
+	return row
+}
+
+// RecordsOf is the inverse of Publish, and so reads a backup. The grants that it
+// returns have no tokens, and get new ones.
+func RecordsOf(s *mib.Snapshot) (records []Record, err error) {
+	for row := range mib.All[*yang.PoolDemand](s) {
+		request := mib.Get(s, &yang.PoolRequest{Id: row.Id})
+		d := Demand{
+			Need: grant.NeedOf(request), Host: row.GetHostGuid(), HostName: row.GetHost(), Origin: row.Origin, Ticket: row.GetTicket(),
+			Met: row.GetActive() > 0 || row.State != yang.DemandStateWaiting, Returned: int(row.GetReturned()),
+			Expired: row.State == yang.DemandStateExpired, Released: request == nil,
+		}
+		if d.ID, d.Kind = row.GetId(), row.Kind; row.Expires != nil {
+			d.Expires = time.Unix(int64(*row.Expires), 0)
+		}
+		records = append(records, d)
+	}
+	for row := range mib.All[*yang.PoolGrant](s) {
+		release := mib.Get(s, &yang.PoolRelease{Request: row.Request, Entity: row.Guid})
+		g := Grant{
+			Entity: row.GetGuid(), Demand: row.GetRequest(), Generation: row.GetGeneration(), EntityID: row.GetEntityId(),
+			State: yang.EntityStateReserved, Returned: release != nil, Forced: release.GetForce(),
+		}
+		if row.GetReleased() {
+			g.State = yang.EntityStateReleasing
+		}
+		records = append(records, g)
+	}
+	for row := range mib.All[*yang.PoolDrain](s) {
+		records = append(records, Drain{row.GetDevice(), row.GetEvict()})
+	}
+	for row := range mib.All[*yang.PoolQuota](s) {
+		records = append(records, Quota{row.GetHost(), row.Kind, int(row.GetLimit())})
+	}
+	for row := range mib.All[*yang.PoolAddress](s) {
+		address, parseErr := netip.ParsePrefix(row.GetAddress())
+		if parseErr != nil {
+			err = cmp.Or(err, fmt.Errorf("the address of port %s: %w", row.GetPort(), parseErr))
+		}
+		records = append(records, Address{row.GetAgent(), row.GetPort(), address})
+	}
+	for row := range mib.All[*yang.PoolAudit](s) {
+		records = append(records, Event{
+			row.GetSequence(), time.Unix(int64(row.GetTime()), 0), row.GetUser(), row.GetAction(),
+			row.GetRequest(), row.GetEntity(), row.GetHost(), row.GetDetail(),
+		})
+	}
+	return records, err
+}
+
+func phrase(s string) *string { return grant.Leaf(text.Truncate(s, maxTextBytes)) }
+
+func timestamp(t time.Time) *uint32 {
+	if t.IsZero() {
+		return nil
+	}
+	return new(uint32(t.Unix()))
+}

@@ -1,0 +1,67 @@
+package grant
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/rackvane/rackvane/yang"
+)
+
+// MaxCount is the most entities in one request.
+const MaxCount = 256
+
+var idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/-]{0,54}$`)
+
+// A Need is what a request asks for.
+type Need struct {
+	ID      string          `json:"id"`
+	Kind    yang.PoolKind   `json:"kind"`
+	Count   int             `json:"count"`
+	MinSize uint64          `json:"min-size,omitempty"`
+	Model   string          `json:"model,omitempty"`
+	Policy  yang.PoolPolicy `json:"policy,omitempty"`
+	Lease   time.Duration   `json:"lease,omitempty"`
+	Repeat  bool            `json:"repeat,omitempty"`
+	Queue   bool            `json:"queue,omitempty"`
+}
+
+// Check refuses a need that no pool could take.
+func (n Need) Check() error {
+	switch {
+	case !idPattern.MatchString(n.ID):
+		return fmt.Errorf("id is %.80q; give 1 to 55 letters, digits and signs among _.:/-, starting with no sign", n.ID)
+	case n.Kind == 0:
+		return errors.New("kind is missing; give ai, memory, storage or network")
+	case n.Count < 1 || n.Count > MaxCount:
+		return fmt.Errorf("count is %d; ask for 1 to %d entities", n.Count, MaxCount)
+	case n.Lease < 0 || n.Lease%time.Second != 0 || n.Lease > math.MaxInt32*time.Second:
+		return fmt.Errorf("lease is %s; give whole seconds, such as 90s or 2h", n.Lease)
+	case n.Repeat && n.Lease == 0:
+		return errors.New("repeat needs a lease; give one, such as 10m")
+	}
+	return nil
+}
+
+// ParseKind reads a kind as users type it.
+func ParseKind(s string) (yang.PoolKind, error) { return parseEnum[yang.PoolKind]("kind", s) }
+
+// ParsePolicy reads a policy as users type it. An empty one is zero.
+func ParsePolicy(s string) (yang.PoolPolicy, error) {
+	if s == "" {
+		return 0, nil
+	}
+	return parseEnum[yang.PoolPolicy]("policy", s)
+}
+
+func parseEnum[E ~int64](leaf, s string) (E, error) {
+	column := yang.TableFor[*yang.PoolRequest]().Column(leaf)
+	v, err := column.Parse(strings.ToLower(strings.TrimSpace(s)))
+	if err != nil {
+		return 0, fmt.Errorf("%s is %q; give one of %s", leaf, s, strings.Join(column.Enums, ", "))
+	}
+	return E(v.Number), nil
+}

@@ -1,0 +1,127 @@
+package grant
+
+import (
+	"time"
+
+	"github.com/rackvane/rackvane/yang"
+)
+
+// Leaf returns a leaf that is absent if v is zero.
+func Leaf[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}
+
+// Row returns the order as a grant or a registration.
+func (o Order) Row() yang.Row {
+	if o.Side == Device {
+		return &yang.PoolGrant{
+			Guid: &o.Entity, Generation: &o.Generation, Host: &o.Host, Released: &o.Release,
+			Token: Leaf(string(o.Token)), EntityId: Leaf(o.EntityID), Request: Leaf(o.Request),
+		}
+	}
+	return &yang.PoolRegistration{
+		Guid: &o.Entity, Generation: &o.Generation, Host: &o.Host, Released: &o.Release,
+		Token: Leaf(string(o.Token)), EntityId: Leaf(o.EntityID), Request: Leaf(o.Request), Handle: Leaf(o.Handle),
+	}
+}
+
+// An OrderRow is a grant or a registration.
+type OrderRow interface {
+	GetGuid() string
+	GetGeneration() uint64
+	GetHost() string
+	GetReleased() bool
+	GetToken() string
+	GetEntityId() uint32
+	GetRequest() string
+}
+
+// OrderOf is the inverse of Order.Row.
+func OrderOf(row OrderRow) Order {
+	o := Order{
+		Key: Key{Device, row.GetGuid()}, Generation: row.GetGeneration(), Host: row.GetHost(), Release: row.GetReleased(),
+		Token: Token(row.GetToken()), EntityID: row.GetEntityId(), Request: row.GetRequest(),
+	}
+	if registration, ok := row.(*yang.PoolRegistration); ok {
+		o.Side, o.Handle = Host, registration.GetHandle()
+	}
+	return o
+}
+
+var states = [...]yang.EntityState{
+	Clear:       yang.EntityStateFree,
+	Applying:    yang.EntityStateReserved,
+	Held:        yang.EntityStateActive,
+	Unconfirmed: yang.EntityStateUnconfirmed,
+	Clearing:    yang.EntityStateReleasing,
+}
+
+// phaseOf takes a state that it does not know for one that frees nothing.
+func phaseOf(state yang.EntityState) Phase {
+	for phase, s := range states {
+		if s == state {
+			return Phase(phase)
+		}
+	}
+	return Applying
+}
+
+// Entity returns a device's status as a row that lacks only the entity's description.
+func (s Status) Entity(guid string) *yang.PoolEntity {
+	return &yang.PoolEntity{
+		Guid: &guid, State: states[s.Phase], Generation: &s.Generation, EntityId: Leaf(s.EntityID),
+		TokenDigest: Leaf(s.TokenDigest), Handle: Leaf(s.Handle), Reason: Leaf(s.Err),
+		HostGuid: Leaf(s.Host), Request: Leaf(s.Request),
+	}
+}
+
+// Attachment returns a host's status as a row.
+func (s Status) Attachment(guid string) *yang.PoolAttachment {
+	return &yang.PoolAttachment{
+		Guid: &guid, State: states[s.Phase], Generation: &s.Generation, EntityId: Leaf(s.EntityID),
+		TokenDigest: Leaf(s.TokenDigest), Handle: Leaf(s.Handle), Reason: Leaf(s.Err), LocalDevice: Leaf(s.LocalDevice),
+	}
+}
+
+// A StatusRow is an entity or an attachment.
+type StatusRow interface {
+	GetState() yang.EntityState
+	GetGeneration() uint64
+	GetEntityId() uint32
+	GetTokenDigest() string
+	GetHandle() string
+	GetLocalDevice() string
+	GetReason() string
+}
+
+// StatusOf is the inverse of Status.Entity and Status.Attachment.
+func StatusOf(row StatusRow) Status {
+	s := Status{
+		Phase: phaseOf(row.GetState()), Generation: row.GetGeneration(), EntityID: row.GetEntityId(),
+		TokenDigest: row.GetTokenDigest(), Handle: row.GetHandle(), LocalDevice: row.GetLocalDevice(), Err: row.GetReason(),
+	}
+	if entity, ok := row.(*yang.PoolEntity); ok {
+		s.Host, s.Request = entity.GetHostGuid(), entity.GetRequest()
+	}
+	return s
+}
+
+// Row returns the need as a request for a host. Its count must have passed Check.
+func (n Need) Row(host string) *yang.PoolRequest {
+	return &yang.PoolRequest{
+		Id: &n.ID, Host: &host, Kind: n.Kind, Count: new(uint32(n.Count)), MinSize: Leaf(n.MinSize), Model: Leaf(n.Model),
+		Policy: n.Policy, Lease: Leaf(uint32(n.Lease / time.Second)), Repeat: Leaf(n.Repeat), Queue: Leaf(n.Queue),
+	}
+}
+
+// NeedOf is the inverse of Need.Row.
+func NeedOf(row *yang.PoolRequest) Need {
+	return Need{
+		ID: row.GetId(), Kind: row.GetKind(), Count: int(row.GetCount()), MinSize: row.GetMinSize(), Model: row.GetModel(),
+		Policy: row.GetPolicy(), Lease: time.Duration(row.GetLease()) * time.Second, Repeat: row.GetRepeat(), Queue: row.GetQueue(),
+	}
+}
