@@ -13,6 +13,7 @@ import (
 	"github.com/rackvane/rackvane/agent/internal/lldp"
 	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/daemon"
+	"github.com/rackvane/rackvane/internal/ifstat"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -64,6 +65,9 @@ func (a *Agent) setUpCompute(cfg Config) (err error) {
 		return err
 	}
 	d.TLV = p.lldp.TLV
+	if cfg.LLDP.Network == nil {
+		d.Interfaces = ifstat.Read
+	}
 	if p.speaker, err = lldp.NewSpeaker(p.lldp); err != nil {
 		return err
 	}
@@ -241,7 +245,7 @@ func (p *publisher) putStatistics(txn *mib.Txn, ports []lldp.PortStatus) {
 func (p *publisher) localRow(ports []lldp.PortStatus) *yang.ComputeLocal {
 	status := p.speaker.Status()
 	own := p.lldp.Unsent()
-	if len(ports) > 0 {
+	if len(ports) > 0 && status.Mode != lldp.Off {
 		own = ports[0].Own
 	}
 	row := &yang.ComputeLocal{

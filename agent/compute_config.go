@@ -191,6 +191,7 @@ func (a *Agent) speakerConfig(cfg Config) (c lldp.Config, err error) {
 	}
 	if cfg.Compute.Probe != nil {
 		c.SystemDescription = "rackvane agent on a simulated machine"
+		c.Simulated = true
 	}
 	if c.TLV, err = cfg.Compute.TLV.TLV(); err != nil {
 		return c, fmt.Errorf("compute.tlv: %w", err)

@@ -61,11 +61,14 @@ func remoteRow(n *lldp.Neighbor) *yang.ComputeRemote {
 }
 
 func portRow(p lldp.PortStatus) *yang.ComputePort {
-	return &yang.ComputePort{
+	row := &yang.ComputePort{
 		Index: new(uint32(p.Index)), Name: optionalText(p.Name), Alias: optionalText(p.Alias),
-		PortId: optionalText(p.Own.PortText()), PortIdSubtype: new(uint32(p.Own.Port.Subtype)),
 		Description: optionalText(p.Own.PortDescription), Mac: new(net.HardwareAddr(p.MAC[:]).String()), Up: new(p.Up),
 	}
+	if p.Own.Port.Octets != "" {
+		row.PortId, row.PortIdSubtype = new(p.Own.PortText()), new(uint32(p.Own.Port.Subtype))
+	}
+	return row
 }
 
 func statisticsRow(p lldp.PortStatus, lastChange time.Time) *yang.ComputeStatistics {

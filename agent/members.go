@@ -29,7 +29,8 @@ func newMembers(d *daemon.Daemon, cfg Config) (m *members, err error) {
 	m = &members{}
 	tables := []*yang.Table{yang.TableFor[*yang.ComputeLocal](), memberTable}
 	m.supervisor, err = southbound.NewSupervisor(southbound.Config{
-		TLS: cfg.TLS, StateDir: d.StateDir, PollInterval: cfg.Compute.Interval, TLV: cfg.Compute.TLV, Log: d.Log,
+		TLS: cfg.TLS, StateDir: d.StateDir, PollInterval: cfg.Compute.Interval, Log: d.Log,
+		Enterprise: cfg.SNMP.Enterprise, TLV: cfg.Compute.TLV,
 	}, &m.store, southbound.Query{Tables: tables})
 	if err != nil {
 		return nil, fmt.Errorf("compute.members: %w", err)

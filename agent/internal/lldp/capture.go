@@ -145,12 +145,6 @@ func openPcapng(r io.Reader) (func() (captured, error), error) {
 		return nil, err
 	}
 	return func() (p captured, err error) {
-		defer func() {
-			// The library trusts the lengths in a block's options.
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("bad block: %v", cause)
-			}
-		}()
 		if p.data, p.CaptureInfo, err = ng.ReadPacketData(); err != nil {
 			return p, err
 		}

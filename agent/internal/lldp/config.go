@@ -34,6 +34,8 @@ type Config struct {
 	Socket string
 	// Network, if set, replaces the machine's ports. lldpd is then of no concern.
 	Network hardware.Network
+	// Simulated keeps a silent node from listing the ports of the real machine.
+	Simulated bool
 
 	Chassis                       [6]byte
 	SystemName, SystemDescription string

@@ -49,15 +49,6 @@ type voice interface {
 	Neighbors() []*Neighbor
 }
 
-// silence is the voice of a node that does not speak.
-type silence Status
-
-func (silence) Run(ctx context.Context) error { <-ctx.Done(); return nil }
-func (silence) Advertise(compute.Capacity)    {}
-func (s silence) Status() Status              { return Status(s) }
-func (silence) Ports() []PortStatus           { return nil }
-func (silence) Neighbors() []*Neighbor        { return nil }
-
 const (
 	// lookPeriod separates looks at lldpd's socket, which cost one system call.
 	// Only a change there, or the end of reviewPeriod, leads to a closer one.
@@ -144,9 +135,9 @@ func (s *Speaker) checkPortsAreFree(ctx context.Context) error {
 func (s *Speaker) newVoice(mode Mode, problem error) voice {
 	switch {
 	case problem != nil:
-		return silence{Off, s.config.chassisID(), problem.Error()}
+		return &silence{config: s.config, signals: s.signals, problem: problem.Error()}
 	case mode == Off:
-		return silence{Mode: Off, Chassis: s.config.chassisID()}
+		return &silence{config: s.config, signals: s.signals}
 	case mode == LLDPD:
 		return newDelegate(s.config, s.signals)
 	case s.config.Network != nil:

@@ -53,7 +53,7 @@ type Counters struct {
 type PortStatus struct {
 	hardware.Port
 	Counters
-	// Own is what the node advertises there.
+	// Own is what the node advertises there, if anything.
 	Own Advertisement
 }
 

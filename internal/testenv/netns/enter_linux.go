@@ -87,9 +87,10 @@ func arguments(t testing.TB) []string {
 	return args
 }
 
-// reportMetrics makes the inner benchmark's figures the outer one's. Run such a
-// benchmark with -benchtime=Nx, or end it with b.Loop, so that it is entered once.
+// reportMetrics makes the inner benchmark's figures the outer one's.
 func reportMetrics(b *testing.B, output string) {
+	for b.Loop() { // without which the benchmark would be called again
+	}
 	for line := range strings.Lines(output) {
 		if fields := strings.Fields(line); len(fields) >= 4 && strings.HasPrefix(line, b.Name()) {
 			for i := 2; i+1 < len(fields); i += 2 {

@@ -1,0 +1,91 @@
+package capacity
+
+import (
+	"context"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+const (
+	firstGPU  = "0, 00000000:1B:00.0, NVIDIA H100 80GB HBM3, 0, 81559, 4"
+	secondGPU = "1, 00000000:43:00.0, NVIDIA H100 80GB HBM3, 70, 81559, 8000"
+)
+
+func fakeNvidia(t *testing.T, script string, machine files) *nvidiaProbe {
+	t.Helper()
+	root := machine.write(t, files{"nvidia-smi": "#!/bin/sh\n" + script}.write(t, t.TempDir()))
+	return &nvidiaProbe{root: root, program: filepath.Join(root, "nvidia-smi")}
+}
+
+func TestNvidiaAnswers(t *testing.T) {
+	const noDriver = "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver."
+	for name, c := range map[string]struct {
+		output, exit string
+		want         []string
+	}{
+		"idle and busy":      {firstGPU + "\r\n" + secondGPU, "0", []string{"0000:1b:00.0 100/100", "0000:43:00.0 30/100"}},
+		"memory is scarcer":  {"0, 00000001:00:00.0, Tesla, T4, 10, 16000, 12000", "0", []string{"0001:00:00.0 25/100"}},
+		"MIG":                {"0, 00000000:1B:00.0, A100, [N/A], 81920, 40960", "0", []string{"0000:1b:00.0 50/100"}},
+		"MIG in a container": {"0, 00000000:1B:00.0, A100, [N/A], [Insufficient Permissions], [Insufficient Permissions]", "0", []string{"0000:1b:00.0 0/100"}},
+		"unified memory":     {"0, [N/A], GB10, 20, [Not Supported], [N/A]", "0", []string{"nvidia0 80/100"}},
+		"a warning":          {firstGPU + "\nWARNING: infoROM is corrupted at gpu 0000:1B:00.0", "0", []string{"0000:1b:00.0 100/100"}},
+		"needs a reset": {
+			firstGPU + "\n1, 00000000:43:00.0, H100, [GPU requires reset], 81559, 0", "0",
+			[]string{"0000:1b:00.0 100/100", `0000:43:00.0: the driver reports "GPU requires reset"`},
+		},
+		"one off the bus": {
+			"Unable to determine the device handle for GPU1: 0000:43:00.0: Unknown Error\n" + firstGPU, "255",
+			[]string{"0000:43:00.0: the driver cannot reach it: Unknown Error", "0000:1b:00.0 100/100"},
+		},
+		"one off the bus, unnamed": {
+			firstGPU + "\nUnable to determine the device handle for GPU1: Unknown Error", "0",
+			[]string{"0000:1b:00.0 100/100", "error: Unable to determine the device handle for GPU1: Unknown Error"},
+		},
+		"no driver":      {noDriver + "\n", "9", []string{"error: " + noDriver}},
+		"silent failure": {"", "1", []string{"error: exit status 1"}},
+		"nonsense":       {"<html>", "0", []string{"error: <html>"}},
+		"no hardware":    {"No devices were found", "6", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantDevices(t, fakeNvidia(t, "cat <<'END'\n"+c.output+"\nEND\nexit "+c.exit, nil), c.want...)
+		})
+	}
+}
+
+func TestNvidiaIsNotInstalled(t *testing.T) {
+	wantDevices(t, &nvidiaProbe{program: filepath.Join(t.TempDir(), "nvidia-smi")})
+}
+
+func TestNvidiaFindsNoDeviceThoughOneIsBound(t *testing.T) {
+	probe := fakeNvidia(t, "echo No devices were found; exit 6", files{"sys/bus/pci/drivers/nvidia/0000:1b:00.0": ""})
+	wantDevices(t, probe, "error: No devices were found")
+}
+
+func TestALostGPUHidesNoOther(t *testing.T) {
+	probe := fakeNvidia(t, `case "$3" in
+	--id=0000:1b:00.0) echo '`+firstGPU+`' ;;
+	*) echo 'Unable to determine the device handle for GPU0000:43:00.0: GPU is lost'; exit 15 ;;
+	esac`, files{"proc/driver/nvidia/gpus/0000:1b:00.0/information": "", "proc/driver/nvidia/gpus/0000:43:00.0/information": ""})
+	wantDevices(t, probe, "0000:43:00.0: the driver cannot reach it: GPU is lost", "0000:1b:00.0 100/100")
+}
+
+func TestHungNvidiaIsKilled(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if devices, err := fakeNvidia(t, "exec sleep 3600", nil).Measure(ctx); err == nil {
+		t.Errorf("got %+v", devices)
+	}
+}
+
+func FuzzParseNvidia(f *testing.F) {
+	f.Add(firstGPU + "\n0, [N/A], x, [N/A], 0, 5\nUnable to determine the device handle for GPU 0000:0B:00.0: Unknown Error")
+	f.Fuzz(func(t *testing.T, output string) {
+		devices, _ := parseNvidia(output)
+		for _, d := range devices {
+			if d.Name == "" || d.Remaining > d.Max || d.MemoryFree > d.MemoryTotal {
+				t.Errorf("got %+v", d)
+			}
+		}
+	})
+}

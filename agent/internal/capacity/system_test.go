@@ -1,0 +1,165 @@
+package capacity
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rackvane/rackvane/internal/hardware"
+)
+
+// files are a fake machine's. A content that begins with "-> " is a symbolic link.
+type files map[string]string
+
+func (f files) write(t *testing.T, root string) string {
+	t.Helper()
+	for name, content := range f {
+		path := filepath.Join(root, name)
+		err := os.MkdirAll(filepath.Dir(path), 0o700)
+		if target, isLink := strings.CutPrefix(content, "-> "); err == nil && isLink {
+			err = os.Symlink(target, path)
+		} else if err == nil {
+			err = os.WriteFile(path, []byte(content+"\n"), 0o700)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
+}
+
+// wantDevices compares a measurement with lines of "name remaining/max", or
+// "name: fault", and "error: text" last.
+func wantDevices(t *testing.T, probe hardware.Probe, want ...string) []hardware.Device {
+	t.Helper()
+	devices, err := probe.Measure(t.Context())
+	var got []string
+	for _, d := range devices {
+		if d.Fault == "" {
+			got = append(got, fmt.Sprintf("%s %d/%d", d.Name, d.Remaining, d.Max))
+		} else {
+			got = append(got, d.Name+": "+d.Fault)
+		}
+	}
+	if err != nil {
+		got = append(got, "error: "+err.Error())
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatal(diff)
+	}
+	return devices
+}
+
+func TestCPUsWithinControlGroups(t *testing.T) {
+	const (
+		v2 = "0::/pods/agent"
+		v1 = "4:cpuset:/pods/agent\n3:cpu,cpuacct:/pods/agent\n0::/"
+	)
+	for name, c := range map[string]struct {
+		before, after files
+		want          string
+	}{
+		"no control groups": {files{}, nil, "cpu 225/400"},
+		"v2 without limits": {files{"proc/self/cgroup": v2, "sys/fs/cgroup/pods/agent/cpu.max": "max 100000"}, nil, "cpu 225/400"},
+		"v2 cpuset of a parent": {
+			files{"proc/self/cgroup": v2, "sys/fs/cgroup/pods/cpuset.cpus.effective": "0-1,3", "sys/fs/cgroup/cpuset.cpus.effective": "0-3"},
+			nil, "cpu 175/300",
+		},
+		"v2 tighter quota of a parent": {
+			files{
+				"proc/self/cgroup": v2, "sys/fs/cgroup/pods/agent/cpu.max": "300000 100000",
+				"sys/fs/cgroup/pods/cpu.max": "75000 50000", "sys/fs/cgroup/pods/cpu.stat": "usage_usec 7000000\nuser_usec 1",
+			},
+			files{"sys/fs/cgroup/pods/cpu.stat": "usage_usec 7400000\nuser_usec 1"}, "cpu 110/150",
+		},
+		"v2 quota on a busy machine": {files{"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "300000 100000"}, nil, "cpu 225/300"},
+		"v2 quota above the machine": {files{"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "900000 100000"}, nil, "cpu 225/400"},
+		"v1 without limits": {
+			files{"proc/self/cgroup": v1, "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000"},
+			nil, "cpu 225/400",
+		},
+		"v1 cpuset": {files{"proc/self/cgroup": v1, "sys/fs/cgroup/cpuset/pods/agent/cpuset.effective_cpus": "2-3"}, nil, "cpu 125/200"},
+		"v1 container over its quota": {
+			files{
+				"proc/self/cgroup": v1, "sys/fs/cgroup/cpuacct/cpuacct.usage": "0",
+				"sys/fs/cgroup/cpu/cpu.cfs_quota_us": "50000", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000",
+			},
+			files{"sys/fs/cgroup/cpuacct/cpuacct.usage": "600000000"}, "cpu 0/50",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := c.before.write(t, t.TempDir())
+			// The columns are user, nice, system, idle, iowait, irq, softirq, steal and guest.
+			files{"proc/stat": "cpu0 9 0 0 9\ncpu1 9 0 0 9\ncpu2 9 0 0 9\ncpu3 9 0 0 9"}.write(t, root)
+			synctest.Test(t, func(t *testing.T) {
+				probe := newCPUProbe(root)
+				if _, err := probe.Measure(t.Context()); err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(time.Second)
+				files{"proc/stat": "cpu0 109 0 0 9\ncpu1 9 0 0 59 50\ncpu2 9 0 0 59 0 0 0 50\ncpu3 34 0 0 84 0 0 0 0 25"}.write(t, root)
+				c.after.write(t, root)
+				wantDevices(t, probe, c.want)
+			})
+		})
+	}
+}
+
+func TestThisMachineHasCPUs(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs procfs")
+	}
+	devices, err := newCPUProbe("/").Measure(t.Context())
+	if err != nil || len(devices) != 1 || devices[0].Max == 0 || devices[0].Remaining > devices[0].Max || devices[0].MemoryTotal == 0 {
+		t.Errorf("got %+v, %v", devices, err)
+	}
+}
+
+func TestAMDGPUs(t *testing.T) {
+	machine := files{"sys/class/drm/version": "drm 1.1.0", "sys/class/drm/card0-DP-1/device": "-> ../../../devices/0000:00:00.0"}
+	for i, card := range []files{
+		{"gpu_busy_percent": "10", "mem_info_vram_used": "750", "product_name": "AMD Instinct MI300X"},
+		{"gpu_busy_percent": "90", "mem_info_vram_used": "0"},
+		{"gpu_busy_percent": "asleep", "mem_info_vram_used": "0", "power/runtime_status": "suspended"},
+		{"mem_info_vram_used": "500"},
+		{"gpu_busy_percent": "?", "mem_info_vram_used": "0"},
+		{}, // an older driver's
+		{"vendor": "0x1a03", "mem_info_vram_used": "0"},
+	} {
+		dir := fmt.Sprintf("devices/0000:%02d:00.0", i)
+		machine[fmt.Sprintf("sys/class/drm/card%d/device", i)] = "-> ../../../" + dir
+		machine["sys/"+dir+"/vendor"], machine["sys/"+dir+"/mem_info_vram_total"] = "0x1002", "1000"
+		for name, content := range card {
+			machine["sys/"+dir+"/"+name] = content
+		}
+	}
+	devices := wantDevices(t, amdProbe{machine.write(t, t.TempDir())},
+		"0000:00:00.0 25/100", "0000:01:00.0 10/100", "0000:02:00.0 100/100", "0000:03:00.0 50/100",
+		`0000:04:00.0: strconv.ParseInt: parsing "?": invalid syntax`)
+	if d := devices[0]; d.Model != "AMD Instinct MI300X" || d.MemoryFree != 250 {
+		t.Errorf("got %+v", d)
+	}
+	wantDevices(t, amdProbe{t.TempDir()})
+}
+
+func TestAccelerators(t *testing.T) {
+	wantDevices(t, acceleratorProbe{files{
+		"sys/class/accel/accel0/device/driver": "-> ../intel_vpu",
+		"sys/class/accel/accel1/device/status": "Needs reset",
+		"sys/class/accel/accel_controlD1/dev":  "1:1",
+		"sys/class/accel/version":              "1",
+		"sys/class/fpga_manager/fpga0/state":   "operating",
+		"sys/class/fpga_manager/fpga1/state":   "write error",
+		"sys/class/fpga_manager/fpga2/state":   "unknown",
+	}.write(t, t.TempDir())},
+		"accel0 100/100", `accel1: the driver reports "Needs reset"`,
+		"fpga0 100/100", `fpga1: the driver reports "write error"`, "fpga2 100/100")
+	wantDevices(t, acceleratorProbe{t.TempDir()})
+}

@@ -1,0 +1,266 @@
+package lldp
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+)
+
+func testConfig(last byte) Config {
+	return Config{
+		Mode: Native, Chassis: [6]byte{2, 0, 0, 0, 0, last}, SystemName: fmt.Sprint("node", last),
+		TLV: compute.DefaultTLV, DeadBand: compute.DefaultDeadBand, Interval: DefaultInterval, Hold: DefaultHold,
+		MaxNeighbors: DefaultMaxNeighbors, Log: slog.New(slog.DiscardHandler),
+	}
+}
+
+// A bench is an engine with one port, whose frames it records.
+type bench struct {
+	*engine
+	t     *testing.T
+	stop  func()
+	start time.Time
+
+	mu    sync.Mutex
+	times []time.Duration
+	last  Advertisement
+}
+
+var eth0 = hardware.Port{Index: 7, Name: "eth0", Up: true}
+
+// onBench runs a test, in simulated time, on an engine that has just sent its first frame.
+func onBench(t *testing.T, test func(*testing.T, *bench)) {
+	synctest.Test(t, func(t *testing.T) {
+		b := &bench{t: t, start: time.Now()}
+		b.engine = newEngine(testConfig(1), (*benchNetwork)(b), signals{newSignal(), newSignal()})
+		b.Advertise(gpus(400))
+		b.stop = fixture.Run(t, b.Run)
+		synctest.Wait()
+		test(t, b)
+	})
+}
+
+type benchNetwork bench
+
+func (*benchNetwork) Run(ctx context.Context, r hardware.Receiver) error {
+	r.SetPorts([]hardware.Port{eth0})
+	<-ctx.Done()
+	return nil
+}
+
+func (b *benchNetwork) Send(_ int, frame []byte) (err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.times = append(b.times, time.Since(b.start))
+	b.last, _, err = unmarshal(frame, compute.DefaultTLV)
+	return err
+}
+
+// sentUntil lets time pass, and checks the seconds at which frames went meanwhile.
+func (b *bench) sentUntil(second int, want ...int) {
+	b.t.Helper()
+	time.Sleep(time.Until(b.start.Add(time.Duration(second) * time.Second)))
+	synctest.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !slices.EqualFunc(b.times, want, func(d time.Duration, s int) bool { return d == time.Duration(s)*time.Second }) {
+		b.t.Errorf("sent at %v, want at %v seconds", b.times, want)
+	}
+	b.times = nil
+}
+
+func (b *bench) wantAdvertised(want compute.Capacity) {
+	b.t.Helper()
+	if got, _ := b.last.capacity(compute.DefaultTLV); got == nil || *got != want {
+		b.t.Errorf("advertised %v, want %v", got, want)
+	}
+}
+
+func (b *bench) hear(pdu string) {
+	b.Receive(eth0.Index, []byte(header+pdu))
+	synctest.Wait()
+}
+
+func (b *bench) wantNeighbors(n int) []*Neighbor {
+	b.t.Helper()
+	synctest.Wait()
+	neighbors := b.Neighbors()
+	if len(neighbors) != n {
+		b.t.Fatalf("%d neighbours, want %d", len(neighbors), n)
+	}
+	return neighbors
+}
+
+func (b *bench) wantCounters(want Counters) {
+	b.t.Helper()
+	got := b.Ports()[0].Counters
+	if got.FramesOut = 0; got != want {
+		b.t.Errorf("counters are %+v, want %+v", got, want)
+	}
+}
+
+func TestStartsFastAndSaysFarewell(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.sentUntil(70, 0, 1, 2, 3, 33, 63)
+		if a := b.last; a.TTL != 120 || a.SystemName != "node1" || a.PortText() != "eth0" || b.Ports()[0].FramesOut != 6 {
+			t.Errorf("sent %+v", a)
+		}
+		b.stop()
+		b.sentUntil(200, 70)
+		if want := (Advertisement{Chassis: b.config.chassisID(), Port: portID(eth0)}); !b.last.sameAs(&want) {
+			t.Errorf("the shutdown frame is %+v", b.last)
+		}
+	})
+}
+
+func TestOnlyANewNeighborStartsFastFrames(t *testing.T) {
+	onBench(t, func(_ *testing.T, b *bench) {
+		b.sentUntil(10, 0, 1, 2, 3)
+		b.hear(mandatory)
+		b.sentUntil(20, 10, 11, 12, 13)
+		b.hear(mandatory + tlv(5, "renamed"))
+		b.sentUntil(50, 43)
+	})
+}
+
+func TestDriftWaitsUntilItLeavesTheDeadBand(t *testing.T) {
+	onBench(t, func(_ *testing.T, b *bench) {
+		b.sentUntil(10, 0, 1, 2, 3)
+		b.Advertise(gpus(430))
+		b.sentUntil(20)
+		b.Advertise(gpus(460)) // a small step, but far from what was sent
+		b.sentUntil(21, 20)
+		b.wantAdvertised(gpus(460))
+		b.Advertise(gpus(461))
+		b.sentUntil(60, 50)
+		b.wantAdvertised(gpus(461))
+	})
+}
+
+func TestCreditsLimitABurst(t *testing.T) {
+	onBench(t, func(_ *testing.T, b *bench) {
+		b.sentUntil(10, 0, 1, 2, 3)
+		for i := range uint32(9) {
+			b.Advertise(gpus(100 * i))
+			synctest.Wait()
+		}
+		b.sentUntil(20, 10, 10, 10, 10, 10, 11)
+		b.wantAdvertised(gpus(800))
+	})
+}
+
+func TestNeighborLivesForItsLatestTTL(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.hear(mandatory)
+		first := b.wantNeighbors(1)[0]
+		time.Sleep(100 * time.Second)
+		<-b.changed
+		b.hear(mandatory)
+		time.Sleep(119 * time.Second)
+		if b.wantNeighbors(1)[0] != first || len(b.changed) > 0 {
+			t.Error("a repeated frame counted as a change")
+		}
+		b.hear(chassis + swp1 + tlv(3, "\x00\x02"))
+		time.Sleep(2*time.Second - 1)
+		if n := b.wantNeighbors(1)[0]; n.Index != first.Index || n.Capacity != nil {
+			t.Errorf("got %+v", n)
+		}
+		time.Sleep(1)
+		b.wantNeighbors(0)
+		b.wantCounters(Counters{FramesIn: 3, Inserts: 1, Deletes: 1, Ageouts: 1})
+	})
+}
+
+func TestNeighborGoesAtOnce(t *testing.T) {
+	for cause, remove := range map[string]func(*bench){
+		"shutdown frame": func(b *bench) { b.hear(chassis + swp1 + tlv(3, "\x00\x00")) },
+		"no carrier":     func(b *bench) { b.SetPorts([]hardware.Port{{Index: 7, Name: "eth0"}}); b.hear(mandatory) },
+		"unseen flap":    func(b *bench) { b.SetPorts([]hardware.Port{{Index: 7, Name: "eth0", Up: true, CarrierChanges: 2}}) },
+		"port removed":   func(b *bench) { b.SetPorts(nil); b.hear(mandatory) },
+	} {
+		t.Run(cause, func(t *testing.T) {
+			onBench(t, func(t *testing.T, b *bench) {
+				b.hear(mandatory)
+				<-b.changed
+				remove(b)
+				if b.wantNeighbors(0); len(b.changed) == 0 {
+					t.Error("no change was signalled")
+				}
+			})
+		})
+	}
+}
+
+func TestPortIsSilentWithoutCarrier(t *testing.T) {
+	onBench(t, func(_ *testing.T, b *bench) {
+		b.SetPorts([]hardware.Port{{Index: 7, Name: "eth0"}})
+		b.sentUntil(100, 0)
+		b.SetPorts([]hardware.Port{eth0})
+		b.sentUntil(110, 100, 101, 102, 103)
+	})
+}
+
+func TestBadFramesAndTLVsAreCounted(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.hear(mandatory + computeTLV(field(gpus(100))))
+		b.hear(malformed["cut short"])
+		if c := b.wantNeighbors(1)[0].Capacity; c == nil || *c != gpus(100) {
+			t.Errorf("got %v", c)
+		}
+		for _, bad := range []string{field(gpus(1))[:15], field(gpus(1)) + "\x00", string([]byte{15: 6})} {
+			b.hear(mandatory + computeTLV(bad) + tlv(127, "\x00\x00\x5e\x2b"+field(gpus(1))))
+			if c := b.wantNeighbors(1)[0].Capacity; c != nil {
+				t.Errorf("%x gave %v", bad, c)
+			}
+		}
+		b.wantCounters(Counters{FramesIn: 4, FramesInErrors: 1, FramesDiscarded: 1, ComputeInvalid: 3, TLVsUnrecognized: 3, Inserts: 1})
+	})
+}
+
+func TestFullPortKeepsItsNeighbors(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		const sent = DefaultMaxNeighbors + 10
+		for i := range sent {
+			b.Receive(eth0.Index, []byte(header+chassis+tlv(2, fmt.Sprint("\x05swp", i))+ttl120))
+		}
+		b.hear(mandatory + tlv(5, "renamed"))
+		if n := b.wantNeighbors(DefaultMaxNeighbors)[1]; n.SystemName != "renamed" {
+			t.Errorf("got %+v", n)
+		}
+		b.wantCounters(Counters{FramesIn: sent + 1, Inserts: DefaultMaxNeighbors, Drops: 10, FramesDiscarded: 10})
+	})
+}
+
+func TestOwnFrameIsANeighborOnlyOnAnotherPort(t *testing.T) {
+	onBench(t, func(_ *testing.T, b *bench) {
+		own := tlv(1, "\x04\x02\x00\x00\x00\x00\x01")
+		b.hear(own + tlv(2, "\x05eth0") + ttl120)
+		b.wantNeighbors(0)
+		b.hear(own + tlv(2, "\x05eth1") + ttl120)
+		b.wantNeighbors(1)
+	})
+}
+
+func TestManagementAddress(t *testing.T) {
+	c, port := testConfig(1), hardware.Port{Management: netip.MustParseAddr("192.0.2.1"), ManagementIndex: 3}
+	check := func(p hardware.Port, want ManagementAddress) {
+		t.Helper()
+		if got := c.managementOn(p); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+	check(hardware.Port{}, ManagementAddress{6, "\x02\x00\x00\x00\x00\x01", numberingUnknown, 0})
+	check(port, ManagementAddress{1, "\xc0\x00\x02\x01", numberingIfIndex, 3})
+	c.Management = netip.MustParseAddr("192.0.2.9")
+	check(port, ManagementAddress{1, "\xc0\x00\x02\x09", numberingUnknown, 0})
+}
