@@ -1,6 +1,23 @@
 package collector
 
-// QPCacheConfig holds the settings of the qpcache.
-type QPCacheConfig struct{}
+import (
+	"github.com/rackvane/rackvane/collector/internal/swap"
+	"github.com/rackvane/rackvane/internal/qppolicy"
+	"github.com/rackvane/rackvane/yang"
+)
 
-func (c *Collector) setUpQPCache(Config) error { return nil }
+// QPCacheConfig holds the domain's policy for its NICs' queue-pair caches. What
+// it leaves out is up to each agent's settings.
+type QPCacheConfig = qppolicy.Settings
+
+func (c *Collector) setUpQPCache(cfg Config) error {
+	settings, err := qppolicy.Parse(cfg.QPCache)
+	if err != nil {
+		return err
+	}
+	manager := &swap.Manager{Settings: settings, Store: c.daemon.Store, Targets: &c.targets, Edit: c.south.Edit, Log: c.daemon.Log}
+	c.daemon.Configure(yang.TableFor[*yang.QpCachePolicy](), manager.Check)
+	c.daemon.Configure(yang.TableFor[*yang.QpCacheOverride](), manager.Check)
+	c.daemon.Go(manager.Run)
+	return nil
+}

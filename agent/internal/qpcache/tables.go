@@ -68,9 +68,12 @@ func (t *tables) add(m *monitor, policy *yang.QpCachePolicy, sharing share.Statu
 	nic := &yang.QpCacheNic{
 		Node: new(t.node), Name: new(m.name), NodeName: new(t.nodeName),
 		Capacity: count(m.cfg.Capacity), Qps: count(len(s.QPs)), ActiveQps: count(active),
-		Activity: new(s.activity), Source: s.source,
+		Source:    s.source,
 		Threshold: policy.Threshold, Hysteresis: policy.Hysteresis, AboveThreshold: new(m.above),
 		Mode: m.mode, ModeChosenBy: m.chooser, Driver: s.Kind,
+	}
+	if s.elapsed > 0 {
+		nic.Activity = new(s.activity)
 	}
 	if s.Err != nil {
 		nic.Problem = new(text.Truncate(text.Clean(strings.ReplaceAll(s.Err.Error(), "\n", "; ")), maxTextBytes))

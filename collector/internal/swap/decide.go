@@ -1,0 +1,66 @@
+package swap
+
+import (
+	"cmp"
+
+	"github.com/rackvane/rackvane/internal/qppolicy"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+var (
+	policyTable    = yang.TableFor[*yang.QpCachePolicy]()
+	overrideTable  = yang.TableFor[*yang.QpCacheOverride]()
+	selectionTable = yang.TableFor[*yang.QpCacheSelection]()
+)
+
+func overridePolicy(o *yang.QpCacheOverride) *yang.QpCachePolicy {
+	if o == nil {
+		return nil
+	}
+	return &yang.QpCachePolicy{Threshold: o.Threshold, Hysteresis: o.Hysteresis, Mode: o.Mode, Protected: o.Protected}
+}
+
+// policyFor returns what the collector says of a node. The leaves that it leaves
+// absent are up to the node's own settings.
+func policyFor(settings *yang.QpCachePolicy, config *mib.Snapshot, nic *yang.QpCacheNic) *yang.QpCachePolicy {
+	return qppolicy.Merge(
+		settings,
+		mib.Get(config, &yang.QpCachePolicy{}),
+		overridePolicy(mib.Get(config, &yang.QpCacheOverride{Node: nic.NodeName})),
+		overridePolicy(mib.Get(config, &yang.QpCacheOverride{Node: nic.Node})),
+	)
+}
+
+// decide returns the policy and selection tables that an agent should have. The
+// memory that hysteresis needs is the NIC's present mode, so a collector that
+// has just started decides as the one before it would have.
+func decide(policy *yang.QpCachePolicy, nics []*yang.QpCacheNic) *mib.Snapshot {
+	wanted := new(mib.Snapshot).Begin()
+	if !policyTable.Equal(policy, policyTable.New()) {
+		wanted.Put(policy)
+	}
+	for _, nic := range nics {
+		inForce := qppolicy.Merge(qppolicy.Defaults(), &yang.QpCachePolicy{Threshold: nic.Threshold, Hysteresis: nic.Hysteresis}, policy)
+		above := nic.Mode == yang.QpModeSwap
+		if nic.Activity != nil {
+			above = qppolicy.Above(inForce, *nic.Activity, above)
+		}
+		wanted.Put(&yang.QpCacheSelection{Nic: nic.Name, Mode: qppolicy.Mode(inForce, above)})
+	}
+	return wanted.Snapshot()
+}
+
+// correction returns the steps that give an agent the wanted configuration.
+func correction(has, wanted *mib.Snapshot) (ops []mib.Op) {
+	for _, table := range []*yang.Table{policyTable, selectionTable} {
+		for before, after := range (mib.Delta{Before: has, After: wanted}).Rows(table) {
+			verb := mib.Overwrite
+			if after == nil {
+				verb = mib.Remove
+			}
+			ops = append(ops, verb.Op(cmp.Or(after, before)))
+		}
+	}
+	return ops
+}

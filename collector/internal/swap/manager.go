@@ -1,0 +1,205 @@
+// Package swap is the collector's part of /qp-cache. It shows the NICs of the
+// whole domain, chooses each one's mode, and keeps each agent's policy as the
+// operator wants it.
+package swap
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/qppolicy"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const (
+	pushTimeout = 15 * time.Second
+	// A push that fails, or has no visible effect, is repeated after a pause that doubles.
+	minPause = 2 * time.Second
+	maxPause = time.Minute
+)
+
+// A Manager compares each agent's configuration, as read from it, with what it
+// should be. So whichever side restarts, and whatever it lost, the two converge.
+type Manager struct {
+	// Settings is the lowest layer of the domain's policy.
+	Settings *yang.QpCachePolicy
+	// Store is the collector's own tree, and Targets the agents', by address.
+	Store, Targets *mib.Store
+	// Edit writes to a target.
+	Edit func(ctx context.Context, address string, edit mib.Edit) error
+	// Leading reports whether this collector may write. Nil means always.
+	Leading func() bool
+	Log     *slog.Logger
+
+	nodes     map[string]*node
+	nodeAt    map[string]*node // by address
+	targets   map[string]*mib.Snapshot
+	unsettled map[*node]bool // those whose configuration is not as wanted
+	outcomes  chan outcome
+	pushes    sync.WaitGroup
+}
+
+type outcome struct {
+	node *node
+	err  error
+}
+
+// Check refuses defaults and overrides that, together, no agent would take.
+func (m *Manager) Check(proposed *mib.Snapshot) error {
+	defaults := qppolicy.Merge(m.Settings, mib.Get(proposed, &yang.QpCachePolicy{}))
+	if err := qppolicy.Check(defaults); err != nil {
+		return fmt.Errorf("%s/%w", policyTable.Path(), err)
+	}
+	for override := range mib.All[*yang.QpCacheOverride](proposed) {
+		if err := qppolicy.Check(qppolicy.Merge(defaults, overridePolicy(override))); err != nil {
+			return fmt.Errorf("%s[node=%s]/%w", overrideTable.Path(), override.GetNode(), err)
+		}
+	}
+	return nil
+}
+
+// Run runs until ctx ends.
+func (m *Manager) Run(ctx context.Context) error {
+	m.nodes, m.nodeAt, m.targets = map[string]*node{}, map[string]*node{}, map[string]*mib.Snapshot{}
+	m.unsettled, m.outcomes = map[*node]bool{}, make(chan outcome)
+	defer m.pushes.Wait()
+	targets := m.Targets.Watch(mib.Others, append([]*yang.Table{nicTable, policyTable, selectionTable}, detailTables...)...)
+	defer targets.Close()
+	configuration := m.Store.Watch(mib.Self, policyTable, overrideTable)
+	defer configuration.Close()
+	retry := time.NewTicker(time.Second)
+	defer retry.Stop()
+
+	for {
+		due := map[*node]bool{}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-targets.Ready():
+			for _, delta := range targets.Take() {
+				m.track(delta, due)
+			}
+		case <-configuration.Ready():
+			configuration.Take()
+			for _, n := range m.nodes {
+				due[n] = true
+			}
+		case o := <-m.outcomes:
+			m.settle(o)
+			due[o.node] = true
+		case <-retry.C:
+			maps.Copy(due, m.unsettled)
+		}
+		m.update(ctx, due)
+	}
+}
+
+// track notes which node a target leads to.
+func (m *Manager) track(delta mib.Delta, due map[*node]bool) {
+	address, id := delta.Target, nodeOf(delta.After)
+	if n := m.nodeAt[address]; n != nil {
+		n.addresses = slices.DeleteFunc(n.addresses, func(other string) bool { return other == address })
+		delete(m.nodeAt, address)
+		delete(m.targets, address)
+		due[n] = true
+	}
+	if id == "" {
+		return
+	}
+	if m.nodes[id] == nil {
+		m.nodes[id] = &node{id: id}
+	}
+	n := m.nodes[id]
+	n.addresses = append(n.addresses, address)
+	m.nodeAt[address], m.targets[address], due[n] = n, delta.After, true
+}
+
+func (m *Manager) update(ctx context.Context, due map[*node]bool) {
+	own := m.Store.Snapshot(mib.Self)
+	views := make(map[*node]*mib.Snapshot, len(due))
+	for n := range due {
+		if len(n.addresses) == 0 {
+			if m.nodes[n.id] == n {
+				delete(m.nodes, n.id)
+				delete(m.unsettled, n)
+				views[n] = nil
+			}
+			continue
+		}
+		address := m.bestAddress(own, n)
+		views[n] = m.targets[address]
+		m.steer(ctx, own, n, address)
+	}
+	m.Store.Update(func(txn *mib.Txn) {
+		for n, view := range views {
+			n.show(txn, view)
+		}
+	})
+}
+
+// bestAddress prefers a target that answers, and then one that can be written.
+func (m *Manager) bestAddress(own *mib.Snapshot, n *node) string {
+	demerits := func(address string) (sum int) {
+		if !m.targets[address].Contact().Fresh {
+			sum += 2
+		}
+		if mib.Get(own, &yang.TopologyTarget{Address: &address}).GetProtocol() == yang.TargetProtocolSnmp {
+			sum++
+		}
+		return sum
+	}
+	return slices.MinFunc(n.addresses, func(a, b string) int { return cmp.Or(demerits(a)-demerits(b), cmp.Compare(a, b)) })
+}
+
+// steer starts a push if the node's configuration is not as wanted. Nothing is
+// decided from stale figures.
+func (m *Manager) steer(ctx context.Context, own *mib.Snapshot, n *node, address string) {
+	target := m.targets[address]
+	nics := n.nics(target)
+	if n.pushing {
+		return
+	}
+	var wanted *mib.Snapshot
+	var ops []mib.Op
+	if len(nics) > 0 && target.Contact().Fresh {
+		wanted = decide(policyFor(m.Settings, own, nics[0]), nics)
+		ops = correction(target, wanted)
+	}
+	if len(ops) == 0 {
+		n.sent, n.pause, n.failure = nil, 0, ""
+		delete(m.unsettled, n)
+		return
+	}
+	m.unsettled[n] = true
+	repeat := n.sent != nil && len(correction(n.sent, wanted)) == 0
+	if repeat && time.Now().Before(n.retryAt) || m.Leading != nil && !m.Leading() {
+		return
+	}
+	n.sent, n.pushing = wanted, true
+	m.pushes.Go(func() {
+		pushing, cancel := context.WithTimeout(ctx, pushTimeout)
+		defer cancel()
+		select {
+		case m.outcomes <- outcome{n, m.Edit(pushing, address, mib.Edit{Ops: ops})}:
+		case <-ctx.Done():
+		}
+	})
+}
+
+func (m *Manager) settle(o outcome) {
+	n, failure := o.node, ""
+	if o.err != nil {
+		if failure = o.err.Error(); failure != n.failure {
+			m.Log.Warn("cannot set a node's QP cache policy", "node", n.id, "error", o.err)
+		}
+	}
+	n.pause = min(max(2*n.pause, minPause), maxPause)
+	n.pushing, n.failure, n.retryAt = false, failure, time.Now().Add(n.pause)
+}
