@@ -977,7 +977,7 @@ var tableQpCacheNic = &Table{
 		},
 		{
 			Name: "activity", Object: "rvQpNicActivity", Arc: 7, Kind: Uint32, Units: "exchanges per second",
-			Description: "The rate of exchanges between the NIC and host memory that there would be without swapping.",
+			Description: "The rate of exchanges between the NIC and host memory that there would be without swapping. It is absent until there are two samples.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNic).Activity) },
 			Set:         func(r Row, v Value) { r.(*QpCacheNic).Activity = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Activity = nil },

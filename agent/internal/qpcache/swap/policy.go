@@ -121,7 +121,9 @@ func (p *Policy) loadSet() {
 	}
 	for _, m := range s.set {
 		if !m.resident() {
-			p.swap.Service = s.name
+			if m.context != p.serving {
+				p.swap.Service = s.name
+			}
 			p.load(m.context, p.victim)
 			s.resident.push(&m.claim)
 		}
