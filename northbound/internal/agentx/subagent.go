@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/rackvane/rackvane/internal/snmpwire"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
 )
@@ -129,6 +131,7 @@ func registerSubtree(ctx context.Context, s *session, subtree snmpwire.OID) erro
 // notify waits for the master to take each notification before it sends the
 // next, since a burst can wedge snmpd.
 func (a *Subagent) notify(ctx context.Context, s *session) error {
+	complaint := rate.Sometimes{Interval: time.Minute}
 	for {
 		varbinds := a.Next(ctx)
 		if varbinds == nil {
@@ -138,7 +141,10 @@ func (a *Subagent) notify(ctx context.Context, s *session) error {
 		for _, v := range varbinds {
 			p = p.varbind(v.Name, v.Value)
 		}
-		if err := s.call(ctx, typeNotify, p); err != nil {
+		err := s.call(ctx, typeNotify, p)
+		if _, refused := errors.AsType[status](err); refused {
+			complaint.Do(func() { a.Log.Warn("SNMP notification not delivered", "to", a.Master, "reason", err) })
+		} else if err != nil {
 			return fmt.Errorf("notifying: %w", err)
 		}
 	}

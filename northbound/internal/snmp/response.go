@@ -10,7 +10,7 @@ import (
 // v3 has two engine IDs, a user's name, a digest and a salt.
 const (
 	envelopeV2c = 32
-	envelopeV3  = 224
+	envelopeV3  = 240
 )
 
 // A response gathers varbinds while they fit. Its memory is used again.

@@ -1,0 +1,41 @@
+package notify
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+func TestFloodIsPacedAndKeepsTheNewest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const flood = 3 * maxWaiting
+		store, queue := new(mib.Store), NewQueue(0, slog.New(slog.DiscardHandler))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		go Feed(ctx, Watch(store), []*Queue{queue})
+		store.Update(func(txn *mib.Txn) {
+			for i := range uint32(flood) {
+				txn.Put(&yang.ComputeRemote{LocalPortIndex: new(uint32(1)), Index: &i, LocalPort: new("eth0")})
+			}
+		})
+		synctest.Wait()
+
+		began := time.Now()
+		for want := uint32(flood - maxWaiting); want < flood; want++ {
+			if name := queue.Next(ctx)[1].Name; name[len(name)-1] != want {
+				t.Fatalf("got %v, want neighbour %d", name, want)
+			}
+		}
+		if got, want := time.Since(began).Round(time.Millisecond), (maxWaiting-maxBurst)*time.Second/maxRate; got != want {
+			t.Errorf("sending took %v, want %v", got, want)
+		}
+		if extra := queue.Next(ctx); extra != nil {
+			t.Errorf("one too many: %v", extra)
+		}
+	})
+}
