@@ -1,8 +1,22 @@
 package southbound
 
-import "github.com/rackvane/rackvane/southbound/internal/session"
+import (
+	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/southbound/internal/session"
+	"github.com/rackvane/rackvane/southbound/internal/snmp"
+)
 
-func newSNMPDriver(shared) (session.Driver, error) { return nil, nil }
+type (
+	// SNMPConfig holds the settings of polls and of the trap receiver.
+	SNMPConfig = snmp.Config
+	// TrapConfig holds the settings of the trap receiver.
+	TrapConfig = snmp.TrapConfig
+	// SNMPUser is an SNMPv3 user whose traps and informs are admitted.
+	SNMPUser = snmpwire.User
+)
 
-// SNMPConfig holds the settings of polls and of the trap receiver.
-type SNMPConfig struct{}
+func newSNMPDriver(s shared) (session.Driver, error) {
+	return snmp.NewDriver(s.SNMP, snmp.Env{
+		Interval: s.PollInterval, Enterprise: s.Enterprise, TLV: s.tlv, StateDir: s.StateDir, Log: s.Log,
+	})
+}

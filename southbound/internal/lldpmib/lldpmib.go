@@ -1,0 +1,142 @@
+// Package lldpmib maps a device's LLDP-MIB or LLDP-V2-MIB, with IF-MIB, to
+// /compute/local, /compute/port and /compute/remote. It does no I/O of its own.
+//
+// Devices stray from the standard in many ways, which docs/switches.md lists.
+// Each is recognised by its shape, never by the vendor's name.
+package lldpmib
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// An Agent is a device's SNMP agent, for the length of one poll.
+type Agent interface {
+	// Walk yields the values under prefix, each with the rest of its name.
+	// After a failure it yields nothing more.
+	Walk(prefix snmpwire.OID) iter.Seq2[snmpwire.OID, snmpwire.Value]
+	// Err returns the failure, if there was one.
+	Err() error
+}
+
+// ErrAbsent says that an agent serves neither version of the MIB.
+var ErrAbsent = errors.New("no LLDP-MIB")
+
+// A version is one of the two MIBs, which have the same layout but for this.
+type version struct {
+	name    string
+	root    snmpwire.OID
+	shift   uint32 // of the neighbour table's columns
+	ifIndex bool   // whether a port's number is, by definition, its ifIndex
+}
+
+var (
+	version1 = version{name: "LLDP-MIB", root: snmpwire.OID{1, 0, 8802, 1, 1, 2}}
+	version2 = version{name: "LLDP-V2-MIB", root: snmpwire.OID{1, 3, 111, 2, 802, 1, 1, 13}, shift: 1, ifIndex: true}
+)
+
+func (v version) local(arcs ...uint32) snmpwire.OID  { return v.root.Child(1, 3).Child(arcs...) }
+func (v version) remote(arcs ...uint32) snmpwire.OID { return v.root.Child(1, 4).Child(arcs...) }
+
+var (
+	sysDescr               = snmpwire.OID{1, 3, 6, 1, 2, 1, 1, 1}
+	sysName                = snmpwire.OID{1, 3, 6, 1, 2, 1, 1, 5}
+	dot1dBaseBridgeAddress = snmpwire.OID{1, 3, 6, 1, 2, 1, 17, 1, 1}
+)
+
+// IsNotification reports whether a value of snmpTrapOID is a notification of
+// either MIB. Each has only one: lldpRemTablesChange or lldpV2RemTablesChange.
+func IsNotification(trap snmpwire.OID) bool {
+	return trap.HasPrefix(version1.root.Child(0)) || trap.HasPrefix(version2.root.Child(0))
+}
+
+// Serves reports whether an agent has any object under prefix.
+func Serves(agent Agent, prefix snmpwire.OID) bool {
+	for range agent.Walk(prefix) {
+		return true
+	}
+	return false
+}
+
+// Read returns all of a device's rows, or an error and none. It takes neighbours'
+// capacity from the organisationally defined TLV that tlv names.
+func Read(agent Agent, tlv compute.TLV) ([]yang.Row, error) {
+	v, heard, err := chooseVersion(agent, tlv)
+	if err != nil {
+		return nil, err
+	}
+	local, advertised := readLocal(agent, v), readLocalPorts(agent, v)
+	// A master agent passes over a subagent that has died without a word, so
+	// that its tables seem to end early.
+	if !Serves(agent, v.root) {
+		return nil, cmp.Or(agent.Err(), fmt.Errorf("%s vanished during the walk; did the LLDP daemon stop?", v.name))
+	}
+	ports := resolvePorts(v, advertised, heard, readInterfaces(agent))
+	if err := agent.Err(); err != nil {
+		return nil, err
+	}
+	rows := append([]yang.Row{local}, ports.rows...)
+	return append(rows, neighborRows(heard, ports.byNumber)...), nil
+}
+
+// chooseVersion returns the first MIB that has neighbours, or else the first
+// that is served at all.
+func chooseVersion(agent Agent, tlv compute.TLV) (version, []*neighbor, error) {
+	var served []version
+	for _, v := range []version{version1, version2} {
+		if !Serves(agent, v.root) {
+			continue
+		}
+		if heard, err := readNeighbors(agent, v, tlv); err != nil || len(heard) > 0 {
+			return v, heard, err
+		}
+		served = append(served, v)
+	}
+	if len(served) == 0 {
+		return version{}, nil, cmp.Or(agent.Err(), ErrAbsent)
+	}
+	return served[0], nil, nil
+}
+
+func readLocal(agent Agent, v version) *yang.ComputeLocal {
+	scalar := func(name snmpwire.OID) snmpwire.Value {
+		for _, value := range agent.Walk(name) {
+			return value
+		}
+		return snmpwire.Value{}
+	}
+	subtype, id := number(scalar(v.local(1))), scalar(v.local(2)).Octets
+	local := &yang.ComputeLocal{
+		ChassisId:           optional(lldpid.Chassis(int(subtype), []byte(id))),
+		ChassisIdSubtype:    optional(subtype),
+		Name:                optional(line(scalar(v.local(3)))),
+		Description:         optional(line(scalar(v.local(4)))),
+		Capabilities:        capabilities(scalar(v.local(5))),
+		EnabledCapabilities: capabilities(scalar(v.local(6))),
+	}
+	var management managementAddress
+	for index := range agent.Walk(v.local(8, 1, 3)) {
+		management.consider(index)
+	}
+	local.ManagementAddress = management.text()
+
+	if local.Description == nil {
+		local.Description = optional(line(scalar(sysDescr)))
+	}
+	if local.Name == nil {
+		local.Name = optional(line(scalar(sysName)))
+	}
+	if local.ChassisId == nil { // A bridge advertises its own address.
+		if mac := macAddress(scalar(dot1dBaseBridgeAddress)); mac != "" {
+			local.ChassisId, local.ChassisIdSubtype = &mac, new(uint32(lldpid.ChassisMAC))
+		}
+	}
+	return local
+}

@@ -1,0 +1,125 @@
+package lldpmib
+
+import (
+	"math"
+	"math/bits"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/text"
+)
+
+const (
+	maxText = 1024 // The model's limit.
+	zeroMAC = "00:00:00:00:00:00"
+)
+
+// optional returns a leaf that is absent if v is zero.
+func optional[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return new(v)
+}
+
+// number returns a value of any numeric type, or zero.
+func number(v snmpwire.Value) uint32 {
+	if v.Number > math.MaxUint32 {
+		return 0
+	}
+	return uint32(v.Number)
+}
+
+// line returns text that is safe to show. What follows a NUL is padding, or the
+// rest of the device's buffer.
+func line(v snmpwire.Value) string {
+	s, _, _ := strings.Cut(v.Octets, "\x00")
+	return text.Truncate(strings.TrimSpace(text.Clean(s)), maxText)
+}
+
+// macAddress returns a MAC given as octets or as text, or "" if there is none.
+func macAddress(v snmpwire.Value) string {
+	mac, ok := lldpid.MAC(lldpid.Port(lldpid.PortMAC, []byte(v.Octets)))
+	if !ok || mac == zeroMAC {
+		return ""
+	}
+	return mac
+}
+
+// capabilities turns BITS, which count from the top of the first octet, into the
+// bits of an LLDP frame. It returns nil for anything that is not such a map.
+func capabilities(v snmpwire.Value) *uint32 {
+	const defined = 1<<11 - 1
+	if len(v.Octets) == 0 || len(v.Octets) > 4 {
+		return nil
+	}
+	var set uint32
+	for i := range len(v.Octets) {
+		set |= uint32(bits.Reverse8(v.Octets[i])) << (8 * i)
+	}
+	if set > defined {
+		return nil
+	}
+	return &set
+}
+
+// A managementAddress is the best of the addresses that a system advertises.
+type managementAddress struct{ netip.Addr }
+
+// consider takes the end of an index: an address family, then an address. The
+// first that is routable wins, or else the first.
+func (m *managementAddress) consider(index snmpwire.OID) {
+	ip := addressInIndex(index)
+	if ip.IsValid() && !ip.IsUnspecified() && (!m.IsValid() || ip.IsGlobalUnicast() && !m.IsGlobalUnicast()) {
+		m.Addr = ip
+	}
+}
+
+func (m managementAddress) text() *string {
+	if !m.IsValid() {
+		return nil
+	}
+	return new(m.String())
+}
+
+func addressInIndex(index snmpwire.OID) netip.Addr {
+	if len(index) < 2 || slices.Max(index) > math.MaxUint8 {
+		return netip.Addr{}
+	}
+	size := map[uint32]int{lldpid.FamilyIPv4: 4, lldpid.FamilyIPv6: 16}[index[0]]
+	var octets []byte
+	for _, arc := range index[1:] {
+		octets = append(octets, byte(arc))
+	}
+	if size == 0 {
+		return netip.Addr{}
+	}
+	if len(octets) != size && int(octets[0]) == len(octets)-1 { // Some leave the length out.
+		octets = octets[1:]
+	}
+	if ip, err := netip.ParseAddr(string(octets)); err == nil { // Some spell the address.
+		return ip.WithZone("")
+	}
+	if len(octets) != size && len(octets) != size+1 { // Some count the family, and pad for it.
+		return netip.Addr{}
+	}
+	ip, _ := netip.AddrFromSlice(octets[:size])
+	return ip
+}
+
+// namesTLV reports whether the end of an index (OUI, subtype, ordinal) is that
+// of tlv. The OUI is three arcs, those with their length before them, or one number.
+func namesTLV(index snmpwire.OID, tlv compute.TLV) bool {
+	a, b, c, subtype := uint32(tlv.OUI[0]), uint32(tlv.OUI[1]), uint32(tlv.OUI[2]), uint32(tlv.Subtype)
+	for _, form := range []snmpwire.OID{{a, b, c, subtype}, {3, a, b, c, subtype}, {a<<16 | b<<8 | c, subtype}} {
+		if len(index) == len(form)+1 && index.HasPrefix(form) {
+			return true
+		}
+	}
+	return false
+}
