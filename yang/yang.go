@@ -10,20 +10,28 @@ import (
 	"embed"
 	"io/fs"
 	"iter"
+	"path"
 	"slices"
+	"testing/fstest"
 
 	"github.com/openconfig/ygot/ygot"
 )
 
 //go:generate go run ../cmd/modelgen -root ..
 
-//go:embed modules/*.yang
+//go:embed modules/*.yang views/*.yang
 var sources embed.FS
 
-// Sources returns the modules' text, as files named MODULE.yang.
+// Sources returns the modules' text, as files named MODULE.yang. Beside those
+// that Modules describes are the ones that augment the IETF's.
 func Sources() fs.FS {
-	dir, _ := fs.Sub(sources, "modules") // Fails only on a malformed name.
-	return dir
+	flat := fstest.MapFS{}
+	names, _ := fs.Glob(sources, "*/*.yang") // Neither call can fail on embedded files.
+	for _, name := range names {
+		content, _ := sources.ReadFile(name)
+		flat[path.Base(name)] = &fstest.MapFile{Data: content, Mode: 0o444}
+	}
+	return flat
 }
 
 // A Row is a pointer to one of this package's row types, which ygot generates.

@@ -1,0 +1,138 @@
+package datatree
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"encoding/xml"
+	"io"
+
+	"github.com/rackvane/rackvane/yang"
+)
+
+const pieceBytes = 32 << 10
+
+// A writer hands its output on in pieces that end between elements. None splits
+// a character, so each can be a NETCONF chunk for clients that decode chunks singly.
+type writer struct {
+	to      io.Writer
+	pending bytes.Buffer
+	scratch []byte
+	err     error
+}
+
+func (w *writer) put(parts ...string) {
+	for _, part := range parts {
+		w.pending.WriteString(part)
+	}
+}
+
+// flush writes what is pending if that is at least so many bytes, and reports
+// whether all is well.
+func (w *writer) flush(least int) bool {
+	if w.err == nil && w.pending.Len() >= least {
+		_, w.err = w.pending.WriteTo(w.to)
+	}
+	return w.err == nil
+}
+
+// WriteXML writes a node, which must have its Module, as in RFC 7950. A
+// character that XML cannot carry becomes U+FFFD.
+func WriteXML(to io.Writer, root Node) error {
+	w := writer{to: to}
+	w.xmlNode(&root, nil)
+	w.flush(1)
+	return w.err
+}
+
+func (w *writer) xmlNode(n *Node, parent *yang.Module) {
+	if n.Kind != List {
+		w.xmlElement(n, n.Members, parent)
+		return
+	}
+	for members := range n.Entries {
+		if w.xmlElement(n, members, parent); !w.flush(pieceBytes) {
+			return
+		}
+	}
+}
+
+func (w *writer) xmlElement(n *Node, members []Node, parent *yang.Module) {
+	module := cmp.Or(n.Module, parent)
+	w.put("<", n.Name)
+	if module != parent {
+		w.put(` xmlns="`, module.Namespace, `"`)
+	}
+	for _, attribute := range n.Attributes {
+		w.put(" ", attribute.Name, `="`)
+		w.xmlText(attribute.Value)
+		w.put(`"`)
+	}
+	if len(members) == 0 && n.Value == "" {
+		w.put("/>")
+		return
+	}
+	w.put(">")
+	w.xmlText(n.Value)
+	for i := range members {
+		w.xmlNode(&members[i], module)
+	}
+	w.put("</", n.Name, ">")
+}
+
+func (w *writer) xmlText(s string) {
+	w.scratch = append(w.scratch[:0], s...)
+	_ = xml.EscapeText(&w.pending, w.scratch) // A buffer takes everything.
+}
+
+// WriteJSON writes an object of these members, which must have their Module, as
+// in RFC 7951.
+func WriteJSON(to io.Writer, members ...Node) error {
+	w := writer{to: to}
+	w.jsonObject(members, nil)
+	w.flush(1)
+	return w.err
+}
+
+func (w *writer) jsonObject(members []Node, parent *yang.Module) {
+	w.put("{")
+	separator := ""
+	for i := range members {
+		n := &members[i]
+		if n.IsEmptyList() {
+			continue
+		}
+		module := cmp.Or(n.Module, parent)
+		w.put(separator, `"`)
+		if module != parent {
+			w.put(module.Name, ":")
+		}
+		w.put(n.Name, `":`)
+		w.jsonValue(n, module)
+		separator = ","
+	}
+	w.put("}")
+}
+
+func (w *writer) jsonValue(n *Node, module *yang.Module) {
+	switch n.Kind {
+	case Text:
+		quoted, _ := json.Marshal(n.Value) // Every string has an encoding.
+		w.pending.Write(quoted)
+	case Literal:
+		w.put(n.Value)
+	case Container:
+		w.jsonObject(n.Members, module)
+	case List:
+		w.put("[")
+		separator := ""
+		for members := range n.Entries {
+			w.put(separator)
+			if w.jsonObject(members, module); !w.flush(pieceBytes) {
+				return
+			}
+			separator = ","
+		}
+		w.put("]")
+	}
+}
