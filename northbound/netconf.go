@@ -1,8 +1,69 @@
 package northbound
 
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/rackvane/rackvane/internal/listen"
+	"github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/northbound/internal/netconf"
+)
+
 // NETCONFConfig holds the settings of the NETCONF server.
 type NETCONFConfig struct {
 	Listen string `mapstructure:"listen"`
+	// HostKeyFile is an SSH private key. By default one is made, and kept in the state folder.
+	HostKeyFile string `mapstructure:"host-key-file" setting:"path"`
+	// SchemaDir is a folder in or below which get-schema finds the IETF's modules.
+	SchemaDir string `mapstructure:"schema-dir" setting:"path"`
+	// IdleTimeout ends a session that neither asks nor subscribes. The default is 10m.
+	IdleTimeout time.Duration `mapstructure:"idle-timeout"`
 }
 
-func openNETCONF(Config, shared) (service, error) { return nil, nil }
+func openNETCONF(cfg Config, env shared) (service, error) {
+	own := cfg.NETCONF
+	if own.Listen == "" {
+		return nil, nil
+	}
+	if own.IdleTimeout < 0 {
+		return nil, errors.New("netconf.idle-timeout is negative; give a duration such as 10m")
+	}
+	hostKey, err := netconfHostKey(cfg)
+	if err != nil {
+		return nil, err
+	}
+	settings := netconf.Config{
+		Store: env.Store, Datastore: env.datastore, Keyring: env.keyring, HostKey: hostKey,
+		Networks: env.Role != "agent", IdleTimeout: own.IdleTimeout, Log: env.log,
+	}
+	if own.SchemaDir != "" {
+		settings.Schemas = os.DirFS(own.SchemaDir)
+	}
+	listener, err := listen.TCP("netconf.listen", own.Listen)
+	if err != nil {
+		return nil, err
+	}
+	server, err := netconf.New(settings, listener)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return server, nil
+}
+
+func netconfHostKey(cfg Config) (key ssh.Signer, err error) {
+	switch file := cfg.NETCONF.HostKeyFile; {
+	case file != "":
+		if key, err = netconfwire.ReadKey(file); err != nil {
+			return nil, fmt.Errorf("netconf.host-key-file: %w", err)
+		}
+		return key, nil
+	case cfg.StateDir == "":
+		return nil, errors.New("NETCONF has nowhere to keep its host key; set state-dir or netconf.host-key-file")
+	}
+	return netconf.StoredHostKey(filepath.Join(cfg.StateDir, "netconf-host-key.json"))
+}

@@ -1,5 +1,10 @@
 package southbound
 
-import "github.com/rackvane/rackvane/southbound/internal/session"
+import (
+	"github.com/rackvane/rackvane/southbound/internal/netconf"
+	"github.com/rackvane/rackvane/southbound/internal/session"
+)
 
-func newNETCONFDriver(shared) (session.Driver, error) { return nil, nil }
+func newNETCONFDriver(env shared) (session.Driver, error) {
+	return netconf.Driver{StateDir: env.StateDir, PollInterval: env.PollInterval, Log: env.Log}, nil
+}

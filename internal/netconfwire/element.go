@@ -67,7 +67,9 @@ func IsAttribute(a xml.Attr, name string) bool {
 }
 
 // IsDeclaration reports whether an attribute only declares a namespace.
-func IsDeclaration(a xml.Attr) bool { return a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"} }
+func IsDeclaration(a xml.Attr) bool {
+	return a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"}
+}
 
 // Value reads the element as a leaf. Space counts only in a string.
 func (e *Element) Value(column *yang.Column) (yang.Value, error) {
@@ -139,9 +141,32 @@ func (p *Parser) Element(start xml.StartElement) (*Element, error) {
 	return e, p.fill(e, 1)
 }
 
+// Skip passes over the rest of the present element.
+func (p *Parser) Skip() error {
+	var content []byte
+	for depth := 1; depth > 0; content = content[:0] {
+		_, opened, err := p.next(&content)
+		switch {
+		case err != nil:
+			return err
+		case !opened:
+			depth--
+		case depth == MaxDepth:
+			return tooBig()
+		default:
+			depth++
+		}
+	}
+	return nil
+}
+
+func tooBig() error {
+	return Errorf(RPCLayer, "too-big", "at most %d elements, %d deep, are taken; send less at once", MaxElements, MaxDepth)
+}
+
 func (p *Parser) fill(e *Element, depth int) error {
 	if p.elements++; depth > MaxDepth || p.elements > MaxElements {
-		return Errorf(RPCLayer, "too-big", "at most %d elements, %d deep, are taken; send less at once", MaxElements, MaxDepth)
+		return tooBig()
 	}
 	var content []byte
 	for {

@@ -3,11 +3,20 @@ package datastore
 
 import (
 	"context"
+	"math"
 	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
+)
+
+const (
+	everyone = math.MaxInt32   // The weight that shuts out all other writers.
+	patience = 5 * time.Second // How long to wait for that.
 )
 
 // A Session is a NETCONF session ID. Zero is a writer without a session.
@@ -17,25 +26,72 @@ type Session uint32
 // owner of its tables.
 type Datastore struct {
 	editors map[*yang.Table]mib.Editor
+	writers *semaphore.Weighted
 
 	mu     sync.Mutex
 	holder Session
+	since  time.Time
 }
 
 // New returns a datastore in which only the editors' tables can be written.
-func New(editors map[*yang.Table]mib.Editor) *Datastore { return &Datastore{editors: editors} }
+func New(editors map[*yang.Table]mib.Editor) *Datastore {
+	return &Datastore{editors: editors, writers: semaphore.NewWeighted(everyone)}
+}
 
 // Writable reports whether this process takes writes to a table.
 func (d *Datastore) Writable(table *yang.Table) bool { return d.editors[table] != nil }
 
 // Edit applies an edit, all or nothing, on behalf of a user.
 func (d *Datastore) Edit(ctx context.Context, user auth.Identity, from Session, edit mib.Edit) error {
+	return d.write(ctx, user, from, 1, func() (mib.Edit, error) { return edit, nil })
+}
+
+// EditAlone is Edit for one that depends on what exists. No other client writes
+// from the call of plan until its edit has been applied.
+func (d *Datastore) EditAlone(ctx context.Context, user auth.Identity, from Session, plan func() (mib.Edit, error)) error {
+	return d.write(ctx, user, from, everyone, plan)
+}
+
+// MayWrite refuses a user who is not an admin.
+func MayWrite(user auth.Identity) error {
 	if !user.Admin {
 		return mib.Refuse(mib.ErrDenied, "user %q is a reader; writing needs the role admin", user.Name)
 	}
-	if holder := d.Holder(); holder != 0 && holder != from {
+	return nil
+}
+
+func (d *Datastore) write(ctx context.Context, user auth.Identity, from Session, weight int64, plan func() (mib.Edit, error)) error {
+	if err := MayWrite(user); err != nil {
+		return err
+	}
+	if err := d.enter(ctx, weight); err != nil {
+		return err
+	}
+	defer d.writers.Release(weight)
+	if holder, _ := d.Holder(); holder != 0 && holder != from {
 		return mib.Refuse(mib.ErrUnavailable, "NETCONF session %d has locked the configuration; try again later", holder)
 	}
+	edit, err := plan()
+	if err != nil {
+		return err
+	}
+	edit.User = user.Name
+	return d.dispatch(ctx, edit)
+}
+
+func (d *Datastore) enter(ctx context.Context, weight int64) error {
+	if weight == everyone { // Those who come later queue behind this one.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+	}
+	if d.writers.Acquire(ctx, weight) != nil {
+		return mib.Refuse(mib.ErrUnavailable, "another write is still in progress; try again later")
+	}
+	return nil
+}
+
+func (d *Datastore) dispatch(ctx context.Context, edit mib.Edit) error {
 	var owner mib.Editor
 	for _, op := range edit.Ops {
 		editor := d.editors[op.Table]
@@ -53,26 +109,29 @@ func (d *Datastore) Edit(ctx context.Context, user auth.Identity, from Session, 
 	if owner == nil {
 		return nil
 	}
-	edit.User = user.Name
 	return owner.Edit(ctx, edit)
 }
 
-// Holder returns the session that holds the lock, or zero.
-func (d *Datastore) Holder() Session {
+// Holder returns the session that holds the lock, or zero, and since when.
+func (d *Datastore) Holder() (Session, time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.holder
+	return d.holder, d.since
 }
 
-// Lock refuses the edits that others begin from now on. If the lock is already
-// held, it returns the holder and false.
-func (d *Datastore) Lock(s Session) (holder Session, ok bool) {
+// Lock waits for the edits in progress, and refuses those of others from then
+// on. If it fails it returns the holder, which is zero for an edit that went on too long.
+func (d *Datastore) Lock(ctx context.Context, s Session) (holder Session, ok bool) {
+	if holder, _ := d.Holder(); holder != 0 || d.enter(ctx, everyone) != nil {
+		return holder, false
+	}
+	defer d.writers.Release(everyone)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.holder != 0 {
 		return d.holder, false
 	}
-	d.holder = s
+	d.holder, d.since = s, time.Now()
 	return s, true
 }
 

@@ -1,0 +1,86 @@
+package netconf
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/datatree"
+	wire "github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const streamName = "NETCONF"
+
+var streamsModule = &yang.Module{Namespace: "urn:ietf:params:xml:ns:netmod:notification"}
+
+// streams returns the list of event streams (RFC 5277, 3.2.5).
+func streams() datatree.Node {
+	stream := datatree.Group("stream",
+		datatree.Key("name", streamName),
+		datatree.Leaf("description", "The events of rackvane's modules, which also raise its SNMP traps."),
+		datatree.Leaf("replaySupport", "false"))
+	return datatree.Group("netconf", datatree.Group("streams", stream)).In(streamsModule)
+}
+
+// A subscription sends a session the events of the role's own tree. It queues
+// nothing: a slow client gets the events of a longer step.
+type subscription struct {
+	watcher *mib.Watcher
+	filter  *filter
+}
+
+func (s *session) subscribe(_ context.Context, r request) error {
+	wanted, err := readFilter(r.parameters["filter"])
+	switch stream := r.parameters["stream"]; {
+	case err != nil:
+		return err
+	case s.subscription != nil:
+		return wire.Errorf(wire.ProtocolLayer, "operation-failed", "this session has a subscription; open another for a second")
+	case stream != nil && stream.Word() != streamName:
+		return invalidValue("the only stream is %s", streamName)
+	case r.parameters["startTime"] != nil:
+		return wire.Errorf(wire.ProtocolLayer, "operation-failed", "events are not kept for replay; leave out startTime")
+	case r.parameters["stopTime"] != nil:
+		return wire.Errorf(wire.ProtocolLayer, "missing-element", "stopTime needs startTime").With("bad-element", "startTime")
+	}
+	var tables []*yang.Table
+	for _, module := range yang.Modules() {
+		for _, n := range module.Notifications {
+			if !slices.Contains(tables, n.Table) {
+				tables = append(tables, n.Table)
+			}
+		}
+	}
+	s.subscription = &subscription{s.server.Store.Watch(mib.Self, tables...), wanted}
+	s.subscription.watcher.Take() // What is there already is no event.
+	return nil
+}
+
+func (sub *subscription) run(ctx context.Context, s *session) {
+	defer sub.watcher.Close()
+	for deltas := sub.watcher.Next(ctx); deltas != nil; deltas = sub.watcher.Next(ctx) {
+		if sub.send(s, deltas[0]) != nil {
+			s.hangUp()
+			return
+		}
+	}
+}
+
+func (sub *subscription) send(s *session, delta mib.Delta) error {
+	if _, err := s.identity(); err != nil {
+		return err
+	}
+	now := datatree.Leaf("eventTime", time.Now().UTC().Format(time.RFC3339Nano))
+	for n, row := range delta.Events() {
+		event := datatree.Group(n.Name, datatree.AppendLeaves(nil, row, n.Columns)...).In(n.Table.Module)
+		if sub.filter.apply([]datatree.Node{event}) == nil {
+			continue
+		}
+		if err := s.send(datatree.Group("notification", now, event).In(wire.Events)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

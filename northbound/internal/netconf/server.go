@@ -1,0 +1,248 @@
+// Package netconf serves a store over NETCONF (RFC 6241) and SSH (RFC 6242).
+package netconf
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/time/rate"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/datastore"
+)
+
+// The server's limits, beside netconfwire's on depth and elements.
+const (
+	maxSessions       = 64
+	maxLogins         = 64 // Connections that have not yet logged in.
+	maxLoginsPerHost  = 16
+	loginsPerSecond   = 100 // With a burst of twice that, like requests.
+	requestsPerSecond = 500 // In each session.
+	maxHelloBytes     = 64 << 10
+	maxRequestBytes   = 1 << 20
+	maxFilterElements = 1000
+
+	loginTimeout       = 30 * time.Second // From connecting to the end of the hello.
+	writeTimeout       = 30 * time.Second // For a client to take one piece of output.
+	defaultIdleTimeout = 10 * time.Minute
+	wrongPasswordPause = 250 * time.Millisecond
+	partingTimeout     = 2 * time.Second // For a client to read its last reply and hang up.
+	acceptPause        = 100 * time.Millisecond
+)
+
+// Config is what a Server needs.
+type Config struct {
+	Store     *mib.Store
+	Datastore *datastore.Datastore
+	Keyring   *auth.Keyring
+	HostKey   ssh.Signer
+	// Networks adds the RFC 8345 view of /topology.
+	Networks bool
+	// Schemas may hold the text of the IETF's modules, or be nil.
+	Schemas fs.FS
+	// IdleTimeout ends a session that has no subscription and sends no request.
+	IdleTimeout time.Duration
+	Log         *slog.Logger
+}
+
+// A Server serves NETCONF, one session to a connection.
+type Server struct {
+	Config
+	listener net.Listener
+	library  *library
+	ssh      ssh.ServerConfig
+	arrivals *rate.Limiter
+	lastID   atomic.Uint32
+
+	mu       sync.Mutex
+	logins   map[string]int // By host.
+	pending  int            // Their sum.
+	sessions map[datastore.Session]*session
+}
+
+// New returns a server that will accept from listener.
+func New(cfg Config, listener net.Listener) (*Server, error) {
+	modules, err := newLibrary(cfg.Networks, cfg.Schemas)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.IdleTimeout == 0 {
+		cfg.IdleTimeout = defaultIdleTimeout
+	}
+	s := &Server{
+		Config: cfg, listener: listener, library: modules,
+		arrivals: rate.NewLimiter(loginsPerSecond, 2*loginsPerSecond),
+		logins:   map[string]int{},
+		sessions: map[datastore.Session]*session{},
+	}
+	s.ssh = ssh.ServerConfig{ServerVersion: "SSH-2.0-rackvane", PasswordCallback: s.checkPassword, PublicKeyCallback: s.checkKey}
+	s.ssh.AddHostKey(cfg.HostKey)
+	return s, nil
+}
+
+var errWrongCredentials = errors.New("unknown user, password or key")
+
+func (s *Server) checkPassword(conn ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
+	if _, ok := s.Keyring.ByPassword(conn.User(), string(password)); !ok {
+		time.Sleep(wrongPasswordPause) // With the limit on logins, this bounds guessing.
+		return nil, errWrongCredentials
+	}
+	return nil, nil
+}
+
+func (s *Server) checkKey(conn ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+	if _, ok := s.Keyring.ByKey(conn.User(), key); !ok {
+		return nil, errWrongCredentials
+	}
+	return nil, nil
+}
+
+// Addr returns where the server listens.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// Close frees the address.
+func (s *Server) Close() error { return s.listener.Close() }
+
+// Run serves until ctx ends, and returns once every session has.
+func (s *Server) Run(ctx context.Context) error {
+	s.Log.Info("NETCONF host key", "fingerprint", ssh.FingerprintSHA256(s.HostKey.PublicKey()))
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
+	for {
+		conn, err := s.listener.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return nil
+		case err != nil: // Out of descriptors, as a rule; that passes.
+			s.Log.Warn("NETCONF cannot accept a connection", "error", err)
+			time.Sleep(acceptPause)
+		case s.admit(hostOf(conn)):
+			connections.Go(func() { s.serve(ctx, conn) })
+		default:
+			// RFC 4253, 4.2 lets a line precede the version, and clients show it.
+			_, _ = conn.Write([]byte("too many NETCONF connections; try again later\r\n"))
+			_ = conn.Close()
+		}
+	}
+}
+
+func hostOf(conn net.Conn) string {
+	host, _, _ := net.SplitHostPort(conn.RemoteAddr().String())
+	return host
+}
+
+// admit takes a place for a login, which endLogin gives back.
+func (s *Server) admit(host string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.sessions) >= maxSessions || s.pending >= maxLogins || s.logins[host] >= maxLoginsPerHost || !s.arrivals.Allow() {
+		return false
+	}
+	s.logins[host]++
+	s.pending++
+	return true
+}
+
+// endLogin gives back a login's place, and takes one for its session, if it has one.
+func (s *Server) endLogin(host string, begun *session) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pending--
+	if s.logins[host]--; s.logins[host] == 0 {
+		delete(s.logins, host)
+	}
+	if begun == nil || len(s.sessions) >= maxSessions {
+		return false
+	}
+	s.sessions[begun.id] = begun
+	return true
+}
+
+func (s *Server) serve(ctx context.Context, conn net.Conn) {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	deadline := time.AfterFunc(loginTimeout, hangUp)
+	defer deadline.Stop()
+
+	user, channel, err := s.login(conn, hangUp)
+	if err != nil {
+		s.endLogin(hostOf(conn), nil)
+		s.Log.Debug("NETCONF login failed", "from", conn.RemoteAddr(), "error", err)
+		return
+	}
+	begun := s.newSession(user, hostOf(conn), channel, hangUp)
+	if !s.endLogin(begun.host, begun) {
+		return
+	}
+	err = begun.run(ctx, deadline)
+	s.Log.Debug("NETCONF session ended", "session", begun.id, "user", user, "error", err)
+
+	// Closing a socket that has unread input could destroy the last reply.
+	deadline.Reset(partingTimeout)
+	var exit struct{ Status uint32 }
+	if err != nil {
+		exit.Status = 1
+	}
+	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(exit))
+	_ = channel.Close()
+	<-ctx.Done()
+}
+
+// login returns the channel on which a user has asked for NETCONF. It refuses
+// whatever else SSH offers, and calls hangUp when the client has gone.
+func (s *Server) login(conn net.Conn, hangUp func()) (user string, _ ssh.Channel, _ error) {
+	secured, offers, requests, err := ssh.NewServerConn(conn, &s.ssh)
+	if err != nil {
+		return "", nil, err
+	}
+	go ssh.DiscardRequests(requests)
+	first := make(chan ssh.NewChannel, 1)
+	go func() {
+		defer hangUp()
+		defer close(first)
+		taken := false
+		for offer := range offers {
+			if taken || offer.ChannelType() != "session" {
+				_ = offer.Reject(ssh.Prohibited, "a connection carries one NETCONF session, and nothing else")
+				continue
+			}
+			taken = true
+			first <- offer
+		}
+	}()
+	offer := <-first
+	if offer == nil {
+		return "", nil, errors.New("the client opened no session")
+	}
+	channel, requests, err := offer.Accept()
+	if err != nil {
+		return "", nil, err
+	}
+	return secured.User(), channel, awaitSubsystem(requests, hangUp)
+}
+
+func awaitSubsystem(requests <-chan *ssh.Request, hangUp func()) error {
+	for request := range requests {
+		var subsystem struct{ Name string }
+		wanted := request.Type == "subsystem" && ssh.Unmarshal(request.Payload, &subsystem) == nil && subsystem.Name == netconfwire.Subsystem
+		if err := request.Reply(wanted, nil); wanted {
+			go func() {
+				ssh.DiscardRequests(requests)
+				hangUp()
+			}()
+			return err
+		}
+	}
+	return errors.New("the client did not ask for the netconf subsystem")
+}

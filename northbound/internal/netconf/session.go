@@ -1,0 +1,197 @@
+package netconf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/datatree"
+	wire "github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/northbound/internal/datastore"
+)
+
+// A session answers one client's requests, in order.
+type session struct {
+	server     *Server
+	id         datastore.Session
+	user, host string
+	began      time.Time
+	hangUp     func()        // Closes the connection at once.
+	ended      chan struct{} // Closed when the session holds nothing any more.
+
+	framer   *wire.Framer
+	sending  sync.Mutex // Keeps notifications out of the midst of a reply.
+	requests *rate.Limiter
+
+	// What an operation leaves to be done after its reply.
+	closing      bool
+	subscription *subscription
+}
+
+func (s *Server) newSession(user, host string, channel io.ReadWriter, hangUp func()) *session {
+	id := s.lastID.Add(1)
+	if id == 0 {
+		id = s.lastID.Add(1)
+	}
+	return &session{
+		server: s, id: datastore.Session(id), user: user, host: host, began: time.Now(),
+		hangUp: hangUp, ended: make(chan struct{}),
+		framer:   wire.NewFramer(channel, impatientWriter{channel, hangUp}),
+		requests: rate.NewLimiter(requestsPerSecond, 2*requestsPerSecond),
+	}
+}
+
+// An impatientWriter hangs up on a client that has stopped reading.
+type impatientWriter struct {
+	to     io.Writer
+	hangUp func()
+}
+
+func (w impatientWriter) Write(p []byte) (int, error) {
+	defer time.AfterFunc(writeTimeout, w.hangUp).Stop()
+	return w.to.Write(p)
+}
+
+func formatID(id datastore.Session) string { return strconv.FormatUint(uint64(id), 10) }
+
+// run serves the session to its end. deadline is a running timer that hangs up.
+func (s *session) run(ctx context.Context, deadline *time.Timer) error {
+	defer s.end()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	hello := wire.Hello{Capabilities: s.server.library.capabilities, SessionID: formatID(s.id)}
+	if _, err := s.framer.Greet(hello, maxHelloBytes); err != nil {
+		return err
+	}
+	for !s.closing {
+		if s.subscription == nil {
+			deadline.Reset(s.server.IdleTimeout)
+		}
+		message, err := s.framer.Read(maxRequestBytes)
+		deadline.Stop()
+		if err != nil {
+			return s.explainFraming(err)
+		}
+		subscribed := s.subscription != nil
+		err = s.send(s.answer(ctx, message))
+		if !subscribed && s.subscription != nil {
+			go s.subscription.run(ctx, s)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) end() {
+	s.server.Datastore.Unlock(s.id)
+	s.server.mu.Lock()
+	delete(s.server.sessions, s.id)
+	s.server.mu.Unlock()
+	close(s.ended)
+}
+
+// explainFraming tells the client why its session ends, if it is there to hear.
+func (s *session) explainFraming(err error) error {
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case errors.Is(err, wire.ErrTooBig):
+		_ = s.send(s.refusal(nil, wire.Errorf(wire.RPCLayer, "too-big", "a request may have at most %d bytes; send less at once", maxRequestBytes)))
+	case errors.Is(err, wire.ErrBadChunk):
+		_ = s.send(s.refusal(nil, wire.Errorf(wire.RPCLayer, "malformed-message", "%v", err)))
+	}
+	return err
+}
+
+func (s *session) send(message datatree.Node) error {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	return s.framer.Send(message)
+}
+
+// answer carries out a request, and returns its reply.
+func (s *session) answer(ctx context.Context, message []byte) datatree.Node {
+	rpc, err := wire.Parse(message)
+	if err != nil {
+		return s.refusal(rpc, err)
+	}
+	result, err := s.perform(ctx, rpc)
+	if err != nil {
+		return s.refusal(rpc, err)
+	}
+	return reply(rpc, result)
+}
+
+func (s *session) perform(ctx context.Context, rpc *wire.Element) (datatree.Node, error) {
+	user, err := s.identity()
+	if err != nil {
+		s.closing = true
+		return datatree.Node{}, err
+	}
+	_, hasID := rpc.Attribute("message-id")
+	switch {
+	case !rpc.Is(wire.Base, "rpc"):
+		err = unknown(wire.RPCLayer, rpc, wire.Base, "rpc")
+	case !hasID:
+		err = wire.Errorf(wire.RPCLayer, "missing-attribute", "rpc needs a message-id").With("bad-attribute", "message-id").With("bad-element", "rpc")
+	case len(rpc.Children) == 0:
+		err = wire.Errorf(wire.ProtocolLayer, "missing-element", "rpc needs an operation").With("bad-element", "rpc")
+	case len(rpc.Children) > 1:
+		err = wire.Errorf(wire.RPCLayer, "unknown-element", "rpc holds one operation").With("bad-element", rpc.Children[1].Name.Local)
+	case !s.requests.Allow():
+		err = wire.Errorf(wire.RPCLayer, "resource-denied", "a session may send %d requests a second; slow down", requestsPerSecond)
+	default:
+		return s.operate(ctx, user, rpc.Children[0])
+	}
+	return datatree.Node{}, err
+}
+
+// identity returns the user's present role, which a reload may have changed.
+func (s *session) identity() (auth.Identity, error) {
+	user, ok := s.server.Keyring.ByName(s.user)
+	if !ok {
+		return user, wire.Errorf(wire.ProtocolLayer, "access-denied", "user %q has been removed", s.user)
+	}
+	return user, nil
+}
+
+func (s *session) refusal(rpc *wire.Element, err error) datatree.Node {
+	failure := wire.AsError(err)
+	if failure.Tag == "malformed-message" && !s.framer.Chunked {
+		failure.Tag = "operation-failed" // Base 1.0 lacks that tag.
+	}
+	return reply(rpc, failure.Node())
+}
+
+// reply returns an rpc-reply with the attributes of its request, which may be nil.
+func reply(rpc *wire.Element, content datatree.Node) datatree.Node {
+	const xmlNamespace = "http://www.w3.org/XML/1998/namespace"
+	answer := datatree.Group("rpc-reply", content).In(wire.Base)
+	if rpc == nil {
+		return answer
+	}
+	for i, a := range rpc.Attr {
+		name := a.Name.Local
+		switch {
+		case wire.IsDeclaration(a):
+			continue
+		case a.Name.Space == xmlNamespace:
+			name = "xml:" + name
+		case a.Name.Space != "":
+			prefix := fmt.Sprint("a", i)
+			answer.Attributes = append(answer.Attributes, datatree.Attribute{Name: "xmlns:" + prefix, Value: a.Name.Space})
+			name = prefix + ":" + name
+		}
+		answer.Attributes = append(answer.Attributes, datatree.Attribute{Name: name, Value: a.Value})
+	}
+	return answer
+}
