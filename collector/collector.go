@@ -20,35 +20,60 @@ type Collector struct {
 	targets mib.Store
 	// south fills targets, and carries edits to them.
 	south *southbound.Supervisor
+
+	roster *roster
+	mapper *mapper
+	// reloads are the parts that take new settings while they run.
+	reloads []func(Config) error
 }
 
 // New checks a collector's settings, opens the stored state and binds the
 // listeners. It starts nothing. Run frees what it took.
 func New(cfg Config) (*Collector, error) {
-	d, err := daemon.New("collector", cfg.Config)
-	if err != nil {
+	c := new(Collector)
+	return c.setUp("collector", cfg, c.setUpQPCache)
+}
+
+// NewController is New for a controller.
+func NewController(cfg Config) (*Collector, error) {
+	c := &Collector{controller: true}
+	return c.setUp("controller", cfg)
+}
+
+func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) error) (_ *Collector, err error) {
+	if err := cfg.check(c.controller); err != nil {
 		return nil, err
 	}
-	d.Name = cfg.Domain
-	c := &Collector{daemon: d}
-	for _, setUp := range []func(Config) error{c.setUpTargets, c.setUpPool, c.setUpQPCache, c.listen} {
+	if c.daemon, err = daemon.New(role, cfg.Config); err != nil {
+		return nil, err
+	}
+	c.daemon.Name = cfg.Domain
+	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpRoster, c.setUpPool}, ownParts...)
+	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
-			return nil, errors.Join(err, d.Close())
+			return nil, errors.Join(err, c.daemon.Close())
 		}
 	}
 	return c, nil
 }
 
-func (c *Collector) setUpTargets(cfg Config) (err error) {
+func (c *Collector) setUpSouth(cfg Config) (err error) {
 	c.south, err = southbound.NewSupervisor(southbound.Config{
-		TLS: cfg.TLS, StateDir: c.daemon.StateDir, PollInterval: cfg.PollInterval, SNMP: cfg.Poller, Log: c.daemon.Log,
+		TLS:          cfg.TLS,
+		StateDir:     c.daemon.StateDir,
+		PollInterval: cfg.PollInterval,
+		SNMP:         cfg.Poller,
+		Enterprise:   cfg.SNMP.Enterprise,
+		TLV:          cfg.LLDP.TLV,
+		Log:          c.daemon.Log,
 	}, &c.targets, southbound.Query{})
 	if err != nil {
 		return err
 	}
 	c.daemon.Go(c.south.Run)
 	c.daemon.OnClose(c.south.Close)
-	return c.south.SetTargets(cfg.Targets)
+	c.reloads = append(c.reloads, func(cfg Config) error { return c.south.Reload(cfg.TLS) })
+	return nil
 }
 
 func (c *Collector) listen(cfg Config) error { return c.daemon.Listen(cfg.Config) }
@@ -58,3 +83,16 @@ func (c *Collector) Addr(protocol string) string { return c.daemon.Addr(protocol
 
 // Run runs the collector until ctx ends or it fails.
 func (c *Collector) Run(ctx context.Context) error { return c.daemon.Run(ctx) }
+
+// Reload puts in force those settings that can change without a restart:
+// certificates, users, targets, domains, discovery and cross-links.
+func (c *Collector) Reload(cfg Config) error {
+	if err := cfg.check(c.controller); err != nil {
+		return err
+	}
+	err := c.daemon.Reload(cfg.Config)
+	for _, reload := range c.reloads {
+		err = errors.Join(err, reload(cfg))
+	}
+	return err
+}

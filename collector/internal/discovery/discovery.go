@@ -1,0 +1,162 @@
+// Package discovery finds targets by following neighbours' management addresses.
+// LLDP is unauthenticated, so it names only addresses that the operator allows.
+package discovery
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const defaultMaxTargets = 10_000
+
+var defaultPorts = map[string]uint16{"gnmi": 9339, "snmp": 161, "netconf": 830}
+
+// Config holds the settings of discovery, which is off without a prefix.
+type Config struct {
+	Allow []Rule `mapstructure:"allow"`
+	// MaxTargets bounds the discovered targets. The default is 10,000.
+	MaxTargets int `mapstructure:"max-targets"`
+}
+
+// A Rule allows a prefix, and says how to log in to the devices in it. Of
+// several that hold an address, the longest applies.
+type Rule struct {
+	Prefix string `mapstructure:"prefix"`
+	// Port defaults to the protocol's own.
+	Port uint16 `mapstructure:"port"`
+	// Target gives the protocol and the credentials, and no address.
+	southbound.Target `mapstructure:",squash"`
+}
+
+type rule struct {
+	prefix netip.Prefix
+	Rule
+}
+
+func (r rule) target(address netip.Addr) southbound.Target {
+	target := r.Target
+	target.Address = netip.AddrPortFrom(address, r.Port).String()
+	return target
+}
+
+// A Policy is a Config that has been checked.
+type Policy struct {
+	rules []rule // Longest prefix first.
+	limit int
+}
+
+// NewPolicy checks the settings; check judges a rule's protocol and credentials.
+func NewPolicy(cfg Config, check func(southbound.Target) error) (Policy, error) {
+	if cfg.MaxTargets < 0 {
+		return Policy{}, fmt.Errorf("discovery.max-targets is negative; the default is %d", defaultMaxTargets)
+	}
+	policy := Policy{limit: cmp.Or(cfg.MaxTargets, defaultMaxTargets)}
+	for i, given := range cfg.Allow {
+		prefix, err := netip.ParsePrefix(given.Prefix)
+		if err != nil || given.Address != "" {
+			return Policy{}, fmt.Errorf("discovery.allow[%d]: give a prefix such as 192.0.2.0/24, and no address", i)
+		}
+		given.Protocol = cmp.Or(strings.ToLower(given.Protocol), "gnmi")
+		given.Port = cmp.Or(given.Port, defaultPorts[given.Protocol], defaultPorts["gnmi"])
+		r := rule{prefix.Masked(), given}
+		if err := check(r.target(r.prefix.Addr())); err != nil {
+			return Policy{}, fmt.Errorf("discovery.allow[%d]: %w", i, err)
+		}
+		policy.rules = append(policy.rules, r)
+	}
+	slices.SortStableFunc(policy.rules, func(a, b rule) int { return cmp.Compare(b.prefix.Bits(), a.prefix.Bits()) })
+	return policy, nil
+}
+
+// On reports whether the policy allows any address.
+func (p Policy) On() bool { return len(p.rules) > 0 }
+
+func (p Policy) allowed(address netip.Addr) (southbound.Target, bool) {
+	if address.IsGlobalUnicast() || address.IsLoopback() {
+		for _, r := range p.rules {
+			if r.prefix.Contains(address) {
+				return r.target(address), true
+			}
+		}
+	}
+	return southbound.Target{}, false
+}
+
+// Found is the discovered devices, each with the time when it was last heard of.
+type Found map[netip.Addr]time.Time
+
+// Search returns the devices that can be reached from the seeds, neighbour by
+// neighbour, and those of the earlier ones that were heard of after keepSince:
+// a pulled cable does not end the polling of what lay behind it. No seed is
+// found again, by its address or by its chassis ID.
+func (p Policy) Search(seeds []string, snapshot func(address string) *mib.Snapshot, earlier Found, now, keepSince time.Time) Found {
+	found := Found{}
+	seedHosts, known := map[netip.Addr]bool{}, map[string]bool{}
+	for _, seed := range seeds {
+		if address, err := netip.ParseAddrPort(seed); err == nil {
+			seedHosts[address.Addr().Unmap()] = true
+		}
+		known[chassisID(snapshot(seed))] = true
+	}
+	admit := func(address netip.Addr, heard time.Time) (southbound.Target, bool) {
+		target, ok := p.allowed(address)
+		if _, again := found[address]; !ok || again || seedHosts[address] || len(found) >= p.limit {
+			return target, false
+		}
+		found[address] = heard
+		return target, true
+	}
+
+	for queue := slices.Sorted(slices.Values(seeds)); len(queue) > 0; queue = queue[1:] {
+		for neighbor := range mib.All[*yang.ComputeRemote](snapshot(queue[0])) {
+			address, err := netip.ParseAddr(neighbor.GetManagementAddress())
+			if err != nil || known[neighbor.GetChassisId()] {
+				continue
+			}
+			if target, ok := admit(address.Unmap(), now); ok {
+				known[neighbor.GetChassisId()] = true
+				queue = append(queue, target.Address)
+			}
+		}
+	}
+	for _, address := range slices.SortedFunc(maps.Keys(earlier), netip.Addr.Compare) {
+		target, _ := p.allowed(address)
+		id := chassisID(snapshot(target.Address))
+		if earlier[address].After(keepSince) && id != "" && !known[id] {
+			admit(address, earlier[address])
+		}
+	}
+	return found
+}
+
+// Targets returns the way to reach each device that was found.
+func (p Policy) Targets(found Found) []southbound.Target {
+	var targets []southbound.Target
+	for address := range found {
+		if target, ok := p.allowed(address); ok {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// Matters reports whether a change to a target could alter what Search finds.
+func Matters(d mib.Delta) bool {
+	for before, after := range mib.Changes[*yang.ComputeRemote](d) {
+		if before.GetManagementAddress() != after.GetManagementAddress() || before.GetChassisId() != after.GetChassisId() {
+			return true
+		}
+	}
+	return chassisID(d.Before) != chassisID(d.After)
+}
+
+func chassisID(s *mib.Snapshot) string { return mib.Get(s, &yang.ComputeLocal{}).GetChassisId() }

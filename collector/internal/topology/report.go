@@ -1,0 +1,101 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const maxNodeIDBytes = 96 // The model's limit.
+
+// A report is what one target has told.
+type report struct {
+	address  string
+	snapshot *mib.Snapshot
+	context
+	ports ports // Of the node self.
+}
+
+// A context is what every fact of a report depends on, besides its own row.
+type context struct {
+	domain     string
+	self       string // The node that speaks; empty for a domain.
+	stale      bool
+	staleSince uint32
+}
+
+// An origin identifies the row of a report that a fact comes from.
+type origin struct {
+	report *report
+	table  *yang.Table
+	key    mib.Key
+}
+
+func (r *report) origin(row yang.Row) origin { return origin{r, yang.TableOf(row), mib.KeyOf(row)} }
+
+func (o origin) compare(other origin) int {
+	return cmp.Or(cmp.Compare(o.report.address, other.report.address), cmp.Compare(o.key, other.key))
+}
+
+// A reader turns a delta of a report into facts.
+type reader func(g *Graph, r *report, d mib.Delta)
+
+// SetDevice takes a device's /compute in place of what it told before. A nil
+// snapshot removes all that the device told.
+func (g *Graph) SetDevice(address, domain string, snapshot *mib.Snapshot) {
+	g.set(address, context{domain: domain, self: NodeID(address, snapshot)}, snapshot, readDevice)
+}
+
+// SetDomain is SetDevice for the /topology of a collector or a controller. Its
+// nodes that name no domain get this one.
+func (g *Graph) SetDomain(address, domain string, snapshot *mib.Snapshot) {
+	g.set(address, context{domain: domain}, snapshot, readDomain)
+}
+
+// NodeID returns the ID of the node that a device's snapshot speaks for: its
+// chassis ID, or its address if it tells none.
+func NodeID(address string, snapshot *mib.Snapshot) string {
+	return cmp.Or(nodeID(mib.Get(snapshot, &yang.ComputeLocal{}).GetChassisId()), address)
+}
+
+func nodeID(chassisID string) string { return text.Shorten(chassisID, maxNodeIDBytes) }
+
+func (g *Graph) set(address string, now context, snapshot *mib.Snapshot, read reader) {
+	if contact := snapshot.Contact(); !contact.Fresh {
+		now.stale, now.staleSince = true, uint32(contact.Since.Unix())
+	}
+	r := g.reports[address]
+	if r == nil {
+		r = &report{address: address}
+		g.reports[address] = r
+	}
+	delta := mib.Delta{Before: r.snapshot, After: snapshot}
+	if now != r.context || changed[*yang.ComputePort](delta) {
+		read(g, r, mib.Delta{Before: r.snapshot})
+		r.context, r.ports = now, slices.Collect(mib.All[*yang.ComputePort](snapshot))
+		delta.Before = nil
+	}
+	read(g, r, delta)
+	r.snapshot = snapshot
+	if snapshot == nil {
+		delete(g.reports, address)
+	}
+}
+
+func changed[R yang.Row](d mib.Delta) bool {
+	for range mib.Changes[R](d) {
+		return true
+	}
+	return false
+}
+
+// aged marks a node's row stale if the report is, and it is not so already.
+func (r *report) aged(row *yang.TopologyNode) *yang.TopologyNode {
+	if r.stale && !row.GetStale() {
+		row.Stale, row.StaleSince = new(true), new(r.staleSince)
+	}
+	return row
+}

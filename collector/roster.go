@@ -1,0 +1,195 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rackvane/rackvane/collector/internal/discovery"
+	"github.com/rackvane/rackvane/internal/running"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const (
+	// A search reads every neighbour row, so a burst of changes shares one.
+	searchDelay = 200 * time.Millisecond
+	// Devices that nobody hears any more are dropped by a search this often.
+	searchInterval = time.Minute
+)
+
+// An enrolment is a target and what named it.
+type enrolment struct {
+	southbound.Target
+	origin yang.TargetOrigin
+	domain string // The domain of the nodes that it tells of.
+}
+
+// A roster decides which targets there are: those in the settings, those added
+// by clients, and those discovered from either.
+type roster struct {
+	controller bool
+	south      *southbound.Supervisor
+	targets    *mib.Store
+	running    *running.Config
+	enrol      func(map[string]enrolment)
+	log        *slog.Logger
+
+	mu       sync.Mutex
+	settings rosterSettings
+	seeds    []string // Sorted.
+	found    discovery.Found
+}
+
+type rosterSettings struct {
+	listed      []enrolment
+	domain      string
+	policy      discovery.Policy
+	forgetAfter time.Duration
+}
+
+func (c *Collector) setUpRoster(cfg Config) error {
+	c.roster = &roster{
+		controller: c.controller, south: c.south, targets: &c.targets,
+		running: c.daemon.Running, enrol: c.mapper.setTargets, log: c.daemon.Log,
+	}
+	c.daemon.Configure(yang.TableFor[*yang.TopologyAddedTarget](), c.roster.checkAdded)
+	c.daemon.Go(c.roster.run)
+	c.reloads = append(c.reloads, c.roster.load)
+	return c.roster.load(cfg)
+}
+
+// load takes new settings, or on an error keeps the old.
+func (r *roster) load(cfg Config) (err error) {
+	settings := rosterSettings{forgetAfter: cfg.forgetAfter()}
+	if r.controller {
+		for _, domain := range cfg.Domains {
+			settings.listed = append(settings.listed, enrolment{domain.Target, yang.TargetOriginSettings, domain.Name})
+		}
+	} else {
+		settings.domain = cfg.Domain
+		for _, target := range cfg.Targets {
+			settings.listed = append(settings.listed, enrolment{target, yang.TargetOriginSettings, cfg.Domain})
+		}
+		if settings.policy, err = discovery.NewPolicy(cfg.Discovery, r.south.Check); err != nil {
+			return err
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.apply(settings)
+}
+
+func (r *roster) checkAdded(proposed *mib.Snapshot) error {
+	for _, row := range mib.Changes[*yang.TopologyAddedTarget](mib.Delta{Before: r.running.Snapshot(), After: proposed}) {
+		if row == nil {
+			continue
+		}
+		if err := r.south.Check(addedTarget(row)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addedTarget(row *yang.TopologyAddedTarget) southbound.Target {
+	return southbound.Target{
+		Address: row.GetAddress(), Protocol: row.Protocol.String(),
+		Username: row.GetUsername(), Password: row.GetPassword(), ServerName: row.GetServerName(),
+		Community: row.GetCommunity(), HostKey: row.GetHostKey(),
+		Auth: row.GetAuth(), AuthPassword: row.GetAuthPassword(),
+		Priv: row.GetPriv(), PrivPassword: row.GetPrivPassword(),
+	}
+}
+
+// apply works out the targets under these settings, and puts them in force.
+func (r *roster) apply(settings rosterSettings) error {
+	enrolled := map[string]enrolment{}
+	for _, e := range settings.listed {
+		if _, again := enrolled[e.Address]; again {
+			return fmt.Errorf("target %s is listed twice; keep one", e.Address)
+		}
+		enrolled[e.Address] = e
+	}
+	for row := range mib.All[*yang.TopologyAddedTarget](r.running.Snapshot()) {
+		enrolled[row.GetAddress()] = enrolment{addedTarget(row), yang.TargetOriginAdded, settings.domain}
+	}
+
+	seeds, earlier, now := slices.Sorted(maps.Keys(enrolled)), r.found, time.Now()
+	if slices.ContainsFunc(r.seeds, func(seed string) bool { return enrolled[seed].origin == 0 }) {
+		earlier = nil // What only a removed target led to goes with it.
+	}
+	var found discovery.Found
+	if settings.policy.On() {
+		found = settings.policy.Search(seeds, r.targets.Snapshot, earlier, now, now.Add(-settings.forgetAfter))
+	}
+	for _, target := range settings.policy.Targets(found) {
+		enrolled[target.Address] = enrolment{target, yang.TargetOriginDiscovered, settings.domain}
+	}
+
+	targets := make([]southbound.Target, 0, len(enrolled))
+	for _, e := range enrolled {
+		targets = append(targets, e.Target)
+	}
+	if err := r.south.SetTargets(targets); err != nil {
+		return err
+	}
+	r.settings, r.seeds, r.found = settings, seeds, found
+	r.enrol(enrolled)
+	return nil
+}
+
+func (r *roster) refresh() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.apply(r.settings); err != nil {
+		r.log.Error("the targets stay as they were", "error", err)
+	}
+}
+
+func (r *roster) discovers() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.settings.policy.On()
+}
+
+func (r *roster) run(ctx context.Context) error {
+	added := r.running.Watch(yang.TableFor[*yang.TopologyAddedTarget]())
+	defer added.Close()
+	neighbors := r.targets.Watch(mib.Others, yang.TableFor[*yang.ComputeRemote]())
+	defer neighbors.Close()
+
+	news := neighbors.Ready() // Nil while a search is put off.
+	search := time.NewTimer(searchInterval)
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-added.Ready():
+			added.Take()
+			r.refresh()
+		case <-news:
+			news = nil
+			search.Reset(searchDelay)
+		case <-search.C:
+			if deltas := neighbors.Take(); r.discovers() && (news != nil || slices.ContainsFunc(deltas, discovery.Matters)) {
+				r.refresh()
+			}
+			news = neighbors.Ready()
+			search.Reset(searchInterval)
+		}
+	}
+}
+
+func (e enrolment) protocol() yang.TargetProtocol {
+	return cmp.Or(map[string]yang.TargetProtocol{
+		"snmp": yang.TargetProtocolSnmp, "netconf": yang.TargetProtocolNetconf,
+	}[strings.ToLower(e.Protocol)], yang.TargetProtocolGnmi)
+}
