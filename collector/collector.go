@@ -64,7 +64,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 		PollInterval: cfg.PollInterval,
 		SNMP:         cfg.Poller,
 		Enterprise:   cfg.SNMP.Enterprise,
-		TLV:          cfg.LLDP.TLV,
+		TLV:          cfg.Compute.TLV,
 		Log:          c.daemon.Log,
 	}, &c.targets, southbound.Query{})
 	if err != nil {

@@ -42,7 +42,7 @@ type Config struct {
 	// PollInterval is for targets that are polled. The default is 30s.
 	PollInterval time.Duration         `mapstructure:"poll-interval"`
 	Poller       southbound.SNMPConfig `mapstructure:"poller"`
-	LLDP         LLDPConfig            `mapstructure:"lldp"`
+	Compute      ComputeConfig         `mapstructure:"compute"`
 	Pool         PoolConfig            `mapstructure:"pool"`
 	QPCache      QPCacheConfig         `mapstructure:"qp-cache"`
 
@@ -55,8 +55,8 @@ type Config struct {
 	ForgetAfter time.Duration `mapstructure:"forget-after"`
 }
 
-// LLDPConfig says how to read the LLDP data that switches relay.
-type LLDPConfig struct {
+// ComputeConfig says how to find capacity in the LLDP data that switches relay.
+type ComputeConfig struct {
 	TLV compute.TLVConfig `mapstructure:"tlv"`
 }
 

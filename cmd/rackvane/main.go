@@ -1,0 +1,107 @@
+// Command rackvane runs an agent, a collector or a controller, and asks them questions.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rackvane/rackvane/internal/text"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// run executes one command line and returns its exit status.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := rootCommand()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	var status exitStatus
+	if errors.As(err, &status) {
+		return int(status)
+	}
+	fmt.Fprintln(stderr, "rackvane:", oneLine(err))
+	if cmd.Annotations[nagiosPlugin] != "" {
+		return nagiosUnknown
+	}
+	return 1
+}
+
+// An exitStatus ends a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// A command with the annotation nagiosPlugin fails with nagiosUnknown.
+const (
+	nagiosPlugin  = "nagios-plugin"
+	nagiosUnknown = 3
+)
+
+func oneLine(err error) string {
+	return text.Clean(strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; "))
+}
+
+// commands holds, for the root ("") and for each group, what builds its commands.
+var commands = map[string][]func() *cobra.Command{}
+
+// register is called from the init function of each command's file.
+func register(parent string, builders ...func() *cobra.Command) {
+	commands[parent] = append(commands[parent], builders...)
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "rackvane",
+		Short:         "Where compute is free, and how it is cabled",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	for _, build := range commands[""] {
+		cmd := build()
+		for _, buildChild := range commands[cmd.Name()] {
+			cmd.AddCommand(buildChild())
+		}
+		root.AddCommand(cmd)
+	}
+	return root
+}
+
+// group returns a command that only holds others, and fails without one of them.
+func group(name, short string) *cobra.Command {
+	return &cobra.Command{
+		Use:                name,
+		Short:              short,
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var names []string
+			for _, child := range cmd.Commands() {
+				names = append(names, child.Name())
+			}
+			problem := name + " needs a word after it"
+			if len(args) > 0 {
+				problem = fmt.Sprintf("%s does not know %q", name, args[0])
+			}
+			return fmt.Errorf("%s; use one of %s", problem, strings.Join(names, ", "))
+		},
+	}
+}

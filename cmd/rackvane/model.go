@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+func init() { register("", mibCommand, yangCommand) }
+
+func mibCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "mib", Short: "Print RACKVANE-MIB in SMIv2", Args: cobra.NoArgs}
+	enterprise := cmd.Flags().Uint32("enterprise", uint32(mib.DefaultEnterprise), "the private enterprise `number`, as in snmp.enterprise")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *enterprise == 0 {
+			return errors.New("--enterprise 0 is reserved; give the number that IANA assigned")
+		}
+		_, err := io.WriteString(cmd.OutOrStdout(), mib.Enterprise(*enterprise).Text())
+		return err
+	}
+	return cmd
+}
+
+func yangCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "yang [FOLDER]",
+		Short: "Write the YANG modules into a folder, by default this one, and print their paths",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir := append(args, ".")[0]
+			if err := os.MkdirAll(dir, 0o755); err != nil {
+				return err
+			}
+			return fs.WalkDir(yang.Sources(), ".", func(name string, entry fs.DirEntry, err error) error {
+				if err != nil || entry.IsDir() {
+					return err
+				}
+				module, err := fs.ReadFile(yang.Sources(), name)
+				if err != nil {
+					return err
+				}
+				path := filepath.Join(dir, name)
+				if err := os.WriteFile(path, module, 0o644); err != nil {
+					return err
+				}
+				_, err = io.WriteString(cmd.OutOrStdout(), path+"\n")
+				return err
+			})
+		},
+	}
+}

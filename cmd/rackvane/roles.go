@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/northbound"
+)
+
+func init() { register("", agentCommand, collectorCommand, controllerCommand) }
+
+func agentCommand() *cobra.Command {
+	cmd, s := roleCommand("agent", "Measure this node, speak LLDP, and serve both",
+		agent.New, func(cfg *agent.Config) *northbound.Config { return &cfg.Config })
+	s.flag("name", "name", "the node's `name`")
+	return cmd
+}
+
+func collectorCommand() *cobra.Command {
+	cmd, s := roleCommand("collector", "Build one domain's topology from its nodes", collector.New, collectorNorthbound)
+	s.flag("domain", "domain", "the domain's `name`")
+	return cmd
+}
+
+func controllerCommand() *cobra.Command {
+	cmd, _ := roleCommand("controller", "Join the topologies of several domains", collector.NewController, collectorNorthbound)
+	return cmd
+}
+
+func collectorNorthbound(cfg *collector.Config) *northbound.Config { return &cfg.Config }
+
+// A role runs on settings of type C.
+type role[C any] interface {
+	Run(context.Context) error
+	Reload(C) error
+}
+
+func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error), common func(*C) *northbound.Config) (*cobra.Command, *settings) {
+	cmd := &cobra.Command{
+		Use:   name + " --config FILE",
+		Short: short,
+		Long:  short + ".\n\nRuns until SIGTERM. SIGHUP reads the settings again.",
+		Args:  cobra.NoArgs,
+	}
+	s := addSettings(cmd)
+	s.flag("state-dir", "state-dir", "the `folder` for what must outlive the process")
+	s.flag("log-level", "log.level", "debug, info, warn or error")
+
+	load := func() (cfg C, err error) {
+		var logging logSettings
+		if err := s.load(&cfg, &logging); err != nil {
+			return cfg, err
+		}
+		shared := common(&cfg)
+		shared.StateDir = cmp.Or(shared.StateDir, defaultStateDir(s.file))
+		shared.Log, err = logging.logger(cmd.ErrOrStderr())
+		return cfg, err
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		hangUps := make(chan os.Signal, 1)
+		signal.Notify(hangUps, syscall.SIGHUP)
+		defer signal.Stop(hangUps)
+
+		cfg, err := load()
+		if err != nil {
+			return err
+		}
+		running, err := start(cfg)
+		if err != nil {
+			return err
+		}
+		ended := make(chan error, 1)
+		go func() { ended <- running.Run(cmd.Context()) }()
+		for {
+			select {
+			case err := <-ended:
+				return err
+			case <-hangUps:
+				reload(running, load, common(&cfg).Log)
+			}
+		}
+	}
+	return cmd, s
+}
+
+func reload[C any](running role[C], load func() (C, error), log *slog.Logger) {
+	cfg, err := load()
+	if err == nil {
+		err = running.Reload(cfg)
+	}
+	if err != nil {
+		log.Error("the new settings are refused where they are wrong; the old stay there", "error", oneLine(err))
+	} else {
+		log.Info("settings read again")
+	}
+}
+
+// defaultStateDir lies beside the settings file, so that each file has its own.
+func defaultStateDir(file string) string {
+	return strings.TrimSuffix(cmp.Or(file, "rackvane"), filepath.Ext(file)) + ".state"
+}
+
+type logSettings struct {
+	Log struct {
+		Level  string `mapstructure:"level"`
+		Format string `mapstructure:"format"`
+	} `mapstructure:"log"`
+}
+
+func (l logSettings) logger(to io.Writer) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(cmp.Or(l.Log.Level, "info"))) != nil {
+		return nil, fmt.Errorf("log.level %q is unknown; use debug, info, warn or error", l.Log.Level)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch strings.ToLower(l.Log.Format) {
+	case "", "text":
+		return slog.New(slog.NewTextHandler(to, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(to, options)), nil
+	}
+	return nil, fmt.Errorf("log.format %q is unknown; use text or json", l.Log.Format)
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/go-viper/mapstructure/v2"
+	"github.com/spf13/cobra"
+	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
+)
+
+// settings gathers a command's settings. Flags outrank RACKVANE_* variables,
+// which outrank the file.
+type settings struct {
+	cmd       *cobra.Command
+	file      string
+	overrides []string
+	flagKeys  map[string]string
+}
+
+func addSettings(cmd *cobra.Command) *settings {
+	s := &settings{cmd: cmd, flagKeys: map[string]string{}}
+	cmd.Flags().StringVarP(&s.file, "config", "c", os.Getenv("RACKVANE_CONFIG"), "the settings `file` (YAML)")
+	cmd.Flags().StringArrayVar(&s.overrides, "set", nil, "override a setting, as `KEY=VALUE` (lldp.mode=off)")
+	s.flag("cert", "tls.cert", "this end's certificate, a PEM `file`")
+	s.flag("key", "tls.key", "that certificate's key, a PEM `file`")
+	s.flag("ca", "tls.ca", "the authority that signed the other end's certificate, a PEM `file`")
+	return s
+}
+
+// flag adds a flag that overrides the setting key.
+func (s *settings) flag(name, key, usage string) {
+	s.cmd.Flags().String(name, "", usage)
+	s.flagKeys[name] = key
+}
+
+// load reads the settings anew into each of the structs.
+func (s *settings) load(structs ...any) error {
+	known := knownSettings()
+	v := viper.New()
+	v.SetEnvPrefix("rackvane")
+	v.SetEnvKeyReplacer(strings.NewReplacer(".", "_", "-", "_"))
+	for key := range known.scalars("") {
+		v.MustBindEnv(key)
+	}
+	if s.file != "" {
+		tree, err := readSettings(s.file, known)
+		if err != nil {
+			return err
+		}
+		if err := v.MergeConfigMap(tree); err != nil {
+			return err
+		}
+	}
+	for _, override := range s.overrides {
+		key, value, hasValue := strings.Cut(override, "=")
+		if !hasValue || !known.hasScalar(key) {
+			return fmt.Errorf("--set %s: give KEY=VALUE, where KEY is a setting that takes a single value", key)
+		}
+		v.Set(key, value)
+	}
+	for name, key := range s.flagKeys {
+		if flag := s.cmd.Flags().Lookup(name); flag.Changed {
+			v.Set(key, flag.Value.String())
+		}
+	}
+	for _, into := range structs {
+		hooks := mapstructure.ComposeDecodeHookFunc(parseScalar, mapstructure.StringToWeakSliceHookFunc(","))
+		if err := v.Unmarshal(into, viper.DecodeHook(hooks)); err != nil {
+			return badValue(err)
+		}
+	}
+	return nil
+}
+
+// readSettings returns a file's settings with every value as it was typed, so
+// that YAML does not make the number 83 of a password 0123.
+func readSettings(path string, known *setting) (map[string]any, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the settings: %w", err)
+	}
+	var document yaml.Node
+	tree := map[string]any{}
+	if err = yaml.Unmarshal(content, &document); err == nil && document.Kind != 0 {
+		keepAsTyped(&document)
+		err = document.Decode(&tree)
+	}
+	if err != nil {
+		if strings.Contains(err.Error(), "unknown anchor") { // The message would quote a password that starts with *.
+			err = errors.New("a value starts with * and names no anchor")
+		}
+		return nil, fmt.Errorf("%s: %w; write YAML, indented with spaces, with quotes around values that hold punctuation", path, err)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := known.adopt(tree, "", dir); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return tree, nil
+}
+
+func keepAsTyped(n *yaml.Node) {
+	if n.Kind == yaml.ScalarNode && n.Tag != "!!null" && n.Tag != "!!merge" {
+		n.Tag = "!!str"
+	}
+	for _, child := range n.Content {
+		keepAsTyped(child)
+	}
+}
+
+// parseScalar reads the values for which Go's own spelling is too narrow or too lax.
+func parseScalar(_, to reflect.Type, data any) (any, error) {
+	typed, isText := data.(string)
+	switch {
+	case !isText:
+	case to == reflect.TypeFor[time.Duration]():
+		duration, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(typed, " ", "")))
+		if err != nil {
+			return nil, errors.New("is no duration: give a number and a unit, such as 500ms, 30s, 5m or 24h")
+		}
+		return duration, nil
+	case to.Kind() == reflect.Bool:
+		switch strings.ToLower(typed) {
+		case "true", "yes", "on", "1":
+			return true, nil
+		case "false", "no", "off", "0":
+			return false, nil
+		}
+		return nil, errors.New("must be true or false")
+	case to.Kind() >= reflect.Int && to.Kind() <= reflect.Uint64 && strings.Trim(typed, "0123456789") == "":
+		return cmp.Or(strings.TrimLeft(typed, "0"), "0"), nil // 0400 is not octal.
+	}
+	return data, nil
+}
+
+// badValue reduces the decoder's report to its first finding.
+func badValue(err error) error {
+	var first *mapstructure.DecodeError
+	if !errors.As(err, &first) {
+		return err
+	}
+	var number *mapstructure.ParseError
+	if errors.As(first, &number) {
+		return fmt.Errorf("setting %s must be a number that fits %s, with no unit or separator", first.Name(), number.Expected.Type())
+	}
+	return fmt.Errorf("setting %s %w", first.Name(), first.Unwrap())
+}
