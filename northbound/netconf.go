@@ -39,7 +39,7 @@ func openNETCONF(cfg Config, env shared) (service, error) {
 	}
 	settings := netconf.Config{
 		Store: env.Store, Datastore: env.datastore, Keyring: env.keyring, HostKey: hostKey,
-		Networks: env.Role != "agent", IdleTimeout: own.IdleTimeout, Log: env.log,
+		Networks: env.hasTopology(), IdleTimeout: own.IdleTimeout, Log: env.log,
 	}
 	if own.SchemaDir != "" {
 		settings.Schemas = os.DirFS(own.SchemaDir)

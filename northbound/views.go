@@ -1,6 +1,35 @@
 package northbound
 
-import "github.com/rackvane/rackvane/northbound/internal/gnmi"
+import (
+	"bytes"
+
+	"github.com/rackvane/rackvane/internal/datatree"
+	"github.com/rackvane/rackvane/internal/rfc8345"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/gnmi"
+)
+
+// hasTopology reports whether the role builds /topology, and so has its RFC 8345 view.
+func (s Source) hasTopology() bool { return s.Role != "agent" }
 
 // gnmiViews returns the other models that a role serves through gNMI Get.
-func gnmiViews(shared) []gnmi.View { return nil }
+func gnmiViews(env shared) []gnmi.View {
+	if !env.hasTopology() {
+		return nil
+	}
+	const ietf = "IETF I2RS (Interface to the Routing System) Working Group"
+	return []gnmi.View{{
+		Models: []gnmi.Model{
+			{Name: rfc8345.Network.Name, Organization: ietf, Revision: rfc8345.Network.Revision},
+			{Name: rfc8345.Topology.Name, Organization: ietf, Revision: rfc8345.Topology.Revision},
+			{Name: rfc8345.Augmentation.Name, Organization: "The rackvane project", Revision: rfc8345.Augmentation.Revision},
+		},
+		Root: rfc8345.Network.Root,
+		Keys: rfc8345.Keys,
+		JSON: func(snapshot *mib.Snapshot) ([]byte, error) {
+			var value bytes.Buffer
+			err := datatree.WriteJSONValue(&value, rfc8345.View(snapshot))
+			return value.Bytes(), err
+		},
+	}}
+}

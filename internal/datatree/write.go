@@ -94,6 +94,14 @@ func WriteJSON(to io.Writer, members ...Node) error {
 	return w.err
 }
 
+// WriteJSONValue writes a node's value, as it stands after its name.
+func WriteJSONValue(to io.Writer, n Node) error {
+	w := writer{to: to}
+	w.jsonValue(&n, n.Module)
+	w.flush(1)
+	return w.err
+}
+
 func (w *writer) jsonObject(members []Node, parent *yang.Module) {
 	w.put("{")
 	separator := ""

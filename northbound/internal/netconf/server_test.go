@@ -1,0 +1,282 @@
+package netconf
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	wire "github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+func listening(t *testing.T, idle time.Duration) *Server {
+	t.Parallel()
+	cfg, _ := testConfig(t)
+	cfg.IdleTimeout = idle
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, err := New(cfg, listener)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fixture.Run(t, server.Run)
+	return server
+}
+
+type client struct {
+	*ssh.Client
+	*wire.Framer
+	t   *testing.T
+	out io.Writer
+}
+
+func (s *Server) dial(user, password string) (*ssh.Client, error) {
+	return ssh.Dial("tcp", s.Addr().String(), &ssh.ClientConfig{
+		User: user, Auth: []ssh.AuthMethod{ssh.Password(password)}, HostKeyCallback: ssh.FixedHostKey(s.HostKey.PublicKey()),
+	})
+}
+
+func (s *Server) connect(t *testing.T, user string, hello wire.Hello) *client {
+	t.Helper()
+	conn, err := s.dial(user, "pw")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	channel, requests, err := conn.OpenChannel("session", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	go ssh.DiscardRequests(requests)
+	if ok, err := channel.SendRequest("subsystem", true, ssh.Marshal(struct{ Name string }{"netconf"})); !ok {
+		t.Fatal("no subsystem: ", err)
+	}
+	c := &client{conn, wire.NewFramer(channel, channel), t, channel}
+	if err := c.Send(hello.Node()); err != nil {
+		t.Fatal(err)
+	}
+	c.receive()
+	c.Chunked = hello.Has(wire.Base11)
+	return c
+}
+
+var (
+	base10 = wire.Hello{Capabilities: []string{wire.Base10}}
+	base11 = wire.Hello{Capabilities: []string{wire.Base11}}
+)
+
+func (c *client) receive() string {
+	c.t.Helper()
+	message, err := c.Read(1 << 20)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return string(message)
+}
+
+func (c *client) ask(operation string) string {
+	c.t.Helper()
+	if message := rpc(operation); c.Chunked {
+		fmt.Fprintf(c.out, "\n#%d\n%s\n##\n", len(message), message)
+	} else {
+		fmt.Fprint(c.out, message, "]]>]]>")
+	}
+	return c.receive()
+}
+
+func (c *client) expect(operation, want string) {
+	c.t.Helper()
+	if reply := c.ask(operation); !strings.Contains(reply, want) {
+		c.t.Fatalf("%s: want %s in %s", operation, want, reply)
+	}
+}
+
+func (c *client) expectEnd() {
+	c.t.Helper()
+	if message, err := c.Read(1 << 20); err == nil {
+		c.t.Fatalf("the session goes on, with %s", message)
+	}
+}
+
+func TestMalformedXMLLeavesTheSessionOpen(t *testing.T) {
+	server := listening(t, 0)
+	for tag, hello := range map[string]wire.Hello{"operation-failed": base10, "malformed-message": base11} {
+		c := server.connect(t, "admin", hello)
+		c.expect("<get>", `message-id="7"><rpc-error><error-type>rpc</error-type><error-tag>`+tag)
+		c.expect("<close-session/>", ok)
+		c.expectEnd()
+	}
+}
+
+func TestBadFramingEndsTheSession(t *testing.T) {
+	server := listening(t, 0)
+	for _, test := range []struct {
+		hello       wire.Hello
+		stream, tag string
+	}{
+		{base11, "\n#x\n", "malformed-message"},
+		{base11, fmt.Sprintf("\n#%d\n", maxRequestBytes+1), "too-big"},
+		{base10, strings.Repeat("x", maxRequestBytes+100), "too-big"},
+	} {
+		c := server.connect(t, "admin", test.hello)
+		c.expect(lock, ok) // The session before has left no lock.
+		fmt.Fprint(c.out, test.stream)
+		if reply := c.receive(); errorTag(reply) != test.tag {
+			t.Errorf("%.20q: %s", test.stream, reply)
+		}
+		c.expectEnd()
+	}
+}
+
+func TestBadHelloEndsTheSession(t *testing.T) {
+	server := listening(t, 0)
+	server.connect(t, "admin", wire.Hello{Capabilities: []string{"urn:other"}}).expectEnd()
+	server.connect(t, "admin", wire.Hello{Capabilities: base11.Capabilities, SessionID: "4"}).expectEnd()
+}
+
+func TestDroppedConnectionReleasesItsLock(t *testing.T) {
+	server := listening(t, 0)
+	first, second := server.connect(t, "admin", base11), server.connect(t, "admin", base11)
+	first.expect(lock, ok)
+	second.expect(lock, "<error-info><session-id>1</session-id>")
+	second.expect(editConfig("", added("", another)), "in-use")
+	_ = first.Close()
+	testenv.Eventually(t, func() error {
+		if reply := second.ask(lock); !strings.Contains(reply, ok) {
+			return fmt.Errorf("lock: %s", reply)
+		}
+		return nil
+	})
+}
+
+func TestIdleSessionEndsUnlessItSubscribes(t *testing.T) {
+	server := listening(t, 2*time.Second)
+	subscriber := server.connect(t, "reader", base11)
+	subscriber.expect("<create-subscription/>", ok)
+	server.connect(t, "reader", base11).expectEnd()
+	server.Store.Update(func(txn *mib.Txn) { txn.Put(&yang.TopologyNode{Id: new("n3")}) })
+	if event := subscriber.receive(); !strings.Contains(event, `<node-added xmlns="urn:rackvane:topology"><id>n3</id></node-added>`) {
+		t.Error(event)
+	}
+}
+
+func TestReloadReachesOpenSessions(t *testing.T) {
+	server := listening(t, 0)
+	demoted, removed, subscriber := server.connect(t, "admin", base11), server.connect(t, "reader", base11), server.connect(t, "reader", base11)
+	subscriber.expect("<create-subscription/>", ok)
+	if err := server.Keyring.Reload(auth.TLS{}, []auth.User{{Name: "admin"}}); err != nil {
+		t.Fatal(err)
+	}
+	demoted.expect(lock, "access-denied")
+	removed.expect("<get/>", "access-denied")
+	removed.expectEnd()
+	server.Store.Update(func(txn *mib.Txn) { txn.Put(&yang.TopologyNode{Id: new("n3")}) })
+	subscriber.expectEnd()
+}
+
+func TestOnlyNETCONFIsServedAndOnlyToUsers(t *testing.T) {
+	server := listening(t, 0)
+	for _, login := range [][2]string{{"admin", "wrong"}, {"nobody", ""}} {
+		if _, err := server.dial(login[0], login[1]); err == nil {
+			t.Errorf("%q logged in", login)
+		}
+	}
+	conn, err := server.dial("admin", "pw")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if _, err := conn.Dial("tcp", server.Addr().String()); err == nil {
+		t.Error("a port was forwarded")
+	}
+	channel, err := conn.NewSession()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if channel.Shell() == nil || channel.RequestSubsystem("sftp") == nil {
+		t.Error("a shell or another subsystem was granted")
+	}
+}
+
+func (s *Server) greeting(t *testing.T) string {
+	conn, err := net.Dial("tcp", s.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	line, _ := bufio.NewReader(conn).ReadString('\n')
+	return line
+}
+
+func TestLoginsAreLimited(t *testing.T) {
+	server := listening(t, 0)
+	established := server.connect(t, "admin", base11)
+	for i := range maxLoginsPerHost + 1 {
+		if line := server.greeting(t); strings.HasPrefix(line, "too many") != (i == maxLoginsPerHost) {
+			t.Fatalf("connection %d: %q", i, line)
+		}
+	}
+	established.expect(lock, ok)
+}
+
+func TestSessionsAreLimited(t *testing.T) {
+	server := listening(t, 0)
+	var last *client
+	for range maxSessions {
+		last = server.connect(t, "reader", base11)
+	}
+	if line := server.greeting(t); !strings.HasPrefix(line, "too many") {
+		t.Fatalf("one more: %q", line)
+	}
+	last.expect("<close-session/>", ok)
+	last.expectEnd()
+	server.connect(t, "reader", base11)
+}
+
+func TestHostKeyIsKept(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "key.json")
+	first, err := StoredHostKey(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if again, err := StoredHostKey(path); err != nil || ssh.FingerprintSHA256(again.PublicKey()) != ssh.FingerprintSHA256(first.PublicKey()) {
+		t.Errorf("another key, or %v", err)
+	}
+	if err := os.WriteFile(path, []byte(`{"version":1,"data":"x"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := StoredHostKey(path); err == nil || !strings.Contains(err.Error(), "damaged") {
+		t.Errorf("a damaged file: %v", err)
+	}
+}
+
+func TestLibraryServesEveryModuleOfOurs(t *testing.T) {
+	l, err := newLibrary(true, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range l.schemas {
+		if ours := strings.HasPrefix(s.Name, "rackvane-"); ours != strings.Contains(s.source, `namespace "`+s.Namespace+`"`) {
+			t.Errorf("%s@%s has the source %.40q", s.Name, s.Revision, s.source)
+		}
+	}
+	older := fstest.MapFS{"ietf-network.yang": {Data: []byte("module ietf-network { revision 2015-06-08; }")}}
+	if _, err := newLibrary(true, older); err == nil {
+		t.Error("a folder that holds only another revision was taken")
+	}
+}
