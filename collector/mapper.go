@@ -41,7 +41,9 @@ func (m *mapper) change(step func(*mib.Txn)) {
 	defer m.mu.Unlock()
 	m.served.Update(func(txn *mib.Txn) {
 		step(txn)
-		m.graph.Flush(txn)
+		for _, address := range m.graph.Flush(txn) {
+			m.update(txn, address) // Only its own row is left to change.
+		}
 	})
 }
 
@@ -118,7 +120,7 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 		m.graph.SetDevice(address, e.domain, snapshot)
 		local := mib.Get(snapshot, &yang.ComputeLocal{})
 		if name = local.GetName(); local != nil {
-			node = topology.NodeID(address, snapshot)
+			node = m.graph.NodeAt(address)
 		}
 	}
 	name, heir := m.names.serve(address, name, snapshot)

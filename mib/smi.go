@@ -28,7 +28,7 @@ func (e Enterprise) number() uint32 {
 
 // Text returns RACKVANE-MIB in SMIv2.
 func (e Enterprise) Text() string {
-	const root = "{ enterprises %d 1 }"
+	const root = "{ enterprises %d }"
 	return strings.Replace(smiText, fmt.Sprintf(root, DefaultEnterprise), fmt.Sprintf(root, e.number()), 1)
 }
 

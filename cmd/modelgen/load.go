@@ -197,7 +197,7 @@ func (l *loader) enum(e *yang.Entry) *enum {
 		return l.Enums[i]
 	}
 	made := &enum{
-		node:     node{Name: definition.Name, GoName: goName, Object: "Rv" + goName, Description: described(definition.Description)},
+		node:     node{Name: definition.Name, GoName: goName, Object: "Rv" + goName + "TC", Description: described(definition.Description)},
 		YgotName: ygotName,
 	}
 	l.claim(e, made.Object)

@@ -88,10 +88,8 @@ func (c *client) fetchFrom(ctx context.Context, server *southbound.Client, query
 	snapshot, err := server.Fetch(ctx, query)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return nil, fmt.Errorf("%s: no complete answer in %s; check the address, or raise --timeout", c.address, c.timeout)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.address, err)
 	}
-	return snapshot, nil
+	return snapshot, err
 }
 
 // follow calls each with the server's data, at first and after changes, until
@@ -107,8 +105,7 @@ func (c *client) follow(ctx context.Context, query southbound.Query, each func(*
 	watcher := latest.Watch(mib.Self)
 	tasks, following := errgroup.WithContext(ctx)
 	tasks.Go(func() error {
-		err := server.Follow(following, query, func(s *mib.Snapshot) { latest.Publish(mib.Self, s) })
-		return fmt.Errorf("%s: %w", c.address, err)
+		return server.Follow(following, query, func(s *mib.Snapshot) { latest.Publish(mib.Self, s) })
 	})
 	tasks.Go(func() error {
 		for deltas := watcher.Next(following); deltas != nil; deltas = watcher.Next(following) {

@@ -12,10 +12,11 @@ import (
 
 // A Graph is the topology of one collector or controller. It is for one goroutine.
 type Graph struct {
-	reports map[string]*report
-	nodes   map[string]*node
-	listed  listedLinks
-	totals  totals
+	reports   map[string]*report
+	nodes     map[string]*node
+	anonymous anonymous
+	listed    listedLinks
+	totals    totals
 
 	// The work that Flush has to do, in its order.
 	unmerged    set[*node]
@@ -27,11 +28,18 @@ type Graph struct {
 
 // New returns an empty graph.
 func New() *Graph {
-	return &Graph{reports: map[string]*report{}, nodes: map[string]*node{}, totals: totals{domains: map[string]*sums{}}}
+	return &Graph{
+		reports:   map[string]*report{},
+		nodes:     map[string]*node{},
+		anonymous: anonymous{macs: map[string][]string{}, owners: map[string]set[string]{}},
+		totals:    totals{domains: map[string]*sums{}},
+	}
 }
 
-// Flush writes to txn the rows that differ since the last call.
-func (g *Graph) Flush(txn *mib.Txn) {
+// Flush writes to txn the rows that differ since the last call. It returns the
+// addresses for which NodeAt has changed through what other devices told.
+func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
+	reidentified = g.reidentify()
 	touched := g.unmerged.take()
 	for n := range touched {
 		g.merge(n, txn)
@@ -59,6 +67,7 @@ func (g *Graph) Flush(txn *mib.Txn) {
 			delete(g.nodes, n.id)
 		}
 	}
+	return reidentified
 }
 
 func (g *Graph) node(id string) *node {

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
-
-const maxNodeIDBytes = 96 // The model's limit.
 
 // A report is what one target has told.
 type report struct {
@@ -46,7 +43,8 @@ type reader func(g *Graph, r *report, d mib.Delta)
 // SetDevice takes a device's /compute in place of what it told before. A nil
 // snapshot removes all that the device told.
 func (g *Graph) SetDevice(address, domain string, snapshot *mib.Snapshot) {
-	g.set(address, context{domain: domain, self: NodeID(address, snapshot)}, snapshot, readDevice)
+	g.anonymous.note(address, snapshot)
+	g.set(address, context{domain: domain, self: g.identity(address, snapshot)}, snapshot, readDevice)
 }
 
 // SetDomain is SetDevice for the /topology of a collector or a controller. Its
@@ -54,14 +52,6 @@ func (g *Graph) SetDevice(address, domain string, snapshot *mib.Snapshot) {
 func (g *Graph) SetDomain(address, domain string, snapshot *mib.Snapshot) {
 	g.set(address, context{domain: domain}, snapshot, readDomain)
 }
-
-// NodeID returns the ID of the node that a device's snapshot speaks for: its
-// chassis ID, or its address if it tells none.
-func NodeID(address string, snapshot *mib.Snapshot) string {
-	return cmp.Or(nodeID(mib.Get(snapshot, &yang.ComputeLocal{}).GetChassisId()), address)
-}
-
-func nodeID(chassisID string) string { return text.Shorten(chassisID, maxNodeIDBytes) }
 
 func (g *Graph) set(address string, now context, snapshot *mib.Snapshot, read reader) {
 	if contact := snapshot.Contact(); !contact.Fresh {
