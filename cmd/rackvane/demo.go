@@ -1,0 +1,130 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/testbed"
+	"github.com/rackvane/rackvane/yang"
+)
+
+func init() { register("", demoCommand) }
+
+// demoClient is the settings file, written last, that shows the demo to be ready.
+const demoClient = "client.yaml"
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run two small domains and a controller on loopback",
+		Long: `Run two small leaf-spine domains and a controller on loopback, until interrupted.
+
+This machine is one node, really measured; the others are simulated. No frame
+leaves the process, and no privilege is needed.`,
+		Args: cobra.NoArgs,
+	}
+	given := cmd.Flags().String("state-dir", "", "the `folder` for state and client settings (default: a temporary one)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		dir := *given
+		if dir == "" {
+			if dir, err = os.MkdirTemp("", "rackvane-demo-"); err != nil {
+				return err
+			}
+			defer os.RemoveAll(dir)
+		}
+		if dir, err = filepath.Abs(dir); err != nil {
+			return err
+		}
+		// An earlier run's would name ports that are closed.
+		if err := os.Remove(filepath.Join(dir, demoClient)); err != nil && !os.IsNotExist(err) {
+			return err
+		}
+		return testbed.Run(cmd.Context(), testbed.Config{
+			StateDir: dir,
+			Log:      slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError})),
+			Ready:    func(access testbed.Access) error { return welcome(cmd, dir, access) },
+		})
+	}
+	return cmd
+}
+
+// welcome writes the clients' settings, and prints the topology and what to try.
+func welcome(cmd *cobra.Command, dir string, access testbed.Access) error {
+	for _, server := range append(access.Collectors, access.Agent) {
+		if err := writeClientSettings(filepath.Join(dir, server.Name+".yaml"), server, access); err != nil {
+			return err
+		}
+	}
+	if err := os.WriteFile(filepath.Join(dir, "RACKVANE-MIB.txt"), []byte(mib.DefaultEnterprise.Text()), 0o644); err != nil {
+		return err
+	}
+	if err := writeClientSettings(filepath.Join(dir, demoClient), access.Controller, access); err != nil {
+		return err
+	}
+
+	topology := topologyCommand()
+	topology.SetOut(cmd.OutOrStdout())
+	topology.SilenceErrors, topology.SilenceUsage = true, true
+	topology.SetArgs([]string{"--config", filepath.Join(dir, demoClient), "--server", access.Controller.GNMI})
+	if err := topology.ExecuteContext(cmd.Context()); err != nil && cmd.Context().Err() == nil {
+		return err
+	}
+	suggest(cmd.OutOrStdout(), dir, access)
+	return nil
+}
+
+func writeClientSettings(path string, server testbed.Server, access testbed.Access) error {
+	content, err := yaml.Marshal(map[string]any{
+		"server": server.GNMI,
+		"tls":    map[string]string{"cert": access.TLS.Cert, "key": access.TLS.Key, "ca": access.TLS.CA},
+	})
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, content, 0o644)
+}
+
+func suggest(out io.Writer, dir string, access testbed.Access) {
+	self, err := os.Executable()
+	if err != nil {
+		self = "rackvane"
+	}
+	ask := func(server, words string) {
+		fmt.Fprintf(out, "  %s %s -c %s\n", shellWord(self), words, shellWord(filepath.Join(dir, server)))
+	}
+	fmt.Fprintln(out, "\nThe demo runs until Ctrl-C. In another terminal, try:")
+	ask(demoClient, "topology --watch")
+	ask(access.Agent.Name+".yaml", "neighbors")
+
+	names := mib.DefaultEnterprise.Column(yang.TableFor[*yang.TopologyNode]().Column("name"))
+	fmt.Fprintf(out, "\nOr with stock tools (the MIB is %s):\n", shellWord(filepath.Join(dir, "RACKVANE-MIB.txt")))
+	fmt.Fprintf(out, "  snmpwalk -v2c -c %s %s .%s\n", access.Community, access.Controller.SNMP,
+		strings.ReplaceAll(strings.Trim(fmt.Sprint(names), "[]"), " ", "."))
+	ca, cert, key := shellWord(access.TLS.CA), shellWord(access.TLS.Cert), shellWord(access.TLS.Key)
+	fmt.Fprintf(out, "  gnmic -a %s --tls-ca %s --tls-cert %s --tls-key %s subscribe --path /topology/totals\n", access.Controller.GNMI, ca, cert, key)
+	fmt.Fprintf(out, "  go tool gnmi_cli -a %s -ca_crt %s -client_crt %s -client_key %s -dt single -proto %s\n", access.Controller.GNMI, ca, cert, key,
+		shellWord(`subscribe:{prefix:{} encoding:PROTO subscription:{path:{elem:{name:"topology"} elem:{name:"totals"}}}}`))
+	if access.Controller.HTTP != "" {
+		fmt.Fprintf(out, "\nThe live map is at http://%s/\n", access.Controller.HTTP)
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
+
+// shellWord quotes s, where it must, to be one word in a POSIX shell.
+func shellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,224 @@
+// Package testbed runs the demo: two small leaf-spine domains and a controller,
+// from the real agent and collector code. Real LLDP frames cross in-memory wires,
+// and gNMI and SNMP use loopback. One node is this machine; the rest are simulated.
+package testbed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/internal/pki"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/testbed/internal/load"
+	"github.com/rackvane/rackvane/testbed/internal/wires"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const (
+	anyLoopbackPort = "127.0.0.1:0"
+	community       = "demo"
+	certificateLife = 365 * 24 * time.Hour
+)
+
+// Config holds the demo's settings.
+type Config struct {
+	// StateDir is the folder for certificates and for each role's state.
+	StateDir string
+	// Log defaults to slog.Default().
+	Log *slog.Logger
+	// Ready is called once, when the controller has the whole topology.
+	Ready func(Access) error
+}
+
+// Access is the way in to a running demo.
+type Access struct {
+	// TLS is the identity of an admin of every role.
+	TLS southbound.TLS
+	// Community is for SNMPv2c.
+	Community  string
+	Controller Server
+	Collectors []Server
+	// Agent is that of this machine.
+	Agent Server
+}
+
+// A Server is where a role listens. A protocol that is off has no address.
+type Server struct{ Name, GNMI, SNMP, HTTP string }
+
+type role interface {
+	Addr(protocol string) string
+	Run(context.Context) error
+}
+
+type demo struct {
+	Config
+	fabric          wires.Fabric
+	identity, admin southbound.TLS
+	tasks           *errgroup.Group
+}
+
+// Run runs the demo until ctx ends.
+func Run(ctx context.Context, cfg Config) error {
+	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	tasks, running := errgroup.WithContext(ctx)
+	d := &demo{Config: cfg, tasks: tasks}
+	access, err := d.start(running)
+	if err == nil {
+		err = d.awaitTopology(running, access.Controller)
+	}
+	switch {
+	case running.Err() != nil:
+		err = nil // Either ctx has ended, or a task will say what failed.
+	case err == nil && cfg.Ready != nil:
+		err = cfg.Ready(access)
+	}
+	if err != nil {
+		cancel()
+	}
+	return errors.Join(err, tasks.Wait())
+}
+
+func (d *demo) start(ctx context.Context) (access Access, err error) {
+	if err := d.makeCertificates(); err != nil {
+		return Access{}, err
+	}
+	for _, cable := range cables() {
+		d.fabric.Plug(cable[0], cable[1])
+	}
+	access = Access{TLS: d.admin, Community: community}
+
+	targets := map[string][]southbound.Target{}
+	for i, n := range nodes {
+		running, err := agent.New(d.agentConfig(i, n))
+		if err != nil {
+			return Access{}, fmt.Errorf("%s: %w", n.name, err)
+		}
+		server := d.run(ctx, n.name, running)
+		if !n.unlisted {
+			targets[n.domain] = append(targets[n.domain], southbound.Target{Address: server.GNMI})
+		}
+		if n.name == thisMachine {
+			access.Agent = server
+		}
+	}
+
+	top := collector.Config{Config: d.serving("controller"), CrossLinks: []collector.Link{listedLink}}
+	for _, name := range domains {
+		running, err := collector.New(collector.Config{Config: d.serving(name), Domain: name, Targets: targets[name]})
+		if err != nil {
+			return Access{}, fmt.Errorf("%s: %w", name, err)
+		}
+		server := d.run(ctx, name, running)
+		access.Collectors = append(access.Collectors, server)
+		top.Domains = append(top.Domains, collector.Domain{Name: name, Target: southbound.Target{Address: server.GNMI}})
+	}
+	top.HTTP.Listen = anyLoopbackPort
+	running, err := collector.NewController(top)
+	if err != nil {
+		return Access{}, fmt.Errorf("controller: %w", err)
+	}
+	access.Controller = d.run(ctx, "controller", running)
+	return access, nil
+}
+
+func (d *demo) makeCertificates() error {
+	authority, err := pki.Open(filepath.Join(d.StateDir, "pki"))
+	if err != nil {
+		return err
+	}
+	if d.identity, err = authority.Issue("rackvane", nil, certificateLife); err != nil {
+		return err
+	}
+	d.admin, err = authority.Issue("admin", nil, certificateLife)
+	return err
+}
+
+func (d *demo) run(ctx context.Context, name string, r role) Server {
+	d.tasks.Go(func() error { return r.Run(ctx) })
+	return Server{Name: name, GNMI: r.Addr("gnmi"), SNMP: r.Addr("snmp"), HTTP: r.Addr("http")}
+}
+
+// serving returns the settings that all of the demo's roles share.
+func (d *demo) serving(name string) northbound.Config {
+	return northbound.Config{
+		StateDir: filepath.Join(d.StateDir, "roles", name),
+		TLS:      d.identity,
+		Users:    []northbound.User{{Name: "rackvane", Role: "admin"}, {Name: "admin", Role: "admin"}},
+		GNMI:     northbound.GNMIConfig{Listen: anyLoopbackPort},
+		SNMP:     northbound.SNMPConfig{Listen: anyLoopbackPort, Community: community},
+		Log:      d.Log.With("role", name),
+	}
+}
+
+func (d *demo) agentConfig(index int, n node) agent.Config {
+	cfg := agent.Config{
+		Config:    d.serving(n.name),
+		Name:      n.name,
+		ChassisID: fmt.Sprintf("02:00:00:00:00:%02x", index+1),
+		LLDP:      agent.LLDPConfig{Network: d.fabric.Machine(n.name)},
+		Compute:   agent.ComputeConfig{Offer: new(!n.reserved), Interval: 2 * time.Second},
+	}
+	if n.name != thisMachine {
+		cfg.Compute.Probe = load.New(n.shape, uint64(index))
+		cfg.QPCache.Kernel = new(false)
+	}
+	if n.busyNIC {
+		cfg.QPCache.NICs = []agent.NICConfig{{Name: "sim0", Driver: "simulated"}}
+	}
+	return cfg
+}
+
+func (d *demo) awaitTopology(ctx context.Context, controller Server) error {
+	client, err := southbound.NewClient(southbound.Config{TLS: d.admin, Log: d.Log}, southbound.Target{Address: controller.GNMI})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	following, done := context.WithCancel(ctx)
+	defer done()
+	err = client.Follow(following, southbound.Query{}, func(s *mib.Snapshot) {
+		if complete(s) {
+			done()
+		}
+	})
+	if following.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// complete reports whether every listed node has spoken for itself, and every
+// cable has been seen from each of its listed ends.
+func complete(s *mib.Snapshot) bool {
+	unlisted, heard, oneSided := 0, 0, 0
+	for _, n := range nodes {
+		if n.unlisted {
+			unlisted++
+		}
+	}
+	for row := range mib.All[*yang.TopologyNode](s) {
+		if row.Source != yang.NodeSourceSelf {
+			heard++
+		}
+	}
+	for row := range mib.All[*yang.TopologyLink](s) {
+		if row.SeenBy == yang.LinkWitnessA || row.SeenBy == yang.LinkWitnessB {
+			oneSided++
+		}
+	}
+	return s.Len(yang.TableFor[*yang.TopologyNode]()) == len(nodes) && heard == unlisted &&
+		s.Len(yang.TableFor[*yang.TopologyLink]()) == len(cables())+1 && oneSided == unlisted
+}

@@ -1,0 +1,85 @@
+package testbed
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/testbed/internal/load"
+	"github.com/rackvane/rackvane/testbed/internal/wires"
+)
+
+// thisMachine is the one node of the demo that is really measured.
+const thisMachine = "this-machine"
+
+var domains = []string{"east", "west"}
+
+// A node is a machine of the demo.
+type node struct {
+	name, domain string
+	shape        load.Shape
+	// leaf is the switch to which a host is cabled.
+	leaf string
+	// reserved nodes offer nothing; unlisted ones are no collector's target.
+	reserved, unlisted bool
+	// busyNIC gives the node an RDMA NIC whose cache comes under pressure and recovers.
+	busyNIC bool
+}
+
+var (
+	gpuHost = load.Shape{CPUs: 64, GPUs: 8}
+
+	nodes = []node{
+		{name: "east-spine1", domain: "east"},
+		{name: "east-spine2", domain: "east"},
+		{name: "east-leaf1", domain: "east"},
+		{name: "east-leaf2", domain: "east"},
+		{name: thisMachine, domain: "east", leaf: "east-leaf1"},
+		{name: "gpu01", domain: "east", leaf: "east-leaf1", shape: gpuHost, busyNIC: true},
+		{name: "gpu02", domain: "east", leaf: "east-leaf1", shape: gpuHost},
+		{name: "gpu03", domain: "east", leaf: "east-leaf2", shape: gpuHost},
+		{name: "gpu04", domain: "east", leaf: "east-leaf2", shape: load.Shape{CPUs: 64, GPUs: 8, FailedGPUs: 1}},
+
+		{name: "west-spine1", domain: "west"},
+		{name: "west-spine2", domain: "west"},
+		{name: "west-leaf1", domain: "west"},
+		{name: "west-leaf2", domain: "west"},
+		{name: "gpu05", domain: "west", leaf: "west-leaf1", shape: gpuHost},
+		{name: "gpu06", domain: "west", leaf: "west-leaf1", shape: gpuHost, reserved: true},
+		{name: "gpu07", domain: "west", leaf: "west-leaf2", shape: gpuHost},
+		{name: "npu01", domain: "west", leaf: "west-leaf2", shape: load.Shape{CPUs: 32, Accelerators: 4}, unlisted: true},
+	}
+
+	// listedLink joins the domains where LLDP cannot see, as over a leased line.
+	listedLink = collector.Link{
+		A: collector.Endpoint{Node: "east-spine2", Port: "wan1"},
+		B: collector.Endpoint{Node: "west-spine2", Port: "wan1"},
+	}
+)
+
+// cables returns each host to its leaf, each leaf to its domain's spines, and
+// one cable across the border.
+func cables() [][2]wires.End {
+	all := [][2]wires.End{{{Machine: "east-spine1", Port: "wan1"}, {Machine: "west-spine1", Port: "wan1"}}}
+	used := map[string]int{}
+	nextPort := func(machine string) wires.End {
+		used[machine]++
+		return wires.End{Machine: machine, Port: fmt.Sprint("swp", used[machine])}
+	}
+	var leaves []string
+	for _, host := range nodes {
+		if host.leaf == "" {
+			continue
+		}
+		all = append(all, [2]wires.End{{Machine: host.name, Port: "eth0"}, nextPort(host.leaf)})
+		if slices.Contains(leaves, host.leaf) {
+			continue
+		}
+		leaves = append(leaves, host.leaf)
+		for spine := 1; spine <= 2; spine++ {
+			uplink := wires.End{Machine: host.leaf, Port: fmt.Sprint("swp", 48+spine)}
+			all = append(all, [2]wires.End{uplink, nextPort(fmt.Sprint(host.domain, "-spine", spine))})
+		}
+	}
+	return all
+}
