@@ -31,6 +31,8 @@ type Options struct {
 	SRIOV bool
 	// Commands are main packages, such as ./cmd/rackvane, to put on the PATH.
 	Commands []string
+	// Tests are other packages, whose tests go on the PATH as PACKAGE.test.
+	Tests []string
 	// Files are copied into the working directory, which is on the PATH.
 	Files []string
 }
@@ -71,6 +73,9 @@ func pack(t *testing.T, o Options) string {
 	build(t, ".", "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", filepath.Join(payload, "guest.test"))
 	for _, command := range o.Commands {
 		build(t, testenv.Repo(), "build", "-buildvcs=false", "-ldflags=-s -w", "-o", payload, command)
+	}
+	for _, pkg := range o.Tests {
+		build(t, testenv.Repo(), "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", payload+"/", pkg)
 	}
 	for _, file := range o.Files {
 		Run(t, "cp", "-RL", file, payload)

@@ -29,7 +29,8 @@ type Device interface {
 	// health. An error means that the whole device has failed.
 	Enumerate(ctx context.Context) (Inventory, error)
 	// Grant admits g's host and token to the entity. The handle is what the
-	// host needs to attach; it is opaque, printable and no secret.
+	// host needs to attach; it is opaque, printable and no secret. It may
+	// differ after a reboot, or with another token or address.
 	Grant(ctx context.Context, g Grant) (handle string, err error)
 	// Revoke withdraws g, then resets and wipes the entity. It leaves alone an
 	// entity that g never got. It needs neither the token nor the address.
@@ -94,6 +95,10 @@ type Env struct {
 
 func (g Grant) id() string      { return digest(g.GUID, g.Generation) }
 func (a Attachment) id() string { return digest(a.GUID, a.Generation) }
+
+// A holder is a grant and its host.
+func (g Grant) holder() string      { return digest(g.id(), g.Host) }
+func (a Attachment) holder() string { return digest(a.id(), a.Host) }
 
 // A seal proves who was granted what, without giving the token away.
 func (g Grant) seal() string      { return digest(g.id(), g.Host, g.Token) }

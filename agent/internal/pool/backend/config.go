@@ -35,7 +35,7 @@ type DeviceConfig struct {
 	Model    string `mapstructure:"model"`
 
 	// simulated
-	FaultFile string `mapstructure:"fault-file"`
+	FaultFile string `mapstructure:"fault-file" setting:"path"`
 	NoCutOff  bool   `mapstructure:"no-cut-off"`
 
 	// nvme-tcp
@@ -58,8 +58,6 @@ type DeviceConfig struct {
 type HostConfig struct {
 	// Networks, if set, are the only ones in which nvme-tcp connects.
 	Networks []string `mapstructure:"networks"`
-	// AllowUnauthenticated accepts nvme-tcp entities whose token goes unchecked.
-	AllowUnauthenticated bool `mapstructure:"allow-unauthenticated"`
 	// Namespace receives macvlan entities, in place of the agent's own.
 	Namespace string `mapstructure:"namespace"`
 	// Programs are the only ones that attach exec entities.

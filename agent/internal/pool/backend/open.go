@@ -17,7 +17,7 @@ func NewDevice(c DeviceConfig, env Env) (Device, error) {
 	if c.Backend == "simulated" {
 		return env.fabric().plug(env.Agent, c), nil
 	}
-	return nil, fmt.Errorf("pool device %q: backend %s is not available on this system", c.Name, c.Backend)
+	return realDevice(c, env)
 }
 
 // NewHost returns the host side. It touches no hardware.
@@ -25,7 +25,9 @@ func NewHost(c HostConfig, env Env) (Host, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	return hosts{"simulated": simulatedHost{env.fabric()}}, nil
+	all := hosts{"simulated": simulatedHost{env.fabric()}}
+	all.addReal(c, env)
+	return all, nil
 }
 
 // hosts chooses a back end by the handle's first word, and passes on the rest.

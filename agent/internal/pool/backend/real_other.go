@@ -14,3 +14,7 @@ func AssignAddress(string, netip.Prefix) error { return errNotLinux }
 
 // RemoveAddress needs Linux.
 func RemoveAddress(string, netip.Prefix) error { return errNotLinux }
+
+func realDevice(DeviceConfig, Env) (Device, error) { return nil, errNotLinux }
+
+func (hosts) addReal(HostConfig, Env) {}

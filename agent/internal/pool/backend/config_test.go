@@ -1,0 +1,75 @@
+package backend
+
+import (
+	"testing"
+	"time"
+)
+
+func TestValidate(t *testing.T) {
+	good := func() []DeviceConfig {
+		return []DeviceConfig{
+			{Name: "acc0", Backend: "simulated", Kind: "ai", Entities: 8},
+			{Name: "ram0", Backend: "nvme-tcp", Kind: "memory", Entities: 2, Size: "1GiB", Listen: "10.9.0.1"},
+			{Name: "ssd0", Backend: "nvme-tcp", Kind: "storage", Paths: []string{"/a", "/b"}, Listen: ":4421"},
+			{Name: "nic0", Backend: "sriov", Kind: "network", Entities: 4, PCI: "3B:00.0", Driver: "vfio-pci"},
+			{Name: "lan0", Backend: "macvlan", Kind: "network", Entities: 4, Parent: "eth1"},
+			{Name: "cxl0", Backend: "exec", Kind: "memory", Program: Program{Name: "cxl", Command: []string{"/bin/x"}}},
+		}
+	}
+	must(t, Validate(good()))
+	for want, spoil := range map[string]func(d []DeviceConfig){
+		"set name":                  func(d []DeviceConfig) { d[0].Name = "../x" },
+		"name acc0 is listed twice": func(d []DeviceConfig) { d[1].Name = "acc0" },
+		"set it to nvme-tcp":        func(d []DeviceConfig) { d[0].Backend = "nvme" },
+		"set it to ai":              func(d []DeviceConfig) { d[0].Kind = "gpu" },
+		"from 1 to 4096":            func(d []DeviceConfig) { d[0].Entities = 4097 },
+		"of backend macvlan":        func(d []DeviceConfig) { d[0].Parent = "eth0" },
+		"a number and a unit":       func(d []DeviceConfig) { d[1].Size = "big" },
+		"1MiB or more":              func(d []DeviceConfig) { d[1].Size = "16" },
+		"the one IP address":        func(d []DeviceConfig) { d[1].Listen = "0.0.0.0:4420" },
+		"memory or storage":         func(d []DeviceConfig) { d[1].Kind = "ai" },
+		"is relative":               func(d []DeviceConfig) { d[2].Paths[0] = "a" },
+		"path /b is listed twice":   func(d []DeviceConfig) { d[2].Paths[0] = "/x/../b" },
+		"lspci -D":                  func(d []DeviceConfig) { d[3].PCI = "eth0" },
+		"set it to vfio-pci":        func(d []DeviceConfig) { d[3].Driver = "" },
+		"set parent":                func(d []DeviceConfig) { d[4].Parent = "" },
+		"no shell":                  func(d []DeviceConfig) { d[5].Program.Command = []string{"x --flag"} },
+		"give it a unit":            func(d []DeviceConfig) { d[5].Program.Timeout = 30 * time.Nanosecond },
+	} {
+		devices := good()
+		spoil(devices)
+		wantError(t, Validate(devices), want)
+	}
+	program := good()[5].Program
+	wantError(t, HostConfig{Networks: []string{"10.9.0.1"}}.Validate(), "write a prefix")
+	wantError(t, HostConfig{Namespace: "blue"}.Validate(), "/run/netns/NAME")
+	wantError(t, HostConfig{Programs: []Program{program, program}}.Validate(), "twice")
+}
+
+func TestSizes(t *testing.T) {
+	for text, want := range map[string]uint64{
+		"": 0, "4096": 4096, "16GiB": 16 << 30, " 16 gib ": 16 << 30, "16Gi": 16 << 30, "1.5TiB": 3 << 39, "16GB": 16e9, "2k": 2000,
+	} {
+		if got, err := parseSize(text); got != want || err != nil {
+			t.Errorf("%q is %d, %v; want %d", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"-1", "1,5GiB", "GiB", "99999999999TiB"} {
+		_, err := parseSize(text)
+		wantError(t, err, "size is")
+	}
+}
+
+func FuzzSettings(f *testing.F) {
+	for _, seed := range []string{"16GiB", "1.5 T", ":4420", "10.9.0.1", "[fd00::1]:4420"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		if size, err := parseSize(s); err == nil && size > 1<<60 {
+			t.Errorf("%q is %d bytes", s, size)
+		}
+		if at, err := parseListen(s); err == nil && (at.Port() == 0 || at.Addr().IsUnspecified()) {
+			t.Errorf("%q listens at %s", s, at)
+		}
+	})
+}

@@ -1,0 +1,246 @@
+package backend
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/text"
+)
+
+// The contract is in docs/pool-backends.md.
+const (
+	execVersion    = 1
+	defaultTimeout = 30 * time.Second
+	maxReply       = 4 << 20
+	maxText        = 255
+)
+
+type execRequest struct {
+	Version    int        `json:"version"`
+	Operation  string     `json:"operation"`
+	Device     string     `json:"device,omitzero"`
+	Entity     string     `json:"entity,omitzero"`
+	GUID       string     `json:"guid,omitzero"`
+	Generation uint64     `json:"generation,omitzero"`
+	Host       string     `json:"host,omitzero"`
+	Token      string     `json:"token,omitzero"`
+	Address    netip.Addr `json:"address,omitzero"`
+	Handle     string     `json:"handle,omitzero"`
+}
+
+type execReply struct {
+	Version     int          `json:"version"`
+	Error       string       `json:"error"`
+	Refused     bool         `json:"refused"`
+	SameMachine bool         `json:"same-machine"`
+	CutsOff     bool         `json:"cuts-off"`
+	Simulated   bool         `json:"simulated"`
+	Entities    []execEntity `json:"entities"`
+	Handle      string       `json:"handle"`
+	Local       string       `json:"local"`
+}
+
+type execEntity struct {
+	Name  string `json:"name"`
+	Size  uint64 `json:"size"`
+	Model string `json:"model"`
+	Fault string `json:"fault"`
+}
+
+type execDevice struct{ config DeviceConfig }
+
+func (d execDevice) enumerate(ctx context.Context, _ *claims) (Inventory, error) {
+	reply, err := d.config.Program.call(ctx, execRequest{Operation: "enumerate", Device: d.config.Name})
+	if err != nil {
+		return Inventory{}, err
+	}
+	return reply.inventory(d.config)
+}
+
+func (r execReply) inventory(c DeviceConfig) (Inventory, error) {
+	if r.Entities == nil || len(r.Entities) > maxEntities {
+		return Inventory{}, fmt.Errorf(`program %s must list its "entities", at most %d`, c.Program.Name, maxEntities)
+	}
+	inventory := Inventory{SameMachine: r.SameMachine, CutsOff: r.CutsOff, Simulated: r.Simulated}
+	seen := map[string]bool{"": true}
+	for _, e := range r.Entities {
+		if seen[e.Name] || e.Name != tidy(e.Name) {
+			return Inventory{}, fmt.Errorf("program %s lists the entity %.40q; names must be unique, printable and of 1 to %d bytes", c.Program.Name, e.Name, maxText)
+		}
+		seen[e.Name] = true
+		inventory.Entities = append(inventory.Entities, Entity{
+			Name: e.Name, Kind: c.Kind, Size: cmp.Or(e.Size, c.size()), Model: cmp.Or(tidy(e.Model), c.Model), Fault: tidy(e.Fault),
+		})
+	}
+	return inventory, nil
+}
+
+// inspect leaves it to the program to refuse a grant.
+func (execDevice) inspect(string) (string, error) { return "", nil }
+
+func (d execDevice) request(operation string, g Grant) execRequest {
+	return execRequest{Operation: operation, Device: d.config.Name, Entity: g.Entity, GUID: g.GUID, Generation: g.Generation, Host: g.Host}
+}
+
+func (d execDevice) admit(ctx context.Context, g Grant, _ string) (string, error) {
+	request := d.request("grant", g)
+	request.Token, request.Address = g.Token, g.Address
+	reply, err := d.config.Program.call(ctx, request)
+	if err != nil {
+		return "", err
+	}
+	if g.Token != "" && strings.Contains(reply.Handle, g.Token) {
+		return "", fmt.Errorf("program %s put the token in the handle, which is no secret; leave it out", d.config.Program.Name)
+	}
+	handle := "exec " + d.config.Program.Name + " " + reply.Handle
+	return handle, checkHandle(handle)
+}
+
+func (d execDevice) reclaim(ctx context.Context, g Grant, _ string) error {
+	_, err := d.config.Program.call(ctx, d.request("revoke", g))
+	return err
+}
+
+// An execHost takes from the device only the name of one of its own programs.
+type execHost struct {
+	programs []Program
+	// begun tells an attach that no program ever saw, and that needs no undoing,
+	// from one whose program has since left the settings.
+	begun claims
+}
+
+func (h execHost) prepare(operation string, a Attachment) (Program, execRequest, error) {
+	name, handle, _ := strings.Cut(a.Handle, " ")
+	i := slices.IndexFunc(h.programs, func(p Program) bool { return p.Name == name })
+	if i < 0 {
+		return Program{}, execRequest{}, fmt.Errorf("this host has no program %.63q; add it to pool.attach.programs", name)
+	}
+	return h.programs[i], execRequest{Operation: operation, GUID: a.GUID, Generation: a.Generation, Host: a.Host, Handle: handle}, nil
+}
+
+func (h execHost) Attach(ctx context.Context, a Attachment) (string, error) {
+	program, request, err := h.prepare("attach", a)
+	if err == nil && !exists(h.begun.path(a.holder())) {
+		err = h.begun.save(claim{Entity: a.holder(), Grant: a.id()})
+	}
+	if err != nil {
+		return "", err
+	}
+	request.Token = a.Token
+	reply, err := program.call(ctx, request)
+	return tidy(redact(reply.Local, a.Token)), err
+}
+
+func (h execHost) Detach(ctx context.Context, a Attachment) error {
+	if begun, err := h.begun.load(a.holder()); err != nil || begun.Grant == "" {
+		return err
+	}
+	program, request, err := h.prepare("detach", a)
+	if err != nil {
+		return err
+	}
+	if _, err := program.call(ctx, request); err != nil {
+		return err
+	}
+	return ensureGone(h.begun.path(a.holder()))
+}
+
+// call runs the program once, with the request on its standard input.
+func (p Program) call(ctx context.Context, request execRequest) (execReply, error) {
+	request.Version = execVersion
+	input, err := json.Marshal(request)
+	if err != nil {
+		return execReply{}, err
+	}
+	output, err := p.run(ctx, append(input, '\n'))
+	var reply execReply
+	if err == nil {
+		reply, err = parseReply(output)
+	}
+	if err == nil {
+		return reply, nil
+	}
+	err = fmt.Errorf("program %s, %s: %s", p.Name, request.Operation, tidy(redact(err.Error(), request.Token)))
+	if reply.Refused {
+		err = fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	return execReply{}, err
+}
+
+func parseReply(output []byte) (reply execReply, err error) {
+	switch err = json.Unmarshal(output, &reply); {
+	case err != nil:
+		return reply, fmt.Errorf("its output must be one JSON object: %w", err)
+	case reply.Version != execVersion:
+		return reply, fmt.Errorf(`its reply has "version" %d; this release speaks %d`, reply.Version, execVersion)
+	case reply.Error != "" || reply.Refused:
+		return reply, errors.New(cmp.Or(reply.Error, "no reason given"))
+	}
+	return reply, nil
+}
+
+func (p Program) run(ctx context.Context, input []byte) ([]byte, error) {
+	timeout := cmp.Or(p.Timeout, defaultTimeout)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v; mend it, or raise its timeout", timeout))
+	defer cancel()
+
+	stdout, stderr := &cappedBuffer{stop: stop}, &cappedBuffer{stop: stop}
+	cmd := exec.CommandContext(ctx, p.Command[0], p.Command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
+	// The agent's own variables may hold passwords.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "RACKVANE_") })
+	// A grant that outlived its call or its agent could land after the revoke.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 5 * time.Second
+	runtime.LockOSThread() // Pdeathsig follows the thread
+	defer runtime.UnlockOSThread()
+
+	err := cmd.Run()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if complaint := strings.TrimSpace(string(stderr.content)); err != nil && complaint != "" {
+		return nil, fmt.Errorf("%w: %s", err, complaint[strings.LastIndexByte(complaint, '\n')+1:])
+	}
+	return stdout.content, err
+}
+
+// A cappedBuffer stops the program that overfills it.
+type cappedBuffer struct {
+	content []byte
+	stop    context.CancelCauseFunc
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if len(b.content)+len(p) > maxReply {
+		err := fmt.Errorf("it wrote more than %d MiB", maxReply>>20)
+		b.stop(err)
+		return 0, err
+	}
+	b.content = append(b.content, p...)
+	return len(p), nil
+}
+
+func redact(s, token string) string {
+	if token == "" {
+		return s
+	}
+	return strings.ReplaceAll(s, token, "(token)")
+}
+
+func tidy(s string) string { return text.Truncate(text.Clean(s), maxText) }

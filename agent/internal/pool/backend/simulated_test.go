@@ -1,0 +1,63 @@
+package backend
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+func simulatedRig(t *testing.T) *rig {
+	return newRig(t, DeviceConfig{Backend: "simulated", Kind: "ai", Entities: 2, Size: "80GiB", Model: "X"})
+}
+
+func (r *rig) users() []string { return r.env.Fabric.Users("agent", "dev0", "0") }
+
+func TestSimulatedContract(t *testing.T) {
+	r := simulatedRig(t)
+	if got := r.enumerate(); !got.Simulated || got.SameMachine || got.Entities[1] != (Entity{Name: "1", Kind: "ai", Size: 80 << 30, Model: "X"}) {
+		t.Errorf("got %+v", got)
+	}
+	r.testContract("0", func(string) bool { return len(r.users()) > 0 })
+}
+
+func TestSimulatedCutOff(t *testing.T) {
+	for noCutOff, want := range map[bool][]string{false: {"host2"}, true: {"host1", "host2"}} {
+		r := simulatedRig(t)
+		r.device.NoCutOff = noCutOff
+		r.attach(r.grant(r.newGrant("0", 1)))
+		r.revoke(r.newGrant("0", 1))
+		r.attach(r.grant(r.newGrant("0", 2)))
+		if !slices.Equal(r.users(), want) || r.enumerate().CutsOff == noCutOff {
+			t.Errorf("no-cut-off %v: users %v, want %v", noCutOff, r.users(), want)
+		}
+	}
+}
+
+func TestSimulatedHostInAnotherProcess(t *testing.T) {
+	a := simulatedRig(t).grant(Grant{Entity: "0", GUID: "g", Generation: 1, Host: "h", Token: "secret"})
+	elsewhere := simulatedRig(t)
+	elsewhere.attach(a)
+	a.Token = "guess"
+	elsewhere.wantRefused(a)
+}
+
+func TestSimulatedFaults(t *testing.T) {
+	r := simulatedRig(t)
+	r.device.FaultFile = filepath.Join(t.TempDir(), "faults")
+	r.env.Fabric.SetFault("agent", "dev0", "0", "too hot")
+	must(t, os.WriteFile(r.device.FaultFile, []byte("\ufeff1  ECC errors\r\n\r\n"), 0o600))
+	if got := r.enumerate().Entities; got[0].Fault != "too hot" || got[1].Fault != "ECC errors" {
+		t.Errorf("got %+v", got)
+	}
+	_, err := r.deviceSide().Grant(t.Context(), r.newGrant("0", 1))
+	wantError(t, err, "too hot")
+
+	must(t, os.WriteFile(r.device.FaultFile, []byte("* no power"), 0o600))
+	_, err = r.deviceSide().Enumerate(t.Context())
+	wantError(t, err, "no power")
+
+	must(t, os.Remove(r.device.FaultFile))
+	r.env.Fabric.SetFault("agent", "dev0", "0", "")
+	r.grant(r.newGrant("0", 1))
+}
