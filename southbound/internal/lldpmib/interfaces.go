@@ -1,7 +1,10 @@
 package lldpmib
 
 import (
+	"cmp"
 	"iter"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -42,10 +45,11 @@ func (d directory) add(name string, i *iface) {
 	}
 }
 
-// only returns the one interface of that name, or else the one Ethernet port
-// among several, as when a VLAN borrows its MAC. Otherwise it returns nil.
-func (d directory) only(name string) *iface {
-	found := d[spelling(name)]
+func (d directory) find(name string) []*iface { return d[spelling(name)] }
+
+// only returns the one interface found, or else the one Ethernet port among
+// several, as when a VLAN borrows its MAC. Otherwise it returns nil.
+func only(found []*iface) *iface {
 	if len(found) > 1 {
 		found = slices.DeleteFunc(slices.Clone(found), func(i *iface) bool { return !i.ethernet })
 	}
@@ -56,12 +60,38 @@ func (d directory) only(name string) *iface {
 }
 
 type interfaces struct {
-	byIndex, byBridgePort                 map[uint32]*iface
+	ordered               []*iface
+	byIndex, byBridgePort map[uint32]*iface
+
 	byName, byDescription, byAlias, byMAC directory
+	byPosition                            directory // "1/2" for Ethernet1/2
+}
+
+// splitName divides a name such as "Gi1/0/2 : copper" into "gi" and "1/0/2".
+func splitName(name string) (word, position string) {
+	name, _, _ = strings.Cut(name, " : ")
+	name = spelling(name)
+	i := max(strings.IndexAny(name, "0123456789"), 0)
+	return name[:i], name[i:]
+}
+
+// abbreviated returns the one interface for whose name s is short, or nil.
+func (all interfaces) abbreviated(s string) *iface {
+	short, position := splitName(s)
+	if short == "" && !strings.Contains(position, "/") { // A bare number could be anything.
+		return nil
+	}
+	return only(slices.DeleteFunc(slices.Clone(all.byPosition[position]), func(i *iface) bool {
+		word, _ := splitName(cmp.Or(i.name, i.description))
+		return !strings.HasPrefix(word, short)
+	}))
 }
 
 func readInterfaces(agent Agent) interfaces {
-	all := interfaces{map[uint32]*iface{}, map[uint32]*iface{}, directory{}, directory{}, directory{}, directory{}}
+	all := interfaces{
+		byIndex: map[uint32]*iface{}, byBridgePort: map[uint32]*iface{},
+		byName: directory{}, byDescription: directory{}, byAlias: directory{}, byMAC: directory{}, byPosition: directory{},
+	}
 	read := func(column snmpwire.OID, set func(*iface, snmpwire.Value)) {
 		for index, value := range walkNumbered(agent, column) {
 			if all.byIndex[index] == nil {
@@ -79,7 +109,10 @@ func readInterfaces(agent Agent) interfaces {
 	for port, value := range walkNumbered(agent, dot1dBasePortIfIndex) {
 		all.byBridgePort[port] = all.byIndex[number(value)]
 	}
-	for _, i := range all.byIndex {
+	all.ordered = slices.SortedFunc(maps.Values(all.byIndex), func(a, b *iface) int { return cmp.Compare(a.index, b.index) })
+	for _, i := range all.ordered {
+		_, position := splitName(cmp.Or(i.name, i.description))
+		all.byPosition.add(position, i)
 		all.byName.add(i.name, i)
 		all.byDescription.add(i.description, i)
 		all.byAlias.add(i.alias, i)
@@ -88,11 +121,14 @@ func readInterfaces(agent Agent) interfaces {
 	return all
 }
 
-// walkNumbered walks a column whose index is one positive number.
+// numbered reports whether n is in the range of port numbers and ifIndexes.
+func numbered(n uint32) bool { return n > 0 && n <= math.MaxInt32 }
+
+// walkNumbered walks a column whose index is one such number.
 func walkNumbered(agent Agent, column snmpwire.OID) iter.Seq2[uint32, snmpwire.Value] {
 	return func(yield func(uint32, snmpwire.Value) bool) {
 		for index, value := range agent.Walk(column) {
-			if len(index) == 1 && index[0] != 0 && !yield(index[0], value) {
+			if len(index) == 1 && numbered(index[0]) && !yield(index[0], value) {
 				return
 			}
 		}

@@ -47,7 +47,7 @@ type resolvedPorts struct {
 // what a port calls itself counts for more.
 func resolvePorts(v version, advertised map[uint32]*port, heard []*neighbor, all interfaces) resolvedPorts {
 	for _, n := range heard {
-		if n.port != 0 && advertised[n.port] == nil {
+		if numbered(n.port) && advertised[n.port] == nil {
 			advertised[n.port] = &port{number: n.port}
 		}
 	}
@@ -90,30 +90,36 @@ func (r *resolver) match(guess func(*port) *iface) {
 // the operator's, and may well name the port at the far end.
 func (r *resolver) matchByName() {
 	for _, d := range []directory{r.byName, r.byDescription, r.byMAC} {
-		r.match(func(p *port) *iface { return d.only(p.id) })
+		r.match(func(p *port) *iface { return only(d.find(p.id)) })
 	}
 	r.match(func(p *port) *iface {
 		if p.subtype != lldpid.PortInterfaceAlias {
 			return nil
 		}
-		return r.byAlias.only(p.id)
+		return only(r.byAlias.find(p.id))
 	})
-	r.match(func(p *port) *iface {
-		bridged, indexed := r.byBridgePort[p.number], r.byIndex[p.number]
-		switch a, b := bridged.answersTo(p.description), indexed.answersTo(p.description); {
-		case a && (!b || bridged == indexed):
-			return bridged
-		case b && !a:
-			return indexed
+	r.match(func(p *port) *iface { return r.numberedAndCalled(p, p.id) })
+	r.match(func(p *port) *iface { // A port's layers may each be an interface of its name.
+		if namesakes := r.byName.find(p.id); len(namesakes) > 0 {
+			return namesakes[0]
 		}
 		return nil
 	})
+	r.match(func(p *port) *iface { return r.numberedAndCalled(p, p.description) })
+	r.match(func(p *port) *iface { return r.abbreviated(p.id) })
 	if r.idsAreIndexes() {
 		r.match(func(p *port) *iface { return r.byIndex[p.numericID()] })
 	}
 	for _, d := range []directory{r.byName, r.byDescription} {
-		r.match(func(p *port) *iface { return d.only(p.description) })
+		r.match(func(p *port) *iface { return only(d.find(p.description)) })
 	}
+}
+
+// numberedAndCalled returns the one interface that has both the port's number, as
+// a bridge port or as an ifIndex, and that name. Otherwise it returns nil.
+func (r *resolver) numberedAndCalled(p *port, name string) *iface {
+	candidates := slices.Compact([]*iface{r.byBridgePort[p.number], r.byIndex[p.number]})
+	return only(slices.DeleteFunc(candidates, func(i *iface) bool { return !i.answersTo(name) }))
 }
 
 // numericID returns the port's ID if that is a number, or else zero.
@@ -185,20 +191,21 @@ func (r *resolver) numberings() []map[uint32]*iface {
 // a device may leave out of its tables a port that a neighbour hears.
 func (r *resolver) result() resolvedPorts {
 	result := resolvedPorts{byNumber: map[uint32]*yang.ComputePort{}}
-	spare := uint32(1 << 31) // Above every ifIndex.
+	named := map[string]bool{}
 	for _, p := range r.ports {
 		i := p.iface
 		if i == nil {
 			i = &iface{index: p.number}
 			if r.byIndex[i.index] != nil {
-				i.index |= spare
+				i.index |= 1 << 31 // Above every ifIndex.
 			}
 		}
 		row := p.row(i)
+		named[row.GetName()] = true
 		result.rows, result.byNumber[p.number] = append(result.rows, row), row
 	}
-	for _, i := range r.byIndex {
-		if i.ethernet && !r.taken[i] {
+	for _, i := range r.ordered {
+		if i.ethernet && !r.taken[i] && !named[cmp.Or(i.name, i.description)] {
 			result.rows = append(result.rows, (&port{number: i.index}).row(i))
 		}
 	}

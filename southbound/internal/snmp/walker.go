@@ -89,10 +89,13 @@ func (w *walker) next(after snmpwire.OID) []snmpwire.Varbind {
 		if w.err = w.proceed(); w.err != nil {
 			break
 		}
-		began := time.Now()
-		answer, err := w.getBulk(after, w.repetitions)
+		size, began := w.repetitions, time.Now()
+		if w.values == 0 { // So that silence at the start is never a matter of size.
+			size = min(size, fewRepetitions)
+		}
+		answer, err := w.getBulk(after, size)
 		w.waited += time.Since(began)
-		if err != nil && !w.shrink(err) {
+		if err != nil && !w.shrink(size, err) {
 			w.err = fmt.Errorf("%w (after %.120s)", err, after)
 		} else if w.err = w.spend(answer, after); w.err == nil {
 			w.answer = answer
@@ -103,12 +106,12 @@ func (w *walker) next(after snmpwire.OID) []snmpwire.Varbind {
 
 // shrink makes requests smaller, if that may cure err. An agent may say tooBig or
 // genErr for an answer that does not fit, and a firewall drops its fragments.
-func (w *walker) shrink(err error) bool {
+func (w *walker) shrink(size int, err error) bool {
 	var status statusError
 	switch {
-	case errors.As(err, &status) && w.repetitions > 1:
-		w.repetitions /= 2
-	case errors.Is(err, errSilent) && w.repetitions > fewRepetitions:
+	case errors.As(err, &status) && size > 1:
+		w.repetitions = size / 2
+	case errors.Is(err, errSilent) && size > fewRepetitions:
 		w.repetitions = fewRepetitions
 	default:
 		return false

@@ -1,0 +1,137 @@
+package snmp
+
+import (
+	"bytes"
+	"net"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/gosnmp/gosnmp"
+
+	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/internal/testenv/snmprec"
+	"github.com/rackvane/rackvane/mib"
+)
+
+var (
+	tablesChange   = snmpwire.OID{1, 0, 8802, 1, 1, 2, 0, 0, 1}
+	tablesChangeV2 = snmpwire.OID{1, 3, 111, 2, 802, 1, 1, 13, 0, 0, 1}
+	linkDown       = snmpwire.OID{1, 3, 6, 1, 6, 3, 1, 1, 5, 3}
+
+	listening = Config{Traps: TrapConfig{Listen: loopback + ":0", Community: "traps"}}
+)
+
+func notification(t testing.TB, kind gosnmp.PDUType, community string, trap snmpwire.OID, more ...snmpwire.Varbind) []byte {
+	t.Helper()
+	packet := gosnmp.SnmpPacket{Version: gosnmp.Version2c, Community: community, PDUType: kind, RequestID: 1}
+	for _, b := range append([]snmpwire.Varbind{
+		{Name: snmpwire.SysUpTime, Value: snmpwire.TimeTicks(1)}, {Name: snmpwire.TrapOID, Value: snmpwire.ObjectID(trap)},
+	}, more...) {
+		packet.Variables = append(packet.Variables, b.PDU())
+	}
+	datagram, err := packet.MarshalMsg()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return datagram
+}
+
+// No datagram is sent here: the addresses are only compared.
+func TestWhomATrapCalls(t *testing.T) {
+	forwarded := snmpwire.Varbind{Name: snmpTrapAddress, Value: snmpwire.Value{Type: gosnmp.IPAddress, Octets: "\xc0\x00\x02\x02"}}
+	trap := func(community string, name snmpwire.OID, more ...snmpwire.Varbind) []byte {
+		return notification(t, gosnmp.SNMPv2Trap, community, name, more...)
+	}
+	for _, test := range []struct {
+		name, from string
+		datagram   []byte
+		want       string
+	}{
+		{"LLDP-MIB", "192.0.2.2:999", trap("c", tablesChange), "c"},
+		{"LLDP-V2-MIB", "192.0.2.2:999", trap("c", tablesChangeV2), "c"},
+		{"ours", "192.0.2.2:999", trap("c", append(mib.DefaultEnterprise.Root(), 1, 0, 1)), "c"},
+		{"the receiver's community", "192.0.2.2:999", trap("traps", tablesChange), "c"},
+		{"from the management address", "192.0.2.102:999", trap("c", tablesChange), "c"},
+		{"through a forwarder", "192.0.2.9:999", trap("c", tablesChange, forwarded), "c"},
+		{"a shared address", "192.0.2.1:999", trap("traps", tablesChange), "ab"},
+		{"a shared address and a target's port", "192.0.2.1:1161", trap("traps", tablesChange), "b"},
+		{"a shared address and a target's community", "192.0.2.1:999", trap("a", tablesChange), "a"},
+		{"another target's community", "192.0.2.2:999", trap("a", tablesChange), ""},
+		{"a wrong community", "192.0.2.2:999", trap("public", tablesChange), ""},
+		{"no community", "192.0.2.2:999", trap("", tablesChange), ""},
+		{"a stranger", "192.0.2.9:999", trap("traps", tablesChange), ""},
+		{"another kind of trap", "192.0.2.2:999", trap("c", linkDown), ""},
+	} {
+		d := newTestDriver(t, listening, time.Hour)
+		a, b, c := d.roster.enrol(credential{community: "a"}), d.roster.enrol(credential{community: "b"}), d.roster.enrol(credential{community: "c"})
+		a.listenTo(netip.MustParseAddrPort("192.0.2.1:161"), netip.Addr{})
+		b.listenTo(netip.MustParseAddrPort("192.0.2.1:1161"), netip.Addr{})
+		c.listenTo(netip.MustParseAddrPort("192.0.2.2:161"), netip.MustParseAddr("192.0.2.102"))
+
+		_, err := d.traps.handle(test.datagram, netip.MustParseAddrPort(test.from))
+		got := ""
+		for _, bell := range []*bell{a, b, c} {
+			if bell.withdraw(); len(bell.rung) > 0 {
+				got += bell.login.community
+			}
+		}
+		if got != test.want {
+			t.Errorf("%s: called %q (%v), want %q", test.name, got, err, test.want)
+		}
+		if len(d.roster.bySource)+len(d.roster.logins) > 0 {
+			t.Errorf("withdrawn devices left %v and %d credentials", d.roster.bySource, len(d.roster.logins))
+		}
+	}
+}
+
+func TestBurstOfTrapsIsCoalesced(t *testing.T) {
+	t.Parallel()
+	d := newTestDriver(t, listening, 24*time.Hour)
+	fixture.Run(t, d.Run)
+	device := newSwappable(t, loopback, 1)
+	latest := follow(t, open(t, d, device.address))
+	awaitNeighbors(t, latest, 1)
+
+	sender, err := net.Dial("udp", d.traps.socket.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer sender.Close()
+	began := time.Now()
+	trap := notification(t, gosnmp.SNMPv2Trap, snmprec.Community, tablesChange)
+	for range 512 {
+		if _, err := sender.Write(trap); err != nil {
+			t.Fatal(err)
+		}
+	}
+	device.plug(2)
+	inform := notification(t, gosnmp.InformRequest, snmprec.Community, tablesChange)
+	testenv.Eventually(t, func() error { return exchange(sender, inform, time.Second) })
+	awaitNeighbors(t, latest, 2)
+	if polls, limit := device.polls.Load(), 1+trapBurst+int32(time.Since(began)/trapGap); polls > limit {
+		t.Errorf("%d polls, want at most %d", polls, limit)
+	}
+}
+
+func FuzzTrap(f *testing.F) {
+	f.Add(notification(f, gosnmp.SNMPv2Trap, "traps", tablesChange))
+	f.Add(notification(f, gosnmp.InformRequest, "traps", linkDown))
+	discovery, _ := dialer{}.greeting().MarshalMsg()
+	f.Add(discovery)
+	cfg := listening
+	cfg.Traps.Users = []snmpwire.User{{Name: "u", AuthPassword: "example-auth"}}
+	d := newTestDriver(f, cfg, time.Hour)
+	peer := netip.MustParseAddrPort("192.0.2.1:161")
+	bell := d.roster.enrol(credential{community: "traps"})
+	bell.listenTo(peer, netip.Addr{})
+	f.Fuzz(func(t *testing.T, datagram []byte) {
+		bell.silence()
+		knowsCommunity := bytes.Contains(datagram, []byte("traps"))
+		if _, _ = d.traps.handle(datagram, peer); len(bell.rung) > 0 && !knowsCommunity {
+			t.Error("a datagram without a credential caused a poll")
+		}
+	})
+}

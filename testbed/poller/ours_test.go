@@ -1,0 +1,177 @@
+package poller
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
+)
+
+var user = northbound.SNMPUser{Name: "poller", Auth: "sha256", AuthPassword: "example-auth", Priv: "aes", PrivPassword: "example-priv"}
+
+func v3(address string, u northbound.SNMPUser) southbound.Target {
+	return southbound.Target{
+		Address: address, Protocol: "snmp",
+		Username: u.Name, Auth: u.Auth, AuthPassword: u.AuthPassword, Priv: u.Priv, PrivPassword: u.PrivPassword,
+	}
+}
+
+// serve runs an agent's SNMP side over a store, and returns where it listens.
+func serve(t *testing.T, cfg northbound.SNMPConfig, store *mib.Store) (address string, stop func()) {
+	t.Helper()
+	if cfg.AgentX == "" {
+		cfg.Listen, cfg.Community, cfg.Users = "127.0.0.1:0", "lab", []northbound.SNMPUser{user}
+	}
+	server, err := northbound.New(northbound.Config{SNMP: cfg, Log: quiet}, northbound.Source{Role: "agent", Name: "gpu01", Store: store})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return server.Addr("snmp"), fixture.Run(t, server.Run)
+}
+
+func agentStore() *mib.Store {
+	store := new(mib.Store)
+	store.Publish(mib.Self, fixture.Snapshot(&yang.ComputeLocal{Name: new("gpu01"), GraphicsMax: new(uint32(800))}))
+	return store
+}
+
+func addNeighbors(store *mib.Store, first, count uint32) {
+	store.Update(func(txn *mib.Txn) {
+		for i := first; i < first+count; i++ {
+			txn.Put(&yang.ComputeRemote{LocalPortIndex: &i, Index: &i, LocalPort: new(fmt.Sprint("swp", i)), ChassisId: new(fmt.Sprint("node", i))})
+		}
+	})
+}
+
+// supervise follows one target at an interval so long that only a trap brings a poll.
+func supervise(t *testing.T, traps southbound.TrapConfig, target southbound.Target) (awaitNeighbors func(int)) {
+	t.Helper()
+	store := new(mib.Store)
+	cfg := southbound.Config{PollInterval: 24 * time.Hour, SNMP: southbound.SNMPConfig{Traps: traps}, StateDir: t.TempDir(), Log: quiet}
+	supervisor, err := southbound.NewSupervisor(cfg, store, southbound.Query{})
+	if err == nil {
+		err = supervisor.SetTargets([]southbound.Target{target})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	fixture.Run(t, supervisor.Run)
+	awaitNeighbors = func(want int) {
+		t.Helper()
+		testenv.Eventually(t, func() error {
+			if snapshot := store.Snapshot(target.Address); snapshot.Contact().Fresh {
+				return wantRows[*yang.ComputeRemote](snapshot, want)
+			}
+			return fmt.Errorf("not fresh: %+v", store.Snapshot(target.Address).Contact())
+		})
+	}
+	awaitNeighbors(0)
+	return awaitNeighbors
+}
+
+func TestRandomRowsSurviveSNMP(t *testing.T) {
+	t.Parallel()
+	store := new(mib.Store)
+	address, _ := serve(t, northbound.SNMPConfig{}, store)
+	rapid.Check(t, func(rt *rapid.T) {
+		want := fixture.Change(rt, fixture.Change(rt, nil))
+		store.Publish(mib.Self, want)
+		target := v2c(address, "lab")
+		if rapid.IntRange(0, 4).Draw(rt, "version") == 3 {
+			target = v3(address, user)
+		}
+		got, err := fetch(t, target)
+		if err == nil {
+			err = fixture.Same(want, got)
+		}
+		if err != nil {
+			rt.Fatal(err)
+		}
+	})
+}
+
+// checkRefusals requires that each mistake in a v3 user is named, and no secret.
+func checkRefusals(t *testing.T, address string) {
+	for want, spoil := range map[string]func(*northbound.SNMPUser){
+		"unknown user":  func(u *northbound.SNMPUser) { u.Name = "nobody" },
+		"auth-password": func(u *northbound.SNMPUser) { u.AuthPassword = "example-wrong" },
+		"auth protocol": func(u *northbound.SNMPUser) { u.Auth = "sha" },
+		"priv-password": func(u *northbound.SNMPUser) { u.PrivPassword = "example-wrong" },
+		"level":         func(u *northbound.SNMPUser) { u.Priv, u.PrivPassword = "", "" },
+	} {
+		wrong := user
+		spoil(&wrong)
+		if _, err := fetch(t, v3(address, wrong)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "example-") {
+			t.Errorf("got %v, want an error that names the %s", err, want)
+		}
+	}
+}
+
+func TestWrongUserIsNamed(t *testing.T) {
+	t.Parallel()
+	address, _ := serve(t, northbound.SNMPConfig{}, agentStore())
+	checkRefusals(t, address)
+}
+
+func TestOurNotificationsBringAPoll(t *testing.T) {
+	t.Parallel()
+	for name, sink := range map[string]northbound.SNMPTarget{
+		"v2c trap": {Community: "lab"}, "v2c inform": {Community: "lab", Inform: true},
+		"v3 trap": {User: &user}, "v3 inform": {User: &user, Inform: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			store := agentStore()
+			sink.Address = freePort(t)
+			address, _ := serve(t, northbound.SNMPConfig{Notify: []northbound.SNMPTarget{sink}}, store)
+			target := v2c(address, "lab")
+			if sink.User != nil {
+				target = v3(address, user)
+			}
+			awaitNeighbors := supervise(t, southbound.TrapConfig{Listen: sink.Address}, target)
+			addNeighbors(store, 1, 512)
+			awaitNeighbors(512)
+			addNeighbors(store, 513, 1)
+			awaitNeighbors(513)
+		})
+	}
+}
+
+func TestSnmptrapBringsAPoll(t *testing.T) {
+	t.Parallel()
+	const tablesChange, tablesChangeV2 = "1.0.8802.1.1.2.0.0.1", "1.3.111.2.802.1.1.13.0.0.1"
+	const asUser = "-v3 -l authPriv -u poller -a SHA-256 -A example-auth -x AES -X example-priv"
+	for name, command := range map[string]string{
+		"v1 trap":    "-v1 -c traps @ 1.0.8802.1.1.2.0 127.0.0.1 6 1 0",
+		"v2c trap":   "-v2c -c traps @ 0 " + tablesChange,
+		"v2c inform": "-Ci -v2c -c lab @ 0 " + tablesChangeV2,
+		"v3 trap":    asUser + " -e 0x8000000001020304 @ 0 " + tablesChangeV2,
+		"v3 inform":  "-Ci " + asUser + " @ 0 " + tablesChange,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			store := agentStore()
+			address, _ := serve(t, northbound.SNMPConfig{}, store)
+			traps := southbound.TrapConfig{Listen: freePort(t), Community: "traps", Users: []southbound.SNMPUser{user}}
+			awaitNeighbors := supervise(t, traps, v2c(address, "lab"))
+			addNeighbors(store, 1, 1)
+
+			snmptrap := exec.CommandContext(t.Context(), testenv.Program(t, "snmptrap"), strings.Fields(strings.Replace(command, "@", traps.Listen, 1))...)
+			snmptrap.Env = append(snmptrap.Environ(), "MIBS=", "SNMP_PERSISTENT_DIR="+t.TempDir())
+			if output, err := snmptrap.CombinedOutput(); err != nil {
+				t.Fatalf("snmptrap: %v\n%s", err, output)
+			}
+			awaitNeighbors(1)
+		})
+	}
+}
