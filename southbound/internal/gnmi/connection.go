@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"sync/atomic"
 	"time"
@@ -28,6 +29,9 @@ const connectTimeout = 10 * time.Second
 type dialer struct {
 	keyring *auth.Keyring
 	target  session.Target
+	// gentle turns pings off. A gRPC server that was not told to expect them, as
+	// a switch's was not, hangs up on more than one in five minutes.
+	gentle atomic.Bool
 
 	turn    chan struct{} // A lock that can be waited for with a context.
 	current *connection
@@ -64,18 +68,25 @@ func (d *dialer) close() {
 func (d *dialer) dial(ctx context.Context) (*connection, error) {
 	config := d.keyring.ClientTLS(d.target.ServerName)
 	config.NextProtos = []string{"h2"}
-	secure := tls.Dialer{NetDialer: &net.Dialer{Timeout: connectTimeout}, Config: config}
+	c := &connection{target: &d.target, gentle: d.gentle.Load()}
+	tcp := &net.Dialer{Timeout: connectTimeout, KeepAlive: -1}
+	pings := keepalive.ClientParameters{Time: gnmiwire.PingAfter, Timeout: gnmiwire.PingTimeout}
+	if c.gentle {
+		tcp.KeepAliveConfig = net.KeepAliveConfig{Enable: true, Idle: 6 * time.Second, Interval: 3 * time.Second, Count: 3}
+		pings.Time = math.MaxInt64
+	}
+	secure := tls.Dialer{NetDialer: tcp, Config: config}
 	conn, err := secure.DialContext(ctx, "tcp", d.target.Address)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), explainTransport(d.target.Address, err))
 	}
-	c := &connection{target: &d.target, socket: &socket{Conn: conn}}
+	c.socket = &socket{Conn: conn}
 	c.channel, err = grpc.NewClient("passthrough:///target",
 		grpc.WithAuthority(cmp.Or(d.target.ServerName, d.target.Address)),
 		grpc.WithContextDialer(c.socket.handOver),
 		grpc.WithTransportCredentials(established{insecure.NewCredentials()}),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(gnmiwire.Codec{}), grpc.MaxCallRecvMsgSize(gnmiwire.MaxMessageBytes)),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: gnmiwire.PingAfter, Timeout: gnmiwire.PingTimeout}),
+		grpc.WithKeepaliveParams(pings),
 		grpc.WithStaticStreamWindowSize(gnmiwire.WindowBytes),
 		grpc.WithStaticConnWindowSize(gnmiwire.WindowBytes),
 		grpc.WithReadBufferSize(0), // TLS has its own.
@@ -95,6 +106,7 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 // A connection is gRPC over one socket, and is of no use once that is lost.
 type connection struct {
 	target  *session.Target
+	gentle  bool
 	socket  *socket
 	channel *grpc.ClientConn
 	api     gpb.GNMIClient

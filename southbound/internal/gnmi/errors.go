@@ -37,6 +37,9 @@ func (c *connection) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case errors.Is(err, io.EOF):
 		return fmt.Errorf("%s ended the subscription", address)
+	case s.Code() == codes.DeadlineExceeded:
+		c.socket.lost.Store(true)
+		return stoppedAnswering(address)
 	case !isStatus || s.Code() != codes.Unavailable:
 		return fmt.Errorf("%s: %s", address, message)
 	}
@@ -45,9 +48,13 @@ func (c *connection) explain(ctx context.Context, err error) error {
 		return explainTransport(address, *failure)
 	}
 	if strings.Contains(message, "keepalive") { // gRPC has no type for this.
-		return fmt.Errorf("%s stopped answering; check the process and the network", address)
+		return stoppedAnswering(address)
 	}
 	return fmt.Errorf("lost the connection to %s (%s); check that it runs", address, message)
+}
+
+func stoppedAnswering(address string) error {
+	return fmt.Errorf("%s stopped answering; check the process and the network", address)
 }
 
 func explainTransport(address string, err error) error {

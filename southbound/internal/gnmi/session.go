@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/internal/compute"
@@ -16,6 +19,9 @@ import (
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
 )
+
+// ourModel is the module that every role has.
+const ourModel = "rackvane-types"
 
 // A Driver opens gNMI sessions.
 type Driver struct {
@@ -69,7 +75,32 @@ func (c *client) Follow(ctx context.Context, query session.Query, publish func(*
 	if err != nil {
 		return err
 	}
+	offer, err := conn.capabilities(ctx)
+	if err != nil {
+		return conn.explain(ctx, err)
+	}
+	isSwitch := !slices.ContainsFunc(offer.GetSupportedModels(), func(m *gpb.ModelData) bool { return m.GetName() == ourModel })
+	if c.dialer.gentle.Store(isSwitch); conn.gentle != isSwitch {
+		conn.socket.lost.Store(true)
+		if conn, err = c.dialer.connect(ctx); err != nil {
+			return err
+		}
+	}
+	if isSwitch {
+		return conn.explain(ctx, c.driver.followSwitch(ctx, conn, offer.GetSupportedEncodings(), publish))
+	}
 	return conn.explain(ctx, conn.follow(ctx, query, publish))
+}
+
+// capabilities asks what the target has. One that cannot say has nothing of ours.
+func (c *connection) capabilities(ctx context.Context) (*gpb.CapabilityResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	offer, err := c.api.Capabilities(c.login(ctx), new(gpb.CapabilityRequest))
+	if status.Code(err) == codes.Unimplemented {
+		return new(gpb.CapabilityResponse), nil
+	}
+	return offer, err
 }
 
 // follow reads a target that has our model.

@@ -1,0 +1,232 @@
+package openconfig
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/hex"
+	"hash/crc32"
+	"iter"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// The names of openconfig-lldp-types, in the order in which IEEE 802.1AB numbers them.
+var (
+	chassisTypes = []string{"CHASSIS_COMPONENT", "INTERFACE_ALIAS", "PORT_COMPONENT", "MAC_ADDRESS", "NETWORK_ADDRESS", "INTERFACE_NAME", "LOCAL"}
+	portTypes    = []string{"INTERFACE_ALIAS", "PORT_COMPONENT", "MAC_ADDRESS", "NETWORK_ADDRESS", "INTERFACE_NAME", "AGENT_CIRCUIT_ID", "LOCAL"}
+	capabilities = []string{
+		"OTHER", "REPEATER", "MAC_BRIDGE", "WLAN_ACCESS_POINT", "ROUTER", "TELEPHONE",
+		"DOCSIS_CABLE_DEVICE", "STATION_ONLY", "C_VLAN", "S_VLAN", "TWO_PORT_MAC_RELAY",
+	}
+)
+
+// Snapshot returns the tree as rows, sharing with base those that are unchanged.
+func (t *Tree) Snapshot(base *mib.Snapshot, tlv compute.TLV) *mib.Snapshot {
+	t.changed = false
+	lldp := t.root.at("lldp")
+	var ports []*yang.ComputePort
+	var remotes []*yang.ComputeRemote
+	portIndexes := indexes{}
+	for keys, port := range lldp.at("interfaces").entries() {
+		name := clean(keys[0])
+		index := portIndexes.of(keys[0])
+		ports = append(ports, &yang.ComputePort{Index: &index, Name: name, Description: clean(port.leaf("state", "port-description"))})
+		for _, row := range neighbors(port, tlv) {
+			row.LocalPortIndex, row.LocalPort = &index, name
+			remotes = append(remotes, row)
+		}
+	}
+	txn := base.Begin()
+	mib.Replace(txn, local(lldp))
+	mib.Replace(txn, ports)
+	mib.Replace(txn, remotes)
+	return txn.Snapshot()
+}
+
+func local(lldp *node) []*yang.ComputeLocal {
+	leaf := func(name string) string { return cmp.Or(lldp.leaf("state", name), lldp.leaf("config", name)) }
+	row := &yang.ComputeLocal{
+		Name:              clean(leaf("system-name")),
+		Description:       clean(leaf("system-description")),
+		ManagementAddress: managementAddress(lldp),
+	}
+	row.ChassisId, row.ChassisIdSubtype = identifier(leaf("chassis-id"), leaf("chassis-id-type"), chassisTypes, lldpid.Chassis)
+	if yang.TableOf(row).Equal(row, new(yang.ComputeLocal)) {
+		return nil
+	}
+	return []*yang.ComputeLocal{row}
+}
+
+// neighbors returns a row for each of a port's neighbours. Of several entries
+// for one neighbour, the one sent last counts.
+func neighbors(port *node, tlv compute.TLV) []*yang.ComputeRemote {
+	latest := map[string]*node{}
+	for _, entry := range port.at("neighbors").entries() {
+		if row := remote(entry); row.ChassisId != nil {
+			id := row.GetChassisId() + "\x00" + row.GetPortId()
+			if rival := latest[id]; rival == nil || rival.at("state", "chassis-id").seen <= entry.at("state", "chassis-id").seen {
+				latest[id] = entry
+			}
+		}
+	}
+	var rows []*yang.ComputeRemote
+	taken := indexes{}
+	for _, id := range slices.Sorted(maps.Keys(latest)) {
+		row := remote(latest[id])
+		row.Index = new(taken.of(id))
+		if capacity, ok := capacityOf(latest[id], tlv); ok {
+			capacity.Fill(row)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func remote(entry *node) *yang.ComputeRemote {
+	state := entry.at("state")
+	row := &yang.ComputeRemote{
+		SystemName:        clean(state.leaf("system-name")),
+		SystemDescription: clean(state.leaf("system-description")),
+		PortDescription:   clean(state.leaf("port-description")),
+		ManagementAddress: managementAddress(entry),
+	}
+	row.ChassisId, row.ChassisIdSubtype = identifier(state.leaf("chassis-id"), state.leaf("chassis-id-type"), chassisTypes, lldpid.Chassis)
+	row.PortId, row.PortIdSubtype = identifier(state.leaf("port-id"), state.leaf("port-id-type"), portTypes, lldpid.Port)
+	if ttl, err := strconv.ParseUint(state.leaf("ttl"), 10, 16); err == nil {
+		row.Ttl = new(uint32(ttl))
+	}
+	for keys, capability := range entry.at("capabilities").entries() {
+		if bit := slices.Index(capabilities, keys[0]); bit >= 0 {
+			row.Capabilities = new(row.GetCapabilities() | 1<<bit)
+			if capability.leaf("state", "enabled") == "true" {
+				row.EnabledCapabilities = new(row.GetEnabledCapabilities() | 1<<bit)
+			}
+		}
+	}
+	return row
+}
+
+func identifier(spelled, kind string, kinds []string, format func(int, []byte) string) (id *string, subtype *uint32) {
+	if spelled == "" {
+		return nil, nil
+	}
+	number := 1 + slices.Index(kinds, strings.ToUpper(bare(kind)))
+	if number != lldpid.Unknown {
+		subtype = new(uint32(number))
+	}
+	// OpenConfig's IDs are text: six characters are not a MAC's six octets.
+	if len(spelled) == 6 {
+		number = lldpid.Unknown
+	}
+	return new(format(number, []byte(spelled))), subtype
+}
+
+// managementAddress returns a system's first IP address, from the leaf that
+// openconfig-lldp had before 1.0.0 or from the list that replaced it.
+func managementAddress(system *node) *string {
+	candidates := strings.Split(system.leaf("state", "management-address"), ",")
+	for keys := range system.at("mgmt-addresses").entries() {
+		candidates = append(candidates, keys[0])
+	}
+	for _, candidate := range candidates {
+		if ip, err := netip.ParseAddr(strings.TrimSpace(candidate)); err == nil {
+			return new(ip.WithZone("").String())
+		}
+	}
+	return nil
+}
+
+func capacityOf(entry *node, wanted compute.TLV) (compute.Capacity, bool) {
+	for keys, tlv := range entry.at("custom-tlvs").entries() {
+		oui, err := compute.ParseOUI(keys[1])
+		if err == nil && keys[0] == "127" && oui == wanted.OUI && subtypeIs(keys[2], wanted.Subtype) {
+			capacity, err := compute.Decode(octets(tlv.leaf("state", "value")))
+			return capacity, err == nil
+		}
+	}
+	return compute.Capacity{}, false
+}
+
+// subtypeIs reads a subtype, which the model leaves as free text: decimal, or
+// else hexadecimal.
+func subtypeIs(spelled string, subtype uint8) bool {
+	n, err := strconv.ParseUint(spelled, 10, 8)
+	if err != nil {
+		n, err = strconv.ParseUint(strings.TrimPrefix(strings.ToLower(spelled), "0x"), 16, 8)
+	}
+	return err == nil && n == uint64(subtype)
+}
+
+var hexPunctuation = strings.NewReplacer("0x", "", ":", "", ",", "", "-", "", " ", "")
+
+// octets reads a compute field. The model says binary, which is base64 in text;
+// hexadecimal is taken too, since at 16 octets the two cannot be confused.
+func octets(spelled string) []byte {
+	field, err := base64.StdEncoding.DecodeString(spelled)
+	if err != nil || len(field) != compute.FieldSize {
+		if field, err = hex.DecodeString(hexPunctuation.Replace(spelled)); err != nil {
+			return nil
+		}
+	}
+	return field
+}
+
+func clean(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return new(text.Truncate(text.Clean(s), maxTextBytes))
+}
+
+// indexes numbers names, since OpenConfig does not. A number depends on the name
+// alone, so it outlasts a reconnect, unless two names collide.
+type indexes map[uint32]bool
+
+func (taken indexes) of(name string) uint32 {
+	index := crc32.ChecksumIEEE([]byte(name))>>2 + 1
+	for taken[index] {
+		index++
+	}
+	taken[index] = true
+	return index
+}
+
+// at returns a descendant, or nil.
+func (n *node) at(names ...string) *node {
+	for _, name := range names {
+		if n != nil {
+			n = n.children[step{name: name}]
+		}
+	}
+	return n
+}
+
+func (n *node) leaf(names ...string) string {
+	if n = n.at(names...); n != nil {
+		return n.value
+	}
+	return ""
+}
+
+// entries yields the entries of the list in a container, in order of their keys.
+func (n *node) entries() iter.Seq2[[3]string, *node] {
+	return func(yield func([3]string, *node) bool) {
+		if n == nil {
+			return
+		}
+		for _, s := range slices.SortedFunc(maps.Keys(n.children), func(a, b step) int { return slices.Compare(a.keys[:], b.keys[:]) }) {
+			if !yield(s.keys, n.children[s]) {
+				return
+			}
+		}
+	}
+}
