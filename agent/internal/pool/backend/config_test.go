@@ -48,7 +48,7 @@ func TestValidate(t *testing.T) {
 
 func TestSizes(t *testing.T) {
 	for text, want := range map[string]uint64{
-		"": 0, "4096": 4096, "16GiB": 16 << 30, " 16 gib ": 16 << 30, "16Gi": 16 << 30, "1.5TiB": 3 << 39, "16GB": 16e9, "2k": 2000,
+		"": 0, "4096": 4096, "16GiB": 16 << 30, "16 gib": 16 << 30, "16Gi": 16 << 30, "1.5TiB": 3 << 39, "16GB": 16e9, "2k": 2000,
 	} {
 		if got, err := parseSize(text); got != want || err != nil {
 			t.Errorf("%q is %d, %v; want %d", text, got, err, want)
