@@ -13,6 +13,9 @@ import (
 // MaxMessage is the size in octets of the largest message received or sent.
 const MaxMessage = 8192
 
+// readBuffer holds a burst of traps, of which the usual size loses all but 270.
+const readBuffer = 1 << 20
+
 // A Socket is a UDP port that answers from the address that it was asked at,
 // which managers and firewalls insist on. One goroutine reads and replies.
 type Socket struct {
@@ -28,6 +31,7 @@ func Listen(setting, address string) (*Socket, error) {
 	if err != nil {
 		return nil, err
 	}
+	_ = conn.SetReadBuffer(readBuffer) // the kernel may grant less
 	s := &Socket{conn: conn, datagram: make([]byte, MaxMessage)}
 	if s.Addr().IP.IsUnspecified() {
 		// Whichever family the socket is not of refuses.

@@ -10,8 +10,10 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/internal/ifstat"
 	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
@@ -48,7 +50,7 @@ func (n netSNMP) snmpd(master string) *netns.Process {
 
 func (n netSNMP) snmptrapd(settings string) *netns.Process {
 	n.t.Helper()
-	return n.daemon("snmptrapd", "authCommunity log lab\n"+settings, "-n", "-X", "-F", `%P\t%v\n`, snmptrapdAddress)
+	return n.daemon("snmptrapd", "authCommunity log lab\n"+settings, "-n", "-X", "-F", `%P\t%v\n`, snmptrapdAddress, "udp6:[::1]:162")
 }
 
 // lldpd starts lldpd as a subagent, on ports that are cabled to each other.
@@ -151,7 +153,7 @@ func TestNotifications(t *testing.T) {
 		{Address: "127.0.0.1:9", Community: "lab", Inform: true}, // dead, which must delay no other
 		{Address: "127.0.0.1", Community: "lab"},
 		{Address: snmptrapdAddress, Community: "lab", Inform: true},
-		{Address: snmptrapdAddress, User: &trapper},
+		{Address: "::1", User: &trapper},
 		{Address: snmptrapdAddress, User: &informer, Inform: true},
 	}
 	tools, source := newNetSNMP(t, 0), node()
@@ -281,5 +283,46 @@ func TestInterfaceCountersComeFromTheKernel(t *testing.T) {
 	testenv.Eventually(t, func() error {
 		sent := here.Link("near").Attrs().Statistics.TxBytes
 		return tools.shows([]string{fmt.Sprintf("Counter64: %d\n", max(sent, 1))}, "snmpwalk", v2c, s.address, "ifHCOutOctets")
+	})
+}
+
+// A manager matches what one agent says of itself with what the other heard.
+func TestRealAgentsShowTheirLink(t *testing.T) {
+	t.Parallel()
+	if !netns.Enter(t) {
+		return
+	}
+	tools, here := newNetSNMP(t, 0), netns.Current(t)
+	netns.Cable(here, "eth1", here, "eth2")
+	var agents []*agent.Agent
+	for _, n := range []string{"1", "2"} {
+		a, err := agent.New(agent.Config{
+			Config: northbound.Config{StateDir: t.TempDir(), SNMP: listening()},
+			Name:   "gpu0" + n, ChassisID: "02:00:00:00:00:0" + n,
+			LLDP: agent.LLDPConfig{Mode: "native", Interfaces: []string{"eth" + n}, ManagementAddress: "192.0.2." + n},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		fixture.Run(t, a.Run)
+		agents = append(agents, a)
+	}
+	near, far := here.Link("eth1").Attrs().Index, here.Link("eth2").Attrs().Index
+	testenv.Eventually(t, func() error {
+		return tools.shows([]string{
+			fmt.Sprintf(".1.3.6.1.2.1.31.1.1.1.1.%d = STRING: eth2", far),
+			fmt.Sprintf(".1.3.6.1.2.1.31.1.1.1.10.%d = Counter64", far),
+			".1.0.8802.1.1.2.1.3.2.0 = Hex-STRING: 02 00 00 00 00 02",
+			fmt.Sprintf(`.1.0.8802.1.1.2.1.3.7.1.3.%d = STRING: "eth2"`, far),
+			".1.0.8802.1.1.2.1.3.8.1.3.1.4.192.0.2.2 = INTEGER: 5",
+		}, "snmpbulkwalk", v3, "-On", agents[1].Addr("snmp"), ".1")
+	})
+	testenv.Eventually(t, func() error {
+		return tools.shows([]string{
+			fmt.Sprintf(".1.0.8802.1.1.2.1.4.1.1.5.0.%d.1 = Hex-STRING: 02 00 00 00 00 02", near),
+			fmt.Sprintf(`.1.0.8802.1.1.2.1.4.1.1.7.0.%d.1 = STRING: "eth2"`, near),
+			fmt.Sprintf(".1.0.8802.1.1.2.1.4.2.1.3.0.%d.1.1.4.192.0.2.2 = ", near),
+			fmt.Sprintf(".1.0.8802.1.1.2.1.4.4.1.4.0.%d.1.0.0.94.42.1 = Hex-STRING", near),
+		}, "snmpbulkwalk", v3, "-On", agents[0].Addr("snmp"), ".1")
 	})
 }

@@ -77,7 +77,7 @@ func (v View) Get(name snmpwire.OID) snmpwire.Value {
 		if value.Type != 0 && slices.Equal(index, wanted) {
 			return value
 		}
-		break //nolint:staticcheck // only the first can match
+		break // only the first can match
 	}
 	return snmpwire.Value{Type: gosnmp.NoSuchInstance}
 }
