@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -81,6 +82,9 @@ func (c lldpcli) run(ctx context.Context, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return nil, fmt.Errorf("lldpcli %s: no answer within %v", args[0], commandTimeout)
+	}
 	if err != nil {
 		// Its lines are "TIME [LEVEL/part] message".
 		line, _, _ := strings.Cut(stderr.String(), "\n")

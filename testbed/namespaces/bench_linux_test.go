@@ -1,0 +1,137 @@
+package namespaces
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/internal/testenv/netns"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// BenchmarkCapacityChangeToController runs 200 agents, each a process in its own
+// namespace, in two domains. It times a change from before the gNMI Set on the
+// node, which stores it durably, to a subscriber of the controller. Half of the
+// GPU nodes are targets ("direct"); the others are heard by their leaf ("lldp").
+func BenchmarkCapacityChangeToController(b *testing.B) {
+	const leaves, nodesPerLeaf = 10, 19
+	l := newLab(b, netns.Enter)
+	if l == nil {
+		return
+	}
+	var nodes []*machine
+	var targets [2][]settings
+	for i := range leaves {
+		leaf := l.machine(fmt.Sprint("leaf", i)).startAgent(gpus(0, 0))
+		targets[i%2] = append(targets[i%2], leaf.overGNMI())
+		for port := range nodesPerLeaf {
+			node := l.machine(fmt.Sprint("gpu", len(nodes))).startAgent(gpus(800, 800))
+			cable(node, "eth0", leaf, fmt.Sprint("swp", port))
+			if len(nodes)%2 == 0 {
+				targets[i%2] = append(targets[i%2], node.overGNMI())
+			}
+			nodes = append(nodes, node)
+		}
+	}
+	controller := l.controller(l.collector("east", targets[0]...), l.collector("west", targets[1]...))
+	controller.awaitTotals(func(totals *yang.TopologyTotals) bool {
+		return totals.GetGraphicsFree() == uint64(800*len(nodes)) && int(totals.GetLinks()) == len(nodes)
+	})
+	await := followNodes(b, controller)
+	clients := make([]*southbound.Client, len(nodes))
+	for i, node := range nodes {
+		clients[i] = node.agent.client()
+		setRemaining(b, clients[i], 400) // connects
+		await(node.mac, 400)
+	}
+	time.Sleep(5 * time.Second) // for fast start to end, and transmit credits to return
+
+	var took [2][]time.Duration
+	for n := 0; b.Loop(); n++ {
+		i, remaining := n%len(nodes), uint32(n/len(nodes)%2*800)
+		start := time.Now()
+		setRemaining(b, clients[i], remaining)
+		await(nodes[i].mac, remaining)
+		took[i%2] = append(took[i%2], time.Since(start))
+		// A port may send one frame a second for ever. Faster changes would measure that limit.
+		time.Sleep(time.Until(start.Add(time.Second / time.Duration(len(nodes)))))
+	}
+	b.ReportMetric(0, "ns/op")
+	for i, path := range []string{"direct", "lldp"} {
+		slices.Sort(took[i])
+		for _, percent := range []int{50, 99} {
+			if n := len(took[i]); n > 0 {
+				b.ReportMetric(took[i][(n*percent+99)/100-1].Seconds()*1e3, fmt.Sprintf("%s-p%d-ms", path, percent))
+			}
+		}
+	}
+}
+
+// followNodes subscribes to a controller. The result waits until a node has so much remaining.
+func followNodes(b *testing.B, controller *role) func(id string, remaining uint32) {
+	var store mib.Store
+	watcher, client := store.Watch(mib.Self), controller.client()
+	b.Cleanup(watcher.Close)
+	fixture.Run(b, func(ctx context.Context) error {
+		query := southbound.Query{Tables: []*yang.Table{yang.TableFor[*yang.TopologyNode]()}}
+		if err := client.Follow(ctx, query, func(s *mib.Snapshot) { store.Publish(mib.Self, s) }); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	})
+	return func(id string, remaining uint32) {
+		ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
+		defer cancel()
+		for mib.Get(store.Snapshot(mib.Self), &yang.TopologyNode{Id: &id}).GetGraphicsRemaining() != remaining {
+			if watcher.Next(ctx) == nil {
+				b.Fatalf("%s never had %d remaining", id, remaining)
+			}
+		}
+	}
+}
+
+// BenchmarkIdleAgent watches, for 30 s an iteration, an agent with the default
+// timers that measures this machine, has two neighbours, listens for SNMP and is
+// followed by a collector. Its CPU time includes that of its probes' programs.
+func BenchmarkIdleAgent(b *testing.B) {
+	l := newLab(b, netns.Enter)
+	if l == nil {
+		return
+	}
+	node, leaf := l.machine("node"), l.machine("leaf")
+	cable(node, "eth0", leaf, "swp1")
+	cable(node, "eth1", leaf, "swp2")
+	defaults := settings{"lldp": settings{"interfaces": []string{"!mgmt"}}}
+	node.startAgent(defaults, settings{"snmp": settings{"listen": node.ip + ":1161", "community": "lab"}})
+	leaf.startAgent(defaults, gpus(0, 0))
+	l.collector("lab", node.overGNMI()).awaitTotals(func(totals *yang.TopologyTotals) bool { return totals.GetLinks() == 2 })
+	time.Sleep(5 * time.Second) // for fast start to end
+
+	usage := func() (cpuSeconds, residentBytes float64) {
+		process, err := procfs.NewProc(node.agent.PID())
+		if err != nil {
+			b.Fatal(err)
+		}
+		stat, statErr := process.Stat()
+		if statErr != nil {
+			b.Fatal(statErr)
+		}
+		const ticksPerSecond = 100
+		return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond, float64(stat.ResidentMemory())
+	}
+	before, _ := usage()
+	for b.Loop() {
+		time.Sleep(30 * time.Second)
+	}
+	after, resident := usage()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*(after-before)/b.Elapsed().Seconds(), "%-of-a-core")
+	b.ReportMetric(resident/(1<<20), "resident-MiB")
+}
