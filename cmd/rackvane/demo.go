@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/rackvane/rackvane/internal/statefile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/testbed"
 	"github.com/rackvane/rackvane/yang"
@@ -45,6 +46,11 @@ leaves the process, and no privilege is needed.`,
 		if dir, err = filepath.Abs(dir); err != nil {
 			return err
 		}
+		release, err := statefile.Lock(dir)
+		if err != nil {
+			return err
+		}
+		defer release.Close()
 		// An earlier run's would name ports that are closed.
 		if err := os.Remove(filepath.Join(dir, demoClient)); err != nil && !os.IsNotExist(err) {
 			return err

@@ -6,17 +6,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"github.com/rackvane/rackvane/internal/running"
+	"github.com/rackvane/rackvane/internal/statefile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/yang"
@@ -49,29 +47,15 @@ func New(role string, cfg northbound.Config) (*Daemon, error) {
 		StateDir: filepath.Join(cfg.StateDir, role),
 		Log:      cmp.Or(cfg.Log, slog.Default()),
 	}
-	err := d.lockStateDir()
-	if err == nil {
-		d.Running, err = running.Open(filepath.Join(d.StateDir, "running.json"), d.Store)
-	}
+	lock, err := statefile.Lock(d.StateDir)
 	if err != nil {
+		return nil, err
+	}
+	d.OnClose(lock.Close)
+	if d.Running, err = running.Open(filepath.Join(d.StateDir, "running.json"), d.Store); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
-}
-
-func (d *Daemon) lockStateDir() error {
-	if err := os.MkdirAll(d.StateDir, 0o700); err != nil {
-		return fmt.Errorf("state-dir: %w; name a folder that this user can write", err)
-	}
-	dir, err := os.Open(d.StateDir)
-	if err != nil {
-		return fmt.Errorf("state-dir: %w", err)
-	}
-	d.OnClose(dir.Close)
-	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return fmt.Errorf("state-dir: cannot lock %s (%w); stop the %s that uses it, or give each its own", d.StateDir, err, d.Role)
-	}
-	return nil
 }
 
 // Go adds a task, which returns nil once ctx ends. An error ends the role.

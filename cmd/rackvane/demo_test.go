@@ -1,0 +1,114 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rackvane/rackvane/internal/testenv"
+)
+
+// A runningDemo is the demo, once it is ready.
+type runningDemo struct {
+	dir     string
+	printed *transcript
+}
+
+func startDemo(t *testing.T) runningDemo {
+	t.Helper()
+	d := runningDemo{dir: filepath.Join(t.TempDir(), "the demo's state")}
+	d.printed = background(t, "demo", "--state-dir", d.dir)
+	testenv.Eventually(t, func() error {
+		if !strings.Contains(d.printed.String(), "gnmi_cli") {
+			return fmt.Errorf("the demo has printed %q", d.printed)
+		}
+		return nil
+	})
+	return d
+}
+
+// settings returns the flag for "client" (the controller), "east", "west" or "this-machine".
+func (d runningDemo) settings(server string) string {
+	return "--config=" + filepath.Join(d.dir, server+".yaml")
+}
+
+// suggestion returns the printed command that starts with the given words.
+func (d runningDemo) suggestion(t *testing.T, start string) string {
+	for line := range strings.Lines(d.printed.String()) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, start) {
+			return line
+		}
+	}
+	t.Fatalf("the demo suggests no %s", start)
+	return ""
+}
+
+func TestDemo(t *testing.T) {
+	d := startDemo(t)
+
+	t.Run("topology", func(t *testing.T) {
+		view := answer[topologyView](t, "topology", d.settings("client"))
+		var measured, states []string
+		for _, n := range view.Nodes {
+			if !n.Simulated {
+				measured = append(measured, n.Name)
+			}
+			states = append(states, n.Compute.State)
+		}
+		slices.Sort(states)
+		if got := fmt.Sprint(len(view.Nodes), len(view.Links), measured, slices.Compact(states)); got != "17 19 [this-machine] [fault forwarding reserved serving]" {
+			t.Errorf("got %s", got)
+		}
+	})
+	t.Run("compute only", func(t *testing.T) {
+		view := answer[topologyView](t, "topology", "--compute-only", d.settings("client"))
+		if len(view.Nodes) != 9 || view.Links == nil || len(view.Links) != 0 || len(view.Segments) != 1 || len(view.Segments[0].Nodes) != 9 {
+			t.Errorf("got %+v", view)
+		}
+	})
+	t.Run("neighbors", func(t *testing.T) {
+		own := answer[neighborsView](t, "neighbors", d.settings("this-machine")).Neighbors
+		relayed := answer[neighborsView](t, "neighbors", "--node", "this-machine", d.settings("east")).Neighbors
+		for _, got := range [][]neighborView{own, relayed} {
+			if len(got) != 1 || got[0].LocalPort != "eth0" || got[0].SystemName != "east-leaf1" || got[0].PortID != "swp1" {
+				t.Errorf("got %+v", got)
+			}
+		}
+	})
+	t.Run("the wrong role", func(t *testing.T) {
+		refuse(t, []string{"topology", d.settings("this-machine")}, "ask a collector or a controller")
+		refuse(t, []string{"neighbors", d.settings("east")}, "--node")
+		refuse(t, []string{"neighbors", "--node", "nobody", d.settings("east")}, "nobody")
+		refuse(t, []string{"demo", "--state-dir", d.dir}, "state-dir")
+		if _, err := os.Stat(filepath.Join(d.dir, demoClient)); err != nil {
+			t.Errorf("a second demo harmed the first: %v", err)
+		}
+	})
+	t.Run("load moves", func(t *testing.T) {
+		watched := background(t, "topology", "--watch", "-o", "json", d.settings("client"))
+		testenv.Eventually(t, func() error {
+			if strings.Count(watched.String(), "{\"nodes\":") < 2 {
+				return errors.New("--watch has shown no change")
+			}
+			return nil
+		})
+	})
+	t.Run("pasted snmpwalk", func(t *testing.T) {
+		testenv.Program(t, "snmpwalk")
+		output, err := exec.Command("sh", "-c", d.suggestion(t, "snmpwalk")).CombinedOutput()
+		if err != nil || !strings.Contains(string(output), `"gpu07"`) {
+			t.Errorf("%v: %s", err, output)
+		}
+	})
+	t.Run("pasted gnmi_cli", func(t *testing.T) {
+		output, err := exec.Command("sh", "-c", d.suggestion(t, "go tool gnmi_cli")+" -qt once -streaming_duration 3s").CombinedOutput()
+		if !strings.Contains(string(output), "topology/totals/nodes, 17") {
+			t.Errorf("%v: %s", err, output)
+		}
+	})
+}

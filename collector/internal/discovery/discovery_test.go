@@ -1,0 +1,56 @@
+package discovery
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// device returns a snapshot whose neighbours are pairs of chassis ID and address.
+func device(id string, neighbors ...string) *mib.Snapshot {
+	rows := []yang.Row{&yang.ComputeLocal{ChassisId: &id}}
+	for i := 0; i < len(neighbors); i += 2 {
+		rows = append(rows, &yang.ComputeRemote{Index: new(uint32(i)), ChassisId: &neighbors[i], ManagementAddress: &neighbors[i+1]})
+	}
+	return fixture.Snapshot(rows...)
+}
+
+func TestSearch(t *testing.T) {
+	policy, err := NewPolicy(Config{MaxTargets: 3, Allow: []Rule{
+		{Prefix: "192.0.2.0/24", Target: southbound.Target{Protocol: "SNMP", Community: "wide"}},
+		{Prefix: "192.0.2.129/25", Port: 1161, Target: southbound.Target{Protocol: "snmp", Community: "narrow"}},
+	}}, func(southbound.Target) error { return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	network := map[string]*mib.Snapshot{
+		"192.0.2.1:9339":   device("seed", "a", "::ffff:192.0.2.2", "outside", "198.51.100.1", "mac", "02:00:00:00:00:01", "a", "192.0.2.3"),
+		"192.0.2.2:161":    device("a", "seed", "192.0.2.9", "twin", "192.0.2.1", "b", "192.0.2.130"),
+		"192.0.2.130:1161": device("b", "a", "192.0.2.2", "c", "192.0.2.4", "over the limit", "192.0.2.5"),
+	}
+	start := time.Now()
+	search := func(earlier Found, keepSince time.Time, want string) Found {
+		t.Helper()
+		found := policy.Search([]string{"192.0.2.1:9339"}, func(address string) *mib.Snapshot { return network[address] }, earlier, start, keepSince)
+		var got []string
+		for _, target := range policy.Targets(found) {
+			got = append(got, target.Address+"/"+target.Community)
+		}
+		if slices.Sort(got); fmt.Sprint(got) != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
+		return found
+	}
+	found := search(nil, start, "[192.0.2.130:1161/narrow 192.0.2.2:161/wide 192.0.2.4:161/wide]")
+
+	// The seed's cable is pulled. What answered stays for a time, and a and b do not keep each other.
+	network["192.0.2.1:9339"] = device("seed")
+	found = search(found, start.Add(-time.Hour), "[192.0.2.130:1161/narrow 192.0.2.2:161/wide]")
+	search(found, start, "[]")
+}
