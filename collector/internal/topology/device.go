@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -66,6 +67,7 @@ func (g *Graph) readNeighbor(r *report, before, after *yang.ComputeRemote) {
 	if is.to.node != "" {
 		row := r.claim(is.to.node, yang.NodeSourceNeighbor, after)
 		row.Name, row.Description, row.ManagementAddress = after.SystemName, after.SystemDescription, after.ManagementAddress
+		row.Simulated = present(after.GetSystemDescription() == compute.SimulatedDescription)
 		g.assertClaim(is.origin, row)
 	}
 	if was == is {
@@ -126,7 +128,6 @@ func setCapacity(row *yang.TopologyNode, from withCapacity) {
 
 // inventory counts a node's healthy GPUs and accelerators by model.
 func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
-	const unit = 100
 	type kind struct {
 		class yang.ComputeClass
 		model string
@@ -146,9 +147,9 @@ func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
 			rows[k] = row
 		}
 		// A class that the settings state is one row for all its devices.
-		whole := device.GetMax() / unit
+		whole := device.GetMax() / compute.Unit
 		*row.Devices += whole
-		*row.Idle += min(whole, (device.GetRemaining()+unit-idlePercent)/unit)
+		*row.Idle += min(whole, (device.GetRemaining()+compute.Unit-idlePercent)/compute.Unit)
 	}
 	return slices.Collect(maps.Values(rows))
 }
