@@ -5,15 +5,16 @@ import (
 	"cmp"
 	"encoding/json"
 	"encoding/xml"
+	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"github.com/rackvane/rackvane/yang"
 )
 
 const pieceBytes = 32 << 10
 
-// A writer hands its output on in pieces that end between elements. None splits
-// a character, so each can be a NETCONF chunk for clients that decode chunks singly.
+// A writer hands its output on in pieces, and keeps the first error.
 type writer struct {
 	to      io.Writer
 	pending bytes.Buffer
@@ -80,16 +81,30 @@ func (w *writer) xmlElement(n *Node, members []Node, parent *yang.Module) {
 	w.put("</", n.Name, ">")
 }
 
+// xmlText writes ASCII alone, since ncclient drops its session when a character
+// lies across two of its reads.
 func (w *writer) xmlText(s string) {
+	start := w.pending.Len()
 	w.scratch = append(w.scratch[:0], s...)
 	_ = xml.EscapeText(&w.pending, w.scratch) // A buffer takes everything.
+	escaped := w.pending.Bytes()[start:]
+	if utf8.RuneCount(escaped) == len(escaped) {
+		return
+	}
+	w.pending.Truncate(start)
+	for _, r := range string(escaped) {
+		if r < utf8.RuneSelf {
+			w.pending.WriteRune(r)
+		} else {
+			fmt.Fprintf(&w.pending, "&#x%X;", r)
+		}
+	}
 }
 
-// WriteJSON writes an object of these members, which must have their Module, as
-// in RFC 7951.
-func WriteJSON(to io.Writer, members ...Node) error {
+// WriteJSON writes a node, which must have its Module, as an RFC 7951 document.
+func WriteJSON(to io.Writer, root Node) error {
 	w := writer{to: to}
-	w.jsonObject(members, nil)
+	w.jsonObject([]Node{root}, nil)
 	w.flush(1)
 	return w.err
 }

@@ -133,7 +133,12 @@ func (s *session) get(r request) (datatree.Node, error) {
 	if s.server.Networks {
 		roots = append(roots, rfc8345.View(snapshot))
 	}
-	return data(append(roots, s.server.library.modulesState(), s.server.netconfState(), streams()), r)
+	roots = append(roots, s.server.library.modulesState(), s.server.netconfState())
+	if r.parameters["filter"] != nil {
+		// The streams have no YANG module, so unasked they would fail a client that validates.
+		roots = append(roots, streams())
+	}
+	return data(roots, r)
 }
 
 func (s *session) getConfig(r request) (datatree.Node, error) {

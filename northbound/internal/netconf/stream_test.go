@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -96,4 +98,16 @@ func cpuTime(b *testing.B, times int, run func() error) time.Duration {
 		}
 	}
 	return used() - before
+}
+
+func TestClientThatStopsReadingIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, _ := unconnected(t)
+		near, far := net.Pipe()
+		defer far.Close()
+		client, began := server.newSession("reader", "", near, func() { _ = near.Close() }), time.Now()
+		if err := client.send(client.answer(t.Context(), []byte(rpc("<get/>")))); err == nil || time.Since(began) != writeTimeout {
+			t.Errorf("after %v: %v", time.Since(began), err)
+		}
+	})
 }
