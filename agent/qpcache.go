@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/rackvane/rackvane/agent/internal/qpcache"
+	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
 	"github.com/rackvane/rackvane/internal/qppolicy"
 	"github.com/rackvane/rackvane/internal/qptrace"
@@ -18,6 +19,8 @@ type (
 	QPCacheConfig = qpcache.Config
 	// NICConfig holds the settings of one RDMA NIC.
 	NICConfig = qpcache.NICConfig
+	// A ServiceRule names the service that owns a queue pair.
+	ServiceRule = rdma.Rule
 )
 
 func (a *Agent) setUpQPCache(cfg Config) error {

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/northbound"
+)
+
+func runQP(ctx context.Context, args ...string) (stdout, stderr string, status int) {
+	var out, errs bytes.Buffer
+	status = run(ctx, append([]string{"qp"}, args...), &out, &errs)
+	return out.String(), errs.String(), status
+}
+
+func traceFile(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "trace.csv")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestQPReplay(t *testing.T) {
+	path := traceFile(t, "time_us,service,qp\n0,a,1\n1,a,2\n2,a,3\n3,a,1\n2,a,1\n")
+	out, errs, _ := runQP(t.Context(), "replay", path, "--capacity", "2", "-o", "json")
+	want := `{"accesses":5,"capacity":2,"lru":{"exchanges":4,"moved":4},"policy":{"exchanges":4,"moved":4},` +
+		`"optimum":{"exchanges":3,"moved":3},"unordered-line":6}`
+	if got := strings.Join(strings.Fields(out), ""); got != want || !strings.Contains(errs, "backwards at line 6") {
+		t.Errorf("got %s and %q", got, errs)
+	}
+	for want, args := range map[string][]string{
+		"trace.csv: line 3: qp": {traceFile(t, "time_us,service,qp\n0,a,1\n1,a,x\n")},
+		"capacity is 0":         {path, "--capacity", "0"},
+	} {
+		if out, errs, status := runQP(t.Context(), append([]string{"replay"}, args...)...); status == 0 || out != "" || !strings.Contains(errs, want) {
+			t.Errorf("got %d, %q and %q, want %q", status, out, errs, want)
+		}
+	}
+}
+
+// busyNICAgent returns the flags of a client of an agent with a simulated NIC.
+func busyNICAgent(t *testing.T) []string {
+	tls := fixture.Certificates(t)("operator")
+	a, err := agent.New(agent.Config{
+		Config: northbound.Config{
+			StateDir: t.TempDir(), TLS: tls, Users: []northbound.User{{Name: "operator", Role: "admin"}},
+			GNMI: northbound.GNMIConfig{Listen: "127.0.0.1:0"}, Log: slog.New(slog.DiscardHandler),
+		},
+		Name: "gpu01", ChassisID: "02:00:00:00:00:01", LLDP: agent.LLDPConfig{Mode: "off"},
+		QPCache: agent.QPCacheConfig{
+			Kernel: new(false), Interval: 100 * time.Millisecond,
+			NICs: []agent.NICConfig{{Name: "sim0", Driver: "simulated", LoadPeriod: time.Second}},
+		},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	fixture.Run(t, a.Run)
+	return []string{"--server", a.Addr("gnmi"), "--ca", tls.CA, "--cert", tls.Cert, "--key", tls.Key}
+}
+
+func TestQPShow(t *testing.T) {
+	t.Parallel()
+	show := append([]string{"show"}, busyNICAgent(t)...)
+	testenv.Eventually(t, func() error {
+		out, errs, _ := runQP(t.Context(), show...)
+		for _, want := range []string{"gpu01  sim0  512", "simulated", "above threshold", "Next swap: ", "1000-1127", "192.0.2.1"} {
+			if !strings.Contains(out, want) {
+				return fmt.Errorf("no %q in %s%s", want, out, errs)
+			}
+		}
+		return nil
+	})
+	var got struct {
+		NICs []struct {
+			Name     string
+			QPs      int
+			Counters struct{ Accesses uint64 }
+			Services []struct{ Name string }
+		}
+	}
+	out, _, _ := runQP(t.Context(), append(show, "--node", "gpu01", "-o", "json")...)
+	if err := json.Unmarshal([]byte(out), &got); err != nil || len(got.NICs) != 1 ||
+		got.NICs[0].QPs != 1024 || got.NICs[0].Counters.Accesses == 0 || len(got.NICs[0].Services) != 8 {
+		t.Errorf("%v in %s", err, out)
+	}
+	if _, errs, status := runQP(t.Context(), append(show, "--nic", "absent")...); status == 0 || !strings.Contains(errs, "no such RDMA NIC") {
+		t.Errorf("got %d, %q", status, errs)
+	}
+}
+
+func TestQPRecordWritesWhatReplayReads(t *testing.T) {
+	t.Parallel()
+	path := traceFile(t, "kept")
+	record := append([]string{"record", path}, busyNICAgent(t)...)
+	testenv.Eventually(t, func() error {
+		if _, errs, _ := runQP(t.Context(), append(record, "--nic", "absent")...); !strings.Contains(errs, "one of sim0") {
+			return fmt.Errorf("got %q", errs)
+		}
+		return nil
+	})
+	if content, _ := os.ReadFile(path); string(content) != "kept" {
+		t.Errorf("a failed recording left %q", content)
+	}
+	testenv.Eventually(t, func() error {
+		_, summary, _ := runQP(t.Context(), append(record, "--duration", "1500ms")...)
+		out, errs, _ := runQP(t.Context(), "replay", path, "-o", "json")
+		var got agent.QPReplay
+		if json.Unmarshal([]byte(out), &got) != nil || errs != "" || got.Policy.Exchanges*2 >= got.LRU.Exchanges ||
+			!strings.Contains(summary, fmt.Sprintf("recorded %d accesses on sim0", got.Accesses)) {
+			return fmt.Errorf("%s%s%s", summary, out, errs)
+		}
+		return nil
+	})
+}
