@@ -1,6 +1,118 @@
 package collector
 
-// PoolConfig holds the settings of the pool.
-type PoolConfig struct{}
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
 
-func (c *Collector) setUpPool(Config) error { return nil }
+	"github.com/rackvane/rackvane/collector/internal/allocation"
+	"github.com/rackvane/rackvane/collector/internal/ledger"
+	"github.com/rackvane/rackvane/collector/internal/manager"
+	"github.com/rackvane/rackvane/internal/daemon"
+	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/mib"
+)
+
+const ledgerFile = "ledger.db"
+
+// PoolConfig holds the settings of the pool's manager.
+type PoolConfig struct {
+	// Policy is nearest, the default, or pack or spread.
+	Policy string `mapstructure:"policy"`
+	// Prefix gives pool ports their addresses. Without it they keep their own.
+	Prefix string      `mapstructure:"prefix"`
+	Quotas []PoolQuota `mapstructure:"quotas"`
+}
+
+// A PoolQuota limits how many entities of a kind a host holds.
+type PoolQuota struct {
+	// Host is a name. Without it, the quota is for each host that has no other.
+	Host  string `mapstructure:"host"`
+	Kind  string `mapstructure:"kind"`
+	Limit *int   `mapstructure:"limit"`
+}
+
+func (p PoolConfig) parse(domain string) (cfg allocation.Config, err error) {
+	cfg = allocation.Config{Domain: domain, NewToken: func() grant.Token { return grant.Token(rand.Text()) }}
+	if cfg.Policy, err = grant.ParsePolicy(p.Policy); err != nil {
+		return cfg, fmt.Errorf("pool.%w", err)
+	}
+	if p.Prefix != "" {
+		if cfg.Prefix, err = netip.ParsePrefix(p.Prefix); err != nil || cfg.Prefix.Bits() > cfg.Prefix.Addr().BitLen()-2 {
+			return cfg, fmt.Errorf("pool.prefix is %q; give a network with room for hosts, such as 10.99.0.0/16", p.Prefix)
+		}
+	}
+	for i, q := range p.Quotas {
+		kind, err := grant.ParseKind(q.Kind)
+		host := cmp.Or(q.Host, allocation.EveryHost)
+		switch {
+		case err != nil:
+			return cfg, fmt.Errorf("pool.quotas[%d]: %w", i, err)
+		case q.Limit == nil || *q.Limit < 0:
+			return cfg, fmt.Errorf("pool.quotas[%d]: set limit to 0 or more entities", i)
+		case slices.ContainsFunc(cfg.Quotas, func(known allocation.Quota) bool { return known.Host == host && known.Kind == kind }):
+			return cfg, fmt.Errorf("pool.quotas[%d]: host %s already has a quota of kind %s; keep one", i, host, kind)
+		}
+		cfg.Quotas = append(cfg.Quotas, allocation.Quota{Host: host, Kind: kind, Limit: *q.Limit})
+	}
+	return cfg, nil
+}
+
+func (c *Collector) setUpPool(cfg Config) error {
+	env := manager.Env{Served: c.daemon.Store, Targets: &c.targets, Send: c.south.Edit, Log: c.daemon.Log}
+	if c.controller {
+		overview := manager.NewOverview(env)
+		c.editPoolWith(overview)
+		c.daemon.Go(overview.Run)
+		return nil
+	}
+	settings, err := cfg.Pool.parse(c.daemon.Name)
+	if err != nil {
+		return err
+	}
+	l, err := ledger.OpenBolt(filepath.Join(c.daemon.StateDir, ledgerFile))
+	if err != nil {
+		return err
+	}
+	c.daemon.OnClose(l.Close)
+	m := manager.New(settings, env)
+	c.editPoolWith(m)
+	c.daemon.Go(func(ctx context.Context) error { return m.Run(ctx, l) })
+	return m.Show(context.Background(), l)
+}
+
+func (c *Collector) editPoolWith(editor mib.Editor) {
+	for _, table := range manager.Tables() {
+		c.daemon.Editors[table] = editor
+	}
+}
+
+// RestorePool makes a copy of a collector's /pool tables the ledger of a stopped
+// collector. It returns where it has kept the ledger that was there, if any.
+func RestorePool(cfg Config, backup *mib.Snapshot) (kept string, err error) {
+	contents, err := manager.Restored(backup)
+	if err != nil {
+		return "", fmt.Errorf("the backup is damaged (%w); use another", err)
+	}
+	d, err := daemon.New("collector", cfg.Config)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, d.Close()) }()
+	path := filepath.Join(d.StateDir, ledgerFile)
+	kept = path + time.Now().UTC().Format(".20060102T150405.000")
+	if err := os.Link(path, kept); errors.Is(err, fs.ErrNotExist) {
+		kept = ""
+	} else if err != nil {
+		return "", err
+	}
+	return kept, ledger.CreateBolt(path, contents)
+}

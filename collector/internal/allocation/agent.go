@@ -45,6 +45,7 @@ type agent struct {
 	scheduling
 	// ordered is true once this term has sent the agent anything.
 	ordered bool
+	refusal string // Why the last order did not arrive.
 
 	entities []*entity
 	shelves  []*shelf
@@ -105,6 +106,10 @@ func (e *Engine) SetAgent(report Agent) {
 		}
 	}
 }
+
+// SetRefusal notes why orders do not reach an agent, or that they do. It is only
+// shown: reports alone say what an order has done.
+func (e *Engine) SetRefusal(agentGUID, refusal string) { e.agent(agentGUID).refusal = refusal }
 
 // SetEntity takes a device's report of an entity.
 func (e *Engine) SetEntity(agentGUID string, report Report) {
@@ -200,7 +205,7 @@ type quotaKey struct {
 
 // room returns how many more entities of a kind a host may hold.
 func (e *Engine) room(a *agent, kind yang.PoolKind) (room int, limited bool) {
-	for _, key := range [...]quotaKey{{a.Name, kind, false}, {a.Name, kind, true}, {"*", kind, false}, {"*", kind, true}} {
+	for _, key := range [...]quotaKey{{a.Name, kind, false}, {a.Name, kind, true}, {EveryHost, kind, false}, {EveryHost, kind, true}} {
 		if limit, ok := e.quotas[key]; ok {
 			return limit - a.held[kind], true
 		}
@@ -230,7 +235,7 @@ func (e *Engine) setQuota(q Quota, present bool) {
 	e.write(q, !present)
 	e.mayServe = true
 	for _, guid := range slices.Sorted(maps.Keys(e.agents)) {
-		if a := e.agents[guid]; q.Host == "*" || q.Host == a.Name {
+		if a := e.agents[guid]; q.Host == EveryHost || q.Host == a.Name {
 			e.touch(a)
 		}
 	}

@@ -74,7 +74,7 @@ func (e *Engine) review(x *entity) {
 		e.free(x, "")
 	case x.Generation == g.Generation && x.Host != x.demand.Host:
 		e.free(x, "an earlier manager granted it to another host")
-	case x.owner == nil && g.Forced:
+	case g.Forced && (x.owner == nil || (x.Fault != "" && x.Ending(g.Generation))):
 		e.free(x, "its device is gone")
 	case !g.live():
 	case x.Ending(g.Generation) || x.atHost().Ending(g.Generation):

@@ -64,8 +64,10 @@ type Drain struct {
 	Evict  bool   `json:"evict,omitempty"`
 }
 
-// A Quota limits what a host holds of one kind. The host "*" is each host that
-// has no quota of its own.
+// EveryHost names, in a quota, each host that has none of its own.
+const EveryHost = "default"
+
+// A Quota limits what a host holds of one kind.
 type Quota struct {
 	Host  string        `json:"host"`
 	Kind  yang.PoolKind `json:"kind"`

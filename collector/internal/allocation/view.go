@@ -33,10 +33,10 @@ func (v *view) noteDemand(d *demand) {
 	}
 }
 
-// Publish writes the rows that have changed since the last call. It must not
-// follow a step whose writes are not in the ledger.
-func (e *Engine) Publish(txn *mib.Txn) {
-	for _, t := range e.work { // Shown as they are, though a step may be long in coming.
+// Preview is Publish before the first step, which a full disk may keep from
+// ever counting.
+func (e *Engine) Preview(txn *mib.Txn) {
+	for _, t := range e.work {
 		switch t := t.(type) {
 		case *entity:
 			e.view.noteEntity(t)
@@ -44,12 +44,19 @@ func (e *Engine) Publish(txn *mib.Txn) {
 			e.view.noteDemand(t)
 		}
 	}
+	e.Publish(txn)
+}
+
+// Publish writes the rows that have changed since the last call. It must not
+// follow a step whose writes are not in the ledger.
+func (e *Engine) Publish(txn *mib.Txn) {
 	for _, w := range e.view.writes {
 		e.publishRecord(txn, w)
 	}
 	for _, x := range e.view.entities {
-		if x.stale = false; x.owner != nil || x.grant != nil {
-			txn.Put(e.entityRow(x))
+		x.stale = false
+		if known := e.entities[x.GUID]; known != nil && (known.owner != nil || known.grant != nil) {
+			txn.Put(e.entityRow(known))
 		} else {
 			txn.Delete(&yang.PoolEntity{Guid: &x.GUID})
 		}
@@ -141,6 +148,8 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 		return state, "no device reports it"
 	case !x.owner.Reachable:
 		return state, "its device is unreachable"
+	case len(x.sent) > 0 && e.agents[x.sent[0].Agent].refusal != "":
+		return state, e.agents[x.sent[0].Agent].refusal
 	case x.Err != "":
 		return state, "device: " + x.Err
 	case x.grant != nil && !x.demand.host.Reachable:

@@ -1,0 +1,90 @@
+package pool
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rackvane/rackvane/agent/internal/pool/backend"
+	"github.com/rackvane/rackvane/internal/bytesize"
+	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/text"
+)
+
+const (
+	defaultInterval = 5 * time.Second
+	maxListed       = 64 // Ports, and demands.
+)
+
+// Config holds an agent's settings for the pool.
+type Config struct {
+	// Host lets the manager register entities here.
+	Host    bool               `mapstructure:"host"`
+	Demands []Demand           `mapstructure:"demands"`
+	Attach  backend.HostConfig `mapstructure:"attach"`
+
+	Devices []backend.DeviceConfig `mapstructure:"devices"`
+	// Interval is how often devices are checked. The default is 5s.
+	Interval time.Duration `mapstructure:"interval"`
+
+	// Ports are the interfaces that get an address from the manager. Devices
+	// are reached at the first.
+	Ports []string `mapstructure:"ports"`
+}
+
+// A Demand stands for as long as it is in the settings, and waits until it can be met.
+type Demand struct {
+	ID      string        `mapstructure:"id"`
+	Kind    string        `mapstructure:"kind"`
+	Count   int           `mapstructure:"count"`
+	MinSize string        `mapstructure:"min-size"`
+	Model   string        `mapstructure:"model"`
+	Policy  string        `mapstructure:"policy"`
+	Lease   time.Duration `mapstructure:"lease"`
+	Repeat  bool          `mapstructure:"repeat"`
+}
+
+func (c Config) empty() bool { return !c.Host && len(c.Devices)+len(c.Ports) == 0 }
+
+// check returns the demands as needs.
+func (c Config) check() (needs []grant.Need, err error) {
+	switch {
+	case c.Interval < 0:
+		return nil, errors.New("pool.interval is negative; give a duration such as 5s")
+	case len(c.Demands) > 0 && !c.Host:
+		return nil, errors.New("pool.demands are those of a host; set pool.host to true")
+	case len(c.Demands) > maxListed || len(c.Ports) > maxListed:
+		return nil, fmt.Errorf("pool.demands and pool.ports list at most %d each; remove some", maxListed)
+	}
+	for i, port := range c.Ports {
+		if port == "" || len(port) > 64 || text.Clean(port) != port || slices.Index(c.Ports, port) != i {
+			return nil, fmt.Errorf("pool.ports[%d] is %q; name each interface once", i, port)
+		}
+	}
+	for i, d := range c.Demands {
+		need, err := d.need()
+		if err == nil && slices.ContainsFunc(needs, func(n grant.Need) bool { return n.ID == need.ID }) {
+			err = fmt.Errorf("id %s is listed twice; give each its own", need.ID)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("pool.demands[%d]: %w", i, err)
+		}
+		needs = append(needs, need)
+	}
+	return needs, backend.Validate(c.Devices)
+}
+
+func (d Demand) need() (n grant.Need, err error) {
+	n = grant.Need{ID: d.ID, Count: d.Count, Model: text.Truncate(text.Clean(d.Model), 255), Lease: d.Lease, Repeat: d.Repeat, Queue: true}
+	if n.Kind, err = grant.ParseKind(d.Kind); err != nil {
+		return n, err
+	}
+	if n.Policy, err = grant.ParsePolicy(d.Policy); err != nil {
+		return n, err
+	}
+	if n.MinSize, err = bytesize.Parse(d.MinSize); err != nil {
+		return n, fmt.Errorf("min-%w", err)
+	}
+	return n, n.Check()
+}

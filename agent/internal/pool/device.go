@@ -1,0 +1,136 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/rackvane/rackvane/agent/internal/pool/backend"
+	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// failuresForFault is how many checks of a device must fail in a row before its
+// entities count as failed. That has them wiped, so one time-out must not do.
+const failuresForFault = 3
+
+type device struct {
+	backend.Device
+	cfg        backend.DeviceConfig
+	enumerated chan struct{} // Closed after the first attempt.
+}
+
+// An entity is what a device last said of one.
+type entity struct {
+	backend.Entity
+	guid   string
+	place  grant.Place
+	traits backend.Inventory // Without its entities.
+}
+
+// guidOf derives a GUID from the agent's, which is random, and a thing's names.
+func (m *Member) guidOf(names ...string) string {
+	guid := uuid.MustParse(m.guid)
+	for _, name := range names {
+		guid = uuid.NewSHA1(guid, []byte(name))
+	}
+	return guid.String()
+}
+
+// watch enumerates a device until ctx ends.
+func (m *Member) watch(ctx context.Context, d *device) {
+	enumerated := sync.OnceFunc(func() { close(d.enumerated) })
+	ticker := time.NewTicker(m.cfg.Interval)
+	defer ticker.Stop()
+	var known backend.Inventory
+	for failures, first := 0, true; ; first = false {
+		inventory, err := d.Enumerate(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			if failures++; failures == 1 {
+				m.log.Warn("a pool device has failed", "device", d.cfg.Name, "error", err)
+			}
+			m.showDevice(d, known, tidy(err.Error()), failures >= failuresForFault)
+		case first || failures > 0 || !reflect.DeepEqual(inventory, known):
+			known, failures = inventory, 0
+			m.showDevice(d, known, "", true)
+		}
+		enumerated()
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// showDevice publishes a device and, if its state is certain, its entities.
+func (m *Member) showDevice(d *device, inventory backend.Inventory, fault string, certain bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	name := d.cfg.Name
+	m.store.Update(func(txn *mib.Txn) {
+		txn.Put(&yang.PoolDevice{
+			Guid: new(m.guidOf(name)), Name: &name, Node: &m.name, Backend: &d.cfg.Backend,
+			Entities: new(uint32(len(inventory.Entities))), Simulated: &inventory.Simulated, Fault: grant.Leaf(fault),
+		})
+		if !certain {
+			return
+		}
+		listed, traits := map[string]bool{}, inventory
+		traits.Entities = nil
+		for _, e := range inventory.Entities {
+			x := &entity{Entity: e, guid: m.guidOf(name, e.Name), place: grant.Place{Device: name, Name: e.Name}, traits: traits}
+			x.Fault = cmp.Or(fault, x.Fault)
+			m.entities[x.guid], listed[x.guid] = x, true
+			m.publish(txn, grant.Key{Side: grant.Device, Entity: x.guid})
+		}
+		m.dropUnlisted(txn, name, listed, cmp.Or(fault, "its device no longer lists it"))
+	})
+}
+
+// dropUnlisted removes a device's entities that are gone. One that has been
+// granted stays, as failed, so that the manager sees its grant end.
+func (m *Member) dropUnlisted(txn *mib.Txn, device string, listed map[string]bool, fault string) {
+	for _, r := range m.stored {
+		if r.Place.Device == device && m.entities[r.Entity] == nil {
+			m.noteUnlisted(txn, r, fault)
+		}
+	}
+	for guid, x := range m.entities {
+		if x.place.Device != device || listed[guid] {
+			continue
+		}
+		key := grant.Key{Side: grant.Device, Entity: guid}
+		if _, granted := m.keeper.Record(key); granted {
+			x.Fault = fault
+			m.publish(txn, key)
+		} else {
+			delete(m.entities, guid)
+			txn.Delete(&yang.PoolEntity{Guid: &guid})
+		}
+	}
+}
+
+func (m *Member) noteUnlisted(txn *mib.Txn, r grant.Record, fault string) {
+	if !r.Cleared {
+		m.entities[r.Entity] = &entity{Entity: backend.Entity{Name: r.Place.Name, Fault: fault}, guid: r.Entity, place: r.Place}
+		m.publish(txn, r.Key)
+	}
+}
+
+func (m *Member) entityRow(x *entity, status grant.Status) *yang.PoolEntity {
+	row := status.Entity(x.guid)
+	row.Name, row.Device, row.DeviceGuid, row.Node = new(tidy(x.Name)), new(x.place.Device), new(m.guidOf(x.place.Device)), &m.name
+	row.Kind, _ = grant.ParseKind(x.Kind) // An entity of no known kind meets no request.
+	row.Size, row.Model, row.Fault = grant.Leaf(x.Size), grant.Leaf(tidy(x.Model)), grant.Leaf(tidy(x.Fault))
+	row.Simulated, row.SameMachine, row.CutsOff = new(x.traits.Simulated), new(x.traits.SameMachine), new(x.traits.CutsOff)
+	return row
+}

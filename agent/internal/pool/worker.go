@@ -1,0 +1,112 @@
+package pool
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/rackvane/rackvane/agent/internal/pool/backend"
+	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/mib"
+)
+
+const (
+	maxConcurrent = 32
+	minBackOff    = 250 * time.Millisecond
+	maxBackOff    = 10 * time.Second
+)
+
+// wake has a key's order carried out, by a worker that lives until there is
+// nothing more to do. The lock is held.
+func (m *Member) wake(key grant.Key) {
+	if m.workers == nil {
+		return
+	}
+	if m.workers[key] == nil {
+		woken := make(chan struct{}, 1)
+		m.workers[key] = woken
+		m.running.Go(func() { m.work(m.ctx, key, woken) })
+		return
+	}
+	select {
+	case m.workers[key] <- struct{}{}:
+	default:
+	}
+}
+
+func (m *Member) work(ctx context.Context, key grant.Key, woken <-chan struct{}) {
+	for backOff := minBackOff; ; {
+		order, ok := m.begin(key)
+		if !ok {
+			return
+		}
+		result, err := m.carryOut(ctx, order)
+		if ctx.Err() != nil {
+			return
+		}
+		if m.finish(order, result, err) == nil {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-woken:
+		case <-time.After(backOff):
+			backOff = min(2*backOff, maxBackOff)
+		}
+	}
+}
+
+func (m *Member) begin(key grant.Key) (grant.Order, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	order, ok := m.keeper.Begin(key)
+	if !ok {
+		delete(m.workers, key)
+	}
+	return order, ok
+}
+
+func (m *Member) finish(order grant.Order, result string, err error) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before := m.keeper.Status(order.Key).Err
+	if err = m.keeper.Finish(order, result, err); err != nil && err.Error() != before {
+		m.log.Warn("a pool order failed; trying again", "entity", order.Entity, "release", order.Release, "error", err)
+	}
+	m.store.Update(func(txn *mib.Txn) { m.publish(txn, order.Key) })
+	close(m.progress)
+	m.progress = make(chan struct{})
+	return err
+}
+
+func (m *Member) carryOut(ctx context.Context, o grant.Order) (result string, err error) {
+	d := m.devices[o.Place.Device]
+	if o.Side == grant.Device {
+		if d == nil {
+			return "", fmt.Errorf("device %s is no longer in pool.devices; put it back until its entities are free", o.Place.Device)
+		}
+		select {
+		case <-d.enumerated: // After a reboot, that is what carves the entities.
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+	m.turns <- struct{}{}
+	defer func() { <-m.turns }()
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	if o.Side == grant.Host {
+		a := backend.Attachment{GUID: o.Entity, Generation: o.Generation, Host: m.guid, Token: string(o.Token), Handle: o.Handle}
+		if o.Release {
+			return "", m.host.Detach(ctx, a)
+		}
+		return m.host.Attach(ctx, a)
+	}
+	g := backend.Grant{Entity: o.Place.Name, GUID: o.Entity, Generation: o.Generation, Host: o.Host, Token: string(o.Token), Address: m.address()}
+	if o.Release {
+		return "", d.Revoke(ctx, g)
+	}
+	return d.Grant(ctx, g)
+}
