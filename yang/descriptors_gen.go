@@ -2410,7 +2410,7 @@ var tablePoolQuota = &Table{
 	Columns: []*Column{
 		{
 			Name: "host", Object: "rvQuotaHost", Arc: 1, Kind: String, MaxLength: 96, Key: true,
-			Description: "A host's name, or '*' for each host that has no quota of its own.",
+			Description: "A host's name, or 'default' for each host that has no quota of its own.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolQuota).Host) },
 			Set:         func(r Row, v Value) { r.(*PoolQuota).Host = new(v.Text) },
 			Clear:       func(r Row) { r.(*PoolQuota).Host = nil },

@@ -157,6 +157,7 @@ func (m *Manager) begin(ctx context.Context, l ledger.Ledger) (*term, error) {
 				txn.Clear(table)
 			}
 		}
+		txn.Put(m.localRow(mib.Get(txn.Snapshot(), &yang.PoolLocal{}).GetReason()))
 		t.observer.catchUp(txn)
 		t.engine.Preview(txn)
 	})
