@@ -69,7 +69,11 @@ func (p PoolConfig) parse(domain string) (cfg allocation.Config, err error) {
 func (c *Collector) setUpPool(cfg Config) error {
 	env := manager.Env{Served: c.daemon.Store, Targets: &c.targets, Send: c.south.Edit, Log: c.daemon.Log}
 	if c.controller {
-		overview := manager.NewOverview(env)
+		names := map[string]string{}
+		for _, domain := range cfg.Domains {
+			names[domain.Address] = domain.Name
+		}
+		overview := manager.NewOverview(env, names)
 		c.editPoolWith(overview)
 		c.daemon.Go(overview.Run)
 		return nil

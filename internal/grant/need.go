@@ -47,21 +47,28 @@ func (n Need) Check() error {
 }
 
 // ParseKind reads a kind as users type it.
-func ParseKind(s string) (yang.PoolKind, error) { return parseEnum[yang.PoolKind]("kind", s) }
+func ParseKind(s string) (yang.PoolKind, error) {
+	row, err := parseEnum("kind", s)
+	return row.GetKind(), err
+}
 
 // ParsePolicy reads a policy as users type it. An empty one is zero.
 func ParsePolicy(s string) (yang.PoolPolicy, error) {
 	if s == "" {
 		return 0, nil
 	}
-	return parseEnum[yang.PoolPolicy]("policy", s)
+	row, err := parseEnum("policy", s)
+	return row.GetPolicy(), err
 }
 
-func parseEnum[E ~int64](leaf, s string) (E, error) {
-	column := yang.TableFor[*yang.PoolRequest]().Column(leaf)
+// parseEnum returns a request that has only the given leaf.
+func parseEnum(leaf, s string) (*yang.PoolRequest, error) {
+	row := new(yang.PoolRequest)
+	column := yang.TableOf(row).Column(leaf)
 	v, err := column.Parse(strings.ToLower(strings.TrimSpace(s)))
 	if err != nil {
-		return 0, fmt.Errorf("%s is %q; give one of %s", leaf, s, strings.Join(column.Enums, ", "))
+		return nil, fmt.Errorf("%s is %q; give one of %s", leaf, s, strings.Join(column.Enums, ", "))
 	}
-	return E(v.Number), nil
+	column.Set(row, v)
+	return row, nil
 }

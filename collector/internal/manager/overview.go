@@ -20,11 +20,15 @@ func OverviewTables() []*yang.Table {
 // write to reach the domain that it concerns. It decides nothing.
 type Overview struct {
 	env     Env
+	names   map[string]string
 	domains map[string]*mib.Snapshot // By address; Run's own.
 }
 
-// NewOverview returns the overview of the domains in env.Targets.
-func NewOverview(env Env) *Overview { return &Overview{env: env, domains: map[string]*mib.Snapshot{}} }
+// NewOverview returns the overview of the domains in env.Targets. names has,
+// by address, what to call one that does not name itself.
+func NewOverview(env Env, names map[string]string) *Overview {
+	return &Overview{env: env, names: names, domains: map[string]*mib.Snapshot{}}
+}
 
 // Run keeps the overview current until ctx ends.
 func (o *Overview) Run(ctx context.Context) error {
@@ -71,7 +75,7 @@ func (o *Overview) show(txn *mib.Txn, addresses []string, like yang.Row) {
 	var best yang.Row
 	for _, address := range addresses {
 		if row := o.domains[address].Row(table, key); row != nil {
-			best = stamp(row, "", !o.domains[address].Contact().Fresh)
+			best = stamp(row, o.names[address], !o.domains[address].Contact().Fresh)
 			if stale, _ := table.Column("stale").Get(best); stale.Number == 0 {
 				break
 			}
@@ -92,7 +96,7 @@ func (o *Overview) showDemand(txn *mib.Txn, address string, like *yang.PoolDeman
 		txn.Delete(&yang.PoolDemand{Key: &key})
 		return
 	}
-	row = stamp(row, "", !o.domains[address].Contact().Fresh).(*yang.PoolDemand)
+	row = stamp(row, o.names[address], !o.domains[address].Contact().Fresh).(*yang.PoolDemand)
 	row.Key = &key
 	txn.Put(row)
 }
