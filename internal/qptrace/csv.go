@@ -35,6 +35,7 @@ type Reader struct {
 	skipped           int // lines up to and including the header
 	time, service, qp int // columns
 	width             int
+	times, qps        numberColumn
 	last              float64
 	unordered         int
 }
@@ -109,13 +110,10 @@ func (t *Reader) Read() (Access, error) {
 		for len(row) > 0 && row[len(row)-1] == "" {
 			row = row[:len(row)-1]
 		}
-		if len(row) == 0 || t.isHeader(row) {
+		if len(row) == 0 || t.isHeader(row) || strings.HasPrefix(row[0], "# ") && len(row) != t.width {
 			continue
 		}
 		access, err := t.parse(row)
-		if err != nil && strings.HasPrefix(row[0], "#") {
-			continue
-		}
 		if err != nil {
 			return Access{}, fmt.Errorf("line %d: %w", t.line(), err)
 		}
@@ -146,13 +144,13 @@ func (t *Reader) parse(row []string) (Access, error) {
 			return Access{}, fmt.Errorf("%s is missing", header[i])
 		}
 	}
-	time, ok := parseTime(row[t.time])
+	time, ok := t.times.time(row[t.time])
 	if !ok {
 		return Access{}, fmt.Errorf("time_us %.40q is not a plain number of microseconds", row[t.time])
 	}
-	qp, ok := parseQP(row[t.qp])
+	qp, ok := t.qps.qp(row[t.qp])
 	if !ok {
-		return Access{}, fmt.Errorf("qp %.40q is not a whole number from 0 to %d, without thousands separators",
+		return Access{}, fmt.Errorf("qp %.40q is not a whole number from 0 to %d; write it in plain digits",
 			row[t.qp], uint32(math.MaxUint32))
 	}
 	if time < t.last && t.unordered == 0 {
@@ -160,27 +158,6 @@ func (t *Reader) parse(row []string) (Access, error) {
 	}
 	t.last = time
 	return Access{Service: unescape(row[t.service]), QP: qp}, nil
-}
-
-func parseTime(s string) (float64, bool) {
-	if n, err := strconv.ParseUint(s, 10, 64); err == nil {
-		return float64(n), true
-	}
-	f, err := strconv.ParseFloat(strings.Replace(s, ",", ".", 1), 64)
-	return f, err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
-}
-
-// parseQP takes 17, 0x11 as RDMA tools print it, and 17.0 or 17,00 as a
-// spreadsheet may. It refuses 17.000, which may be seventeen thousand.
-func parseQP(s string) (uint32, bool) {
-	base := 10
-	if len(s) > 2 && strings.EqualFold(s[:2], "0x") {
-		s, base = s[2:], 16
-	} else if i := strings.IndexAny(s, ".,"); i >= 0 && len(s[i+1:]) != 3 && strings.Trim(s[i+1:], "0") == "" {
-		s = s[:i]
-	}
-	n, err := strconv.ParseUint(s, base, 32)
-	return uint32(n), err == nil
 }
 
 // A lineReader bounds the length of lines, and ends them with LF where an old

@@ -34,6 +34,8 @@ func forms() map[string]string {
 		"CR":           strings.ReplaceAll(clean, "\n", "\r"),
 		"UTF-16":       utf16,
 		"semicolons":   "sep=;\nQP;Time (us);SERVICE;Note\n;;;\n17,00;0,0;train;a,b\n\n1000;5;store;\n;;;",
+		"thousands":    "time_us;service;qp\n999;train;17\n1.000;store;1.000\n",
+		"spaced":       "time_us,service,qp\n0,train,17\n\"1,000,000\",store,1\u00a0000\n",
 		"title":        "A \"trace\", of Monday\n\n" + clean,
 		"quoted":       "\"time_us\", \"service\", \"qp\"\n\"0\", \"train\", \"0x11\"\n5e0 , store , 1000.0,,",
 		"joined":       "time_us,service,qp\n0,train,17\n# later\ntime_us,service,qp\n5,store,1000\n",
@@ -53,7 +55,8 @@ func TestBadRowIsNamed(t *testing.T) {
 	for row, want := range map[string]string{
 		"9,a,x":                        `line 6: qp "x"`,
 		"9,a,-1":                       `line 6: qp "-1"`,
-		"9,a,1.000":                    "thousands separators",
+		"9,a,1.500":                    "plain digits",
+		"#N/A,a,1":                     "line 6: time_us",
 		"9,a,4294967296":               "line 6: qp",
 		"9,a,1,000":                    "line 6: 4 fields",
 		"soon,a,1":                     `line 6: time_us "soon"`,
@@ -72,6 +75,12 @@ func TestBadRowIsNamed(t *testing.T) {
 		if _, _, err := readAll(text); err == nil || !strings.Contains(err.Error(), "no header") {
 			t.Errorf("%q: got %v", text, err)
 		}
+	}
+}
+
+func TestAmbiguousNumberIsRefused(t *testing.T) {
+	if got, _, err := readAll("time_us,service,qp\n0,a,17.000\n"); err == nil {
+		t.Errorf("17 or 17000 was read as %v", got)
 	}
 }
 
