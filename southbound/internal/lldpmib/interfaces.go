@@ -100,12 +100,12 @@ func readInterfaces(agent Agent) interfaces {
 			set(all.byIndex[index], value)
 		}
 	}
-	read(ifEntry.Child(2), func(i *iface, v snmpwire.Value) { i.description = line(v) })
+	read(ifEntry.Child(2), func(i *iface, v snmpwire.Value) { i.description = line(v.Octets) })
 	read(ifEntry.Child(3), func(i *iface, v snmpwire.Value) { i.ethernet = slices.Contains(ethernetTypes, number(v)) })
 	read(ifEntry.Child(6), func(i *iface, v snmpwire.Value) { i.mac = macAddress(v) })
 	read(ifEntry.Child(8), func(i *iface, v snmpwire.Value) { i.up = new(number(v) == 1) })
-	read(ifXEntry.Child(1), func(i *iface, v snmpwire.Value) { i.name = line(v) })
-	read(ifXEntry.Child(18), func(i *iface, v snmpwire.Value) { i.alias = line(v) })
+	read(ifXEntry.Child(1), func(i *iface, v snmpwire.Value) { i.name = line(v.Octets) })
+	read(ifXEntry.Child(18), func(i *iface, v snmpwire.Value) { i.alias = line(v.Octets) })
 	for port, value := range walkNumbered(agent, dot1dBasePortIfIndex) {
 		all.byBridgePort[port] = all.byIndex[number(value)]
 	}

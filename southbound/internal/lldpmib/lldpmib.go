@@ -78,12 +78,13 @@ func Read(agent Agent, tlv compute.TLV) ([]yang.Row, error) {
 	if !Serves(agent, v.root) {
 		return nil, cmp.Or(agent.Err(), fmt.Errorf("%s vanished during the walk; did the LLDP daemon stop?", v.name))
 	}
-	ports := resolvePorts(v, advertised, heard, readInterfaces(agent))
+	texts := texts{}
+	ports := resolvePorts(v, advertised, heard, readInterfaces(agent)).result(texts)
 	if err := agent.Err(); err != nil {
 		return nil, err
 	}
 	rows := append([]yang.Row{local}, ports.rows...)
-	return append(rows, neighborRows(heard, ports.byNumber)...), nil
+	return append(rows, neighborRows(heard, ports.byNumber, texts)...), nil
 }
 
 // chooseVersion returns the first MIB that has neighbours, or else the first
@@ -116,10 +117,10 @@ func readLocal(agent Agent, v version) *yang.ComputeLocal {
 	local := &yang.ComputeLocal{
 		ChassisId:           optional(lldpid.Chassis(int(subtype), []byte(id))),
 		ChassisIdSubtype:    optional(subtype),
-		Name:                optional(line(scalar(v.local(3)))),
-		Description:         optional(line(scalar(v.local(4)))),
-		Capabilities:        capabilities(scalar(v.local(5))),
-		EnabledCapabilities: capabilities(scalar(v.local(6))),
+		Name:                optional(line(scalar(v.local(3)).Octets)),
+		Description:         optional(line(scalar(v.local(4)).Octets)),
+		Capabilities:        capabilities(scalar(v.local(5)).Octets),
+		EnabledCapabilities: capabilities(scalar(v.local(6)).Octets),
 	}
 	var management managementAddress
 	for index := range agent.Walk(v.local(8, 1, 3)) {
@@ -128,10 +129,10 @@ func readLocal(agent Agent, v version) *yang.ComputeLocal {
 	local.ManagementAddress = management.text()
 
 	if local.Description == nil {
-		local.Description = optional(line(scalar(sysDescr)))
+		local.Description = optional(line(scalar(sysDescr).Octets))
 	}
 	if local.Name == nil {
-		local.Name = optional(line(scalar(sysName)))
+		local.Name = optional(line(scalar(sysName).Octets))
 	}
 	if local.ChassisId == nil { // A bridge advertises its own address.
 		if mac := macAddress(scalar(dot1dBaseBridgeAddress)); mac != "" {

@@ -3,6 +3,7 @@ package lldpmib
 import (
 	"cmp"
 	"hash/crc32"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -19,11 +20,11 @@ type identity struct {
 }
 
 // neighborRows returns one row for each neighbour: the newest that the device has.
-func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort) []yang.Row {
+func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort, texts texts) []yang.Row {
 	slices.SortFunc(heard, byAge)
 	newest := map[identity]*yang.ComputeRemote{}
 	for _, n := range heard {
-		row := n.row(ports[n.port])
+		row := n.row(ports[n.port], texts)
 		id := identity{row.GetLocalPortIndex(), row.GetChassisId(), row.GetPortId()}
 		if id.system == "" || id.system == zeroMAC {
 			id.system = row.GetSystemName()
@@ -32,16 +33,12 @@ func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort) []yang.
 			newest[id] = row
 		}
 	}
-	var ids []identity
 	for id := range newest {
 		if id.portID != "" { // It supersedes a row of the same system that has none.
 			delete(newest, identity{id.localPort, id.system, ""})
 		}
 	}
-	for id := range newest {
-		ids = append(ids, id)
-	}
-	slices.SortFunc(ids, func(a, b identity) int {
+	ids := slices.SortedFunc(maps.Keys(newest), func(a, b identity) int {
 		return cmp.Or(cmp.Compare(a.system, b.system), cmp.Compare(a.portID, b.portID))
 	})
 
@@ -61,22 +58,22 @@ func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort) []yang.
 }
 
 // row returns the neighbour without its index. port is nil where it is unknown.
-func (n *neighbor) row(port *yang.ComputePort) *yang.ComputeRemote {
-	chassisKind, portKind := number(n.columns[chassisIDSubtype]), number(n.columns[portIDSubtype])
+func (n *neighbor) row(port *yang.ComputePort, texts texts) *yang.ComputeRemote {
+	chassisKind, portKind := n.cell(chassisIDSubtype).number, n.cell(portIDSubtype).number
 	chassisOctets, portOctets := n.octets(chassisID), n.octets(portID)
 	row := &yang.ComputeRemote{
 		LocalPortIndex:      new(port.GetIndex()),
 		ChassisId:           optional(lldpid.Chassis(int(chassisKind), chassisOctets)),
 		ChassisIdSubtype:    optional(chassisKind),
 		ChassisIdOctets:     chassisOctets,
-		PortId:              optional(lldpid.Port(int(portKind), portOctets)),
+		PortId:              texts.share(lldpid.Port(int(portKind), portOctets)),
 		PortIdSubtype:       optional(portKind),
 		PortIdOctets:        portOctets,
-		PortDescription:     optional(line(n.columns[portDescription])),
-		SystemName:          optional(line(n.columns[systemName])),
-		SystemDescription:   optional(line(n.columns[systemDescription])),
-		Capabilities:        capabilities(n.columns[capabilitiesSupported]),
-		EnabledCapabilities: capabilities(n.columns[capabilitiesEnabled]),
+		PortDescription:     texts.share(line(n.cell(portDescription).octets)),
+		SystemName:          texts.share(line(n.cell(systemName).octets)),
+		SystemDescription:   texts.share(line(n.cell(systemDescription).octets)),
+		Capabilities:        capabilities(n.cell(capabilitiesSupported).octets),
+		EnabledCapabilities: capabilities(n.cell(capabilitiesEnabled).octets),
 		ManagementAddress:   n.management.text(),
 	}
 	if port != nil {
@@ -90,11 +87,11 @@ func (n *neighbor) row(port *yang.ComputePort) *yang.ComputeRemote {
 
 // octets returns an ID, which a few devices serve as a number.
 func (n *neighbor) octets(column uint32) []byte {
-	switch value := n.columns[column]; {
-	case value.Octets != "":
-		return []byte(value.Octets[:min(len(value.Octets), maxText)])
-	case number(value) != 0:
-		return strconv.AppendUint(nil, value.Number, 10)
+	switch c := n.cell(column); {
+	case c.octets != "":
+		return []byte(c.octets[:min(len(c.octets), maxText)])
+	case c.number != 0:
+		return strconv.AppendUint(nil, uint64(c.number), 10)
 	}
 	return nil
 }

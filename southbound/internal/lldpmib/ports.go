@@ -29,7 +29,7 @@ func readLocalPorts(agent Agent, v version) map[uint32]*port {
 			case 3:
 				p.id = lldpid.Port(int(p.subtype), []byte(value.Octets))
 			case 4:
-				p.description = line(value)
+				p.description = line(value.Octets)
 			}
 		}
 	}
@@ -45,13 +45,13 @@ type resolvedPorts struct {
 // resolvePorts finds the interface behind each LLDP port number. The number is a
 // bridge port on one device, an ifIndex on another and neither on a third, so
 // what a port calls itself counts for more.
-func resolvePorts(v version, advertised map[uint32]*port, heard []*neighbor, all interfaces) resolvedPorts {
+func resolvePorts(v version, advertised map[uint32]*port, heard []*neighbor, all interfaces) *resolver {
 	for _, n := range heard {
 		if numbered(n.port) && advertised[n.port] == nil {
 			advertised[n.port] = &port{number: n.port}
 		}
 	}
-	r := resolver{interfaces: all, taken: map[*iface]bool{}}
+	r := &resolver{interfaces: all, taken: map[*iface]bool{}}
 	r.ports = slices.SortedFunc(maps.Values(advertised), func(a, b *port) int { return cmp.Compare(a.number, b.number) })
 	if v.ifIndex {
 		r.match(func(p *port) *iface { return r.byIndex[p.number] })
@@ -60,7 +60,7 @@ func resolvePorts(v version, advertised map[uint32]*port, heard []*neighbor, all
 	for _, numbering := range r.numberings() {
 		r.match(func(p *port) *iface { return numbering[p.number] })
 	}
-	return r.result()
+	return r
 }
 
 type resolver struct {
@@ -189,7 +189,7 @@ func (r *resolver) numberings() []map[uint32]*iface {
 
 // result has a row for each LLDP port, and for each other Ethernet port, since
 // a device may leave out of its tables a port that a neighbour hears.
-func (r *resolver) result() resolvedPorts {
+func (r *resolver) result(texts texts) resolvedPorts {
 	result := resolvedPorts{byNumber: map[uint32]*yang.ComputePort{}}
 	named := map[string]bool{}
 	for _, p := range r.ports {
@@ -200,30 +200,30 @@ func (r *resolver) result() resolvedPorts {
 				i.index |= 1 << 31 // Above every ifIndex.
 			}
 		}
-		row := p.row(i)
+		row := p.row(i, texts)
 		named[row.GetName()] = true
 		result.rows, result.byNumber[p.number] = append(result.rows, row), row
 	}
 	for _, i := range r.ordered {
 		if i.ethernet && !r.taken[i] && !named[cmp.Or(i.name, i.description)] {
-			result.rows = append(result.rows, (&port{number: i.index}).row(i))
+			result.rows = append(result.rows, (&port{number: i.index}).row(i, texts))
 		}
 	}
 	return result
 }
 
-func (p *port) row(i *iface) *yang.ComputePort {
+func (p *port) row(i *iface, texts texts) *yang.ComputePort {
 	label := p.id
 	if _, isMAC := lldpid.MAC(p.id); isMAC {
 		label = cmp.Or(p.description, p.id)
 	}
 	return &yang.ComputePort{
 		Index:         new(i.index),
-		Name:          new(cmp.Or(i.name, i.description, label, p.description, strconv.FormatUint(uint64(p.number), 10))),
-		PortId:        optional(p.id),
+		Name:          texts.share(cmp.Or(i.name, i.description, label, p.description, strconv.FormatUint(uint64(p.number), 10))),
+		PortId:        texts.share(p.id),
 		PortIdSubtype: optional(p.subtype),
-		Description:   optional(cmp.Or(p.description, i.description)),
-		Alias:         optional(i.alias),
+		Description:   texts.share(cmp.Or(p.description, i.description)),
+		Alias:         texts.share(i.alias),
 		Mac:           optional(i.mac),
 		Up:            i.up,
 	}

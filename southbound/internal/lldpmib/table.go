@@ -61,15 +61,24 @@ func splitIndex(index snmpwire.OID) (s slot, timeMark uint32, ok bool) {
 type neighbor struct {
 	slot
 	timeMark   uint32
-	columns    map[uint32]snmpwire.Value
+	columns    [endOfColumns - chassisIDSubtype]cell
 	management managementAddress
 	capacity   *compute.Capacity
 }
 
+// A cell is a column's value in a row.
+type cell struct {
+	octets  string
+	number  uint32
+	present bool
+}
+
+func (n *neighbor) cell(column uint32) *cell { return &n.columns[column-chassisIDSubtype] }
+
 // contradicts reports whether two rows of a slot are about different neighbours.
 func (n *neighbor) contradicts(other *neighbor) bool {
 	return slices.ContainsFunc([]uint32{chassisID, portID}, func(column uint32) bool {
-		a, b := n.columns[column].Octets, other.columns[column].Octets
+		a, b := n.cell(column).octets, other.cell(column).octets
 		return a != "" && b != "" && a != b
 	})
 }
@@ -114,9 +123,9 @@ func readRows(agent Agent, v version) (map[rowIndex]*neighbor, error) {
 	for column := uint32(chassisIDSubtype); column < endOfColumns; column++ {
 		for at, value := range walkColumn(agent, v, column) {
 			if rows[at] == nil {
-				rows[at] = &neighbor{slot: at.slot, timeMark: at.timeMark, columns: map[uint32]snmpwire.Value{}}
+				rows[at] = &neighbor{slot: at.slot, timeMark: at.timeMark}
 			}
-			rows[at].columns[column] = value
+			*rows[at].cell(column) = cell{value.Octets, number(value), true}
 			if len(rows) > maxNeighborRows {
 				return nil, fmt.Errorf("cut off: the neighbour table of %s does not end within %d rows", v.name, maxNeighborRows)
 			}
@@ -140,14 +149,16 @@ func walkColumn(agent Agent, v version, column uint32) iter.Seq2[rowIndex, snmpw
 // under 1, 2 and each tick up to its last change: millions of copies.
 func walkOnce(agent Agent, column snmpwire.OID) iter.Seq2[snmpwire.OID, snmpwire.Value] {
 	return func(yield func(snmpwire.OID, snmpwire.Value) bool) {
-		underZero := map[string]bool{}
+		var underZero []snmpwire.OID
 		for index, value := range agent.Walk(column) {
 			switch {
 			case len(index) < 3:
 			case index[0] == 0:
-				underZero[index[1:].String()] = true
-			case index[0] == 1 && underZero[index[1:].String()]:
+				underZero = append(underZero, index[1:])
+			case index[0] == 1 && slices.ContainsFunc(underZero, func(o snmpwire.OID) bool { return slices.Equal(o, index[1:]) }):
 				return
+			default:
+				underZero = nil
 			}
 			if !yield(index, value) {
 				return
@@ -159,7 +170,7 @@ func walkOnce(agent Agent, column snmpwire.OID) iter.Seq2[snmpwire.OID, snmpwire
 func slotsWith(rows map[rowIndex]*neighbor, column uint32) map[slot]bool {
 	slots := map[slot]bool{}
 	for _, row := range rows {
-		if _, has := row.columns[column]; has {
+		if row.cell(column).present {
 			slots[row.slot] = true
 		}
 	}
@@ -174,7 +185,11 @@ func fold(rows map[rowIndex]*neighbor) table {
 		if known := t[row.slot]; len(known) > 0 && !known[len(known)-1].contradicts(row) {
 			last := known[len(known)-1]
 			last.timeMark = row.timeMark
-			maps.Copy(last.columns, row.columns)
+			for i, c := range row.columns {
+				if c.present && (c.octets != "" || last.columns[i].octets == "") {
+					last.columns[i] = c
+				}
+			}
 		} else {
 			t[row.slot] = append(known, row)
 		}

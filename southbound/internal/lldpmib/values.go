@@ -27,6 +27,18 @@ func optional[T comparable](v T) *T {
 	return new(v)
 }
 
+// texts keeps one copy of each text of a device. Its ports and neighbours repeat
+// much, and the rows of a thousand devices stay in memory.
+type texts map[string]*string
+
+// share returns a leaf, which is absent if s is empty.
+func (t texts) share(s string) *string {
+	if t[s] == nil {
+		t[s] = optional(s)
+	}
+	return t[s]
+}
+
 // number returns a value of any numeric type, or zero.
 func number(v snmpwire.Value) uint32 {
 	if v.Number > math.MaxUint32 {
@@ -37,8 +49,8 @@ func number(v snmpwire.Value) uint32 {
 
 // line returns text that is safe to show. What follows a NUL is padding, or the
 // rest of the device's buffer.
-func line(v snmpwire.Value) string {
-	s, _, _ := strings.Cut(v.Octets, "\x00")
+func line(octets string) string {
+	s, _, _ := strings.Cut(octets, "\x00")
 	return text.Truncate(strings.TrimSpace(text.Clean(s)), maxText)
 }
 
@@ -53,14 +65,14 @@ func macAddress(v snmpwire.Value) string {
 
 // capabilities turns BITS, which count from the top of the first octet, into the
 // bits of an LLDP frame. It returns nil for anything that is not such a map.
-func capabilities(v snmpwire.Value) *uint32 {
+func capabilities(octets string) *uint32 {
 	const defined = 1<<11 - 1
-	if len(v.Octets) == 0 || len(v.Octets) > 4 {
+	if len(octets) == 0 || len(octets) > 4 {
 		return nil
 	}
 	var set uint32
-	for i := range len(v.Octets) {
-		set |= uint32(bits.Reverse8(v.Octets[i])) << (8 * i)
+	for i := range len(octets) {
+		set |= uint32(bits.Reverse8(octets[i])) << (8 * i)
 	}
 	if set > defined {
 		return nil

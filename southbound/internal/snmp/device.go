@@ -146,19 +146,29 @@ func (d *device) read(ctx context.Context, tables []*yang.Table, past *history, 
 	past.peer = peer
 	found(peer)
 
-	worker, err := d.driver.workers.hire(ctx, past.slow || delay > turn/2)
+	past.slow = past.slow || delay > turn/2
+	rows, err := d.walk(ctx, dialer, tables, past)
+	if errors.Is(err, errCrowded) {
+		past.slow = true
+		return d.walk(ctx, dialer, tables, past)
+	}
+	return rows, err
+}
+
+func (d *device) walk(ctx context.Context, dialer dialer, tables []*yang.Table, past *history) ([]yang.Row, error) {
+	worker, err := d.driver.workers.hire(ctx, past.slow)
 	if err != nil {
 		return nil, err
 	}
 	defer worker.release()
-	conn, err := dialer.dial(ctx, peer)
+	conn, err := dialer.dial(ctx, past.peer)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.close()
 
 	// The size that the last poll settled on is tried a little larger.
-	w := newWalker(conn.getBulk, func() error { return worker.proceed(ctx) }, min(past.repetitions+1, maxRepetitions))
+	w := &walker{getBulk: conn.getBulk, proceed: worker.proceed, repetitions: min(past.repetitions+1, maxRepetitions)}
 	rows, err := readDevice(w, d.driver.env, tables)
 	past.repetitions, past.slow = w.repetitions, w.waited > turn
 	return rows, err

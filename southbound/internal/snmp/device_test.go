@@ -339,3 +339,21 @@ func TestBadSettings(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestPollThatFindsTheSlowLaneFullBeginsAgain(t *testing.T) {
+	t.Parallel()
+	d := newTestDriver(t, Config{Workers: 1, Timeout: time.Minute}, time.Hour)
+	for range slowFactor {
+		_ = d.workers.slow.enter(t.Context())
+	}
+	outlastTurn := sync.OnceFunc(func() {
+		_ = d.workers.prompt.enter(t.Context()) // as soon as the poll is evicted
+		d.workers.prompt.leave()
+	})
+	latest := follow(t, open(t, d, snmprec.Serve(t, loopback, failing(gosnmp.NoError, func(snmpwire.OID, int) bool {
+		outlastTurn()
+		return false
+	}))))
+	time.AfterFunc(2*turn, d.workers.slow.leave)
+	awaitNeighbors(t, latest, 12)
+}

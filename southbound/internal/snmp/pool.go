@@ -2,6 +2,8 @@ package snmp
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 	"time"
 )
 
@@ -35,46 +37,47 @@ func (l lane) enter(ctx context.Context) error {
 
 func (l lane) leave() { <-l }
 
+// errCrowded ends a poll whose turn is over while the slow lane is full. It must
+// begin again there: to wait with half a walk would keep that in memory.
+var errCrowded = errors.New("the slow lane is full")
+
 // A worker is one poll's place in the pool. It is for one goroutine.
 type worker struct {
 	pool       *pool
 	eviction   *time.Timer // Ends the turn in the prompt lane, even in mid-request.
-	evicted    chan struct{}
+	evicted    atomic.Bool
 	inSlowLane bool
 }
 
 // hire waits for a worker, which the caller must release.
 func (p *pool) hire(ctx context.Context, slow bool) (*worker, error) {
-	w := &worker{pool: p, evicted: make(chan struct{})}
+	w := &worker{pool: p, inSlowLane: slow}
 	if slow {
-		close(w.evicted)
-		w.inSlowLane = true
 		return w, p.slow.enter(ctx)
 	}
 	if err := p.prompt.enter(ctx); err != nil {
 		return nil, err
 	}
 	w.eviction = time.AfterFunc(turn, func() {
-		close(w.evicted)
+		w.evicted.Store(true)
 		p.prompt.leave()
 	})
 	return w, nil
 }
 
-// proceed is called before each request. Once the turn is over, it waits for a
-// place in the slow lane.
-func (w *worker) proceed(ctx context.Context) error {
-	select {
-	case <-w.evicted:
-		if !w.inSlowLane {
-			if err := w.pool.slow.enter(ctx); err != nil {
-				return err
-			}
-			w.inSlowLane = true
-		}
-	default:
+// proceed is called before each request. Once the turn is over, it moves the poll
+// to the slow lane, or returns errCrowded.
+func (w *worker) proceed() error {
+	if w.inSlowLane || !w.evicted.Load() {
+		return nil
 	}
-	return ctx.Err()
+	select {
+	case w.pool.slow <- struct{}{}:
+		w.inSlowLane = true
+		return nil
+	default:
+		return errCrowded
+	}
 }
 
 func (w *worker) release() {

@@ -15,11 +15,15 @@ func TestPoolBoundsSlowPollsAndKeepsThemFromPromptOnes(t *testing.T) {
 		var mu sync.Mutex
 		var busy, most int
 		count := func(n int) { mu.Lock(); busy += n; most = max(most, busy); mu.Unlock() }
-		poll := func(knownSlow bool, requests int, each time.Duration) {
+		var poll func(knownSlow bool, requests int, each time.Duration)
+		poll = func(knownSlow bool, requests int, each time.Duration) {
 			w, _ := p.hire(t.Context(), knownSlow)
 			defer w.release()
 			for range requests {
-				_ = w.proceed(t.Context())
+				if w.proceed() != nil {
+					poll(true, requests, each)
+					return
+				}
 				count(1)
 				time.Sleep(each)
 				count(-1)

@@ -39,10 +39,6 @@ type walker struct {
 	waited         time.Duration
 }
 
-func newWalker(getBulk func(snmpwire.OID, int) ([]snmpwire.Varbind, error), proceed func() error, repetitions int) *walker {
-	return &walker{getBulk: getBulk, proceed: proceed, repetitions: repetitions}
-}
-
 // Err returns the first failure. What was walked must then be thrown away.
 func (w *walker) Err() error { return w.err }
 
