@@ -86,13 +86,14 @@ func BenchmarkThousandSwitches(b *testing.B) {
 // each has been polled rounds times.
 func startFleet(b *testing.B, ports int) (addresses []string, polled <-chan struct{}) {
 	field := compute.Capacity{State: compute.Serving, Graphics: compute.Amount{Max: 800, Remaining: 400}}.Encode()
+	lastRequest := snmpwire.OID{1, 3, 6, 1, 2, 1, 17, 1, 4, 1, 2} // of a poll: dot1dBasePortIfIndex
 	var waiting sync.WaitGroup
 	waiting.Add(fleetSize)
 	for i := range fleetSize {
-		recording, begun := snmprec.Switch(i, ports, field[:]), 0
+		recording, polls := snmprec.Switch(i, ports, field[:]), 0
 		addresses = append(addresses, snmprec.Serve(b, "127.0.0.1", func(after snmpwire.OID, n int) ([]snmpwire.Varbind, gosnmp.SNMPError) {
-			if slices.Equal(after, mib.DefaultEnterprise.Root()) {
-				if begun++; begun == rounds+1 {
+			if slices.Equal(after, lastRequest) {
+				if polls++; polls == rounds {
 					waiting.Done()
 				}
 			}

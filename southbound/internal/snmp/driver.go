@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	defaultWorkers = 32
+	defaultWorkers = 16
 	maxWorkers     = 1024
 	defaultTimeout = 2 * time.Second
 	minTimeout     = 10 * time.Millisecond
@@ -27,7 +27,7 @@ const (
 // Config holds the settings of polls and of the trap receiver.
 type Config struct {
 	// Workers is how many devices that answer promptly are walked at once. Four
-	// times as many slow ones are walked beside them. The default is 32.
+	// times as many slow ones are walked beside them. The default is 16.
 	Workers int `mapstructure:"workers"`
 	// Timeout is how long to wait for each answer. The default is 2s.
 	Timeout time.Duration `mapstructure:"timeout"`
