@@ -90,9 +90,12 @@ func (s *Supervisor) SetTargets(targets []Target) error {
 func (s *Supervisor) plan(targets []Target) (map[string]*follower, error) {
 	wanted := make(map[string]*follower, len(targets))
 	for _, target := range targets {
-		f, err := s.follower(target)
-		if err == nil && wanted[target.Address] != nil {
+		var f *follower
+		var err error
+		if wanted[target.Address] != nil {
 			err = fmt.Errorf("target %s is listed twice; keep one", target.Address)
+		} else {
+			f, err = s.follower(target)
 		}
 		if err != nil {
 			maps.DeleteFunc(wanted, func(address string, f *follower) bool { return s.followers[address] == f })

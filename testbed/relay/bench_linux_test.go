@@ -239,4 +239,3 @@ func await(t testing.TB, stream gpb.GNMI_SubscribeClient, leaves int, value uint
 		}
 	}
 }
-

@@ -102,7 +102,9 @@ func runRelay(name, settings string) error {
 		defer func() { _ = pprof.WriteHeapProfile(heap) }()
 	}
 	ended := make(chan error, 2)
-	go func() { ended <- map[string]func(job) error{"baseline": runBaseline, "rackvane": runCollector}[name](j) }()
+	go func() {
+		ended <- map[string]func(job) error{"baseline": runBaseline, "rackvane": runCollector}[name](j)
+	}()
 	go func() {
 		_, err := io.Copy(io.Discard, os.Stdin)
 		ended <- err

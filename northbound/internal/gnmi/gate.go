@@ -47,16 +47,16 @@ func callerOf(ctx context.Context) auth.Identity {
 }
 
 func (g *gate) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
-	user, err := g.identify(ctx, call.Header)
+	from, _ := peer.FromContext(ctx)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	user, err := g.login(from, call.Header)
 	if err != nil {
-		from, _ := peer.FromContext(ctx)
 		g.warning.Do(func() {
 			g.log.Warn("gnmi: refused a login", "from", from.Addr, "reason", status.Convert(err).Message())
 		})
 		return ctx, err
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	if g.calls[user.Name] == nil {
 		g.calls[user.Name] = rate.NewLimiter(callsPerSecond, 2*callsPerSecond)
 	}
@@ -66,11 +66,36 @@ func (g *gate) admit(ctx context.Context, call *tap.Info) (context.Context, erro
 	return context.WithValue(ctx, callerKey{}, user), nil
 }
 
+// login is identify for a new call, which may be a guess.
+func (g *gate) login(from *peer.Peer, header metadata.MD) (auth.Identity, error) {
+	if _, _, ok := passwordIn(header); !ok {
+		return g.identify(from, header)
+	}
+	host := hostOf(from.Addr)
+	if guesses := g.guesses[host]; guesses != nil && guesses.Tokens() < 1 {
+		return auth.Identity{}, status.Error(codes.ResourceExhausted, "too many wrong passwords from this address; wait a few seconds")
+	}
+	user, err := g.identify(from, header)
+	if err == nil {
+		return user, nil
+	}
+	if g.guesses[host] == nil {
+		if len(g.guesses) >= maxGuessingHosts {
+			clear(g.guesses)
+		}
+		g.guesses[host] = rate.NewLimiter(guessesPerSecond, guessBurst)
+	}
+	g.guesses[host].Allow()
+	return user, err
+}
+
 // identify goes by the password if one is given, and else by the certificate.
-func (g *gate) identify(ctx context.Context, header metadata.MD) (auth.Identity, error) {
-	from, _ := peer.FromContext(ctx)
-	if names, passwords := header.Get("username"), header.Get("password"); len(names) > 0 && len(passwords) > 0 && passwords[0] != "" {
-		return g.byPassword(hostOf(from.Addr), names[0], passwords[0])
+func (g *gate) identify(from *peer.Peer, header metadata.MD) (auth.Identity, error) {
+	if name, password, ok := passwordIn(header); ok {
+		if user, ok := g.keyring.ByPassword(name, password); ok {
+			return user, nil
+		}
+		return auth.Identity{}, status.Error(codes.Unauthenticated, "wrong username or password; check users in the server's settings")
 	}
 	info, _ := from.AuthInfo.(credentials.TLSInfo)
 	if user, ok := g.keyring.ByCertificate(&info.State); ok {
@@ -84,23 +109,10 @@ func (g *gate) identify(ctx context.Context, header metadata.MD) (auth.Identity,
 		"no credentials; give a certificate signed by the server's tls.ca, or a username and password")
 }
 
-func (g *gate) byPassword(host netip.Addr, name, password string) (auth.Identity, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	guesses := g.guesses[host]
-	if guesses != nil && guesses.Tokens() < 1 {
-		return auth.Identity{}, status.Error(codes.ResourceExhausted, "too many wrong passwords from this address; wait a few seconds")
+func passwordIn(header metadata.MD) (name, password string, ok bool) {
+	names, passwords := header.Get("username"), header.Get("password")
+	if len(names) == 0 || len(passwords) == 0 {
+		return "", "", false
 	}
-	if user, ok := g.keyring.ByPassword(name, password); ok {
-		return user, nil
-	}
-	if guesses == nil {
-		if len(g.guesses) >= maxGuessingHosts {
-			clear(g.guesses)
-		}
-		guesses = rate.NewLimiter(guessesPerSecond, guessBurst)
-		g.guesses[host] = guesses
-	}
-	guesses.Allow()
-	return auth.Identity{}, status.Error(codes.Unauthenticated, "wrong username or password; check users in the server's settings")
+	return names[0], passwords[0], passwords[0] != ""
 }

@@ -58,6 +58,7 @@ type reply struct {
 	updates       []*gpb.Update // Of the notification that comes next.
 	notifications []*gpb.Notification
 	size          int
+	viewPaths     int
 }
 
 func (r *reply) addPath(relative *gpb.Path) error {
@@ -68,6 +69,11 @@ func (r *reply) addPath(relative *gpb.Path) error {
 	view := viewAt(r.views, path)
 	if len(patterns) == 0 && view == nil {
 		return status.Errorf(codes.NotFound, "%s is not in the model; 'rackvane yang' writes it", gnmiwire.Describe(path))
+	}
+	if view != nil {
+		if r.viewPaths++; r.viewPaths > maxViewPaths {
+			return status.Errorf(codes.InvalidArgument, "a Get may have %d paths under /%s; ask for their parent", maxViewPaths, view.Root)
+		}
 	}
 	patterns = slices.DeleteFunc(patterns, func(p gnmiwire.Pattern) bool { return !r.wants(p.Table.Config) })
 

@@ -16,6 +16,7 @@ const (
 	maxSubscriptions      = 256
 	maxHeaderBytes        = 16 << 10
 	maxPaths              = 1024
+	maxViewPaths          = 8  // Each costs the whole view.
 	maxSchedules          = 16 // Different modes and intervals in one subscription.
 	minInterval           = 50 * time.Millisecond
 

@@ -10,6 +10,7 @@ import (
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/rackvane/rackvane/internal/gnmiwire"
@@ -161,7 +162,8 @@ func (s *subscription) receive(ctx context.Context, requests chan<- error) {
 func (s *subscription) reauthenticate() (<-chan struct{}, error) {
 	next := *s.server.reloaded.Load()
 	header, _ := metadata.FromIncomingContext(s.stream.Context())
-	_, err := s.server.gate.identify(s.stream.Context(), header)
+	from, _ := peer.FromContext(s.stream.Context())
+	_, err := s.server.gate.identify(from, header)
 	return next, err
 }
 

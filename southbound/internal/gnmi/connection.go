@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -75,8 +76,14 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 		tcp.KeepAliveConfig = net.KeepAliveConfig{Enable: true, Idle: 6 * time.Second, Interval: 3 * time.Second, Count: 3}
 		pings.Time = math.MaxInt64
 	}
-	secure := tls.Dialer{NetDialer: tcp, Config: config}
-	conn, err := secure.DialContext(ctx, "tcp", d.target.Address)
+	// A handshake needs a deep stack, which should not stay with the caller.
+	var conn net.Conn
+	var err error
+	var handshake sync.WaitGroup
+	handshake.Go(func() {
+		conn, err = (&tls.Dialer{NetDialer: tcp, Config: config}).DialContext(ctx, "tcp", d.target.Address)
+	})
+	handshake.Wait()
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), explainTransport(d.target.Address, err))
 	}

@@ -1,0 +1,46 @@
+package gnmi
+
+import (
+	"log/slog"
+	"net"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+
+	"github.com/rackvane/rackvane/internal/auth"
+)
+
+func TestRates(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		keyring, err := auth.NewKeyring(auth.TLS{}, []auth.User{{Name: "a", Password: "right"}, {Name: "b", Password: "right"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		g := newGate(keyring, slog.New(slog.DiscardHandler))
+		expect := func(times int, host byte, name, password string, want codes.Code) {
+			t.Helper()
+			ctx := peer.NewContext(t.Context(), &peer.Peer{Addr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, host)}})
+			for i := range times {
+				if _, err := g.admit(ctx, &tap.Info{Header: metadata.Pairs("username", name, "password", password)}); status.Code(err) != want {
+					t.Fatalf("call %d gives %v, want %v", i, err, want)
+				}
+			}
+		}
+		expect(2*callsPerSecond, 1, "a", "right", codes.OK)
+		expect(1, 2, "a", "right", codes.ResourceExhausted)
+		expect(1, 1, "b", "right", codes.OK)
+
+		expect(guessBurst, 1, "b", "wrong", codes.Unauthenticated)
+		expect(1, 1, "b", "right", codes.ResourceExhausted)
+		expect(1, 2, "b", "right", codes.OK)
+
+		time.Sleep(time.Second)
+		expect(callsPerSecond, 1, "a", "right", codes.OK)
+	})
+}
