@@ -100,13 +100,13 @@ func AppendLeaves(members []Node, row yang.Row, columns []*yang.Column) []Node {
 }
 
 // Roots returns a root container for each module that has rows in a snapshot,
-// or with configOnly, rows of configuration.
-func Roots(snapshot *mib.Snapshot, configOnly bool) []Node {
+// with the tables that keep accepts. A nil keep accepts all.
+func Roots(snapshot *mib.Snapshot, keep func(*yang.Table) bool) []Node {
 	var roots []Node
 	for _, module := range yang.Modules() {
 		root := Group(module.Root).In(module)
 		for _, table := range module.Tables {
-			if snapshot.Len(table) > 0 && (table.Config || !configOnly) {
+			if snapshot.Len(table) > 0 && (keep == nil || keep(table)) {
 				root.Members = append(root.Members, tableNode(snapshot, table))
 			}
 		}

@@ -56,7 +56,7 @@ func (p *plan) require(a action, module *yang.Module, path string, exists func(*
 // empty has the rows of a module's configuration go before the edit.
 func (p *plan) empty(module *yang.Module) {
 	for _, table := range module.Tables {
-		if table.Config && !slices.Contains(p.emptied, table) {
+		if p.writable(table) && !slices.Contains(p.emptied, table) {
 			p.emptied = append(p.emptied, table)
 		}
 	}
@@ -101,7 +101,7 @@ func (p *plan) readRoot(root *wire.Element, module *yang.Module, inherited actio
 		return err
 	}
 	p.require(a, module, "/"+module.Root, func(running *mib.Snapshot) bool {
-		return slices.ContainsFunc(module.Tables, func(t *yang.Table) bool { return t.Config && running.Len(t) > 0 })
+		return slices.ContainsFunc(module.Tables, func(t *yang.Table) bool { return p.writable(t) && running.Len(t) > 0 })
 	})
 	if a == replace || a.removes() {
 		p.empty(module)
@@ -111,7 +111,7 @@ func (p *plan) readRoot(root *wire.Element, module *yang.Module, inherited actio
 		if table == nil || !e.Is(module, table.Name) {
 			var names []string
 			for _, table := range module.Tables {
-				if table.Config {
+				if p.writable(table) {
 					names = append(names, table.Name)
 				}
 			}

@@ -26,7 +26,7 @@ func (s *session) editConfig(ctx context.Context, r request) error {
 	if byDefault != merge && byDefault != replace && byDefault != none {
 		return invalidValue("default-operation must be merge, replace or none")
 	}
-	var p plan
+	p := plan{writable: s.server.Datastore.Writable}
 	for _, parameter := range r.extensions {
 		if err := p.readExtension(parameter); err != nil {
 			return err
@@ -46,7 +46,7 @@ func (s *session) copyConfig(ctx context.Context, r request) error {
 	if len(source) != 1 || !source[0].Is(wire.Base, "config") {
 		return invalidValue("source must hold <config>, since running is the only datastore")
 	}
-	var p plan
+	p := plan{writable: s.server.Datastore.Writable}
 	if err := p.readConfig(source[0], replace); err != nil {
 		return err
 	}
@@ -64,6 +64,7 @@ func (s *session) carryOut(ctx context.Context, r request, p *plan) error {
 
 // A plan is an edit-config: an edit, and what in it depends on the present rows.
 type plan struct {
+	writable   func(*yang.Table) bool
 	edit       mib.Edit
 	conditions []condition
 	emptied    []*yang.Table // Those whose rows go first, if they have any.

@@ -129,7 +129,7 @@ func namesRunning(parameter *wire.Element) error {
 
 func (s *session) get(r request) (datatree.Node, error) {
 	snapshot := s.server.Store.Snapshot(mib.Self)
-	roots := datatree.Roots(snapshot, false)
+	roots := datatree.Roots(snapshot, nil)
 	if s.server.Networks {
 		roots = append(roots, rfc8345.View(snapshot))
 	}
@@ -141,11 +141,13 @@ func (s *session) get(r request) (datatree.Node, error) {
 	return data(roots, r)
 }
 
+// getConfig returns only what could be written back. A role may also show rows
+// that are configuration to another role, as a collector does its grants.
 func (s *session) getConfig(r request) (datatree.Node, error) {
 	if err := namesRunning(r.parameters["source"]); err != nil {
 		return datatree.Node{}, err
 	}
-	return data(datatree.Roots(s.server.Store.Snapshot(mib.Self), true), r)
+	return data(datatree.Roots(s.server.Store.Snapshot(mib.Self), s.server.Datastore.Writable), r)
 }
 
 func data(roots []datatree.Node, r request) (datatree.Node, error) {

@@ -12,8 +12,8 @@ BASE = "urn:ietf:params:xml:ns:netconf:base:1.0"
 scenario, address, folder, *arguments = sys.argv[1:]
 
 
-def connect(user="admin", key=None):
-    host, port = address.split(":")
+def connect(user="admin", key=None, server=address):
+    host, port = server.split(":")
     return manager.connect(
         host=host, port=int(port), username=user, password=None if key else "example", key_filename=key,
         hostkey_verify=False, allow_agent=False, look_for_keys=False, timeout=60, manager_params={"timeout": 60},
@@ -126,9 +126,51 @@ def networks():
         assert not texts(session.get_config("running").data, "networks")
 
 
+def pool(host_address):
+    def request(operation, name, count):
+        leaves = f"<id>{name}</id><host>gpu01</host><kind>ai</kind><count>{count}</count>"
+        edit(session, f'<pool xmlns="urn:rackvane:pool"><request nc:operation="{operation}">{leaves}</request></pool>')
+
+    def entities(state):
+        return texts(get(session, f"<pool><entity><state>{state}</state><guid/></entity></pool>"), "guid")
+
+    def attached():
+        return texts(get(host, "<pool><attachment><state>active</state></attachment></pool>"), "attachment")
+
+    with connect() as session, connect("nms", server=host_address) as host:
+        request("create", "job", 2)
+        until(lambda: len(entities("active")) == 2)
+        assert len(attached()) == 2
+        save("collector.xml", session.get().data)
+        everything = host.get().data
+        assert texts(everything, "registration") and not texts(everything, "token")
+        save("host.xml", everything)
+
+        request("merge", "job", 2)
+        refused("data-exists", request, "create", "job", 2)
+        assert refused("operation-failed", request, "merge", "job", 1).app_tag == "conflict"
+        assert refused("resource-denied", request, "create", "greedy", 2).app_tag == "exhausted"
+        assert texts(session.get_config("running").data, "request", "id") == ["job"]
+
+        def generations():
+            return texts(get(session, "<pool><entity><state>active</state><generation/></entity></pool>"), "generation")
+
+        before, saved = generations(), etree.tostring(session.get_config("running").data[0]).decode()
+        edit(session, saved, default_operation="replace")
+        assert len(before) == 2 and generations() == before, "writing the configuration back disturbed its entities"
+
+        request("delete", "job", 2)
+        until(lambda: len(entities("free")) == 3)
+        assert not attached()
+        request("create", "job", 2)
+        edit(session, "", default_operation="replace")
+        until(lambda: len(entities("free")) == 3)
+        refused("data-missing", request, "delete", "job", 2)
+
+
 def large(nodes):
     with connect("nms") as session:
         assert texts(get(session, "<topology/>"), "name") == ["東" * 200] * int(nodes)
 
 
-{"operations": operations, "networks": networks, "large": large}[scenario](*arguments)
+{"operations": operations, "networks": networks, "pool": pool, "large": large}[scenario](*arguments)
