@@ -252,7 +252,7 @@ func (p *publisher) localRow(ports []lldp.PortStatus) *yang.ComputeLocal {
 		ChassisId: new(status.ChassisText()), ChassisIdSubtype: new(uint32(status.Chassis.Subtype)),
 		Name: &p.daemon.Name, Description: optionalText(own.SystemDescription), ManagementAddress: managementIP(own.Management),
 		Capabilities: new(uint32(own.Capabilities)), EnabledCapabilities: new(uint32(own.EnabledCapabilities)),
-		Simulated: new(p.settings.Load().Probe != nil), Offer: new(p.policy.Offer),
+		Simulated: new(p.lldp.Simulated), Offer: new(p.policy.Offer),
 		Reason: optionalText(p.reason), CapacityChanges: new(p.changes),
 		LldpMode: new(string(status.Mode)), LldpProblem: optionalText(status.Problem),
 		LldpInterval: new(uint32(p.lldp.Interval / time.Second)), LldpHold: new(uint32(p.lldp.Hold)),

@@ -42,10 +42,10 @@ func newMembers(d *daemon.Daemon, cfg Config) (m *members, err error) {
 }
 
 func (m *members) reload(cfg Config) error {
+	if (m == nil) != (len(cfg.Compute.Members) == 0) {
+		return errors.New("compute.members: restart the agent to add its first member or remove its last")
+	}
 	if m == nil {
-		if len(cfg.Compute.Members) > 0 {
-			return errors.New("compute.members: restart the agent to give it its first members")
-		}
 		return nil
 	}
 	if err := cmp.Or(m.supervisor.Reload(cfg.TLS), m.supervisor.SetTargets(cfg.Compute.Members)); err != nil {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -28,10 +29,8 @@ type rack struct {
 
 type node struct {
 	*agent.Agent
-	t      *testing.T
+	reader
 	config agent.Config
-	target southbound.Target
-	client *southbound.Client
 	stop   func()
 }
 
@@ -50,15 +49,27 @@ func (r *rack) start(name string, gpus int, members ...southbound.Target) *node 
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	n := &node{Agent: a, t: r.t, config: cfg, target: southbound.Target{Address: a.Addr("gnmi")}, stop: fixture.Run(r.t, a.Run)}
-	if n.client, err = southbound.NewClient(southbound.Config{TLS: r.tls}, n.target); err != nil {
-		r.t.Fatal(err)
-	}
-	r.t.Cleanup(func() { _ = n.client.Close() })
-	return n
+	return &node{Agent: a, config: cfg, stop: fixture.Run(r.t, a.Run), reader: r.connect(a.Addr("gnmi"))}
 }
 
-func (n *node) await(want string, describe func(*mib.Snapshot) []string) {
+// A reader is a client of an agent or a collector.
+type reader struct {
+	t      *testing.T
+	target southbound.Target
+	client *southbound.Client
+}
+
+func (r *rack) connect(address string) reader {
+	target := southbound.Target{Address: address}
+	client, err := southbound.NewClient(southbound.Config{TLS: r.tls}, target)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	r.t.Cleanup(func() { _ = client.Close() })
+	return reader{r.t, target, client}
+}
+
+func (n reader) await(want string, describe func(*mib.Snapshot) []string) {
 	n.t.Helper()
 	testenv.Eventually(n.t, func() error {
 		snapshot, err := n.client.Fetch(n.t.Context(), southbound.Query{})
@@ -100,6 +111,29 @@ func TestAdvertisesItsMembersSum(t *testing.T) {
 	a.stop()
 	spine.await("egress reserved {0 0} {400 200}", heard)
 	egress.await("a false; b true", counted)
+}
+
+func TestCollectorCountsAMemberOnce(t *testing.T) {
+	t.Parallel()
+	r := &rack{t: t, tls: fixture.Certificates(t)("rack")}
+	polled, heard, hidden := r.start("polled", 8), r.start("heard", 4), r.start("hidden", 2)
+	egress := r.start("egress", 0, polled.target, heard.target, hidden.target)
+	r.fabric.Plug(wires.End{Machine: "egress", Port: "swp1"}, wires.End{Machine: "heard", Port: "eth0"})
+
+	cfg := collector.Config{Config: egress.config.Config, Domain: "east", Targets: []southbound.Target{egress.target, polled.target}}
+	c, err := collector.New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fixture.Run(t, c.Run)
+	domain := r.connect(c.Addr("gnmi"))
+	totals := func(snapshot *mib.Snapshot) []string {
+		row := mib.Get(snapshot, &yang.TopologyTotals{})
+		return []string{fmt.Sprintf("%d of %d free, %d link", row.GetGraphicsFree(), row.GetGraphicsMax(), row.GetLinks())}
+	}
+	domain.await("700 of 1400 free, 1 link", totals)
+	hidden.stop()
+	domain.await("600 of 1200 free, 1 link", totals)
 }
 
 func TestCountsNoMachineTwice(t *testing.T) {

@@ -2,6 +2,7 @@ package namespaces
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -114,24 +115,26 @@ func BenchmarkIdleAgent(b *testing.B) {
 	l.collector("lab", node.overGNMI()).awaitTotals(func(totals *yang.TopologyTotals) bool { return totals.GetLinks() == 2 })
 	time.Sleep(5 * time.Second) // for fast start to end
 
-	usage := func() (cpuSeconds, residentBytes float64) {
+	usage := func() (cpuSeconds float64, memory procfs.ProcStatus) {
 		process, err := procfs.NewProc(node.agent.PID())
 		if err != nil {
 			b.Fatal(err)
 		}
 		stat, statErr := process.Stat()
-		if statErr != nil {
-			b.Fatal(statErr)
+		memory, statusErr := process.NewStatus()
+		if err := errors.Join(statErr, statusErr); err != nil {
+			b.Fatal(err)
 		}
 		const ticksPerSecond = 100
-		return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond, float64(stat.ResidentMemory())
+		return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond, memory
 	}
 	before, _ := usage()
 	for b.Loop() {
 		time.Sleep(30 * time.Second)
 	}
-	after, resident := usage()
+	after, memory := usage()
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(100*(after-before)/b.Elapsed().Seconds(), "%-of-a-core")
-	b.ReportMetric(resident/(1<<20), "resident-MiB")
+	b.ReportMetric(float64(memory.VmRSS)/(1<<20), "resident-MiB")
+	b.ReportMetric(float64(memory.RssFile)/(1<<20), "of-which-program-MiB")
 }

@@ -175,7 +175,7 @@ func TestNeighborLivesForItsLatestTTL(t *testing.T) {
 		if n := b.wantNeighbors(1)[0]; n.Index != first.Index || n.Capacity != nil {
 			t.Errorf("got %+v", n)
 		}
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		b.wantNeighbors(0)
 		b.wantCounters(Counters{FramesIn: 3, Inserts: 1, Deletes: 1, Ageouts: 1})
 	})

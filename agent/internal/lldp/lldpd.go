@@ -121,13 +121,16 @@ func (d *delegate) follow(ctx context.Context, linksChanged signal) error {
 	defer func() { cancel(); <-ended }()
 
 	resync, read, write := time.NewTimer(settleDelay), time.NewTimer(never), time.NewTimer(never)
-	for {
+	for settling := false; ; {
 		var err error
 		select {
 		case <-ended:
 			return errors.New("lldpd has stopped")
 		case <-linksChanged:
-			resync.Reset(settleDelay)
+			if !settling { // or steady churn would put it off for ever
+				settling = true
+				resync.Reset(settleDelay)
+			}
 			heard.raise()
 		case <-heard:
 			read.Reset(time.Until(d.readings.available(readPeriod)))
@@ -139,6 +142,7 @@ func (d *delegate) follow(ctx context.Context, linksChanged signal) error {
 		case <-write.C:
 			err = d.write(ctx)
 		case <-resync.C:
+			settling = false
 			resync.Reset(d.config.Interval)
 			err = d.readAll(ctx)
 		}

@@ -117,6 +117,9 @@ func (n *kernelNetwork) refresh(ctx context.Context, r hardware.Receiver) error 
 		sockets[l.Index] = socket
 		ports = append(ports, l.Port)
 	}
+	if len(ports) == 0 && (n.sockets == nil || len(n.sockets) > 0) {
+		n.log.Warn("LLDP has no port to speak on until one appears; check lldp.interfaces", "interfaces", n.patterns)
+	}
 	n.replaceSockets(sockets)
 	r.SetPorts(ports)
 	for index, socket := range opened {

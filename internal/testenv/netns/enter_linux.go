@@ -91,6 +91,7 @@ func arguments(t testing.TB) []string {
 func reportMetrics(b *testing.B, output string) {
 	for b.Loop() { // without which the benchmark would be called again
 	}
+	b.ReportMetric(0, "ns/op") // hides that loop's own figure
 	for line := range strings.Lines(output) {
 		if fields := strings.Fields(line); len(fields) >= 4 && strings.HasPrefix(line, b.Name()) {
 			for i := 2; i+1 < len(fields); i += 2 {
