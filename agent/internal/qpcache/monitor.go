@@ -44,11 +44,12 @@ type monitor struct {
 }
 
 type sample struct {
-	driver.Report // with the QPs sorted, busiest first
-	elapsed       time.Duration
-	activity      uint32
-	source        yang.QpSource
-	blame         map[string]uint64
+	driver.Report
+	busiest  []rdma.QP // as many active QPs as the NIC holds, or the model shows
+	elapsed  time.Duration
+	activity uint32
+	source   yang.QpSource
+	blame    map[string]uint64
 }
 
 // A reading is a value of the vendor's counter.
@@ -83,9 +84,7 @@ func (m *monitor) observe(a swap.Access) *swap.Swap {
 // step ends a sample.
 func (m *monitor) step(ctx context.Context, elapsed time.Duration, device rdma.Device) {
 	s := sample{Report: m.driver.Step(ctx, elapsed, device.QPs), elapsed: elapsed, source: yang.QpSourceEstimated}
-	slices.SortFunc(s.QPs, func(a, b rdma.QP) int {
-		return cmp.Or(cmp.Compare(b.Packets, a.Packets), cmp.Compare(a.Number, b.Number))
-	})
+	s.busiest = busiest(s.QPs, max(m.cfg.Capacity, maxBusiest))
 
 	m.mu.Lock()
 	actual, shadow := m.policy.Cost()
@@ -113,13 +112,39 @@ func (m *monitor) step(ctx context.Context, elapsed time.Duration, device rdma.D
 	m.sample = s
 }
 
+// busiest returns up to limit active QPs, busiest first, without sorting them all.
+func busiest(qps []rdma.QP, limit int) (best []rdma.QP) {
+	var floor uint64
+	trim := func() {
+		slices.SortFunc(best, func(a, b rdma.QP) int {
+			return cmp.Or(cmp.Compare(b.Packets, a.Packets), cmp.Compare(a.Number, b.Number))
+		})
+		if len(best) >= limit {
+			best, floor = best[:limit], best[limit-1].Packets
+		}
+	}
+	for _, qp := range qps {
+		if qp.Packets <= floor {
+			continue
+		}
+		if best = append(best, qp); len(best) == 2*limit {
+			trim()
+		}
+	}
+	trim()
+	return best
+}
+
 // estimate corrects the shadow's misses for seeing each QP only once a sample.
 // Were the packets evenly mixed, even a cache that kept the busiest QPs would
 // miss those of all the others. Every service that is active shares the blame.
 func (m *monitor) estimate(s *sample, shadowMisses uint64) uint64 {
 	var beyond uint64
-	for _, qp := range s.QPs[min(m.cfg.Capacity, len(s.QPs)):] {
+	for _, qp := range s.QPs {
 		beyond += qp.Packets
+	}
+	for _, qp := range s.busiest[:min(m.cfg.Capacity, len(s.busiest))] {
+		beyond -= qp.Packets
 	}
 	if beyond <= shadowMisses {
 		return shadowMisses

@@ -215,6 +215,19 @@ func TestRecordingLastsAsItsLease(t *testing.T) {
 	})
 }
 
+func TestBusiest(t *testing.T) {
+	var qps []rdma.QP
+	for i := range uint32(100) {
+		qps = append(qps, rdma.QP{Number: i, Packets: uint64(i * 37 % 100)})
+	}
+	if got := busiest(qps, 3); len(got) != 3 || got[0].Packets != 99 || got[1].Packets != 98 || got[2].Packets != 97 {
+		t.Errorf("got %v", got)
+	}
+	if got := busiest(qps, 500); len(got) != 99 {
+		t.Errorf("%d of 99 active QPs", len(got))
+	}
+}
+
 func TestRanges(t *testing.T) {
 	if got := ranges([]swap.QP{0, 2, 3, 4, 9}); got != "0,2-4,9" {
 		t.Errorf("got %q", got)

@@ -61,8 +61,7 @@ func optional[T comparable](v T) *T {
 
 func (t *tables) add(m *monitor, policy *yang.QpCachePolicy, sharing share.Status) {
 	s, active := &m.sample, 0
-	for i, qp := range s.QPs {
-		s.QPs[i].Peer = cmp.Or(qp.Peer, sharing.PeerOf[qp.Number])
+	for _, qp := range s.QPs {
 		active += int(min(qp.Packets, 1))
 	}
 	nic := &yang.QpCacheNic{
@@ -81,7 +80,7 @@ func (t *tables) add(m *monitor, policy *yang.QpCachePolicy, sharing share.Statu
 	t.nics = append(t.nics, nic)
 	t.addServices(m)
 	t.addPeers(m, sharing)
-	t.addBusiest(m)
+	t.addBusiest(m, sharing)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -200,7 +199,7 @@ func (t *tables) addServices(m *monitor) {
 func (t *tables) addPeers(m *monitor, sharing share.Status) {
 	by := trafficBy{}
 	for _, qp := range m.sample.QPs {
-		by.addQP(cmp.Or(qp.Peer, "unknown"), qp.Packets)
+		by.addQP(cmp.Or(qp.Peer, sharing.PeerOf[qp.Number], "unknown"), qp.Packets)
 	}
 	for name, tasks := range sharing.Peers {
 		by.of(name).tasks = tasks
@@ -215,14 +214,11 @@ func (t *tables) addPeers(m *monitor, sharing share.Status) {
 	}
 }
 
-func (t *tables) addBusiest(m *monitor) {
-	for i, qp := range m.sample.QPs {
-		if i == maxBusiest || qp.Packets == 0 {
-			return
-		}
+func (t *tables) addBusiest(m *monitor, sharing share.Status) {
+	for i, qp := range m.sample.busiest[:min(maxBusiest, len(m.sample.busiest))] {
 		t.busiest = append(t.busiest, &yang.QpCacheBusiest{
 			Node: new(t.node), Nic: new(m.name), Rank: count(i + 1), Number: new(qp.Number), Service: new(qp.Service),
-			Peer: optional(qp.Peer), Pid: optional(qp.PID), Rate: new(perSecond(qp.Packets, m.sample.elapsed)),
+			Peer: optional(cmp.Or(qp.Peer, sharing.PeerOf[qp.Number])), Pid: optional(qp.PID), Rate: new(perSecond(qp.Packets, m.sample.elapsed)),
 		})
 	}
 }

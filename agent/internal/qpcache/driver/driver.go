@@ -3,7 +3,6 @@
 package driver
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -43,7 +42,7 @@ type Report struct {
 // advice learns from the kernel's samples, and acts on nothing.
 type advice struct {
 	policy Policy
-	active map[string]bool // the services that had traffic in the last sample
+	active map[string]*group // the services that had traffic in the last sample
 }
 
 // NewAdvice returns the driver for a NIC that takes no swaps.
@@ -62,29 +61,47 @@ func (a *advice) Step(_ context.Context, _ time.Duration, qps []rdma.QP) Report 
 // they came, and grouping them by service would invent a schedule. So services
 // are evenly mixed, except that those that have just woken come last.
 func (a *advice) accesses(qps []rdma.QP) []swap.Access {
-	type placed struct {
-		swap.Access
-		at float64
-	}
-	var mixed []placed
-	sizes := map[string]float64{}
+	groups := map[string]*group{}
+	var steady, woken []*group
 	for _, qp := range qps {
-		if qp.Packets > 0 {
-			mixed = append(mixed, placed{swap.Access{Service: qp.Service, QP: qp.Number}, sizes[qp.Service] + 0.5})
-			sizes[qp.Service]++
+		if qp.Packets == 0 {
+			continue
 		}
-	}
-	for i, p := range mixed {
-		if mixed[i].at /= sizes[p.Service]; !a.active[p.Service] {
-			mixed[i].at++
+		g := groups[qp.Service]
+		if g == nil {
+			g = &group{service: qp.Service}
+			if groups[qp.Service] = g; a.active[qp.Service] != nil {
+				steady = append(steady, g)
+			} else {
+				woken = append(woken, g)
+			}
 		}
+		g.qps = append(g.qps, qp.Number)
 	}
-	slices.SortStableFunc(mixed, func(x, y placed) int { return cmp.Compare(x.at, y.at) })
+	a.active = groups
+	return appendMixed(appendMixed(nil, steady), woken)
+}
 
-	a.active = make(map[string]bool, len(sizes))
-	accesses := make([]swap.Access, len(mixed))
-	for i, p := range mixed {
-		accesses[i], a.active[p.Service] = p.Access, true
+// A group is one service's active QPs.
+type group struct {
+	service string
+	qps     []swap.QP
+}
+
+// appendMixed deals the groups out in rounds, each in proportion to its size.
+func appendMixed(accesses []swap.Access, groups []*group) []swap.Access {
+	total := 0
+	for _, g := range groups {
+		total += len(g.qps)
+	}
+	accesses = slices.Grow(accesses, total)
+	rounds := total/max(len(groups), 1) + 1
+	for round := range rounds {
+		for _, g := range groups {
+			for _, qp := range g.qps[round*len(g.qps)/rounds : (round+1)*len(g.qps)/rounds] {
+				accesses = append(accesses, swap.Access{Service: g.service, QP: qp})
+			}
+		}
 	}
 	return accesses
 }

@@ -1,7 +1,6 @@
 package swap
 
 import (
-	"fmt"
 	"iter"
 	"math/rand/v2"
 	"slices"
@@ -230,34 +229,5 @@ func TestBatchesAreLimited(t *testing.T) {
 	nic.Apply(&s)
 	if got := nic.Cost(); got != (Cost{3, 513}) {
 		t.Errorf("513 contexts cost %+v, want 3 exchanges", got)
-	}
-}
-
-// BenchmarkPolicy times the policy with its shadow and the simulated NIC. One
-// operation is one lap, so its time shows how cost grows with the QPs.
-func BenchmarkPolicy(b *testing.B) {
-	run := func(name string, trace iter.Seq[Access]) {
-		b.Run(name, func(b *testing.B) {
-			lap, p, nic := slices.Collect(trace), NewPolicy(1024), NewNIC(1024)
-			serve := func() {
-				for _, a := range lap {
-					if s := p.Observe(a); s != nil {
-						nic.Apply(s)
-					}
-					nic.Use(a.QP)
-				}
-			}
-			serve()
-			for b.Loop() {
-				serve()
-			}
-			b.ReportMetric(float64(b.N*len(lap))/b.Elapsed().Seconds()/1e6, "Maccesses/s")
-		})
-	}
-	for _, qps := range []int{10_000, 100_000} {
-		w := workload{services: qps / 125, qps: 125, rounds: 1, even: true}
-		run(fmt.Sprintf("rotation/qps=%d", qps), w.rotation())
-		w.rounds = 3
-		run(fmt.Sprintf("zipf/qps=%d", qps), w.zipf())
 	}
 }

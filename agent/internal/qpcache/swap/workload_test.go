@@ -13,7 +13,6 @@ type workload struct {
 	services, qps, rounds int
 	noise, skip           float64
 	reorder               bool
-	even                  bool // all sets have the same size
 }
 
 // sizes draws each service's number of QPs, within half of the mean.
@@ -22,9 +21,6 @@ func (w workload) sizes() []int {
 	sizes := make([]int, w.services)
 	for i := range sizes {
 		sizes[i] = w.qps/2 + rng.IntN(w.qps+1)
-		if w.even {
-			sizes[i] = w.qps
-		}
 	}
 	return sizes
 }
