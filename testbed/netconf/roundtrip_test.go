@@ -236,9 +236,11 @@ func TestSilentTargetCanBeLeft(t *testing.T) {
 
 func TestBadSettingsNameTheirCause(t *testing.T) {
 	for words, change := range map[string]func(*southbound.Target){
-		"username":  func(target *southbound.Target) { target.Password = "" },
-		"host-key":  func(target *southbound.Target) { target.HostKey = "" },
-		"key-file":  func(target *southbound.Target) { target.HostKey, target.KeyFile = strings.Repeat("A", 43), "rig_test.go" },
+		"username": func(target *southbound.Target) { target.Password = "" },
+		"host-key": func(target *southbound.Target) { target.HostKey = "" },
+		"key-file": func(target *southbound.Target) {
+			target.HostKey, target.KeyFile = strings.Repeat("A", 43), "rig_test.go"
+		},
 		"state-dir": func(*southbound.Target) {},
 	} {
 		target := netconfTarget("127.0.0.1:830", "nms")
