@@ -21,7 +21,10 @@ import (
 	"github.com/rackvane/rackvane/mib"
 )
 
-const ledgerFile = "ledger.db"
+const (
+	ledgerFile         = "ledger.db"
+	defaultHostTimeout = 10 * time.Second
+)
 
 // PoolConfig holds the settings of the pool's manager.
 type PoolConfig struct {
@@ -30,6 +33,9 @@ type PoolConfig struct {
 	// Prefix gives pool ports their addresses. Without it they keep their own.
 	Prefix string      `mapstructure:"prefix"`
 	Quotas []PoolQuota `mapstructure:"quotas"`
+	// HostTimeout is how long a release waits for an unreachable host before it
+	// cuts the host off or quarantines the entity. The default is 10s.
+	HostTimeout time.Duration `mapstructure:"host-timeout"`
 }
 
 // A PoolQuota limits how many entities of a kind a host holds.
@@ -42,6 +48,9 @@ type PoolQuota struct {
 
 func (p PoolConfig) parse(domain string) (cfg allocation.Config, err error) {
 	cfg = allocation.Config{Domain: domain, NewToken: func() grant.Token { return grant.Token(rand.Text()) }}
+	if cfg.HostTimeout = cmp.Or(p.HostTimeout, defaultHostTimeout); cfg.HostTimeout < 0 {
+		return cfg, errors.New("pool.host-timeout is negative; give a duration such as 10s")
+	}
 	if cfg.Policy, err = grant.ParsePolicy(p.Policy); err != nil {
 		return cfg, fmt.Errorf("pool.%w", err)
 	}

@@ -29,11 +29,11 @@ func Parse(s string) (uint64, error) {
 	return 0, fmt.Errorf("size is %q; write a number and a unit, such as 512MiB or 16GiB", s)
 }
 
-// Format writes a size in binary units, to four digits.
+// Format writes a size in binary units, to one decimal place.
 func Format(size uint64) string {
 	n, units := float64(size), []string{"B", "KiB", "MiB", "GiB", "TiB"}
 	for n >= 1024 && len(units) > 1 {
 		n, units = n/1024, units[1:]
 	}
-	return strconv.FormatFloat(n, 'g', 4, 64) + units[0]
+	return strconv.FormatFloat(math.Round(n*10)/10, 'f', -1, 64) + units[0]
 }

@@ -29,6 +29,7 @@ type slot struct {
 	unconfirmed bool
 	busy        bool
 	applied     bool
+	recheck     bool
 	result      string
 	err         string
 }
@@ -113,12 +114,23 @@ func (k *Keeper) next(o Order) (Record, error) {
 // is one and no other is under way.
 func (k *Keeper) Begin(key Key) (Order, bool) {
 	s, known := k.slots[key]
-	if !known || s.busy || s.Cleared || s.applied || s.unconfirmed {
+	if !known || s.busy || s.Cleared || (s.applied && !s.recheck) || s.unconfirmed {
 		return Order{}, false
 	}
-	s.busy = true
+	s.busy, s.recheck = true, false
 	k.slots[key] = s
 	return s.Order, true
+}
+
+// Recheck has Begin give each of a side's grants once more, and returns their keys.
+func (k *Keeper) Recheck(side Side) (keys []Key) {
+	for key, s := range k.slots {
+		if key.Side == side && !s.Release {
+			s.recheck = true
+			k.slots[key], keys = s, append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Finish takes the outcome of what Begin gave: a device's handle or a host's
@@ -131,7 +143,7 @@ func (k *Keeper) Finish(o Order, result string, failure error) error {
 			failure = k.disk.SaveRecord(Record{Order: o, Cleared: true})
 		}
 		if failure != nil {
-			s.err = failure.Error()
+			s.err, s.recheck = failure.Error(), true
 		} else {
 			s.Cleared, s.applied, s.result, s.err = o.Release, !o.Release, result, ""
 		}

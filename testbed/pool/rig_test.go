@@ -239,7 +239,7 @@ const acc0 = "devices: [{name: acc0, backend: simulated, kind: ai, entities: 4}]
 // smallDomain is a device of four entities, two hosts and their collector.
 func (r *rig) smallDomain(device string) (collector, box, gpu01, gpu02 *process) {
 	box, gpu01, gpu02 = r.agent("box", device), r.agent("gpu01", "host: true"), r.agent("gpu02", "host: true")
-	collector = r.collector("east", "", box, gpu01, gpu02)
+	collector = r.collector("east", "pool: {host-timeout: 200ms}", box, gpu01, gpu02)
 	collector.await(tally{"hosts": 2, "acc0 free": 4})
 	return collector, box, gpu01, gpu02
 }

@@ -64,7 +64,7 @@ func TestADamagedLedgerIsAnErrorUntilRestored(t *testing.T) {
 	east.must("allocate --id new --host gpu02 --kind ai --count 2")
 	want, tokens := east.list().Entities, box.storedGrants()
 	restore := []string{"pool", "restore", east.path(".backup"), "--config", east.path(".yaml")}
-	if _, err := east.command(restore...); err == nil || !strings.Contains(err.Error(), "stop the collector") {
+	if _, err := east.command(restore...); err == nil || !strings.Contains(err.Error(), "cannot lock") {
 		t.Fatalf("restoring under a running collector: %v", err)
 	}
 
@@ -122,4 +122,19 @@ func TestAnAgentRefusesDamagedState(t *testing.T) {
 		t.Fatalf("starting on a damaged grant: %v", err)
 	}
 	east.await(tally{"hosts": 2, "acc0 active gpu01 (stale)": 1, "acc0 unavailable (stale)": 3})
+}
+
+func TestADeviceTakenOutOfTheSettingsIsNotForgotten(t *testing.T) {
+	t.Parallel()
+	east, box, _, _ := newRig(t).smallDomain(acc0)
+	east.must("allocate --id a --host gpu01 --kind ai --count 1")
+	with := box.settings
+	box.kill()
+	box.settings = strings.Replace(with, acc0, "devices: []", 1)
+	box.start()
+	east.await(tally{"hosts": 2, "acc0 releasing gpu01": 1})
+	box.kill()
+	box.settings = with
+	box.start()
+	east.await(tally{"hosts": 2, "acc0 active gpu01": 1, "acc0 free": 3})
 }

@@ -120,7 +120,7 @@ func (m *Member) Run(ctx context.Context) error {
 	m.mu.Unlock()
 	close(m.started)
 
-	<-ctx.Done()
+	m.keepAttached(ctx)
 	m.mu.Lock()
 	m.workers = nil // No more may start.
 	m.mu.Unlock()

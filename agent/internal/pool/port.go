@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
+	"github.com/rackvane/rackvane/internal/grant"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -57,6 +58,7 @@ func (m *Member) setAddresses(txn *mib.Txn, addresses map[string]netip.Prefix) e
 		if err := m.disk.saveIdentity(next); err != nil {
 			return err
 		}
+		m.recheck(grant.Device) // Their handles name the address.
 	}
 	m.assignAddresses(txn)
 	return nil

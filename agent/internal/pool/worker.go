@@ -14,6 +14,7 @@ const (
 	maxConcurrent = 32
 	minBackOff    = 250 * time.Millisecond
 	maxBackOff    = 10 * time.Second
+	reattachEvery = 30 * time.Second
 )
 
 // wake has a key's order carried out, by a worker that lives until there is
@@ -31,6 +32,28 @@ func (m *Member) wake(key grant.Key) {
 	select {
 	case m.workers[key] <- struct{}{}:
 	default:
+	}
+}
+
+// recheck has the hardware told again of one side's grants. The lock is held.
+func (m *Member) recheck(side grant.Side) {
+	for _, key := range m.keeper.Recheck(side) {
+		m.wake(key)
+	}
+}
+
+// keepAttached repeats each attachment now and then until ctx ends, which
+// reconnects a lost one and shows why if it cannot.
+func (m *Member) keepAttached(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(reattachEvery):
+			m.mu.Lock()
+			m.recheck(grant.Host)
+			m.mu.Unlock()
+		}
 	}
 }
 

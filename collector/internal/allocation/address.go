@@ -78,7 +78,10 @@ func (e *Engine) addressOf(a *agent, port Port) (Address, bool) {
 	if err != nil || chosen.Masked() != e.cfg.Prefix.Masked() || e.book.used[chosen.Addr()] {
 		var ok bool
 		if chosen, ok = e.book.free(e.cfg.Prefix); !ok {
-			e.audit(Event{Action: "no-address", Host: a.Name, Detail: "none is left for port " + port.Name + "; widen pool.prefix"})
+			if !a.unaddressed {
+				a.unaddressed = true
+				e.audit(Event{Action: "no-address", Host: a.Name, Detail: "none is left for port " + port.Name + "; widen pool.prefix"})
+			}
 			return Address{}, false
 		}
 	}

@@ -50,8 +50,9 @@ type agent struct {
 	entities []*entity
 	shelves  []*shelf
 
-	addresses []Address
-	retry     time.Time // When an address may be sent again.
+	addresses   []Address
+	unaddressed bool      // Whether the audit trail has said that the prefix ran out.
+	retry       time.Time // When an address may be sent again.
 
 	demands     []*demand
 	held        map[yang.PoolKind]int

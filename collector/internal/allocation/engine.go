@@ -19,8 +19,6 @@ import (
 const (
 	// retryAfter is how long an order may go without effect before it is repeated.
 	retryAfter = 2 * time.Second
-	// hostGrace is how long a release waits for an unreachable host.
-	hostGrace = 3 * time.Second
 	// keepExpired is how long a request stays known after its lease.
 	keepExpired = 24 * time.Hour
 
@@ -38,6 +36,8 @@ type Config struct {
 	// Prefix gives pool ports their addresses, if it is valid.
 	Prefix netip.Prefix
 	Quotas []Quota
+	// HostTimeout is how long a release waits for an unreachable host.
+	HostTimeout time.Duration
 	// NewToken returns a fresh random token.
 	NewToken func() grant.Token
 }
@@ -104,10 +104,11 @@ type scheduling struct {
 
 func (s *scheduling) schedule() *scheduling { return s }
 
-// New resumes from a ledger, in the epoch after the ledger's.
+// New resumes from a ledger. Its records must have been read after the caller
+// raised it to epoch, or an earlier manager may have changed them since.
 func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 	e := &Engine{
-		cfg: cfg, epoch: epoch + 1,
+		cfg: cfg, epoch: epoch,
 		agents: map[string]*agent{}, hosts: map[string][]*agent{}, entities: map[string]*entity{},
 		devices: map[string][]*entity{}, demands: map[string]*demand{}, drains: map[string]Drain{},
 		quotas: map[quotaKey]int{}, nodes: map[string]*node{}, usedIDs: map[uint32]bool{},

@@ -142,7 +142,7 @@ func (e *Engine) hostIsLost(x *entity) bool {
 	if x.hostLost.IsZero() {
 		x.hostLost = e.now
 	}
-	if deadline := x.hostLost.Add(hostGrace); e.now.Before(deadline) {
+	if deadline := x.hostLost.Add(e.cfg.HostTimeout); e.now.Before(deadline) {
 		e.wake(x, deadline)
 		return false
 	}

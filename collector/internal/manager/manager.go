@@ -94,10 +94,7 @@ func (m *Manager) Show(ctx context.Context, l ledger.Ledger) error {
 func (m *Manager) Run(ctx context.Context, l ledger.Ledger) error {
 	var last string
 	for {
-		t, err := m.begin(ctx, l)
-		if err == nil {
-			err = t.run(ctx)
-		}
+		err := m.lead(ctx, l)
 		m.epoch.Store(0)
 		if ctx.Err() != nil {
 			return nil
@@ -109,8 +106,31 @@ func (m *Manager) Run(ctx context.Context, l ledger.Ledger) error {
 			m.env.Log.Error("the pool's manager has paused", "error", err)
 		}
 		m.env.Served.Update(func(txn *mib.Txn) { txn.Put(m.localRow(last)) })
+		_ = m.Show(ctx, l) // If it cannot even be read, the last view stays.
 		m.refuseFor(ctx, resumeAfter, err)
 	}
+}
+
+// lead raises the ledger's epoch, and only then reads what it will act on: until
+// then an earlier manager can still write.
+func (m *Manager) lead(ctx context.Context, l ledger.Ledger) error {
+	before, err := l.Load(ctx)
+	if err != nil {
+		return err
+	}
+	if err := l.Commit(ctx, ledger.Batch{From: before.Epoch, To: before.Epoch + 1}); err != nil {
+		return err
+	}
+	t, err := m.begin(ctx, l)
+	if err != nil {
+		return err
+	}
+	defer t.observer.close()
+	if t.stored != before.Epoch+1 {
+		return ledger.ErrDeposed
+	}
+	m.epoch.Store(t.stored)
+	return t.run(ctx)
 }
 
 func (m *Manager) localRow(reason string) *yang.PoolLocal {
@@ -177,7 +197,6 @@ func resume(cfg allocation.Config, contents ledger.Contents) (*allocation.Engine
 }
 
 func (t *term) run(ctx context.Context) error {
-	defer t.observer.close()
 	ctx, cancel := context.WithCancel(ctx)
 	couriers := newCouriers(t.env)
 	defer couriers.wait()
@@ -243,7 +262,7 @@ func (t *term) commit(ctx context.Context, d allocation.Decision) error {
 	if err != nil {
 		return err
 	}
-	if d.Epoch > t.stored+1 || (d.Epoch > t.stored && t.Epoch() != 0) {
+	if d.Epoch > t.stored {
 		t.env.Log.Warn("an agent has seen a later manager, which is right only after a restore; taking a higher epoch", "epoch", d.Epoch)
 	}
 	t.stored = d.Epoch

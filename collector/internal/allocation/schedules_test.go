@@ -1,0 +1,5 @@
+//go:build !race
+
+package allocation
+
+const defaultSchedules = 10_000

@@ -1,0 +1,121 @@
+package grant
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rackvane/rackvane/mib"
+)
+
+type memoryDisk struct {
+	epoch   uint64
+	records map[Key]Record
+	full    error
+}
+
+func (d *memoryDisk) SaveEpoch(epoch uint64) error {
+	if d.full == nil {
+		d.epoch = epoch
+	}
+	return d.full
+}
+
+func (d *memoryDisk) SaveRecord(r Record) error {
+	if d.full == nil {
+		d.records[r.Key] = r
+	}
+	return d.full
+}
+
+func (d *memoryDisk) restart() *Keeper {
+	return NewKeeper(d, d.epoch, slices.Collect(maps.Values(d.records)))
+}
+
+var key = Key{Device, "e"}
+
+func hold(generation uint64, host string) Order {
+	return Order{Key: key, Generation: generation, Host: host, Token: "token"}
+}
+
+func release(generation uint64, host string) Order {
+	return Order{Key: key, Generation: generation, Host: host, Release: true}
+}
+
+func TestWhichOrdersAreTaken(t *testing.T) {
+	for name, tt := range map[string]struct {
+		before []Order
+		epoch  uint64
+		order  Order
+		want   error
+	}{
+		"an exact repeat":                        {[]Order{hold(1, "a")}, 5, hold(1, "a"), nil},
+		"a higher generation on a free entity":   {[]Order{hold(1, "a"), release(1, "a")}, 5, hold(2, "b"), nil},
+		"a late release":                         {[]Order{hold(2, "b")}, 5, release(1, "a"), nil},
+		"a higher generation on a held entity":   {[]Order{hold(1, "a")}, 5, hold(2, "b"), mib.ErrConflict},
+		"the same generation for another host":   {[]Order{hold(1, "a")}, 5, hold(1, "b"), mib.ErrConflict},
+		"the release of another host's grant":    {[]Order{hold(1, "a")}, 5, release(1, "b"), mib.ErrConflict},
+		"a grant that its release has overtaken": {[]Order{release(3, "a")}, 5, hold(3, "a"), mib.ErrConflict},
+		"an earlier manager":                     {[]Order{hold(1, "a")}, 4, release(1, "a"), mib.ErrFenced},
+		"a writer with no epoch":                 {nil, 0, hold(1, "a"), mib.ErrFenced},
+		"generation zero":                        {nil, 5, hold(0, "a"), mib.ErrInvalid},
+	} {
+		t.Run(name, func(t *testing.T) {
+			disk := &memoryDisk{records: map[Key]Record{}}
+			for _, o := range tt.before {
+				k := disk.restart()
+				if err := k.Accept(5, o); err != nil {
+					t.Fatal(err)
+				}
+				if begun, ok := k.Begin(key); ok {
+					_ = k.Finish(begun, "", nil)
+				}
+			}
+			was := disk.records[key]
+			err := disk.restart().Accept(tt.epoch, tt.order)
+			if !errors.Is(err, tt.want) {
+				t.Fatalf("got %v, want %v", err, tt.want)
+			}
+			if (err != nil || tt.order.Release) && disk.records[key] != was {
+				t.Errorf("the record became %+v", disk.records[key])
+			}
+		})
+	}
+}
+
+func TestNothingIsDoneThatWasNotStored(t *testing.T) {
+	disk := &memoryDisk{epoch: 1, records: map[Key]Record{}, full: errors.New("no space")}
+	k := disk.restart()
+	if err := k.Accept(1, hold(1, "a")); !errors.Is(err, disk.full) {
+		t.Fatalf("got %v", err)
+	}
+	if _, ok := k.Begin(key); ok {
+		t.Error("the hardware is told of a grant that a restart would forget")
+	}
+}
+
+func TestARestartedHostWaitsForTheManager(t *testing.T) {
+	o := hold(1, "a")
+	o.Side = Host
+	k := (&memoryDisk{records: map[Key]Record{o.Key: {Order: o}}}).restart()
+	k.Recheck(Host)
+	if _, ok := k.Begin(o.Key); ok || k.Status(o.Key).Phase != Unconfirmed {
+		t.Fatal("it registers again unasked")
+	}
+	if err := k.Accept(1, o); err != nil {
+		t.Fatal(err)
+	}
+	if begun, _ := k.Begin(o.Key); begun != o {
+		t.Errorf("once confirmed it begins %+v", begun)
+	}
+}
+
+func TestTokensDoNotPrint(t *testing.T) {
+	o := Order{Token: "hunter2"}
+	if shown := fmt.Sprintf("%v %+v", o, Record{Order: o}); strings.Contains(shown, "hunter2") {
+		t.Error(shown)
+	}
+}
