@@ -294,8 +294,8 @@ func TestAddresses(t *testing.T) {
 		report("kept", Port{"eth0", "10.9.0.1/30"}),
 		report("moved", Port{"eth0", "192.0.2.1/24"}),
 		report("moved", Port{"eth0", "10.9.0.2/30"}),
-		report("late", Port{"eth0", "10.9.0.1/30"}),
-		slices.Concat(report("kept"), report("kept")), // A port without an address asks once a minute.
+		report("late", Port{Name: "eth0"}),
+		report("kept"),
 	}
 	want := [][]string{nil, {"moved 10.9.0.2/30"}, nil, nil, {"late 10.9.0.1/30"}}
 	if diff := cmp.Diff(want, got); diff != "" {
