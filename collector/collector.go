@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/rackvane/rackvane/collector/internal/shape"
 	"github.com/rackvane/rackvane/internal/daemon"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
@@ -48,7 +49,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 		return nil, err
 	}
 	c.daemon.Name = cfg.Domain
-	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpRoster, c.setUpPool}, ownParts...)
+	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpRoster, c.setUpPool}, ownParts...)
 	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, c.daemon.Close())
@@ -76,6 +77,13 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 	return nil
 }
 
+func (c *Collector) setUpShape(cfg Config) error {
+	shaper := shape.New(c.daemon.Store)
+	c.daemon.Go(shaper.Run)
+	c.reloads = append(c.reloads, func(cfg Config) error { return shaper.Configure(cfg.Fabric) })
+	return shaper.Configure(cfg.Fabric)
+}
+
 func (c *Collector) listen(cfg Config) error { return c.daemon.Listen(cfg.Config) }
 
 // Addr returns where "gnmi", "snmp", "netconf" or "http" listens, or "".
@@ -85,7 +93,7 @@ func (c *Collector) Addr(protocol string) string { return c.daemon.Addr(protocol
 func (c *Collector) Run(ctx context.Context) error { return c.daemon.Run(ctx) }
 
 // Reload puts in force those settings that can change without a restart:
-// certificates, users, targets, domains, discovery and cross-links.
+// certificates, users, targets, domains, discovery, cross-links and fabric.
 func (c *Collector) Reload(cfg Config) error {
 	if err := cfg.check(c.controller); err != nil {
 		return err

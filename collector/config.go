@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/discovery"
+	"github.com/rackvane/rackvane/collector/internal/shape"
 	"github.com/rackvane/rackvane/collector/internal/topology"
 	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/text"
@@ -24,6 +25,10 @@ type (
 	Link = topology.Link
 	// An Endpoint is a port of a node, which goes by its name or its chassis ID.
 	Endpoint = topology.Endpoint
+	// FabricConfig steers the inference of tiers and rails.
+	FabricConfig = shape.Config
+	// A FabricOverride states the place of the nodes whose names match a pattern.
+	FabricOverride = shape.Override
 	// DiscoveryConfig holds the settings of discovery, which is off without a prefix.
 	DiscoveryConfig = discovery.Config
 	// A DiscoveryRule allows a prefix, and says how to log in to the devices in it.
@@ -50,7 +55,8 @@ type Config struct {
 	Domains []Domain `mapstructure:"domains"`
 
 	// CrossLinks are cables that LLDP cannot see.
-	CrossLinks []Link `mapstructure:"cross-links"`
+	CrossLinks []Link       `mapstructure:"cross-links"`
+	Fabric     FabricConfig `mapstructure:"fabric"`
 	// ForgetAfter is how long a silent target's data stays. The default is 1h.
 	ForgetAfter time.Duration `mapstructure:"forget-after"`
 }

@@ -170,6 +170,7 @@ func (d *demo) agentConfig(index int, n node) agent.Config {
 		ChassisID: fmt.Sprintf("02:00:00:00:00:%02x", index+1),
 		LLDP:      agent.LLDPConfig{Network: d.fabric.Machine(n.name)},
 		Compute:   agent.ComputeConfig{Offer: new(!n.reserved), Interval: 2 * time.Second},
+		Pool:      n.pool,
 	}
 	if n.name != thisMachine {
 		cfg.Compute.Probe = load.New(n.shape, uint64(index))
@@ -200,7 +201,7 @@ func (d *demo) awaitTopology(ctx context.Context, controller Server) error {
 	return err
 }
 
-// complete reports whether every listed node has spoken for itself, and every
+// complete reports whether every listed node has spoken for itself and found its group, and every
 // cable has been seen from each of its listed ends.
 func complete(s *mib.Snapshot) bool {
 	unlisted, heard, oneSided := 0, 0, 0
@@ -219,6 +220,12 @@ func complete(s *mib.Snapshot) bool {
 			oneSided++
 		}
 	}
-	return s.Len(yang.TableFor[*yang.TopologyNode]()) == len(nodes) && heard == unlisted &&
+	placed := 0
+	for row := range mib.All[*yang.TopologyPosition](s) {
+		if row.Group != nil {
+			placed++
+		}
+	}
+	return s.Len(yang.TableFor[*yang.TopologyNode]()) == len(nodes) && placed == len(nodes) && heard == unlisted &&
 		s.Len(yang.TableFor[*yang.TopologyLink]()) == len(cables())+1 && oneSided == unlisted
 }

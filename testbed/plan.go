@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/testbed/internal/load"
 	"github.com/rackvane/rackvane/testbed/internal/wires"
@@ -24,10 +25,18 @@ type node struct {
 	reserved, unlisted bool
 	// busyNIC gives the node an RDMA NIC whose cache comes under pressure and recovers.
 	busyNIC bool
+	pool    agent.PoolConfig
 }
 
 var (
 	gpuHost = load.Shape{CPUs: 64, GPUs: 8}
+
+	poolHost  = agent.PoolConfig{Host: true}
+	poolUser  = agent.PoolConfig{Host: true, Demands: []agent.PoolDemand{{ID: "boot", Kind: "ai", Count: 2}}}
+	poolShelf = agent.PoolConfig{Host: true, Devices: []agent.PoolDevice{
+		{Name: "acc0", Backend: "simulated", Kind: "ai", Entities: 8},
+		{Name: "mem0", Backend: "simulated", Kind: "memory", Entities: 4, Size: "16GiB"},
+	}}
 
 	nodes = []node{
 		{name: "east-spine1", domain: "east"},
@@ -35,18 +44,18 @@ var (
 		{name: "east-leaf1", domain: "east"},
 		{name: "east-leaf2", domain: "east"},
 		{name: thisMachine, domain: "east", leaf: "east-leaf1"},
-		{name: "gpu01", domain: "east", leaf: "east-leaf1", shape: gpuHost, busyNIC: true},
-		{name: "gpu02", domain: "east", leaf: "east-leaf1", shape: gpuHost},
-		{name: "gpu03", domain: "east", leaf: "east-leaf2", shape: gpuHost},
-		{name: "gpu04", domain: "east", leaf: "east-leaf2", shape: load.Shape{CPUs: 64, GPUs: 8, FailedGPUs: 1}},
+		{name: "gpu01", domain: "east", leaf: "east-leaf1", shape: gpuHost, busyNIC: true, pool: poolHost},
+		{name: "gpu02", domain: "east", leaf: "east-leaf1", shape: gpuHost, pool: poolUser},
+		{name: "gpu03", domain: "east", leaf: "east-leaf2", shape: gpuHost, pool: poolShelf},
+		{name: "gpu04", domain: "east", leaf: "east-leaf2", shape: load.Shape{CPUs: 64, GPUs: 8, FailedGPUs: 1}, pool: poolHost},
 
 		{name: "west-spine1", domain: "west"},
 		{name: "west-spine2", domain: "west"},
 		{name: "west-leaf1", domain: "west"},
 		{name: "west-leaf2", domain: "west"},
-		{name: "gpu05", domain: "west", leaf: "west-leaf1", shape: gpuHost},
+		{name: "gpu05", domain: "west", leaf: "west-leaf1", shape: gpuHost, pool: poolHost},
 		{name: "gpu06", domain: "west", leaf: "west-leaf1", shape: gpuHost, reserved: true},
-		{name: "gpu07", domain: "west", leaf: "west-leaf2", shape: gpuHost},
+		{name: "gpu07", domain: "west", leaf: "west-leaf2", shape: gpuHost, pool: poolShelf},
 		{name: "npu01", domain: "west", leaf: "west-leaf2", shape: load.Shape{CPUs: 32, Accelerators: 4}, unlisted: true},
 	}
 

@@ -185,6 +185,31 @@ type TopologyTarget = model.RackvaneTopology_Topology_Target
 // with the same address in the settings file.
 type TopologyAddedTarget = model.RackvaneTopology_Topology_AddedTarget
 
+// TopologyPosition is a row of /topology/position. Each node's place
+// in the fabric, inferred from the links unless the operator states
+// it.
+type TopologyPosition = model.RackvaneTopology_Topology_Position
+
+// TopologyManagementLink is a row of /topology/management-link. The
+// links that the fabric's shape leaves out.
+type TopologyManagementLink = model.RackvaneTopology_Topology_ManagementLink
+
+// TopologyGroup is a row of /topology/group. The fabric as a tree. A
+// group of level 1 is a leaf with its hosts, or the leaves that share
+// their hosts, as rails do. One of a higher level is the groups that
+// reach each other through switches of that tier.
+type TopologyGroup = model.RackvaneTopology_Topology_Group
+
+// TopologyLeaf is a row of /topology/leaf. Sums over the hosts that
+// are cabled to each leaf. A host with several leaves counts under
+// each.
+type TopologyLeaf = model.RackvaneTopology_Topology_Leaf
+
+// TopologyRail is a row of /topology/rail. Sums over the hosts that
+// are cabled to each rail. A rail is the leaves to which hosts with
+// several leaves bring a port of the same name.
+type TopologyRail = model.RackvaneTopology_Topology_Rail
+
 // ComputeClass is the enumeration compute-class; zero is an absent
 // leaf. A kind of compute.
 type ComputeClass = model.E_RackvaneTypes_ComputeClass
@@ -466,6 +491,16 @@ func TableOf(row Row) *Table {
 		return tableTopologyTarget
 	case *TopologyAddedTarget:
 		return tableTopologyAddedTarget
+	case *TopologyPosition:
+		return tableTopologyPosition
+	case *TopologyManagementLink:
+		return tableTopologyManagementLink
+	case *TopologyGroup:
+		return tableTopologyGroup
+	case *TopologyLeaf:
+		return tableTopologyLeaf
+	case *TopologyRail:
+		return tableTopologyRail
 	}
 	return nil
 }

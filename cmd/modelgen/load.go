@@ -127,7 +127,7 @@ func (l *loader) table(m *module, e *yang.Entry) *table {
 	}
 	l.claim(e, t.Object+"Table")
 	l.claim(e, t.Object+"Entry")
-	l.claim(e, t.Object+"Group")
+	l.claim(e, t.Object+"Objects")
 	for _, child := range children(e) {
 		if !child.IsLeaf() {
 			l.refuse(child.Path(), "a table holds only leaves")

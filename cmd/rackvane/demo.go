@@ -110,6 +110,10 @@ func suggest(out io.Writer, dir string, access testbed.Access) {
 	}
 	fmt.Fprintln(out, "\nThe demo runs until Ctrl-C. In another terminal, try:")
 	ask(demoClient, "topology --watch")
+	ask(demoClient, "place --gpus 6")
+	ask(demoClient, "impact east-leaf1")
+	ask(demoClient, "pool allocate --id job1 --host gpu01 --kind memory --count 2")
+	ask(access.Collectors[0].Name+".yaml", "qp show")
 	ask(access.Agent.Name+".yaml", "neighbors")
 
 	names := mib.DefaultEnterprise.Column(yang.TableFor[*yang.TopologyNode]().Column("name"))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -134,7 +135,7 @@ func viewTopology(s *mib.Snapshot, computeOnly bool) (*topologyView, error) {
 
 func (t *topologyView) addNodes(s *mib.Snapshot, computeOnly bool) {
 	for row := range mib.All[*yang.TopologyNode](s) {
-		if computeOnly && (row.State == 0 || row.State == yang.ComputeStateForwarding) {
+		if computeOnly && !compute.IsComputeNode(row) {
 			continue
 		}
 		node := nodeView{

@@ -35,3 +35,14 @@ func TestShortenKeepsIdentifiersApart(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestCompareNatural(t *testing.T) {
+	ordered := []string{"", "eth", "eth1", "eth1.5", "eth02", "eth2", "eth2a", "eth10", "swp1"}
+	for i, a := range ordered {
+		for j, b := range ordered {
+			if got := CompareNatural(a, b); (got < 0) != (i < j) || (got == 0) != (i == j) {
+				t.Errorf("CompareNatural(%q, %q) = %d", a, b, got)
+			}
+		}
+	}
+}

@@ -6,6 +6,7 @@
 package topology
 
 import (
+	"github.com/rackvane/rackvane/collector/internal/tally"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -32,7 +33,7 @@ func New() *Graph {
 		reports:   map[string]*report{},
 		nodes:     map[string]*node{},
 		anonymous: anonymous{macs: map[string][]string{}, owners: map[string]set[string]{}},
-		totals:    totals{domains: map[string]*sums{}},
+		totals:    totals{domains: map[string]*tally.Sums{}},
 	}
 }
 

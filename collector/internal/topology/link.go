@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -143,7 +144,7 @@ func (c cable) row(p *pair) *yang.TopologyLink {
 		Listed:      present(c.byOperator),
 		Stale:       new(!c.fresh),
 		CrossDomain: new(p.a.row.GetDomain() != p.b.row.GetDomain()),
-		Direct:      new(computes(p.a.row) && computes(p.b.row)),
+		Direct:      new(compute.IsComputeNode(p.a.row) && compute.IsComputeNode(p.b.row)),
 	}
 	switch {
 	case c.byA && c.byB:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -60,11 +61,7 @@ func (g *Graph) retractStock(id string, from origin) {
 	n.stock = without(n.stock, from)
 }
 
-func computes(row *yang.TopologyNode) bool {
-	return row.GetState() != 0 && row.State != yang.ComputeStateForwarding
-}
-
-func (n *node) forwards() bool { return n.row != nil && !computes(n.row) }
+func (n *node) forwards() bool { return n.row != nil && !compute.IsComputeNode(n.row) }
 
 // merge settles a node's row, and notes the work that follows from its change.
 func (g *Graph) merge(n *node, txn *mib.Txn) {
@@ -89,7 +86,7 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 	g.totals.replace(was, n.row)
 	g.listed.noteNode(n, was)
 	g.unpublished.add(n)
-	reshaped := (was == nil) != (n.row == nil) || computes(was) != computes(n.row)
+	reshaped := (was == nil) != (n.row == nil) || compute.IsComputeNode(was) != compute.IsComputeNode(n.row)
 	if reshaped {
 		g.segments.reset.add(n)
 		g.reattachAround(n)

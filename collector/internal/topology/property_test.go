@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
@@ -100,7 +101,7 @@ func (w *world) check(t *rapid.T) {
 func checkSegments(t *rapid.T, s *mib.Snapshot) {
 	lowest := map[string]string{}
 	for n := range mib.All[*yang.TopologyNode](s) {
-		if !computes(n) {
+		if !compute.IsComputeNode(n) {
 			lowest[n.GetId()] = n.GetId()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -111,7 +112,7 @@ func (g *Graph) reattachAround(n *node) {
 // attach settles the rows that tie a compute node to the segments beside it.
 func (n *node) attach(txn *mib.Txn) {
 	var rows []*yang.TopologyAttachment
-	if computes(n.row) {
+	if compute.IsComputeNode(n.row) {
 		cables := map[*node]uint32{}
 		for peer, p := range n.forwarders() {
 			cables[peer.root] += uint32(len(p.links))

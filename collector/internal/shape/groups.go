@@ -1,0 +1,147 @@
+package shape
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A forest is disjoint sets of nodes. One that it lacks is a set by itself.
+type forest map[*fabric.Node]*fabric.Node
+
+func (f forest) find(n *fabric.Node) *fabric.Node {
+	for f[n] != nil {
+		if above := f[f[n]]; above != nil {
+			f[n] = above
+		}
+		n = f[n]
+	}
+	return n
+}
+
+// join makes one set of two. Its root is its first node of the highest tier.
+func (f forest) join(a, b *fabric.Node) {
+	a, b = f.find(a), f.find(b)
+	switch order := cmp.Or(b.Tier-a.Tier, fabric.Compare(a, b)); {
+	case order < 0:
+		f[b] = a
+	case order > 0:
+		f[a] = b
+	}
+}
+
+// inferGroups folds the fabric into a tree, one level for each tier.
+func inferGroups(f *fabric.Fabric) {
+	sets := blocks(f)
+	linksAt, highest := map[int][]*fabric.Link{}, 1
+	for _, link := range f.Links {
+		if link.Management || min(link.A.Tier, link.B.Tier) < fabric.Leaf || link.A == link.B {
+			continue
+		}
+		level := max(link.A.Tier, link.B.Tier)
+		if link.A.Tier == link.B.Tier {
+			level++ // Equals meet just above themselves.
+		}
+		linksAt[level], highest = append(linksAt[level], link), max(highest, level)
+	}
+
+	tops := map[*fabric.Node]*fabric.Group{} // By the root of its set.
+	for _, n := range f.Nodes {
+		if root := sets.find(n); root != n || n.Tier == fabric.Leaf {
+			if tops[root] == nil {
+				tops[root] = newGroup(f, 1, root)
+				root.Group = tops[root]
+			}
+			n.Group = tops[root]
+		}
+	}
+	for level := 2; level <= highest; level++ {
+		raise(f, sets, tops, level, linksAt[level])
+	}
+}
+
+// raise makes a group of each set that the links of one level enlarge.
+func raise(f *fabric.Fabric, sets forest, tops map[*fabric.Node]*fabric.Group, level int, links []*fabric.Link) {
+	parts := map[*fabric.Node]bool{} // The roots of the sets that are joined.
+	for _, link := range links {
+		if a, b := sets.find(link.A), sets.find(link.B); a != b {
+			parts[a], parts[b] = true, true
+		}
+	}
+	for _, link := range links {
+		sets.join(link.A, link.B)
+	}
+	made := map[*fabric.Node]*fabric.Group{}
+	for part := range parts {
+		root := sets.find(part)
+		if made[root] == nil {
+			made[root] = newGroup(f, level, root)
+		}
+		if child := tops[part]; child != nil {
+			child.Parent, child.TopologyGroup.Parent = made[root], made[root].Id
+			delete(tops, part)
+		} else {
+			part.Group = made[root]
+		}
+	}
+	maps.Copy(tops, made)
+}
+
+func newGroup(f *fabric.Fabric, level int, namesake *fabric.Node) *fabric.Group {
+	group := &fabric.Group{TopologyGroup: &yang.TopologyGroup{
+		Id: new(text.Digest(strconv.Itoa(level), namesake.GetId())), Level: new(uint32(level)), Name: new(namesake.Label()),
+	}}
+	f.Groups = append(f.Groups, group)
+	return group
+}
+
+// blocks joins the leaves that share most of their hosts, and each host to the
+// block that has most of its cables, so that one miswired cable merges nothing.
+// Hosts with no leaf join those that they are cabled to.
+func blocks(f *fabric.Fabric) forest {
+	leavesOf := map[*fabric.Node][]*fabric.Node{}
+	shared := map[[2]*fabric.Node]int{} // A leaf shares all its hosts with itself.
+	for _, host := range f.Nodes {
+		if host.Tier != fabric.Host {
+			continue
+		}
+		leaves := slices.SortedFunc(maps.Keys(peersIn(host, fabric.Leaf)), fabric.Compare)
+		leavesOf[host] = leaves
+		for i, a := range leaves {
+			for _, b := range leaves[i:] {
+				shared[[2]*fabric.Node{a, b}]++
+			}
+		}
+	}
+	sets := forest{}
+	for pair, hosts := range shared {
+		if a, b := pair[0], pair[1]; 2*hosts > min(shared[[2]*fabric.Node{a, a}], shared[[2]*fabric.Node{b, b}]) {
+			sets.join(a, b)
+		}
+	}
+	for host, leaves := range leavesOf {
+		cables := map[*fabric.Node]int{}
+		var best *fabric.Node
+		for _, leaf := range leaves {
+			block := sets.find(leaf)
+			if cables[block]++; cables[block] > cables[best] {
+				best = block
+			}
+		}
+		if best != nil {
+			sets.join(host, best)
+			continue
+		}
+		for peer := range peersIn(host, fabric.Host) {
+			if len(leavesOf[peer]) == 0 {
+				sets.join(host, peer)
+			}
+		}
+	}
+	return sets
+}

@@ -1,0 +1,133 @@
+package shape
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text"
+)
+
+const (
+	maxTier      = 15
+	maxRailBytes = 64 // The model's limit.
+)
+
+var (
+	defaultManagementNodes = []string{"*mgmt*", "oob*", "*-oob*"}
+	defaultManagementPorts = []string{"mgmt*", "management*", "ma1", "me0", "fxp0", "oob*", "bmc*", "ipmi*", "idrac*", "ilo*"}
+)
+
+// Config steers the inference of tiers and rails. Names are matched by shell
+// patterns, in any letter case.
+type Config struct {
+	// ManagementNodes and ManagementPorts mark the management network: every link
+	// of such a node, unless it computes, and every link at such a port. Nil
+	// stands for the usual names.
+	ManagementNodes []string `mapstructure:"management-nodes"`
+	ManagementPorts []string `mapstructure:"management-ports"`
+	// Of the Overrides that match a node and state a thing, the first applies.
+	Overrides []Override `mapstructure:"overrides"`
+}
+
+// An Override states the place of the nodes whose names or IDs match a pattern.
+type Override struct {
+	Node string `mapstructure:"node"`
+	// Tier is 0 for a host, 1 for a leaf, 2 for a spine, and so on.
+	Tier *int   `mapstructure:"tier"`
+	Rail string `mapstructure:"rail"`
+}
+
+// checked returns the settings with their defaults.
+func (c Config) checked() (Config, error) {
+	if c.ManagementNodes == nil {
+		c.ManagementNodes = defaultManagementNodes
+	}
+	if c.ManagementPorts == nil {
+		c.ManagementPorts = defaultManagementPorts
+	}
+	patterns := slices.Concat(c.ManagementNodes, c.ManagementPorts)
+	for i, o := range c.Overrides {
+		patterns = append(patterns, o.Node)
+		switch {
+		case o.Node == "" || (o.Tier == nil && o.Rail == ""):
+			return Config{}, fmt.Errorf("fabric.overrides[%d]: give a node, and a tier or a rail", i)
+		case o.Tier != nil && (*o.Tier < 0 || *o.Tier > maxTier):
+			return Config{}, fmt.Errorf("fabric.overrides[%d]: give a tier from 0 (host) to %d", i, maxTier)
+		case text.Truncate(text.Clean(o.Rail), maxRailBytes) != o.Rail:
+			return Config{}, fmt.Errorf("fabric.overrides[%d]: name the rail in one line of at most %d bytes", i, maxRailBytes)
+		}
+	}
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil || text.Clean(pattern) != pattern {
+			return Config{}, fmt.Errorf("fabric: %q is no pattern; use *, ? and [a-z] as in a shell", pattern)
+		}
+	}
+	return c, nil
+}
+
+// matches lets * cross a slash, which in a port's name parts no folders.
+func matches(pattern, name string) bool {
+	fold := func(s string) string { return strings.ReplaceAll(strings.ToLower(s), "/", "\x00") }
+	matched, _ := path.Match(fold(pattern), fold(name))
+	return matched
+}
+
+func firstMatch(patterns []string, name string) string {
+	for _, pattern := range patterns {
+		if matches(pattern, name) {
+			return pattern
+		}
+	}
+	return ""
+}
+
+// stated returns what the overrides say of a node.
+func (c Config) stated(n *fabric.Node) (all Override) {
+	for _, o := range slices.Backward(c.Overrides) {
+		if !matches(o.Node, n.GetName()) && !matches(o.Node, n.GetId()) {
+			continue
+		}
+		if o.Tier != nil {
+			all.Tier = o.Tier
+		}
+		if o.Rail != "" {
+			all.Rail = o.Rail
+		}
+	}
+	return all
+}
+
+// markManagement marks the management network, and returns the pattern that
+// marked each of its links.
+func (c Config) markManagement(f *fabric.Fabric) map[*fabric.Link]string {
+	rules, byPort := map[*fabric.Link]string{}, map[string]string{}
+	for _, n := range f.Nodes {
+		ofNode := ""
+		if !n.Computes() && c.stated(n).Tier == nil {
+			ofNode = firstMatch(c.ManagementNodes, n.GetName())
+		}
+		n.Management = ofNode != ""
+		for _, link := range n.Links {
+			rule, known := byPort[link.Port(n)]
+			if !known {
+				rule = firstMatch(c.ManagementPorts, link.Port(n))
+				byPort[link.Port(n)] = rule
+			}
+			if ofNode != "" {
+				rule = ofNode
+			}
+			if rule != "" {
+				link.Management, rules[link] = true, rule
+			}
+		}
+	}
+	for _, n := range f.Nodes {
+		if !n.Computes() && len(n.Links) > 0 && !slices.ContainsFunc(n.Links, func(l *fabric.Link) bool { return !l.Management }) {
+			n.Management = c.stated(n).Tier == nil
+		}
+	}
+	return rules
+}
