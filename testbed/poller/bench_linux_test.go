@@ -128,7 +128,7 @@ func measure(b *testing.B, ports int, command func(addresses []string) *exec.Cmd
 			b.Fatalf("only %d switches were read:\n%.2000s", fresh, &log)
 		}
 		b.ReportMetric(peak, "peak-MiB")
-		b.ReportMetric((cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
+		b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
 	}
 }
 

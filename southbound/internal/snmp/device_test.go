@@ -165,7 +165,7 @@ func TestBrokenWalkPublishesNothing(t *testing.T) {
 	ifAlias := snmpwire.OID{1, 3, 6, 1, 2, 1, 31, 1, 1, 1, 18}
 	late := func(after snmpwire.OID, _ int) bool { return after.HasPrefix(ifAlias[:9]) }
 	circle := func(size int) snmprec.Handler {
-		return func(after snmpwire.OID, repetitions int) ([]snmpwire.Varbind, gosnmp.SNMPError) {
+		return func(after snmpwire.OID, _ int) ([]snmpwire.Varbind, gosnmp.SNMPError) {
 			if after.HasPrefix(remSysName) {
 				return leaf.After(remSysName)[:size], gosnmp.NoError
 			}
