@@ -80,6 +80,29 @@ func TestDemo(t *testing.T) {
 			}
 		}
 	})
+	t.Run("place", func(t *testing.T) {
+		view := answer[placementView](t, "place", "--cpus", "2", "--domain", "WEST", d.settings("client"))
+		if len(view.Nodes) != 1 || view.Nodes[0].Domain != "west" || view.Nodes[0].CPUs != 2 {
+			t.Errorf("got %+v", view)
+		}
+		refuse(t, []string{"place", "--gpus", "1000", d.settings("client")}, "GPUs short")
+		refuse(t, []string{"place", d.settings("client")}, "--gpus")
+	})
+	t.Run("impact", func(t *testing.T) {
+		view := answer[impactView](t, "impact", "EAST-LEAF2.example.net", d.settings("client"))
+		if len(view.CutOff) != 2 || view.CutOff[0].Name != "gpu03" || len(view.Degraded) != 0 {
+			t.Errorf("got %+v", view)
+		}
+	})
+	t.Run("pool", func(t *testing.T) {
+		testenv.Eventually(t, func() error {
+			if listed := succeed(t, "pool", "list", d.settings("client")); strings.Count(listed, "mem0") < 8 {
+				return errors.New(listed)
+			}
+			return nil
+		})
+		succeed(t, "pool", "allocate", "--id", "job1", "--host", "gpu01", "--kind", "memory", "--count", "2", d.settings("client"))
+	})
 	t.Run("the wrong role", func(t *testing.T) {
 		refuse(t, []string{"topology", d.settings("this-machine")}, "ask a collector or a controller")
 		refuse(t, []string{"neighbors", d.settings("east")}, "--node")

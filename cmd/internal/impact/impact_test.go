@@ -1,0 +1,45 @@
+package impact
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+)
+
+func TestImpact(t *testing.T) {
+	tree := []string{"gpu1:0 leaf1:1", "gpu2:0 leaf1:2", "gpu3:0 leaf2:1", "leaf1:8 spine1:1", "leaf2:8 spine1:2"}
+	twoSpines := slices.Concat(tree, []string{"leaf1:9 spine2:1", "leaf2:9 spine2:2"})
+	rails := []string{"gpu1:0 leaf1:1", "gpu1:1 leaf2:1", "gpu2:0 leaf1:2", "gpu2:1 leaf2:2", "gpu3:0 leaf1:3"}
+	for _, c := range []struct {
+		cables       []string
+		failed, want string
+	}{
+		{tree, "leaf1", "[gpu1 gpu2] []"},
+		{tree, "spine1", "[gpu3] [gpu1 gpu2]"},
+		{slices.Concat(tree, []string{"gpu4:0 leaf2:2"}), "spine1", "[gpu1 gpu2 gpu3 gpu4] []"},
+		{twoSpines, "spine1", "[] [gpu1 gpu2 gpu3]"},
+		{twoSpines, "gpu1", "[] []"},
+		{rails, "leaf1", "[gpu3] [gpu1 gpu2]"},
+		{rails, "leaf2", "[] [gpu1 gpu2]"},
+		{[]string{"gpu1:0 leaf1:1", "gpu2:0 leaf1:2"}, "leaf1", "[gpu1 gpu2] []"},
+		{slices.Concat(tree, []string{"gpu1:1 gpu9:0", "gpu1:2 gpu2:1"}), "gpu1", "[gpu9] [gpu2]"},
+	} {
+		f := fabric.Read(fixture.Topology(c.cables...))
+		for _, n := range f.Nodes {
+			n.Tier = map[byte]int{'g': fabric.Host, 'l': fabric.Leaf, 's': fabric.Spine}[n.Label()[0]]
+		}
+		labels := func(nodes []*fabric.Node) (all []string) {
+			for _, n := range nodes {
+				all = append(all, n.Label())
+			}
+			return all
+		}
+		impact := Of(f, f.Node(c.failed))
+		if got := fmt.Sprint(labels(impact.CutOff), labels(impact.Degraded)); got != c.want {
+			t.Errorf("%s of %v: got %s, want %s", c.failed, c.cables, got, c.want)
+		}
+	}
+}
