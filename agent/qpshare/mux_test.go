@@ -18,6 +18,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
+
+	_ "github.com/rackvane/rackvane/internal/testenv/fixture" // seeds rapid
 )
 
 func must[T any](v T, err error) T {
@@ -136,8 +138,19 @@ func TestNeitherClassStarves(t *testing.T) {
 
 // flood sends until the Mux closes.
 func flood(s *Stream, size int) {
-	for b := make([]byte, size); s.Send(b) == nil; {
+	for b := make([]byte, size); ; {
+		if s.Send(b) != nil {
+			return
+		}
 	}
+}
+
+// drain receives until the Mux closes, and returns how many bytes came.
+func drain(s *Stream) (total int) {
+	for m, err := s.Receive(); err == nil; m, err = s.Receive() {
+		total += len(m)
+	}
+	return total
 }
 
 func TestSaturatedLinkServesBothClasses(t *testing.T) {
@@ -148,11 +161,7 @@ func TestSaturatedLinkServesBothClasses(t *testing.T) {
 		for i, class := range []Class{Small, Bulk} {
 			out, in := must(near.Open(uint32(i), class, "")), must(far.Accept())
 			wg.Go(func() { flood(out, 1000+i*100_000) })
-			wg.Go(func() {
-				for m, err := in.Receive(); err == nil; m, err = in.Receive() {
-					received[i] += len(m)
-				}
-			})
+			wg.Go(func() { received[i] = drain(in) })
 		}
 		time.Sleep(time.Second)
 		_, _ = far.Close(), near.Close()
@@ -175,10 +184,7 @@ func smallDelay(peers int, class Class) time.Duration {
 			near, far := slowPair()
 			out, in := must(near.Open(0, Bulk, "")), must(far.Accept())
 			tasks.Go(func() { flood(out, 4*chunkSize) })
-			tasks.Go(func() {
-				for _, err := in.Receive(); err == nil; _, err = in.Receive() {
-				}
-			})
+			tasks.Go(func() { drain(in) })
 			var small sync.WaitGroup
 			for tag := range uint32(7) {
 				out, in := must(near.Open(1+tag, class, "")), must(far.Accept())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -21,8 +22,8 @@ func init() {
 func qpShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show",
-		Short: "Show each NIC's activity and mode, from an agent or a collector",
-		Long: "Show each NIC's activity and mode, from an agent or a collector. Where there is one NIC, or with\n" +
+		Short: "Show each NIC's activity and mode",
+		Long: "Show each NIC's activity and mode, from an agent, a collector or a controller. With one NIC, or\n" +
 			"--detail, also show its services, schedule, peers and busiest QPs. JSON always has everything.",
 		Args: cobra.NoArgs,
 	}
@@ -34,6 +35,10 @@ func qpShowCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		query := tablesOf(&yang.QpCacheNic{}, &yang.QpCacheCounters{}, &yang.QpCacheService{}, &yang.QpCacheSet{},
 			&yang.QpCacheNextSwap{}, &yang.QpCachePeer{}, &yang.QpCacheBusiest{})
+		var err error
+		if query.Node, err = treeOfNICs(cmd, v.client); err != nil {
+			return err
+		}
 		return v.show(cmd.Context(), query, func(s *mib.Snapshot) (result, error) {
 			nics := viewNICs(s, filter)
 			if len(nics) == 0 && filter != (nicFilter{}) {
@@ -43,6 +48,21 @@ func qpShowCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// treeOfNICs returns the gNMI target to ask. A controller has no NICs in its own
+// tree, but has them in its domains', whose rows do not clash.
+func treeOfNICs(cmd *cobra.Command, c *client) (target string, err error) {
+	own, err := c.fetch(cmd.Context(), tablesOf(&yang.QpCacheNic{}, &yang.TopologyTarget{}))
+	if err != nil || own.Len(yang.TableFor[*yang.QpCacheNic]()) > 0 {
+		return "", err
+	}
+	for below := range mib.All[*yang.TopologyTarget](own) {
+		if target = mib.Others; below.State == yang.TargetStateFailed && below.Node == nil && below.Name != nil {
+			cmd.PrintErrf("rackvane: warning: %s is silent; what is shown of it is old\n", text.Clean(*below.Name))
+		}
+	}
+	return target, nil
 }
 
 type nicFilter struct{ node, nic string }

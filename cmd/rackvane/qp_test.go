@@ -13,9 +13,11 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/northbound"
+	"github.com/rackvane/rackvane/southbound"
 )
 
 func runQP(ctx context.Context, args ...string) (stdout, stderr string, status int) {
@@ -50,15 +52,21 @@ func TestQPReplay(t *testing.T) {
 	}
 }
 
-// busyNICAgent returns the flags of a client of an agent with a simulated NIC.
-func busyNICAgent(t *testing.T) []string {
-	tls := fixture.Certificates(t)("operator")
+func qpServers(t *testing.T) northbound.Config {
+	return northbound.Config{
+		StateDir: t.TempDir(), TLS: fixture.Certificates(t)("operator"), Users: []northbound.User{{Name: "operator", Role: "admin"}},
+		GNMI: northbound.GNMIConfig{Listen: "127.0.0.1:0"}, Log: slog.New(slog.DiscardHandler),
+	}
+}
+
+func qpClientFlags(servers northbound.Config, address string) []string {
+	return []string{"--server", address, "--ca", servers.TLS.CA, "--cert", servers.TLS.Cert, "--key", servers.TLS.Key}
+}
+
+// busyNICAgent returns the address of an agent with a simulated NIC.
+func busyNICAgent(t *testing.T, servers northbound.Config) string {
 	a, err := agent.New(agent.Config{
-		Config: northbound.Config{
-			StateDir: t.TempDir(), TLS: tls, Users: []northbound.User{{Name: "operator", Role: "admin"}},
-			GNMI: northbound.GNMIConfig{Listen: "127.0.0.1:0"}, Log: slog.New(slog.DiscardHandler),
-		},
-		Name: "gpu01", ChassisID: "02:00:00:00:00:01", LLDP: agent.LLDPConfig{Mode: "off"},
+		Config: servers, Name: "gpu01", ChassisID: "02:00:00:00:00:01", LLDP: agent.LLDPConfig{Mode: "off"},
 		QPCache: agent.QPCacheConfig{
 			Kernel: new(false), Interval: 100 * time.Millisecond,
 			NICs: []agent.NICConfig{{Name: "sim0", Driver: "simulated", LoadPeriod: time.Second}},
@@ -68,12 +76,25 @@ func busyNICAgent(t *testing.T) []string {
 		t.Fatal(err)
 	}
 	fixture.Run(t, a.Run)
-	return []string{"--server", a.Addr("gnmi"), "--ca", tls.CA, "--cert", tls.Cert, "--key", tls.Key}
+	return a.Addr("gnmi")
 }
 
 func TestQPShow(t *testing.T) {
 	t.Parallel()
-	show := append([]string{"show"}, busyNICAgent(t)...)
+	servers := qpServers(t)
+	domain, err := collector.New(collector.Config{Config: servers, Domain: "east", Targets: []southbound.Target{{Address: busyNICAgent(t, servers)}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	fixture.Run(t, domain.Run)
+	controller, err := collector.NewController(collector.Config{
+		Config: servers, Domains: []collector.Domain{{Name: "east", Target: southbound.Target{Address: domain.Addr("gnmi")}}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	fixture.Run(t, controller.Run)
+	show := append([]string{"show"}, qpClientFlags(servers, controller.Addr("gnmi"))...)
 	testenv.Eventually(t, func() error {
 		out, errs, _ := runQP(t.Context(), show...)
 		for _, want := range []string{"gpu01  sim0  512", "simulated", "above threshold", "Next swap: ", "1000-1127", "192.0.2.1"} {
@@ -86,14 +107,14 @@ func TestQPShow(t *testing.T) {
 	var got struct {
 		NICs []struct {
 			Name     string
-			QPs      int
+			Pairs    int `json:"qps"`
 			Counters struct{ Accesses uint64 }
 			Services []struct{ Name string }
 		}
 	}
 	out, _, _ := runQP(t.Context(), append(show, "--node", "gpu01", "-o", "json")...)
 	if err := json.Unmarshal([]byte(out), &got); err != nil || len(got.NICs) != 1 ||
-		got.NICs[0].QPs != 1024 || got.NICs[0].Counters.Accesses == 0 || len(got.NICs[0].Services) != 8 {
+		got.NICs[0].Pairs != 1024 || got.NICs[0].Counters.Accesses == 0 || len(got.NICs[0].Services) != 8 {
 		t.Errorf("%v in %s", err, out)
 	}
 	if _, errs, status := runQP(t.Context(), append(show, "--nic", "absent")...); status == 0 || !strings.Contains(errs, "no such RDMA NIC") {
@@ -104,7 +125,8 @@ func TestQPShow(t *testing.T) {
 func TestQPRecordWritesWhatReplayReads(t *testing.T) {
 	t.Parallel()
 	path := traceFile(t, "kept")
-	record := append([]string{"record", path}, busyNICAgent(t)...)
+	servers := qpServers(t)
+	record := append([]string{"record", path}, qpClientFlags(servers, busyNICAgent(t, servers))...)
 	testenv.Eventually(t, func() error {
 		if _, errs, _ := runQP(t.Context(), append(record, "--nic", "absent")...); !strings.Contains(errs, "one of sim0") {
 			return fmt.Errorf("got %q", errs)

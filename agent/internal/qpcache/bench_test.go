@@ -100,7 +100,7 @@ func BenchmarkSample(b *testing.B) {
 		}
 		device, names := rdma.Device{Name: "mlx5_0"}, serviceNames(qps)
 		for i := range qps {
-			device.QPs = append(device.QPs, rdma.QP{Number: uint32(i), Service: names[i/benchSet], Packets: uint64(1 + i*7919%1000)})
+			device.Pairs = append(device.Pairs, rdma.QP{Number: uint32(i), Service: names[i/benchSet], Packets: uint64(1 + i*7919%1000)})
 		}
 		c.devices = func() ([]rdma.Device, error) { return []rdma.Device{device}, nil }
 		return func() {

@@ -83,8 +83,8 @@ func (m *monitor) observe(a swap.Access) *swap.Swap {
 
 // step ends a sample.
 func (m *monitor) step(ctx context.Context, elapsed time.Duration, device rdma.Device) {
-	s := sample{Report: m.driver.Step(ctx, elapsed, device.QPs), elapsed: elapsed, source: yang.QpSourceEstimated}
-	s.busiest = busiest(s.QPs, max(m.cfg.Capacity, maxBusiest))
+	s := sample{Report: m.driver.Step(ctx, elapsed, device.Pairs), elapsed: elapsed, source: yang.QpSourceEstimated}
+	s.busiest = busiest(s.Pairs, max(m.cfg.Capacity, maxBusiest))
 
 	m.mu.Lock()
 	actual, shadow := m.policy.Cost()
@@ -140,7 +140,7 @@ func busiest(qps []rdma.QP, limit int) (best []rdma.QP) {
 // miss those of all the others. Every service that is active shares the blame.
 func (m *monitor) estimate(s *sample, shadowMisses uint64) uint64 {
 	var beyond uint64
-	for _, qp := range s.QPs {
+	for _, qp := range s.Pairs {
 		beyond += qp.Packets
 	}
 	for _, qp := range s.busiest[:min(m.cfg.Capacity, len(s.busiest))] {
@@ -150,7 +150,7 @@ func (m *monitor) estimate(s *sample, shadowMisses uint64) uint64 {
 		return shadowMisses
 	}
 	clear(s.blame)
-	for _, qp := range s.QPs {
+	for _, qp := range s.Pairs {
 		s.blame[qp.Service] += min(qp.Packets, 1)
 	}
 	return beyond

@@ -84,9 +84,9 @@ func TestSimulatedNICCrossesAndRecovers(t *testing.T) {
 func busyDevice() ([]rdma.Device, error) {
 	d := rdma.Device{Name: "mlx5_0"}
 	for i := range uint32(40) {
-		d.QPs = append(d.QPs, rdma.QP{Number: i, Service: "idle"})
+		d.Pairs = append(d.Pairs, rdma.QP{Number: i, Service: "idle"})
 		if i >= 10 {
-			d.QPs[i] = rdma.QP{Number: i, Service: "train", Peer: "192.0.2.1", PID: 7, Packets: 100}
+			d.Pairs[i] = rdma.QP{Number: i, Service: "train", Peer: "192.0.2.1", PID: 7, Packets: 100}
 		}
 	}
 	return []rdma.Device{d}, nil

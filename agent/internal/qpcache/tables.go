@@ -61,12 +61,12 @@ func optional[T comparable](v T) *T {
 
 func (t *tables) add(m *monitor, policy *yang.QpCachePolicy, sharing share.Status) {
 	s, active := &m.sample, 0
-	for _, qp := range s.QPs {
+	for _, qp := range s.Pairs {
 		active += int(min(qp.Packets, 1))
 	}
 	nic := &yang.QpCacheNic{
 		Node: new(t.node), Name: new(m.name), NodeName: new(t.nodeName),
-		Capacity: count(m.cfg.Capacity), Qps: count(len(s.QPs)), ActiveQps: count(active),
+		Capacity: count(m.cfg.Capacity), Qps: count(len(s.Pairs)), ActiveQps: count(active),
 		Source:    s.source,
 		Threshold: policy.Threshold, Hysteresis: policy.Hysteresis, AboveThreshold: new(m.above),
 		Mode: m.mode, ModeChosenBy: m.chooser, Driver: s.Kind,
@@ -111,7 +111,7 @@ func (t *tables) addSchedule(m *monitor) {
 	for i, set := range m.policy.Schedule(maxSets) {
 		t.sets = append(t.sets, &yang.QpCacheSet{
 			Node: new(t.node), Nic: new(m.name), Position: count(i + 1), Service: new(set.Service),
-			Qps: count(len(set.QPs)), Resident: count(set.Resident), Numbers: optional(ranges(set.QPs)),
+			Qps: count(len(set.Numbers)), Resident: count(set.Resident), Numbers: optional(ranges(set.Numbers)),
 		})
 	}
 	if !m.policy.Swapping() {
@@ -178,7 +178,7 @@ func (by trafficBy) heaviest(limit int) []string {
 
 func (t *tables) addServices(m *monitor) {
 	s, by := &m.sample, trafficBy{}
-	for _, qp := range s.QPs {
+	for _, qp := range s.Pairs {
 		by.addQP(qp.Service, qp.Packets)
 	}
 	var misses uint64
@@ -198,7 +198,7 @@ func (t *tables) addServices(m *monitor) {
 
 func (t *tables) addPeers(m *monitor, sharing share.Status) {
 	by := trafficBy{}
-	for _, qp := range m.sample.QPs {
+	for _, qp := range m.sample.Pairs {
 		by.addQP(cmp.Or(qp.Peer, sharing.PeerOf[qp.Number], "unknown"), qp.Packets)
 	}
 	for name, tasks := range sharing.Peers {

@@ -28,8 +28,8 @@ type Driver interface {
 type Report struct {
 	// Kind is advice if nothing carried out the swaps.
 	Kind yang.QpDriver
-	// QPs are the kernel's, unless the driver knows better.
-	QPs []rdma.QP
+	// Pairs are the kernel's, unless the driver knows better.
+	Pairs []rdma.QP
 	// Exact is true if the policy saw every access, not one for each active QP.
 	Exact bool
 	// Misses is the NIC's own count, if the driver has it.
@@ -54,7 +54,7 @@ func (a *advice) Step(_ context.Context, _ time.Duration, qps []rdma.QP) Report 
 	for _, access := range a.accesses(qps) {
 		a.policy(access)
 	}
-	return Report{Kind: yang.QpDriverAdvice, QPs: qps}
+	return Report{Kind: yang.QpDriverAdvice, Pairs: qps}
 }
 
 // accesses gives one for each active QP. A sample does not say in which order

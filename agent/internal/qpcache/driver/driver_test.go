@@ -33,8 +33,8 @@ func TestSamplesShowOnlyRealPhases(t *testing.T) {
 		}
 		got := ""
 		for _, set := range policy.Schedule(9) {
-			if got += set.Service; len(set.QPs) != 300 {
-				t.Errorf("%s has %d QPs", set.Service, len(set.QPs))
+			if got += set.Service; len(set.Numbers) != 300 {
+				t.Errorf("%s has %d QPs", set.Service, len(set.Numbers))
 			}
 		}
 		if got != want {

@@ -23,7 +23,7 @@ import (
 const (
 	contractVersion = 1
 	maxLine         = 1 << 20 // bytes
-	maxCountedQPs   = 1 << 18 // in one sample
+	maxCounted      = 1 << 18 // in one sample
 	ioTimeout       = 5 * time.Second
 )
 
@@ -35,7 +35,7 @@ type message struct {
 	Capacity        int       `json:"capacity,omitempty"`
 	ReportsAccesses bool      `json:"reports-accesses,omitempty"`
 	Service         string    `json:"service,omitempty"`
-	QPs             []swap.QP `json:"qps,omitempty"`
+	Numbers         []swap.QP `json:"qps,omitempty"`
 	Load            []swap.QP `json:"load,omitempty"`
 	Evict           []swap.QP `json:"evict,omitempty"`
 	Count           *uint64   `json:"count,omitempty"`
@@ -89,7 +89,7 @@ func (e *external) step(ctx context.Context, qps []rdma.QP) (Report, error) {
 		return Report{}, s.err
 	default:
 	}
-	report := Report{Kind: yang.QpDriverExternal, QPs: qps, Exact: s.reportsAccesses}
+	report := Report{Kind: yang.QpDriverExternal, Pairs: qps, Exact: s.reportsAccesses}
 	if !s.reportsAccesses {
 		// The sample is past, so only a whole set is still worth bringing in.
 		for _, access := range e.accesses(qps) {
@@ -105,7 +105,7 @@ func (e *external) step(ctx context.Context, qps []rdma.QP) (Report, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if report.Misses = s.misses; len(qps) == 0 {
-		report.QPs = slices.SortedFunc(maps.Values(s.seen), func(a, b rdma.QP) int { return cmp.Compare(a.Number, b.Number) })
+		report.Pairs = slices.SortedFunc(maps.Values(s.seen), func(a, b rdma.QP) int { return cmp.Compare(a.Number, b.Number) })
 	}
 	clear(s.seen)
 	return report, nil
@@ -174,7 +174,7 @@ func (s *session) listen(policy Policy) error {
 		case m.Type == "access" && !s.reportsAccesses:
 			err = errors.New("it sent accesses, but its hello lacked reports-accesses")
 		case m.Type == "access":
-			err = s.answer(policy, rdma.ServiceName(m.Service), m.QPs)
+			err = s.answer(policy, rdma.ServiceName(m.Service), m.Numbers)
 		case m.Type == "misses":
 			s.mu.Lock()
 			s.misses = m.Count
@@ -189,7 +189,7 @@ func (s *session) listen(policy Policy) error {
 func (s *session) answer(policy Policy, service string, numbers []swap.QP) error {
 	s.mu.Lock()
 	for _, number := range numbers {
-		if qp, ok := s.seen[number]; ok || len(s.seen) < maxCountedQPs {
+		if qp, ok := s.seen[number]; ok || len(s.seen) < maxCounted {
 			s.seen[number] = rdma.QP{Number: number, Service: service, Packets: qp.Packets + 1}
 		}
 	}

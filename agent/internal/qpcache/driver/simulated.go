@@ -60,7 +60,7 @@ func (s *simulated) Step(_ context.Context, elapsed time.Duration, _ []rdma.QP) 
 			}
 		}
 	}
-	return Report{Kind: yang.QpDriverSimulated, QPs: qps, Exact: true, Cost: new(s.nic.Cost())}
+	return Report{Kind: yang.QpDriverSimulated, Pairs: qps, Exact: true, Cost: new(s.nic.Cost())}
 }
 
 func (s *simulated) inventory() []rdma.QP {

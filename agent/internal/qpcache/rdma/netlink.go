@@ -13,12 +13,12 @@ const (
 	clientNLDev = 5 << 10
 
 	cmdGetDevices     = clientNLDev | 1
-	cmdGetQPs         = clientNLDev | 10
+	cmdGetPairs       = clientNLDev | 10
 	cmdGetConnections = clientNLDev | 11
 
 	attrDeviceIndex = 1
 	attrDeviceName  = 2
-	attrQPs         = 19
+	attrPairs       = 19
 	attrNumber      = 21
 	attrPeerNumber  = 22
 	attrReceivePSN  = 23
@@ -112,7 +112,7 @@ func listResources(c conn, command netlink.HeaderType, d device) (resources []re
 		return nil, err
 	}
 	err = dump(c, command, encoded, func(a *netlink.AttributeDecoder) {
-		if a.Type() != attrQPs && a.Type() != attrConnections {
+		if a.Type() != attrPairs && a.Type() != attrConnections {
 			return
 		}
 		a.Nested(func(entries *netlink.AttributeDecoder) error {

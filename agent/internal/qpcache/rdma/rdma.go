@@ -19,9 +19,9 @@ type QP struct {
 
 // A Device is an RDMA device in one sample.
 type Device struct {
-	Name string
-	QPs  []QP
-	Err  error // why its QPs could not be listed
+	Name  string
+	Pairs []QP
+	Err   error // why its QPs could not be listed
 }
 
 // A Sampler turns the sequence numbers of successive samples into traffic.
@@ -58,13 +58,13 @@ func (s *Sampler) Sample() ([]Device, error) {
 	sampled := make([]Device, len(devices))
 	for i, d := range devices {
 		sampled[i].Name = d.name
-		sampled[i].QPs, sampled[i].Err = s.sampleDevice(c, d, last[d])
+		sampled[i].Pairs, sampled[i].Err = s.sampleDevice(c, d, last[d])
 	}
 	return sampled, nil
 }
 
 func (s *Sampler) sampleDevice(c conn, d device, last map[uint32]resource) ([]QP, error) {
-	resources, err := listResources(c, cmdGetQPs, d)
+	resources, err := listResources(c, cmdGetPairs, d)
 	if err != nil {
 		return nil, err
 	}

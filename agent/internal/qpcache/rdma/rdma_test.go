@@ -83,7 +83,7 @@ func newKernel() kernel {
 			e.Uint32(attrNumber, 17)
 			e.Bytes(attrDestination, append(address, make([]byte, 120)...))
 		})),
-		cmdGetQPs: table(attrQPs, qp(1, 0, 5, 0, 3), qp(17, 20, 1<<24-10, 7, 3), qp(18, 20, 500, 0, 3), qp(19, 20, 0, 0, 1), qp(20, 20, 0, 0, 3)),
+		cmdGetPairs: table(attrPairs, qp(1, 0, 5, 0, 3), qp(17, 20, 1<<24-10, 7, 3), qp(18, 20, 500, 0, 3), qp(19, 20, 0, 0, 1), qp(20, 20, 0, 0, 3)),
 	}
 }
 
@@ -93,10 +93,10 @@ func TestSequenceNumbersBecomeTraffic(t *testing.T) {
 	if _, err := s.Sample(); err != nil {
 		t.Fatal(err)
 	}
-	k[cmdGetQPs] = table(attrQPs, qp(1, 0, 5, 0, 3), qp(1, 0, 9, 0, 3),
+	k[cmdGetPairs] = table(attrPairs, qp(1, 0, 5, 0, 3), qp(1, 0, 9, 0, 3),
 		qp(17, 20, 5, 10, 3), qp(18, 20, 490, 0, 3), qp(19, 20, 0xabcdef, 0, 3), qp(20, 11, 0x123456, 0, 3), qp(21, 99, 77, 0, 3))
 	got, err := s.Sample()
-	want := []Device{{Name: "rxe0", QPs: []QP{
+	want := []Device{{Name: "rxe0", Pairs: []QP{
 		{Number: 1, Service: "ib_core"},                                               // idle, and listed for two ports
 		{Number: 17, Service: "ib_write_bw", PID: 20, Peer: "192.0.2.9", Packets: 18}, // wrapped
 		{Number: 18, Service: "ib_write_bw", PID: 20, Packets: 1},                     // retransmitted
@@ -164,9 +164,9 @@ func FuzzReplies(f *testing.F) {
 		f.Add(reply)
 	}
 	f.Fuzz(func(t *testing.T, reply []byte) {
-		k := kernel{cmdGetDevices: reply, cmdGetQPs: reply}
+		k := kernel{cmdGetDevices: reply, cmdGetPairs: reply}
 		_, _ = listDevices(k)
-		if got, _ := listResources(k, cmdGetQPs, device{}); len(got) > len(reply)/4 {
+		if got, _ := listResources(k, cmdGetPairs, device{}); len(got) > len(reply)/4 {
 			t.Errorf("%d QPs from %d bytes", len(got), len(reply))
 		}
 	})

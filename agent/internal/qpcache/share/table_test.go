@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rackvane/rackvane/agent/qpshare"
+	_ "github.com/rackvane/rackvane/internal/testenv/fixture" // seeds rapid
 )
 
 func bulk(peer, qp string) qpshare.Task {

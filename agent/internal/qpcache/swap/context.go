@@ -60,7 +60,10 @@ func (q *queue) newest() *context {
 
 func (q *queue) all() iter.Seq[*context] {
 	return func(yield func(*context) bool) {
-		for l := q.head.next; l != nil && l != &q.head && yield(l.context); l = l.next {
+		for l := q.head.next; l != nil && l != &q.head; l = l.next {
+			if !yield(l.context) {
+				return
+			}
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	_ "github.com/rackvane/rackvane/internal/testenv/fixture" // seeds rapid
 )
 
 func TestRotation(t *testing.T) {
@@ -121,8 +123,8 @@ func TestLearnsAgain(t *testing.T) {
 	var got []string
 	for _, set := range p.Schedule(100) {
 		got = append(got, set.Service)
-		if s, _ := strconv.Atoi(set.Service[1:]); s >= 5 || len(set.QPs) != after.sizes()[s] {
-			t.Fatalf("%s has %d QPs; the sizes are %v", set.Service, len(set.QPs), after.sizes())
+		if s, _ := strconv.Atoi(set.Service[1:]); s >= 5 || len(set.Numbers) != after.sizes()[s] {
+			t.Fatalf("%s has %d QPs; the sizes are %v", set.Service, len(set.Numbers), after.sizes())
 		}
 	}
 	first := slices.Index(got, want[0])

@@ -5,7 +5,7 @@ import "slices"
 // A Set is the queue pairs that one service uses in its turn.
 type Set struct {
 	Service  string
-	QPs      []QP // ascending
+	Numbers  []QP // ascending
 	Resident int  // how many of them the NIC holds
 }
 
@@ -17,12 +17,12 @@ func (p *Policy) Schedule(limit int) []Set {
 		s := p.rotation.order[i]
 		sets[i].Service = s.name
 		for _, m := range s.set {
-			sets[i].QPs = append(sets[i].QPs, m.qp)
+			sets[i].Numbers = append(sets[i].Numbers, m.qp)
 			if m.resident() {
 				sets[i].Resident++
 			}
 		}
-		slices.Sort(sets[i].QPs)
+		slices.Sort(sets[i].Numbers)
 	}
 	return sets
 }
