@@ -6,5 +6,5 @@ import (
 )
 
 func newGNMIDriver(env shared) (session.Driver, error) {
-	return &gnmi.Driver{Keyring: env.keyring, SampleInterval: env.PollInterval, TLV: env.tlv}, nil
+	return gnmi.NewDriver(env.keyring, env.PollInterval, env.tlv), nil
 }

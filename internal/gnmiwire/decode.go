@@ -10,20 +10,22 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// The most rows that one peer may put in one table.
 const (
-	maxRows         = 250_000
-	maxTopologyRows = 2_000_000 // A controller's tables hold many domains.
+	// maxRows is the most that one peer may put in one table.
+	maxRows = 250_000
+	// domainsPerPeer multiplies that under /topology, where a controller joins many.
+	domainsPerPeer = 8
 )
 
 // A Decoder applies SubscribeResponses to a snapshot. It skips the tables, leaves
 // and values that it does not know, as a newer peer may send them, and cleans and
 // bounds all text.
 type Decoder struct {
-	tables []*yang.Table
-	txn    *mib.Txn
-	synced bool
-	err    error
+	tables  []*yang.Table
+	maxRows int
+	txn     *mib.Txn
+	synced  bool
+	err     error
 
 	malformed bool
 	open      place // The row that row is a private copy of.
@@ -32,7 +34,7 @@ type Decoder struct {
 
 // NewDecoder returns a decoder that keeps the given tables, or all if none is given.
 func NewDecoder(tables ...*yang.Table) *Decoder {
-	return &Decoder{tables: tables, txn: new(mib.Snapshot).Begin()}
+	return &Decoder{tables: tables, maxRows: maxRows, txn: new(mib.Snapshot).Begin()}
 }
 
 // Synced reports whether the peer has sent all that it had.
@@ -221,9 +223,9 @@ func isEmpty(table *yang.Table, row yang.Row) bool {
 }
 
 func (d *Decoder) hasRoom(table *yang.Table) bool {
-	limit := maxRows
+	limit := d.maxRows
 	if table.Module.Root == "topology" {
-		limit = maxTopologyRows
+		limit *= domainsPerPeer
 	}
 	if d.txn.Len(table) >= limit {
 		d.err = fmt.Errorf("it sent more than %d rows of %s, which is the limit", limit, table.Path())

@@ -131,7 +131,8 @@ func portAdded(index uint32) []byte {
 
 func TestDecoderBoundsRows(t *testing.T) {
 	decoder := NewDecoder()
-	for index := range uint32(maxRows) {
+	decoder.maxRows = 100
+	for index := range uint32(100) {
 		if err := decoder.Decode(portAdded(index)); err != nil {
 			t.Fatal(err)
 		}
@@ -139,7 +140,7 @@ func TestDecoderBoundsRows(t *testing.T) {
 	if err := decoder.Decode(portAdded(0)); err != nil {
 		t.Errorf("a row that exists: %v", err)
 	}
-	if err := decoder.Decode(portAdded(maxRows)); err == nil || !strings.Contains(err.Error(), "more than 250000 rows of /compute/port") {
+	if err := decoder.Decode(portAdded(100)); err == nil || !strings.Contains(err.Error(), "more than 100 rows of /compute/port") {
 		t.Errorf("one row too many: %v", err)
 	}
 }

@@ -17,7 +17,6 @@ import (
 	"google.golang.org/grpc/credentials"
 
 	"github.com/rackvane/rackvane/internal/auth"
-	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
@@ -133,11 +132,10 @@ func (f *fleet) measure(t testing.TB, r relay, rounds int) result {
 	process, stop := start(t, r.command(t, job))
 	defer stop()
 
-	var stream gpb.GNMI_SubscribeClient
-	testenv.Eventually(t, func() (err error) {
-		stream, err = subscribe(ctx, job.Listen, f.issue("nms"))
-		return err
-	})
+	stream, err := subscribe(ctx, job.Listen, f.issue("nms"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	await(t, stream, len(f.stores)*leavesPerRow, f.value)
 
 	rate := func(leaves int) float64 {
@@ -213,7 +211,7 @@ func subscribe(ctx context.Context, address string, files auth.TLS) (gpb.GNMI_Su
 }
 
 func subscribeOn(ctx context.Context, conn *grpc.ClientConn, target string) (gpb.GNMI_SubscribeClient, error) {
-	stream, err := gpb.NewGNMIClient(conn).Subscribe(ctx)
+	stream, err := gpb.NewGNMIClient(conn).Subscribe(ctx, grpc.WaitForReady(true))
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/openconfig/gnmi/cache"
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 	gnmisubscribe "github.com/openconfig/gnmi/subscribe"
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
@@ -150,15 +149,13 @@ func runBaseline(j job) error {
 	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(identity)))
 	gpb.RegisterGNMIServer(server, service)
 
-	var group errgroup.Group
+	failed := make(chan error, len(j.Targets)+1)
 	for i, address := range j.Targets {
 		leaves.Add(nodeName(i))
-		group.Go(func() error {
-			defer server.Stop()
-			return fillCache(leaves, nodeName(i), address, j.TLS)
-		})
+		go func() { failed <- fillCache(leaves, nodeName(i), address, j.TLS) }()
 	}
-	return server.Serve(listener)
+	go func() { failed <- server.Serve(listener) }()
+	return <-failed
 }
 
 func fillCache(leaves *cache.Cache, name, address string, files auth.TLS) error {

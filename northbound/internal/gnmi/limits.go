@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// The limits, which docs/gnmi.md states. Those on messages and paths that both
+// The limits, which docs/limits.md states. Those on messages and paths that both
 // sides keep are in gnmiwire.
 const (
 	maxConnections        = 1024

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"net"
@@ -19,27 +20,30 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/internal/gnmiwire"
 	"github.com/rackvane/rackvane/southbound/internal/session"
 )
 
-const connectTimeout = 10 * time.Second
+const (
+	connectTimeout = 10 * time.Second
+
+	// Thousands of handshakes at once would all time out together. So they take
+	// turns, each so short that a dead target holds up no other.
+	maxHandshakes = 64
+	handshakeTurn = 100 * time.Millisecond
+)
 
 // A dialer keeps at most one connection to a target.
 type dialer struct {
-	keyring *auth.Keyring
-	target  session.Target
+	*Driver
+	target session.Target
 	// gentle turns pings off. A gRPC server that was not told to expect them, as
 	// a switch's was not, hangs up on more than one in five minutes.
 	gentle atomic.Bool
 
 	turn    chan struct{} // A lock that can be waited for with a context.
 	current *connection
-}
-
-func newDialer(keyring *auth.Keyring, target session.Target) *dialer {
-	return &dialer{keyring: keyring, target: target, turn: make(chan struct{}, 1)}
+	closed  bool
 }
 
 // connect returns the connection, which it makes if the last one is lost.
@@ -49,6 +53,9 @@ func (d *dialer) connect(ctx context.Context) (_ *connection, err error) {
 		defer func() { <-d.turn }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
+	}
+	if d.closed {
+		return nil, fmt.Errorf("the session with %s is closed", d.target.Address)
 	}
 	if d.current != nil && !d.current.socket.lost.Load() {
 		return d.current, nil
@@ -61,14 +68,13 @@ func (d *dialer) connect(ctx context.Context) (_ *connection, err error) {
 func (d *dialer) close() {
 	d.turn <- struct{}{}
 	defer func() { <-d.turn }()
+	d.closed = true
 	d.current.close()
 }
 
 // dial makes the TLS connection itself, since gRPC would flatten its errors into
 // text, look for a proxy, and reconnect on a schedule of its own.
 func (d *dialer) dial(ctx context.Context) (*connection, error) {
-	config := d.keyring.ClientTLS(d.target.ServerName)
-	config.NextProtos = []string{"h2"}
 	c := &connection{target: &d.target, gentle: d.gentle.Load()}
 	tcp := &net.Dialer{Timeout: connectTimeout, KeepAlive: -1}
 	pings := keepalive.ClientParameters{Time: gnmiwire.PingAfter, Timeout: gnmiwire.PingTimeout}
@@ -76,14 +82,7 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 		tcp.KeepAliveConfig = net.KeepAliveConfig{Enable: true, Idle: 6 * time.Second, Interval: 3 * time.Second, Count: 3}
 		pings.Time = math.MaxInt64
 	}
-	// A handshake needs a deep stack, which should not stay with the caller.
-	var conn net.Conn
-	var err error
-	var handshake sync.WaitGroup
-	handshake.Go(func() {
-		conn, err = (&tls.Dialer{NetDialer: tcp, Config: config}).DialContext(ctx, "tcp", d.target.Address)
-	})
-	handshake.Wait()
+	conn, err := d.handshake(ctx, tcp)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), explainTransport(d.target.Address, err))
 	}
@@ -98,6 +97,7 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 		grpc.WithStaticConnWindowSize(gnmiwire.WindowBytes),
 		grpc.WithReadBufferSize(0), // TLS has its own.
 		grpc.WithWriteBufferSize(2<<10),
+		grpc.WithNoProxy(),
 		grpc.WithIdleTimeout(0),
 		grpc.WithDisableRetry(),
 		grpc.WithDisableServiceConfig(),
@@ -108,6 +108,25 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 	}
 	c.api = gpb.NewGNMIClient(c.channel)
 	return c, nil
+}
+
+func (d *dialer) handshake(ctx context.Context, tcp *net.Dialer) (conn net.Conn, err error) {
+	if err := d.handshakes.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	release := sync.OnceFunc(func() { d.handshakes.Release(1) })
+	defer release()
+	defer time.AfterFunc(handshakeTurn, release).Stop()
+
+	config := d.keyring.ClientTLS(d.target.ServerName)
+	config.NextProtos = []string{"h2"}
+	// It needs a deep stack, which should not stay with the caller.
+	var done sync.WaitGroup
+	done.Go(func() {
+		conn, err = (&tls.Dialer{NetDialer: tcp, Config: config}).DialContext(ctx, "tcp", d.target.Address)
+	})
+	done.Wait()
+	return conn, err
 }
 
 // A connection is gRPC over one socket, and is of no use once that is lost.

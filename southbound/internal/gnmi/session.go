@@ -10,6 +10,7 @@ import (
 	"time"
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -25,10 +26,16 @@ const ourModel = "rackvane-types"
 
 // A Driver opens gNMI sessions.
 type Driver struct {
-	Keyring *auth.Keyring
-	// SampleInterval and TLV are for switches, which lack our model.
-	SampleInterval time.Duration
-	TLV            compute.TLV
+	keyring        *auth.Keyring
+	sampleInterval time.Duration
+	tlv            compute.TLV
+	handshakes     *semaphore.Weighted
+}
+
+// NewDriver returns a driver. The interval and the TLV are for switches, which
+// lack our model.
+func NewDriver(keyring *auth.Keyring, sampleInterval time.Duration, tlv compute.TLV) *Driver {
+	return &Driver{keyring, sampleInterval, tlv, semaphore.NewWeighted(maxHandshakes)}
 }
 
 // Open checks a target's settings.
@@ -39,13 +46,12 @@ func (d *Driver) Open(target session.Target) (session.Session, error) {
 	if strings.ContainsFunc(target.Username+target.Password, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return nil, errors.New("gNMI carries only printable ASCII in a username or password; choose others, or use a certificate")
 	}
-	return &client{driver: d, dialer: newDialer(d.Keyring, target)}, nil
+	return &client{dialer{Driver: d, target: target, turn: make(chan struct{}, 1)}}, nil
 }
 
 // A client is the session with one target. Its calls share one connection.
 type client struct {
-	driver *Driver
-	dialer *dialer
+	dialer dialer
 }
 
 func (c *client) Close() error {
@@ -87,7 +93,7 @@ func (c *client) Follow(ctx context.Context, query session.Query, publish func(*
 		}
 	}
 	if isSwitch {
-		return conn.explain(ctx, c.driver.followSwitch(ctx, conn, offer.GetSupportedEncodings(), publish))
+		return conn.explain(ctx, c.dialer.followSwitch(ctx, conn, offer.GetSupportedEncodings(), publish))
 	}
 	return conn.explain(ctx, conn.follow(ctx, query, publish))
 }

@@ -70,7 +70,7 @@ func (r *switchReader) follow(ctx context.Context) error {
 	defer cancel(nil)
 	wanted := &gpb.Subscription{Path: &gpb.Path{Elem: []*gpb.PathElem{{Name: "lldp"}}}, Mode: r.mode}
 	if r.sampled() {
-		wanted.SampleInterval = uint64(r.SampleInterval)
+		wanted.SampleInterval = uint64(r.sampleInterval)
 	}
 	stream, err := r.conn.subscribe(ctx, &gpb.SubscriptionList{Encoding: r.encoding, Subscription: []*gpb.Subscription{wanted}})
 	if err != nil {
@@ -123,7 +123,7 @@ func (r *switchReader) take(response *gpb.SubscribeResponse) error {
 	if failure := response.GetError(); failure != nil { //nolint:staticcheck // Old devices refuse in this way.
 		return status.Error(codes.Unknown, failure.GetMessage()) //nolint:staticcheck // Likewise.
 	}
-	r.clock += min(time.Since(r.heard), r.SampleInterval)
+	r.clock += min(time.Since(r.heard), r.sampleInterval)
 	r.heard = time.Now()
 	r.synced = r.synced || response.GetSyncResponse()
 	return r.tree.Apply(response.GetUpdate(), r.clock)
@@ -131,12 +131,12 @@ func (r *switchReader) take(response *gpb.SubscribeResponse) error {
 
 func (r *switchReader) flush() {
 	if r.sampled() {
-		r.tree.Expire(r.clock - samplesMissed*r.SampleInterval + r.SampleInterval/2)
+		r.tree.Expire(r.clock - samplesMissed*r.sampleInterval + r.sampleInterval/2)
 	}
 	if r.published != nil && !r.tree.Changed() {
 		return
 	}
-	snapshot := r.tree.Snapshot(r.published, r.TLV)
+	snapshot := r.tree.Snapshot(r.published, r.tlv)
 	if snapshot == nil {
 		snapshot = new(mib.Snapshot)
 	}
@@ -149,9 +149,9 @@ func (r *switchReader) flush() {
 // patience is how long the stream may be silent before checkAlive.
 func (r *switchReader) patience() time.Duration {
 	if r.sampled() {
-		return samplesMissed*r.SampleInterval + connectTimeout
+		return samplesMissed*r.sampleInterval + connectTimeout
 	}
-	return max(r.SampleInterval, time.Second)
+	return max(r.sampleInterval, time.Second)
 }
 
 // checkAlive stands in for pings, which a switch would not stand for.
