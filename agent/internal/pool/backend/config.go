@@ -3,7 +3,6 @@ package backend
 import (
 	"errors"
 	"fmt"
-	"math"
 	"net/netip"
 	"path/filepath"
 	"regexp"
@@ -11,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rackvane/rackvane/internal/bytesize"
 )
 
 const (
@@ -21,7 +22,6 @@ const (
 var (
 	namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
 	pciPattern  = regexp.MustCompile(`^[0-9a-f]{4,5}:[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`)
-	sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) *(?:([KMGT])(I?))?B?$`)
 	kinds       = []string{"ai", "memory", "storage", "network"}
 )
 
@@ -105,7 +105,7 @@ func (c DeviceConfig) validate() error {
 	if !namePattern.MatchString(c.Name) {
 		return errors.New("set name to at most 63 letters, digits, dots, dashes and underscores")
 	}
-	if _, err := parseSize(c.Size); err != nil {
+	if _, err := bytesize.Parse(c.Size); err != nil {
 		return err
 	}
 	check, ok := map[string]func() error{
@@ -263,26 +263,8 @@ func (c DeviceConfig) pciAddress() string {
 
 // size is for validated settings.
 func (c DeviceConfig) size() uint64 {
-	n, _ := parseSize(c.Size)
+	n, _ := bytesize.Parse(c.Size)
 	return n
-}
-
-// parseSize reads 16GiB and 16Gi as powers of 1024, 16GB and 16G as powers of 1000.
-func parseSize(s string) (uint64, error) {
-	if s == "" {
-		return 0, nil
-	}
-	if m := sizePattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(s))); m != nil {
-		n, _ := strconv.ParseFloat(m[1], 64)
-		base := 1000.0
-		if m[3] != "" {
-			base = 1024
-		}
-		if n *= math.Pow(base, float64(strings.Index(" KMGT", m[2]))); n < 1<<60 {
-			return uint64(math.Round(n)), nil
-		}
-	}
-	return 0, fmt.Errorf("size is %q; write a number and a unit, such as 512MiB or 16GiB", s)
 }
 
 // parseListen reads ADDRESS, ADDRESS:PORT, :PORT or nothing.

@@ -46,28 +46,11 @@ func TestValidate(t *testing.T) {
 	wantError(t, HostConfig{Programs: []Program{program, program}}.Validate(), "twice")
 }
 
-func TestSizes(t *testing.T) {
-	for text, want := range map[string]uint64{
-		"": 0, "4096": 4096, "16GiB": 16 << 30, "16 gib": 16 << 30, "16Gi": 16 << 30, "1.5TiB": 3 << 39, "16GB": 16e9, "2k": 2000,
-	} {
-		if got, err := parseSize(text); got != want || err != nil {
-			t.Errorf("%q is %d, %v; want %d", text, got, err, want)
-		}
-	}
-	for _, text := range []string{"-1", "1,5GiB", "GiB", "99999999999TiB"} {
-		_, err := parseSize(text)
-		wantError(t, err, "size is")
-	}
-}
-
-func FuzzSettings(f *testing.F) {
-	for _, seed := range []string{"16GiB", "1.5 T", ":4420", "10.9.0.1", "[fd00::1]:4420"} {
+func FuzzListen(f *testing.F) {
+	for _, seed := range []string{":4420", "10.9.0.1", "[fd00::1]:4420"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		if size, err := parseSize(s); err == nil && size > 1<<60 {
-			t.Errorf("%q is %d bytes", s, size)
-		}
 		if at, err := parseListen(s); err == nil && (at.Port() == 0 || at.Addr().IsUnspecified()) {
 			t.Errorf("%q listens at %s", s, at)
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/rackvane/rackvane/internal/testenv/guest"
 )
 
@@ -34,6 +36,16 @@ func write(t *testing.T, device string) {
 	must(t, f.Sync())
 }
 
+// zeroOut does as mkfs does, though memory has no such operation of its own.
+func zeroOut(t *testing.T, device string) {
+	t.Helper()
+	f, err := os.OpenFile(device, os.O_WRONLY, 0)
+	must(t, err)
+	defer f.Close()
+	must(t, unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_ZERO_RANGE, 0, int64(len(filling))))
+	wantContent(t, device, make([]byte, len(filling)))
+}
+
 func testMemory(t *testing.T) {
 	r := newRig(t, DeviceConfig{Backend: "nvme-tcp", Kind: "memory", Entities: 2, Size: "1MiB", Listen: "127.0.0.1"})
 	if got := r.enumerate(); !got.CutsOff || got.SameMachine || got.Entities[0] != (Entity{Name: "0", Kind: "memory", Size: 1 << 20, Model: "RAM disk"}) {
@@ -55,6 +67,7 @@ func testMemory(t *testing.T) {
 	g.Address = netip.MustParseAddr("::1")
 	a = r.grant(g)
 	wantContent(t, r.attach(a), filling)
+	zeroOut(t, r.attach(a))
 	r.detach(a)
 
 	// A reboot shows as another machine identity.

@@ -2,10 +2,13 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/rackvane/rackvane/internal/statefile"
 )
@@ -75,14 +78,15 @@ func (c *claims) save(stored claim) error {
 	return statefile.Save(c.path(stored.Entity), claimVersion, stored)
 }
 
-// examine records in each entity what check finds wrong with it.
+// examine records in each entity what check finds wrong with it. A fault has a
+// held entity wiped, so the agent's own want of descriptors or memory is none.
 func (c *claims) examine(entities []Entity, check func(*Entity, claim) error) {
 	for i := range entities {
 		stored, err := c.load(entities[i].Name)
 		if err == nil {
 			err = check(&entities[i], stored)
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, unix.EMFILE) && !errors.Is(err, unix.ENFILE) && !errors.Is(err, unix.ENOMEM) {
 			entities[i].Fault = err.Error()
 		}
 	}

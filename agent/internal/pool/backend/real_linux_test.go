@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -93,6 +94,16 @@ func TestFileIsWipedOnlyIfUnusedAndUnchanged(t *testing.T) {
 	must(t, os.Rename(path+".old", path))
 	must(t, d.wipe(t.Context(), path, identity))
 	wantContent(t, path, make([]byte, len(filling)))
+}
+
+func TestTheAgentsOwnShortageIsNoFault(t *testing.T) {
+	entities := []Entity{{Name: "short"}, {Name: "broken"}}
+	(&claims{t.TempDir()}).examine(entities, func(e *Entity, _ claim) error {
+		return &os.PathError{Err: map[string]error{"short": syscall.EMFILE, "broken": syscall.EIO}[e.Name]}
+	})
+	if entities[0].Fault != "" || entities[1].Fault == "" {
+		t.Errorf("got %+v", entities)
+	}
 }
 
 func TestDamagedClaimFreesNothing(t *testing.T) {
