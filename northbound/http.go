@@ -1,8 +1,49 @@
 package northbound
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/rackvane/rackvane/internal/listen"
+	"github.com/rackvane/rackvane/northbound/internal/web"
+)
+
 // HTTPConfig holds the settings of the HTTP server.
 type HTTPConfig struct {
+	// Listen is HOST:PORT. On loopback the server speaks plain HTTP and asks for
+	// no login; anywhere else it has the TLS and the users of gNMI.
 	Listen string `mapstructure:"listen"`
+	// Login turns TLS and the login on for loopback too.
+	Login bool `mapstructure:"login"`
+	// MaxSeries is the most series that one table may bring to /metrics. The
+	// default is 200,000.
+	MaxSeries int `mapstructure:"max-series"`
 }
 
-func openHTTP(Config, shared) (service, error) { return nil, nil }
+const defaultMaxSeries = 200_000
+
+func openHTTP(cfg Config, env shared) (service, error) {
+	if cfg.HTTP.Listen == "" {
+		return nil, nil
+	}
+	if cfg.HTTP.MaxSeries < 0 {
+		return nil, errors.New("http.max-series is negative; give a number of series, or leave it out")
+	}
+	listener, err := listen.TCP("http.listen", cfg.HTTP.Listen)
+	if err != nil {
+		return nil, err
+	}
+	served := web.Config{
+		Role: env.Role, Name: env.Name, Store: env.Store, Keyring: env.keyring, Log: env.log,
+		MaxSeries: cmp.Or(cfg.HTTP.MaxSeries, defaultMaxSeries),
+	}
+	if cfg.HTTP.Login || !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		if served.TLS, err = env.keyring.ServerTLS("http/1.1"); err != nil {
+			_ = listener.Close()
+			return nil, fmt.Errorf("http is plain only on loopback and without http.login: %w", err)
+		}
+	}
+	return web.New(listener, served), nil
+}

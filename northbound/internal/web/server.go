@@ -1,0 +1,129 @@
+// Package web serves a store over HTTP, read-only: probes, Prometheus metrics,
+// service discovery and, where there is a topology, the live page.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// Config says what a Server serves, and to whom.
+type Config struct {
+	// Role is "agent", "collector" or "controller".
+	Role, Name string
+	Store      *mib.Store
+	// TLS is nil for plain HTTP without a login, which is for loopback alone.
+	TLS     *tls.Config
+	Keyring *auth.Keyring
+	// MaxSeries is the most series that one table may bring to a scrape.
+	MaxSeries int
+	Log       *slog.Logger
+}
+
+// A Server answers HTTP requests on one listener.
+type Server struct {
+	cfg      Config
+	listener net.Listener
+	http     *http.Server
+	wasReady atomic.Bool
+}
+
+// New returns a server that owns the listener.
+func New(listener net.Listener, cfg Config) *Server {
+	s := &Server{cfg: cfg, listener: listener}
+	if cfg.TLS != nil {
+		s.listener = tls.NewListener(listener, cfg.TLS)
+	}
+	s.http = &http.Server{
+		Handler:           s.routes(),
+		ConnState:         new(census).note,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ReadHeaderTimeout: readTimeout,
+		ReadTimeout:       readTimeout,
+		WriteTimeout:      writeTimeout,
+		IdleTimeout:       idleTimeout,
+		// Anyone who can connect can fail a handshake, so that must not fill the log.
+		ErrorLog: slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
+
+		DisableGeneralOptionsHandler: true,
+	}
+	return s
+}
+
+func (s *Server) routes() http.Handler {
+	private := http.NewServeMux()
+	private.Handle("/metrics", newMetrics(s.cfg, s.ready))
+	private.Handle("/discovery", atMost(maxScrapes, s.onceReady(s.serveDiscovery)))
+	private.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, "A rackvane agent serves /metrics, /healthz and /readyz. The map is on its collector.")
+	})
+
+	g := newGate(s.cfg)
+	public := http.NewServeMux()
+	public.HandleFunc("/healthz", serveOK)
+	public.Handle("/readyz", s.onceReady(serveOK))
+	public.Handle("/", g.withLogin(private))
+	return g.guard(public)
+}
+
+// Addr returns the bound address.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// Run serves until ctx ends.
+func (s *Server) Run(ctx context.Context) error {
+	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
+	defer context.AfterFunc(ctx, func() { _ = s.http.Close() })()
+	if err := s.http.Serve(s.listener); ctx.Err() == nil {
+		return fmt.Errorf("http: %w", err)
+	}
+	return nil
+}
+
+// Close frees the address and ends every connection.
+func (s *Server) Close() error {
+	_ = s.http.Close() // It knows the listener only once Run has begun.
+	return s.listener.Close()
+}
+
+func serveOK(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+
+// onceReady refuses requests until the first picture is complete. Prometheus
+// then keeps the targets that it has, where part of a list would replace them.
+func (s *Server) onceReady(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !s.ready() {
+			w.Header().Set("Retry-After", "1")
+			http.Error(w, "starting: the first reading is not complete", http.StatusServiceUnavailable)
+			return
+		}
+		next(w, r)
+	}
+}
+
+// ready reports whether the role has published its tree and tried each target
+// once. It then stays ready: a target that fails is news to be served.
+func (s *Server) ready() bool {
+	if s.wasReady.Load() {
+		return true
+	}
+	own := s.cfg.Store.Snapshot(mib.Self)
+	if mib.Get(own, &yang.ComputeLocal{}) == nil && mib.Get(own, &yang.TopologyTotals{}) == nil {
+		return false
+	}
+	for target := range mib.All[*yang.TopologyTarget](own) {
+		if target.State == yang.TargetStateConnecting {
+			return false
+		}
+	}
+	s.wasReady.Store(true)
+	return true
+}
