@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -36,7 +37,7 @@ func (p *cpuProbe) Measure(ctx context.Context) ([]hardware.Device, error) {
 		return nil, err
 	}
 	if p.last.at.IsZero() {
-		p.model = cpuModel(proc)
+		p.model = cpuModel(p.root)
 		if p.last, err = p.sample(proc); err != nil {
 			return nil, err
 		}
@@ -60,9 +61,11 @@ func (p *cpuProbe) Measure(ctx context.Context) ([]hardware.Device, error) {
 	return []hardware.Device{d}, nil
 }
 
-func cpuModel(proc procfs.FS) string {
-	if cpus, err := proc.CPUInfo(); err == nil && len(cpus) > 0 {
-		return cpus[0].ModelName
+func cpuModel(root string) string {
+	for line := range strings.Lines(optionalText(root, "proc/cpuinfo")) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
+			return strings.TrimSpace(value)
+		}
 	}
 	return ""
 }

@@ -96,6 +96,7 @@ func TestCPUsWithinControlGroups(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := c.before.write(t, t.TempDir())
+			files{"proc/cpuinfo": "processor\t: 0\nmodel\t\t: 7\nmodel name\t: Example 9000"}.write(t, root)
 			// The columns are user, nice, system, idle, iowait, irq, softirq, steal and guest.
 			files{"proc/stat": "cpu0 9 0 0 9\ncpu1 9 0 0 9\ncpu2 9 0 0 9\ncpu3 9 0 0 9"}.write(t, root)
 			synctest.Test(t, func(t *testing.T) {
@@ -106,7 +107,9 @@ func TestCPUsWithinControlGroups(t *testing.T) {
 				time.Sleep(time.Second)
 				files{"proc/stat": "cpu0 109 0 0 9\ncpu1 9 0 0 59 50\ncpu2 9 0 0 59 0 0 0 50\ncpu3 34 0 0 84 0 0 0 0 25"}.write(t, root)
 				c.after.write(t, root)
-				wantDevices(t, probe, c.want)
+				if got := wantDevices(t, probe, c.want)[0].Model; got != "Example 9000" {
+					t.Errorf("the model is %q", got)
+				}
 			})
 		})
 	}
