@@ -85,7 +85,7 @@ func (c *poolChanger) await(ctx context.Context, judge func(*mib.Snapshot) (*poo
 			judged = cmp.Or(c.print(outcome), errPoolDone)
 		case outcome.progress() != last:
 			last = outcome.progress()
-			fmt.Fprintln(c.output.cmd.ErrOrStderr(), last)
+			fmt.Fprintln(c.cmd.ErrOrStderr(), last)
 		}
 		return judged
 	})

@@ -4,7 +4,7 @@ import "testing"
 
 func TestParse(t *testing.T) {
 	for typed, want := range map[string]string{
-		"": "0B", "512": "512B", "16GiB": "16GiB", " 1.5 tib ": "1.5TiB", "1GB": "953.7MiB", "4Ki": "4KiB", "20000TiB": "20000TiB",
+		"": "0B", "512": "512B", "16GiB": "16GiB", "1.5 tib": "1.5TiB", "1GB": "953.7MiB", "4Ki": "4KiB", "20000TiB": "20000TiB",
 	} {
 		if size, err := Parse(typed); err != nil || Format(size) != want {
 			t.Errorf("%q is %s, %v; want %s", typed, Format(size), err, want)

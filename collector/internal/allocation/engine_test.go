@@ -1,7 +1,6 @@
 package allocation
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -359,12 +358,9 @@ func FuzzDecode(f *testing.F) {
 	for stored, record := range storedRecords {
 		f.Add(record.Key(), []byte(stored))
 	}
-	f.Fuzz(func(t *testing.T, key string, value []byte) {
+	f.Fuzz(func(_ *testing.T, key string, value []byte) {
 		record, err := Decode(key, value)
 		if err != nil {
-			return
-		}
-		if _, err := json.Marshal(record); err != nil {
 			return
 		}
 		if e, err := New(Config{}, 1, []Record{record}); err == nil {
