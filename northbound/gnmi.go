@@ -29,7 +29,7 @@ func openGNMI(cfg Config, env shared) (service, error) {
 	}
 	return gnmiService{gnmi.New(listener, gnmi.Config{
 		Store: env.Store, Datastore: env.datastore, Keyring: env.keyring, TLS: identity,
-		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), Log: env.log,
+		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), Annex: env.Annex, Log: env.log,
 	})}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/gnmiwire"
 	"github.com/rackvane/rackvane/internal/ifstat"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
@@ -56,6 +57,8 @@ type Source struct {
 	TLV compute.TLV
 	// Interfaces gives IF-MIB the counters of real ports. It may be nil.
 	Interfaces ifstat.Reader
+	// Annex serves the other members of a cluster. It may be nil.
+	Annex *gnmiwire.Annex
 }
 
 // A service is one protocol's server, already bound to its address.

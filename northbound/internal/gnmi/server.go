@@ -40,6 +40,7 @@ type Config struct {
 	// means the role's own tree, as on any device.
 	Relay bool
 	Views []View
+	Annex *gnmiwire.Annex
 	Log   *slog.Logger
 }
 
@@ -62,7 +63,7 @@ func New(listener net.Listener, cfg Config) *Server {
 	s.reloaded.Store(new(make(chan struct{})))
 	s.grpc = grpc.NewServer(
 		grpc.Creds(credentials.NewTLS(cfg.TLS)),
-		grpc.InTapHandle(s.gate.admit),
+		grpc.InTapHandle(cfg.Annex.Guard(s.gate.admit)),
 		grpc.ForceServerCodecV2(gnmiwire.Codec{}),
 		grpc.WaitForHandlers(true),
 
@@ -79,6 +80,7 @@ func New(listener net.Listener, cfg Config) *Server {
 		grpc.WriteBufferSize(16<<10),
 	)
 	gpb.RegisterGNMIServer(s.grpc, s)
+	cfg.Annex.Register(s.grpc)
 	return s
 }
 
