@@ -52,7 +52,7 @@ func TestOnAStockKernel(t *testing.T) {
 	const host = "host: true, ports: [eth1], attach: {networks: [10.99.0.0/24]}"
 	first := namespace(t, 1)
 	gpu01, gpu02 := d.agent(first, "gpu01", "10.0.1.2:9339", host), d.agent(namespace(t, 2), "gpu02", "10.0.2.2:9339", host)
-	d.collector("prefix: 10.99.0.0/24", box, gpu01, gpu02)
+	d.collector("prefix: 10.99.0.0/24, host-timeout: 2s", box, gpu01, gpu02)
 	l := d.await("pool", func(l listing) bool {
 		return l.count("free") == 4 && l.addressOf("box") != "" && l.addressOf("gpu01") != "" && l.addressOf("gpu02") != ""
 	})
