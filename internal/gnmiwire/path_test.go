@@ -80,7 +80,7 @@ func TestJoinRefusesWhatItWouldMisread(t *testing.T) {
 	for want, paths := range map[string][2]*gpb.Path{
 		"different origins": {{Origin: "a"}, {Origin: "b"}},
 		"the limit is 16":   {pathOf(t, strings.Repeat("/a", 8)), pathOf(t, strings.Repeat("/a", 9))},
-		"use elem":          {nil, {Element: []string{"compute"}}}, //nolint:staticcheck // It is what is tested.
+		"use elem":          {nil, {Element: []string{"compute"}}},
 	} {
 		if _, err := Join(paths[0], paths[1]); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -90,11 +90,12 @@ func TestParseSet(t *testing.T) {
 		if err == nil {
 			got, err = edit.Apply(base)
 		}
-		if tt.refusal == "" && err == nil {
+		switch {
+		case tt.refusal == "" && err == nil:
 			err = fixture.Same(fixture.Snapshot(tt.want...), got)
-		} else if tt.refusal != "" && err == nil {
+		case err == nil:
 			err = errors.New("not refused")
-		} else if tt.refusal != "" && errors.Is(err, mib.ErrInvalid) && strings.Contains(err.Error(), tt.refusal) {
+		case tt.refusal != "" && errors.Is(err, mib.ErrInvalid) && strings.Contains(err.Error(), tt.refusal):
 			err = nil
 		}
 		if err != nil {

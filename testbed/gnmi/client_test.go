@@ -184,3 +184,36 @@ func TestAReconnectLeavesNoGhostAndNoFlicker(t *testing.T) {
 	r.start(t)
 	await(true, r.store.Snapshot(mib.Self))
 }
+
+func TestDeadTargetsDelayNoOther(t *testing.T) {
+	t.Parallel()
+	r, store := newRig(t), new(mib.Store)
+	var targets []southbound.Target
+	for range 70 { // More than may shake hands at once.
+		mute, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer mute.Close()
+		targets = append(targets, southbound.Target{Address: mute.Addr().String()})
+	}
+	supervisor, err := southbound.NewSupervisor(southbound.Config{TLS: r.issue("nms"), Log: quiet}, store, southbound.Query{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer fixture.Run(t, supervisor.Run)()
+	if err := errors.Join(supervisor.SetTargets(targets), supervisor.SetTargets(append(targets, southbound.Target{Address: r.address()}))); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Eventually(t, func() error {
+		if contact := store.Snapshot(r.address()).Contact(); !contact.Fresh {
+			return fmt.Errorf("the contact is %+v", contact)
+		}
+		return nil
+	})
+	for _, dead := range targets {
+		if reason := store.Snapshot(dead.Address).Contact().Reason; reason != "" {
+			t.Fatalf("it waited until a dead target gave up: %s", reason)
+		}
+	}
+}

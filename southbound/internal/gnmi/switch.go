@@ -121,7 +121,7 @@ func forward(ctx context.Context, stream gpb.GNMI_SubscribeClient, responses cha
 
 func (r *switchReader) take(response *gpb.SubscribeResponse) error {
 	if failure := response.GetError(); failure != nil { //nolint:staticcheck // Old devices refuse in this way.
-		return status.Error(codes.Unknown, failure.GetMessage()) //nolint:staticcheck // Likewise.
+		return status.Error(codes.Unknown, failure.GetMessage())
 	}
 	r.clock += min(time.Since(r.heard), r.sampleInterval)
 	r.heard = time.Now()
