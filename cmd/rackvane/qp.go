@@ -212,6 +212,9 @@ func (v *nicView) note() string {
 }
 
 func (v *nicView) tabulateDetail(p *page) {
+	if v.counters == nil {
+		return // A controller may hold only the NICs themselves.
+	}
 	c, swapping := v.counters, "Swapping"
 	if v.nic.Driver == yang.QpDriverAdvice {
 		swapping = "Swapping (advice only: nothing acts on this NIC)"

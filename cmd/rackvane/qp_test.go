@@ -94,7 +94,14 @@ func TestQPShow(t *testing.T) {
 		t.Fatal(err)
 	}
 	fixture.Run(t, controller.Run)
-	show := append([]string{"show"}, qpClientFlags(servers, controller.Addr("gnmi"))...)
+	testenv.Eventually(t, func() error {
+		out, errs, _ := runQP(t.Context(), append([]string{"show"}, qpClientFlags(servers, controller.Addr("gnmi"))...)...)
+		if !strings.Contains(out, "gpu01  sim0") {
+			return fmt.Errorf("the controller shows %s%s", out, errs)
+		}
+		return nil
+	})
+	show := append([]string{"show"}, qpClientFlags(servers, domain.Addr("gnmi"))...)
 	testenv.Eventually(t, func() error {
 		out, errs, _ := runQP(t.Context(), show...)
 		for _, want := range []string{"gpu01  sim0  512", "simulated", "above threshold", "Next swap: ", "1000-1127", "192.0.2.1"} {
