@@ -210,6 +210,32 @@ type TopologyLeaf = model.RackvaneTopology_Topology_Leaf
 // several leaves bring a port of the same name.
 type TopologyRail = model.RackvaneTopology_Topology_Rail
 
+// TopologyChange is a row of /topology/change. The latest changes to
+// nodes, links and grants, kept across restarts.
+type TopologyChange = model.RackvaneTopology_Topology_Change
+
+// ChangeEvent is the enumeration change-event; zero is an absent leaf.
+// What happened to it.
+type ChangeEvent = model.E_RackvaneTopology_ChangeEvent
+
+// The values of ChangeEvent.
+const (
+	ChangeEventAdded   = model.RackvaneTopology_ChangeEvent_added   // It appeared.
+	ChangeEventRemoved = model.RackvaneTopology_ChangeEvent_removed // It went.
+	ChangeEventChanged = model.RackvaneTopology_ChangeEvent_changed // It took another state.
+)
+
+// ChangeKind is the enumeration change-kind; zero is an absent leaf.
+// The kind of thing that changed.
+type ChangeKind = model.E_RackvaneTopology_ChangeKind
+
+// The values of ChangeKind.
+const (
+	ChangeKindNode  = model.RackvaneTopology_ChangeKind_node  // A node.
+	ChangeKindLink  = model.RackvaneTopology_ChangeKind_link  // A link.
+	ChangeKindGrant = model.RackvaneTopology_ChangeKind_grant // The grant of a pooled entity to a host.
+)
+
 // ComputeClass is the enumeration compute-class; zero is an absent
 // leaf. A kind of compute.
 type ComputeClass = model.E_RackvaneTypes_ComputeClass
@@ -501,6 +527,8 @@ func TableOf(row Row) *Table {
 		return tableTopologyLeaf
 	case *TopologyRail:
 		return tableTopologyRail
+	case *TopologyChange:
+		return tableTopologyChange
 	}
 	return nil
 }

@@ -82,6 +82,16 @@ func (c *client) fetch(ctx context.Context, query southbound.Query) (*mib.Snapsh
 	return c.fetchFrom(ctx, server, query)
 }
 
+// fetchTopology is fetch from a collector or a controller. The query must hold
+// /topology/totals.
+func (c *client) fetchTopology(ctx context.Context, query southbound.Query) (*mib.Snapshot, error) {
+	snapshot, err := c.fetch(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot, needTopology(snapshot)
+}
+
 func (c *client) fetchFrom(ctx context.Context, server *southbound.Client, query southbound.Query) (*mib.Snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()

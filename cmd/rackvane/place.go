@@ -34,7 +34,7 @@ The answer is advice: nothing is reserved.`,
 		if err := request.Check(); err != nil {
 			return err
 		}
-		snapshot, err := c.fetch(cmd.Context(), southbound.Query{Tables: placement.Tables()})
+		snapshot, err := c.fetchTopology(cmd.Context(), southbound.Query{Tables: placement.Tables()})
 		if err != nil {
 			return err
 		}
@@ -66,9 +66,6 @@ type shareView struct {
 }
 
 func viewPlacement(s *mib.Snapshot, request placement.Request) (view placementView, err error) {
-	if err := needTopology(s); err != nil {
-		return view, err
-	}
 	placed, err := placement.Place(s, request)
 	if err != nil {
 		return view, err

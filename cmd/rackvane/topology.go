@@ -15,9 +15,7 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-func init() { register("", topologyCommand, exportCommand) }
-
-func exportCommand() *cobra.Command { return group("export", "Write the topology for another program") }
+func init() { register("", topologyCommand) }
 
 var topologyTables = tablesOf(&yang.TopologyTotals{}, &yang.TopologyNode{}, &yang.TopologyLink{}, &yang.TopologyAttachment{}, &yang.TopologyTarget{})
 

@@ -35,6 +35,13 @@ func shortHost(name string) string {
 	return host
 }
 
+// SameHost reports whether two names differ at most in letter case, and in one of
+// them having a DNS domain.
+func SameHost(a, b string) bool {
+	a, b = foldHost(a), foldHost(b)
+	return a == b || a == shortHost(b) || shortHost(a) == b
+}
+
 // Matches returns the nodes that a chassis ID or a name best fits, in any letter
 // case and with or without its DNS domain.
 func (d *Directory) Matches(name string) []*Node {

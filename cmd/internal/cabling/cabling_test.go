@@ -1,0 +1,117 @@
+package cabling
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+var site = fixture.Topology("gpu-01:eth0 leaf1.example.net:Ethernet1/1", "gpu-02:eth0 leaf1.example.net:xe-0/0/2:1")
+
+func outcome(s *mib.Snapshot, plan string) string {
+	cables, err := Read(strings.NewReader(plan))
+	if err != nil {
+		return err.Error()
+	}
+	report, err := Check(fabric.Read(s), cables, false)
+	if err != nil {
+		return err.Error()
+	}
+	lines := []string{fmt.Sprint(report.Correct, " of ", report.Planned)}
+	for _, f := range report.Findings {
+		lines = append(lines, strings.TrimSpace(fmt.Sprint(f.Verdict, " ", f.Planned, " ", f.Found, " ", f.Note)))
+	}
+	return strings.Join(lines, "; ")
+}
+
+func TestPlansAsPeopleTypeThem(t *testing.T) {
+	for _, plan := range []string{
+		`graph G { "gpu-01":"eth0" -- "leaf1":"Ethernet1/1"; "gpu-02":"eth0" -- "leaf1":"xe-0/0/2:1"; }`,
+		"\ufeff# Rack 7's plan\r\nGRAPH rack-7 {\r\n\r\n  LEAF1:ethernet1/1--GPU-01.example.net:ETH0 // first\r\n" +
+			"  /* and\r\n second */ gpu-02:eth0 -- leaf1.example.net.:xe-0/0/2:1 # last\r\n}\r\n",
+		`strict digraph { graph [hostidtype="hostname", version="1:0"]; node [shape=box]; leaf1
+			subgraph a { "gpu-01:eth0" -> "leaf1" : Ethernet1/1 [BFD="upMinTx=150"] }
+			“gpu-02”:‘eth0’ — 'leaf1':'xe-0/0/2:1'; leaf1:Ethernet1/1 -> gpu-01:eth0 }`,
+	} {
+		if got := outcome(site, plan); got != "2 of 2" {
+			t.Errorf("%s:\n%s", plan, got)
+		}
+	}
+}
+
+func TestUnreadablePlans(t *testing.T) {
+	for plan, want := range map[string]string{
+		"":                                  "lists no cable",
+		"graph G {}":                        "lists no cable",
+		"Rack plan\ngraph G { a:1 -- b:1 }": "line 1 is not DOT",
+		"graph G {\n a:1 -- b:1\n a:2 -- }": "line 3 is not DOT",
+		"graph G { a:1 -- b }":              "lacks a port",
+		"graph G { a:1 b:1 }":               "one end with no other",
+	} {
+		if got := outcome(site, plan); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", plan, got, want)
+		}
+	}
+}
+
+func TestFindings(t *testing.T) {
+	const plan = "graph { gpu1:eth0 -- leaf:1; gpu2:eth0 -- leaf:2 }"
+	for want, cables := range map[string][]string{
+		"1 of 2; miswired gpu2:eth0 -- leaf:2 [gpu2:eth0 -- leaf:5]":              {"gpu1:eth0 leaf:1", "gpu2:eth0 leaf:5"},
+		"1 of 2; missing gpu2:eth0 -- leaf:2 [] no node is named gpu2":            {"gpu1:eth0 leaf:1"},
+		"2 of 2; unexpected <nil> [gpu2:eth1 -- leaf:3]":                          {"gpu1:eth0 leaf:1", "gpu2:eth0 leaf:2", "gpu2:eth1 leaf:3"},
+		"2 nodes are named \"leaf\"; give a chassis ID, such as leaf.a or leaf.b": {"gpu1:eth0 leaf.a:1", "gpu2:eth0 leaf.b:2"},
+		"0 of 2; miswired gpu1:eth0 -- leaf:1 [gpu1:eth0 -- leaf:2 gpu2:eth0 -- leaf:1]; " +
+			"miswired gpu2:eth0 -- leaf:2 [gpu1:eth0 -- leaf:2 gpu2:eth0 -- leaf:1]": {"gpu1:eth0 leaf:2", "gpu2:eth0 leaf:1"},
+	} {
+		if got := outcome(fixture.Topology(cables...), plan); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestStaleLinks(t *testing.T) {
+	s := fixture.Topology("gpu1:eth0 leaf:1")
+	txn := s.Begin()
+	for link := range mib.All[*yang.TopologyLink](s) {
+		stale := *link
+		stale.Stale = new(true)
+		txn.Put(&stale)
+	}
+	for _, step := range [][2]string{{"gpu1", "missing"}, {"leaf", "unverified"}} {
+		txn.Put(&yang.TopologyNode{Id: &step[0], Stale: new(true)})
+		if got := outcome(txn.Snapshot(), "graph { gpu1:eth0 -- leaf:1 }"); !strings.Contains(got, step[1]) {
+			t.Errorf("with %s silent: got %s", step[0], got)
+		}
+	}
+}
+
+func TestAnExportedPlanPasses(t *testing.T) {
+	txn := fixture.Topology("a:\"1\\ b:#2", "c: d:n", "e:-- f://").Begin()
+	for id, name := range map[string]string{"a": `x" -- "y\`, "b": "twin", "c": "twin", "d": "graph", "e": " padded ", "f": "東京"} {
+		txn.Put(&yang.TopologyNode{Id: &id, Name: &name})
+	}
+	if plan := string(Write(Cables(fabric.Read(txn.Snapshot())))); outcome(txn.Snapshot(), plan) != "3 of 3" {
+		t.Errorf("%s: %s", plan, outcome(txn.Snapshot(), plan))
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add("graph G { gpu-01:eth0 -- \"leaf1\":Ethernet1/1 # c\n subgraph { 02:00:00:00:00:01:p -- 'b':'1' } }")
+	f.Fuzz(func(t *testing.T, plan string) {
+		cables, err := Read(strings.NewReader(plan))
+		if err != nil || strings.ContainsAny(fmt.Sprint(cables), "\n\r") {
+			return
+		}
+		if again, err := Read(bytes.NewReader(Write(cables))); err != nil || !slices.Equal(again, cables) {
+			t.Errorf("%q came back as %q, %v", cables, again, err)
+		}
+	})
+}

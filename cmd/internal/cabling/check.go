@@ -1,0 +1,228 @@
+package cabling
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A Verdict is what is wrong with a cable, the gravest first.
+type Verdict int
+
+// The verdicts.
+const (
+	Miswired   Verdict = iota // A planned port leads somewhere else.
+	Missing                   // Neither planned port has a cable that is astray.
+	Unexpected                // It is there, and touches no planned port that lacks its own.
+	Unverified                // It was as planned when its ends last answered.
+	verdicts
+)
+
+func (v Verdict) String() string {
+	return [...]string{"miswired", "missing", "unexpected", "unverified"}[v]
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// A Finding is one cable that is not known to be as planned.
+type Finding struct {
+	Verdict Verdict `json:"verdict"`
+	Planned *Cable  `json:"planned,omitempty"`
+	Found   []Cable `json:"found"`
+	Note    string  `json:"note,omitempty"`
+}
+
+// A Report is the outcome of a check. It does not depend on how the plan spells,
+// orders or directs the cables between known nodes.
+type Report struct {
+	Planned, Correct int
+	Counts           [verdicts]int
+	Findings         []Finding
+}
+
+// A socket identifies a port, whatever its spelling.
+type socket struct {
+	node       *fabric.Node
+	name, port string // name is for a node that is not in the fabric.
+}
+
+type checker struct {
+	directory *fabric.Directory
+	live      map[socket][]*fabric.Link
+	ports     map[socket]string // The name of a port, under each of its spellings.
+}
+
+func newChecker(f *fabric.Fabric) *checker {
+	c := &checker{f.Directory(), map[socket][]*fabric.Link{}, map[socket]string{}}
+	for _, link := range f.Links {
+		c.ports[at(link.A, link.GetAPortId())], c.ports[at(link.B, link.GetBPortId())] = link.GetAPort(), link.GetBPort()
+	}
+	for _, link := range f.Links {
+		a, b := ends(link)
+		c.ports[a], c.ports[b] = link.GetAPort(), link.GetBPort()
+		if !pulled(link) {
+			c.live[a], c.live[b] = append(c.live[a], link), append(c.live[b], link)
+		}
+	}
+	return c
+}
+
+func at(n *fabric.Node, port string) socket {
+	return socket{node: n, port: strings.ToLower(strings.TrimSpace(port))}
+}
+
+func ends(link *fabric.Link) (a, b socket) {
+	return at(link.A, link.GetAPort()), at(link.B, link.GetBPort())
+}
+
+// pulled reports whether only a silent end still tells of a link, while the
+// other end answers and does not hear it.
+func pulled(link *fabric.Link) bool {
+	answers := func(n *fabric.Node) bool { return n.Source == yang.NodeSourceSelf && !n.GetStale() }
+	return link.GetStale() && (answers(link.A) || answers(link.B))
+}
+
+// name returns what a plan calls a node: its name where that finds it alone.
+func (c *checker) name(n *fabric.Node) string {
+	if found := c.directory.Matches(strings.TrimSpace(n.Label())); len(found) == 1 && found[0] == n {
+		return n.Label()
+	}
+	return n.GetId()
+}
+
+func (c *checker) cable(link *fabric.Link) Cable {
+	return Cable{End{c.name(link.A), link.GetAPort()}, End{c.name(link.B), link.GetBPort()}}.directed()
+}
+
+func (c Cable) directed() Cable {
+	if c.A.compare(c.B) > 0 {
+		return Cable{c.B, c.A}
+	}
+	return c
+}
+
+func (e End) compare(other End) int {
+	return cmp.Or(text.CompareNatural(e.Node, other.Node), text.CompareNatural(e.Port, other.Port))
+}
+
+func (c Cable) compare(other Cable) int { return cmp.Or(c.A.compare(other.A), c.B.compare(other.B)) }
+
+// Cables returns a fabric's cables as a plan would list them.
+func Cables(f *fabric.Fabric) []Cable {
+	c := newChecker(f)
+	var cables []Cable
+	for _, link := range f.Links {
+		if !pulled(link) {
+			cables = append(cables, c.cable(link))
+		}
+	}
+	slices.SortFunc(cables, Cable.compare)
+	return cables
+}
+
+// locate returns a planned end's socket, and the end in the fabric's spelling.
+func (c *checker) locate(e End) (socket, End, error) {
+	if len(c.directory.Matches(e.Node)) == 0 {
+		s := at(nil, e.Port)
+		s.name = strings.ToLower(e.Node)
+		return s, End{s.name, s.port}, nil
+	}
+	n, err := c.directory.Find(e.Node)
+	if err != nil {
+		return socket{}, End{}, err
+	}
+	port := cmp.Or(c.ports[at(n, e.Port)], strings.ToLower(e.Port))
+	return at(n, port), End{c.name(n), port}, nil
+}
+
+// A planned is a cable of the plan, located.
+type planned struct {
+	Cable
+	a, b socket
+}
+
+func (p planned) is(link *fabric.Link) bool {
+	a, b := ends(link)
+	return (a == p.a && b == p.b) || (a == p.b && b == p.a)
+}
+
+// Check holds a plan against a fabric. With plannedNodes, a cable is unexpected
+// only between nodes that the plan names.
+func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
+	c := newChecker(f)
+	var cables []planned
+	listed, named := map[[2]socket]bool{}, map[*fabric.Node]bool{}
+	for _, cable := range plan {
+		a, endA, errA := c.locate(cable.A)
+		b, endB, errB := c.locate(cable.B)
+		if err := cmp.Or(errA, errB); err != nil {
+			return Report{}, err
+		}
+		if !listed[[2]socket{a, b}] {
+			cables = append(cables, planned{Cable{endA, endB}.directed(), a, b})
+		}
+		listed[[2]socket{a, b}], listed[[2]socket{b, a}], named[a.node], named[b.node] = true, true, true, true
+	}
+
+	report, explained := Report{Planned: len(cables)}, map[*fabric.Link]bool{}
+	astray := func(link *fabric.Link) bool {
+		a, b := ends(link)
+		return !listed[[2]socket{a, b}]
+	}
+	for _, p := range cables {
+		links := slices.Concat(c.live[p.a], c.live[p.b])
+		finding := Finding{Verdict: Missing, Planned: &p.Cable, Note: p.unknownNodes()}
+		if i := slices.IndexFunc(links, p.is); i >= 0 && !links[i].GetStale() {
+			report.Correct++
+			continue
+		} else if i >= 0 {
+			finding.Verdict, finding.Note, links = Unverified, "no target that sees it answers", nil
+		}
+		for _, link := range links {
+			if astray(link) {
+				finding.Verdict, finding.Found, explained[link] = Miswired, append(finding.Found, c.cable(link)), true
+			}
+		}
+		report.add(finding)
+	}
+	for _, link := range f.Links {
+		if astray(link) && !explained[link] && !link.GetStale() && (!plannedNodes || (named[link.A] && named[link.B])) {
+			report.add(Finding{Verdict: Unexpected, Found: []Cable{c.cable(link)}})
+		}
+	}
+	slices.SortFunc(report.Findings, func(x, y Finding) int { return cmp.Or(cmp.Compare(x.Verdict, y.Verdict), x.first().compare(y.first())) })
+	return report, nil
+}
+
+func (p planned) unknownNodes() string {
+	var names []string
+	for _, s := range []socket{p.a, p.b} {
+		if s.node == nil {
+			names = append(names, s.name)
+		}
+	}
+	if slices.Sort(names); names == nil {
+		return ""
+	}
+	return fmt.Sprintf("no node is named %s", strings.Join(names, " or "))
+}
+
+func (r *Report) add(f Finding) {
+	f.Found = append([]Cable{}, f.Found...)
+	slices.SortFunc(f.Found, Cable.compare)
+	r.Counts[f.Verdict]++
+	r.Findings = append(r.Findings, f)
+}
+
+func (f Finding) first() Cable {
+	if f.Planned != nil {
+		return *f.Planned
+	}
+	return f.Found[0]
+}

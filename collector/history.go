@@ -1,0 +1,19 @@
+package collector
+
+import (
+	"path/filepath"
+
+	"github.com/rackvane/rackvane/collector/internal/history"
+)
+
+// HistoryConfig holds the settings of the log of changes.
+type HistoryConfig = history.Config
+
+func (c *Collector) setUpHistory(cfg Config) error {
+	recorder, err := history.Open(cfg.History, filepath.Join(c.daemon.StateDir, "history.jsonl"), c.daemon.Store, c.daemon.Log)
+	if err != nil {
+		return err
+	}
+	c.daemon.Go(recorder.Run)
+	return nil
+}

@@ -1,0 +1,221 @@
+// Package history keeps a stored, bounded log of the changes to nodes, links and
+// grants, and publishes it as /topology/change.
+package history
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const (
+	defaultMaxEntries = 10_000
+	mostEntries       = 1_000_000
+
+	// A restart is no news. Recording begins once every target has been tried, or
+	// after settleLimit; what has not come back by absenceGrace later has gone.
+	settleLimit  = 30 * time.Second
+	absenceGrace = time.Minute
+
+	// Entries reach the disk together, this long after the first.
+	storeDelay = 200 * time.Millisecond
+	retryDelay = 10 * time.Second
+)
+
+// Config holds the history's settings.
+type Config struct {
+	// MaxEntries is how many of the latest changes are kept. The default is 10,000.
+	MaxEntries int `mapstructure:"max-entries"`
+}
+
+// A Recorder keeps the history of a store's own tree.
+type Recorder struct {
+	path  string
+	store *mib.Store
+	log   *slog.Logger
+	limit int
+
+	entries []entry
+	seen    *mib.Snapshot        // As far as it is recorded.
+	awaited map[identity]subject // Known before the restart, and not seen since.
+
+	unstored int  // The last so many entries.
+	appended int  // Entries since the journal was last rewritten.
+	sound    bool // Whether the journal can be appended to.
+	failing  bool
+}
+
+// Open reads the stored history and publishes it.
+func Open(cfg Config, path string, store *mib.Store, log *slog.Logger) (*Recorder, error) {
+	if cfg.MaxEntries < 0 || cfg.MaxEntries > mostEntries {
+		return nil, fmt.Errorf("history.max-entries: give a number from 1 to %d", mostEntries)
+	}
+	r := &Recorder{path: path, store: store, log: log, limit: cmp.Or(cfg.MaxEntries, defaultMaxEntries), awaited: map[identity]subject{}}
+	var stored []entry
+	err := readJournal(path, func(e entry) {
+		if r.awaited[e.identity] = e.subject; e.State == "" {
+			delete(r.awaited, e.identity)
+		}
+		if e.Sequence != 0 {
+			stored = append(stored, e)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.publish(stored)
+	return r, nil
+}
+
+// Run records until ctx ends. A disk that fails delays the storing, and stops nothing.
+func (r *Recorder) Run(ctx context.Context) error {
+	defer r.save()
+	r.awaitTargets(ctx)
+	watcher := r.store.Watch(mib.Self, tables...)
+	defer watcher.Close()
+	grace := time.After(absenceGrace)
+	var due <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-watcher.Ready():
+			for _, d := range watcher.Take() {
+				r.record(d)
+			}
+		case <-grace:
+			r.recordAbsences()
+		case <-due:
+			due = nil
+			r.save()
+		}
+		if due == nil && r.failing {
+			due = time.After(retryDelay)
+		} else if due == nil && r.unstored > 0 {
+			due = time.After(storeDelay)
+		}
+	}
+}
+
+func (r *Recorder) awaitTargets(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, settleLimit)
+	defer cancel()
+	watcher := r.store.Watch(mib.Self, yang.TableFor[*yang.TopologyTarget]())
+	defer watcher.Close()
+	connecting := map[string]bool{}
+	for deltas := watcher.Next(ctx); deltas != nil; deltas = watcher.Next(ctx) {
+		for before, after := range mib.Changes[*yang.TopologyTarget](deltas[0]) {
+			if delete(connecting, before.GetAddress()); after.GetState() == yang.TargetStateConnecting {
+				connecting[after.GetAddress()] = true
+			}
+		}
+		if len(connecting) == 0 {
+			return
+		}
+	}
+}
+
+func (r *Recorder) record(d mib.Delta) {
+	var news []entry
+	for now, was := range transitions(d) {
+		if known, awaited := r.awaited[now.identity]; awaited {
+			was = known.State
+			delete(r.awaited, now.identity)
+		}
+		if was != now.State {
+			news = append(news, entry{Was: was, subject: now})
+		}
+	}
+	r.seen = d.After
+	r.add(news)
+}
+
+func (r *Recorder) recordAbsences() {
+	var news []entry
+	for _, known := range r.awaited {
+		gone := entry{Was: known.State, subject: known}
+		gone.State = ""
+		news = append(news, gone)
+	}
+	slices.SortFunc(news, func(a, b entry) int { return cmp.Compare(a.Label, b.Label) })
+	r.awaited = nil
+	r.add(news)
+}
+
+func (r *Recorder) add(news []entry) {
+	var last uint32
+	if len(r.entries) > 0 {
+		last = r.entries[len(r.entries)-1].Sequence
+	}
+	for i := range news {
+		news[i].Sequence, news[i].Time = last+uint32(i)+1, uint32(time.Now().Unix())
+	}
+	r.unstored += len(news)
+	r.publish(news)
+}
+
+// publish adds entries to the log, and drops the oldest beyond the limit.
+func (r *Recorder) publish(news []entry) {
+	if len(news) == 0 {
+		return
+	}
+	news = news[max(0, len(news)-r.limit):]
+	dropped := r.entries[:max(0, len(r.entries)+len(news)-r.limit)]
+	r.store.Update(func(txn *mib.Txn) {
+		for _, e := range dropped {
+			txn.Delete(&yang.TopologyChange{Sequence: &e.Sequence})
+		}
+		for _, e := range news {
+			txn.Put(e.row())
+		}
+	})
+	r.entries = append(r.entries[len(dropped):], news...)
+}
+
+// save appends what is new, or rewrites the journal once it is twice its need.
+func (r *Recorder) save() {
+	if r.unstored == 0 {
+		return
+	}
+	need := r.limit
+	for _, table := range tables {
+		need += r.seen.Len(table)
+	}
+	var err error
+	if r.appended += r.unstored; r.sound && r.unstored <= len(r.entries) && r.appended <= need {
+		err = appendJournal(r.path, slices.Values(r.entries[len(r.entries)-r.unstored:]))
+	} else {
+		r.appended, err = 0, rewriteJournal(r.path, r.everything)
+	}
+	if err != nil && !r.failing {
+		r.log.Error("the history is kept in memory until it can be stored; check the disk's space", "error", err)
+	}
+	if r.sound, r.failing = err == nil, err != nil; err == nil {
+		r.unstored = 0
+	}
+}
+
+// everything yields the log, and then the present state of every subject.
+func (r *Recorder) everything(yield func(entry) bool) {
+	for _, e := range r.entries {
+		if !yield(e) {
+			return
+		}
+	}
+	for _, known := range r.awaited {
+		if !yield(entry{subject: known}) {
+			return
+		}
+	}
+	for present := range transitions(mib.Delta{After: r.seen}) {
+		if !yield(entry{subject: present}) {
+			return
+		}
+	}
+}
