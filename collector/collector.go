@@ -49,7 +49,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 		return nil, err
 	}
 	c.daemon.Name = cfg.Domain
-	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpRoster, c.setUpPool}, ownParts...)
+	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpRoster, c.setUpPool}, ownParts...)
 	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, c.daemon.Close())

@@ -55,8 +55,9 @@ type Config struct {
 	Domains []Domain `mapstructure:"domains"`
 
 	// CrossLinks are cables that LLDP cannot see.
-	CrossLinks []Link       `mapstructure:"cross-links"`
-	Fabric     FabricConfig `mapstructure:"fabric"`
+	CrossLinks []Link        `mapstructure:"cross-links"`
+	Fabric     FabricConfig  `mapstructure:"fabric"`
+	History    HistoryConfig `mapstructure:"history"`
 	// ForgetAfter is how long a silent target's data stays. The default is 1h.
 	ForgetAfter time.Duration `mapstructure:"forget-after"`
 }

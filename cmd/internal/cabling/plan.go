@@ -107,7 +107,7 @@ func appendCables(cables []Cable, statements []ast.Stmt) (_ []Cable, err error) 
 				return nil, err
 			}
 		case *ast.NodeStmt:
-			if _, isEnd := endOf(statement.Node); isEnd && statement.Node.Port != nil {
+			if _, isEnd := endOf(statement.Node); isEnd {
 				return nil, fmt.Errorf("%s is one end with no other; write each cable as %s", statement.Node, example)
 			}
 		case *ast.EdgeStmt:
