@@ -1,0 +1,203 @@
+// Package drawing lays a fabric out by domain and tier, and draws it as SVG for
+// the live page and for export.
+package drawing
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+)
+
+// maxBlockNodes cuts a huge leaf group into parts, so that each can be opened.
+const maxBlockNodes = 256
+
+// A Scene is a fabric sorted for drawing. It does not change, and any number of
+// drawings can be made from it.
+type Scene struct {
+	*fabric.Fabric
+	domains []*area
+	blockOf map[*fabric.Node]*block
+	gaps    map[*fabric.Node][]*fabric.Node
+}
+
+// An area is a domain, or one of a domain's pods: the leaf groups that share spines.
+type area struct {
+	name     string
+	nodes    []*fabric.Node // All that lie within.
+	switches []*fabric.Node // Those above the leaves that no pod holds.
+	pods     []*area
+	blocks   []*block
+}
+
+// A block is a leaf group, or nodes that have none.
+type block struct {
+	name, domain  string
+	loose         bool
+	leaves, hosts []*fabric.Node
+}
+
+func (b *block) nodes() []*fabric.Node { return slices.Concat(b.leaves, b.hosts) }
+
+// Read returns the scene of a snapshot that holds fabric.Tables.
+func Read(snapshot *mib.Snapshot) *Scene {
+	s := &Scene{Fabric: fabric.Read(snapshot), blockOf: map[*fabric.Node]*block{}, gaps: map[*fabric.Node][]*fabric.Node{}}
+	domains, byDomain := groupBy(s.Nodes, (*fabric.Node).GetDomain)
+	slices.SortFunc(domains, text.CompareNatural)
+	for _, name := range domains {
+		s.domains = append(s.domains, s.newDomain(name, byDomain[name]))
+	}
+	return s
+}
+
+// groupBy returns the keys in the order of their first nodes, and the nodes of each.
+func groupBy[K comparable](nodes []*fabric.Node, keyOf func(*fabric.Node) K) ([]K, map[K][]*fabric.Node) {
+	var keys []K
+	groups := map[K][]*fabric.Node{}
+	for _, n := range nodes {
+		key := keyOf(n)
+		if groups[key] == nil {
+			keys = append(keys, key)
+		}
+		groups[key] = append(groups[key], n)
+	}
+	return keys, groups
+}
+
+func (s *Scene) newDomain(name string, nodes []*fabric.Node) *area {
+	domain := &area{name: name, nodes: nodes}
+	pods, byPod := groupBy(nodes, podOf)
+	if pods = slices.DeleteFunc(pods, func(pod *fabric.Group) bool { return pod == nil }); len(pods) < 2 {
+		s.fill(domain, nodes)
+		return domain
+	}
+	slices.SortStableFunc(pods, byName)
+	for _, group := range pods {
+		pod := &area{name: group.GetName(), nodes: byPod[group]}
+		s.fill(pod, pod.nodes)
+		domain.pods = append(domain.pods, pod)
+	}
+	s.fill(domain, byPod[nil])
+	return domain
+}
+
+func podOf(n *fabric.Node) *fabric.Group {
+	for group := n.Group; group != nil; group = group.Parent {
+		if group.GetLevel() == fabric.Spine {
+			return group
+		}
+	}
+	return nil
+}
+
+func byName(a, b *fabric.Group) int { return text.CompareNatural(a.GetName(), b.GetName()) }
+
+// fill sorts nodes into an area's switches and blocks.
+func (s *Scene) fill(a *area, nodes []*fabric.Node) {
+	var grouped, management, unplaced []*fabric.Node
+	for _, n := range nodes {
+		switch {
+		case n.Management:
+			management = append(management, n)
+		case n.Tier >= fabric.Spine:
+			a.switches = append(a.switches, n)
+		case n.Group == nil:
+			unplaced = append(unplaced, n)
+		default:
+			grouped = append(grouped, n)
+		}
+	}
+	groups, byGroup := groupBy(grouped, func(n *fabric.Node) *fabric.Group { return n.Group })
+	slices.SortStableFunc(groups, byName)
+	for _, group := range groups {
+		s.addBlocks(a, block{name: group.GetName()}, byGroup[group])
+	}
+	s.addBlocks(a, block{name: "Not placed", loose: true}, unplaced)
+	s.addBlocks(a, block{name: "Management", loose: true}, management)
+}
+
+func (s *Scene) addBlocks(a *area, like block, nodes []*fabric.Node) {
+	slices.SortStableFunc(nodes, func(x, y *fabric.Node) int { return cmp.Compare(y.Tier, x.Tier) })
+	for i, part := range slices.Collect(slices.Chunk(nodes, maxBlockNodes)) {
+		b := new(like)
+		if b.domain = part[0].GetDomain(); i > 0 {
+			b.name = fmt.Sprintf("%s (%d)", b.name, i+1)
+		}
+		for _, n := range part {
+			if s.blockOf[n] = b; n.Tier == fabric.Leaf {
+				b.leaves = append(b.leaves, n)
+			} else {
+				b.hosts = append(b.hosts, n)
+			}
+		}
+		s.findGaps(b)
+		a.blocks = append(a.blocks, b)
+	}
+}
+
+// findGaps notes the hosts that lack a cable which most of their block have. One
+// that has under half of those cables is taken for another kind of machine.
+func (s *Scene) findGaps(b *block) {
+	if len(b.leaves) < 2 {
+		return
+	}
+	usual := slices.DeleteFunc(slices.Clone(b.leaves), func(leaf *fabric.Node) bool {
+		hosts := 0
+		for peer := range leaf.Peers() {
+			if s.blockOf[peer] == b && peer.Tier == fabric.Host {
+				hosts++
+			}
+		}
+		return 2*hosts <= len(b.hosts)
+	})
+	for _, host := range b.hosts {
+		missing := slices.DeleteFunc(slices.Clone(usual), func(leaf *fabric.Node) bool { return cabled(host, leaf) })
+		if len(missing) > 0 && 2*len(missing) <= len(usual) {
+			s.gaps[host] = missing
+		}
+	}
+}
+
+func cabled(host, leaf *fabric.Node) bool {
+	return slices.ContainsFunc(host.Links, func(l *fabric.Link) bool { return l.Far(host) == leaf })
+}
+
+// Gaps returns the leaves to which most hosts of n's group have a cable, and n has none.
+func (s *Scene) Gaps(n *fabric.Node) []*fabric.Node { return s.gaps[n] }
+
+// around returns the part of the fabric that is seen with n's leaf group opened:
+// the group and the switches above it. For a switch above the leaves, it is that
+// switch and its peers.
+func (s *Scene) around(n *fabric.Node) *area {
+	a, b := &area{name: n.GetDomain()}, s.blockOf[n]
+	switches, centre := map[*fabric.Node]bool{}, []*fabric.Node{n}
+	if b == nil {
+		switches[n] = true
+	} else {
+		a.blocks, centre = []*block{b}, b.nodes()
+	}
+	for _, member := range centre {
+		for peer := range member.Peers() {
+			if (b == nil || (s.blockOf[peer] != b && peer.Tier >= fabric.Leaf)) && len(switches) < maxBlockNodes {
+				switches[peer] = true
+			}
+		}
+	}
+	a.switches = slices.SortedFunc(maps.Keys(switches), fabric.Compare)
+	if a.nodes = a.switches; b != nil {
+		a.nodes = centre
+	}
+	return a
+}
+
+// TierName returns what people call a tier.
+func TierName(tier int) string {
+	if names := []string{"unplaced", "host", "leaf", "spine", "core"}; tier-fabric.NoTier < len(names) {
+		return names[tier-fabric.NoTier]
+	}
+	return fmt.Sprint("tier ", tier)
+}
