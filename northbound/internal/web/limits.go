@@ -16,6 +16,7 @@ const (
 	maxConnectionsPerHost = 128
 	maxHeaderBytes        = 16 << 10 // With the address; a request has no body.
 	maxScrapes            = 4        // At once, of /metrics and of /discovery each.
+	maxViews              = 64       // Requests for the page at once.
 
 	requestsPerSecond = 200 // From each host; twice as many in a burst.
 	guessesPerSecond  = 1   // Wrong passwords from each host.

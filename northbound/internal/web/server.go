@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/dashboard"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -63,9 +64,13 @@ func (s *Server) routes() http.Handler {
 	private := http.NewServeMux()
 	private.Handle("/metrics", newMetrics(s.cfg, s.ready))
 	private.Handle("/discovery", atMost(maxScrapes, s.onceReady(s.serveDiscovery)))
-	private.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintln(w, "A rackvane agent serves /metrics, /healthz and /readyz. The map is on its collector.")
-	})
+	if s.cfg.Role == "agent" {
+		private.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintln(w, "A rackvane agent serves /metrics, /healthz and /readyz. The map is on its collector.")
+		})
+	} else {
+		private.Handle("/", atMost(maxViews, dashboard.New(s.cfg.Role, s.cfg.Name, s.cfg.Store)))
+	}
 
 	g := newGate(s.cfg)
 	public := http.NewServeMux()

@@ -1,0 +1,166 @@
+// Package dashboard is the live page of a collector or a controller. Each view
+// is a whole page made here; its script only asks again and applies what differs.
+package dashboard
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/drawing"
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/mib"
+)
+
+// An edition lasts restFactor times as long as it took to make, within bounds,
+// so that following a large fabric takes a small share of one core.
+const (
+	restFactor   = 10
+	minRest      = 500 * time.Millisecond
+	maxRest      = 10 * time.Second
+	maxKeptBytes = 32 << 20
+)
+
+//go:embed static
+var static embed.FS
+
+//go:embed page.html
+var pageSource string
+
+var pageTemplate = template.Must(template.New("page").Parse(pageSource))
+
+// A Dashboard serves the page at / and its files under /static/.
+type Dashboard struct {
+	role, name string
+	store      *mib.Store
+	mux        *http.ServeMux
+
+	mu      sync.Mutex // Held while rendering, so that viewers wait for one result.
+	current *edition
+}
+
+// An edition is the store at one moment, with all that has been made from it.
+type edition struct {
+	snapshot *mib.Snapshot
+	scene    *drawing.Scene
+	made     time.Time
+	cost     time.Duration
+
+	maps      map[mapKey]template.HTML
+	pages     map[query]rendered
+	keptBytes int
+}
+
+type rendered struct {
+	tag     string
+	gzipped []byte
+}
+
+// New returns the page of a role's store. It does nothing while nobody looks.
+func New(role, name string, store *mib.Store) *Dashboard {
+	d := &Dashboard{role: role, name: name, store: store, mux: http.NewServeMux()}
+	d.mux.HandleFunc("/{$}", d.servePage)
+	d.mux.Handle("/static/{file}", http.FileServerFS(static))
+	d.mux.HandleFunc("/static/drawing.css", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/css; charset=utf-8")
+		_, _ = io.WriteString(w, drawing.Style)
+	})
+	return d
+}
+
+func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) { d.mux.ServeHTTP(w, r) }
+
+func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request) {
+	q, err := parseQuery(r.URL.Query())
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	page, err := d.page(q)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("ETag", page.tag)
+	w.Header().Set("Vary", "Accept-Encoding")
+	if r.Header.Get("If-None-Match") == page.tag {
+		w.WriteHeader(http.StatusNotModified)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	var body io.Reader = bytes.NewReader(page.gzipped)
+	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+		w.Header().Set("Content-Encoding", "gzip")
+	} else {
+		body, _ = gzip.NewReader(body) // It was packed by render.
+	}
+	_, _ = io.Copy(w, body) // Only the client can fail.
+}
+
+// page returns a view from the current edition, rendering it if nobody has yet.
+func (d *Dashboard) page(q query) (rendered, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	start := time.Now()
+	if e := d.current; e == nil || start.Sub(e.made) >= min(max(restFactor*e.cost, minRest), maxRest) {
+		d.current = newEdition(d.store.Snapshot(mib.Self), e)
+	}
+	e := d.current
+	if page, ok := e.pages[q]; ok {
+		return page, nil
+	}
+	if e.keptBytes > maxKeptBytes {
+		clear(e.maps)
+		clear(e.pages)
+		e.keptBytes = 0
+	}
+	page, err := render(d.newView(e, q))
+	if err != nil {
+		return rendered{}, err
+	}
+	e.pages[q], e.keptBytes, e.cost = page, e.keptBytes+len(page.gzipped), e.cost+time.Since(start)
+	return page, nil
+}
+
+// newEdition keeps the scene and the maps of the last unless the fabric has changed.
+func newEdition(snapshot *mib.Snapshot, last *edition) *edition {
+	e := &edition{snapshot: snapshot, made: time.Now(), pages: map[query]rendered{}}
+	if last == nil || fabricChanged(mib.Delta{Before: last.snapshot, After: snapshot}) {
+		e.scene, e.maps = drawing.Read(snapshot), map[mapKey]template.HTML{}
+		return e
+	}
+	e.scene, e.maps = last.scene, last.maps
+	for _, kept := range e.maps {
+		e.keptBytes += len(kept)
+	}
+	return e
+}
+
+func fabricChanged(delta mib.Delta) bool {
+	for table := range delta.Tables() {
+		if slices.Contains(fabric.Tables(), table) {
+			return true
+		}
+	}
+	return false
+}
+
+func render(v *view) (rendered, error) {
+	var packed bytes.Buffer
+	digest := sha256.New()
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid.
+	if err := pageTemplate.Execute(io.MultiWriter(packer, digest), v); err != nil {
+		return rendered{}, err
+	}
+	err := packer.Close()
+	return rendered{fmt.Sprintf(`W/"%x"`, digest.Sum(nil)[:12]), packed.Bytes()}, err
+}

@@ -1,0 +1,186 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/drawing"
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+func (r reader) nodePanel() (*heading, []*section) {
+	n := r.scene.Node(r.node)
+	closed := query{tab: r.tab, class: r.class}
+	if n == nil {
+		return &heading{Text: r.node, Close: closed.address()},
+			[]*section{{Note: "This node is not in the topology."}, r.changes(r.node, shortList, false)}
+	}
+	if r.scene.Collapses() {
+		closed.open = r.node
+	}
+	own := r.ownTree(n)
+	return &heading{n.Label(), closed.address(), badges(n)}, []*section{
+		r.facts(n), r.ports(n, own), r.devices(n, own), r.grants(n), r.qpCache(n), r.changes(r.node, shortList, false).unlessEmpty(), r.elsewhere(n),
+	}
+}
+
+// ownTree returns what a collector has read from the node itself, or nil.
+func (r reader) ownTree(n *fabric.Node) *mib.Snapshot {
+	for t := range mib.All[*yang.TopologyTarget](r.snapshot) {
+		if t.GetNode() == n.GetId() && t.GetName() != "" && !r.controller {
+			return r.store.Snapshot(t.GetName())
+		}
+	}
+	return nil
+}
+
+func badges(n *fabric.Node) (all []cell) {
+	if n.GetStale() {
+		all = append(all, cell{Text: "stale", Class: doubtful})
+	}
+	if n.Computes() {
+		class := map[yang.ComputeState]string{yang.ComputeStateServing: good, yang.ComputeStateFault: bad}[n.State]
+		all = append(all, cell{Text: n.State.String(), Class: cmp.Or(class, neutral)})
+	}
+	if n.GetSimulated() {
+		all = append(all, cell{Text: "simulated", Class: neutral})
+	}
+	return all
+}
+
+func (r reader) facts(n *fabric.Node) *section {
+	s := &section{limit: longList}
+	fact := func(name string, value cell) {
+		if value.Text != "" || !value.Time.IsZero() {
+			s.add(cell{Text: name, Class: "quiet term"}, value)
+		}
+	}
+	fact("Fault", cell{Text: n.GetReason(), Class: "alarm"})
+	fact("Last heard", moment(n.GetStaleSince()))
+	for class, name := range []string{drawing.GPUs: "GPUs", drawing.Accelerators: "Accelerators", drawing.CPUs: "CPUs"} {
+		if load := drawing.LoadOf(n.TopologyNode, drawing.Class(class)); name != "" && load.Max > 0 {
+			word := cmp.Or(when(compute.Offers(n.TopologyNode), "free"), "unused")
+			fact(name, cell{Text: fmt.Sprintf("%s of %s %s", drawing.Devices(load.Free), drawing.Devices(load.Max), word), Meter: &meter{load.Free, load.Max}})
+		}
+	}
+	place := cmp.Or(when(n.Management, "management network"), drawing.TierName(n.Tier))
+	fact("Place", plain(join(n.GetDomain(), place, when(n.Rail != "", "rail "+n.Rail))))
+	if n.Group != nil {
+		fact("Group", plain(n.Group.GetName()))
+	}
+	fact("Counted in", r.nodeCell(n.GetMemberOf(), ""))
+	fact("Chassis ID", plain(n.GetId()))
+	fact("Address", plain(n.GetManagementAddress()))
+	fact("System", plain(n.GetDescription()))
+	fact("Known from", plain(map[yang.NodeSource]string{
+		yang.NodeSourceNeighbor: "a neighbour's LLDP alone", yang.NodeSourceGroup: "the node that stands for it",
+	}[n.Source]))
+	return s
+}
+
+// ports lists a node's cables, and the ports that it says it has without one.
+func (r reader) ports(n *fabric.Node, own *mib.Snapshot) *section {
+	var rows [][]cell
+	cabled := map[string]bool{}
+	for _, link := range n.Links {
+		far, farPort := link.B, link.GetBPort()
+		if n != link.A {
+			far, farPort = link.A, link.GetAPort()
+		}
+		cabled[link.Port(n)] = true
+		rows = append(rows, []cell{plain(link.Port(n)), r.nodeCell(far.GetId(), "").above(linkNotes(link)), {Text: farPort, Class: quiet}})
+	}
+	for port := range mib.All[*yang.ComputePort](own) {
+		if cabled[port.GetName()] {
+			continue
+		}
+		state := cell{Text: "down", Class: doubtful}
+		if port.GetUp() {
+			state = cell{Text: "no neighbour", Class: quiet}
+		}
+		rows = append(rows, []cell{plain(port.GetName()), state, {}})
+	}
+	slices.SortStableFunc(rows, func(a, b []cell) int { return text.CompareNatural(a[0].Text, b[0].Text) })
+	s := &section{Title: "Ports", Empty: "No cable is known.", limit: longList}
+	for _, row := range rows {
+		s.add(row...)
+	}
+	if leaves := r.scene.Gaps(n); leaves != nil {
+		s.Note = "No cable to " + labels(leaves) + ", which most hosts of this group have."
+	}
+	return s
+}
+
+func linkNotes(link *fabric.Link) string {
+	return join(
+		when(link.GetStale(), "stale"), when(link.GetCrossDomain(), "cross-domain"), when(link.Management, "management"),
+		when(link.SeenBy == yang.LinkWitnessOperator, "listed, not seen"),
+		when(link.SeenBy == yang.LinkWitnessA || link.SeenBy == yang.LinkWitnessB, "seen from one end"),
+	)
+}
+
+// devices lists each device or, without the node's own tree, each model.
+func (r reader) devices(n *fabric.Node, own *mib.Snapshot) *section {
+	s := &section{Title: "Devices", limit: longList}
+	for _, d := range slices.SortedFunc(mib.All[*yang.ComputeDevice](own), func(a, b *yang.ComputeDevice) int {
+		return text.CompareNatural(a.GetName(), b.GetName())
+	}) {
+		state := cell{Meter: &meter{uint64(d.GetRemaining()), uint64(d.GetMax())}}
+		if d.Healthy != nil && !*d.Healthy {
+			state = cell{Text: "failed", Class: bad}
+		} else if d.GetMax() > 0 {
+			state.Text = fmt.Sprintf("%d%% free", 100*d.GetRemaining()/d.GetMax())
+		}
+		s.add(plain(d.GetName()).above(join(d.GetModel(), when(d.Memory != nil, size(d.GetMemory())), d.GetReason(), d.GetNote())), state)
+	}
+	if len(s.Rows) > 0 {
+		return s
+	}
+	for stock := range mib.All[*yang.TopologyInventory](r.snapshot) {
+		if stock.GetNode() == n.GetId() {
+			s.add(plain(cmp.Or(stock.GetModel(), stock.Class.String())), cell{
+				Text: fmt.Sprintf("%d of %d idle", stock.GetIdle(), stock.GetDevices()), Meter: &meter{uint64(stock.GetIdle()), uint64(stock.GetDevices())},
+			})
+		}
+	}
+	return s.unlessEmpty()
+}
+
+func (r reader) qpCache(n *fabric.Node) *section {
+	s := &section{Title: "QP cache", limit: longList}
+	for _, tree := range r.qpTrees() {
+		for nic := range mib.All[*yang.QpCacheNic](tree) {
+			if nic.GetNode() != n.GetId() {
+				continue
+			}
+			about := join(
+				fmt.Sprintf("%s of %s exchanges/s (%s)", drawing.Number(nic.GetActivity()), drawing.Number(nic.GetThreshold()), nic.Source),
+				fmt.Sprintf("%s for %s", drawing.Counted(nic.GetQps(), "QP"), drawing.Counted(nic.GetCapacity(), "context")),
+				when(nic.Driver == yang.QpDriverAdvice, "swaps are advice"), when(nic.GetStale(), "stale"), nic.GetProblem(),
+			)
+			s.add(plain(nic.GetName()).above(about), cell{Text: nic.Mode.String(), Class: cmp.Or(when(nic.GetAboveThreshold(), doubtful), neutral)})
+		}
+	}
+	return s.unlessEmpty()
+}
+
+// elsewhere says where to find what a controller does not read.
+func (r reader) elsewhere(n *fabric.Node) *section {
+	if !r.controller {
+		return nil
+	}
+	return &section{Note: fmt.Sprintf("Each device, and the ports that have no cable, are on the page of the collector of %s.", n.GetDomain())}
+}
+
+func size(bytes uint64) string {
+	value, units := float64(bytes), []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
+	for ; value >= 1000 && len(units) > 1; units = units[1:] {
+		value /= 1024
+	}
+	return fmt.Sprintf("%.3g %s", value, units[0])
+}

@@ -1,0 +1,164 @@
+// Keeps the page live. The server renders every view; this asks for the present
+// one again and changes only what differs, so that scrolling, focus and selected
+// text stay as they are.
+
+const pollMilliseconds = 1000;
+const patienceMilliseconds = 15000;
+const mapPadding = 32;
+
+const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
+const contact = /** @type {HTMLElement} */ (document.getElementById("contact"));
+const main = /** @type {HTMLElement} */ (document.getElementById("main"));
+
+/** The address, without its origin, and the version of what is on show. */
+let shown = { address: "", tag: "" };
+let lastContact = new Date();
+let inFlight = new AbortController();
+let timer = 0;
+
+/**
+ * Makes a node of the page equal to its counterpart in a newer one.
+ * @param {ChildNode} old
+ * @param {ChildNode} fresh
+ * @returns {void}
+ */
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (!(old instanceof Element && fresh instanceof Element) || old.tagName !== fresh.tagName || old.id !== fresh.id) {
+    old.replaceWith(fresh);
+    return;
+  }
+  for (const { name } of [...old.attributes]) {
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  const olds = [...old.childNodes];
+  const freshes = [...fresh.childNodes];
+  freshes.forEach((child, i) => (i < olds.length ? patch(olds[i], child) : old.append(child)));
+  olds.slice(freshes.length).forEach((child) => child.remove());
+}
+
+/**
+ * Rewrites times in the viewer's zone, with the date only if it is not today's.
+ * @param {Document} page
+ * @returns {void}
+ */
+function localizeTimes(page) {
+  for (const element of page.querySelectorAll("time")) {
+    const time = new Date(element.dateTime);
+    const today = time.toDateString() === new Date().toDateString();
+    element.textContent = time.toLocaleString([], { dateStyle: today ? undefined : "medium", timeStyle: "medium", hourCycle: "h23" });
+  }
+}
+
+/**
+ * @param {string} html A whole page.
+ * @returns {void}
+ */
+function show(html) {
+  const page = new DOMParser().parseFromString(html, "text/html");
+  localizeTimes(page);
+  document.title = page.title;
+  for (const region of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(region.id);
+    if (fresh) patch(region, fresh);
+  }
+}
+
+/**
+ * Says whether what is on show is current. An old picture must not look live.
+ * @param {boolean} live
+ * @returns {void}
+ */
+function report(live) {
+  if (live) lastContact = new Date();
+  const words = live ? "Live" : `No contact since ${lastContact.toLocaleTimeString()}`;
+  document.body.classList.toggle("lost", !live);
+  if (contact.textContent !== words) contact.textContent = words;
+}
+
+/**
+ * Fetches the present view, in place of any fetch under way, and plans the next.
+ * @returns {Promise<void>}
+ */
+async function refresh() {
+  clearTimeout(timer);
+  inFlight.abort();
+  const mine = (inFlight = new AbortController());
+  const query = new URLSearchParams(location.search);
+  query.set("width", String(main.clientWidth - mapPadding));
+  const address = `${location.pathname}?${query}`;
+  try {
+    const response = await fetch(location.origin + address, {
+      headers: address === shown.address ? { "If-None-Match": shown.tag } : {},
+      signal: AbortSignal.any([mine.signal, AbortSignal.timeout(patienceMilliseconds)]),
+    });
+    if (response.ok) {
+      show(await response.text());
+      shown = { address, tag: response.headers.get("ETag") ?? "" };
+    }
+    report(response.ok || response.status === 304);
+  } catch {
+    if (mine.signal.aborted) return;
+    report(false);
+  }
+  if (!document.hidden && !mine.signal.aborted) timer = setTimeout(refresh, pollMilliseconds);
+}
+
+/** @returns {Promise<void>} */
+function followAddress() {
+  search.value = new URLSearchParams(location.search).get("q") ?? "";
+  return refresh();
+}
+
+/**
+ * Goes to another view of this page.
+ * @param {Element | null} link
+ * @returns {Promise<void>}
+ */
+async function follow(link) {
+  if (!link) return;
+  history.pushState(null, "", link.getAttribute("href"));
+  await followAddress();
+  document.getElementById("side")?.scrollTo(0, 0);
+  document.querySelector("#map .selection")?.scrollIntoView({ block: "nearest" });
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target instanceof Element ? event.target.closest('a[href^="?"]') : null;
+  if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) {
+    event.preventDefault();
+    void follow(link);
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "/" && event.target !== search) {
+    event.preventDefault();
+    search.select();
+  } else if (event.key === "Escape") {
+    void follow(document.querySelector("#close") ?? document.querySelector(".tools > a"));
+  }
+});
+
+search.addEventListener("input", () => {
+  const query = new URLSearchParams(location.search);
+  if (search.value) query.set("q", search.value);
+  else query.delete("q");
+  history.replaceState(null, "", `?${query}`);
+  void refresh();
+});
+
+search.form?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (!search.value.trim()) return;
+  await refresh();
+  await follow(document.querySelector("#side td a"));
+});
+
+window.addEventListener("popstate", followAddress);
+document.addEventListener("visibilitychange", refresh);
+localizeTimes(document);
+void refresh();

@@ -1,0 +1,154 @@
+package dashboard
+
+import (
+	"cmp"
+	"html/template"
+
+	"github.com/rackvane/rackvane/internal/drawing"
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A view is what page.html shows.
+type view struct {
+	Role, Name, Title, Search string
+
+	Tabs, Colors []cell
+	Figures      []figure
+
+	Map, Legend template.HTML
+	MapNote     string
+	Back        string // The address of the whole fabric, while a part is shown.
+	Main        []*section
+
+	Heading *heading // Of the side panel, while it shows a node or a search.
+	Side    []*section
+}
+
+type figure struct {
+	Label, Value, Of, Class string
+	Meter                   *meter
+}
+
+type heading struct {
+	Text, Close string
+	Badges      []cell
+}
+
+// A reader makes the parts of one view.
+type reader struct {
+	*edition
+	query
+	store      *mib.Store
+	controller bool
+}
+
+func (d *Dashboard) newView(e *edition, q query) *view {
+	r := reader{e, q, d.store, d.role == "controller"}
+	v := &view{Role: d.role, Name: d.name, Search: q.search, Tabs: r.tabs(), Figures: r.figures()}
+	totals := mib.Get(e.snapshot, &yang.TopologyTotals{})
+	v.Title = cmp.Or(d.name, d.role) + " · rackvane"
+	if troubled := totals.GetFaultNodes() + totals.GetStaleNodes(); troubled > 0 {
+		v.Title = "(" + drawing.Number(troubled) + ") " + v.Title
+	}
+	switch q.tab {
+	case "pool":
+		v.Main = r.pool()
+	case "changes":
+		v.Main = []*section{r.changes("", maxRows, true)}
+	default:
+		r.addMap(v)
+	}
+	switch {
+	case q.search != "":
+		v.Heading = &heading{Text: "Search", Close: r.with(func(q *query) { q.search = "" })}
+		v.Side = []*section{r.matches()}
+	case q.node != "":
+		v.Heading, v.Side = r.nodePanel()
+	case q.tab == "":
+		v.Side = []*section{r.attention(), r.poolSummary(), r.changes("", shortList, false)}
+	default:
+		v.Side = []*section{r.attention(), r.poolSummary()}
+	}
+	return v
+}
+
+// with returns the address of this view after a change.
+func (r reader) with(change func(*query)) string {
+	change(&r.query)
+	return r.address()
+}
+
+// nodeCell links to a node on the map. For one that has gone it is plain text.
+func (r reader) nodeCell(id, lastName string) cell {
+	n := r.scene.Node(id)
+	if n == nil {
+		return plain(cmp.Or(lastName, id))
+	}
+	return cell{Text: n.Label(), Href: query{node: id, class: r.class}.address()}
+}
+
+func (r reader) tabs() []cell {
+	var tabs []cell
+	for _, tab := range [][2]string{{"", "Fabric"}, {"pool", "Pool"}, {"changes", "Changes"}} {
+		tabs = append(tabs, cell{Text: tab[1], Href: query{tab: tab[0], class: r.class}.address(), Class: when(tab[0] == r.tab, "current")})
+	}
+	return tabs
+}
+
+func (r reader) figures() []figure {
+	t := mib.Get(r.snapshot, &yang.TopologyTotals{})
+	var figures []figure
+	capacity := func(label string, free, most uint64) {
+		if most > 0 {
+			figures = append(figures, figure{Label: label, Value: drawing.Devices(free), Of: "of " + drawing.Devices(most), Meter: &meter{free, most}})
+		}
+	}
+	capacity("GPUs free", t.GetGraphicsFree(), t.GetGraphicsMax())
+	capacity("Accelerators free", t.GetDedicatedFree(), t.GetDedicatedMax())
+	capacity("CPUs free", t.GetGeneralFree(), t.GetGeneralMax())
+	return append(figures,
+		figure{Label: "Nodes", Value: drawing.Number(t.GetNodes()), Of: drawing.Number(t.GetComputeNodes()) + " compute"},
+		figure{Label: "Cables", Value: drawing.Number(t.GetLinks())},
+		figure{Label: "In fault", Value: drawing.Number(t.GetFaultNodes()), Class: when(t.GetFaultNodes() > 0, bad)},
+		figure{Label: "Stale", Value: drawing.Number(t.GetStaleNodes()), Class: when(t.GetStaleNodes() > 0, doubtful)},
+	)
+}
+
+// A mapKey is all that a drawing depends on, beside its scene.
+type mapKey struct {
+	open, selected *fabric.Node
+	class          drawing.Class
+	width          int
+}
+
+func (r reader) addMap(v *view) {
+	key := mapKey{selected: r.scene.Node(r.node), class: r.class, width: r.width}
+	if r.scene.Collapses() {
+		key.open = cmp.Or(key.selected, r.scene.Node(r.open))
+		v.MapNote = "A tile is a leaf group: a bar for each leaf, a cell for each host. Open one for its cables."
+	}
+	if key.open != nil {
+		v.Back, v.MapNote = query{class: r.class}.address(), ""
+	}
+	if r.maps[key] == "" {
+		// The drawing escapes every text that it is given.
+		r.maps[key] = template.HTML(r.scene.Draw(drawing.Options{
+			Open: key.open, Selected: key.selected, Class: key.class, Width: key.width,
+			Link: func(n *fabric.Node, open bool) string {
+				if open {
+					return query{open: n.GetId(), class: key.class}.address()
+				}
+				return query{node: n.GetId(), class: key.class}.address()
+			},
+		}))
+		r.keptBytes += len(r.maps[key])
+	}
+	v.Map, v.Legend = r.maps[key], template.HTML(drawing.Legend(r.width))
+	for class, name := range []string{drawing.Main: "Auto", drawing.GPUs: "GPUs", drawing.Accelerators: "Accelerators", drawing.CPUs: "CPUs"} {
+		v.Colors = append(v.Colors, cell{
+			Text: name, Href: r.with(func(q *query) { q.class = drawing.Class(class) }), Class: when(drawing.Class(class) == r.class, "current"),
+		})
+	}
+}
