@@ -1,8 +1,8 @@
 package dashboard
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -13,7 +13,7 @@ import (
 func (r reader) changes(id string, limit int, wide bool) *section {
 	s := &section{Title: "Recent changes", Empty: "None yet.", limit: limit}
 	if wide {
-		s.Head, s.Note = []string{"When", "Change", "Node", "Detail"}, "'rackvane history' filters the whole log by time and node."
+		s.Head, s.Note = []string{"When", "Change", "What", "Detail"}, "'rackvane history' filters the whole log by time and node."
 	}
 	for _, c := range slices.Backward(slices.Collect(mib.All[*yang.TopologyChange](r.snapshot))) {
 		if id != "" && c.GetNode() != id && c.GetPeer() != id {
@@ -22,21 +22,17 @@ func (r reader) changes(id string, limit int, wide bool) *section {
 		if len(s.Rows) == limit {
 			break
 		}
-		event, node := eventCell(c), r.nodeCell(c.GetNode(), c.GetNodeName())
+		subject := cell{Text: c.GetSubject(), Href: r.nodeCell(c.GetNode(), "").Href}
 		if wide {
-			s.add(moment(c.GetTime()), event, node, plain(describeChange(c)))
+			s.add(moment(c.GetTime()), eventCell(c), subject, plain(c.GetDetail()))
 		} else {
-			node.Chips = []cell{event}
-			s.add(node.above(describeChange(c)), moment(c.GetTime()))
+			s.add(eventCell(c), subject.above(c.GetDetail()), moment(c.GetTime()))
 		}
 	}
 	return s
 }
 
 func eventCell(c *yang.TopologyChange) cell {
-	return cell{Text: strings.ReplaceAll(c.Event.String(), "-", " "), Class: neutral}
-}
-
-func describeChange(c *yang.TopologyChange) string {
-	return join(c.GetSubject(), c.GetPeerName(), c.GetDetail())
+	sign := map[yang.ChangeEvent]string{yang.ChangeEventAdded: "+ ", yang.ChangeEventRemoved: "− "}[c.Event]
+	return cell{Text: sign + c.Kind.String(), Tip: c.Event.String(), Class: cmp.Or(when(c.GetFlap(), bad), neutral)}
 }
