@@ -190,7 +190,7 @@ func (a *Agent) speakerConfig(cfg Config) (c lldp.Config, err error) {
 		Log:          a.daemon.Log,
 	}
 	if cfg.Compute.Probe != nil {
-		c.SystemDescription = "rackvane agent on a simulated machine"
+		c.SystemDescription = compute.SimulatedDescription
 		c.Simulated = true
 	}
 	if c.TLV, err = cfg.Compute.TLV.TLV(); err != nil {

@@ -73,7 +73,7 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 			continue
 		}
 		k := key{p.InterfaceIndex, a.key()}
-		n := &Neighbor{Advertisement: a, LocalName: p.port, Changed: p.Timestamp}
+		n := &Neighbor{Advertisement: a, LocalName: p.port}
 		n.Capacity, _ = a.capacity(tlv)
 		if known := neighbors[k]; known != nil {
 			n.Index = known.Index

@@ -201,10 +201,7 @@ func (e *engine) learn(p *port, a *Advertisement, now time.Time) {
 	capacity, invalid := a.capacity(e.config.TLV)
 	p.ComputeInvalid += invalid
 	if !known.sameAs(a) {
-		known.Neighbor = &Neighbor{
-			Advertisement: *a, Index: known.Index, LocalIndex: p.Index, LocalName: p.Name,
-			Capacity: capacity, Changed: now,
-		}
+		known.Neighbor = &Neighbor{Advertisement: *a, Index: known.Index, LocalIndex: p.Index, LocalName: p.Name, Capacity: capacity}
 		e.changed.raise()
 	}
 	known.expires = now.Add(time.Duration(a.TTL) * time.Second)

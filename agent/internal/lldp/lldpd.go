@@ -275,7 +275,7 @@ func (d *delegate) learn(neighbors map[delegateKey]*Neighbor, l *link, a Adverti
 	}
 	capacity, invalid := a.capacity(d.config.TLV)
 	d.invalid[l.Index] += invalid
-	n := &Neighbor{Advertisement: a, LocalIndex: l.Index, LocalName: l.Name, Capacity: capacity, Changed: time.Now()}
+	n := &Neighbor{Advertisement: a, LocalIndex: l.Index, LocalName: l.Name, Capacity: capacity}
 	if known != nil {
 		n.Index = known.Index
 	} else {

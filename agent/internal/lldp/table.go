@@ -22,8 +22,6 @@ type Neighbor struct {
 	LocalName  string
 	// Capacity is nil without a valid compute TLV.
 	Capacity *compute.Capacity
-	// Changed is when it appeared or last said something new.
-	Changed time.Time
 }
 
 // ChassisText returns the canonical text of the chassis ID.
