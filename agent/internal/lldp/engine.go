@@ -31,8 +31,9 @@ type port struct {
 	Counters
 	neighbors table
 	schedule  schedule
-	// advertised is the capacity in the last frame.
+	// advertised is the capacity in the last frame, and knownAs its port ID.
 	advertised compute.Capacity
+	knownAs    ID
 }
 
 func newEngine(config Config, network hardware.Network, s signals) *engine {
@@ -237,7 +238,11 @@ func (e *engine) step(now time.Time) ([]outgoing, time.Time) {
 			e.changed.raise()
 		}
 		if !p.schedule.due().After(now) {
-			frames = append(frames, outgoing{p, p.Port, e.advertisement(p)})
+			// Neighbours would keep a renamed port twice, until the TTL of its old name.
+			if p.knownAs != portID(p.Port) {
+				frames = e.appendFarewell(frames, p)
+			}
+			frames, p.knownAs = append(frames, outgoing{p, p.Port, e.advertisement(p)}), portID(p.Port)
 			p.schedule.sent(now, e.config.Interval)
 			if e.capacity != nil {
 				p.advertised = *e.capacity
@@ -253,11 +258,17 @@ func (e *engine) farewells() []outgoing {
 	defer e.mu.Unlock()
 	var frames []outgoing
 	for _, p := range e.ports {
-		if p.Up {
-			frames = append(frames, outgoing{p, p.Port, Advertisement{Chassis: e.config.chassisID(), Port: portID(p.Port)}})
-		}
+		frames = e.appendFarewell(frames, p)
 	}
 	return frames
+}
+
+// appendFarewell adds the shutdown frame that withdraws what a port last sent.
+func (e *engine) appendFarewell(frames []outgoing, p *port) []outgoing {
+	if !p.Up || p.knownAs == (ID{}) {
+		return frames
+	}
+	return append(frames, outgoing{p, p.Port, Advertisement{Chassis: e.config.chassisID(), Port: p.knownAs}})
 }
 
 func (e *engine) send(frames []outgoing) {

@@ -34,6 +34,8 @@ type bench struct {
 	mu    sync.Mutex
 	times []time.Duration
 	last  Advertisement
+	// withdrawn lists the port IDs of the shutdown frames.
+	withdrawn []string
 }
 
 var eth0 = hardware.Port{Index: 7, Name: "eth0", Up: true}
@@ -62,7 +64,9 @@ func (b *benchNetwork) Send(_ int, frame []byte) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.times = append(b.times, time.Since(b.start))
-	b.last, _, err = unmarshal(frame, compute.DefaultTLV)
+	if b.last, _, err = unmarshal(frame, compute.DefaultTLV); b.last.TTL == 0 {
+		b.withdrawn = append(b.withdrawn, b.last.PortText())
+	}
 	return err
 }
 
@@ -119,6 +123,20 @@ func TestStartsFastAndSaysFarewell(t *testing.T) {
 		b.sentUntil(200, 70)
 		if want := (Advertisement{Chassis: b.config.chassisID(), Port: portID(eth0)}); !b.last.sameAs(&want) {
 			t.Errorf("the shutdown frame is %+v", b.last)
+		}
+	})
+}
+
+func TestRenamedPortWithdrawsItsOldName(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.sentUntil(10, 0, 1, 2, 3)
+		b.SetPorts([]hardware.Port{{Index: eth0.Index, Name: "uplink", Up: true}})
+		b.sentUntil(20, 10, 10)
+		if b.last.PortText() != "uplink" || b.last.TTL == 0 {
+			t.Errorf("sent %+v", b.last)
+		}
+		if b.stop(); !slices.Equal(b.withdrawn, []string{"eth0", "uplink"}) {
+			t.Errorf("withdrew %q", b.withdrawn)
 		}
 	})
 }
