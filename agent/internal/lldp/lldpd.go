@@ -158,7 +158,8 @@ const (
 	readPeriod = 250 * time.Millisecond
 )
 
-// lose records that lldpd is out of reach. What it had learnt went with it.
+// lose records that lldpd is out of reach. What it had learnt went with it. The
+// ports stay, since they tell a collector the names of what neighbours still hear.
 func (d *delegate) lose(err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -166,7 +167,7 @@ func (d *delegate) lose(err error) {
 		d.config.Log.Warn("waiting for lldpd", "error", err)
 	}
 	d.status.Problem = err.Error()
-	d.advertised, d.ports, d.neighbors = nil, nil, nil
+	d.advertised, d.neighbors = nil, nil
 	d.changed.raise()
 }
 

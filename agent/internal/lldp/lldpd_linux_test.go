@@ -123,6 +123,9 @@ func TestSpeaksThroughLLDPD(t *testing.T) {
 	}
 	awaitNeighbors(t, peer)
 	awaitNeighbors(t, s)
+	if ports := s.Ports(); len(ports) != 1 {
+		t.Errorf("without lldpd the ports are %+v", ports)
+	}
 	startLLDPD(t, ns, cli)
 	awaitNeighbors(t, peer, "b0 "+mac+" 0")
 	stop()
