@@ -2,11 +2,12 @@
 // protocol brought it and however the device spelled it.
 //
 // A MAC is lower case with colons, a network address has its usual form, other
-// printable text stays as it is, and anything else is hexadecimal with colons.
+// printable text loses only its padding, and anything else is hexadecimal with colons.
 // Every result is safe to show, and at most MaxLength bytes long.
 package lldpid
 
 import (
+	"bytes"
 	"encoding/hex"
 	"net"
 	"net/netip"
@@ -55,10 +56,10 @@ func Port(subtype int, id []byte) string {
 }
 
 func format(id []byte, isMAC, isAddress bool) string {
-	if isMAC && len(id) == 6 {
-		return net.HardwareAddr(id).String()
+	if isMAC && len(id) >= macSize && len(bytes.TrimRight(id, "\x00")) <= macSize {
+		return net.HardwareAddr(id[:macSize]).String()
 	}
-	s := strings.TrimRight(string(id), "\x00")
+	s := unpadded(id)
 	// Under another subtype, twelve bare digits may be a serial number and
 	// 1:2:3:4:5:6 a port, so only a MAC written in full counts as one.
 	if mac, ok := MAC(s); ok && (isMAC || len(s) > 12 && digits(s) == 12) {
@@ -67,11 +68,16 @@ func format(id []byte, isMAC, isAddress bool) string {
 	if address, ok := networkAddress(id, s); isAddress && ok {
 		return address
 	}
-	if strings.TrimSpace(s) == "" || text.Clean(s) != s {
+	if s == "" || text.Clean(s) != s {
 		s = net.HardwareAddr(id).String()
 	}
 	return text.Shorten(s, MaxLength)
 }
+
+const macSize = 6
+
+// unpadded drops what devices put after a text: NULs, spaces and a line's end.
+func unpadded(id []byte) string { return string(bytes.TrimRight(id, "\x00 \r\n")) }
 
 // MAC returns the canonical text of a MAC in any usual spelling, such as
 // 00-1B-21-0A-0B-0C, 001b.210a.0b0c, 001b21-0a0b0c, 0:1b:21:a:b:c or 0x001B210A0B0C.
@@ -140,7 +146,7 @@ func Address(family int, address []byte) (string, bool) {
 	case family == FamilyIPv4 && n == 4, family == FamilyIPv6 && n == 16:
 		ip, _ := netip.AddrFromSlice(address)
 		return ip.String(), true
-	case family == FamilyMAC && n == 6:
+	case family == FamilyMAC && n == macSize:
 		return net.HardwareAddr(address).String(), true
 	}
 	return "", false

@@ -14,6 +14,8 @@ func TestChassis(t *testing.T) {
 		id, want string
 	}{
 		{ChassisMAC, "\x00\x1b\x21\x0a\x0b\x0c", mac},
+		{ChassisMAC, "\x00\x1b\x21\x0a\x0b\x0c\x00\x00", mac},
+		{ChassisMAC, "\x00\x1b\x21\x0a\x0b\x0c\x00\x01", mac + ":00:01"},
 		{ChassisMAC, "00:1B:21:0A:0B:0C", mac},
 		{ChassisMAC, "00-1B-21-0A-0B-0C\x00", mac},
 		{ChassisMAC, "00 1B 21 0A 0B 0C ", mac},
@@ -31,6 +33,9 @@ func TestChassis(t *testing.T) {
 		{ChassisLocal, "1:2:3:4:5:16", "1:2:3:4:5:16"},
 		{ChassisLocal, "192.168.100.200", "192.168.100.200"},
 		{ChassisLocal, "leaf01\x00", "leaf01"},
+		{ChassisLocal, "leaf01   \x00", "leaf01"},
+		{ChassisLocal, "leaf01\r\n", "leaf01"},
+		{ChassisLocal, " ", "20"},
 		{ChassisLocal, "Zürich 1", "Zürich 1"},
 		{ChassisLocal, "\x1b[2J", "1b:5b:32:4a"},
 		{ChassisLocal, "a\xff", "61:ff"},
