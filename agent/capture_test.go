@@ -160,6 +160,18 @@ func TestCaptures(t *testing.T) {
 	}
 }
 
+func TestEveryManagementAddressIsKept(t *testing.T) {
+	row := remoteRow(&lldp.Neighbor{Advertisement: lldp.Advertisement{Management: []lldp.ManagementAddress{
+		{Family: 6, Octets: "\x02\x00\x00\x00\x00\x01"},
+		{Family: 1, Octets: "\x00\x00\x00\x00"},
+		{Family: 1, Octets: "\xc0\x00\x02\x01"},
+		{Family: 1, Octets: "\xc6\x33\x64\x01"},
+	}}})
+	if row.GetManagementAddress() != "192.0.2.1" || row.GetOtherManagementAddresses() != "198.51.100.1" {
+		t.Errorf("got %q and %q", row.GetManagementAddress(), row.GetOtherManagementAddresses())
+	}
+}
+
 func FuzzReadCapture(f *testing.F) {
 	frame := frameFrom(f, "swp1", "gpu10", 120, 400)
 	f.Add(pcapOf(f, layers.LinkTypeEthernet, frame))

@@ -250,7 +250,7 @@ func (p *publisher) localRow(ports []lldp.PortStatus) *yang.ComputeLocal {
 	}
 	row := &yang.ComputeLocal{
 		ChassisId: new(status.ChassisText()), ChassisIdSubtype: new(uint32(status.Chassis.Subtype)),
-		Name: &p.daemon.Name, Description: optionalText(own.SystemDescription), ManagementAddress: managementIP(own.Management),
+		Name: &p.daemon.Name, Description: optionalText(own.SystemDescription), ManagementAddress: managementIPs(own.Management).First(),
 		Capabilities: new(uint32(own.Capabilities)), EnabledCapabilities: new(uint32(own.EnabledCapabilities)),
 		Simulated: new(p.lldp.Simulated), Offer: new(p.policy.Offer),
 		Reason: optionalText(p.reason), CapacityChanges: new(p.changes),

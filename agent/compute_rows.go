@@ -2,6 +2,7 @@ package agent
 
 import (
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/rackvane/rackvane/agent/internal/lldp"
@@ -35,22 +36,24 @@ func rowsOf[T any, R yang.Row](items []T, row func(T) R) []R {
 	return rows
 }
 
-func managementIP(addresses []lldp.ManagementAddress) *string {
+func managementIPs(addresses []lldp.ManagementAddress) (ips lldpid.Management) {
 	for _, m := range addresses {
-		if ip, ok := lldpid.Address(int(m.Family), []byte(m.Octets)); ok && m.Family != lldpid.FamilyMAC {
-			return &ip
-		}
+		spelled, _ := lldpid.Address(int(m.Family), []byte(m.Octets))
+		ip, _ := netip.ParseAddr(spelled) // A MAC gives none.
+		ips.Add(ip)
 	}
-	return nil
+	return ips
 }
 
 func remoteRow(n *lldp.Neighbor) *yang.ComputeRemote {
+	management := managementIPs(n.Management)
 	row := &yang.ComputeRemote{
 		LocalPortIndex: new(uint32(n.LocalIndex)), Index: new(n.Index), LocalPort: optionalText(n.LocalName),
 		ChassisId: new(n.ChassisText()), ChassisIdSubtype: new(uint32(n.Chassis.Subtype)), ChassisIdOctets: []byte(n.Chassis.Octets),
 		PortId: new(n.PortText()), PortIdSubtype: new(uint32(n.Port.Subtype)), PortIdOctets: []byte(n.Port.Octets),
 		SystemName: optionalText(n.SystemName), SystemDescription: optionalText(n.SystemDescription),
-		PortDescription: optionalText(n.PortDescription), ManagementAddress: managementIP(n.Management),
+		PortDescription:   optionalText(n.PortDescription),
+		ManagementAddress: management.First(), OtherManagementAddresses: management.Others(),
 		Capabilities: new(uint32(n.Capabilities)), EnabledCapabilities: new(uint32(n.EnabledCapabilities)),
 		Ttl: new(uint32(n.TTL)),
 	}

@@ -32,8 +32,8 @@ var modules = link(
 			{
 				Name: "neighbor-capacity-changed", Object: "rvNeighborCapacityChanged", Arc: 3, Table: tableComputeRemote, When: Changed,
 				Description: "A neighbour advertised another capacity or state.",
-				Columns:     []*Column{tableComputeRemote.Columns[0], tableComputeRemote.Columns[1], tableComputeRemote.Columns[3], tableComputeRemote.Columns[16], tableComputeRemote.Columns[17], tableComputeRemote.Columns[18], tableComputeRemote.Columns[19], tableComputeRemote.Columns[20], tableComputeRemote.Columns[21], tableComputeRemote.Columns[22]},
-				Triggers:    []*Column{tableComputeRemote.Columns[16], tableComputeRemote.Columns[17], tableComputeRemote.Columns[18], tableComputeRemote.Columns[19], tableComputeRemote.Columns[20], tableComputeRemote.Columns[21], tableComputeRemote.Columns[22]},
+				Columns:     []*Column{tableComputeRemote.Columns[0], tableComputeRemote.Columns[1], tableComputeRemote.Columns[3], tableComputeRemote.Columns[17], tableComputeRemote.Columns[18], tableComputeRemote.Columns[19], tableComputeRemote.Columns[20], tableComputeRemote.Columns[21], tableComputeRemote.Columns[22], tableComputeRemote.Columns[23]},
+				Triggers:    []*Column{tableComputeRemote.Columns[17], tableComputeRemote.Columns[18], tableComputeRemote.Columns[19], tableComputeRemote.Columns[20], tableComputeRemote.Columns[21], tableComputeRemote.Columns[22], tableComputeRemote.Columns[23]},
 			},
 			{
 				Name: "capacity-changed", Object: "rvCapacityChanged", Arc: 4, Table: tableComputeLocal, When: Changed,
@@ -422,7 +422,7 @@ var tableComputeRemote = &Table{
 		},
 		{
 			Name: "management-address", Object: "rvRemoteManagementAddress", Arc: 9, Kind: String, MaxLength: 1024,
-			Description: "The neighbour's first IP management address.",
+			Description: "The neighbour's first IP management address, a routable one if it has any.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).ManagementAddress) },
 			Set:         func(r Row, v Value) { r.(*ComputeRemote).ManagementAddress = new(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeRemote).ManagementAddress = nil },
@@ -475,6 +475,13 @@ var tableComputeRemote = &Table{
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).Ttl) },
 			Set:         func(r Row, v Value) { r.(*ComputeRemote).Ttl = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).Ttl = nil },
+		},
+		{
+			Name: "other-management-addresses", Object: "rvRemoteOtherManagementAddresses", Arc: 17, Kind: String, MaxLength: 1024,
+			Description: "The neighbour's further IP management addresses, separated by spaces.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).OtherManagementAddresses) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).OtherManagementAddresses = new(v.Text) },
+			Clear:       func(r Row) { r.(*ComputeRemote).OtherManagementAddresses = nil },
 		},
 		{
 			Name: "state", Object: "rvRemoteState", Arc: 40, Kind: Enum,

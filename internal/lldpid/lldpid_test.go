@@ -1,6 +1,7 @@
 package lldpid
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -59,6 +60,25 @@ func TestPortHasItsOwnSubtypes(t *testing.T) {
 		if got := Port(subtype, []byte("swp1/1")); got != want {
 			t.Errorf("subtype %d: got %q, want %q", subtype, got, want)
 		}
+	}
+}
+
+func TestManagementPutsRoutableAddressesFirst(t *testing.T) {
+	var m Management
+	if m.Add(netip.Addr{}); m.First() != nil || m.Others() != nil {
+		t.Errorf("got %v", m)
+	}
+	for _, s := range strings.Fields("0.0.0.0 fe80::1%eth0 127.0.0.1 192.0.2.1 224.0.0.1 ::ffff:192.0.2.1 2001:db8::1") {
+		m.Add(netip.MustParseAddr(s))
+	}
+	if got := *m.First() + "; " + *m.Others(); got != "192.0.2.1; 2001:db8::1 fe80::1 127.0.0.1" {
+		t.Errorf("got %s", got)
+	}
+	for i := range byte(2 * maxManagement) {
+		m.Add(netip.AddrFrom4([4]byte{198, 51, 100, i}))
+	}
+	if len(m) != maxManagement || !m[len(m)-1].IsGlobalUnicast() {
+		t.Errorf("got %v", m)
 	}
 }
 

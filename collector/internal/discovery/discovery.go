@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane/internal/lldpid"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
@@ -118,13 +119,14 @@ func (p Policy) Search(seeds []string, snapshot func(address string) *mib.Snapsh
 
 	for queue := slices.Sorted(slices.Values(seeds)); len(queue) > 0; queue = queue[1:] {
 		for neighbor := range mib.All[*yang.ComputeRemote](snapshot(queue[0])) {
-			address, err := netip.ParseAddr(neighbor.GetManagementAddress())
-			if err != nil || known[neighbor.GetChassisId()] {
-				continue
-			}
-			if target, ok := admit(address.Unmap(), now); ok {
-				known[neighbor.GetChassisId()] = true
-				queue = append(queue, target.Address)
+			for _, address := range addresses(neighbor) {
+				if known[neighbor.GetChassisId()] {
+					break
+				}
+				if target, ok := admit(address, now); ok {
+					known[neighbor.GetChassisId()] = true
+					queue = append(queue, target.Address)
+				}
 			}
 		}
 	}
@@ -152,11 +154,21 @@ func (p Policy) Targets(found Found) []southbound.Target {
 // Matters reports whether a change to a target could alter what Search finds.
 func Matters(d mib.Delta) bool {
 	for before, after := range mib.Changes[*yang.ComputeRemote](d) {
-		if before.GetManagementAddress() != after.GetManagementAddress() || before.GetChassisId() != after.GetChassisId() {
+		if before.GetChassisId() != after.GetChassisId() || before.GetManagementAddress() != after.GetManagementAddress() ||
+			before.GetOtherManagementAddresses() != after.GetOtherManagementAddresses() {
 			return true
 		}
 	}
 	return chassisID(d.Before) != chassisID(d.After)
+}
+
+// addresses returns a neighbour's management addresses, the best first.
+func addresses(neighbor *yang.ComputeRemote) (all lldpid.Management) {
+	for spelled := range strings.FieldsSeq(neighbor.GetManagementAddress() + " " + neighbor.GetOtherManagementAddresses()) {
+		address, _ := netip.ParseAddr(spelled)
+		all.Add(address)
+	}
+	return all
 }
 
 func chassisID(s *mib.Snapshot) string { return mib.Get(s, &yang.ComputeLocal{}).GetChassisId() }

@@ -54,3 +54,21 @@ func TestSearch(t *testing.T) {
 	found = search(found, start.Add(-time.Hour), "[192.0.2.130:1161/narrow 192.0.2.2:161/wide]")
 	search(found, start, "[]")
 }
+
+func TestNeighborIsFoundAtItsFirstAllowedAddress(t *testing.T) {
+	policy, err := NewPolicy(Config{Allow: []Rule{{Prefix: "192.0.2.0/24"}}}, func(southbound.Target) error { return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	hearing := func(others string) *mib.Snapshot {
+		return fixture.Snapshot(&yang.ComputeRemote{ChassisId: new("a"), ManagementAddress: new("198.51.100.1"), OtherManagementAddresses: &others})
+	}
+	seed, now := hearing("2001:db8::1 192.0.2.7 192.0.2.8"), time.Now()
+	found := policy.Search([]string{"seed:9339"}, func(string) *mib.Snapshot { return seed }, nil, now, now)
+	if got := policy.Targets(found); len(got) != 1 || got[0].Address != "192.0.2.7:9339" {
+		t.Errorf("got %v", got)
+	}
+	if !Matters(mib.Delta{Before: hearing(""), After: seed}) {
+		t.Error("a further address starts no search")
+	}
+}
