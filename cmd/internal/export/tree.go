@@ -106,7 +106,7 @@ func machines(f *fabric.Fabric) []machine {
 		if group != nil && group.GetLevel() != 1 {
 			continue // A switch, whatever it computes.
 		}
-		if n.Computes() && n.Tier <= fabric.Host {
+		if n.Computes() && n.Tier <= fabric.Host && !n.Management {
 			all = append(all, machine{n, group})
 		}
 	}

@@ -19,7 +19,7 @@ type Impact struct {
 }
 
 func isSwitch(n *fabric.Node) bool {
-	return n.Tier > fabric.Host || (n.Tier == fabric.NoTier && !n.Computes())
+	return n.Tier > fabric.Host || (n.Tier == fabric.NoTier && (n.Management || !n.Computes()))
 }
 
 // A segment is connected switches, or a cable between two hosts, and holds the
@@ -71,8 +71,8 @@ func Of(f *fabric.Fabric, failed *fabric.Node) (impact Impact) {
 	weakened := below(failed)
 	for _, n := range f.Nodes {
 		switch {
-		case n == failed || !n.Computes():
-		case cutOff[n] && !isSwitch(n):
+		case n == failed || !n.Computes() || isSwitch(n):
+		case cutOff[n]:
 			impact.CutOff = append(impact.CutOff, n)
 		case weakened[n]:
 			impact.Degraded = append(impact.Degraded, n)

@@ -24,7 +24,7 @@ var (
 // patterns, in any letter case.
 type Config struct {
 	// ManagementNodes and ManagementPorts mark the management network: every link
-	// of such a node, unless it computes, and every link at such a port. Nil
+	// of such a node, unless it is a host, and every link at such a port. Nil
 	// stands for the usual names.
 	ManagementNodes []string `mapstructure:"management-nodes"`
 	ManagementPorts []string `mapstructure:"management-ports"`
@@ -104,9 +104,10 @@ func (c Config) stated(n *fabric.Node) (all Override) {
 // marked each of its links.
 func (c Config) markManagement(f *fabric.Fabric) map[*fabric.Link]string {
 	rules, byPort := map[*fabric.Link]string{}, map[string]string{}
+	switches := c.agentSwitches(f)
 	for _, n := range f.Nodes {
 		ofNode := ""
-		if !n.Computes() && c.stated(n).Tier == nil {
+		if (!n.Computes() || switches[n]) && c.stated(n).Tier == nil {
 			ofNode = firstMatch(c.ManagementNodes, n.GetName())
 		}
 		n.Management = ofNode != ""

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/tally"
-	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -93,7 +92,7 @@ func recabled(d mib.Delta) bool {
 		}
 	}
 	for before, after := range mib.Changes[*yang.TopologyNode](d) {
-		if before == nil || after == nil || before.GetName() != after.GetName() || compute.IsComputeNode(before) != compute.IsComputeNode(after) {
+		if before == nil || after == nil || before.GetName() != after.GetName() || buildOf(before) != buildOf(after) {
 			return true
 		}
 	}

@@ -13,12 +13,12 @@ import (
 // switch and a host advertise the same LLDP capabilities.
 func inferTiers(f *fabric.Fabric, cfg Config) {
 	var seeds, stubs []*fabric.Node
-	stated := map[*fabric.Node]bool{}
+	stated, switches := map[*fabric.Node]bool{}, cfg.agentSwitches(f)
 	for _, n := range f.Nodes {
 		switch tier := cfg.stated(n).Tier; {
 		case tier != nil:
 			n.Tier, stated[n], seeds = *tier, true, append(seeds, n)
-		case n.Computes():
+		case n.Computes() && !switches[n] && !n.Management:
 			n.Tier, seeds = fabric.Host, append(seeds, n)
 		case onlyPeer(n) != nil:
 			stubs = append(stubs, n)

@@ -1,0 +1,54 @@
+package shape
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// withCPUs returns a topology in which hosts named cpu serve CPUs, and switches have a state.
+func withCPUs(switches yang.ComputeState, cables []string) *mib.Snapshot {
+	topology := fixture.Topology(cables...)
+	txn := topology.Begin()
+	for n := range mib.All[*yang.TopologyNode](topology) {
+		if strings.HasPrefix(n.GetId(), "cpu") {
+			txn.Put(&yang.TopologyNode{Id: n.Id, Name: n.Name, State: yang.ComputeStateServing})
+		} else if n.State == 0 {
+			txn.Put(&yang.TopologyNode{Id: n.Id, Name: n.Name, State: switches})
+		}
+	}
+	return txn.Snapshot()
+}
+
+func TestAgentsOnSwitchesChangeNoTier(t *testing.T) {
+	cfg, _ := Config{}.checked()
+	tiersOf := func(topology *mib.Snapshot) string {
+		txn := topology.Begin()
+		txn.Follow(mib.Delta{After: infer(topology, cfg).rows})
+		return tiers(fabric.Read(txn.Snapshot()))
+	}
+	for name, cables := range map[string][]string{
+		"one leaf":            {"cpu1:0 leaf:1", "cpu2:0 leaf:2"},
+		"leaves and spines":   leafSpine,
+		"rails":               railOptimised(2, 2),
+		"three tiers":         slices.Concat(leafSpine, []string{"gpu4:0 leaf3:1", "leaf3:8 spine3:1", "spine1:9 top:1", "spine3:9 top:3"}),
+		"management":          slices.Concat(leafSpine, []string{"gpu1:eno1 mgmt:1", "gpu3:eno1 mgmt:2"}),
+		"dual-homed CPU host": {"gpu1:0 a:1", "gpu1:1 b:1", "cpu1:0 a:2", "cpu1:1 b:2"},
+	} {
+		want := tiersOf(withCPUs(yang.ComputeStateForwarding, cables))
+		for _, state := range []yang.ComputeState{yang.ComputeStateServing, yang.ComputeStateReserved} {
+			if got := tiersOf(withCPUs(state, cables)); got != want {
+				t.Errorf("%s, %v:\ngot  %s\nwant %s", name, state, got, want)
+			}
+		}
+	}
+	backToBack := withCPUs(yang.ComputeStateForwarding, []string{"gpu1:0 leaf:1", "cpu1:0 leaf:2", "gpu1:1 cpu1:1"})
+	if got, want := tiersOf(backToBack), "cpu1=0 gpu1=0 leaf=1"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
