@@ -39,6 +39,8 @@ func TestPlansAsPeopleTypeThem(t *testing.T) {
 		`strict digraph { graph [hostidtype="hostname", version="1:0"]; node [shape=box]; leaf1
 			subgraph a { "gpu-01:eth0" -> "leaf1" : Ethernet1/1 [BFD="upMinTx=150"] }
 			“gpu-02”:‘eth0’ — 'leaf1':'xe-0/0/2:1'; leaf1:Ethernet1/1 -> gpu-01:eth0 }`,
+		"# old line ends\rgraph {\r gpu-01:eth0\u00a0->\u00a0leaf1:Ethernet1/1 [penwidth=.5, x=-1],\r gpu-02:eth0 -- leaf1:xe-0/0/2:1\r" +
+			`"02:00:00:00:00:01" [shape=box] };`,
 	} {
 		if got := outcome(site, plan); got != "2 of 2" {
 			t.Errorf("%s:\n%s", plan, got)
@@ -48,12 +50,14 @@ func TestPlansAsPeopleTypeThem(t *testing.T) {
 
 func TestUnreadablePlans(t *testing.T) {
 	for plan, want := range map[string]string{
-		"":                                  "lists no cable",
-		"graph G {}":                        "lists no cable",
-		"Rack plan\ngraph G { a:1 -- b:1 }": "line 1 is not DOT",
-		"graph G {\n a:1 -- b:1\n a:2 -- }": "line 3 is not DOT",
-		"graph G { a:1 -- b }":              "lacks a port",
-		"graph G { a:1 b:1 }":               "one end with no other",
+		"":                                   "lists no cable",
+		"graph G {}":                         "lists no cable",
+		"Rack plan\ngraph G { a:1 -- b:1 }":  "line 1 is not DOT",
+		"graph G {\n a:1 -- b:1\n a:2 -- }":  "line 3 is not DOT",
+		"graph G { a:1 -- b }":               "lacks a port",
+		"graph G { a:1 b:1 }":                "a:1 is one end with no other",
+		"graph G { a:1 -- { b:1 c:1 } }":     "from a to {...} lacks a port",
+		"graph G " + strings.Repeat("{", 99): "99 deep",
 	} {
 		if got := outcome(site, plan); !strings.Contains(got, want) {
 			t.Errorf("%q: got %s, want %s", plan, got, want)
@@ -85,7 +89,7 @@ func TestStaleLinks(t *testing.T) {
 		stale.Stale = new(true)
 		txn.Put(&stale)
 	}
-	for _, step := range [][2]string{{"gpu1", "missing"}, {"leaf", "unverified"}} {
+	for _, step := range [][2]string{{"gpu1", "missing gpu1:eth0 -- leaf:1 [] gpu1 does not answer"}, {"leaf", "unverified"}} {
 		txn.Put(&yang.TopologyNode{Id: &step[0], Stale: new(true)})
 		if got := outcome(txn.Snapshot(), "graph { gpu1:eth0 -- leaf:1 }"); !strings.Contains(got, step[1]) {
 			t.Errorf("with %s silent: got %s", step[0], got)
@@ -95,7 +99,7 @@ func TestStaleLinks(t *testing.T) {
 
 func TestAnExportedPlanPasses(t *testing.T) {
 	txn := fixture.Topology("a:\"1\\ b:#2", "c: d:n", "e:-- f://").Begin()
-	for id, name := range map[string]string{"a": `x" -- "y\`, "b": "twin", "c": "twin", "d": "graph", "e": " padded ", "f": "東京"} {
+	for id, name := range map[string]string{"a": `x" -- "y\`, "b": "twin", "c": "twin", "d": "graph", "e": " padded ", "f": "東京\ufffd"} {
 		txn.Put(&yang.TopologyNode{Id: &id, Name: &name})
 	}
 	if plan := string(Write(Cables(fabric.Read(txn.Snapshot())))); outcome(txn.Snapshot(), plan) != "3 of 3" {

@@ -2,7 +2,6 @@ package cabling
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -177,7 +176,7 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 	}
 	for _, p := range cables {
 		links := slices.Concat(c.live[p.a], c.live[p.b])
-		finding := Finding{Verdict: Missing, Planned: &p.Cable, Note: p.unknownNodes()}
+		finding := Finding{Verdict: Missing, Planned: &p.Cable, Note: p.absentees()}
 		if i := slices.IndexFunc(links, p.is); i >= 0 && !links[i].GetStale() {
 			report.Correct++
 			continue
@@ -200,17 +199,18 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 	return report, nil
 }
 
-func (p planned) unknownNodes() string {
-	var names []string
+// absentees tells of ends that may explain a finding with no cable being wrong.
+func (p planned) absentees() string {
+	var notes []string
 	for _, s := range []socket{p.a, p.b} {
 		if s.node == nil {
-			names = append(names, s.name)
+			notes = append(notes, "no node is named "+s.name)
+		} else if s.node.GetStale() {
+			notes = append(notes, s.node.Label()+" does not answer")
 		}
 	}
-	if slices.Sort(names); names == nil {
-		return ""
-	}
-	return fmt.Sprintf("no node is named %s", strings.Join(names, " or "))
+	slices.Sort(notes)
+	return strings.Join(slices.Compact(notes), "; ")
 }
 
 func (r *Report) add(f Finding) {

@@ -11,13 +11,13 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"gonum.org/v1/gonum/graph/formats/dot"
 	"gonum.org/v1/gonum/graph/formats/dot/ast"
 )
 
 const (
 	maxPlanBytes = 32 << 20
 	example      = `"leaf1":"swp1" -- "gpu01":"eth0"`
+	splitAdvice  = "split it, and check each part with --planned-nodes"
 )
 
 // An End is a port of a node.
@@ -42,80 +42,41 @@ func Read(r io.Reader) ([]Cable, error) {
 	if err != nil {
 		return nil, err
 	} else if len(typed) > maxPlanBytes {
-		return nil, fmt.Errorf("it is over %d MiB; split it, and check each part with --planned-nodes", maxPlanBytes>>20)
+		return nil, fmt.Errorf("it is over %d MiB; %s", maxPlanBytes>>20, splitAdvice)
 	}
-	source := strictDOT(string(typed))
-	if strings.TrimSpace(source) == "" {
-		return nil, errNoCable
-	}
-	file, err := dot.ParseString(source)
+	d, err := parse(string(typed))
 	if err != nil {
-		line, _, _ := strings.Cut(err.Error(), ":") // Columns count the quotes that were added.
-		return nil, fmt.Errorf("line %s is not DOT; a plan is graph G { %s }, with # before a comment or a title", line, example)
+		return nil, err
 	}
 	var cables []Cable
-	for _, graph := range file.Graphs {
-		if cables, err = appendCables(cables, graph.Stmts); err != nil {
+	for _, graph := range d.graphs {
+		if cables, err = d.appendCables(cables, graph.Stmts); err != nil {
 			return nil, err
 		}
 	}
 	if len(cables) == 0 {
-		return nil, errNoCable
+		return nil, errors.New("it lists no cable; write each as " + example + " inside graph G { }")
 	}
 	return cables, nil
 }
 
-var errNoCable = errors.New("it lists no cable; write each as " + example + " inside graph G { }")
-
-const word = `[\pL\pN_][\pL\pN_.@]*(?:[-/+][\pL\pN_.@]+)*`
-
-var (
-	token = regexp.MustCompile(`"(?:[^"\\]|\\(?s:.))*"|“[^”"\n]*”|['‘][^'’"\n]*['’]|(?s:/\*.*?\*/)|(?://|#)[^\n]*|[–—]|:?` + word + `(?::` + word + `)*`)
-	// A node may go by its MAC address, colons and all.
-	nodeAndPort = regexp.MustCompile(`(?s)^((?:[[:xdigit:]]{2}:){5}[[:xdigit:]]{2}|[^:]*):(.*)$`)
-	keyword     = regexp.MustCompile(`(?i)^(strict|graph|digraph|subgraph|node|edge)$`)
-)
-
-// strictDOT quotes the names that people leave bare, such as gpu-01:Ethernet1/1,
-// undoes a word processor's quotes and dashes, and drops comments. Lines stay.
-func strictDOT(typed string) string {
-	return token.ReplaceAllStringFunc(typed, func(t string) string {
-		switch first := []rune(t)[0]; first {
-		case '"':
-			return t
-		case '“', '‘', '\'':
-			return `"` + strings.Trim(t, `“”‘’'`) + `"`
-		case '/', '#':
-			return " " + strings.Repeat("\n", strings.Count(t, "\n"))
-		case '–', '—':
-			return "--"
-		case ':':
-			return `:"` + t[1:] + `"`
-		}
-		if keyword.MatchString(t) {
-			return strings.ToLower(t)
-		}
-		return `"` + t + `"`
-	})
-}
-
-func appendCables(cables []Cable, statements []ast.Stmt) (_ []Cable, err error) {
+func (d *document) appendCables(cables []Cable, statements []ast.Stmt) (_ []Cable, err error) {
 	for _, statement := range statements {
 		switch statement := statement.(type) {
 		case *ast.Subgraph:
-			if cables, err = appendCables(cables, statement.Stmts); err != nil {
+			if cables, err = d.appendCables(cables, statement.Stmts); err != nil {
 				return nil, err
 			}
 		case *ast.NodeStmt:
-			if _, isEnd := endOf(statement.Node); isEnd {
-				return nil, fmt.Errorf("%s is one end with no other; write each cable as %s", statement.Node, example)
+			if end, isEnd := d.endOf(statement.Node); isEnd && len(statement.Attrs) == 0 {
+				return nil, fmt.Errorf("%.80s is one end with no other; write each cable as %s", end, example)
 			}
 		case *ast.EdgeStmt:
 			for from, edge := statement.From, statement.To; edge != nil; from, edge = edge.Vertex, edge.To {
-				a, hasA := endOf(from)
-				b, hasB := endOf(edge.Vertex)
+				a, hasA := d.endOf(from)
+				b, hasB := d.endOf(edge.Vertex)
 				if !hasA || !hasB {
-					return nil, fmt.Errorf("%.80s -- %.80s lacks a port; write each cable as %s", from, edge.Vertex, example)
+					return nil, fmt.Errorf("the cable from %.80s to %.80s lacks a port; write each as %s", a.Node, b.Node, example)
 				}
 				cables = append(cables, Cable{a, b})
 			}
@@ -124,28 +85,23 @@ func appendCables(cables []Cable, statements []ast.Stmt) (_ []Cable, err error) 
 	return cables, nil
 }
 
-func endOf(vertex ast.Vertex) (End, bool) {
+// A node may go by its MAC address, colons and all.
+var nodeAndPort = regexp.MustCompile(`(?s)^((?:[[:xdigit:]]{2}:){5}[[:xdigit:]]{2}|[^:]*):(.*)$`)
+
+func (d *document) endOf(vertex ast.Vertex) (_ End, hasPort bool) {
 	node, isNode := vertex.(*ast.Node)
 	if !isNode {
-		return End{}, false
+		return End{Node: "{...}"}, false
 	}
+	name := d.name(node.ID)
 	if node.Port != nil {
-		return End{unquote(node.ID), unquote(node.Port.ID)}, true
+		return End{name, d.name(node.Port.ID)}, true
 	}
-	parts := nodeAndPort.FindStringSubmatch(unquote(node.ID))
+	parts := nodeAndPort.FindStringSubmatch(name)
 	if parts == nil {
-		return End{}, false
+		return End{Node: name}, false
 	}
 	return End{strings.TrimSpace(parts[1]), strings.TrimSpace(parts[2])}, true
-}
-
-var (
-	unescape = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
-	escape   = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
-)
-
-func unquote(id string) string {
-	return strings.TrimSpace(unescape.Replace(strings.TrimSuffix(strings.TrimPrefix(id, `"`), `"`)))
 }
 
 // Write returns cables as a plan.

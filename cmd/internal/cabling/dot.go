@@ -1,0 +1,116 @@
+package cabling
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/graph/formats/dot"
+	"gonum.org/v1/gonum/graph/formats/dot/ast"
+)
+
+// The parser recurses into braces, and along chains of cables.
+const (
+	maxDepth  = 32
+	maxCables = 1_000_000
+)
+
+const (
+	letter = `\pL\pN\pM\p{So}_`
+	word   = `[` + letter + `][` + letter + `.@]*(?:[-/+][` + letter + `.@]+)*`
+)
+
+var (
+	token = regexp.MustCompile(strings.Join([]string{
+		`"(?:[^"\\]|\\(?s:.))*"`, `“[^”"\n]*”`, `['‘][^'’"\n]*['’]`,
+		`(?s:/\*.*?\*/)`, `(?://|#)[^\n]*`, `\p{Zs}+`,
+		`-[->]`, `[–—{,]`, `\};?`, `= *[-.][\d.]+`,
+		`:?` + word + `(?::` + word + `)*`,
+	}, "|"))
+	keyword = regexp.MustCompile(`(?i)^(strict|graph|digraph|subgraph|node|edge)$`)
+
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	unescape = strings.NewReplacer(`\"`, `"`, `\\`, `\`, "\\\n", "")
+	escape   = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
+)
+
+// A document is a parsed plan. The parser is stricter than people are, about names
+// above all, so in its tree each name is a stand-in: x0, x1 and so on.
+type document struct {
+	graphs []*ast.Graph
+	names  []string
+
+	depth, deepest, edges int
+}
+
+func parse(typed string) (*document, error) {
+	d := new(document)
+	source := token.ReplaceAllStringFunc(lineEnds.Replace(typed), func(t string) string {
+		return d.strict(t) + strings.Repeat("\n", strings.Count(t, "\n"))
+	})
+	switch {
+	case strings.TrimSpace(source) == "":
+		return d, nil
+	case d.deepest > maxDepth:
+		return nil, fmt.Errorf("its braces are %d deep; nest at most %d", d.deepest, maxDepth)
+	case d.edges > maxCables:
+		return nil, fmt.Errorf("it has over %d cables; %s", maxCables, splitAdvice)
+	}
+	file, err := dot.ParseString(source)
+	if err != nil {
+		line, _, _ := strings.Cut(err.Error(), ":") // The rest speaks of stand-ins.
+		return nil, fmt.Errorf("line %s is not DOT; a plan is graph G { %s }, with # before a comment or a title", line, example)
+	}
+	d.graphs = file.Graphs
+	return d, nil
+}
+
+// strict returns a token as the parser takes it. People leave names bare, such as
+// gpu-01:Ethernet1/1, and word processors change quotes, dashes and spaces.
+func (d *document) strict(t string) string {
+	switch first := []rune(t)[0]; first {
+	case '"':
+		return d.standIn(unescape.Replace(t[1 : len(t)-1]))
+	case '“', '‘', '\'':
+		return d.standIn(strings.Trim(t, `“”‘’'`))
+	case ':':
+		return ":" + d.standIn(t[1:])
+	case '=':
+		return "=" + d.standIn(t[1:])
+	case '-', '–', '—':
+		d.edges++
+		return "--"
+	case '{':
+		d.depth++
+		d.deepest = max(d.deepest, d.depth)
+		return t
+	case '}':
+		d.depth--
+		return "}"
+	case ',':
+		return ";"
+	case '/', '#':
+		return " "
+	}
+	switch {
+	case strings.TrimSpace(t) == "":
+		return " "
+	case keyword.MatchString(t):
+		return strings.TrimPrefix(strings.ToLower(t), "di") // A cable has no direction.
+	}
+	return d.standIn(t)
+}
+
+func (d *document) standIn(name string) string {
+	d.names = append(d.names, strings.TrimSpace(name))
+	return " x" + strconv.Itoa(len(d.names)-1) + " "
+}
+
+// name returns what an ID stands for.
+func (d *document) name(id string) string {
+	if i, err := strconv.Atoi(strings.TrimPrefix(id, "x")); err == nil && i >= 0 && i < len(d.names) {
+		return d.names[i]
+	}
+	return id
+}
