@@ -147,6 +147,9 @@ func (r Request) offer(n *fabric.Node, stock []*yang.TopologyInventory) Share {
 		if !listed && anyModel && kind.max > 0 && r.Amount[class] > 0 {
 			free[class], share.Estimated = int(kind.remaining/compute.Unit), true
 		}
+		if n.State == yang.ComputeStateFault && kind.remaining == 0 {
+			free[class] = 0 // So a node in fault says that it offers nothing, however idle its devices.
+		}
 	}
 	share.free = free[r.lead()]
 	for class, wanted := range r.Amount {

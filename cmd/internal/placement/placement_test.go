@@ -148,6 +148,39 @@ func TestRequests(t *testing.T) {
 	}
 }
 
+func TestIdleDevicesOfAFaultyNodeThatOffersNothing(t *testing.T) {
+	s := newSite()
+	node := s.add("broken", "l0", 0)
+	node.State, node.GraphicsRemaining = yang.ComputeStateFault, new(uint32)
+	s.rows = append(s.rows, &yang.TopologyInventory{Node: node.Id, Class: yang.ComputeClassGraphics, Idle: new(uint32(7))})
+	if got, want := outcome(fixture.Snapshot(s.rows...), Request{Amount: Amount{GPUs: 1}}), "cannot place 1 GPU: 1 GPU short, with 0 whole and free"; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+// BenchmarkPlaceHalf takes half of what 10,000 nodes have free, some being in fault.
+func BenchmarkPlaceHalf(b *testing.B) {
+	for _, perLeaf := range []int{1, 10_000} {
+		s := new(site)
+		for i := range 10_000 {
+			leaf := fmt.Sprint("leaf", i/perLeaf)
+			s.rows = append(s.rows, &yang.TopologyGroup{Id: &leaf, Level: new(uint32(1))})
+			if node := s.add(fmt.Sprint("gpu", i), leaf, i%9); i%100 == 0 {
+				node.State = yang.ComputeStateFault
+			}
+		}
+		snapshot := fixture.Snapshot(s.rows...)
+		b.Run(fmt.Sprint("hosts-per-leaf=", perLeaf), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := Place(snapshot, Request{Amount: Amount{GPUs: 20_000}}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
 func BenchmarkPlace(b *testing.B) {
 	s := new(site)
 	for i := range 10_000 {

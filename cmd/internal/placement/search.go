@@ -101,12 +101,16 @@ func scopes(f *fabric.Fabric, offers []Share) []*scope {
 }
 
 func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found bool) {
+	inFault := func(s Share) bool { return s.Node.State == yang.ComputeStateFault }
+	if healthy := slices.DeleteFunc(slices.Clone(offers), inFault); surplus(healthy, wanted) >= 0 {
+		offers = healthy // No best answer has the others, and they multiply the picks.
+	}
 	var bestRank []int
 	for _, s := range scopes(f, offers) {
 		if s.free < wanted || (found && slices.Compare(bestRank[:2], []int{0, s.level}) < 0) {
 			continue
 		}
-		candidate, c := cheapest(s.blocks, wanted)
+		candidate, c := cheapest(contenders(s.blocks, wanted), wanted)
 		candidate.Within = s.group
 		rank := []int{int(c / perFault), s.level, candidate.Blocks, len(candidate.Shares), surplus(candidate.Shares, wanted), s.free}
 		if !found || slices.Compare(rank, bestRank) < 0 {
@@ -123,36 +127,56 @@ func surplus(shares []Share, wanted int) int {
 	return -wanted
 }
 
-// cheapest solves a knapsack over blocks that together have enough.
+// cheapest solves a knapsack over blocks that together have enough. It settles
+// what each half of them is to give, and goes on within the halves, so that it
+// needs no table of blocks by amounts (Hirschberg's method).
 func cheapest(blocks []*block, wanted int) (Placement, cost) {
-	blocks = contenders(blocks, wanted)
-	// least[n] is the cost of at least n from the blocks so far.
-	least, next := slices.Repeat([]cost{impossible}, wanted+1), make([]cost, wanted+1)
-	least[0] = 0
-	chosen := make([][]pick, len(blocks))
-	for i, b := range blocks {
-		copy(next, least)
-		chosen[i] = make([]pick, wanted+1)
-		b.picks(wanted, func(p pick, gives int) {
-			price := p.cost()
-			for n := 1; n <= wanted; n++ {
-				if c := least[max(0, n-gives)] + price; c < next[n] {
-					next[n], chosen[i][n] = c, p
-				}
+	if wanted == 0 {
+		return Placement{}, 0
+	}
+	if len(blocks) == 1 {
+		best, least := pick{}, impossible
+		blocks[0].picks(wanted, func(p pick, gives int) {
+			if gives >= wanted && p.cost() < least {
+				best, least = p, p.cost()
 			}
 		})
-		least, next = next, least
+		return Placement{Shares: blocks[0].take(best, wanted), Blocks: 1}, least
 	}
-
-	var placement Placement
-	for i, left := len(blocks)-1, wanted; left > 0; i-- {
-		if p := chosen[i][left]; p != (pick{}) {
-			taken := blocks[i].take(p, left)
-			placement.Shares, placement.Blocks = append(placement.Shares, taken...), placement.Blocks+1
-			left = -surplus(taken, left)
+	front, back := blocks[:len(blocks)/2], blocks[len(blocks)/2:]
+	frontCosts, backCosts := costs(front, wanted), costs(back, wanted)
+	fromFront, least := 0, impossible
+	for n, c := range frontCosts {
+		if rest := wanted - n; rest < len(backCosts) && c+backCosts[rest] <= least {
+			fromFront, least = n, c+backCosts[rest]
 		}
 	}
-	return placement, least[wanted]
+	a, _ := cheapest(front, fromFront)
+	b, _ := cheapest(back, wanted-fromFront)
+	return Placement{Shares: append(a.Shares, b.Shares...), Blocks: a.Blocks + b.Blocks}, least
+}
+
+// costs returns, for each n up to what is wanted or there, the cost of at least n.
+func costs(blocks []*block, wanted int) []cost {
+	least, next := []cost{0}, []cost(nil)
+	for _, b := range blocks {
+		next = append(next[:0], least...)
+		b.picks(wanted, func(p pick, gives int) {
+			for len(next) <= min(wanted, len(least)-1+gives) {
+				next = append(next, impossible)
+			}
+			price := p.cost()
+			for n, c := range least {
+				to := min(wanted, n+gives)
+				next[to] = min(next[to], c+price)
+			}
+		})
+		for n := len(next) - 1; n > 0; n-- {
+			next[n-1] = min(next[n-1], next[n])
+		}
+		least, next = next, least
+	}
+	return least
 }
 
 // take returns a pick's shares. Where they finish the job, the last gives way to
