@@ -3,7 +3,6 @@ package netconf
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"sync"
@@ -172,26 +171,24 @@ func (s *session) refusal(rpc *wire.Element, err error) datatree.Node {
 	return reply(rpc, failure.Node())
 }
 
-// reply returns an rpc-reply with the attributes of its request, which may be nil.
+// reply returns an rpc-reply with the attributes of its request, which may be nil,
+// under their own prefixes (RFC 6241, 4.1).
 func reply(rpc *wire.Element, content datatree.Node) datatree.Node {
-	const xmlNamespace = "http://www.w3.org/XML/1998/namespace"
 	answer := datatree.Group("rpc-reply", content).In(wire.Base)
 	if rpc == nil {
 		return answer
 	}
-	for i, a := range rpc.Attr {
-		name := a.Name.Local
-		switch {
-		case wire.IsDeclaration(a):
-			continue
-		case a.Name.Space == xmlNamespace:
-			name = "xml:" + name
-		case a.Name.Space != "":
-			prefix := fmt.Sprint("a", i)
-			answer.Attributes = append(answer.Attributes, datatree.Attribute{Name: "xmlns:" + prefix, Value: a.Name.Space})
-			name = prefix + ":" + name
+	prefixes := map[string]string{"": "", "http://www.w3.org/XML/1998/namespace": "xml:"} // By namespace.
+	for _, a := range rpc.Attr {
+		if _, known := prefixes[a.Value]; a.Name.Space == "xmlns" && !known && a.Name.Local != "xml" && a.Name.Local != "xmlns" {
+			prefixes[a.Value] = a.Name.Local + ":"
+			answer.Attributes = append(answer.Attributes, datatree.Attribute{Name: "xmlns:" + a.Name.Local, Value: a.Value})
 		}
-		answer.Attributes = append(answer.Attributes, datatree.Attribute{Name: name, Value: a.Value})
+	}
+	for _, a := range rpc.Attr {
+		if prefix, declared := prefixes[a.Name.Space]; declared && !wire.IsDeclaration(a) {
+			answer.Attributes = append(answer.Attributes, datatree.Attribute{Name: prefix + a.Name.Local, Value: a.Value})
+		}
 	}
 	return answer
 }

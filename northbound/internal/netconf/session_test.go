@@ -288,7 +288,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 func TestReplyRepeatsTheRequestsAttributes(t *testing.T) {
 	server, _ := unconnected(t)
 	got := server.testSession("reader").raw(`<rpc message-id="&quot;&lt;" xmlns:ex="urn:ex" ex:user="fred" xml:lang="en"><close-session/></rpc>`)
-	if want := ` message-id="&#34;&lt;" xmlns:a2="urn:ex" a2:user="fred" xml:lang="en"><ok/></rpc-reply>`; !strings.HasSuffix(got, want) {
+	if want := ` xmlns:ex="urn:ex" message-id="&#34;&lt;" ex:user="fred" xml:lang="en"><ok/></rpc-reply>`; !strings.HasSuffix(got, want) {
 		t.Errorf("got %s, want it to end in %s", got, want)
 	}
 }
