@@ -15,7 +15,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/rackvane/rackvane/internal/auth"
-	"github.com/rackvane/rackvane/internal/netconfwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 )
@@ -87,23 +86,6 @@ func New(cfg Config, listener net.Listener) (*Server, error) {
 	s.ssh = ssh.ServerConfig{ServerVersion: "SSH-2.0-rackvane", PasswordCallback: s.checkPassword, PublicKeyCallback: s.checkKey}
 	s.ssh.AddHostKey(cfg.HostKey)
 	return s, nil
-}
-
-var errWrongCredentials = errors.New("unknown user, password or key")
-
-func (s *Server) checkPassword(conn ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
-	if _, ok := s.Keyring.ByPassword(conn.User(), string(password)); !ok {
-		time.Sleep(wrongPasswordPause) // With the limit on logins, this bounds guessing.
-		return nil, errWrongCredentials
-	}
-	return nil, nil
-}
-
-func (s *Server) checkKey(conn ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-	if _, ok := s.Keyring.ByKey(conn.User(), key); !ok {
-		return nil, errWrongCredentials
-	}
-	return nil, nil
 }
 
 // Addr returns where the server listens.
@@ -197,52 +179,4 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) {
 	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(exit))
 	_ = channel.Close()
 	<-ctx.Done()
-}
-
-// login returns the channel on which a user has asked for NETCONF. It refuses
-// whatever else SSH offers, and calls hangUp when the client has gone.
-func (s *Server) login(conn net.Conn, hangUp func()) (user string, _ ssh.Channel, _ error) {
-	secured, offers, requests, err := ssh.NewServerConn(conn, &s.ssh)
-	if err != nil {
-		return "", nil, err
-	}
-	go ssh.DiscardRequests(requests)
-	first := make(chan ssh.NewChannel, 1)
-	go func() {
-		defer hangUp()
-		defer close(first)
-		taken := false
-		for offer := range offers {
-			if taken || offer.ChannelType() != "session" {
-				_ = offer.Reject(ssh.Prohibited, "a connection carries one NETCONF session, and nothing else")
-				continue
-			}
-			taken = true
-			first <- offer
-		}
-	}()
-	offer := <-first
-	if offer == nil {
-		return "", nil, errors.New("the client opened no session")
-	}
-	channel, requests, err := offer.Accept()
-	if err != nil {
-		return "", nil, err
-	}
-	return secured.User(), channel, awaitSubsystem(requests, hangUp)
-}
-
-func awaitSubsystem(requests <-chan *ssh.Request, hangUp func()) error {
-	for request := range requests {
-		var subsystem struct{ Name string }
-		wanted := request.Type == "subsystem" && ssh.Unmarshal(request.Payload, &subsystem) == nil && subsystem.Name == netconfwire.Subsystem
-		if err := request.Reply(wanted, nil); wanted {
-			go func() {
-				ssh.DiscardRequests(requests)
-				hangUp()
-			}()
-			return err
-		}
-	}
-	return errors.New("the client did not ask for the netconf subsystem")
 }
