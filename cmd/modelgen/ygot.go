@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/openconfig/ygot/genutil"
@@ -48,5 +49,24 @@ func rowTypes(files []string) (string, error) {
 	}
 	parts = append(parts, code.Enums...)
 	parts = append(parts, code.EnumMap, code.JSONSchemaCode, code.EnumTypeMap)
-	return strings.Join(parts, "\n"), nil
+	return lazySchema(strings.Join(parts, "\n"))
+}
+
+// lazySchema has the schema unzipped at its first use. ygot does that in init,
+// which costs every process megabytes that only validation needs.
+func lazySchema(code string) (string, error) {
+	for _, edit := range [][2]string{
+		{`"reflect"`, `"reflect"; "sync"`},
+		{"SchemaTree map[string]*yang.Entry\n", "schemaTree = sync.OnceValue(mustUnzipSchema)\n"},
+		{"func init() {", "func mustUnzipSchema() (tree map[string]*yang.Entry) {"},
+		{"\tinitΛEnumTypes()\n", ""},
+		{"if SchemaTree, err = UnzipSchema()", "if tree, err = UnzipSchema()"},
+		{"err.Error())\n\t}\n}", "err.Error())\n\t}\nreturn tree\n}\n\nfunc init() { initΛEnumTypes() }"},
+	} {
+		if !strings.Contains(code, edit[0]) {
+			return "", fmt.Errorf("ygot's code no longer has %q; adapt lazySchema", edit[0])
+		}
+		code = strings.Replace(code, edit[0], edit[1], 1)
+	}
+	return strings.ReplaceAll(code, "SchemaTree[", "schemaTree()["), nil
 }
