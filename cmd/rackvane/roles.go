@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -73,6 +74,7 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		signal.Notify(hangUps, syscall.SIGHUP)
 		defer signal.Stop(hangUps)
 
+		collectEarlier()
 		cfg, err := load()
 		if err != nil {
 			return err
@@ -83,8 +85,11 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		}
 		ended := make(chan error, 1)
 		go func() { ended <- running.Run(cmd.Context()) }()
+		started := time.After(startUp)
 		for {
 			select {
+			case <-started:
+				releaseProgramPages()
 			case err := <-ended:
 				return err
 			case <-hangUps:
