@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,14 +12,13 @@ import (
 	"time"
 
 	"github.com/gosnmp/gosnmp"
-	"github.com/prometheus/procfs"
 
 	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/snmpwire"
-	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/snmprec"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/testbed/internal/measured"
 )
 
 const (
@@ -62,21 +60,17 @@ func BenchmarkThousandSwitches(b *testing.B) {
 		b.Run(fmt.Sprintf("poller/neighbors=%d", ports), func(b *testing.B) {
 			measure(b, ports, func(addresses []string) *exec.Cmd {
 				cmd := exec.CommandContext(b.Context(), os.Args[0])
-				cmd.Env = append(cmd.Environ(), fleetVariable+"="+strings.Join(addresses, " "))
+				cmd.Env = append(cmd.Environ(), "GOGC=40", fleetVariable+"="+strings.Join(addresses, " ")) // As every role sets it.
 				return cmd
 			})
 		})
 		b.Run(fmt.Sprintf("collector/neighbors=%d", ports), func(b *testing.B) {
-			binary, file := fixture.Binary(b), filepath.Join(b.TempDir(), "collector.yaml")
 			measure(b, ports, func(addresses []string) *exec.Cmd {
-				settings := fmt.Sprintf("domain: east\nstate-dir: state\npoll-interval: %v\ntargets:\n", fleetInterval)
+				var targets []measured.Settings
 				for _, address := range addresses {
-					settings += fmt.Sprintf("  - {address: %q, protocol: snmp, community: %s}\n", address, snmprec.Community)
+					targets = append(targets, measured.Settings{"address": address, "protocol": "snmp", "community": snmprec.Community})
 				}
-				if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
-					b.Fatal(err)
-				}
-				return exec.CommandContext(b.Context(), binary, "collector", "--config", file)
+				return measured.Role(b, "collector", measured.Settings{"domain": "east", "poll-interval": fleetInterval.String(), "targets": targets})
 			})
 		})
 	}
@@ -108,38 +102,16 @@ func startFleet(b *testing.B, ports int) (addresses []string, polled <-chan stru
 func measure(b *testing.B, ports int, command func(addresses []string) *exec.Cmd) {
 	for b.Loop() {
 		addresses, polled := startFleet(b, ports)
-		var log strings.Builder
-		cmd := command(addresses)
-		cmd.Stderr = &log
-		if err := cmd.Start(); err != nil {
-			b.Fatal(err)
-		}
-		ended := make(chan error, 1)
-		go func() { ended <- cmd.Wait() }()
+		process := measured.Start(b, command(addresses))
 		select {
 		case <-polled:
-		case err := <-ended:
-			b.Fatalf("%v\n%s", err, &log)
+		case <-time.After(5 * time.Minute):
+			b.Fatal("the switches were not polled")
 		}
-		peak := peakMiB(b, cmd.Process.Pid)
-		_ = cmd.Process.Kill()
-		<-ended
-		if fresh := strings.Count(log.String(), "target is fresh"); fresh < fleetSize {
-			b.Fatalf("only %d switches were read:\n%.2000s", fresh, &log)
+		b.ReportMetric(process.PeakMiB(), "peak-MiB")
+		b.ReportMetric(process.CPUSeconds(), "cpu-s")
+		if fresh := strings.Count(process.Stop(), "target is fresh"); fresh < fleetSize {
+			b.Fatalf("only %d switches were read", fresh)
 		}
-		b.ReportMetric(peak, "peak-MiB")
-		b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
 	}
-}
-
-func peakMiB(b *testing.B, pid int) float64 {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		b.Fatal(err)
-	}
-	status, err := process.NewStatus()
-	if err != nil {
-		b.Fatal(err)
-	}
-	return float64(status.VmHWM) / (1 << 20)
 }

@@ -6,13 +6,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
-	"os/exec"
 	"testing"
 	"time"
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
-	"github.com/prometheus/procfs"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
@@ -20,6 +17,7 @@ import (
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
+	"github.com/rackvane/rackvane/testbed/internal/measured"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -48,7 +46,7 @@ func BenchmarkRelay(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(got.rows, "row-leaves/cpu-s")
 			b.ReportMetric(got.singles, "single-leaves/cpu-s")
-			b.ReportMetric(got.peakBytes/(1<<20), "peak-MiB")
+			b.ReportMetric(got.peakMiB, "peak-MiB")
 			if r.name != "rackvane" {
 				peers[r.name] = got
 				return
@@ -56,7 +54,7 @@ func BenchmarkRelay(b *testing.B) {
 			for name, peer := range peers {
 				b.ReportMetric(got.rows/peer.rows, "rows-x-"+name)
 				b.ReportMetric(got.singles/peer.singles, "singles-x-"+name)
-				b.ReportMetric(100*got.peakBytes/peer.peakBytes, "memory-%-of-"+name)
+				b.ReportMetric(100*got.peakMiB/peer.peakMiB, "memory-%-of-"+name)
 			}
 		})
 	}
@@ -121,16 +119,16 @@ func (f *fleet) change(index, leaves int) {
 	}
 }
 
-type result struct{ rows, singles, peakBytes float64 }
+type result struct{ rows, singles, peakMiB float64 }
 
 // measure runs rounds of one notification from each target. A round begins when
 // the last has arrived in full, so that no relay gains by coalescing.
 func (f *fleet) measure(t testing.TB, r relay, rounds int) result {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
-	job := job{Listen: freeAddress(t), Targets: f.addresses, TLS: f.issue("relay"), Dir: t.TempDir()}
-	process, stop := start(t, r.command(t, job))
-	defer stop()
+	job := job{Listen: measured.FreeAddress(t), Targets: f.addresses, TLS: f.issue("relay")}
+	process := measured.Start(t, r.command(t, job))
+	defer process.Stop()
 
 	stream, err := subscribe(ctx, job.Listen, f.issue("nms"))
 	if err != nil {
@@ -141,56 +139,14 @@ func (f *fleet) measure(t testing.TB, r relay, rounds int) result {
 	rate := func(leaves int) float64 {
 		f.change(0, leaves) // Not timed: it flushes what is left of the first sync.
 		await(t, stream, len(f.stores)*leaves, f.value)
-		began := cpuSeconds(t, process)
+		began := process.CPUSeconds()
 		for round := range rounds {
 			f.change(round%rowsPerTarget, leaves)
 			await(t, stream, len(f.stores)*leaves, f.value)
 		}
-		return float64(rounds*len(f.stores)*leaves) / (cpuSeconds(t, process) - began)
+		return float64(rounds*len(f.stores)*leaves) / (process.CPUSeconds() - began)
 	}
-	got := result{singles: rate(1), rows: rate(leavesPerRow)}
-	status, err := process.NewStatus()
-	if err != nil {
-		t.Fatal(err)
-	}
-	got.peakBytes = float64(status.VmHWM)
-	return got
-}
-
-func start(t testing.TB, command *exec.Cmd) (process procfs.Proc, stop func()) {
-	command.Stderr = t.Output()
-	stdin, err := command.StdinPipe()
-	if err == nil {
-		err = command.Start()
-	}
-	if err == nil {
-		process, err = procfs.NewProc(command.Process.Pid)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return process, func() {
-		_ = stdin.Close() // Ours end on this, and then have time to write a profile.
-		defer time.AfterFunc(3*time.Second, func() { _ = command.Process.Kill() }).Stop()
-		_ = command.Wait()
-	}
-}
-
-func cpuSeconds(t testing.TB, process procfs.Proc) float64 {
-	stat, err := process.Stat()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return stat.CPUTime()
-}
-
-func freeAddress(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
+	return result{singles: rate(1), rows: rate(leavesPerRow), peakMiB: process.PeakMiB()}
 }
 
 func dial(address string, files auth.TLS) (*grpc.ClientConn, error) {

@@ -4,12 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime/pprof"
 	"testing"
 
 	"github.com/openconfig/gnmi/cache"
@@ -18,17 +15,15 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
-	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/auth"
-	"github.com/rackvane/rackvane/northbound"
-	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/testbed/internal/measured"
 )
 
 // A job is what each relay is told.
 type job struct {
-	Listen, Dir string
-	Targets     []string
-	TLS         auth.TLS
+	Listen  string
+	Targets []string
+	TLS     auth.TLS
 }
 
 type relay struct {
@@ -38,92 +33,47 @@ type relay struct {
 
 // relays lists the peers, and then rackvane.
 func relays() []relay {
-	all := []relay{{"baseline", reexec("baseline")}, {"rackvane", reexec("rackvane")}}
+	all := []relay{{"baseline", baseline}, {"rackvane", rackvane}}
 	if _, err := exec.LookPath("gnmic"); err == nil {
 		return append([]relay{{"gnmic", gnmic}}, all...)
 	}
 	return all
 }
 
-const (
-	relayVariable   = "RACKVANETEST_RELAY"
-	profileVariable = "RACKVANETEST_PROFILES" // A folder for each relay's CPU and heap profiles.
-)
-
-func reexec(name string) func(testing.TB, job) *exec.Cmd {
-	return func(t testing.TB, j job) *exec.Cmd {
-		command := exec.Command(os.Args[0], writeJSON(t, j))
-		command.Env = append(os.Environ(), relayVariable+"="+name)
-		return command
+func rackvane(t testing.TB, j job) *exec.Cmd {
+	var targets []measured.Settings
+	for _, address := range j.Targets {
+		targets = append(targets, measured.Settings{"address": address})
 	}
+	return measured.Role(t, "collector", measured.Settings{
+		"domain": "bench", "tls": measured.TLS(j.TLS), "users": []measured.Settings{{"name": "nms"}},
+		"gnmi": measured.Settings{"listen": j.Listen}, "targets": targets,
+	})
 }
 
-func writeJSON(t testing.TB, value any) string {
-	path := filepath.Join(t.TempDir(), "settings.json")
-	content, err := json.Marshal(value)
-	if err == nil {
-		err = os.WriteFile(path, content, 0o600)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
+// jobVariable makes this binary the baseline relay, for the job in a file.
+const jobVariable = "RACKVANETEST_RELAY"
+
+func baseline(t testing.TB, j job) *exec.Cmd {
+	command := exec.Command(os.Args[0])
+	command.Env = append(os.Environ(), jobVariable+"="+measured.WriteJSON(t, j))
+	return command
 }
 
 func TestMain(m *testing.M) {
-	name := os.Getenv(relayVariable)
-	if name == "" {
+	if os.Getenv(jobVariable) == "" {
 		os.Exit(m.Run())
 	}
-	if err := runRelay(name, os.Args[1]); err != nil {
-		fmt.Fprintln(os.Stderr, name+":", err)
-		os.Exit(1)
-	}
-}
-
-// runRelay runs until standard input closes.
-func runRelay(name, settings string) error {
 	var j job
-	content, err := os.ReadFile(settings)
+	content, err := os.ReadFile(os.Getenv(jobVariable))
 	if err == nil {
 		err = json.Unmarshal(content, &j)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = runBaseline(j)
 	}
-	if dir := os.Getenv(profileVariable); dir != "" {
-		cpu, _ := os.Create(filepath.Join(dir, name+".cpu"))
-		heap, _ := os.Create(filepath.Join(dir, name+".heap"))
-		if err := pprof.StartCPUProfile(cpu); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
-		defer func() { _ = pprof.WriteHeapProfile(heap) }()
-	}
-	ended := make(chan error, 2)
-	go func() {
-		ended <- map[string]func(job) error{"baseline": runBaseline, "rackvane": runCollector}[name](j)
-	}()
-	go func() {
-		_, err := io.Copy(io.Discard, os.Stdin)
-		ended <- err
-	}()
-	return <-ended
-}
-
-func runCollector(j job) error {
-	cfg := collector.Config{Domain: "bench", Config: northbound.Config{
-		StateDir: j.Dir, TLS: j.TLS, Users: []northbound.User{{Name: "nms"}},
-		GNMI: northbound.GNMIConfig{Listen: j.Listen}, Log: quiet,
-	}}
-	for _, address := range j.Targets {
-		cfg.Targets = append(cfg.Targets, southbound.Target{Address: address})
-	}
-	c, err := collector.New(cfg)
-	if err != nil {
-		return err
-	}
-	return c.Run(context.Background())
+	fmt.Fprintln(os.Stderr, "baseline:", err)
+	os.Exit(1)
 }
 
 // runBaseline is the plain way to build a relay on openconfig/gnmi.
@@ -183,7 +133,7 @@ func gnmic(t testing.TB, j job) *exec.Cmd {
 	for i, address := range j.Targets {
 		targets[nodeName(i)] = object{"address": address}
 	}
-	return exec.Command("gnmic", "subscribe", "--quiet", "--config", writeJSON(t, object{
+	return exec.Command("gnmic", "subscribe", "--quiet", "--config", measured.WriteJSON(t, object{
 		"tls-ca": j.TLS.CA, "tls-cert": j.TLS.Cert, "tls-key": j.TLS.Key, "encoding": "proto", "timeout": "60s",
 		"targets":       targets,
 		"subscriptions": object{"compute": object{"paths": []string{"/compute"}, "mode": "stream", "stream-mode": "on-change"}},

@@ -1,0 +1,140 @@
+// Package scale measures how the cost of a collector and of a controller grows
+// with the number of simulated nodes:
+//
+//	go test ./testbed/scale -run '^$' -bench . -benchtime 1x
+package scale
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/gnmiwire"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/testbed/internal/measured"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const user = "operator"
+
+type simulation func(t testing.TB, identity auth.TLS, nodes int) targets
+
+// BenchmarkCollector gives each node a TLS connection of its own.
+func BenchmarkCollector(b *testing.B) { compare(b, "collector", agents, 1000, 10_000) }
+
+func BenchmarkController(b *testing.B) { compare(b, "controller", domains, 10_000, 100_000) }
+
+// The benchmarks wait for exact sums, so this also checks the roles.
+func TestBothRolesFollowTheSimulations(t *testing.T) {
+	t.Run("collector", func(t *testing.T) { measure(t, "collector", agents, rackSize, 10, 0) })
+	t.Run("controller", func(t *testing.T) { measure(t, "controller", domains, 10*rackSize, 10, 0) })
+}
+
+// compare reports each size's cost, and its ratios to the first's.
+func compare(b *testing.B, role string, simulate simulation, sizes ...int) {
+	const changes = 10_000
+	var first *cost
+	for _, nodes := range sizes {
+		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
+			var got cost
+			for b.Loop() {
+				got = measure(b, role, simulate, nodes, changes, gnmiwire.PingAfter)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(got.start, "start-cpu-s")
+			b.ReportMetric(got.idle*100, "idle-%-of-a-core")
+			b.ReportMetric(got.change*1e6, "change-cpu-us")
+			b.ReportMetric(got.peakMiB, "peak-MiB")
+			if first == nil {
+				first = &got
+				return
+			}
+			b.ReportMetric(got.start/first.start, "x-start")
+			b.ReportMetric(got.change/first.change, "x-change")
+			b.ReportMetric(got.peakMiB/first.peakMiB, "x-peak")
+		})
+	}
+}
+
+// A cost is in the role's own CPU seconds: from its start until it serves the
+// whole fabric's shape, for a second of rest, and for a change, less that of rest.
+type cost struct{ start, idle, change, peakMiB float64 }
+
+// measure makes each change when the last has reached a subscriber, so that none
+// is coalesced with another.
+func measure(t testing.TB, role string, simulate simulation, nodes, changes int, rest time.Duration) (got cost) {
+	identity := fixture.Certificates(t)(user)
+	simulated := simulate(t, identity, nodes)
+	address := measured.FreeAddress(t)
+	settings := measured.Settings{
+		"tls": measured.TLS(identity), "users": []measured.Settings{{"name": user}}, "gnmi": measured.Settings{"listen": address},
+		"snmp": measured.Settings{"notify": []measured.Settings{{"address": trapSink(t), "community": "lab"}}},
+	}
+	maps.Copy(settings, simulated.settings)
+	process := measured.Start(t, measured.Role(t, role, settings))
+	defer process.Stop()
+
+	await, free := follow(t, address, identity), uint64(simulated.hosts*gpus*100)
+	complete := func(s *mib.Snapshot) bool {
+		totals := mib.Get(s, &yang.TopologyTotals{})
+		return int(totals.GetLinks()) == simulated.links && totals.GetGraphicsFree() == free &&
+			mib.Get(s, &yang.TopologyRail{Name: new("eth0")}).GetGraphicsFree() == free
+	}
+	await(complete)
+	time.Sleep(rest / 2) // For the last targets, whose neighbours have told all, and the history.
+	got.start = process.CPUSeconds()
+
+	if rest > 0 {
+		time.Sleep(rest)
+		got.idle = (process.CPUSeconds() - got.start) / rest.Seconds()
+	}
+	before, began := process.CPUSeconds(), time.Now()
+	for turn := range changes {
+		simulated.takeGPU(turn)
+		free--
+		await(complete)
+	}
+	got.change = (process.CPUSeconds() - before - got.idle*time.Since(began).Seconds()) / float64(changes)
+	got.peakMiB = process.PeakMiB()
+	return got
+}
+
+// trapSink returns an address whose datagrams nobody reads.
+func trapSink(t testing.TB) string {
+	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = socket.Close() })
+	return socket.LocalAddr().String()
+}
+
+// follow subscribes to a role's sums. The result waits until they satisfy ok.
+func follow(t testing.TB, address string, identity auth.TLS) func(ok func(*mib.Snapshot) bool) {
+	var store mib.Store
+	query := southbound.Query{Tables: []*yang.Table{yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyRail]()}}
+	supervisor, err := southbound.NewSupervisor(southbound.Config{TLS: identity, Log: quiet}, &store, query)
+	if err == nil {
+		err = supervisor.SetTargets([]southbound.Target{{Address: address}})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	fixture.Run(t, supervisor.Run)
+	watcher := store.Watch(address)
+	return func(ok func(*mib.Snapshot) bool) {
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+		defer cancel()
+		for !ok(store.Snapshot(address)) {
+			if watcher.Next(ctx) == nil {
+				t.Fatalf("the totals stay at %s", fixture.Describe(mib.Get(store.Snapshot(address), &yang.TopologyTotals{})))
+			}
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package scale
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound"
+	"github.com/rackvane/rackvane/testbed/internal/measured"
+	"github.com/rackvane/rackvane/yang"
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+// targets are what a role reads: real gNMI servers with simulated rows.
+type targets struct {
+	settings     measured.Settings
+	hosts, links int
+	// takeGPU has one host, a different one for each turn, offer a hundredth less.
+	takeGPU func(turn int)
+}
+
+func newServer(role string, identity auth.TLS, tree *mib.Snapshot) (*northbound.Server, *mib.Store, error) {
+	store := new(mib.Store)
+	store.Publish(mib.Self, tree)
+	server, err := northbound.New(northbound.Config{
+		TLS: identity, Users: []northbound.User{{Name: user}},
+		GNMI: northbound.GNMIConfig{Listen: "127.0.0.1:0"}, Log: quiet,
+	}, northbound.Source{Role: role, Store: store})
+	return server, store, err
+}
+
+func serve(t testing.TB, role string, identity auth.TLS, tree *mib.Snapshot) (address string, _ *mib.Store) {
+	server, store, err := newServer(role, identity, tree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fixture.Run(t, server.Run)
+	return server.Addr("gnmi"), store
+}
+
+// agents serves a domain's nodes. Each takes two descriptors, so to stay under a
+// limit of 20,000, those in odd places are served by a second process.
+func agents(t testing.TB, identity auth.TLS, nodes int) targets {
+	addresses := startOddAgents(t, oddAgents{identity, nodes})
+	var hosts []*mib.Store
+	for place := 0; place < nodes; place += 2 {
+		n := node{place: place}
+		address, store := serve(t, "agent", identity, n.agentTree())
+		if addresses = append(addresses, address); n.isHost() {
+			hosts = append(hosts, store)
+		}
+	}
+	var list []measured.Settings
+	for _, address := range addresses {
+		list = append(list, measured.Settings{"address": address})
+	}
+	all := targets{settings: measured.Settings{"domain": "d0", "targets": list}, takeGPU: func(turn int) {
+		store := hosts[turn%len(hosts)]
+		row := *mib.Get(store.Snapshot(mib.Self), &yang.ComputeLocal{})
+		row.GraphicsRemaining = new(row.GetGraphicsRemaining() - 1)
+		store.Update(func(txn *mib.Txn) { txn.Put(&row) })
+	}}
+	all.hosts, all.links = sums(nodes)
+	return all
+}
+
+// domains serves the topologies of ten domains that have so many nodes in all.
+func domains(t testing.TB, identity auth.TLS, nodes int) targets {
+	var stores [10]*mib.Store
+	var list []measured.Settings
+	each := nodes / len(stores)
+	for i := range stores {
+		var address string
+		address, stores[i] = serve(t, "collector", identity, collectorTree(i, each))
+		list = append(list, measured.Settings{"name": fmt.Sprint("d", i), "address": address})
+	}
+	all := targets{settings: measured.Settings{"domains": list}, takeGPU: func(turn int) {
+		n := node{turn % len(stores), turn / len(stores) % each}
+		if !n.isHost() {
+			n.place += leaves
+		}
+		row := *mib.Get(stores[n.domain].Snapshot(mib.Self), &yang.TopologyNode{Id: n.id()})
+		row.GraphicsRemaining = new(row.GetGraphicsRemaining() - 1)
+		stores[n.domain].Update(func(txn *mib.Txn) { txn.Put(&row) })
+	}}
+	all.hosts, all.links = sums(nodes)
+	return all
+}
+
+// oddAgents, in the environment, makes this binary serve half of a domain.
+type oddAgents struct {
+	TLS   auth.TLS
+	Nodes int
+}
+
+const oddAgentsVariable = "RACKVANETEST_AGENTS"
+
+func startOddAgents(t testing.TB, job oddAgents) (addresses []string) {
+	encoded, err := json.Marshal(job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	command := exec.Command(os.Args[0])
+	command.Env = append(os.Environ(), oddAgentsVariable+"="+string(encoded))
+	output, err := command.StdoutPipe()
+	if err == nil {
+		_, err = command.StdinPipe() // Its closing ends the process, should this one die.
+	}
+	if err == nil {
+		measured.Start(t, command)
+		err = json.NewDecoder(output).Decode(&addresses)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return addresses
+}
+
+func TestMain(m *testing.M) {
+	if encoded := os.Getenv(oddAgentsVariable); encoded == "" {
+		m.Run()
+	} else if err := serveOddAgents(encoded); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func serveOddAgents(encoded string) error {
+	var job oddAgents
+	if err := json.Unmarshal([]byte(encoded), &job); err != nil {
+		return err
+	}
+	var addresses []string
+	for place := 1; place < job.Nodes; place += 2 {
+		server, _, err := newServer("agent", job.TLS, node{place: place}.agentTree())
+		if err != nil {
+			return err
+		}
+		go func() { fmt.Fprintln(os.Stderr, server.Run(context.Background())) }()
+		addresses = append(addresses, server.Addr("gnmi"))
+	}
+	if err := json.NewEncoder(os.Stdout).Encode(addresses); err != nil {
+		return err
+	}
+	_, err := io.Copy(io.Discard, os.Stdin)
+	return err
+}
