@@ -123,17 +123,19 @@ func (r *Recorder) awaitTargets(ctx context.Context) {
 
 func (r *Recorder) record(d mib.Delta) {
 	var news []entry
+	count := 0
 	for now, was := range transitions(d) {
 		if known, awaited := r.awaited[now.identity]; awaited {
 			was = known.State
 			delete(r.awaited, now.identity)
 		}
 		if was != now.State {
-			news = append(news, entry{Was: was, subject: now})
+			// A first sync may bring many times more than the log keeps.
+			news, count = append(news[max(0, len(news)+1-r.limit):], entry{Was: was, subject: now}), count+1
 		}
 	}
 	r.seen = d.After
-	r.add(news)
+	r.add(news, count-len(news))
 }
 
 func (r *Recorder) recordAbsences() {
@@ -145,18 +147,19 @@ func (r *Recorder) recordAbsences() {
 	}
 	slices.SortFunc(news, func(a, b entry) int { return cmp.Compare(a.Label, b.Label) })
 	r.awaited = nil
-	r.add(news)
+	r.add(news, 0)
 }
 
-func (r *Recorder) add(news []entry) {
-	var last uint32
+// add numbers entries, which follow some that there was no room for.
+func (r *Recorder) add(news []entry, skipped int) {
+	last := uint32(skipped)
 	if len(r.entries) > 0 {
-		last = r.entries[len(r.entries)-1].Sequence
+		last += r.entries[len(r.entries)-1].Sequence
 	}
 	for i := range news {
 		news[i].Sequence, news[i].Time = last+uint32(i)+1, uint32(time.Now().Unix())
 	}
-	r.unstored += len(news)
+	r.unstored += skipped + len(news)
 	r.publish(news)
 }
 

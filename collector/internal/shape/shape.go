@@ -48,7 +48,7 @@ func (s *Shaper) Run(ctx context.Context) error {
 	watcher := s.store.Watch(mib.Self, yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink]())
 	defer watcher.Close()
 	var (
-		current  shape
+		current  accounts
 		topology *mib.Snapshot
 		outdated bool
 		resting  <-chan time.Time
@@ -64,24 +64,25 @@ func (s *Shaper) Run(ctx context.Context) error {
 		case <-watcher.Ready():
 			for _, d := range watcher.Take() {
 				topology, outdated = d.After, outdated || recabled(d)
-				before := current.rows
-				current.recount(d)
-				s.publish(before, current.rows)
+				s.recount(current, d)
 			}
 		}
 		if outdated && resting == nil {
-			began, before := time.Now(), current.rows
-			current = infer(topology, *s.config.Load())
-			s.publish(before, current.rows)
+			began := time.Now()
+			current = s.reshape(topology)
 			outdated, resting = false, time.After(restFactor*time.Since(began))
 		}
 	}
 }
 
-func (s *Shaper) publish(before, after *mib.Snapshot) {
-	if before != after {
-		s.store.Update(func(txn *mib.Txn) { txn.Follow(mib.Delta{Before: before, After: after}) })
-	}
+// reshape infers the shape anew. It compares that with the published one outside
+// the store's lock, which it then needs only for the rows that differ.
+func (s *Shaper) reshape(topology *mib.Snapshot) accounts {
+	published := s.store.Snapshot(mib.Self)
+	txn := published.Begin()
+	byHost := infer(txn, topology, *s.config.Load())
+	s.store.Update(func(own *mib.Txn) { own.Follow(mib.Delta{Before: published, After: txn.Snapshot()}) })
+	return byHost
 }
 
 // recabled reports whether a change could alter the shape.
@@ -99,11 +100,8 @@ func recabled(d mib.Delta) bool {
 	return false
 }
 
-// A shape is the outcome of one inference.
-type shape struct {
-	rows     *mib.Snapshot
-	accounts map[string][]*account // By host, those in which it counts.
-}
+// accounts holds, for each host, those in which it counts.
+type accounts map[string][]*account
 
 // An account is the row of a leaf, a rail or a group, and the sums that go in it.
 type account struct {
@@ -111,41 +109,64 @@ type account struct {
 	sums tally.Sums
 }
 
-func (a *account) put(txn *mib.Txn) { txn.Put(a.sums.Fill(yang.TableOf(a.row).Clone(a.row))) }
+func (a *account) balance() yang.Row { return a.sums.Fill(yang.TableOf(a.row).Clone(a.row)) }
 
 // recount follows the hosts' capacity.
-func (s *shape) recount(d mib.Delta) {
+func (s *Shaper) recount(byHost accounts, d mib.Delta) {
 	changed := map[*account]bool{}
 	for before, after := range mib.Changes[*yang.TopologyNode](d) {
-		for _, a := range s.accounts[max(before.GetId(), after.GetId())] {
+		for _, a := range byHost[max(before.GetId(), after.GetId())] {
 			a.sums.Replace(before, after)
 			changed[a] = true
 		}
 	}
-	txn := s.rows.Begin()
-	for a := range changed {
-		a.put(txn)
+	if len(changed) > 0 {
+		s.store.Update(func(txn *mib.Txn) {
+			for a := range changed {
+				txn.Put(a.balance())
+			}
+		})
 	}
-	s.rows = txn.Snapshot()
 }
 
-func infer(topology *mib.Snapshot, cfg Config) shape {
+// infer makes the shape tables in txn those of a topology.
+func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) accounts {
 	f := fabric.ReadCables(topology)
-	txn := new(mib.Snapshot).Begin()
+	var rows []yang.Row // Of the small tables.
 	for link, rule := range cfg.markManagement(f) {
-		txn.Put(&yang.TopologyManagementLink{Id: link.Id, Rule: &rule})
+		rows = append(rows, &yang.TopologyManagementLink{Id: link.Id, Rule: &rule})
 	}
 	inferTiers(f, cfg)
 	inferRails(f, cfg)
 	inferGroups(f)
+	for old := range mib.All[*yang.TopologyPosition](txn.Snapshot()) {
+		if f.Node(old.GetNode()) == nil {
+			txn.Delete(old)
+		}
+	}
 	for _, n := range f.Nodes {
 		txn.Put(position(n))
 	}
 	all, byHost := openAccounts(f)
 	for _, a := range all {
-		a.put(txn)
+		rows = append(rows, a.balance())
 	}
-	return shape{rows: txn.Snapshot(), accounts: byHost}
+	replace[*yang.TopologyManagementLink](txn, rows)
+	replace[*yang.TopologyGroup](txn, rows)
+	replace[*yang.TopologyLeaf](txn, rows)
+	replace[*yang.TopologyRail](txn, rows)
+	return byHost
+}
+
+// replace makes those of the rows that are of type R the whole of their table.
+func replace[R yang.Row](txn *mib.Txn, rows []yang.Row) {
+	var table []R
+	for _, row := range rows {
+		if row, ok := row.(R); ok {
+			table = append(table, row)
+		}
+	}
+	mib.Replace(txn, table)
 }
 
 func position(n *fabric.Node) *yang.TopologyPosition {
@@ -163,8 +184,8 @@ func position(n *fabric.Node) *yang.TopologyPosition {
 }
 
 // openAccounts returns an account for each group, leaf and rail, by what it is for.
-func openAccounts(f *fabric.Fabric) (all map[any]*account, byHost map[string][]*account) {
-	all, byHost = map[any]*account{}, map[string][]*account{}
+func openAccounts(f *fabric.Fabric) (all map[any]*account, byHost accounts) {
+	all, byHost = map[any]*account{}, accounts{}
 	for _, group := range f.Groups {
 		all[group] = &account{row: group.TopologyGroup}
 	}

@@ -21,7 +21,7 @@ func shaped(t *testing.T, cfg Config, cables ...string) (*fabric.Fabric, *mib.Sn
 	}
 	topology := fixture.Topology(cables...)
 	txn := topology.Begin()
-	txn.Follow(mib.Delta{After: infer(topology, cfg).rows})
+	infer(txn, topology, cfg)
 	return fabric.Read(txn.Snapshot()), txn.Snapshot()
 }
 
@@ -175,7 +175,7 @@ func BenchmarkInfer(b *testing.B) {
 		topology := fixture.Topology(railOptimised(units, 32)...)
 		b.Run(fmt.Sprintf("hosts=%d", 32*units), func(b *testing.B) {
 			for b.Loop() {
-				infer(topology, cfg)
+				infer(topology.Begin(), topology, cfg)
 			}
 		})
 	}

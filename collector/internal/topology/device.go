@@ -23,19 +23,17 @@ func readDevice(g *Graph, r *report, d mib.Delta) {
 	}
 	for before, after := range mib.Changes[*yang.ComputeMember](d) {
 		if id := nodeID(before.GetChassisId()); id != "" {
-			g.retractClaim(id, r.origin(before))
+			g.changing(id).claims.retract(fact{r, before})
 		}
 		if id := nodeID(after.GetChassisId()); id != "" && id != r.self && !after.GetStale() {
-			row := r.claim(id, yang.NodeSourceGroup, after)
-			row.Name, row.MemberOf = after.Name, new(r.self)
-			g.assertClaim(r.origin(after), row)
+			g.changing(id).claims.assert(fact{r, after})
 		}
 	}
 	if changed[*yang.ComputeDevice](d) {
-		from := origin{report: r}
-		g.retractStock(r.self, from)
+		n := g.changing(r.self)
+		n.stock = slices.DeleteFunc(n.stock, func(f fact) bool { return f.report == r })
 		for _, row := range inventory(r.self, d.After) {
-			g.assertStock(from, row)
+			n.stock.assert(fact{r, row})
 		}
 	}
 }
@@ -48,36 +46,26 @@ func (g *Graph) readSelf(r *report, d mib.Delta) {
 	if speaks(d.Before) == speaks(d.After) && !changed[*yang.ComputeLocal](d) {
 		return
 	}
-	from := origin{report: r}
-	g.retractClaim(r.self, from)
-	if speaks(d.After) {
-		local := cmp.Or(mib.Get(d.After, &yang.ComputeLocal{}), &yang.ComputeLocal{})
-		row := r.claim(r.self, yang.NodeSourceSelf, local)
-		row.Name, row.Description, row.ManagementAddress = local.Name, local.Description, local.ManagementAddress
-		row.Simulated, row.Reason = present(local.GetSimulated()), local.Reason
-		g.assertClaim(from, row)
+	n, local := g.changing(r.self), fact{r, cmp.Or(mib.Get(d.After, &yang.ComputeLocal{}), &yang.ComputeLocal{})}
+	if n.claims.retract(local); speaks(d.After) {
+		n.claims.assert(local)
 	}
 }
 
 func (g *Graph) readNeighbor(r *report, before, after *yang.ComputeRemote) {
 	was, is := r.sighting(before), r.sighting(after)
 	if was.to.node != "" {
-		g.retractClaim(was.to.node, was.origin)
+		g.changing(was.to.node).claims.retract(fact{r, before})
+		g.between(r.self, was.to.node).evidence.retract(fact{r, before})
 	}
 	if is.to.node != "" {
-		row := r.claim(is.to.node, yang.NodeSourceNeighbor, after)
-		row.Name, row.Description, row.ManagementAddress = after.SystemName, after.SystemDescription, after.ManagementAddress
-		row.Simulated = present(after.GetSystemDescription() == compute.SimulatedDescription)
-		g.assertClaim(is.origin, row)
+		g.changing(is.to.node).claims.assert(fact{r, after})
+		g.between(r.self, is.to.node).evidence.assert(fact{r, after})
 	}
-	if was == is {
-		return // Only its load moved.
-	}
-	if was.to.node != "" {
-		g.retractSighting(was)
-	}
-	if is.to.node != "" {
-		g.assertSighting(is)
+	for _, peer := range []string{was.to.node, is.to.node} {
+		if peer != "" && was != is { // More than its load moved.
+			g.relinking(r.self, peer)
+		}
 	}
 }
 
@@ -86,7 +74,6 @@ func (r *report) sighting(remote *yang.ComputeRemote) sighting {
 		return sighting{}
 	}
 	return sighting{
-		origin:        r.origin(remote),
 		from:          end{r.self, remote.GetLocalPort(), r.ports.advertised(remote.GetLocalPort())},
 		to:            end{nodeID(remote.GetChassisId()), remote.GetPortId(), remote.GetPortId()},
 		toDescription: remote.GetPortDescription(),
@@ -94,10 +81,24 @@ func (r *report) sighting(remote *yang.ComputeRemote) sighting {
 	}
 }
 
-// claim starts what the report says of a node, with the capacity in a row.
-func (r *report) claim(id string, source yang.NodeSource, capacity withCapacity) *yang.TopologyNode {
-	row := &yang.TopologyNode{Id: &id, Domain: present(r.domain), Source: source, Stale: new(false)}
-	setCapacity(row, capacity)
+// claim returns what a fact says of the node under which it is filed.
+func (f fact) claim(n *node) *yang.TopologyNode {
+	r := f.report
+	if relayed, ok := f.row.(*yang.TopologyNode); ok {
+		return r.relayed(relayed)
+	}
+	row := &yang.TopologyNode{Id: &n.id, Domain: r.domainLeaf(), Stale: flag(false)}
+	switch told := f.row.(type) {
+	case *yang.ComputeLocal:
+		row.Source, row.Simulated, row.Reason = yang.NodeSourceSelf, onlyIf(told.GetSimulated()), told.Reason
+		row.Name, row.Description, row.ManagementAddress = told.Name, told.Description, told.ManagementAddress
+	case *yang.ComputeRemote:
+		row.Source, row.Simulated = yang.NodeSourceNeighbor, onlyIf(told.GetSystemDescription() == compute.SimulatedDescription)
+		row.Name, row.Description, row.ManagementAddress = told.SystemName, told.SystemDescription, told.ManagementAddress
+	case *yang.ComputeMember:
+		row.Source, row.Name, row.MemberOf = yang.NodeSourceGroup, told.Name, new(r.self)
+	}
+	setCapacity(row, f.row.(withCapacity))
 	return r.aged(row)
 }
 

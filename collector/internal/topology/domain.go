@@ -12,26 +12,26 @@ import (
 func readDomain(g *Graph, r *report, d mib.Delta) {
 	for before, after := range mib.Changes[*yang.TopologyNode](d) {
 		if before != nil {
-			g.retractClaim(before.GetId(), r.origin(before))
+			g.changing(before.GetId()).claims.retract(fact{r, before})
 		}
 		if after.GetId() != "" {
-			g.assertClaim(r.origin(after), r.relayed(after))
+			g.changing(after.GetId()).claims.assert(fact{r, after})
 		}
 	}
 	for before, after := range mib.Changes[*yang.TopologyLink](d) {
-		for _, s := range r.sightings(before) {
-			g.retractSighting(s)
+		if hasEnds(before) {
+			g.relinking(before.GetANode(), before.GetBNode()).evidence.retract(fact{r, before})
 		}
-		for _, s := range r.sightings(after) {
-			g.assertSighting(s)
+		if hasEnds(after) {
+			g.relinking(after.GetANode(), after.GetBNode()).evidence.assert(fact{r, after})
 		}
 	}
 	for before, after := range mib.Changes[*yang.TopologyInventory](d) {
 		if before != nil {
-			g.retractStock(before.GetNode(), r.origin(before))
+			g.changing(before.GetNode()).stock.retract(fact{r, before})
 		}
 		if after != nil {
-			g.assertStock(r.origin(after), after)
+			g.changing(after.GetNode()).stock.assert(fact{r, after})
 		}
 	}
 }
@@ -42,25 +42,25 @@ func (r *report) relayed(row *yang.TopologyNode) *yang.TopologyNode {
 		return row
 	}
 	row = new(*row)
-	row.Domain = cmp.Or(row.Domain, present(r.domain))
+	row.Domain = cmp.Or(row.Domain, r.domainLeaf())
 	return r.aged(row)
 }
 
-func (r *report) sightings(link *yang.TopologyLink) (all []sighting) {
-	if link.GetANode() == "" || link.GetBNode() == "" {
-		return nil
-	}
+func hasEnds(link *yang.TopologyLink) bool { return link.GetANode() != "" && link.GetBNode() != "" }
+
+// appendSightings appends those that a link stands for.
+func (r *report) appendSightings(all []sighting, link *yang.TopologyLink) []sighting {
 	a := end{link.GetANode(), link.GetAPort(), cmp.Or(link.GetAPortId(), link.GetAPort())}
 	b := end{link.GetBNode(), link.GetBPort(), cmp.Or(link.GetBPortId(), link.GetBPort())}
-	from, stale := r.origin(link), r.stale || link.GetStale()
+	stale := r.stale || link.GetStale()
 	if link.SeenBy == yang.LinkWitnessA || link.SeenBy == yang.LinkWitnessBoth {
-		all = append(all, sighting{origin: from, from: a, to: b, stale: stale})
+		all = append(all, sighting{from: a, to: b, stale: stale})
 	}
 	if link.SeenBy == yang.LinkWitnessB || link.SeenBy == yang.LinkWitnessBoth {
-		all = append(all, sighting{origin: from, from: b, to: a, stale: stale})
+		all = append(all, sighting{from: b, to: a, stale: stale})
 	}
 	if link.GetListed() {
-		all = append(all, sighting{origin: from, from: a, to: b, stale: stale, listed: true})
+		all = append(all, sighting{from: a, to: b, stale: stale, listed: true})
 	}
 	return all
 }

@@ -6,6 +6,8 @@
 package topology
 
 import (
+	"slices"
+
 	"github.com/rackvane/rackvane/collector/internal/tally"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -48,11 +50,11 @@ func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
 	g.placeListed()
 	for p := range g.unlinked.take() {
 		g.link(p, txn)
-		if p.idle() {
-			delete(p.a.pairs, p.b)
-			delete(p.b.pairs, p.a)
-			touched.add(p.a)
-			touched.add(p.b)
+		if len(p.evidence) == 0 {
+			for _, n := range []*node{p.a, p.b} {
+				n.pairs = slices.DeleteFunc(n.pairs, func(other *pair) bool { return other == p })
+				touched.add(n)
+			}
 		}
 	}
 	g.settleSegments()
@@ -80,17 +82,30 @@ func (g *Graph) node(id string) *node {
 	return n
 }
 
-// republish makes rows stand in place of the old ones, and returns them.
+// republish makes rows stand in place of the old ones, and returns them as the
+// store holds them.
 func republish[R yang.Row](txn *mib.Txn, old, rows []R) []R {
-	kept := make(map[mib.Key]bool, len(rows))
-	for _, row := range rows {
-		kept[mib.KeyOf(row)] = true
-		txn.Put(row)
-	}
-	for _, row := range old {
-		if !kept[mib.KeyOf(row)] {
-			txn.Delete(row)
+	if len(old) == 0 {
+		for _, row := range rows {
+			txn.Put(row)
 		}
+		return rows
+	}
+	gone := make(map[mib.Key]R, len(old))
+	for _, row := range old {
+		gone[mib.KeyOf(row)] = row
+	}
+	for i, row := range rows {
+		key := mib.KeyOf(row)
+		if was, ok := gone[key]; ok && yang.TableOf(row).Equal(was, row) {
+			rows[i] = was
+		} else {
+			txn.Put(row)
+		}
+		delete(gone, key)
+	}
+	for _, row := range gone {
+		txn.Delete(row)
 	}
 	return rows
 }
@@ -110,6 +125,24 @@ func (s *set[T]) take() set[T] {
 	held := *s
 	*s = nil
 	return held
+}
+
+// Rows never change, so all of them share two boolean leaves.
+var yes, no = new(true), new(false)
+
+func flag(set bool) *bool {
+	if set {
+		return yes
+	}
+	return no
+}
+
+// onlyIf returns a leaf that is true or absent.
+func onlyIf(set bool) *bool {
+	if set {
+		return yes
+	}
+	return nil
 }
 
 // present returns an optional leaf, absent for the zero value.

@@ -14,8 +14,9 @@ type lead struct {
 // identify returns a pair's sightings with each port under its own node's name
 // for it, as far as that can be told, so that both ends of a cable agree.
 func identify(p *pair) []sighting {
-	leads := make([]lead, len(p.sightings))
-	for i, s := range p.sightings {
+	sightings := p.sightings()
+	leads := make([]lead, len(sightings))
+	for i, s := range sightings {
 		near, far := p.node(s.from.node).ports, p.node(s.to.node).ports
 		s.from.port = near.respell(s.from)
 		if s.listed {
@@ -43,7 +44,6 @@ func identify(p *pair) []sighting {
 		}
 	}
 
-	sightings := make([]sighting, len(leads))
 	for i, l := range leads {
 		sightings[i] = l.sighting
 	}

@@ -45,7 +45,10 @@ func (g *Graph) identity(address string, device *mib.Snapshot) string {
 	return address
 }
 
-func heard(claim fact[*yang.TopologyNode]) bool { return claim.row.Source == yang.NodeSourceNeighbor }
+func heard(claim fact) bool {
+	_, is := claim.row.(*yang.ComputeRemote)
+	return is
+}
 
 // anonymous indexes the port MACs of the devices that tell no chassis ID.
 type anonymous struct {

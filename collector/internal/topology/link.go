@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -27,49 +28,72 @@ func (e end) sameAs(other end) bool {
 
 // A sighting is one end hearing the other or, if listed, the operator's word.
 type sighting struct {
-	origin
 	from, to      end
 	toDescription string
 	stale, listed bool
 }
 
-// A pair gathers the sightings between two nodes.
+// A pair gathers the facts about the cables between two nodes.
 type pair struct {
-	a, b      *node
-	sightings []sighting
-	links     []*yang.TopologyLink // As published.
+	a, b     *node
+	evidence facts
+	links    []*yang.TopologyLink // As published.
 }
 
-func (p *pair) idle() bool { return len(p.sightings) == 0 }
-
-// between returns the pair whose sightings are about to change.
-func (g *Graph) between(s sighting) *pair {
-	a, b := g.node(s.from.node), g.node(s.to.node)
-	p := a.pairs[b]
-	if p == nil {
-		p = &pair{a: a, b: b}
-		a.meet(b, p)
-		b.meet(a, p)
+// between returns the pair of two nodes.
+func (g *Graph) between(aID, bID string) *pair {
+	a, b := g.node(aID), g.node(bID)
+	if len(b.pairs) < len(a.pairs) {
+		a, b = b, a
 	}
+	for peer, p := range a.peers() {
+		if peer == b {
+			return p
+		}
+	}
+	p := &pair{a: a, b: b}
+	if a.pairs = append(a.pairs, p); a != b {
+		b.pairs = append(b.pairs, p)
+	}
+	return p
+}
+
+// relinking returns a pair whose links may be about to change.
+func (g *Graph) relinking(aID, bID string) *pair {
+	p := g.between(aID, bID)
 	g.unlinked.add(p)
 	return p
 }
 
-func (n *node) meet(peer *node, p *pair) {
-	if n.pairs == nil {
-		n.pairs = map[*node]*pair{}
+// peers yields each of the node's pairs, with the node at its other end.
+func (n *node) peers() iter.Seq2[*node, *pair] {
+	return func(yield func(*node, *pair) bool) {
+		for _, p := range n.pairs {
+			peer := p.a
+			if peer == n {
+				peer = p.b
+			}
+			if !yield(peer, p) {
+				return
+			}
+		}
 	}
-	n.pairs[peer] = p
 }
 
-func (g *Graph) assertSighting(s sighting) {
-	p := g.between(s)
-	p.sightings = append(p.sightings, s)
-}
-
-func (g *Graph) retractSighting(s sighting) {
-	p := g.between(s)
-	p.sightings = slices.DeleteFunc(p.sightings, func(other sighting) bool { return other.origin == s.origin })
+// sightings returns what the evidence says, with the operator's word last.
+func (p *pair) sightings() []sighting {
+	slices.SortFunc(p.evidence, fact.compare)
+	all := make([]sighting, 0, 2*len(p.evidence))
+	for _, f := range p.evidence {
+		switch row := f.row.(type) {
+		case *yang.ComputeRemote:
+			all = append(all, f.report.sighting(row))
+		case *yang.TopologyLink:
+			all = f.report.appendSightings(all, row)
+		}
+	}
+	slices.SortStableFunc(all, func(x, y sighting) int { return compareFlags(x.listed, y.listed) })
+	return all
 }
 
 // link settles a pair's links. There are none until both nodes are known.
@@ -98,9 +122,6 @@ type cable struct {
 }
 
 func (p *pair) cables() []cable {
-	slices.SortFunc(p.sightings, func(x, y sighting) int {
-		return cmp.Or(compareFlags(x.listed, y.listed), x.compare(y.origin), x.from.compare(y.from))
-	})
 	var cables []cable
 	for _, s := range identify(p) {
 		a, b := s.from, s.to
@@ -139,12 +160,12 @@ func (c *cable) add(s sighting, a, b end, fromA bool) {
 func (c cable) row(p *pair) *yang.TopologyLink {
 	row := &yang.TopologyLink{
 		Id:    new(text.Digest(c.a.node, c.a.port, c.b.node, c.b.port)),
-		ANode: &p.node(c.a.node).id, APort: new(c.a.port), APortId: c.a.otherSpelling(),
-		BNode: &p.node(c.b.node).id, BPort: new(c.b.port), BPortId: c.b.otherSpelling(),
-		Listed:      present(c.byOperator),
-		Stale:       new(!c.fresh),
-		CrossDomain: new(p.a.row.GetDomain() != p.b.row.GetDomain()),
-		Direct:      new(compute.IsComputeNode(p.a.row) && compute.IsComputeNode(p.b.row)),
+		ANode: &p.node(c.a.node).id, APort: p.portLeaf(c.a.port), APortId: c.a.otherSpelling(),
+		BNode: &p.node(c.b.node).id, BPort: p.portLeaf(c.b.port), BPortId: c.b.otherSpelling(),
+		Listed:      onlyIf(c.byOperator),
+		Stale:       flag(!c.fresh),
+		CrossDomain: flag(p.a.row.GetDomain() != p.b.row.GetDomain()),
+		Direct:      flag(compute.IsComputeNode(p.a.row) && compute.IsComputeNode(p.b.row)),
 	}
 	switch {
 	case c.byA && c.byB:
@@ -157,6 +178,25 @@ func (c cable) row(p *pair) *yang.TopologyLink {
 		row.SeenBy = yang.LinkWitnessOperator
 	}
 	return row
+}
+
+// portLeaf returns a leaf that holds a port's name: the evidence's own, if it has one.
+func (p *pair) portLeaf(name string) *string {
+	for _, f := range p.evidence {
+		var leaves [2]*string
+		switch row := f.row.(type) {
+		case *yang.ComputeRemote:
+			leaves = [...]*string{row.LocalPort, row.PortId}
+		case *yang.TopologyLink:
+			leaves = [...]*string{row.APort, row.BPort}
+		}
+		for _, leaf := range leaves {
+			if leaf != nil && *leaf == name {
+				return leaf
+			}
+		}
+	}
+	return new(name)
 }
 
 func (e end) otherSpelling() *string {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/lldpid"
-	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -25,7 +24,7 @@ type Endpoint struct {
 type listedLinks struct {
 	links      []Link
 	bearers    map[string]set[*node] // For each name that a link uses, folded.
-	placed     []sighting
+	placed     []*yang.TopologyLink
 	unresolved int
 	outdated   bool
 }
@@ -85,8 +84,8 @@ func (g *Graph) placeListed() {
 	if !l.outdated {
 		return
 	}
-	for _, s := range l.placed {
-		g.retractSighting(s)
+	for _, row := range l.placed {
+		g.relinking(*row.ANode, *row.BNode).evidence.retract(fact{operator, row})
 	}
 	l.placed, l.unresolved, l.outdated = nil, 0, false
 	for i, link := range l.links {
@@ -96,8 +95,8 @@ func (g *Graph) placeListed() {
 			l.unresolved++
 			continue
 		}
-		s := sighting{origin: origin{report: operator, key: mib.Key(strconv.Itoa(i))}, from: a, to: b, listed: true}
-		l.placed = append(l.placed, s)
-		g.assertSighting(s)
+		row := &yang.TopologyLink{Id: new(strconv.Itoa(i)), ANode: &a.node, APort: &a.port, BNode: &b.node, BPort: &b.port, Listed: flag(true)}
+		l.placed = append(l.placed, row)
+		g.relinking(a.node, b.node).evidence.assert(fact{operator, row})
 	}
 }

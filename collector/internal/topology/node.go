@@ -13,25 +13,18 @@ import (
 // or a management address, ever makes two nodes one.
 type node struct {
 	id     string
-	claims []fact[*yang.TopologyNode]
-	stock  []fact[*yang.TopologyInventory]
-	pairs  map[*node]*pair
+	claims facts
+	stock  facts
+	pairs  []*pair
 
 	row   *yang.TopologyNode // The claims merged; nil if there are none.
 	ports ports              // From the node's own report.
 	tree                     // Its place in a forwarding segment.
 
+	segment *string // The ID of the segment of which it is, or was, the root.
+
 	inventory   []*yang.TopologyInventory // As published.
 	attachments []*yang.TopologyAttachment
-}
-
-type fact[R yang.Row] struct {
-	origin
-	row R
-}
-
-func without[R yang.Row](facts []fact[R], from origin) []fact[R] {
-	return slices.DeleteFunc(facts, func(f fact[R]) bool { return f.origin == from })
 }
 
 // changing returns a node whose facts are about to change.
@@ -39,26 +32,6 @@ func (g *Graph) changing(id string) *node {
 	n := g.node(id)
 	g.unmerged.add(n)
 	return n
-}
-
-func (g *Graph) assertClaim(from origin, row *yang.TopologyNode) {
-	n := g.changing(row.GetId())
-	n.claims = append(n.claims, fact[*yang.TopologyNode]{from, row})
-}
-
-func (g *Graph) retractClaim(id string, from origin) {
-	n := g.changing(id)
-	n.claims = without(n.claims, from)
-}
-
-func (g *Graph) assertStock(from origin, row *yang.TopologyInventory) {
-	n := g.changing(row.GetNode())
-	n.stock = append(n.stock, fact[*yang.TopologyInventory]{from, row})
-}
-
-func (g *Graph) retractStock(id string, from origin) {
-	n := g.changing(id)
-	n.stock = without(n.stock, from)
 }
 
 func (n *node) forwards() bool { return n.row != nil && !compute.IsComputeNode(n.row) }
@@ -69,15 +42,21 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 	n.row, n.ports = nil, nil
 	var stock []*yang.TopologyInventory
 	if len(n.claims) > 0 {
-		slices.SortFunc(n.claims, compareClaims)
-		n.row = merged(n.claims)
-		best := n.claims[0].report
+		claims := make([]claim, len(n.claims))
+		for i, f := range n.claims {
+			claims[i] = claim{f.claim(n), f}
+		}
+		slices.SortFunc(claims, compareClaims)
+		if n.row = merged(claims); was != nil && yang.TableOf(was).Equal(was, n.row) {
+			n.row = was // Which the store holds.
+		}
+		best := claims[0].from.report
 		if best.self == n.id {
 			n.ports = best.ports
 		}
 		for _, f := range n.stock {
 			if f.report == best {
-				stock = append(stock, f.row)
+				stock = append(stock, f.row.(*yang.TopologyInventory))
 			}
 		}
 	}
@@ -98,9 +77,15 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 	}
 }
 
+// A claim is what one fact says of a node.
+type claim struct {
+	row  *yang.TopologyNode
+	from fact
+}
+
 // compareClaims puts the best first. A node's own word outranks a neighbour's
 // even when stale: the neighbour may only be holding its last frame.
-func compareClaims(a, b fact[*yang.TopologyNode]) int {
+func compareClaims(a, b claim) int {
 	if order := cmp.Or(
 		cmp.Compare(a.row.Source, b.row.Source),
 		compareFlags(a.row.GetStale(), b.row.GetStale()),
@@ -109,7 +94,7 @@ func compareClaims(a, b fact[*yang.TopologyNode]) int {
 	); order != 0 {
 		return order
 	}
-	return cmp.Or(cmp.Compare(a.row.GetDomain(), b.row.GetDomain()), a.compare(b.origin))
+	return cmp.Or(cmp.Compare(a.row.GetDomain(), b.row.GetDomain()), a.from.compare(b.from))
 }
 
 func compareFlags(a, b bool) int {
@@ -123,7 +108,10 @@ func compareFlags(a, b bool) int {
 }
 
 // merged returns the best claim, with what it lacks taken from the others.
-func merged(claims []fact[*yang.TopologyNode]) *yang.TopologyNode {
+func merged(claims []claim) *yang.TopologyNode {
+	if len(claims) == 1 && claims[0].row.Segment == nil {
+		return claims[0].row
+	}
 	row := *claims[0].row
 	row.Segment = nil
 	for _, other := range claims[1:] {
@@ -155,7 +143,7 @@ func (n *node) publish(txn *mib.Txn) {
 		txn.Put(n.row)
 	default:
 		row := *n.row
-		row.Segment = new(n.root.segmentID())
+		row.Segment = n.root.segmentID()
 		txn.Put(&row)
 	}
 }

@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rackvane/rackvane/mib"
@@ -13,7 +12,16 @@ type report struct {
 	address  string
 	snapshot *mib.Snapshot
 	context
+	leaf  *string
 	ports ports // Of the node self.
+}
+
+// domainLeaf returns a leaf that all of the report's nodes share.
+func (r *report) domainLeaf() *string {
+	if r.leaf == nil || *r.leaf != r.domain {
+		r.leaf = present(r.domain)
+	}
+	return r.leaf
 }
 
 // A context is what every fact of a report depends on, besides its own row.
@@ -22,19 +30,6 @@ type context struct {
 	self       string // The node that speaks; empty for a domain.
 	stale      bool
 	staleSince uint32
-}
-
-// An origin identifies the row of a report that a fact comes from.
-type origin struct {
-	report *report
-	table  *yang.Table
-	key    mib.Key
-}
-
-func (r *report) origin(row yang.Row) origin { return origin{r, yang.TableOf(row), mib.KeyOf(row)} }
-
-func (o origin) compare(other origin) int {
-	return cmp.Or(cmp.Compare(o.report.address, other.report.address), cmp.Compare(o.key, other.key))
 }
 
 // A reader turns a delta of a report into facts.
@@ -85,7 +80,7 @@ func changed[R yang.Row](d mib.Delta) bool {
 // aged marks a node's row stale if the report is, and it is not so already.
 func (r *report) aged(row *yang.TopologyNode) *yang.TopologyNode {
 	if r.stale && !row.GetStale() {
-		row.Stale, row.StaleSince = new(true), new(r.staleSince)
+		row.Stale, row.StaleSince = flag(true), new(r.staleSince)
 	}
 	return row
 }

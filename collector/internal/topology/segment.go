@@ -17,7 +17,12 @@ import (
 // nothing, and one inside it only the branch that hung from it.
 type tree struct{ root, parent *node }
 
-func (n *node) segmentID() string { return text.Digest(n.id) }
+func (n *node) segmentID() *string {
+	if n.segment == nil {
+		n.segment = new(text.Digest(n.id))
+	}
+	return n.segment
+}
 
 // segmentWork is what has happened to segments since they were last settled.
 type segmentWork struct {
@@ -42,7 +47,7 @@ func (w *segmentWork) noteLinks(p *pair) {
 // forwarders yields the forwarding nodes that are cabled to n.
 func (n *node) forwarders() iter.Seq2[*node, *pair] {
 	return func(yield func(*node, *pair) bool) {
-		for peer, p := range n.pairs {
+		for peer, p := range n.peers() {
 			if len(p.links) > 0 && peer.forwards() && !yield(peer, p) {
 				return
 			}
@@ -68,7 +73,7 @@ func (g *Graph) settleSegments() {
 		} else {
 			move(n, tree{})
 		}
-		for peer := range n.pairs {
+		for peer := range n.peers() {
 			if peer.parent == n {
 				peer.parent = nil
 				branch = append(branch, peer)
@@ -104,7 +109,7 @@ func (g *Graph) settleSegments() {
 
 func (g *Graph) reattachAround(n *node) {
 	g.unattached.add(n)
-	for peer := range n.pairs {
+	for peer := range n.peers() {
 		g.unattached.add(peer)
 	}
 }
@@ -118,7 +123,7 @@ func (n *node) attach(txn *mib.Txn) {
 			cables[peer.root] += uint32(len(p.links))
 		}
 		for root, count := range cables {
-			rows = append(rows, &yang.TopologyAttachment{Segment: new(root.segmentID()), Node: &n.id, Links: &count})
+			rows = append(rows, &yang.TopologyAttachment{Segment: root.segmentID(), Node: &n.id, Links: &count})
 		}
 	}
 	n.attachments = republish(txn, n.attachments, rows)

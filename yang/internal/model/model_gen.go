@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/openconfig/goyang/pkg/yang"
 	"github.com/openconfig/ygot/ygot"
@@ -64,17 +65,19 @@ type UnionUnsupported struct {
 }
 
 var (
-	SchemaTree map[string]*yang.Entry
+	schemaTree = sync.OnceValue(mustUnzipSchema)
 	ΛEnumTypes map[string][]reflect.Type
 )
 
-func init() {
+func mustUnzipSchema() (tree map[string]*yang.Entry) {
 	var err error
-	initΛEnumTypes()
-	if SchemaTree, err = UnzipSchema(); err != nil {
+	if tree, err = UnzipSchema(); err != nil {
 		panic("schema error: " + err.Error())
 	}
+	return tree
 }
+
+func init() { initΛEnumTypes() }
 
 // Schema returns the details of the generated schema.
 func Schema() (*ytypes.Schema, error) {
@@ -109,7 +112,7 @@ func UnzipSchema() (map[string]*yang.Entry, error) {
 // thrown for unknown fields in the input JSON.
 func Unmarshal(data []byte, destStruct ygot.GoStruct, opts ...ytypes.UnmarshalOpt) error {
 	tn := reflect.TypeOf(destStruct).Elem().Name()
-	schema, ok := SchemaTree[tn]
+	schema, ok := schemaTree()[tn]
 	if !ok {
 		return fmt.Errorf("could not find schema for type %s", tn)
 	}
@@ -296,7 +299,7 @@ func (t *RackvaneCompute_Compute) NewStatistics(Index uint32) (*RackvaneCompute_
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneCompute_Compute) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneCompute_Compute"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneCompute_Compute"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -447,7 +450,7 @@ func (t *RackvaneCompute_Compute_Config) GetOffer() bool {
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneCompute_Compute_Config) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneCompute_Compute_Config"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneCompute_Compute_Config"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -662,7 +665,7 @@ func (t *RackvaneCompute_Compute_Device) ΛListKeyMap() (map[string]interface{},
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneCompute_Compute_Device) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneCompute_Compute_Device"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneCompute_Compute_Device"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -1070,7 +1073,7 @@ func (t *RackvaneCompute_Compute_Local) GetState() E_RackvaneTypes_ComputeState 
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneCompute_Compute_Local) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneCompute_Compute_Local"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneCompute_Compute_Local"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -1317,7 +1320,7 @@ func (t *RackvaneCompute_Compute_Member) ΛListKeyMap() (map[string]interface{},
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneCompute_Compute_Member) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneCompute_Compute_Member"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneCompute_Compute_Member"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -1498,7 +1501,7 @@ func (t *RackvaneCompute_Compute_Port) ΛListKeyMap() (map[string]interface{}, e
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneCompute_Compute_Port) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneCompute_Compute_Port"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneCompute_Compute_Port"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -1954,7 +1957,7 @@ func (t *RackvaneCompute_Compute_Remote) ΛListKeyMap() (map[string]interface{},
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneCompute_Compute_Remote) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneCompute_Compute_Remote"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneCompute_Compute_Remote"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -2237,7 +2240,7 @@ func (t *RackvaneCompute_Compute_Statistics) ΛListKeyMap() (map[string]interfac
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneCompute_Compute_Statistics) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneCompute_Compute_Statistics"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneCompute_Compute_Statistics"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -2756,7 +2759,7 @@ func (t *RackvanePool_Pool) NewRequest(Id string) (*RackvanePool_Pool_Request, e
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -2855,7 +2858,7 @@ func (t *RackvanePool_Pool_Address) ΛListKeyMap() (map[string]interface{}, erro
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Address) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Address"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Address"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -3034,7 +3037,7 @@ func (t *RackvanePool_Pool_Attachment) ΛListKeyMap() (map[string]interface{}, e
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Attachment) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Attachment"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Attachment"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -3213,7 +3216,7 @@ func (t *RackvanePool_Pool_Audit) ΛListKeyMap() (map[string]interface{}, error)
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Audit) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Audit"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Audit"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -3511,7 +3514,7 @@ func (t *RackvanePool_Pool_Demand) ΛListKeyMap() (map[string]interface{}, error
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Demand) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Demand"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Demand"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -3707,7 +3710,7 @@ func (t *RackvanePool_Pool_Device) ΛListKeyMap() (map[string]interface{}, error
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Device) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Device"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Device"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -3784,7 +3787,7 @@ func (t *RackvanePool_Pool_Drain) ΛListKeyMap() (map[string]interface{}, error)
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Drain) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Drain"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Drain"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -4235,7 +4238,7 @@ func (t *RackvanePool_Pool_Entity) ΛListKeyMap() (map[string]interface{}, error
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Entity) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Entity"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Entity"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -4397,7 +4400,7 @@ func (t *RackvanePool_Pool_Grant) ΛListKeyMap() (map[string]interface{}, error)
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Grant) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Grant"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Grant"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -4508,7 +4511,7 @@ func (t *RackvanePool_Pool_Host) ΛListKeyMap() (map[string]interface{}, error) 
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Host) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Host"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Host"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -4625,7 +4628,7 @@ func (t *RackvanePool_Pool_Local) GetReason() string {
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Local) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Local"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Local"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -4792,7 +4795,7 @@ func (t *RackvanePool_Pool_Port) ΛListKeyMap() (map[string]interface{}, error) 
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Port) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Port"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Port"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -4887,7 +4890,7 @@ func (t *RackvanePool_Pool_Quota) ΛListKeyMap() (map[string]interface{}, error)
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Quota) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Quota"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Quota"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -5066,7 +5069,7 @@ func (t *RackvanePool_Pool_Registration) ΛListKeyMap() (map[string]interface{},
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Registration) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Registration"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Registration"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -5167,7 +5170,7 @@ func (t *RackvanePool_Pool_Release) ΛListKeyMap() (map[string]interface{}, erro
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Release) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Release"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Release"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -5380,7 +5383,7 @@ func (t *RackvanePool_Pool_Request) ΛListKeyMap() (map[string]interface{}, erro
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvanePool_Pool_Request) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvanePool_Pool_Request"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvanePool_Pool_Request"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -5921,7 +5924,7 @@ func (t *RackvaneQpCache_QpCache) NewTrace(Nic string, Sequence uint32) (*Rackva
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -6110,7 +6113,7 @@ func (t *RackvaneQpCache_QpCache_Busiest) ΛListKeyMap() (map[string]interface{}
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Busiest) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Busiest"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Busiest"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -6364,7 +6367,7 @@ func (t *RackvaneQpCache_QpCache_Counters) ΛListKeyMap() (map[string]interface{
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Counters) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Counters"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Counters"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -6550,7 +6553,7 @@ func (t *RackvaneQpCache_QpCache_NextSwap) ΛListKeyMap() (map[string]interface{
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_NextSwap) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_NextSwap"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_NextSwap"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -6889,7 +6892,7 @@ func (t *RackvaneQpCache_QpCache_Nic) ΛListKeyMap() (map[string]interface{}, er
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Nic) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Nic"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Nic"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -7017,7 +7020,7 @@ func (t *RackvaneQpCache_QpCache_Override) ΛListKeyMap() (map[string]interface{
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Override) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Override"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Override"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -7208,7 +7211,7 @@ func (t *RackvaneQpCache_QpCache_Peer) ΛListKeyMap() (map[string]interface{}, e
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Peer) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Peer"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Peer"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -7308,7 +7311,7 @@ func (t *RackvaneQpCache_QpCache_Policy) GetThreshold() uint32 {
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Policy) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Policy"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Policy"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -7387,7 +7390,7 @@ func (t *RackvaneQpCache_QpCache_Recording) ΛListKeyMap() (map[string]interface
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Recording) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Recording"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Recording"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -7466,7 +7469,7 @@ func (t *RackvaneQpCache_QpCache_Selection) ΛListKeyMap() (map[string]interface
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Selection) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Selection"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Selection"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -7640,7 +7643,7 @@ func (t *RackvaneQpCache_QpCache_Service) ΛListKeyMap() (map[string]interface{}
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Service) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Service"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Service"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -7814,7 +7817,7 @@ func (t *RackvaneQpCache_QpCache_Set) ΛListKeyMap() (map[string]interface{}, er
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Set) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Set"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Set"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -7930,7 +7933,7 @@ func (t *RackvaneQpCache_QpCache_Trace) ΛListKeyMap() (map[string]interface{}, 
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneQpCache_QpCache_Trace) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneQpCache_QpCache_Trace"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneQpCache_QpCache_Trace"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -8373,7 +8376,7 @@ func (t *RackvaneTopology_Topology) NewTarget(Address string) (*RackvaneTopology
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -8603,7 +8606,7 @@ func (t *RackvaneTopology_Topology_AddedTarget) ΛListKeyMap() (map[string]inter
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_AddedTarget) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_AddedTarget"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_AddedTarget"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -8704,7 +8707,7 @@ func (t *RackvaneTopology_Topology_Attachment) ΛListKeyMap() (map[string]interf
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Attachment) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Attachment"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Attachment"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -8953,7 +8956,7 @@ func (t *RackvaneTopology_Topology_Change) ΛListKeyMap() (map[string]interface{
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Change) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Change"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Change"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -9185,7 +9188,7 @@ func (t *RackvaneTopology_Topology_Domain) ΛListKeyMap() (map[string]interface{
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Domain) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Domain"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Domain"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -9468,7 +9471,7 @@ func (t *RackvaneTopology_Topology_Group) ΛListKeyMap() (map[string]interface{}
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Group) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Group"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Group"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -9620,7 +9623,7 @@ func (t *RackvaneTopology_Topology_Inventory) ΛListKeyMap() (map[string]interfa
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Inventory) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Inventory"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Inventory"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -9886,7 +9889,7 @@ func (t *RackvaneTopology_Topology_Leaf) ΛListKeyMap() (map[string]interface{},
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Leaf) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Leaf"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Leaf"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -10135,7 +10138,7 @@ func (t *RackvaneTopology_Topology_Link) ΛListKeyMap() (map[string]interface{},
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Link) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Link"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Link"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -10214,7 +10217,7 @@ func (t *RackvaneTopology_Topology_ManagementLink) ΛListKeyMap() (map[string]in
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_ManagementLink) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_ManagementLink"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_ManagementLink"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -10582,7 +10585,7 @@ func (t *RackvaneTopology_Topology_Node) ΛListKeyMap() (map[string]interface{},
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Node) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Node"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Node"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -10712,7 +10715,7 @@ func (t *RackvaneTopology_Topology_Position) ΛListKeyMap() (map[string]interfac
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Position) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Position"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Position"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -10961,7 +10964,7 @@ func (t *RackvaneTopology_Topology_Rail) ΛListKeyMap() (map[string]interface{},
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Rail) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Rail"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Rail"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -11142,7 +11145,7 @@ func (t *RackvaneTopology_Topology_Target) ΛListKeyMap() (map[string]interface{
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Target) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Target"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Target"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -11380,7 +11383,7 @@ func (t *RackvaneTopology_Topology_Totals) GetUnresolvedLinks() uint32 {
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *RackvaneTopology_Topology_Totals) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["RackvaneTopology_Topology_Totals"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["RackvaneTopology_Topology_Totals"], t, opts...); err != nil {
 		return err
 	}
 	return nil
@@ -11418,7 +11421,7 @@ func (*Root) IsYANGGoStruct() {}
 
 // Validate validates s against the YANG schema corresponding to its type.
 func (t *Root) ΛValidate(opts ...ygot.ValidationOption) error {
-	if err := ytypes.Validate(SchemaTree["Root"], t, opts...); err != nil {
+	if err := ytypes.Validate(schemaTree()["Root"], t, opts...); err != nil {
 		return err
 	}
 	return nil
