@@ -248,8 +248,7 @@ func (r *poolRelease) judge(s *mib.Snapshot) (*poolOutcome, error) {
 	outcome := &poolOutcome{Entities: left, done: len(left) == 0 && (len(r.entities) > 0 || !r.exists(s))}
 	switch {
 	case len(left) > 0 && !r.force && !slices.ContainsFunc(left, func(e poolEntityView) bool { return !quarantined(e) }):
-		return nil, fmt.Errorf("entity %s is quarantined: host %s is unreachable, and the device cannot cut it off; "+
-			"bring its agent back, or power the host off and repeat this with --force", left[0].GUID, left[0].Host)
+		return nil, fmt.Errorf("entity %s is quarantined: %s", left[0].GUID, left[0].Reason)
 	case !outcome.done:
 		outcome.Summary = fmt.Sprintf("Request %s: %d still to be freed", r.id, len(left))
 	case !r.existed:

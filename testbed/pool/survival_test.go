@@ -37,7 +37,7 @@ func TestAcknowledgedGrantsSurviveKill9(t *testing.T) {
 		p.kill()
 	}
 	east.start()
-	east.expect(tally{"active gpu01 (stale)": 3}) // The ledger alone.
+	east.expect(tally{"acc0 active gpu01 (stale)": 3}) // The ledger alone.
 	for _, p := range []*process{box, gpu01, gpu02} {
 		p.start()
 	}
@@ -137,4 +137,24 @@ func TestADeviceTakenOutOfTheSettingsIsNotForgotten(t *testing.T) {
 	box.settings = with
 	box.start()
 	east.await(tally{"hosts": 2, "acc0 active gpu01": 1, "acc0 free": 3})
+}
+
+func TestADeviceThatLostItsStateIsNotSharedOutAgain(t *testing.T) {
+	t.Parallel()
+	east, box, _, _ := newRig(t).smallDomain(acc0)
+	east.must("allocate --id a --host gpu01 --kind ai --count 3")
+	box.kill()
+	if err := os.RemoveAll(box.path(".state")); err != nil {
+		t.Fatal(err)
+	}
+	box.start()
+	want := tally{"hosts": 2, "acc0 active gpu01 (stale)": 3, "acc0 quarantined": 3, "acc0 free": 1}
+	east.await(want)
+	east.kill()
+	east.start()
+	east.await(want)
+	east.refuses("allocate --id b --host gpu02 --kind ai --count 2", "1 short")
+	east.refuses("release --id a", "its agent has lost its state")
+	east.must("release --id a --force")
+	east.must("allocate --id b --host gpu02 --kind ai --count 4")
 }

@@ -67,6 +67,7 @@ type Engine struct {
 	hosts    map[string][]*agent // By name.
 	entities map[string]*entity
 	devices  map[string][]*entity
+	sites    map[Site]*entity // One of those at each; its aliases are the others.
 	demands  map[string]*demand
 	drains   map[string]Drain
 	quotas   map[quotaKey]int
@@ -112,7 +113,7 @@ func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 		agents: map[string]*agent{}, hosts: map[string][]*agent{}, entities: map[string]*entity{},
 		devices: map[string][]*entity{}, demands: map[string]*demand{}, drains: map[string]Drain{},
 		quotas: map[quotaKey]int{}, nodes: map[string]*node{}, usedIDs: map[uint32]bool{},
-		stock: stock{}, book: addressBook{used: map[netip.Addr]bool{}},
+		sites: map[Site]*entity{}, stock: stock{}, book: addressBook{used: map[netip.Addr]bool{}},
 	}
 	for _, q := range cfg.Quotas {
 		e.quotas[quotaKey{q.Host, q.Kind, true}] = q.Limit

@@ -340,7 +340,9 @@ var storedRecords = map[string]Record{
 		Need: grant.Need{ID: "r", Kind: yang.PoolKindMemory, Count: 2, Policy: yang.PoolPolicyPack, Lease: time.Second},
 		Host: "g", HostName: "h", Origin: yang.DemandOriginOperator, Ticket: 7,
 	},
-	`{"entity":"e","demand":"r","generation":1,"entity-id":2,"token":"t","state":4}`: Grant{"e", "r", 1, 2, "t", yang.EntityStateActive, false, false},
+	`{"entity":"e","demand":"r","generation":1,"entity-id":2,"token":"t","state":4,"site":{"node":"n","device":"d","name":"0"}}`: Grant{
+		Entity: "e", Demand: "r", Generation: 1, EntityID: 2, Token: "t", State: yang.EntityStateActive, Site: Site{"n", "d", "0"},
+	},
 	`{"device":"d","evict":true}`:                      Drain{"d", true},
 	`{"host":"h","kind":2,"limit":0}`:                  Quota{"h", yang.PoolKindAi, 0},
 	`{"agent":"g","port":"p","address":"10.0.0.1/24"}`: Address{"g", "p", netip.MustParsePrefix("10.0.0.1/24")},

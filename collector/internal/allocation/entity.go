@@ -16,6 +16,8 @@ type entity struct {
 	Report          // Its Status is zero while there is no owner.
 	owner    *agent // Nil while no device reports the entity.
 	attached []*agent
+	site     Site
+	aliases  []*entity // The others at its site.
 
 	grant  *Grant
 	demand *demand
@@ -40,6 +42,12 @@ func (e *Engine) entity(guid string) *entity {
 
 // atHost returns what the host of the entity's grant says of it.
 func (x *entity) atHost() grant.Status { return x.demand.host.attachments[x.GUID] }
+
+// vouchedFor reports whether an operator's word stands in for the host's. A host
+// that can be told is told first, since afterwards nobody might.
+func (x *entity) vouchedFor() bool {
+	return x.grant.Forced && (!x.demand.host.Reachable || x.atHost().Ending(x.grant.Generation))
+}
 
 func (x *entity) reconcile(e *Engine) {
 	if e.entities[x.GUID] != x {
@@ -68,13 +76,17 @@ func (x *entity) reconcile(e *Engine) {
 // is the only place where a granted entity becomes free, and only the device's
 // word, or an operator's for a device that is gone, makes it so.
 func (e *Engine) review(x *entity) {
+	if moved := *x.grant; moved.Site != x.site {
+		moved.Site = x.site
+		e.setGrant(x, &moved)
+	}
 	g := x.grant
 	switch {
 	case x.Ended(g.Generation):
 		e.free(x, "")
 	case x.Generation == g.Generation && x.Host != x.demand.Host:
 		e.free(x, "an earlier manager granted it to another host")
-	case g.Forced && (x.owner == nil || (x.Fault != "" && x.Ending(g.Generation))):
+	case x.vouchedFor() && (x.owner == nil || (x.Fault != "" && x.Ending(g.Generation))):
 		e.free(x, "its device is gone")
 	case !g.live():
 	case x.Ending(g.Generation) || x.atHost().Ending(g.Generation):
@@ -121,17 +133,27 @@ func (e *Engine) reclaim(x *entity) (orders []Order) {
 	if !atHost.Ending(g.Generation) {
 		orders = x.order(grant.Host, host, order)
 	}
-	letGo := g.Forced || atHost.Ended(g.Generation)
+	letGo := x.vouchedFor() || atHost.Ended(g.Generation)
 	lost := !letGo && e.hostIsLost(x)
-	if quarantine := lost && x.owner != nil && !x.CutsOff; quarantine && g.State != yang.EntityStateQuarantined {
-		e.advance(x, yang.EntityStateQuarantined, "quarantine", "the host is unreachable, and the device cannot cut it off")
-	} else if letGo && g.State == yang.EntityStateQuarantined {
+	quarantine := x.forgotten() || (lost && x.owner != nil && !x.CutsOff)
+	if quarantined := g.State == yang.EntityStateQuarantined; quarantine && !quarantined {
+		e.advance(x, yang.EntityStateQuarantined, "quarantine", x.hazard())
+	} else if letGo && quarantined && !quarantine {
 		e.advance(x, yang.EntityStateReleasing, "release", "the quarantine is over")
 	}
 	if (letGo || (lost && x.CutsOff)) && !x.Ending(g.Generation) {
 		orders = append(orders, x.order(grant.Device, x.owner, order)...)
 	}
 	return orders
+}
+
+// hazard says why an entity cannot be freed, and what the operator can do.
+func (x *entity) hazard() string {
+	if x.forgotten() {
+		return "its agent has lost its state, and cannot revoke it; restore that state-dir, or wipe the entity by hand and release it with --force"
+	}
+	return "host " + x.demand.hostName() + " is unreachable, and the device cannot cut it off; " +
+		"bring its agent back, or power the host off and release it with --force"
 }
 
 func (e *Engine) hostIsLost(x *entity) bool {
@@ -194,7 +216,7 @@ func (e *Engine) send(x *entity, orders []Order) {
 
 func (e *Engine) reserve(x *entity, d *demand) {
 	e.setGrant(x, &Grant{
-		Entity: x.GUID, Demand: d.ID, State: yang.EntityStateReserved,
+		Entity: x.GUID, Site: x.site, Demand: d.ID, State: yang.EntityStateReserved,
 		Generation: max(x.Generation, d.host.attachments[x.GUID].Generation) + 1,
 		EntityID:   e.entityID(0), Token: e.cfg.NewToken(),
 	})
@@ -219,7 +241,7 @@ func (e *Engine) adopt(x *entity) {
 	}
 	e.putDemand(e.met(record))
 	e.setGrant(x, &Grant{
-		Entity: x.GUID, Demand: id, State: yang.EntityStateReserved,
+		Entity: x.GUID, Site: x.site, Demand: id, State: yang.EntityStateReserved,
 		Generation: x.Generation, EntityID: e.entityID(x.EntityID), Token: e.cfg.NewToken(),
 	})
 	e.auditEntity(x, "adopt", "the device has this grant, and the ledger lacked it")

@@ -51,6 +51,7 @@ type Grant struct {
 	// that the operator vouches for its host.
 	Returned bool `json:"returned,omitempty"`
 	Forced   bool `json:"forced,omitempty"`
+	Site     Site `json:"site,omitzero"`
 }
 
 // live reports whether the grant counts towards its demand.

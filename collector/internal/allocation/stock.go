@@ -55,11 +55,21 @@ func (s stock) matching(d *demand) (classes []*class) {
 	return classes
 }
 
-// restock puts an entity where it now belongs: on no shelf, on one, or among
-// that one's free entities.
+// restock follows any change of an entity, which bears on its aliases too.
 func (e *Engine) restock(x *entity) {
+	e.locate(x)
+	e.shelve(x)
+	for _, other := range x.aliases {
+		e.shelve(other)
+		e.touch(other)
+	}
+}
+
+// shelve puts an entity where it now belongs: on no shelf, on one, or among
+// that one's free entities.
+func (e *Engine) shelve(x *entity) {
 	var s *shelf
-	if _, drained := e.drains[x.Device]; x.owner != nil && x.owner.Reachable && x.Fault == "" && !drained {
+	if _, drained := e.drains[x.Device]; x.owner != nil && x.owner.Reachable && x.Fault == "" && !drained && x.predecessor() == nil {
 		s = e.stock.shelfFor(x)
 	}
 	free := s != nil && x.grant == nil && x.Phase == grant.Clear

@@ -120,6 +120,8 @@ func (e *Engine) entityRow(x *entity) *yang.PoolEntity {
 	}
 	if x.owner != nil {
 		row.Node, row.Simulated, row.SameMachine, row.CutsOff = phrase(x.owner.Name), new(x.Simulated), new(x.SameMachine), new(x.CutsOff)
+	} else if x.site != (Site{}) {
+		row.Node, row.Device, row.Name = phrase(x.site.Node), phrase(x.site.Device), phrase(x.site.Name)
 	}
 	if g, d := x.grant, x.demand; g != nil {
 		row.Kind, row.Host, row.HostGuid = d.Kind, phrase(d.hostName()), new(d.Host)
@@ -139,11 +141,15 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 		state = x.grant.State
 	case x.stocked:
 		return yang.EntityStateFree, ""
+	case x.predecessor() != nil:
+		return yang.EntityStateQuarantined, "request " + x.predecessor().Demand + " got it before its agent lost its state"
 	case x.Phase == grant.Clearing:
 		state = yang.EntityStateReleasing
 	}
 	_, drained := e.drains[x.Device]
 	switch {
+	case x.forgotten(), state == yang.EntityStateQuarantined && x.owner != nil && !x.demand.host.Reachable:
+		return state, x.hazard()
 	case x.owner == nil:
 		return state, "no device reports it"
 	case !x.owner.Reachable:
