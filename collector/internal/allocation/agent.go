@@ -18,9 +18,11 @@ type Agent struct {
 	Host          bool
 	// Reachable says that the report is current, and that orders can be sent.
 	Reachable bool
-	Epoch     uint64
-	Needs     []grant.Need
-	Ports     []Port
+	// Twin names another agent with the same GUID, which makes both unreachable.
+	Twin  string
+	Epoch uint64
+	Needs []grant.Need
+	Ports []Port
 }
 
 // A Port is a pool port, with the assigned address that is in force.
@@ -62,6 +64,14 @@ type agent struct {
 // machine is equal for agents that can share a same-machine entity.
 func (a *agent) machine() string { return cmp.Or(a.Machine, a.GUID) }
 
+// silence says why an agent is not reachable.
+func (a *agent) silence() string {
+	if a.Twin != "" {
+		return "has the same GUID as " + a.Twin + "; stop the one whose state-dir is a copy, and delete agent/pool there"
+	}
+	return "is unreachable"
+}
+
 func (e *Engine) agent(guid string) *agent {
 	a := e.agents[guid]
 	if a == nil {
@@ -82,7 +92,7 @@ func (e *Engine) SetAgent(report Agent) {
 	if report.Epoch > e.epoch || (report.Epoch == e.epoch && !a.ordered) {
 		e.epoch = report.Epoch + 1
 	}
-	if was.Name == a.Name && was.Node == a.Node && was.Machine == a.Machine && was.Host == a.Host && was.Reachable == a.Reachable {
+	if was.Name == a.Name && was.Node == a.Node && was.Machine == a.Machine && was.Host == a.Host && was.Reachable == a.Reachable && was.Twin == a.Twin {
 		return
 	}
 	e.hosts[was.Name] = without(e.hosts[was.Name], a)

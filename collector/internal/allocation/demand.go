@@ -200,7 +200,7 @@ func (d *demand) explain() string {
 	s, need := d.shortage, describe(d.Need, d.short())
 	switch {
 	case s.unreachable:
-		return fmt.Sprintf("host %s is unreachable", d.hostName())
+		return fmt.Sprintf("host %s %s", d.hostName(), d.host.silence())
 	case s.overQuota:
 		return fmt.Sprintf("%s needs %s, but holds %d and has a quota of %d", d.hostName(), need, d.host.held[d.Kind], s.usable)
 	case s.claimed > 0:

@@ -153,13 +153,13 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 	case x.owner == nil:
 		return state, "no device reports it"
 	case !x.owner.Reachable:
-		return state, "its device is unreachable"
+		return state, "its device " + x.owner.silence()
 	case len(x.sent) > 0 && e.agents[x.sent[0].Agent].refusal != "":
 		return state, e.agents[x.sent[0].Agent].refusal
 	case x.Err != "":
 		return state, "device: " + x.Err
 	case x.grant != nil && !x.demand.host.Reachable:
-		return state, "its host is unreachable"
+		return state, "its host " + x.demand.host.silence()
 	case x.grant != nil && x.atHost().Err != "":
 		return state, "host: " + x.atHost().Err
 	case x.Fault != "":

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -133,5 +134,27 @@ func TestNearestFollowsTheTopology(t *testing.T) {
 		if row := mib.Get(m.env.Served.Snapshot(mib.Self), &yang.PoolEntity{Guid: new(agentGUID[:35] + node)}); row.GetRequest() != "r"+node {
 			t.Errorf("the entity of the cabled node %s went to %q", node, row.GetRequest())
 		}
+	}
+}
+
+func TestAgentsWithOneGUIDGetNothingUntilTheCopyIsGone(t *testing.T) {
+	m := newManager(ignore, "a:1", "b:1")
+	twin := m.env.Targets.Snapshot("b:1").Begin()
+	twin.Put(&yang.PoolLocal{Guid: new(agentGUID), Name: new("gpu02")})
+	m.env.Targets.Publish("b:1", twin.Snapshot())
+	l := openLedger(t)
+	fixture.Run(t, func(ctx context.Context) error { return m.Run(ctx, l) })
+	edit := mib.Edit{Ops: []mib.Op{mib.Overwrite.Op(grant.Need{ID: "r", Kind: yang.PoolKindAi, Count: 1}.Row(agentGUID))}}
+	for _, silent := range []string{"", "a:1"} {
+		if silent != "" {
+			m.env.Targets.Publish(silent, m.env.Targets.Snapshot(silent).WithContact(mib.Contact{}))
+		}
+		if err := m.Edit(t.Context(), edit); err == nil || !strings.Contains(err.Error(), "has the same GUID as gpu0") {
+			t.Fatalf("with %q silent: %v", silent, err)
+		}
+	}
+	m.env.Targets.Publish("a:1", new(mib.Snapshot))
+	if err := m.Edit(t.Context(), edit); err != nil {
+		t.Error(err)
 	}
 }

@@ -110,7 +110,7 @@ func (o *observer) followTopology(txn *mib.Txn, delta mib.Delta) {
 func (o *observer) follow(txn *mib.Txn, guid string) {
 	s := o.sources[guid]
 	reachable := func(address string) bool { return s.snapshots[address].Contact().Fresh && !o.readOnly[address] }
-	if !reachable(s.address) {
+	if !reachable(s.address) && (s.snapshots[s.address] == nil || s.twin() == "") {
 		for _, address := range slices.Sorted(maps.Keys(s.snapshots)) {
 			if reachable(address) || s.snapshots[s.address] == nil {
 				s.address = address
@@ -122,7 +122,10 @@ func (o *observer) follow(txn *mib.Txn, guid string) {
 		delete(o.sources, guid)
 	}
 
-	o.engine.SetAgent(agentOf(guid, s.told, reachable(s.address)))
+	agent := agentOf(guid, s.told)
+	agent.Twin = s.twin()
+	agent.Reachable = reachable(s.address) && agent.Twin == ""
+	o.engine.SetAgent(agent)
 	for before, after := range mib.Changes[*yang.PoolEntity](delta) {
 		if after == nil {
 			o.engine.ForgetEntity(guid, before.GetGuid())
@@ -144,9 +147,23 @@ func (o *observer) follow(txn *mib.Txn, guid string) {
 			}
 		}
 		for _, row := range s.told.Rows(table) {
-			txn.Put(stamp(row, o.domain, !reachable(s.address)))
+			txn.Put(stamp(row, o.domain, !agent.Reachable))
 		}
 	}
+}
+
+// twin names an agent at another address that is not the one believed, though it
+// has its GUID. Orders that went now to one and now to the other would reach both.
+func (s *source) twin() string {
+	differ := func(a, b string) bool { return a != b && a != "" && b != "" }
+	name := func(s *mib.Snapshot) string { return mib.Get(s, &yang.PoolLocal{}).GetName() }
+	node := func(s *mib.Snapshot) string { return mib.Get(s, &yang.ComputeLocal{}).GetChassisId() }
+	for _, address := range slices.Sorted(maps.Keys(s.snapshots)) {
+		if other := s.snapshots[address]; differ(name(other), name(s.told)) || differ(node(other), node(s.told)) {
+			return name(other) + " at " + address
+		}
+	}
+	return ""
 }
 
 // stamp returns a target's row with its provenance, where it does not have it yet.
@@ -164,11 +181,11 @@ func stamp(row yang.Row, domain string, stale bool) yang.Row {
 	return row
 }
 
-func agentOf(guid string, s *mib.Snapshot, reachable bool) allocation.Agent {
+func agentOf(guid string, s *mib.Snapshot) allocation.Agent {
 	local := mib.Get(s, &yang.PoolLocal{})
 	a := allocation.Agent{
 		GUID: guid, Name: local.GetName(), Machine: local.GetMachine(), Epoch: local.GetEpoch(),
-		Node: mib.Get(s, &yang.ComputeLocal{}).GetChassisId(), Host: s.Len(hosts) > 0, Reachable: reachable,
+		Node: mib.Get(s, &yang.ComputeLocal{}).GetChassisId(), Host: s.Len(hosts) > 0,
 	}
 	for row := range mib.All[*yang.PoolRequest](s) {
 		a.Needs = append(a.Needs, grant.NeedOf(row))
