@@ -16,8 +16,9 @@ type demand struct {
 	Demand
 	scheduling
 	host     *agent
-	entities []*entity // Those granted to it, the oldest first.
-	live     int       // How many of them are reserved or active.
+	entities []*entity      // Those granted to it, the oldest first.
+	live     int            // How many of them are reserved or active.
+	failures map[string]int // By device, the grants given up since one last became active.
 	queued   bool
 	shortage shortage // Why it is in the queue.
 	stale    bool     // Whether its row must be published again.

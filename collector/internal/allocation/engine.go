@@ -19,6 +19,10 @@ import (
 const (
 	// retryAfter is how long an order may go without effect before it is repeated.
 	retryAfter = 2 * time.Second
+	// giveUpAfter is how long a new grant may keep failing before another entity
+	// takes its place. A demand tries at most triesPerDevice of a device's entities.
+	giveUpAfter    = 15 * time.Second
+	triesPerDevice = 2
 	// keepExpired is how long a request stays known after its lease.
 	keepExpired = 24 * time.Hour
 
@@ -226,7 +230,7 @@ func (e *Engine) setGrant(x *entity, g *Grant) {
 	}
 	d := x.demand
 	if g == nil {
-		d.entities, x.demand, x.hostLost = without(d.entities, x), nil, time.Time{}
+		d.entities, x.demand, x.hostLost, x.failing = without(d.entities, x), nil, time.Time{}, time.Time{}
 		delete(e.usedIDs, old.EntityID)
 		e.write(*old, true)
 	} else {

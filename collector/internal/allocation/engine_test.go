@@ -24,6 +24,7 @@ type bench struct {
 	shown     *mib.Snapshot
 	writes    []Write
 	addresses []Address
+	fails     func(Order) bool // Which grants the hardware fails; nil for none.
 }
 
 func newBench(t testing.TB, cfg Config, records ...Record) *bench {
@@ -65,6 +66,9 @@ func (b *bench) obey(o Order) {
 	status := grant.Status{Generation: o.Generation}
 	if !o.Release {
 		status.Phase, status.Host, status.TokenDigest, status.EntityID, status.Request = grant.Held, o.Host, o.Token.Digest(), o.EntityID, o.Request
+		if b.fails != nil && b.fails(o) {
+			status.Phase, status.Err = grant.Applying, "broken"
+		}
 	}
 	if report := b.entities[o.Entity].Report; o.Side == grant.Device {
 		report.Status = status

@@ -26,6 +26,7 @@ type entity struct {
 	stocked bool   // Whether it is among its shelf's free entities.
 
 	hostLost time.Time // When a release first found the host unreachable.
+	failing  time.Time // Since when a new grant has failed.
 	sent     []Order
 	retry    time.Time
 	stale    bool // Whether its row must be published again.
@@ -99,6 +100,38 @@ func (e *Engine) review(x *entity) {
 		renewed := *g
 		renewed.Token, renewed.State = e.cfg.NewToken(), yang.EntityStateReserved
 		e.setGrant(x, &renewed)
+	case g.Untried:
+		e.giveUp(x)
+	}
+}
+
+// giveUp releases a new grant that keeps failing, if its demand has another
+// entity to try. The same step then reserves that, while this one is not yet free.
+func (e *Engine) giveUp(x *entity) {
+	d, failure := x.demand, ""
+	for _, s := range [...]grant.Status{x.atHost(), x.Status} {
+		if s.Generation == x.grant.Generation && s.Phase == grant.Applying {
+			failure = cmp.Or(s.Err, failure)
+		}
+	}
+	switch {
+	case failure == "" || !d.host.Reachable:
+		x.failing = time.Time{}
+	case x.failing.IsZero():
+		x.failing = e.now
+		fallthrough
+	case e.now.Before(x.failing.Add(giveUpAfter)):
+		e.wake(x, x.failing.Add(giveUpAfter))
+	default:
+		if s := leastUsed(e.stock.matching(d), d.failures); s == nil || d.failures[s.device]+count(s.device == x.Device) >= triesPerDevice {
+			e.wake(x, e.now.Add(giveUpAfter))
+			return
+		}
+		if d.failures == nil {
+			d.failures = map[string]int{}
+		}
+		d.failures[x.Device]++
+		e.release(x, "it keeps failing: "+failure)
 	}
 }
 
@@ -119,6 +152,7 @@ func (e *Engine) register(x *entity) []Order {
 		order.Handle = x.Handle
 		return x.order(grant.Host, host, order)
 	case atHost.Phase == grant.Held && g.State != yang.EntityStateActive:
+		x.demand.failures = nil
 		e.advance(x, yang.EntityStateActive, "activate", atHost.LocalDevice)
 	}
 	return nil
@@ -218,7 +252,7 @@ func (e *Engine) reserve(x *entity, d *demand) {
 	e.setGrant(x, &Grant{
 		Entity: x.GUID, Site: x.site, Demand: d.ID, State: yang.EntityStateReserved,
 		Generation: max(x.Generation, d.host.attachments[x.GUID].Generation) + 1,
-		EntityID:   e.entityID(0), Token: e.cfg.NewToken(),
+		EntityID:   e.entityID(0), Token: e.cfg.NewToken(), Untried: true,
 	})
 	e.auditEntity(x, "reserve", "")
 }
@@ -254,7 +288,7 @@ func (e *Engine) release(x *entity, cause string) {
 
 func (e *Engine) advance(x *entity, state yang.EntityState, action, detail string) {
 	g := *x.grant
-	if g.State = state; !g.live() {
+	if g.State, g.Untried = state, false; !g.live() {
 		g.Token = ""
 	}
 	e.setGrant(x, &g)

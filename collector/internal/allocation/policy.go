@@ -19,6 +19,9 @@ func (e *Engine) place(d *demand, n int, classes []*class) {
 			n--
 		}
 	}
+	for n > 0 && len(d.failures) > 0 { // The policy's choice has not worked.
+		take(leastUsed(classes, d.failures), 1)
+	}
 	switch cmp.Or(d.Policy, e.cfg.Policy, yang.PoolPolicyNearest) {
 	case yang.PoolPolicySpread:
 		taken := map[string]int{}

@@ -51,7 +51,9 @@ type Grant struct {
 	// that the operator vouches for its host.
 	Returned bool `json:"returned,omitempty"`
 	Forced   bool `json:"forced,omitempty"`
-	Site     Site `json:"site,omitzero"`
+	// Untried says that it has never been active, so that nobody has data on it.
+	Untried bool `json:"untried,omitempty"`
+	Site    Site `json:"site,omitzero"`
 }
 
 // live reports whether the grant counts towards its demand.

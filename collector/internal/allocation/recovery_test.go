@@ -1,7 +1,9 @@
 package allocation
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/rackvane/rackvane/internal/grant"
 	"github.com/rackvane/rackvane/mib"
@@ -45,5 +47,54 @@ func TestForceStillTellsAHostThatListens(t *testing.T) {
 	b.must(b.try(func() error { return b.Return("r", "gone/0", true) }))
 	if status := b.agents["host"].attachments["gone/0"]; !status.Ended(1) || len(b.entities) > 0 {
 		t.Errorf("the host is left at %+v, with %d entities in the pool", status, len(b.entities))
+	}
+}
+
+func TestAGrantThatKeepsFailingIsPlacedElsewhere(t *testing.T) {
+	for _, side := range []grant.Side{grant.Device, grant.Host} {
+		b := newBench(t, Config{})
+		b.addDevice("near", 8, Report{})
+		b.addDevice("far", 2, Report{})
+		b.fails = func(o Order) bool { return o.Side == side && strings.HasPrefix(o.Entity, "near/") }
+		b.must(b.ask("near", grant.Need{ID: "r", Count: 2}))
+		b.wait(giveUpAfter - time.Second)
+		b.holds("r", "")
+		b.wait(time.Second)
+		b.holds("r", "far far")
+	}
+}
+
+func TestAHostThatAttachesNothingDoesNotWipeThePool(t *testing.T) {
+	b := newBench(t, Config{})
+	b.addDevice("a", 8, Report{})
+	b.addDevice("b", 8, Report{})
+	b.fails = func(o Order) bool { return o.Side == grant.Host }
+	b.must(b.ask("a", grant.Need{ID: "r", Count: 1}))
+	for range 20 {
+		b.wait(giveUpAfter)
+	}
+	var grants uint64
+	for _, x := range b.entities {
+		grants += x.Generation
+	}
+	if grants < 2 || grants > 2*triesPerDevice+1 {
+		t.Errorf("%d grants were tried on two devices", grants)
+	}
+}
+
+func TestAGrantThatWasActiveIsNeverGivenUp(t *testing.T) {
+	b := newBench(t, Config{})
+	b.addDevice("d", 2, Report{})
+	b.must(b.ask("d", grant.Need{ID: "r", Count: 1}))
+	records, err := RecordsOf(b.shown) // Restored, it is reserved again, with its holder's data.
+	b.must(err)
+	b = newBench(t, Config{}, records...)
+	b.addDevice("d", 2, Report{})
+	b.fails = func(Order) bool { return true }
+	for range 3 {
+		b.wait(giveUpAfter)
+	}
+	if g := b.entities["d/0"].grant; !g.live() || g.Generation != 1 {
+		t.Errorf("the grant is now %+v", g)
 	}
 }
