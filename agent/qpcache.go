@@ -36,6 +36,7 @@ func (a *Agent) setUpQPCache(cfg Config) error {
 	d.Editors[yang.TableFor[*yang.QpCacheRecording]()] = cache.Recorder
 	d.Go(cache.Run)
 	d.OnClose(cache.Close)
+	a.reloads = append(a.reloads, func(cfg Config) error { return cache.Reload(cfg.QPCache) })
 	return nil
 }
 

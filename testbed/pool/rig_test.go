@@ -87,7 +87,17 @@ func (r *rig) write(path, content string) {
 	}
 }
 
-func (p *process) start() {
+// reload rewrites a part of the settings, and sends SIGHUP.
+func (p *process) reload(old, with string) {
+	p.Helper()
+	p.settings = strings.Replace(p.settings, old, with, 1)
+	p.writeSettings()
+	if err := p.cmd.Process.Signal(syscall.SIGHUP); err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *process) writeSettings() {
 	p.Helper()
 	tls := p.certs["node"]
 	p.write(p.path(".yaml"), fmt.Sprintf(`%s
@@ -95,6 +105,11 @@ tls: {cert: %s, key: %s, ca: %s}
 users: [{name: node, role: admin, password: example}, {name: admin, role: admin}, {name: reader, role: reader}]
 gnmi: {listen: %q}
 `, p.settings, tls.Cert, tls.Key, tls.CA, p.address))
+}
+
+func (p *process) start() {
+	p.Helper()
+	p.writeSettings()
 	log, err := os.Create(p.path(".log"))
 	if err != nil {
 		p.Fatal(err)

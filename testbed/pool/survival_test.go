@@ -1,6 +1,7 @@
 package pool_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -157,4 +158,20 @@ func TestADeviceThatLostItsStateIsNotSharedOutAgain(t *testing.T) {
 	east.refuses("release --id a", "its agent has lost its state")
 	east.must("release --id a --force")
 	east.must("allocate --id b --host gpu02 --kind ai --count 4")
+}
+
+func TestAHostChangesItsDemandsOnSIGHUP(t *testing.T) {
+	t.Parallel()
+	east, _, gpu01, _ := newRig(t).smallDomain(acc0)
+	gpu01.reload("host: true", "host: true, demands: [{id: own, kind: ai, count: 3}]")
+	east.await(tally{"hosts": 2, "acc0 active gpu01": 3, "acc0 free": 1})
+	gpu01.reload("count: 3", "count: 1")
+	east.await(tally{"hosts": 2, "acc0 active gpu01": 1, "acc0 free": 3})
+	gpu01.reload("host: true", "host: true, ports: [none0]")
+	testenv.Eventually(t, func() error {
+		if !strings.Contains(gpu01.log(), "only demands change") {
+			return errors.New("the log does not ask for a restart")
+		}
+		return nil
+	})
 }

@@ -5,9 +5,11 @@ package pool
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"sync"
 	"time"
 
@@ -71,9 +73,7 @@ func Open(cfg Config, name, dir string, store *mib.Store, log *slog.Logger) (*Me
 		if cfg.Host {
 			txn.Put(&yang.PoolHost{Guid: &m.guid, Name: &m.name})
 		}
-		for _, need := range needs {
-			txn.Put(need.Row(m.name))
-		}
+		m.showNeeds(txn, needs)
 		for _, port := range cfg.Ports {
 			txn.Put(m.portRow(port))
 		}
@@ -82,6 +82,31 @@ func Open(cfg Config, name, dir string, store *mib.Store, log *slog.Logger) (*Me
 		}
 	})
 	return m, nil
+}
+
+func (m *Member) showNeeds(txn *mib.Txn, needs []grant.Need) {
+	rows := make([]*yang.PoolRequest, len(needs))
+	for i, need := range needs {
+		rows[i] = need.Row(m.name)
+	}
+	mib.Replace(txn, rows)
+}
+
+// Reload takes new demands, unless other settings have changed too: the new ones
+// may rest on those. m may be nil.
+func (m *Member) Reload(cfg Config) error {
+	needs, err := cfg.check()
+	if err != nil || (m == nil && cfg.empty()) {
+		return err
+	}
+	if m != nil {
+		cfg.Demands, cfg.Interval = m.cfg.Demands, cmp.Or(cfg.Interval, defaultInterval)
+	}
+	if m == nil || !reflect.DeepEqual(cfg, m.cfg) {
+		return errors.New("of pool, only demands change while the agent runs; restart it, which keeps its grants")
+	}
+	m.store.Update(func(txn *mib.Txn) { m.showNeeds(txn, needs) })
+	return nil
 }
 
 func (m *Member) openBackends(env backend.Env) (err error) {

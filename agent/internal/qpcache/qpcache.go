@@ -10,8 +10,10 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
@@ -32,7 +34,7 @@ type Cache struct {
 	Recorder *Recorder
 
 	cfg      Config
-	settings *yang.QpCachePolicy
+	settings atomic.Pointer[yang.QpCachePolicy]
 	nodeName string
 	store    *mib.Store
 	log      *slog.Logger
@@ -55,9 +57,10 @@ func New(cfg Config, nodeName string, store *mib.Store, log *slog.Logger) (*Cach
 		return nil, fmt.Errorf("qp-cache.services: %w", err)
 	}
 	c := &Cache{
-		Recorder: newRecorder(store), cfg: cfg, settings: settings, nodeName: nodeName, store: store, log: log,
+		Recorder: newRecorder(store), cfg: cfg, nodeName: nodeName, store: store, log: log,
 		devices: rdma.NewSampler(namer).Sample, monitors: map[string]*monitor{}, admission: share.NewServer(),
 	}
+	c.settings.Store(settings)
 	if cfg.Kernel != nil && !*cfg.Kernel {
 		c.devices = func() ([]rdma.Device, error) { return nil, nil }
 	}
@@ -67,6 +70,19 @@ func New(cfg Config, nodeName string, store *mib.Store, log *slog.Logger) (*Cach
 		}
 	}
 	return c, nil
+}
+
+// Reload puts a new policy in force at the next sample.
+func (c *Cache) Reload(cfg Config) error {
+	settings, err := qppolicy.Parse(cfg.Settings)
+	if err != nil {
+		return err
+	}
+	c.settings.Store(settings)
+	if cfg.Settings = c.cfg.Settings; !reflect.DeepEqual(cfg, c.cfg) {
+		return errors.New("of qp-cache, only threshold, hysteresis, mode and protected change while the agent runs; restart it")
+	}
+	return nil
 }
 
 // Close frees the admission socket.
@@ -184,7 +200,7 @@ func (c *Cache) nicConfig(name string) NICConfig {
 // publish puts the configuration in force, and shows the result.
 func (c *Cache) publish() {
 	snapshot := c.store.Snapshot(mib.Self)
-	policy := qppolicy.Merge(qppolicy.Defaults(), c.settings, mib.Get(snapshot, &yang.QpCachePolicy{}))
+	policy := qppolicy.Merge(qppolicy.Defaults(), c.settings.Load(), mib.Get(snapshot, &yang.QpCachePolicy{}))
 	rules := share.Rules{Protected: qppolicy.Protected(policy)}
 	names := slices.Sorted(maps.Keys(c.monitors))
 	for _, name := range names {

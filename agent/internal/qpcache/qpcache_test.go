@@ -258,3 +258,18 @@ func TestBadSettingIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestReloadChangesThePolicy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := start(t, Config{}, busyDevice)
+		cfg := c.cfg
+		cfg.Mode = "swap"
+		if err := c.Reload(cfg); err != nil || c.after(1).Mode != yang.QpModeSwap {
+			t.Errorf("mode %v: %v", c.after(0).Mode, err)
+		}
+		cfg.Capacity = 7
+		if err := c.Reload(cfg); err == nil || !strings.Contains(err.Error(), "restart") {
+			t.Errorf("a new capacity: %v", err)
+		}
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"container/heap"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -113,15 +114,13 @@ func (s *scheduling) schedule() *scheduling { return s }
 // raised it to epoch, or an earlier manager may have changed them since.
 func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 	e := &Engine{
-		cfg: cfg, epoch: epoch,
+		epoch:  epoch,
 		agents: map[string]*agent{}, hosts: map[string][]*agent{}, entities: map[string]*entity{},
 		devices: map[string][]*entity{}, demands: map[string]*demand{}, drains: map[string]Drain{},
 		quotas: map[quotaKey]int{}, nodes: map[string]*node{}, usedIDs: map[uint32]bool{},
 		sites: map[Site]*entity{}, stock: stock{}, book: addressBook{used: map[netip.Addr]bool{}},
 	}
-	for _, q := range cfg.Quotas {
-		e.quotas[quotaKey{q.Host, q.Kind, true}] = q.Limit
-	}
+	e.Configure(cfg)
 	var grants []Grant
 	for _, record := range records {
 		switch r := record.(type) {
@@ -148,6 +147,18 @@ func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 	}
 	e.view.writes, e.decision.Writes = e.decision.Writes, nil
 	return e, nil
+}
+
+// Configure puts settings in force.
+func (e *Engine) Configure(cfg Config) {
+	e.cfg, e.mayServe = cfg, len(e.queue) > 0
+	maps.DeleteFunc(e.quotas, func(key quotaKey, _ int) bool { return key.inSettings })
+	for _, q := range cfg.Quotas {
+		e.quotas[quotaKey{q.Host, q.Kind, true}] = q.Limit
+	}
+	for _, guid := range slices.Sorted(maps.Keys(e.agents)) {
+		e.touch(e.agents[guid])
+	}
 }
 
 // Step reconciles what has changed, or has come due by now.

@@ -48,10 +48,11 @@ var (
 
 // A Manager is a domain's management host.
 type Manager struct {
-	cfg   allocation.Config
-	env   Env
-	calls chan call
-	epoch atomic.Uint64
+	cfg        atomic.Pointer[allocation.Config]
+	configured chan struct{}
+	env        Env
+	calls      chan call
+	epoch      atomic.Uint64
 }
 
 // A call is an operator's edit on its way to the engine.
@@ -62,7 +63,18 @@ type call struct {
 
 // New returns a manager that has no ledger yet.
 func New(cfg allocation.Config, env Env) *Manager {
-	return &Manager{cfg: cfg, env: env, calls: make(chan call)}
+	m := &Manager{configured: make(chan struct{}, 1), env: env, calls: make(chan call)}
+	m.cfg.Store(&cfg)
+	return m
+}
+
+// Configure puts new settings in force, for the same domain.
+func (m *Manager) Configure(cfg allocation.Config) {
+	m.cfg.Store(&cfg)
+	select {
+	case m.configured <- struct{}{}:
+	default:
+	}
 }
 
 // Epoch returns the epoch under which the manager runs, or 0 while it does not.
@@ -135,7 +147,7 @@ func (m *Manager) lead(ctx context.Context, l ledger.Ledger) error {
 
 func (m *Manager) localRow(reason string) *yang.PoolLocal {
 	reason = text.Truncate(text.Clean(reason), 1024)
-	return &yang.PoolLocal{Name: grant.Leaf(m.cfg.Domain), Epoch: new(m.Epoch()), Reason: grant.Leaf(reason)}
+	return &yang.PoolLocal{Name: grant.Leaf(m.cfg.Load().Domain), Epoch: new(m.Epoch()), Reason: grant.Leaf(reason)}
 }
 
 func (m *Manager) refuseFor(ctx context.Context, pause time.Duration, cause error) {
@@ -166,10 +178,10 @@ func (m *Manager) begin(ctx context.Context, l ledger.Ledger) (*term, error) {
 		return nil, err
 	}
 	t := &term{Manager: m, ledger: l, stored: contents.Epoch}
-	if t.engine, err = resume(m.cfg, contents); err != nil {
+	if t.engine, err = resume(*m.cfg.Load(), contents); err != nil {
 		return nil, fmt.Errorf("the pool's ledger is damaged (%w); run `rackvane pool restore`", err)
 	}
-	t.observer = newObserver(m.env, m.cfg.Domain, t.engine)
+	t.observer = newObserver(m.env, m.cfg.Load().Domain, t.engine)
 	m.env.Served.Update(func(txn *mib.Txn) {
 		local := yang.TableFor[*yang.PoolLocal]()
 		for _, table := range local.Module.Tables {
@@ -212,6 +224,8 @@ func (t *term) run(ctx context.Context) error {
 		case <-alarm.C:
 		case <-t.observer.agents.Ready():
 		case <-t.observer.topology.Ready():
+		case <-t.configured:
+			t.engine.Configure(*t.cfg.Load())
 		case outcome := <-couriers.outcomes:
 			t.engine.SetRefusal(outcome.agent, outcome.refusal)
 		case received := <-t.calls:

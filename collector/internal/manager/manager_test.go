@@ -158,3 +158,25 @@ func TestAgentsWithOneGUIDGetNothingUntilTheCopyIsGone(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestNewSettingsServeTheQueue(t *testing.T) {
+	m, l := newManager(ignore, "a:1"), openLedger(t)
+	open := *m.cfg.Load()
+	shut := open
+	shut.Quotas = []allocation.Quota{{Host: allocation.EveryHost, Kind: yang.PoolKindAi}}
+	m.Configure(shut)
+	fixture.Run(t, func(ctx context.Context) error { return m.Run(ctx, l) })
+	holder := func() string {
+		return mib.Get(m.env.Served.Snapshot(mib.Self), &yang.PoolEntity{Guid: new(entityGUID)}).GetRequest()
+	}
+	if err := m.Edit(t.Context(), request("r")); err != nil || holder() != "" {
+		t.Fatalf("under a quota of 0, the holder is %q: %v", holder(), err)
+	}
+	m.Configure(open)
+	testenv.Eventually(t, func() error {
+		if holder() != "r" {
+			return errors.New("the request still waits")
+		}
+		return nil
+	})
+}

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/qppolicy"
@@ -28,7 +29,7 @@ const (
 // A Manager compares each agent's configuration, as read from it, with what it
 // should be. So whichever side restarts, and whatever it lost, the two converge.
 type Manager struct {
-	// Settings is the lowest layer of the domain's policy.
+	// Settings is the lowest layer of the domain's policy, until Configure is called.
 	Settings *yang.QpCachePolicy
 	// Store is the collector's own tree, and Targets the agents', by address.
 	Store, Targets *mib.Store
@@ -38,6 +39,7 @@ type Manager struct {
 	Leading func() bool
 	Log     *slog.Logger
 
+	reloaded  atomic.Pointer[yang.QpCachePolicy]
 	nodes     map[string]*node
 	nodeAt    map[string]*node // by address
 	targets   map[string]*mib.Snapshot
@@ -51,9 +53,22 @@ type outcome struct {
 	err  error
 }
 
+func (m *Manager) settings() *yang.QpCachePolicy { return cmp.Or(m.reloaded.Load(), m.Settings) }
+
+// Configure puts new settings in force within a second, or refuses them.
+func (m *Manager) Configure(settings *yang.QpCachePolicy) error {
+	err := check(settings, m.Store.Snapshot(mib.Self))
+	if err == nil {
+		m.reloaded.Store(settings)
+	}
+	return err
+}
+
 // Check refuses defaults and overrides that, together, no agent would take.
-func (m *Manager) Check(proposed *mib.Snapshot) error {
-	defaults := qppolicy.Merge(m.Settings, mib.Get(proposed, &yang.QpCachePolicy{}))
+func (m *Manager) Check(proposed *mib.Snapshot) error { return check(m.settings(), proposed) }
+
+func check(settings *yang.QpCachePolicy, proposed *mib.Snapshot) error {
+	defaults := qppolicy.Merge(settings, mib.Get(proposed, &yang.QpCachePolicy{}))
 	if err := qppolicy.Check(defaults); err != nil {
 		return fmt.Errorf("%s/%w", policyTable.Path(), err)
 	}
@@ -77,8 +92,8 @@ func (m *Manager) Run(ctx context.Context) error {
 	retry := time.NewTicker(time.Second)
 	defer retry.Stop()
 
-	for {
-		due := map[*node]bool{}
+	for settings := m.settings(); ; {
+		due, all := map[*node]bool{}, false
 		select {
 		case <-ctx.Done():
 			return nil
@@ -88,14 +103,19 @@ func (m *Manager) Run(ctx context.Context) error {
 			}
 		case <-configuration.Ready():
 			configuration.Take()
-			for _, n := range m.nodes {
-				due[n] = true
-			}
+			all = true
 		case o := <-m.outcomes:
 			m.settle(o)
 			due[o.node] = true
 		case <-retry.C:
 			maps.Copy(due, m.unsettled)
+			latest := m.settings()
+			all, settings = latest != settings, latest
+		}
+		if all {
+			for _, n := range m.nodes {
+				due[n] = true
+			}
 		}
 		m.update(ctx, due)
 	}
@@ -169,7 +189,7 @@ func (m *Manager) steer(ctx context.Context, own *mib.Snapshot, n *node, address
 	var wanted *mib.Snapshot
 	var ops []mib.Op
 	if len(nics) > 0 && target.Contact().Fresh {
-		wanted = decide(policyFor(m.Settings, own, nics[0]), nics)
+		wanted = decide(policyFor(m.settings(), own, nics[0]), nics)
 		ops = correction(target, wanted)
 	}
 	if len(ops) == 0 {

@@ -172,3 +172,17 @@ func TestCheckSeesLayersTogether(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNewSettingsReachTheAgents(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDomain(t)
+		d.report(500)
+		if err := d.Configure(&yang.QpCachePolicy{Threshold: new(uint32(100))}); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Second)
+		if synctest.Wait(); d.shown().Mode != swap {
+			t.Errorf("at 500 under a threshold of 100, the mode is %v", d.shown().Mode)
+		}
+	})
+}
