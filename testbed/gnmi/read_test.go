@@ -213,6 +213,23 @@ func TestGet(t *testing.T) {
 	}
 }
 
+func TestGetCountsAsConfigurationOnlyWhatCanBeSet(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) { delete(r.source.Editors, yang.TableFor[*yang.ComputeConfig]()) })
+	r.put(&yang.ComputeConfig{Offer: new(true)})
+	r.store.Publish("a", r.store.Snapshot(mib.Self))
+	client := r.stock(t, r.issue("nms"))
+	for request, want := range map[string]string{
+		"path{`/compute/config`} type:CONFIG":                    "NotFound",
+		"path{`/compute/config`} type:STATE":                     `/compute/config=json:{"offer":true}`,
+		"prefix{target:'a'} path{`/compute/config`} type:CONFIG": `a@/compute/config=json:{"offer":true}`,
+	} {
+		if got := get(t, client, request); !slices.Equal(got, []string{want}) {
+			t.Errorf("%s: got %q, want %q", request, got, want)
+		}
+	}
+}
+
 func TestGetWalksAView(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -24,7 +24,7 @@ func (s *Server) Get(ctx context.Context, request *gpb.GetRequest) (*gpb.GetResp
 	if err := s.checkRead(request.GetEncoding(), len(request.GetPath()), request.GetUseModels()); err != nil {
 		return nil, err
 	}
-	r := &reply{request: request, views: s.cfg.Views, scope: s.scopeOf(request.GetPrefix()), now: time.Now()}
+	r := &reply{request: request, views: s.cfg.Views, scope: s.scopeOf(request.GetPrefix()), writable: s.cfg.Datastore.Writable, now: time.Now()}
 	targets, err := r.scope.targets(s.cfg.Store)
 	if err != nil {
 		return nil, err
@@ -49,11 +49,12 @@ func (s *Server) Get(ctx context.Context, request *gpb.GetRequest) (*gpb.GetResp
 
 // A reply gathers a GetResponse, and gives up as soon as it is too large.
 type reply struct {
-	request *gpb.GetRequest
-	views   []View
-	scope   scope
-	trees   []mib.Delta
-	now     time.Time
+	request  *gpb.GetRequest
+	views    []View
+	scope    scope
+	writable func(*yang.Table) bool
+	trees    []mib.Delta
+	now      time.Time
 
 	updates       []*gpb.Update // Of the notification that comes next.
 	notifications []*gpb.Notification
@@ -75,7 +76,7 @@ func (r *reply) addPath(relative *gpb.Path) error {
 			return status.Errorf(codes.InvalidArgument, "a Get may have %d paths under /%s; ask for their parent", maxViewPaths, view.Root)
 		}
 	}
-	patterns = slices.DeleteFunc(patterns, func(p gnmiwire.Pattern) bool { return !r.wants(p.Table.Config) })
+	patterns = slices.DeleteFunc(patterns, func(p gnmiwire.Pattern) bool { return !r.wants(r.isConfig(p.Table)) })
 
 	before := len(r.notifications)
 	for _, tree := range r.trees {
@@ -95,6 +96,12 @@ func (r *reply) addPath(relative *gpb.Path) error {
 		return status.Errorf(codes.NotFound, "%s has no data", gnmiwire.Describe(path))
 	}
 	return nil
+}
+
+// isConfig counts as state what this role only shows of another's configuration,
+// so that what a client gets as configuration it can also set.
+func (r *reply) isConfig(table *yang.Table) bool {
+	return table.Config && (r.scope.target != mib.Self || r.writable(table))
 }
 
 func (r *reply) wants(config bool) bool {
