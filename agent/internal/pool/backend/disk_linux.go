@@ -87,10 +87,8 @@ func (d *disks) open(entity string, export func(string) error) error {
 }
 
 func (d *disks) checkUnused(found disk, users []diskUser, searchProcesses bool) error {
-	for _, user := range users {
-		if strings.HasPrefix(user.place, found.place) || strings.HasPrefix(found.place, user.place) {
-			return inUse(found.path, user.name)
-		}
+	if err := found.checkUsers(users); err != nil {
+		return err
 	}
 	f, err := found.openAlone(os.O_RDONLY)
 	if err != nil {
@@ -117,7 +115,8 @@ func inUse(path, user string) error {
 func (d *disks) wipe(ctx context.Context, entity, identity string) error {
 	found, err := d.find(entity)
 	if err == nil {
-		err = found.is(identity)
+		// A claim from a restored state-dir may be older than the disk's export.
+		err = cmp.Or(found.is(identity), found.checkUsers(kernelUsers()))
 	}
 	if err != nil {
 		return err
@@ -237,6 +236,15 @@ func (d disk) openAlone(flag int) (*os.File, error) {
 }
 
 type diskUser struct{ name, place string }
+
+func (d disk) checkUsers(users []diskUser) error {
+	for _, user := range users {
+		if strings.HasPrefix(user.place, d.place) || strings.HasPrefix(d.place, user.place) {
+			return inUse(d.path, user.name)
+		}
+	}
+	return nil
+}
 
 // kernelUsers lists the drivers that use a disk without claiming it.
 func kernelUsers() []diskUser {

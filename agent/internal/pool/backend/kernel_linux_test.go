@@ -145,6 +145,15 @@ func testDisksInUse(t *testing.T) {
 		r.revoke(g)
 		wantContent(t, g.Entity, filling)
 	}
+
+	// A restored state-dir has the claim of a grant before the one that is exported.
+	claims, earlier := &d.(*claimedDevice).claims, r.newGrant(exported, 0)
+	current, err := claims.load(exported)
+	must(t, err)
+	must(t, claims.save(claim{Entity: exported, Grant: earlier.id(), Identity: current.Identity}))
+	wantError(t, d.Revoke(t.Context(), earlier), "in use by the NVMe target")
+	wantContent(t, exported, filling)
+	must(t, claims.save(current))
 }
 
 func testSRIOV(t *testing.T) {
