@@ -24,12 +24,21 @@ func (c *canvas) drawCables() {
 		classes := "cable" + b.classes()
 		if b.a == c.Selected || b.b == c.Selected {
 			classes += " chosen"
-		} else if len(bundles) > maxBoldCables {
+		} else if len(bundles) > maxBoldCables || (passesRows(c.at[b.a], c.at[b.b]) && !b.links[0].GetCrossDomain()) {
 			classes += " faint"
 		}
 		fmt.Fprintf(&c.cables, `<path class="%s" d="%s"><title>%s</title></path>`+"\n", classes, route(c.at[b.a], c.at[b.b]), escape(b.describe()))
 	}
+	for _, ends := range c.Lost {
+		if a, b := c.at[ends[0]], c.at[ends[1]]; a.w > 0 && b.w > 0 && a != b {
+			fmt.Fprintf(&c.cables, `<path class="cable lost" d="%s"><title>lost: %s – %s</title></path>`+"\n",
+				route(a, b), escape(ends[0].Label()), escape(ends[1].Label()))
+		}
+	}
 }
+
+// passesRows reports whether a cable between two cards must run behind others.
+func passesRows(a, b rect) bool { return max(a.y-b.y, b.y-a.y) > 2*(tierGap+cardHeight) }
 
 func (c *canvas) bundles() []*bundle {
 	var all []*bundle

@@ -48,17 +48,21 @@ func (c *canvas) areaInDetail(a *area, width int) box {
 		}
 		rows = append(rows, centredFlow(each(tier, c.card), width, gap))
 	}
-	var placed, loose []box
+	var placed, bare, loose []box
 	for _, pod := range a.pods {
 		placed = append(placed, c.areaInDetail(pod, width))
 	}
 	for _, b := range a.blocks {
-		if b.loose {
+		switch {
+		case b.loose:
 			loose = append(loose, c.looseBlock(b, width))
-		} else {
+		case len(b.hosts) == 0:
+			bare = append(bare, c.blockInDetail(b, width))
+		default:
 			placed = append(placed, c.blockInDetail(b, width))
 		}
 	}
+	placed = append(placed, bare...)
 	return stack(tierGap, append(rows, stack(14, centredFlow(placed, width, 10), centredFlow(loose, width, 10)))...)
 }
 

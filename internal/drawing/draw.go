@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/rackvane/rackvane/internal/fabric"
@@ -37,7 +38,9 @@ type Options struct {
 	Open *fabric.Node
 	// Selected is marked, with its cables.
 	Selected *fabric.Node
-	Class    Class
+	// Lost holds the ends of cables that have lately gone.
+	Lost  [][2]*fabric.Node
+	Class Class
 	// Width is what the layout aims for, in pixels.
 	Width int
 	// Link makes a drawing for a page. It returns the address that selects a node,
@@ -59,12 +62,16 @@ type canvas struct {
 	placed    []*fabric.Node
 	at        map[*fabric.Node]rect
 	trunked   map[*block]bool
+	bereft    map[*fabric.Node]bool // The ends of Lost.
 }
 
 // Draw returns an SVG element.
 func (s *Scene) Draw(o Options) []byte {
 	o.Width = min(max(cmp.Or(o.Width, DefaultWidth), MinWidth), MaxWidth)
-	c := &canvas{Scene: s, Options: o, at: map[*fabric.Node]rect{}, trunked: map[*block]bool{}}
+	c := &canvas{Scene: s, Options: o, at: map[*fabric.Node]rect{}, trunked: map[*block]bool{}, bereft: map[*fabric.Node]bool{}}
+	for _, ends := range o.Lost {
+		c.bereft[ends[0]], c.bereft[ends[1]] = true, true
+	}
 	var whole box
 	switch {
 	case len(s.Nodes) == 0:
@@ -123,7 +130,7 @@ func (c *canvas) frame(class, title, caption string, inner box, top int) box {
 		title = fit(title, (at.w-2*margin)/9)
 		room := (at.w - 2*margin - 9*utf8.RuneCountInString(title)) / 6
 		fmt.Fprintf(&c.nodes, `<text x="%d" y="%d"><title>%s</title><tspan class="%s-title">%s</tspan><tspan dx="10" class="caption">%s</tspan></text>`,
-			at.x+margin, at.y+22, escape(caption), class, escape(title), escape(fit(caption, room)))
+			at.x+margin, at.y+22, escape(caption), class, escape(title), escape(fitList(caption, room)))
 	})
 }
 
@@ -149,6 +156,14 @@ func fit(s string, characters int) string {
 	}
 	head := (characters - 1) / 2
 	return string(runes[:head]) + "…" + string(runes[len(runes)-(characters-1-head):])
+}
+
+// fitList drops the first parts of a summary until it fits, since trouble comes last.
+func fitList(s string, characters int) string {
+	for utf8.RuneCountInString(s) > characters && s != "" {
+		_, s, _ = strings.Cut(s, " · ")
+	}
+	return s
 }
 
 // tiersOf returns switches by tier, the highest first.
@@ -189,7 +204,7 @@ func (c *canvas) legend(width int) box {
 	})
 	return flow([]box{
 		scale, swatch("none", "not on offer"), swatch("fault", "fault"), swatch("stale", "stale"), swatch("switch", "switch"),
-		swatch("gap", "lacks a cable"), line("cross", "cross-domain"), line("listed", "listed only"), line("old", "stale cable"),
+		swatch("gap", "lacks a cable"), line("lost", "lost"), line("cross", "cross-domain"), line("listed", "listed"), line("old", "stale"),
 		entry("simulated", 18, func(at rect) { c.label(at.right(), at.y+10, "tag", "SIM") }),
 	}, width, 10)
 }

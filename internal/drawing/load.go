@@ -21,7 +21,7 @@ const (
 	CPUs
 )
 
-var classNames = [...]struct{ key, noun string }{{"auto", "Auto"}, {"gpus", "GPUs"}, {"dedicated", "accel."}, {"cpus", "CPUs"}}
+var classNames = [...]struct{ key, noun string }{{"auto", ""}, {"gpus", "GPUs"}, {"dedicated", "accel."}, {"cpus", "CPUs"}}
 
 // ParseClass is the inverse of String. It takes "" for Main.
 func ParseClass(key string) (Class, error) {
@@ -51,10 +51,14 @@ func LoadOf(n *yang.TopologyNode, class Class) Load {
 	case CPUs:
 		return Load{class, uint64(n.GetGeneralRemaining()), uint64(n.GetGeneralMax())}
 	}
-	return firstPresent(func(class Class) Load { return LoadOf(n, class) })
+	return Main.Choose(func(class Class) Load { return LoadOf(n, class) })
 }
 
-func firstPresent(loadOf func(Class) Load) (load Load) {
+// Choose returns the load of this class or, for Main, the first that exists.
+func (c Class) Choose(loadOf func(Class) Load) (load Load) {
+	if c != Main {
+		return loadOf(c)
+	}
 	for class := GPUs; class <= CPUs && load.Max == 0; class++ {
 		load = loadOf(class)
 	}
@@ -64,7 +68,7 @@ func firstPresent(loadOf func(Class) Load) (load Load) {
 // sum adds up nodes by the rules of /topology/totals.
 func sum(nodes []*fabric.Node, class Class) Load {
 	if class == Main {
-		return firstPresent(func(class Class) Load { return sum(nodes, class) })
+		return Main.Choose(func(class Class) Load { return sum(nodes, class) })
 	}
 	total := Load{Class: class}
 	for _, n := range nodes {

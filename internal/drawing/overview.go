@@ -20,13 +20,21 @@ const (
 // each switch above it. No cables are drawn.
 func (c *canvas) overview() box {
 	return flow(each(c.domains, func(domain *area) box {
-		return c.frame("domain", domain.name, summary(domain.nodes, c.Class), c.areaInTiles(domain, c.Width-28), 36)
+		return widened(c.frame("domain", domain.name, summary(domain.nodes, c.Class), c.areaInTiles(domain, c.Width-24), 36), c.Width)
 	}), c.Width, 14)
+}
+
+// widened gives the whole width to a frame that takes most of it.
+func widened(frame box, width int) box {
+	if 3*frame.w > 2*width {
+		frame.w = width
+	}
+	return frame
 }
 
 func (c *canvas) areaInTiles(a *area, width int) box {
 	pods := flow(each(a.pods, func(pod *area) box {
-		return c.frame("pod", pod.name, summary(pod.nodes, c.Class), c.areaInTiles(pod, width-24), 32)
+		return widened(c.frame("pod", pod.name, summary(pod.nodes, c.Class), c.areaInTiles(pod, width-24), 32), width)
 	}), width, 10)
 	tiles := flow(each(a.blocks, c.tile), width, tileGap)
 	width = min(width, max(pods.w, tiles.w, 400))
@@ -84,7 +92,7 @@ func (c *canvas) tile(b *block) box {
 func (c *canvas) addHosts(marks *cells, b *block, x, y, columns int) {
 	for i, host := range b.hosts {
 		style := look(host, c.Class)
-		if c.gaps[host] != nil && style != "fault" && style != "stale" {
+		if c.lacksCable(host) && style != "fault" && style != "stale" {
 			style = "gap"
 		}
 		marks.add(rect{x + i%columns*cellPitch, y + i/columns*cellPitch, cellPitch - 1, cellPitch - 1}, style)
@@ -98,11 +106,13 @@ func (c *canvas) trouble(nodes []*fabric.Node) string {
 		return " has-fault"
 	case found.stale > 0:
 		return " has-stale"
-	case slices.ContainsFunc(nodes, func(n *fabric.Node) bool { return c.gaps[n] != nil }):
+	case slices.ContainsFunc(nodes, c.lacksCable):
 		return " has-gap"
 	}
 	return ""
 }
+
+func (c *canvas) lacksCable(n *fabric.Node) bool { return c.gaps[n] != nil || c.bereft[n] }
 
 // cells gathers rectangles into one path for each style class, so that a browser
 // holds a few elements for a leaf group and not one for each node.

@@ -36,7 +36,7 @@ type area struct {
 
 // A block is a leaf group, or nodes that have none.
 type block struct {
-	name, domain  string
+	name          string
 	loose         bool
 	leaves, hosts []*fabric.Node
 }
@@ -124,7 +124,7 @@ func (s *Scene) addBlocks(a *area, like block, nodes []*fabric.Node) {
 	slices.SortStableFunc(nodes, func(x, y *fabric.Node) int { return cmp.Compare(y.Tier, x.Tier) })
 	for i, part := range slices.Collect(slices.Chunk(nodes, maxBlockNodes)) {
 		b := new(like)
-		if b.domain = part[0].GetDomain(); i > 0 {
+		if i > 0 {
 			b.name = fmt.Sprintf("%s (%d)", b.name, i+1)
 		}
 		for _, n := range part {
@@ -176,9 +176,9 @@ func (s *Scene) around(n *fabric.Node) *area {
 	a, b := &area{name: n.GetDomain()}, s.blockOf[n]
 	switches, centre := map[*fabric.Node]bool{}, []*fabric.Node{n}
 	if b == nil {
-		switches[n] = true
+		a.name, switches[n] = a.name+" / "+n.Label(), true
 	} else {
-		a.blocks, centre = []*block{b}, b.nodes()
+		a.name, a.blocks, centre = a.name+" / "+b.name, []*block{b}, b.nodes()
 	}
 	for _, member := range centre {
 		for peer := range member.Peers() {

@@ -3,26 +3,31 @@ package dashboard
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
+
+// lostFor is how long a cable that has gone stays on the map.
+const lostFor = time.Hour
 
 // changes lists the newest entries of the history, of one node if an ID is given.
 // A wide list has a column for each part of an entry.
 func (r reader) changes(id string, limit int, wide bool) *section {
 	s := &section{Title: "Recent changes", Empty: "None yet.", limit: limit}
-	if wide {
-		s.Head, s.Note = []string{"When", "Change", "What", "Detail"}, "'rackvane history' filters the whole log by time and node."
+	if limit == maxRows {
+		s.Note = "'rackvane history' filters the whole log by time and node."
 	}
-	for _, c := range slices.Backward(slices.Collect(mib.All[*yang.TopologyChange](r.snapshot))) {
+	for _, c := range newestFirst(r.snapshot) {
 		if id != "" && c.GetNode() != id && c.GetPeer() != id {
 			continue
 		}
 		if len(s.Rows) == limit {
 			break
 		}
-		subject := cell{Text: c.GetSubject(), Href: r.nodeCell(c.GetNode(), "").Href}
+		subject := r.subjectCell(c)
 		if wide {
 			s.add(moment(c.GetTime()), eventCell(c), subject, plain(c.GetDetail()))
 		} else {
@@ -30,6 +35,42 @@ func (r reader) changes(id string, limit int, wide bool) *section {
 		}
 	}
 	return s
+}
+
+func (r reader) subjectCell(c *yang.TopologyChange) cell {
+	return cell{Text: c.GetSubject(), Href: cmp.Or(r.nodeCell(c.GetNode(), "").Href, r.nodeCell(c.GetPeer(), "").Href)}
+}
+
+// lostCables returns, newest first, the removal of each cable that went within
+// lostFor and has not come back.
+func lostCables(s *mib.Snapshot, now time.Time) (lost []*yang.TopologyChange) {
+	seen := map[string]bool{}
+	for _, c := range newestFirst(s) {
+		if c.Kind != yang.ChangeKindLink || seen[c.GetId()] {
+			continue
+		}
+		seen[c.GetId()] = true
+		recent := now.Sub(time.Unix(int64(c.GetTime()), 0)) < lostFor
+		if c.Event == yang.ChangeEventRemoved && recent && mib.Get(s, &yang.TopologyLink{Id: c.Id}) == nil {
+			lost = append(lost, c)
+		}
+	}
+	return lost
+}
+
+func (e *edition) lostEnds() (ends [][2]*fabric.Node) {
+	for _, c := range e.lost {
+		if a, b := e.scene.Node(c.GetNode()), e.scene.Node(c.GetPeer()); a != nil && b != nil {
+			ends = append(ends, [2]*fabric.Node{a, b})
+		}
+	}
+	return ends
+}
+
+func newestFirst(s *mib.Snapshot) []*yang.TopologyChange {
+	changes := slices.Collect(mib.All[*yang.TopologyChange](s))
+	slices.Reverse(changes)
+	return changes
 }
 
 func eventCell(c *yang.TopologyChange) cell {

@@ -19,6 +19,7 @@ import (
 	"github.com/rackvane/rackvane/internal/drawing"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // An edition lasts restFactor times as long as it took to make, within bounds,
@@ -52,6 +53,7 @@ type Dashboard struct {
 type edition struct {
 	snapshot *mib.Snapshot
 	scene    *drawing.Scene
+	lost     []*yang.TopologyChange
 	made     time.Time
 	cost     time.Duration
 
@@ -134,7 +136,8 @@ func (d *Dashboard) page(q query) (rendered, error) {
 // newEdition keeps the scene and the maps of the last unless the fabric has changed.
 func newEdition(snapshot *mib.Snapshot, last *edition) *edition {
 	e := &edition{snapshot: snapshot, made: time.Now(), pages: map[query]rendered{}}
-	if last == nil || fabricChanged(mib.Delta{Before: last.snapshot, After: snapshot}) {
+	e.lost = lostCables(snapshot, e.made)
+	if last == nil || fabricChanged(mib.Delta{Before: last.snapshot, After: snapshot}) || !slices.Equal(e.lost, last.lost) {
 		e.scene, e.maps = drawing.Read(snapshot), map[mapKey]template.HTML{}
 		return e
 	}

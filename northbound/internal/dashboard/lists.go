@@ -8,6 +8,7 @@ import (
 	"github.com/rackvane/rackvane/internal/drawing"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -17,7 +18,7 @@ import (
 func (r reader) attention() *section {
 	const eachKind = 6
 	all := &section{Title: "Needs attention", Empty: "Nothing: no faults, and every target answers."}
-	for _, list := range []func(*section){r.addFailedTargets, r.addFaults, r.addGaps, r.addStale, r.addQuarantined, r.addBusyNICs} {
+	for _, list := range []func(*section){r.addFailedTargets, r.addFaults, r.addLost, r.addGaps, r.addStale, r.addQuarantined, r.addBusyNICs} {
 		kind := &section{limit: eachKind}
 		list(kind)
 		all.Rows, all.more = append(all.Rows, kind.Rows...), all.more+kind.more
@@ -39,6 +40,12 @@ func (r reader) addFaults(s *section) {
 		if n.State == yang.ComputeStateFault {
 			s.add(cell{Text: "fault", Class: bad}, r.nodeCell(n.GetId(), "").above(n.GetReason()))
 		}
+	}
+}
+
+func (r reader) addLost(s *section) {
+	for _, c := range r.lost {
+		s.add(cell{Text: "cable lost", Class: bad}, r.subjectCell(c))
 	}
 }
 
@@ -88,6 +95,25 @@ func (r reader) qpTrees() []*mib.Snapshot {
 		trees = append(trees, r.store.Snapshot(domain))
 	}
 	return trees
+}
+
+// domains shows where there is room, if there are several.
+func (r reader) domains() *section {
+	s := &section{Title: "Domains", limit: longList}
+	for d := range mib.All[*yang.TopologyDomain](r.snapshot) {
+		loads := map[drawing.Class]drawing.Load{
+			drawing.GPUs:         {Class: drawing.GPUs, Free: d.GetGraphicsFree(), Max: d.GetGraphicsMax()},
+			drawing.Accelerators: {Class: drawing.Accelerators, Free: d.GetDedicatedFree(), Max: d.GetDedicatedMax()},
+			drawing.CPUs:         {Class: drawing.CPUs, Free: d.GetGeneralFree(), Max: d.GetGeneralMax()},
+		}
+		load := r.class.Choose(func(class drawing.Class) drawing.Load { return loads[class] })
+		s.add(plain(d.GetName()), cell{Text: load.String() + " free", Meter: &meter{load.Free, load.Max}})
+	}
+	if len(s.Rows) < 2 {
+		return nil
+	}
+	slices.SortFunc(s.Rows, func(a, b []cell) int { return text.CompareNatural(a[0].Text, b[0].Text) })
+	return s
 }
 
 func labels(nodes []*fabric.Node) string {

@@ -159,7 +159,7 @@ func (r reader) qpCache(n *fabric.Node) *section {
 				continue
 			}
 			about := join(
-				fmt.Sprintf("%s of %s exchanges/s (%s)", drawing.Number(nic.GetActivity()), drawing.Number(nic.GetThreshold()), nic.Source),
+				fmt.Sprintf("%s exchanges/s (%s), threshold %s", drawing.Number(nic.GetActivity()), nic.Source, drawing.Number(nic.GetThreshold())),
 				fmt.Sprintf("%s for %s", drawing.Counted(nic.GetQps(), "QP"), drawing.Counted(nic.GetCapacity(), "context")),
 				when(nic.Driver == yang.QpDriverAdvice, "swaps are advice"), when(nic.GetStale(), "stale"), nic.GetProblem(),
 			)

@@ -59,6 +59,9 @@ func (d *Dashboard) newView(e *edition, q query) *view {
 		v.Main = []*section{r.changes("", maxRows, true)}
 	default:
 		r.addMap(v)
+		if !e.scene.Collapses() {
+			v.Main = []*section{r.changes("", shortList, true)}
+		}
 	}
 	switch {
 	case q.search != "":
@@ -66,10 +69,10 @@ func (d *Dashboard) newView(e *edition, q query) *view {
 		v.Side = []*section{r.matches()}
 	case q.node != "":
 		v.Heading, v.Side = r.nodePanel()
-	case q.tab == "":
-		v.Side = []*section{r.attention(), r.poolSummary(), r.changes("", shortList, false)}
+	case q.tab == "" && e.scene.Collapses():
+		v.Side = []*section{r.attention(), r.domains(), r.poolSummary(), r.changes("", shortList, false)}
 	default:
-		v.Side = []*section{r.attention(), r.poolSummary()}
+		v.Side = []*section{r.attention(), r.domains(), r.poolSummary()}
 	}
 	return v
 }
@@ -109,7 +112,7 @@ func (r reader) figures() []figure {
 	capacity("Accelerators free", t.GetDedicatedFree(), t.GetDedicatedMax())
 	capacity("CPUs free", t.GetGeneralFree(), t.GetGeneralMax())
 	return append(figures,
-		figure{Label: "Nodes", Value: drawing.Number(t.GetNodes()), Of: drawing.Number(t.GetComputeNodes()) + " compute"},
+		figure{Label: "Nodes", Value: drawing.Number(t.GetNodes())},
 		figure{Label: "Cables", Value: drawing.Number(t.GetLinks())},
 		figure{Label: "In fault", Value: drawing.Number(t.GetFaultNodes()), Class: when(t.GetFaultNodes() > 0, bad)},
 		figure{Label: "Stale", Value: drawing.Number(t.GetStaleNodes()), Class: when(t.GetStaleNodes() > 0, doubtful)},
@@ -135,7 +138,7 @@ func (r reader) addMap(v *view) {
 	if r.maps[key] == "" {
 		// The drawing escapes every text that it is given.
 		r.maps[key] = template.HTML(r.scene.Draw(drawing.Options{
-			Open: key.open, Selected: key.selected, Class: key.class, Width: key.width,
+			Open: key.open, Selected: key.selected, Lost: r.lostEnds(), Class: key.class, Width: key.width,
 			Link: func(n *fabric.Node, open bool) string {
 				if open {
 					return query{open: n.GetId(), class: key.class}.address()

@@ -75,7 +75,7 @@ function show(html) {
 function report(live) {
   if (live) lastContact = new Date();
   const words = live ? "Live" : `No contact since ${lastContact.toLocaleTimeString()}`;
-  document.body.classList.toggle("lost", !live);
+  document.body.classList.toggle("offline", !live);
   if (contact.textContent !== words) contact.textContent = words;
 }
 
