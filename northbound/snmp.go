@@ -72,13 +72,14 @@ func (c SNMPConfig) validate() error {
 // snmpService is the SNMP server, the subagent and the senders of notifications.
 type snmpService struct {
 	shared
-	cfg    SNMPConfig
-	engine snmpwire.Engine
+	cfg      SNMPConfig
+	engine   snmpwire.Engine
+	notifier notify.Notifier
 
-	server  *snmp.Server     // nil without Listen
-	socket  *snmpwire.Socket // likewise
-	master  *agentx.Address  // nil without AgentX
-	watcher *mib.Watcher     // nil if nobody is notified
+	server   *snmp.Server     // nil without Listen
+	socket   *snmpwire.Socket // likewise
+	master   *agentx.Address  // nil without AgentX
+	toMaster *notify.Queue    // likewise
 }
 
 func openSNMP(cfg Config, env shared) (service, error) {
@@ -118,8 +119,9 @@ func (s *snmpService) start(cfg Config) (err error) {
 	if s.engine, err = snmpwire.StartEngine(stored, uint32(enterprise)); err != nil {
 		return err
 	}
-	if s.master != nil || len(s.cfg.Notify) > 0 {
-		s.watcher = notify.Watch(s.Store)
+	s.notifier = notify.Notifier{Store: s.Store, Enterprise: s.cfg.Enterprise, Engine: s.engine, Log: s.log}
+	if s.master != nil {
+		s.toMaster = notify.NewQueue(s.Store, s.cfg.Enterprise, s.log.With("to", s.master.String()))
 	}
 	if s.socket != nil {
 		s.server = snmp.NewServer(s.engine, s.Store, slices.Concat(s.ownObjects(), s.hostObjects()), s.log)
@@ -168,8 +170,11 @@ func (s *snmpService) subtrees() []snmpwire.OID {
 }
 
 func (s *snmpService) reload(cfg Config) error {
-	if err := cfg.SNMP.validate(); err != nil || s.server == nil {
+	if err := cfg.SNMP.validate(); err != nil {
 		return err
+	}
+	if s.notifier.SetTargets(cfg.SNMP.Notify); s.server == nil {
+		return nil
 	}
 	if cfg.SNMP.Community == "" && len(cfg.SNMP.Users) == 0 {
 		s.log.Warn("SNMP admits nobody; set snmp.users or snmp.community")
@@ -182,25 +187,16 @@ func (s *snmpService) Run(ctx context.Context) error {
 	if s.server != nil {
 		group.Go(func() error { return s.server.Serve(ctx, s.socket) })
 	}
-	var queues []*notify.Queue
-	for _, target := range s.cfg.Notify {
-		queue := notify.NewQueue(s.cfg.Enterprise, s.log.With("to", target.Address))
-		queues = append(queues, queue)
-		group.Go(func() error { return queue.Send(ctx, target, s.engine) })
-	}
 	if s.master != nil {
-		queue := notify.NewQueue(s.cfg.Enterprise, s.log.With("to", s.master.String()))
-		queues = append(queues, queue)
 		tree := objects.NewTree(s.ownObjects())
 		subagent := &agentx.Subagent{
-			Master: *s.master, ID: s.cfg.Enterprise.Root(), Subtrees: s.subtrees(), Next: queue.Next, Log: s.log,
+			Master: *s.master, ID: s.cfg.Enterprise.Root(), Subtrees: s.subtrees(), Next: s.toMaster.Next, Log: s.log,
 			View: func() objects.View { return objects.View{Tree: tree, Snapshot: s.Store.Snapshot(mib.Self)} },
 		}
 		group.Go(func() error { return subagent.Run(ctx) })
+		group.Go(func() error { s.toMaster.Feed(ctx); return nil })
 	}
-	if s.watcher != nil {
-		notify.Feed(ctx, s.watcher, queues)
-	}
+	s.notifier.Run(ctx)
 	return group.Wait()
 }
 
@@ -212,8 +208,8 @@ func (s *snmpService) Addr() net.Addr {
 }
 
 func (s *snmpService) Close() error {
-	if s.watcher != nil {
-		s.watcher.Close()
+	if s.notifier.SetTargets(nil); s.toMaster != nil {
+		s.toMaster.Close()
 	}
 	if s.socket == nil {
 		return nil

@@ -140,6 +140,38 @@ func TestReload(t *testing.T) {
 	}
 }
 
+func TestReloadChangesWhoIsNotified(t *testing.T) {
+	t.Parallel()
+	var receivers [3]net.PacketConn // The first goes, the second stays and the third comes.
+	var targets []northbound.SNMPTarget
+	for i := range receivers {
+		conn, err := net.ListenPacket("udp", "127.0.0.1:0")
+		check(t, err)
+		defer conn.Close()
+		receivers[i], targets = conn, append(targets, northbound.SNMPTarget{Address: conn.LocalAddr().String(), Community: "lab"})
+	}
+	hears := func(i int, name string, patience time.Duration) bool {
+		check(t, receivers[i].SetReadDeadline(time.Now().Add(patience)))
+		datagram := make([]byte, snmpwire.MaxMessage)
+		n, _, _ := receivers[i].ReadFrom(datagram)
+		return strings.Contains(string(datagram[:n]), name)
+	}
+	source := node()
+	s := serve(t, northbound.SNMPConfig{Notify: targets[:2]}, source)
+	source.Store.Update(func(txn *mib.Txn) { txn.Put(neighbor(7)) })
+	if !hears(0, "leaf7", time.Minute) || !hears(1, "leaf7", time.Minute) {
+		t.Fatal("the first targets are not notified")
+	}
+	check(t, s.Reload(northbound.Config{SNMP: northbound.SNMPConfig{Notify: targets[1:]}}))
+	source.Store.Update(func(txn *mib.Txn) { txn.Put(neighbor(8)) })
+	if !hears(1, "leaf8", time.Minute) || !hears(2, "leaf8", time.Minute) {
+		t.Error("the new targets are not notified")
+	}
+	if s.stop(); hears(0, "leaf8", 50*time.Millisecond) {
+		t.Error("a removed target is notified")
+	}
+}
+
 func TestBadSettings(t *testing.T) {
 	t.Parallel()
 	type config = northbound.SNMPConfig

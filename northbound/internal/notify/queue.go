@@ -31,15 +31,25 @@ type event struct {
 type Queue struct {
 	enterprise mib.Enterprise
 	log        *slog.Logger
+	watcher    *mib.Watcher
 	waiting    chan event
 	pace       *rate.Limiter
 	dropped    uint64
 	complaint  rate.Sometimes
 }
 
-// NewQueue returns an empty Queue.
-func NewQueue(enterprise mib.Enterprise, log *slog.Logger) *Queue {
+// NewQueue returns a Queue for what changes in the store from now until Close.
+func NewQueue(store *mib.Store, enterprise mib.Enterprise, log *slog.Logger) *Queue {
+	var tables []*yang.Table
+	for _, module := range yang.Modules() {
+		for _, n := range module.Notifications {
+			tables = append(tables, n.Table)
+		}
+	}
+	watcher := store.Watch(mib.Self, tables...)
+	watcher.Take()
 	return &Queue{
+		watcher:    watcher,
 		enterprise: enterprise,
 		log:        log,
 		waiting:    make(chan event, maxWaiting),
@@ -81,29 +91,16 @@ func (q *Queue) Next(ctx context.Context) []snmpwire.Varbind {
 	}
 }
 
-// Watch returns a watcher of the tables that raise notifications. What the
-// store already holds raises none.
-func Watch(store *mib.Store) *mib.Watcher {
-	var tables []*yang.Table
-	for _, module := range yang.Modules() {
-		for _, n := range module.Notifications {
-			tables = append(tables, n.Table)
-		}
-	}
-	watcher := store.Watch(mib.Self, tables...)
-	watcher.Take()
-	return watcher
-}
-
-// Feed puts each notification in every queue until ctx ends.
-func Feed(ctx context.Context, watcher *mib.Watcher, queues []*Queue) {
+// Feed fills the queue until ctx ends.
+func (q *Queue) Feed(ctx context.Context) {
 	for ctx.Err() == nil {
-		for _, delta := range watcher.Next(ctx) {
+		for _, delta := range q.watcher.Next(ctx) {
 			for n, row := range delta.Events() {
-				for _, q := range queues {
-					q.put(event{n, row})
-				}
+				q.put(event{n, row})
 			}
 		}
 	}
 }
+
+// Close makes the queue take no later change.
+func (q *Queue) Close() { q.watcher.Close() }

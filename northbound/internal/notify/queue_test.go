@@ -14,10 +14,11 @@ import (
 func TestFloodIsPacedAndKeepsTheNewest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const flood = 3 * maxWaiting
-		store, queue := new(mib.Store), NewQueue(0, slog.New(slog.DiscardHandler))
+		store := new(mib.Store)
+		queue := NewQueue(store, 0, slog.New(slog.DiscardHandler))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
-		go Feed(ctx, Watch(store), []*Queue{queue})
+		go queue.Feed(ctx)
 		store.Update(func(txn *mib.Txn) {
 			for i := range uint32(flood) {
 				txn.Put(&yang.ComputeRemote{LocalPortIndex: new(uint32(1)), Index: &i, LocalPort: new("eth0")})

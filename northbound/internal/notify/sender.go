@@ -63,9 +63,9 @@ func (t Target) hostPort() (string, uint16, error) {
 	return host, uint16(port), nil
 }
 
-// Send delivers the queue's notifications to a valid target until ctx ends. One
+// deliver sends the queue's notifications to a valid target until ctx ends. One
 // that fails is logged and lost.
-func (q *Queue) Send(ctx context.Context, target Target, engine snmpwire.Engine) error {
+func (q *Queue) deliver(ctx context.Context, target Target, engine snmpwire.Engine) {
 	s := sender{target: target, engine: engine}
 	defer s.hangUp()
 	complaint := rate.Sometimes{Interval: time.Minute}
@@ -75,7 +75,6 @@ func (q *Queue) Send(ctx context.Context, target Target, engine snmpwire.Engine)
 			complaint.Do(func() { q.log.Warn("SNMP notification not delivered", "reason", err) })
 		}
 	}
-	return nil
 }
 
 type sender struct {
