@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/rackvane/rackvane/internal/daemon"
+	"github.com/rackvane/rackvane/internal/restart"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/northbound"
 )
@@ -31,7 +32,8 @@ type Config struct {
 
 // An Agent is one node's agent.
 type Agent struct {
-	daemon *daemon.Daemon
+	daemon  *daemon.Daemon
+	started Config
 	// reloads are the parts that take new settings while they run.
 	reloads []func(Config) error
 }
@@ -48,7 +50,7 @@ func New(cfg Config) (*Agent, error) {
 		return nil, err
 	}
 	d.Name = name
-	a := &Agent{daemon: d}
+	a := &Agent{daemon: d, started: cfg}
 	for _, setUp := range []func(Config) error{a.setUpCompute, a.setUpPool, a.setUpQPCache, a.listen} {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, d.Close())
@@ -77,8 +79,11 @@ func (a *Agent) Addr(protocol string) string { return a.daemon.Addr(protocol) }
 // Run runs the agent until ctx ends or it fails.
 func (a *Agent) Run(ctx context.Context) error { return a.daemon.Run(ctx) }
 
-// Reload puts in force those settings that can change without a restart.
+// Reload puts in force those settings that can change without a restart, and
+// logs which others have changed.
 func (a *Agent) Reload(cfg Config) error {
+	restart.Warn(a.daemon.Log, a.started, cfg,
+		"compute.offer", "compute.general", "compute.graphics", "compute.dedicated", "compute.members")
 	err := a.daemon.Reload(cfg.Config)
 	for _, reload := range a.reloads {
 		err = errors.Join(err, reload(cfg))

@@ -102,6 +102,24 @@ func TestRunningConfigurationOutranksTheSettings(t *testing.T) {
 	awaitGraphics(t, a, compute.Serving, 200, 100)
 }
 
+func TestReloadNamesWhatTakesARestart(t *testing.T) {
+	var logged strings.Builder
+	cfg := gpuNode(t)
+	cfg.Log = slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	a, stop := runNode(t, cfg)
+	cfg.Compute.Offer, cfg.SNMP.Community = new(false), "hush"
+	first := a.Reload(cfg)
+	cfg.Name, cfg.LLDP.Interfaces, cfg.SNMP.Location = "hush", []string{"hush"}, "hush"
+	if err := errors.Join(first, a.Reload(cfg)); err != nil {
+		t.Fatal(err)
+	}
+	stop()
+	if got := logged.String(); strings.Count(got, "\n") != 2 || strings.Contains(got, "hush") ||
+		!strings.Contains(got, `settings="name, lldp.interfaces"`) || !strings.Contains(got, "settings=snmp.location\n") {
+		t.Errorf("logged %s", got)
+	}
+}
+
 func TestHungProbeDoesNotStopTheAgent(t *testing.T) {
 	t.Parallel()
 	cfg, kernel := gpuNode(t), make(chan struct{})

@@ -15,6 +15,7 @@ import (
 	"github.com/rackvane/rackvane/internal/compute"
 	"github.com/rackvane/rackvane/internal/gnmiwire"
 	"github.com/rackvane/rackvane/internal/ifstat"
+	"github.com/rackvane/rackvane/internal/restart"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 	"github.com/rackvane/rackvane/yang"
@@ -86,6 +87,8 @@ type shared struct {
 type Server struct {
 	keyring  *auth.Keyring
 	services map[string]service
+	started  Config
+	log      *slog.Logger
 }
 
 // New checks the settings and binds the listeners, which Run or Close frees.
@@ -95,7 +98,7 @@ func New(cfg Config, source Source) (*Server, error) {
 		return nil, err
 	}
 	env := shared{source, keyring, datastore.New(source.Editors), cmp.Or(cfg.Log, slog.Default())}
-	s := &Server{keyring: keyring, services: map[string]service{}}
+	s := &Server{keyring: keyring, services: map[string]service{}, started: cfg, log: env.log}
 	for _, protocol := range []struct {
 		name string
 		open func(Config, shared) (service, error) // Returns nil if the protocol is off.
@@ -134,8 +137,16 @@ func (s *Server) Run(ctx context.Context) error {
 	return errors.Join(group.Wait(), s.Close())
 }
 
-// Reload puts new certificates and users in force. Addresses stay as they are.
+// Reload puts new certificates, users and targets of notifications in force. It
+// logs which other settings have changed.
 func (s *Server) Reload(cfg Config) error {
+	reloaded := []string{"tls", "users", "snmp.community", "snmp.users"}
+	if s.services["snmp"] != nil {
+		reloaded = append(reloaded, "snmp.notify")
+	}
+	cfg.StateDir = s.started.StateDir // A role gives its servers a folder within its own.
+	restart.Warn(s.log, s.started, cfg, reloaded...)
+
 	if err := s.keyring.Reload(cfg.TLS, cfg.Users); err != nil {
 		return err
 	}
