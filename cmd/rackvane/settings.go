@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -87,16 +89,8 @@ func readSettings(path string, known *setting) (map[string]any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the settings: %w", err)
 	}
-	var document yaml.Node
-	tree := map[string]any{}
-	if err = yaml.Unmarshal(content, &document); err == nil && document.Kind != 0 {
-		keepAsTyped(&document)
-		err = document.Decode(&tree)
-	}
+	tree, err := parseYAML(content)
 	if err != nil {
-		if strings.Contains(err.Error(), "unknown anchor") { // The message would quote a password that starts with *.
-			err = errors.New("a value starts with * and names no anchor")
-		}
 		return nil, fmt.Errorf("%s: %w; write YAML, indented with spaces, with quotes around values that hold punctuation", path, err)
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
@@ -109,13 +103,46 @@ func readSettings(path string, known *setting) (map[string]any, error) {
 	return tree, nil
 }
 
-func keepAsTyped(n *yaml.Node) {
-	if n.Kind == yaml.ScalarNode && n.Tag != "!!null" && n.Tag != "!!merge" {
+// parseYAML returns the one document in a file. Its errors quote no value, since
+// any may be a secret.
+func parseYAML(content []byte) (tree map[string]any, _ error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return tree, nil
+		case err != nil && strings.Contains(err.Error(), "unknown anchor"):
+			return nil, errors.New("a value starts with * and names no anchor")
+		case err != nil:
+			return nil, err
+		}
+		switch root := document.Content[0]; {
+		case root.Tag == "!!null":
+		case root.Kind != yaml.MappingNode:
+			return nil, fmt.Errorf("line %d is not of the form KEY: VALUE", root.Line)
+		case tree != nil:
+			return nil, fmt.Errorf("line %d begins a second document, and only one is read", document.Line)
+		default:
+			if err := cmp.Or(keepAsTyped(root), root.Decode(&tree)); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+func keepAsTyped(n *yaml.Node) error {
+	switch {
+	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!"), n.Anchor != "" && n.Tag == "!!null":
+		return fmt.Errorf("line %d: a value that starts with ! or & would be lost", n.Line)
+	case n.Kind == yaml.ScalarNode && n.Tag != "!!null" && n.Tag != "!!merge":
 		n.Tag = "!!str"
 	}
 	for _, child := range n.Content {
-		keepAsTyped(child)
+		if err := keepAsTyped(child); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // parseScalar reads the values for which Go's own spelling is too narrow or too lax.
@@ -138,6 +165,9 @@ func parseScalar(_, to reflect.Type, data any) (any, error) {
 		}
 		return nil, errors.New("must be true or false")
 	case to.Kind() >= reflect.Int && to.Kind() <= reflect.Uint64 && strings.Trim(typed, "0123456789") == "":
+		if typed == "" {
+			return nil, errors.New("is empty: give a number, or leave it out")
+		}
 		return cmp.Or(strings.TrimLeft(typed, "0"), "0"), nil // 0400 is not octal.
 	}
 	return data, nil
@@ -151,7 +181,7 @@ func badValue(err error) error {
 	}
 	var number *mapstructure.ParseError
 	if errors.As(first, &number) {
-		return fmt.Errorf("setting %s must be a number that fits %s, with no unit or separator", first.Name(), number.Expected.Type())
+		return fmt.Errorf("setting %s must be a number that fits %s, with no unit or separator", first.Name(), number.Expected.Kind())
 	}
 	return fmt.Errorf("setting %s %w", first.Name(), first.Unwrap())
 }

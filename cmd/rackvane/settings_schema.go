@@ -121,11 +121,7 @@ func (s *setting) adoptSection(section map[string]any, key, dir string) (err err
 		full := strings.TrimPrefix(key+"."+name, ".")
 		child := s.children[strings.ToLower(name)]
 		if child == nil {
-			// A missing space after a colon makes one key of a name and its secret.
-			if before, _, glued := strings.Cut(full, ":"); glued {
-				return fmt.Errorf("%s needs a space after its colon", before)
-			}
-			return fmt.Errorf("unknown setting %s; the ones at this place are %s", full, s.names())
+			return s.unknown(key, name, section[name] != nil)
 		}
 		if seen[child] {
 			return fmt.Errorf("%s is given twice; keep one", full)
@@ -136,6 +132,26 @@ func (s *setting) adoptSection(section map[string]any, key, dir string) (err err
 		}
 	}
 	return nil
+}
+
+// unknown explains a name in the section key. Wrong punctuation makes a name of a
+// secret, or of a part of one, so only a name that is surely meant as one is shown.
+func (s *setting) unknown(key, name string, hasValue bool) error {
+	full := func(name string) string { return strings.TrimPrefix(key+"."+name, ".") }
+	if i := strings.IndexAny(name, ":= ."); i >= 0 && s.children[strings.ToLower(name[:i])] != nil {
+		switch name[i] {
+		case ':':
+			return fmt.Errorf("%s needs a space after its colon", full(name[:i]))
+		case '.':
+			return fmt.Errorf("%s is followed by a dot; end it with a colon, and indent its keys below it", full(name[:i]))
+		}
+		return fmt.Errorf("%s needs a colon and a space after it", full(name[:i]))
+	}
+	if key != "" && !hasValue {
+		return fmt.Errorf("%s has an unknown key without a value; put quotes around a value that holds a comma, and use only %s", key, s.names())
+	}
+	name, _, _ = strings.Cut(name, ":")
+	return fmt.Errorf("unknown setting %s; the ones at this place are %s", full(name), s.names())
 }
 
 func (s *setting) names() string { return strings.Join(slices.Sorted(maps.Keys(s.children)), ", ") }

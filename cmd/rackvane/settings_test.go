@@ -27,7 +27,7 @@ func loadAgent(t *testing.T, args ...string) (cfg agent.Config) {
 }
 
 func TestSettingsAreReadAsTyped(t *testing.T) {
-	file := tempFile(t, "agent.conf", "\ufeff"+strings.ReplaceAll(`
+	file := tempFile(t, "agent.conf", "\ufeff"+strings.ReplaceAll(`---
 Name: 1.10
 state-dir: state
 domain: east
@@ -37,6 +37,7 @@ compute:
   offer: no
   graphics: {max: 0800, remaining: 0}
 pool:
+---
 `, "\n", "\r\n"))
 	cfg := loadAgent(t, "--config", file)
 	for _, c := range [][2]any{
@@ -56,6 +57,17 @@ pool:
 			t.Errorf("got %v, want %v", c[0], c[1])
 		}
 	}
+}
+
+func FuzzSettings(f *testing.F) {
+	f.Add([]byte("---\nname: &a x\nusers: [{name: *a, password: 0123}]\nlldp: {<<: {mode: off}}\n"))
+	f.Add([]byte("# nothing\n"))
+	known := knownSettings()
+	f.Fuzz(func(_ *testing.T, content []byte) {
+		if tree, err := parseYAML(content); err == nil {
+			_, _ = known.adopt(tree, "", "/")
+		}
+	})
 }
 
 func TestFlagsOutrankVariablesOutrankTheFile(t *testing.T) {
@@ -85,6 +97,17 @@ func TestBadSettingsAreOneLineBeforeAnythingStarts(t *testing.T) {
 		{"agent", "users: [{name: a, password:hush}]", "users[0].password needs a space after its colon"},
 		{"agent", "users: [{name: a, password: *hush}]", "starts with *"},
 		{"agent", "users: [{name: a, password: {hush}}]", "users[0].password takes a value"},
+		{"agent", "snmp: {community hush}", "snmp.community needs a colon"},
+		{"agent", "snmp: {community=hush}", "snmp.community needs a colon"},
+		{"agent", "snmp: {community: be,hush}", "quotes around a value that holds a comma"},
+		{"agent", "snmp:\n  community: !hush", "line 2: a value that starts with !"},
+		{"agent", "snmp:\n  community: &hush", "line 2: a value that starts with !"},
+		{"agent", "hush", "line 1 is not of the form KEY: VALUE"},
+		{"agent", "name: a\n---\ndomain: b", "line 2 begins a second document"},
+		{"agent", "lldp.mode: off", "lldp is followed by a dot"},
+		{"agent", "colour:", "unknown setting colour"},
+		{"agent", "compute: {graphics: {max: ''}}", "compute.graphics.max is empty"},
+		{"agent", "snmp: {enterprise: -1}", "fits uint32"},
 		{"agent", "name: a\nName: b", "given twice"},
 		{"agent", "gnmi: 127.0.0.1:9339", "gnmi is a section"},
 		{"agent", "name: [a]", "name is not a list"},
