@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -132,6 +133,7 @@ func viewTopology(s *mib.Snapshot, computeOnly bool) (*topologyView, error) {
 }
 
 func (t *topologyView) addNodes(s *mib.Snapshot, computeOnly bool) {
+	namesakes := map[string]int{}
 	for row := range mib.All[*yang.TopologyNode](s) {
 		if computeOnly && !compute.IsComputeNode(row) {
 			continue
@@ -144,9 +146,17 @@ func (t *topologyView) addNodes(s *mib.Snapshot, computeOnly bool) {
 		if row.StaleSince != nil {
 			node.StaleSince = time.Unix(int64(*row.StaleSince), 0).UTC()
 		}
-		t.Nodes, t.labels[node.ID] = append(t.Nodes, node), cmp.Or(node.Name, node.ID)
+		t.Nodes = append(t.Nodes, node)
+		namesakes[node.Name]++
 	}
-	slices.SortStableFunc(t.Nodes, func(a, b nodeView) int { return cmp.Or(cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Name, b.Name)) })
+	for _, node := range t.Nodes {
+		if t.labels[node.ID] = cmp.Or(node.Name, node.ID); node.Name != "" && namesakes[node.Name] > 1 {
+			t.labels[node.ID] += " (" + node.ID + ")"
+		}
+	}
+	slices.SortStableFunc(t.Nodes, func(a, b nodeView) int {
+		return cmp.Or(text.CompareNatural(a.Domain, b.Domain), text.CompareNatural(a.Name, b.Name))
+	})
 }
 
 func (t *topologyView) addLinks(s *mib.Snapshot, computeOnly bool) {
@@ -161,7 +171,7 @@ func (t *topologyView) addLinks(s *mib.Snapshot, computeOnly bool) {
 		})
 	}
 	slices.SortStableFunc(t.Links, func(x, y linkView) int {
-		return cmp.Or(cmp.Compare(t.labels[x.A.Node], t.labels[y.A.Node]), cmp.Compare(x.A.Port, y.A.Port))
+		return cmp.Or(text.CompareNatural(t.labels[x.A.Node], t.labels[y.A.Node]), text.CompareNatural(x.A.Port, y.A.Port))
 	})
 }
 
@@ -200,22 +210,23 @@ func (t *topologyView) tabulate(p *page) {
 	}
 	for _, target := range t.Targets {
 		if target.State == yang.TargetStateFailed.String() {
-			p.linef("Target %s has failed: %s", target.Address, target.Reason)
+			p.linef("Target %s has failed: %s", target.Address, strings.TrimPrefix(target.Reason, target.Address+": "))
 		}
 	}
 }
 
 func (t *topologyView) tabulateSegments(p *page) {
-	if len(t.Segments) > 0 {
+	shared := slices.DeleteFunc(slices.Clone(t.Segments), func(s segmentView) bool { return len(s.Nodes) < 2 })
+	if len(shared) > 0 {
 		p.linef("")
 		p.row("SEGMENT", "NODES THAT REACH EACH OTHER THROUGH IT")
 	}
-	for _, segment := range t.Segments {
+	for _, segment := range shared {
 		var names []string
 		for _, id := range segment.Nodes {
 			names = append(names, t.labels[id])
 		}
-		slices.Sort(names)
+		slices.SortFunc(names, text.CompareNatural)
 		p.row(segment.ID, strings.Join(names, " "))
 	}
 }
