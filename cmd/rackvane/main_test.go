@@ -100,6 +100,8 @@ func TestMistakenCommandLines(t *testing.T) {
 	refuse(t, []string{"export", "pdf", "--server", "x:1"}, `"pdf"`, "use one of")
 	refuse(t, []string{"neighbors", "--pcap", tempFile(t, "notes.txt", "no capture at all")}, "notes.txt")
 	refuse(t, []string{"neighbors", "--snmp", "127.0.0.1:1"}, "--community")
+	refuse(t, []string{"neighbors", "--snmp", "::1"}, "no credentials for [::1]:161")
+	refuse(t, []string{"neighbors", "--community", "lab"}, "--snmp")
 }
 
 func TestModelCommands(t *testing.T) {

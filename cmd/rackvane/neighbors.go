@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +35,7 @@ func neighborsCommand() *cobra.Command {
 	node := flags.String("node", "", "on a collector, the `name` of the node whose neighbours to show")
 	capture := flags.String("pcap", "", "read a pcap or pcapng `file`, with no server")
 	device := southbound.Target{Protocol: "snmp"}
-	flags.StringVar(&device.Address, "snmp", "", "poll the device at `HOST:PORT` once, with no server")
+	flags.StringVar(&device.Address, "snmp", "", "poll the device at `HOST:PORT` (port 161 unless given) once, with no server")
 	flags.StringVar(&device.Community, "community", "", "the SNMPv2c `community`; without it, the device's entry under targets in the settings applies")
 	cmd.MarkFlagsMutuallyExclusive("pcap", "snmp", "server")
 	cmd.MarkFlagsMutuallyExclusive("pcap", "snmp", "node")
@@ -45,6 +47,8 @@ func neighborsCommand() *cobra.Command {
 			return showCapture(v, *capture)
 		case device.Address != "":
 			return showPolled(cmd.Context(), v, device)
+		case device.Community != "":
+			return errors.New("--community is for a switch; name it with --snmp HOST:PORT")
 		}
 		query := tablesOf(&yang.ComputeLocal{}, &yang.ComputeRemote{})
 		query.Node = *node
@@ -87,6 +91,9 @@ func showPolled(ctx context.Context, v *viewer, device southbound.Target) error 
 	var cfg collector.Config
 	if err := v.load(&cfg); err != nil {
 		return err
+	}
+	if _, _, err := net.SplitHostPort(device.Address); err != nil {
+		device.Address = net.JoinHostPort(strings.Trim(device.Address, "[]"), "161")
 	}
 	if device.Community == "" {
 		i := slices.IndexFunc(cfg.Targets, func(t southbound.Target) bool { return t.Address == device.Address })
