@@ -5,11 +5,15 @@ package collector
 import (
 	"context"
 	"errors"
+	"time"
 
+	"github.com/rackvane/rackvane/collector/internal/cluster"
+	"github.com/rackvane/rackvane/collector/internal/manager"
 	"github.com/rackvane/rackvane/collector/internal/shape"
 	"github.com/rackvane/rackvane/internal/daemon"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // A Collector is a domain's collector, or a controller.
@@ -19,8 +23,15 @@ type Collector struct {
 	controller bool
 	// targets holds each target's tables under its address.
 	targets mib.Store
-	// south fills targets, and carries edits to them.
+	// south reads targets: all of a lone collector's, a member's share of them,
+	// or one member of each of a controller's domains.
 	south *southbound.Supervisor
+	// assign makes these the targets, and send carries an edit to one.
+	assign func(enrolled map[string]enrolment, forgetAfter time.Duration) error
+	send   func(ctx context.Context, address string, edit mib.Edit) error
+	// member is nil outside a cluster. epoch gives that of the pool's manager, or 0.
+	member *cluster.Member
+	epoch  func() uint64
 
 	roster *roster
 	mapper *mapper
@@ -59,6 +70,15 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 }
 
 func (c *Collector) setUpSouth(cfg Config) (err error) {
+	read, query := &c.targets, southbound.Query{}
+	if c.controller || cfg.Etcd.On() {
+		read = new(mib.Store)
+	}
+	if c.controller {
+		query.Tables = append(manager.OverviewTables(),
+			yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink](),
+			yang.TableFor[*yang.TopologyInventory](), yang.TableFor[*yang.TopologyTarget](), yang.TableFor[*yang.QpCacheNic]())
+	}
 	c.south, err = southbound.NewSupervisor(southbound.Config{
 		TLS:          cfg.TLS,
 		StateDir:     c.daemon.StateDir,
@@ -67,13 +87,33 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 		Enterprise:   cfg.SNMP.Enterprise,
 		TLV:          cfg.Compute.TLV,
 		Log:          c.daemon.Log,
-	}, &c.targets, southbound.Query{})
+	}, read, query)
 	if err != nil {
 		return err
 	}
 	c.daemon.Go(c.south.Run)
 	c.daemon.OnClose(c.south.Close)
 	c.reloads = append(c.reloads, func(cfg Config) error { return c.south.Reload(cfg.TLS) })
+	switch {
+	case c.controller:
+		c.setUpFailover(read)
+	case cfg.Etcd.On():
+		return c.setUpMember(cfg, read)
+	default:
+		c.assign, c.send = c.assignAll, c.south.Edit
+	}
+	return nil
+}
+
+func (c *Collector) assignAll(enrolled map[string]enrolment, _ time.Duration) error {
+	targets := make([]southbound.Target, 0, len(enrolled))
+	for _, e := range enrolled {
+		targets = append(targets, e.Target)
+	}
+	if err := c.south.SetTargets(targets); err != nil {
+		return err
+	}
+	c.mapper.setTargets(enrolled)
 	return nil
 }
 
@@ -84,7 +124,12 @@ func (c *Collector) setUpShape(cfg Config) error {
 	return shaper.Configure(cfg.Fabric)
 }
 
-func (c *Collector) listen(cfg Config) error { return c.daemon.Listen(cfg.Config) }
+func (c *Collector) listen(cfg Config) error {
+	if err := c.daemon.Listen(cfg.Config); err != nil || c.member == nil {
+		return err
+	}
+	return c.member.Bind(c.Addr("gnmi"))
+}
 
 // Addr returns where "gnmi", "snmp", "netconf" or "http" listens, or "".
 func (c *Collector) Addr(protocol string) string { return c.daemon.Addr(protocol) }

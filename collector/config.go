@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rackvane/rackvane/collector/internal/cluster"
 	"github.com/rackvane/rackvane/collector/internal/discovery"
 	"github.com/rackvane/rackvane/collector/internal/shape"
 	"github.com/rackvane/rackvane/collector/internal/topology"
@@ -25,6 +26,8 @@ type (
 	Link = topology.Link
 	// An Endpoint is a port of a node, which goes by its name or its chassis ID.
 	Endpoint = topology.Endpoint
+	// EtcdConfig holds the settings of a cluster, which is off without an endpoint.
+	EtcdConfig = cluster.Config
 	// FabricConfig steers the inference of tiers and rails.
 	FabricConfig = shape.Config
 	// A FabricOverride states the place of the nodes whose names match a pattern.
@@ -50,6 +53,7 @@ type Config struct {
 	Compute      ComputeConfig         `mapstructure:"compute"`
 	Pool         PoolConfig            `mapstructure:"pool"`
 	QPCache      QPCacheConfig         `mapstructure:"qp-cache"`
+	Etcd         EtcdConfig            `mapstructure:"etcd"`
 
 	// Domains are the collectors, or lower controllers, that a controller reads.
 	Domains []Domain `mapstructure:"domains"`
@@ -71,6 +75,22 @@ type ComputeConfig struct {
 type Domain struct {
 	Name              string `mapstructure:"name"`
 	southbound.Target `mapstructure:",squash"`
+	// Addresses are the members of a cluster, besides or in place of Address.
+	Addresses []string `mapstructure:"addresses"`
+}
+
+// members returns the way to each address. The first stands for the domain.
+func (d Domain) members() (members []southbound.Target) {
+	if d.Address != "" || len(d.Addresses) == 0 {
+		members = append(members, d.Target)
+	}
+	for _, address := range d.Addresses {
+		if member := d.Target; address != d.Address || address == "" {
+			member.Address = address
+			members = append(members, member)
+		}
+	}
+	return members
 }
 
 func (cfg Config) check(controller bool) error {
@@ -79,6 +99,8 @@ func (cfg Config) check(controller bool) error {
 		return errors.New("a controller reads domains, not targets; list the collectors under domains")
 	case !controller && len(cfg.Domains) > 0 && len(cfg.Targets) == 0:
 		return errors.New("a collector reads targets, not domains; run 'rackvane controller' for these settings")
+	case !cfg.Etcd.On() && (cfg.Etcd.Advertise != "" || cfg.Etcd.Username != "" || cfg.Etcd.TLS != northbound.TLS{}):
+		return errors.New("etcd.endpoints is not set; list etcd's client URLs, or remove the section etcd")
 	case cfg.ForgetAfter < 0:
 		return errors.New("forget-after is negative; give a duration such as 1h")
 	case !isDomainName(cfg.Domain):
@@ -87,7 +109,7 @@ func (cfg Config) check(controller bool) error {
 	names := map[string]bool{"": true}
 	for i, domain := range cfg.Domains {
 		if names[domain.Name] || !isDomainName(domain.Name) {
-			return fmt.Errorf("domains[%d]: give each domain a name of its own, one line of at most %d bytes", i, maxDomainBytes)
+			return fmt.Errorf("domains[%d]: give each domain a name of its own, one line of at most %d bytes; a cluster's members go under one domain's addresses", i, maxDomainBytes)
 		}
 		names[domain.Name] = true
 	}

@@ -65,7 +65,7 @@ func (m *mapper) setTargets(enrolled map[string]enrolment) {
 			}
 		}
 		for address, e := range enrolled {
-			if old[address] != e {
+			if was := old[address]; was.Target != e.Target || was.origin != e.origin || was.domain != e.domain {
 				m.update(txn, address)
 			}
 		}
@@ -84,7 +84,9 @@ func (m *mapper) run(ctx context.Context) error {
 		case <-watcher.Ready():
 			m.change(func(txn *mib.Txn) {
 				for _, d := range watcher.Take() {
-					m.update(txn, d.Target)
+					if !m.passOn(d.Target, d.After) {
+						m.update(txn, d.Target)
+					}
 				}
 			})
 		case <-sweep.C:
@@ -99,6 +101,26 @@ func (m *mapper) forget(txn *mib.Txn) {
 			m.update(txn, address)
 		}
 	}
+}
+
+// passOn serves a snapshot that differs from the last in nothing that the topology
+// reads, such as one with new counters, and reports whether it was one.
+func (m *mapper) passOn(address string, snapshot *mib.Snapshot) bool {
+	name := m.names.held[address]
+	if name == "" || snapshot == nil {
+		return false
+	}
+	step := mib.Delta{Before: m.served.Snapshot(name), After: snapshot}
+	if step.Before.Contact() != snapshot.Contact() {
+		return false
+	}
+	for table := range step.Tables() {
+		if table.Module.Root == "topology" || (table.Module.Root == "compute" && table != yang.TableFor[*yang.ComputeStatistics]()) {
+			return false
+		}
+	}
+	m.served.Publish(name, snapshot)
+	return true
 }
 
 // update brings all that is served of one target up to date.

@@ -76,11 +76,11 @@ func (p PoolConfig) parse(domain string) (cfg allocation.Config, err error) {
 }
 
 func (c *Collector) setUpPool(cfg Config) error {
-	env := manager.Env{Served: c.daemon.Store, Targets: &c.targets, Send: c.south.Edit, Log: c.daemon.Log}
+	env := manager.Env{Served: c.daemon.Store, Targets: &c.targets, Send: c.send, Log: c.daemon.Log}
 	if c.controller {
 		names := map[string]string{}
 		for _, domain := range cfg.Domains {
-			names[domain.Address] = domain.Name
+			names[domain.members()[0].Address] = domain.Name
 		}
 		overview := manager.NewOverview(env, names)
 		c.editPoolWith(overview)
@@ -91,12 +91,17 @@ func (c *Collector) setUpPool(cfg Config) error {
 	if err != nil {
 		return err
 	}
+	m := manager.New(settings, env)
+	if c.epoch = m.Epoch; c.member != nil {
+		c.member.Manage(m)
+		c.editPoolWith(c.member)
+		return nil
+	}
 	l, err := ledger.OpenBolt(filepath.Join(c.daemon.StateDir, ledgerFile))
 	if err != nil {
 		return err
 	}
 	c.daemon.OnClose(l.Close)
-	m := manager.New(settings, env)
 	c.editPoolWith(m)
 	c.daemon.Go(func(ctx context.Context) error { return m.Run(ctx, l) })
 	return m.Show(context.Background(), l)
@@ -109,7 +114,7 @@ func (c *Collector) editPoolWith(editor mib.Editor) {
 }
 
 // RestorePool makes a copy of a collector's /pool tables the ledger of a stopped
-// collector. It returns where it has kept the ledger that was there, if any.
+// collector or cluster. It returns where it has kept the ledger that was there, if any.
 func RestorePool(cfg Config, backup *mib.Snapshot) (kept string, err error) {
 	contents, err := manager.Restored(backup)
 	if err != nil {
@@ -122,6 +127,9 @@ func RestorePool(cfg Config, backup *mib.Snapshot) (kept string, err error) {
 	defer func() { err = errors.Join(err, d.Close()) }()
 	path := filepath.Join(d.StateDir, ledgerFile)
 	kept = path + time.Now().UTC().Format(".20060102T150405.000")
+	if cfg.Etcd.On() {
+		return restoreCluster(cfg, contents, kept)
+	}
 	if err := os.Link(path, kept); errors.Is(err, fs.ErrNotExist) {
 		kept = ""
 	} else if err != nil {

@@ -30,6 +30,8 @@ type enrolment struct {
 	southbound.Target
 	origin yang.TargetOrigin
 	domain string // The domain of the nodes that it tells of.
+	// members are, for a controller's domain, all the ways to it.
+	members []southbound.Target
 }
 
 // A roster decides which targets there are: those in the settings, those added
@@ -39,7 +41,7 @@ type roster struct {
 	south      *southbound.Supervisor
 	targets    *mib.Store
 	running    *running.Config
-	enrol      func(map[string]enrolment)
+	assign     func(map[string]enrolment, time.Duration) error
 	log        *slog.Logger
 
 	mu       sync.Mutex
@@ -58,7 +60,7 @@ type rosterSettings struct {
 func (c *Collector) setUpRoster(cfg Config) error {
 	c.roster = &roster{
 		controller: c.controller, south: c.south, targets: &c.targets,
-		running: c.daemon.Running, enrol: c.mapper.setTargets, log: c.daemon.Log,
+		running: c.daemon.Running, assign: c.assign, log: c.daemon.Log,
 	}
 	c.daemon.Configure(yang.TableFor[*yang.TopologyAddedTarget](), c.roster.checkAdded)
 	c.daemon.Go(c.roster.run)
@@ -71,12 +73,13 @@ func (r *roster) load(cfg Config) (err error) {
 	settings := rosterSettings{forgetAfter: cfg.forgetAfter()}
 	if r.controller {
 		for _, domain := range cfg.Domains {
-			settings.listed = append(settings.listed, enrolment{domain.Target, yang.TargetOriginSettings, domain.Name})
+			members := domain.members()
+			settings.listed = append(settings.listed, enrolment{members[0], yang.TargetOriginSettings, domain.Name, members})
 		}
 	} else {
 		settings.domain = cfg.Domain
 		for _, target := range cfg.Targets {
-			settings.listed = append(settings.listed, enrolment{target, yang.TargetOriginSettings, cfg.Domain})
+			settings.listed = append(settings.listed, enrolment{target, yang.TargetOriginSettings, cfg.Domain, nil})
 		}
 		if settings.policy, err = discovery.NewPolicy(cfg.Discovery, r.south.Check); err != nil {
 			return err
@@ -119,7 +122,7 @@ func (r *roster) apply(settings rosterSettings) error {
 		enrolled[e.Address] = e
 	}
 	for row := range mib.All[*yang.TopologyAddedTarget](r.running.Snapshot()) {
-		enrolled[row.GetAddress()] = enrolment{addedTarget(row), yang.TargetOriginAdded, settings.domain}
+		enrolled[row.GetAddress()] = enrolment{addedTarget(row), yang.TargetOriginAdded, settings.domain, nil}
 	}
 
 	seeds, earlier, now := slices.Sorted(maps.Keys(enrolled)), r.found, time.Now()
@@ -131,18 +134,13 @@ func (r *roster) apply(settings rosterSettings) error {
 		found = settings.policy.Search(seeds, r.targets.Snapshot, earlier, now, now.Add(-settings.forgetAfter))
 	}
 	for _, target := range settings.policy.Targets(found) {
-		enrolled[target.Address] = enrolment{target, yang.TargetOriginDiscovered, settings.domain}
+		enrolled[target.Address] = enrolment{target, yang.TargetOriginDiscovered, settings.domain, nil}
 	}
 
-	targets := make([]southbound.Target, 0, len(enrolled))
-	for _, e := range enrolled {
-		targets = append(targets, e.Target)
-	}
-	if err := r.south.SetTargets(targets); err != nil {
+	if err := r.assign(enrolled, settings.forgetAfter); err != nil {
 		return err
 	}
 	r.settings, r.seeds, r.found = settings, seeds, found
-	r.enrol(enrolled)
 	return nil
 }
 

@@ -192,6 +192,15 @@ var modules = link(
 			},
 		},
 	},
+	&Module{
+		Name: "rackvane-cluster", Namespace: "urn:rackvane:cluster", Revision: "2026-12-25",
+		Root: "cluster", Arc: 5,
+		Tables: []*Table{
+			tableClusterLocal,
+			tableClusterMember,
+		},
+		Notifications: []*Notification{},
+	},
 )
 
 var tableComputeLocal = &Table{
@@ -3711,6 +3720,73 @@ var tableTopologyChange = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyChange).PeerName) },
 			Set:         func(r Row, v Value) { r.(*TopologyChange).PeerName = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyChange).PeerName = nil },
+		},
+	},
+}
+
+var tableClusterLocal = &Table{
+	Name: "local", Object: "rvClusterLocal", Arc: 1,
+	Description: "The member that answers.",
+	New:         func() Row { return new(ClusterLocal) },
+	Clone:       func(r Row) Row { return new(*r.(*ClusterLocal)) },
+	Columns: []*Column{
+		{
+			Name: "address", Object: "rvClusterLocalAddress", Arc: 1, Kind: String, MaxLength: 1024,
+			Description: "Where the other members reach it.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterLocal).Address) },
+			Set:         func(r Row, v Value) { r.(*ClusterLocal).Address = new(v.Text) },
+			Clear:       func(r Row) { r.(*ClusterLocal).Address = nil },
+		},
+		{
+			Name: "leader", Object: "rvClusterLocalLeader", Arc: 2, Kind: String, MaxLength: 1024,
+			Description: "The leader's address, if one is known.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterLocal).Leader) },
+			Set:         func(r Row, v Value) { r.(*ClusterLocal).Leader = new(v.Text) },
+			Clear:       func(r Row) { r.(*ClusterLocal).Leader = nil },
+		},
+		{
+			Name: "reason", Object: "rvClusterLocalReason", Arc: 3, Kind: String, MaxLength: 1024,
+			Description: "Why the member refuses writes now.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterLocal).Reason) },
+			Set:         func(r Row, v Value) { r.(*ClusterLocal).Reason = new(v.Text) },
+			Clear:       func(r Row) { r.(*ClusterLocal).Reason = nil },
+		},
+	},
+}
+
+var tableClusterMember = &Table{
+	Name: "member", Object: "rvClusterMember", Arc: 2,
+	Description: "The members that held a lease when etcd last answered, and this one.",
+	New:         func() Row { return new(ClusterMember) },
+	Clone:       func(r Row) Row { return new(*r.(*ClusterMember)) },
+	Columns: []*Column{
+		{
+			Name: "address", Object: "rvClusterMemberAddress", Arc: 1, Kind: String, MaxLength: 96, Key: true,
+			Description: "The member's gNMI host and port.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterMember).Address) },
+			Set:         func(r Row, v Value) { r.(*ClusterMember).Address = new(v.Text) },
+			Clear:       func(r Row) { r.(*ClusterMember).Address = nil },
+		},
+		{
+			Name: "reachable", Object: "rvClusterMemberReachable", Arc: 2, Kind: Bool,
+			Description: "Whether its share of the targets arrives here.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*ClusterMember).Reachable) },
+			Set:         func(r Row, v Value) { r.(*ClusterMember).Reachable = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*ClusterMember).Reachable = nil },
+		},
+		{
+			Name: "targets", Object: "rvClusterMemberTargets", Arc: 3, Kind: Uint32,
+			Description: "How many fresh targets are known through it.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ClusterMember).Targets) },
+			Set:         func(r Row, v Value) { r.(*ClusterMember).Targets = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*ClusterMember).Targets = nil },
+		},
+		{
+			Name: "reason", Object: "rvClusterMemberReason", Arc: 4, Kind: String, MaxLength: 1024,
+			Description: "Why it cannot be reached.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterMember).Reason) },
+			Set:         func(r Row, v Value) { r.(*ClusterMember).Reason = new(v.Text) },
+			Clear:       func(r Row) { r.(*ClusterMember).Reason = nil },
 		},
 	},
 }

@@ -214,6 +214,13 @@ type TopologyRail = model.RackvaneTopology_Topology_Rail
 // nodes, links and grants, kept across restarts.
 type TopologyChange = model.RackvaneTopology_Topology_Change
 
+// ClusterLocal is a row of /cluster/local. The member that answers.
+type ClusterLocal = model.RackvaneCluster_Cluster_Local
+
+// ClusterMember is a row of /cluster/member. The members that held a
+// lease when etcd last answered, and this one.
+type ClusterMember = model.RackvaneCluster_Cluster_Member
+
 // ChangeEvent is the enumeration change-event; zero is an absent leaf.
 // What happened to it.
 type ChangeEvent = model.E_RackvaneTopology_ChangeEvent
@@ -529,6 +536,10 @@ func TableOf(row Row) *Table {
 		return tableTopologyRail
 	case *TopologyChange:
 		return tableTopologyChange
+	case *ClusterLocal:
+		return tableClusterLocal
+	case *ClusterMember:
+		return tableClusterMember
 	}
 	return nil
 }

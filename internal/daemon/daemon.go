@@ -20,6 +20,9 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
+// RunningFile holds the running configuration, in the role's own folder.
+const RunningFile = "running.json"
+
 // A Daemon is put together on one goroutine: New, then each part adds its
 // tasks and editors, then Listen. Only then does Run start anything.
 type Daemon struct {
@@ -30,6 +33,7 @@ type Daemon struct {
 	Running  *running.Config
 	Log      *slog.Logger
 
+	editor    mib.Editor // Of the running configuration.
 	server    *northbound.Server
 	tasks     []func(context.Context) error
 	closers   []func() error
@@ -52,11 +56,15 @@ func New(role string, cfg northbound.Config) (*Daemon, error) {
 		return nil, err
 	}
 	d.OnClose(lock.Close)
-	if d.Running, err = running.Open(filepath.Join(d.StateDir, "running.json"), d.Store); err != nil {
+	if d.Running, err = running.Open(filepath.Join(d.StateDir, RunningFile), d.Store); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
+	d.editor = d.Running
 	return d, nil
 }
+
+// Delegate makes another the editor of the running configuration. It comes before Configure.
+func (d *Daemon) Delegate(editor mib.Editor) { d.editor = editor }
 
 // Go adds a task, which returns nil once ctx ends. An error ends the role.
 func (d *Daemon) Go(task func(ctx context.Context) error) { d.tasks = append(d.tasks, task) }
@@ -68,7 +76,7 @@ func (d *Daemon) OnClose(closer func() error) { d.closers = append(d.closers, cl
 // Configure lets clients write a table of the running configuration. check may be nil.
 func (d *Daemon) Configure(table *yang.Table, check running.Check) {
 	d.Running.AddCheck(table, check)
-	d.Editors[table] = d.Running
+	d.Editors[table] = d.editor
 }
 
 // Listen binds the northbound servers.

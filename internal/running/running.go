@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rackvane/rackvane/internal/statefile"
 	"github.com/rackvane/rackvane/mib"
@@ -16,6 +17,9 @@ import (
 const (
 	formatVersion = 1
 	maxRows       = 100_000 // In one table.
+	// fenceFor outlasts any write in flight from a deposed leader. It is not for
+	// ever, since a ledger that is restored may go on from a lower epoch.
+	fenceFor = time.Minute
 )
 
 // A Check refuses a proposed configuration that the model's own constraints
@@ -28,8 +32,10 @@ type Config struct {
 	served *mib.Store
 	own    mib.Store // As served, but with the secrets.
 
-	editing sync.Mutex
-	checks  map[*yang.Table]Check
+	editing   sync.Mutex
+	checks    map[*yang.Table]Check
+	epoch     uint64
+	epochSeen time.Time
 }
 
 // Open reads the stored configuration, and publishes it in served.
@@ -60,30 +66,66 @@ func (c *Config) Snapshot() *mib.Snapshot { return c.own.Snapshot(mib.Self) }
 // Watch follows tables of the configuration, secrets included.
 func (c *Config) Watch(tables ...*yang.Table) *mib.Watcher { return c.own.Watch(mib.Self, tables...) }
 
-// Edit implements mib.Editor.
+// Edit implements mib.Editor. One that has an epoch is refused while a higher
+// one has written within fenceFor.
 func (c *Config) Edit(_ context.Context, edit mib.Edit) error {
 	c.editing.Lock()
 	defer c.editing.Unlock()
-	current := c.Snapshot()
-	proposed, err := edit.Apply(current)
-	if err != nil || proposed == current {
+	if edit.Epoch != 0 {
+		if edit.Epoch < c.epoch && time.Since(c.epochSeen) < fenceFor {
+			return mib.Refuse(mib.ErrFenced, "a later leader, with election ID %d, writes here", c.epoch)
+		}
+		c.epoch, c.epochSeen = edit.Epoch, time.Now()
+	}
+	delta, err := c.propose(edit)
+	if err != nil || delta.After == delta.Before {
 		return err
 	}
-	for table := range (mib.Delta{Before: current, After: proposed}).Tables() {
-		if proposed.Len(table) > maxRows {
-			return mib.Refuse(mib.ErrExhausted, "%s holds at most %d rows", table.Path(), maxRows)
+	if err := statefile.Save(c.path, formatVersion, Encode(delta.After)); err != nil {
+		return err
+	}
+	c.publish(delta.After)
+	return nil
+}
+
+// Propose checks an edit, and returns the step that it would make.
+func (c *Config) Propose(edit mib.Edit) (mib.Delta, error) {
+	c.editing.Lock()
+	defer c.editing.Unlock()
+	return c.propose(edit)
+}
+
+func (c *Config) propose(edit mib.Edit) (delta mib.Delta, err error) {
+	delta.Before = c.Snapshot()
+	if delta.After, err = edit.Apply(delta.Before); err != nil {
+		return delta, err
+	}
+	for table := range delta.Tables() {
+		if delta.After.Len(table) > maxRows {
+			return delta, mib.Refuse(mib.ErrExhausted, "%s holds at most %d rows", table.Path(), maxRows)
 		}
 		if check := c.checks[table]; check != nil {
-			if err := check(proposed); err != nil {
-				return mib.Refuse(mib.ErrInvalid, "%w", err)
+			if err := check(delta.After); err != nil {
+				return delta, mib.Refuse(mib.ErrInvalid, "%w", err)
 			}
 		}
 	}
-	if err := statefile.Save(c.path, formatVersion, Encode(proposed)); err != nil {
-		return err
+	return delta, nil
+}
+
+// Adopt puts in force a configuration that is kept elsewhere. The file is then
+// only a copy, so the configuration counts even if storing it fails.
+func (c *Config) Adopt(snapshot *mib.Snapshot) error {
+	c.editing.Lock()
+	defer c.editing.Unlock()
+	current := c.Snapshot()
+	txn := current.Begin()
+	txn.Follow(mib.Delta{Before: current, After: snapshot}) // Equal rows wake nobody.
+	if txn.Snapshot() == current {
+		return nil
 	}
-	c.publish(proposed)
-	return nil
+	c.publish(txn.Snapshot())
+	return statefile.Save(c.path, formatVersion, Encode(snapshot))
 }
 
 func (c *Config) publish(snapshot *mib.Snapshot) {
@@ -101,16 +143,21 @@ func Encode(snapshot *mib.Snapshot) Encoded {
 	encoded := Encoded{}
 	for table := range yang.Tables() {
 		for _, row := range snapshot.Rows(table) {
-			leaves := map[string]string{}
-			for _, column := range table.Columns {
-				if v, ok := column.Get(row); ok {
-					leaves[column.Name] = column.Format(v)
-				}
-			}
-			encoded[table.Path()] = append(encoded[table.Path()], leaves)
+			encoded[table.Path()] = append(encoded[table.Path()], Leaves(row))
 		}
 	}
 	return encoded
+}
+
+// Leaves returns one row as Encoded has it.
+func Leaves(row yang.Row) map[string]string {
+	leaves := map[string]string{}
+	for _, column := range yang.TableOf(row).Columns {
+		if v, ok := column.Get(row); ok {
+			leaves[column.Name] = column.Format(v)
+		}
+	}
+	return leaves
 }
 
 // Decode is the inverse of Encode. It refuses what it does not know, since

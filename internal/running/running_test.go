@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/rackvane/rackvane/internal/running"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -60,4 +62,20 @@ func TestAFailedEditChangesNothing(t *testing.T) {
 	if err := unwritable.Edit(t.Context(), edit); err == nil || served.Snapshot(mib.Self).Len(yang.TableOf(withheld)) > 0 {
 		t.Errorf("not stored: got %v", err)
 	}
+}
+
+func TestALowerEpochIsFencedForAWhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		config, _ := open(t, filepath.Join(t.TempDir(), "running.json"))
+		for _, step := range []struct {
+			after time.Duration
+			epoch uint64
+			want  error
+		}{{0, 5, nil}, {0, 4, mib.ErrFenced}, {0, 0, nil}, {0, 5, nil}, {time.Minute, 2, nil}} {
+			time.Sleep(step.after)
+			if err := config.Edit(t.Context(), mib.Edit{Ops: edit.Ops, Epoch: step.epoch}); !errors.Is(err, step.want) {
+				t.Errorf("%+v: %v", step, err)
+			}
+		}
+	})
 }

@@ -1,0 +1,196 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+
+	"github.com/rackvane/rackvane/collector/internal/ledger"
+	"github.com/rackvane/rackvane/internal/auth"
+)
+
+const (
+	defaultLease  = 3 * time.Second
+	minLease      = 2 * time.Second // etcd's own, with its default election time-out.
+	defaultPrefix = "/rackvane"
+	// etcdPatience bounds the calls that have no reason to take long.
+	etcdPatience = 3 * time.Second
+)
+
+// Config holds the settings of a cluster, which is off without an endpoint.
+type Config struct {
+	// Endpoints are etcd's client URLs.
+	Endpoints []string `mapstructure:"endpoints"`
+	// TLS is the identity for https endpoints. The default is the process's own.
+	TLS          auth.TLS `mapstructure:"tls"`
+	Username     string   `mapstructure:"username"`
+	Password     string   `mapstructure:"password"`
+	PasswordFile string   `mapstructure:"password-file" setting:"path"`
+	// Prefix starts every key. The default is /rackvane.
+	Prefix string `mapstructure:"prefix"`
+	// Advertise is where the other members reach this one's gNMI server, as
+	// HOST or HOST:PORT. The default is derived from gnmi.listen.
+	Advertise string `mapstructure:"advertise"`
+	// Lease is how long a member may be silent before it is replaced. The default is 3s.
+	Lease time.Duration `mapstructure:"lease"`
+}
+
+// On reports whether the settings ask for a cluster.
+func (c Config) On() bool { return len(c.Endpoints) > 0 }
+
+// A Site is a domain's place in etcd, and the way there.
+type Site struct {
+	cfg       Config
+	prefix    string
+	endpoints []*url.URL
+	keyring   *auth.Keyring // Nil for plain http.
+	cause     atomic.Pointer[string]
+}
+
+// NewSite checks the settings. own is the process's identity.
+func NewSite(cfg Config, domain string, own auth.TLS) (_ *Site, err error) {
+	s := &Site{prefix: strings.TrimSuffix(cmp.Or(cfg.Prefix, defaultPrefix), "/") + "/" + url.PathEscape(domain) + "/"}
+	cfg.Lease = cmp.Or(cfg.Lease, defaultLease)
+	if cfg.Password, err = auth.Password(cfg.Password, cfg.PasswordFile); err != nil {
+		return nil, fmt.Errorf("etcd: %w", err)
+	}
+	switch {
+	case !cfg.On():
+		return nil, errors.New("etcd.endpoints is not set; list etcd's client URLs, such as http://127.0.0.1:2379")
+	case domain == "":
+		return nil, errors.New("etcd is set, and domain is not; give all members of the cluster the same domain")
+	case cfg.Lease < minLease || cfg.Lease%time.Second != 0:
+		return nil, fmt.Errorf("etcd.lease is %s; give whole seconds, at least %s", cfg.Lease, minLease)
+	case (cfg.Username == "") != (cfg.Password == ""):
+		return nil, errors.New("etcd.username and etcd.password go together; set both")
+	}
+	s.cfg = cfg
+	if s.endpoints, err = parseEndpoints(cfg); err != nil {
+		return nil, err
+	}
+	if s.endpoints[0].Scheme == "https" {
+		s.keyring = new(auth.Keyring)
+	}
+	return s, s.reload(cfg, own)
+}
+
+// parseEndpoints takes a bare HOST:PORT for http, or with etcd.tls for https.
+func parseEndpoints(cfg Config) (endpoints []*url.URL, _ error) {
+	secure := cfg.TLS != auth.TLS{}
+	for i, given := range cfg.Endpoints {
+		if given = strings.TrimSpace(given); !strings.Contains(given, "://") {
+			given = map[bool]string{false: "http://", true: "https://"}[secure] + given
+		}
+		u, err := url.Parse(given)
+		switch {
+		case err != nil || u.Hostname() == "" || u.User != nil || len(u.Path) > 1 || (u.Scheme != "http" && u.Scheme != "https"):
+			return nil, fmt.Errorf("etcd.endpoints[%d]: give one URL such as https://etcd1:2379, with no user or path", i)
+		case i > 0 && u.Scheme != endpoints[0].Scheme:
+			return nil, errors.New("etcd.endpoints mixes http and https; use one")
+		case secure && u.Scheme == "http":
+			return nil, fmt.Errorf("etcd.tls is set, and etcd.endpoints[%d] is http; use https", i)
+		}
+		endpoints = append(endpoints, &url.URL{Scheme: u.Scheme, Host: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "2379"))})
+	}
+	return endpoints, nil
+}
+
+func (s *Site) reload(cfg Config, own auth.TLS) error {
+	if s.keyring == nil {
+		return nil
+	}
+	files := cfg.TLS
+	if files.CA = cmp.Or(files.CA, own.CA); files.Cert == "" && files.Key == "" {
+		files.Cert, files.Key = own.Cert, own.Key
+	}
+	if err := s.keyring.Reload(files, nil); err != nil {
+		return fmt.Errorf("etcd: %w", err)
+	}
+	return nil
+}
+
+func (s *Site) membersKey() string { return s.prefix + "members/" }
+
+func (s *Site) ledger(kv clientv3.KV, guards ...clientv3.Cmp) ledger.Etcd {
+	return ledger.Etcd{KV: kv, Prefix: s.prefix + "ledger/", Guards: guards}
+}
+
+// running holds the running configuration, a row to a record. Its epoch is the
+// configuration's version, which each edit raises by one.
+func (s *Site) running(kv clientv3.KV, guards ...clientv3.Cmp) ledger.Etcd {
+	return ledger.Etcd{KV: kv, Prefix: s.prefix + "running/", Guards: guards}
+}
+
+// connect returns a client. It waits for etcd only if there is a user to log in.
+func (s *Site) connect(ctx context.Context) (*clientv3.Client, error) {
+	cfg := clientv3.Config{
+		Context: ctx, Logger: zap.NewNop(), Username: s.cfg.Username, Password: s.cfg.Password,
+		DialOptions: []grpc.DialOption{
+			grpc.WithNoProxy(),
+			grpc.WithChainUnaryInterceptor(s.noteCause),
+			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: etcdPatience}),
+			grpc.WithConnectParams(grpc.ConnectParams{
+				Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: time.Second},
+				MinConnectTimeout: etcdPatience,
+			}),
+		},
+	}
+	for _, u := range s.endpoints {
+		cfg.Endpoints = append(cfg.Endpoints, u.String())
+	}
+	if cfg.Username != "" {
+		cfg.DialTimeout = etcdPatience
+	}
+	if s.keyring != nil {
+		cfg.TLS = s.keyring.ClientTLS("")
+		cfg.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return &append(s.keyring.ClientTLS("").Certificates, tls.Certificate{})[0], nil
+		}
+	}
+	return clientv3.New(cfg)
+}
+
+// noteCause keeps why etcd could not be dialled, which its client reports only
+// as a missed deadline.
+func (s *Site) noteCause(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	err := invoke(ctx, method, request, reply, conn, options...)
+	if _, cause, found := strings.Cut(status.Convert(err).Message(), "latest balancer error: "); found {
+		s.cause.Store(&cause)
+	} else if err == nil {
+		s.cause.Store(nil)
+	}
+	return err
+}
+
+// explain turns a failure of etcd into one line that says what to do.
+func (s *Site) explain(err error) error {
+	var hosts []string
+	for _, u := range s.endpoints {
+		hosts = append(hosts, u.Host)
+	}
+	at := "etcd at " + strings.Join(hosts, ", ")
+	switch cause := s.cause.Load(); {
+	case errors.Is(err, rpctypes.ErrAuthFailed), errors.Is(err, rpctypes.ErrUserEmpty):
+		return fmt.Errorf("%s refused the login; check etcd.username and etcd.password", at)
+	case errors.Is(err, rpctypes.ErrPermissionDenied):
+		return fmt.Errorf("%s denies access; give the user readwrite on the prefix %s", at, s.prefix)
+	case cause != nil:
+		return fmt.Errorf("%s is out of reach, so there is no quorum (%s); check it, etcd.endpoints and etcd.tls", at, *cause)
+	}
+	return fmt.Errorf("%s has no quorum or does not answer (%w); check it and the network", at, err)
+}

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/tap"
+
+	"github.com/rackvane/rackvane/internal/auth"
+)
+
+func TestSettings(t *testing.T) {
+	local := []string{"http://127.0.0.1:2379"}
+	for _, c := range []struct {
+		cfg         Config
+		bound, want string
+	}{
+		{Config{Endpoints: local}, "192.0.2.1:9340", "192.0.2.1:9340"},
+		{Config{Endpoints: []string{" 127.0.0.1", "HTTP://127.0.0.2:1/"}, Advertise: "east1"}, "[::]:9340", "east1:9340"},
+		{Config{Endpoints: local, Advertise: "2001:db8::1"}, "[::]:9340", "[2001:db8::1]:9340"},
+		{Config{Endpoints: local, Advertise: "nat:443"}, "[::]:9340", "nat:443"},
+		{Config{Endpoints: local, Advertise: "0.0.0.0"}, "[::]:9340", "etcd.advertise is"},
+		{Config{Endpoints: local, Advertise: "https://east1:9340"}, "[::]:9340", "etcd.advertise is"},
+		{Config{Endpoints: local}, "", "gnmi.listen is not"},
+		{Config{Endpoints: local, Lease: time.Second}, "", "etcd.lease"},
+		{Config{Endpoints: local, Username: "east"}, "", "go together"},
+		{Config{Endpoints: local, TLS: auth.TLS{CA: "ca.pem"}}, "", "use https"},
+		{Config{Endpoints: []string{"http://a", "https://b"}}, "", "mixes"},
+		{Config{Endpoints: []string{"http://east:hush@a"}}, "", "no user or path"},
+	} {
+		var got string
+		site, err := NewSite(c.cfg, "east", auth.TLS{})
+		if err == nil {
+			got, err = site.advertised(c.bound)
+		}
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, c.want) || strings.Contains(got, "hush") {
+			t.Errorf("%+v: got %q, want %q", c.cfg, got, c.want)
+		}
+	}
+	if _, err := NewSite(Config{Endpoints: local}, "", auth.TLS{}); err == nil {
+		t.Error("a cluster without a domain")
+	}
+}
+
+func TestChoosingAnAddress(t *testing.T) {
+	list := func(s string) (all []netip.Addr) {
+		for _, field := range strings.Fields(s) {
+			all = append(all, netip.MustParseAddr(field))
+		}
+		return all
+	}
+	for _, c := range [][3]string{
+		{"127.0.0.1 192.0.2.2", "192.0.2.1 192.0.2.2", "192.0.2.2"},
+		{"127.0.0.1", "192.0.2.1", "192.0.2.1"},
+		{"127.0.0.1", "192.0.2.1 192.0.2.2", "127.0.0.1"},
+		{"", "192.0.2.1 192.0.2.2", "invalid IP"},
+	} {
+		if got := choose(list(c[0]), list(c[1])).String(); got != c[2] {
+			t.Errorf("%q: got %s", c, got)
+		}
+	}
+}
+
+func TestOnlyAMemberIsAdmitted(t *testing.T) {
+	m := new(Member)
+	m.standing.Store(&standing{members: []record{{Digest: digest("token")}, {}}})
+	for _, c := range []struct {
+		token               string
+		certified, admitted bool
+	}{{"token", true, true}, {"token", false, false}, {"", true, false}, {digest("token"), true, false}} {
+		var state tls.ConnectionState
+		if c.certified {
+			state.VerifiedChains = [][]*x509.Certificate{{{}}}
+		}
+		ctx := peer.NewContext(context.Background(), &peer.Peer{AuthInfo: credentials.TLSInfo{State: state}})
+		if _, err := m.admit(ctx, &tap.Info{Header: metadata.Pairs(tokenHeader, c.token)}); (err == nil) != c.admitted {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound"
+)
+
+// A Failover reads each of a controller's domains through one of its members.
+// While it has none fresh it tries them all, and keeps the first that answers.
+type Failover struct {
+	south   Supervisor
+	read    *mib.Store // Where south puts each member.
+	domains *mib.Store // Gets each domain, under its first address.
+	log     *slog.Logger
+
+	mu     sync.Mutex
+	routes map[string]*route
+}
+
+type route struct {
+	view
+	members []southbound.Target
+}
+
+// NewFailover returns a failover without domains.
+func NewFailover(south Supervisor, read, domains *mib.Store, log *slog.Logger) *Failover {
+	return &Failover{south: south, read: read, domains: domains, log: log}
+}
+
+// SetDomains takes the members of each domain, or on an error changes nothing.
+func (f *Failover) SetDomains(domains [][]southbound.Target) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	routes, seen := map[string]*route{}, map[string]bool{}
+	for _, members := range domains {
+		for _, member := range members {
+			if err := f.south.Check(member); err != nil {
+				return err
+			} else if seen[member.Address] {
+				return fmt.Errorf("target %s is listed twice; keep one", member.Address)
+			}
+			seen[member.Address] = true
+		}
+		r := &route{members: members}
+		if old := f.routes[members[0].Address]; old != nil {
+			r.view = old.view
+		}
+		routes[members[0].Address] = r
+	}
+	for key := range f.routes {
+		if routes[key] == nil {
+			f.domains.Publish(key, nil)
+		}
+	}
+	f.routes = routes
+	f.settle()
+	return f.assign()
+}
+
+// settle publishes each domain, and reports whether any has changed its member.
+func (f *Failover) settle() (moved bool) {
+	for key, r := range f.routes {
+		var fresh reading
+		var failures int
+		for _, member := range r.members {
+			if read := (reading{member.Address, f.read.Snapshot(member.Address)}); read.fresh() {
+				fresh = r.prefer(fresh, read)
+			} else if read.failed() {
+				failures++
+			}
+		}
+		var failed *mib.Snapshot
+		if failures == len(r.members) {
+			failed = f.read.Snapshot(key)
+		}
+		moved = moved || fresh.source != r.from.source
+		r.update(time.Now(), fresh, failed)
+		f.domains.Publish(key, r.shown)
+	}
+	return moved
+}
+
+func (f *Failover) assign() error {
+	var wanted []southbound.Target
+	for _, r := range f.routes {
+		wanted = append(wanted, slices.DeleteFunc(slices.Clone(r.members), func(member southbound.Target) bool {
+			return r.from.source != "" && r.from.source != member.Address
+		})...)
+	}
+	return f.south.SetTargets(wanted)
+}
+
+// Run follows the domains until ctx ends.
+func (f *Failover) Run(ctx context.Context) error {
+	read := f.read.Watch(mib.Others)
+	defer read.Close()
+	for due := false; pause(ctx, time.Second, read.Ready()); {
+		read.Take()
+		f.mu.Lock()
+		if due = f.settle() || due; due {
+			err := f.assign()
+			if due = err != nil; due {
+				f.log.Error("the domains' addresses stay as they were", "error", err)
+			}
+		}
+		f.mu.Unlock()
+	}
+	return nil
+}
+
+// Send writes to a domain, through the member that is being read.
+func (f *Failover) Send(ctx context.Context, key string, edit mib.Edit) error {
+	for {
+		address, moving := key, false
+		f.mu.Lock()
+		if r := f.routes[key]; r != nil {
+			if moving = r.waiting(); r.from.source != "" {
+				address = r.from.source
+			}
+		}
+		f.mu.Unlock()
+		if !moving || !pause(ctx, tick/4, nil) {
+			return f.south.Edit(ctx, address, edit)
+		}
+	}
+}

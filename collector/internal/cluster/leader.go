@@ -1,0 +1,201 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+var poolTables = yang.TableFor[*yang.PoolLocal]().Module.Tables
+
+// A term is one spell as the leader.
+type term struct {
+	number int64
+	over   context.Context
+	// lasts holds in etcd for as long as nobody else can have become the leader.
+	lasts clientv3.Cmp
+}
+
+// Leading reports whether this member leads, as far as it knows.
+func (m *Member) Leading() bool {
+	return m.term.Load() != nil && time.Since(m.standing.Load().heard) < m.site.cfg.Lease
+}
+
+func (m *Member) lead(ctx context.Context) {
+	for {
+		changed := m.changed.wait()
+		if number := m.standing.Load().termOf(m.address); number != 0 {
+			m.serveTerm(ctx, number)
+			changed = m.changed.wait() // One that was deposed first hears from etcd again.
+		}
+		if !pause(ctx, m.site.cfg.Lease, changed) {
+			return
+		}
+	}
+}
+
+func (m *Member) serveTerm(ctx context.Context, number int64) {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	go func() {
+		defer end()
+		for changed := m.changed.wait(); m.standing.Load().termOf(m.address) == number && pause(ctx, time.Hour, changed); {
+			changed = m.changed.wait()
+		}
+	}()
+
+	t := &term{number, ctx, clientv3.Compare(clientv3.CreateRevision(m.site.membersKey()+m.address), "=", number)}
+	m.setTerm(t)
+	defer m.setTerm(nil)
+	m.env.Log.Info("this member leads")
+	err := m.pool.Run(ctx, m.site.ledger(m.etcd.Load(), t.lasts))
+	m.env.Log.Info("this member no longer leads", "deposed", err != nil)
+}
+
+func (m *Member) setTerm(t *term) {
+	m.leading.Lock()
+	defer m.leading.Unlock()
+	m.term.Store(t)
+	m.mirror.shown = nil
+}
+
+// Edit writes the pool's tables, here or through the leader. It waits out an election.
+func (m *Member) Edit(ctx context.Context, edit mib.Edit) error {
+	return m.insist(ctx, func() error {
+		s := m.standing.Load()
+		if leader := s.members; s.failure == nil && leader[0].Address != m.address {
+			return m.forward(ctx, leader[0].Address, edit)
+		}
+		return m.editAsLeader(ctx, edit)
+	})
+}
+
+// A hindrance is a refusal that the cluster expects to overcome.
+type hindrance struct{ error }
+
+func (h hindrance) Unwrap() []error { return []error{h.error, mib.ErrUnavailable} }
+
+// insist repeats a write for as long as it is hindered, within writePatience. A
+// member that has long been out of the cluster refuses at once.
+func (m *Member) insist(ctx context.Context, write func() error) error {
+	for deadline := time.Now().Add(writePatience); ; {
+		changed := m.changed.wait()
+		s := m.standing.Load()
+		var err error = hindrance{s.failure}
+		if s.failure == nil {
+			err = write()
+		}
+		if _, hindered := errors.AsType[hindrance](err); !hindered {
+			return err
+		}
+		if time.Now().After(deadline) || time.Since(s.heard) > writePatience || !pause(ctx, tick, changed) {
+			return mib.Refuse(mib.ErrUnavailable, "nothing was written: %v", err)
+		}
+	}
+}
+
+// editAsLeader first has etcd confirm the term. The manager answers a repeat or
+// a refusal from memory, which in a deposed leader is out of date.
+func (m *Member) editAsLeader(ctx context.Context, edit mib.Edit) error {
+	t := m.term.Load()
+	if t == nil {
+		return hindrance{fmt.Errorf("the member at %s is not the leader now; try again", m.address)}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.over, cancel)()
+
+	bounded, stop := context.WithTimeout(ctx, etcdPatience)
+	defer stop()
+	// The read makes etcd ask its quorum.
+	answer, err := m.etcd.Load().Txn(bounded).If(t.lasts).Then(clientv3.OpGet(m.site.membersKey())).Commit()
+	if err != nil {
+		return hindrance{m.site.explain(err)}
+	} else if !answer.Succeeded {
+		return hindrance{fmt.Errorf("the member at %s is no longer the leader; try again", m.address)}
+	}
+	return m.pool.Edit(ctx, edit)
+}
+
+// forward has the leader make an edit, and waits until its outcome shows here.
+func (m *Member) forward(ctx context.Context, leader string, edit mib.Edit) error {
+	l := m.linkTo(leader)
+	mark, err := l.edit(ctx, "", edit)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, m.site.cfg.Lease)
+	defer cancel()
+	for marked := m.marked.wait(); l.mark.Load() < mark && pause(ctx, time.Hour, marked); {
+		marked = m.marked.wait()
+	}
+	return nil
+}
+
+// A mirror shows the leader's pool on another member. Member.leading guards it.
+type mirror struct {
+	term  int64
+	pool  *mib.Snapshot // The latest from that term's leader.
+	shown *mib.Snapshot // What the store has, or nil if that may be anything.
+}
+
+// reflect takes a leader's pool, unless a later leader is known.
+func (m *Member) reflect(number int64, pool *mib.Snapshot) {
+	m.leading.Lock()
+	defer m.leading.Unlock()
+	latest := m.mirror.term
+	if s := m.standing.Load(); s.failure == nil {
+		latest = s.members[0].revision
+	}
+	if number >= latest {
+		m.mirror.term, m.mirror.pool = number, pool
+		m.showMirror()
+	}
+}
+
+func (m *Member) showMirror() {
+	if m.term.Load() != nil || m.mirror.pool == m.mirror.shown {
+		return
+	}
+	m.env.Served.Update(func(txn *mib.Txn) {
+		delta := mib.Delta{Before: m.mirror.shown, After: m.mirror.pool}
+		if delta.Before == nil {
+			for _, table := range poolTables {
+				txn.Clear(table)
+			}
+		}
+		txn.Follow(delta)
+	})
+	m.mirror.shown = m.mirror.pool
+}
+
+// explainPool says, on a member that does not lead, why its pool stands still.
+func (m *Member) explainPool(trouble error) {
+	m.leading.Lock()
+	defer m.leading.Unlock()
+	if m.term.Load() != nil {
+		m.mirror.pool = nil
+		return
+	}
+	if m.mirror.pool != nil {
+		m.showMirror() // One that arrived as this member's own term ended.
+	}
+	m.env.Served.Update(func(txn *mib.Txn) {
+		row := yang.PoolLocal{Name: &m.env.Domain}
+		if shown := mib.Get(txn.Snapshot(), &yang.PoolLocal{}); shown != nil {
+			row = *shown
+		}
+		if trouble != nil {
+			row.Reason = phrase(trouble)
+		} else if leaders := mib.Get(m.mirror.pool, &yang.PoolLocal{}); leaders != nil {
+			row = *leaders
+		}
+		txn.Put(&row)
+	})
+}

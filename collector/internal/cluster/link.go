@@ -1,0 +1,249 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/rackvane/rackvane/internal/gnmiwire"
+	"github.com/rackvane/rackvane/mib"
+)
+
+var errSilent = errors.New("it stopped answering")
+
+// A link follows another member, and carries edits to it.
+type link struct {
+	record
+	member *Member
+	stop   func()
+	mark   atomic.Uint64
+
+	mu      sync.Mutex
+	conn    *grpc.ClientConn // Nil unless the member is being followed.
+	failure error
+}
+
+// keepLinks keeps a link to each other member until ctx ends.
+func (m *Member) keepLinks(ctx context.Context) {
+	for ok := true; ok; {
+		changed := m.changed.wait()
+		if s := m.standing.Load(); s.settled {
+			m.setLinks(ctx, s.members)
+			m.share.introduced()
+		}
+		ok = pause(ctx, time.Hour, changed)
+	}
+	for _, l := range m.allLinks() {
+		l.stop()
+	}
+}
+
+func (m *Member) setLinks(ctx context.Context, members []record) {
+	for _, l := range m.allLinks() {
+		if !slices.ContainsFunc(members, func(r record) bool { return r.Address == l.Address && r.Digest == l.Digest }) {
+			l.stop()
+			m.mu.Lock()
+			delete(m.links, l.Address)
+			m.mu.Unlock()
+			m.share.setPeer(l.Address, nil)
+		}
+	}
+	for _, r := range members {
+		if r.Address == m.address || m.linkTo(r.Address) != nil {
+			continue
+		}
+		var running sync.WaitGroup
+		linked, cancel := context.WithCancel(ctx)
+		l := &link{record: r, member: m, stop: func() { cancel(); running.Wait() }}
+		m.share.setPeer(r.Address, &fellow{awaited: true})
+		m.mu.Lock()
+		m.links[r.Address] = l
+		m.mu.Unlock()
+		running.Go(func() { l.run(linked) })
+	}
+}
+
+func (m *Member) allLinks() []*link {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.links))
+}
+
+func (m *Member) linkTo(address string) *link {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.links[address]
+}
+
+func (l *link) state() (*grpc.ClientConn, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.conn, l.failure
+}
+
+func (l *link) setState(conn *grpc.ClientConn, failure error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.conn, l.failure = conn, failure
+}
+
+func (l *link) run(ctx context.Context) {
+	m, heard := l.member, false
+	for backOff := tick / 4; ; backOff = min(2*backOff, time.Second) {
+		err := l.follow(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		conn, was := l.state()
+		if conn != nil {
+			heard, backOff = true, tick/4
+		}
+		// One that has not read of this member in etcd yet soon will.
+		if conn != nil || status.Code(err) != codes.Unauthenticated || backOff == time.Second {
+			failure := fmt.Errorf("cannot follow the member at %s (%s); check it, and its etcd.advertise", l.Address, status.Convert(err).Message())
+			if l.setState(nil, failure); was == nil {
+				m.env.Log.Warn("taking over a member's targets", "error", failure)
+				m.share.setPeer(l.Address, nil)
+			}
+		}
+		if heard && errors.Is(err, syscall.ECONNREFUSED) { // Its machine says that the process is gone.
+			heard = false
+			m.evict(ctx, l.Address)
+		}
+		if !pause(ctx, backOff, nil) {
+			return
+		}
+	}
+}
+
+// follow makes one connection, and reads it until it fails or is silent for a lease.
+func (l *link) follow(ctx context.Context) error {
+	if l.Version != protocolVersion {
+		return fmt.Errorf("it speaks version %d, and this release %d", l.Version, protocolVersion)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(l.member.site.cfg.Lease, func() { cancel(errSilent) })
+	defer silence.Stop()
+
+	conn, err := grpc.NewClient("passthrough:///member",
+		grpc.WithAuthority(cmp.Or(l.ServerName, l.Address)),
+		grpc.WithTransportCredentials(credentials.NewTLS(l.member.keyring.ClientTLS(""))),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+			socket, err := new(net.Dialer).DialContext(ctx, "tcp", l.Address)
+			if err != nil {
+				cancel(err) // gRPC would flatten it into text.
+			}
+			return socket, err
+		}),
+		grpc.WithStaticStreamWindowSize(gnmiwire.WindowBytes), grpc.WithStaticConnWindowSize(gnmiwire.WindowBytes),
+		grpc.WithDisableRetry(),
+	)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	err = l.receive(ctx, conn, func() { silence.Reset(l.member.site.cfg.Lease) })
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+func (l *link) login(ctx context.Context, more ...string) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, append(more, tokenHeader, l.member.token)...)
+}
+
+func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, alive func()) error {
+	m := l.member
+	stream, err := conn.NewStream(l.login(ctx), &grpc.StreamDesc{ServerStreams: true}, followMethod)
+	if err != nil {
+		return err
+	}
+	_ = stream.SendMsg(new(emptypb.Empty)) // If the call has ended, RecvMsg says why.
+	reader := frameReader{targets: map[string]*gnmiwire.Decoder{}}
+	staged := map[string]offer{} // Until the first beat.
+	for {
+		var frame wrapperspb.BytesValue
+		if err := stream.RecvMsg(&frame); err != nil {
+			return err
+		}
+		alive()
+		h, tree, err := reader.read(frame.GetValue())
+		switch o := (offer{label{h.Protocol, h.Origin}, tree}); {
+		case err != nil:
+			return err
+		case h.More:
+		case h.Kind == targetFrame && staged != nil:
+			staged[h.Address] = o
+		case h.Kind == targetFrame:
+			m.share.hear(l.Address, h.Address, &o)
+		case h.Kind == goneFrame && staged == nil:
+			m.share.hear(l.Address, h.Address, nil)
+		case h.Kind == poolFrame:
+			m.reflect(h.Term, tree)
+		case h.Kind == beatFrame:
+			if staged != nil {
+				l.setState(conn, nil)
+				m.share.setPeer(l.Address, &fellow{offers: staged})
+				staged = nil
+			}
+			if l.mark.Swap(h.Mark) != h.Mark {
+				m.marked.fire()
+			}
+		}
+	}
+}
+
+// edit has the member write to one of its targets, or for "" to its pool.
+func (l *link) edit(ctx context.Context, target string, edit mib.Edit) (mark uint64, _ error) {
+	if l == nil {
+		return 0, hindrance{errors.New("the members are changing; try again")}
+	}
+	conn, failure := l.state()
+	if conn == nil {
+		return 0, hindrance{cmp.Or(failure, fmt.Errorf("the member at %s has not answered yet; try again", l.Address))}
+	}
+	request, err := gnmiwire.SetRequest(edit)
+	if err != nil {
+		return 0, err
+	}
+	var answer wrapperspb.UInt64Value
+	s := status.Convert(conn.Invoke(l.login(ctx, userHeader, edit.User, targetHeader, target), setMethod, request, &answer))
+	switch reason := gnmiwire.Reason(s); {
+	case s.Code() == codes.OK:
+		return answer.GetValue(), nil
+	case s.Code() == codes.Aborted:
+		return 0, hindrance{errors.New(s.Message())}
+	case s.Code() == codes.Unauthenticated:
+		return 0, hindrance{fmt.Errorf("the member at %s: %s", l.Address, s.Message())}
+	case reason != nil:
+		return 0, mib.Refuse(reason, "%s", s.Message())
+	}
+	return 0, fmt.Errorf("the member at %s may or may not have made the change (%s); repeat it", l.Address, s.Message())
+}
+
+// Send writes to any target of the domain, through the member that reads it.
+func (m *Member) Send(ctx context.Context, address string, edit mib.Edit) error {
+	reader := m.share.readerOf(ctx, address)
+	if reader == m.address {
+		return m.share.south.Edit(ctx, address, edit)
+	} else if reader == "" {
+		return mib.Refuse(mib.ErrUnavailable, "no member of the cluster reaches %s", address)
+	}
+	_, err := m.linkTo(reader).edit(ctx, address, edit)
+	return err
+}
