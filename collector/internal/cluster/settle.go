@@ -70,7 +70,10 @@ func (s *Share) settle(address string) {
 		return
 	}
 	found := s.survey(address, e)
-	s.decide(e, found, now)
+	if reading := e.decide(found, now); reading != e.reading {
+		e.reading, s.reassigned = reading, true
+		found = s.survey(address, e)
+	}
 	s.sources[e.from.source]--
 	e.update(now, found.fresh, found.failed)
 	s.sources[e.from.source]++
@@ -93,19 +96,16 @@ func (s *Share) settle(address string) {
 	}
 }
 
-// decide starts or stops the reading of a target. It does not wait for ever on a
+// decide reports whether to read the target here. It does not wait for ever on a
 // member that may itself defer to one that is out of reach from here.
-func (s *Share) decide(e *entry, found survey, now time.Time) {
+func (e *entry) decide(found survey, now time.Time) bool {
 	if e.own == nil || e.reading || found.tried {
 		e.unread = time.Time{}
 	} else if e.unread.IsZero() {
 		e.unread = now
 	}
 	overdue := !e.unread.IsZero() && now.Sub(e.unread) >= turnPatience
-	reading := e.own != nil && !found.taken && (e.reading || !found.pending || overdue)
-	if reading != e.reading {
-		e.reading, s.reassigned = reading, true
-	}
+	return e.own != nil && !found.taken && (e.reading || !found.pending || overdue)
 }
 
 // keeps reports whether a target that nobody has stays, as a silent one: it does

@@ -115,6 +115,19 @@ func TestShare(t *testing.T) {
 			s.Errorf("the contact was %v, and is %v", contact, got)
 		}
 	})
+	inScene(t, "a move takes no grant back in time", func(s *scene) {
+		at := func(name string, generation uint64) *mib.Snapshot {
+			txn := node(name, "").Begin()
+			txn.Put(&yang.PoolEntity{Guid: new("e"), Generation: &generation})
+			return txn.Snapshot()
+		}
+		s.says(at("theirs", 2))
+		s.setPeer(s.higher, nil)
+		s.read.Publish(target, at("ours", 1))
+		s.want(time.Second, "theirs fresh", true)
+		s.read.Publish(target, at("ours", 2))
+		s.want(0, "ours fresh", true)
+	})
 	inScene(t, "a move that hangs is not hidden for long", func(s *scene) {
 		s.setPeer(s.higher, nil)
 		s.want(handoverGrace, "theirs stale", true)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/rackvane/rackvane/internal/grant"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // handoverGrace is how long a target stays fresh between the loss of one way to
@@ -39,6 +41,10 @@ func (v *view) prefer(best, other reading) reading {
 // update takes a fresh reading or, failing that, one that shows the target to be silent.
 func (v *view) update(now time.Time, fresh reading, failed *mib.Snapshot) {
 	contact := v.shown.Contact()
+	mayWait := contact.Fresh && (v.lost.IsZero() || now.Sub(v.lost) < handoverGrace)
+	if mayWait && fresh.snapshot != nil && fresh.source != v.from.source && lags(fresh.snapshot, v.shown) {
+		fresh, failed = reading{}, nil
+	}
 	if fresh.snapshot != nil {
 		if !contact.Fresh {
 			contact = fresh.snapshot.Contact()
@@ -52,7 +58,7 @@ func (v *view) update(now time.Time, fresh reading, failed *mib.Snapshot) {
 		if v.lost.IsZero() {
 			v.lost = now
 		}
-		if failed == nil && now.Sub(v.lost) < handoverGrace {
+		if failed == nil && mayWait {
 			return
 		}
 		contact = mib.Contact{Since: v.lost, Reason: "its reader was lost, and no other has reached it yet"}
@@ -65,6 +71,21 @@ func (v *view) update(now time.Time, fresh reading, failed *mib.Snapshot) {
 		contact.Since = now
 	}
 	*v = view{shown: rows.WithContact(contact)}
+}
+
+// lags reports whether a source has yet to hear of a grant, or of its end, that
+// is shown. The pool's manager would adopt a grant that seemed to come back.
+func lags(source, shown *mib.Snapshot) bool {
+	for before, after := range mib.Changes[*yang.PoolEntity](mib.Delta{Before: shown, After: source}) {
+		if before == nil || after == nil || before.Domain != nil { // Only a device's own rows count.
+			continue
+		}
+		was, is := grant.StatusOf(before), grant.StatusOf(after)
+		if is.Generation < was.Generation || (was.Ending(was.Generation) && !is.Ending(was.Generation)) {
+			return true
+		}
+	}
+	return false
 }
 
 // waiting reports whether time alone will change the view.
