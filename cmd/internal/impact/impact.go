@@ -105,6 +105,9 @@ func stranded(broken segment, after []segment) map[*fabric.Node]bool {
 	}
 	apart := map[*fabric.Node]bool{}
 	for _, part := range largest {
+		if len(apart) == len(broken) {
+			break // As a rule after two parts, of what may be thousands.
+		}
 		reach := segment{} // A host on several rails reaches the part by any of them.
 		for _, s := range after {
 			if overlap(s, part) {
@@ -112,7 +115,9 @@ func stranded(broken segment, after []segment) map[*fabric.Node]bool {
 			}
 		}
 		for n := range broken {
-			apart[n] = apart[n] || !reach[n]
+			if !reach[n] {
+				apart[n] = true
+			}
 		}
 	}
 	return apart

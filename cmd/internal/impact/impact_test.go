@@ -43,3 +43,20 @@ func TestImpact(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkOnlySpine(b *testing.B) {
+	for _, leaves := range []int{1000, 10_000} {
+		var cables []string
+		for i := range leaves {
+			cables = append(cables, fmt.Sprintf("gpu%d:0 leaf%[1]d:1", i), fmt.Sprintf("leaf%d:9 spine:%[1]d", i))
+		}
+		f := fabric.Read(fixture.Topology(cables...))
+		b.Run(fmt.Sprint("leaves=", leaves), func(b *testing.B) {
+			for b.Loop() {
+				if cutOff := Of(f, f.Node("spine")).CutOff; len(cutOff) != leaves {
+					b.Fatalf("%d are cut off", len(cutOff))
+				}
+			}
+		})
+	}
+}
