@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -16,6 +17,21 @@ func asPlugin(cmd *cobra.Command) *cobra.Command {
 	cmd.Annotations = map[string]string{nagiosPlugin: "true"}
 	return cmd
 }
+
+// orUnknown repeats a check's failure on standard output, which is all that
+// Nagios shows. A person at a terminal sees the error itself.
+func orUnknown(service string, out *output, check func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := check(cmd, args)
+		if err != nil && !errors.As(err, new(exitStatus)) && out.format == "table" && !isTerminal(cmd.OutOrStdout()) {
+			fmt.Fprintf(cmd.OutOrStdout(), "%s UNKNOWN - %s\n", service, withoutBars(oneLine(err)))
+		}
+		return err
+	}
+}
+
+// withoutBars keeps text from starting performance data, as a bar in any line does.
+func withoutBars(line string) string { return strings.ReplaceAll(line, "|", "¦") }
 
 // A grade is a Nagios plug-in's exit status.
 type grade int
@@ -56,8 +72,7 @@ func (v *checkView[F]) count(label string, n int, earns grade) {
 }
 
 func (v *checkView[F]) find(finding F, detail string) {
-	// To Nagios, a bar in any line starts performance data.
-	v.Findings, v.details = append(v.Findings, finding), append(v.details, strings.ReplaceAll(detail, "|", "¦"))
+	v.Findings, v.details = append(v.Findings, finding), append(v.details, withoutBars(detail))
 }
 
 func (v *checkView[F]) tabulate(p *page) {

@@ -23,7 +23,7 @@ miswired or missing; 3 the plan or the server cannot be read.`,
 	})
 	c, out := addClient(cmd), addOutput(cmd)
 	plannedNodes := cmd.Flags().Bool("planned-nodes", false, "count a cable as unexpected only between nodes that the plan names")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = orUnknown("CABLING", out, func(cmd *cobra.Command, args []string) error {
 		plan, err := readPlan(args[0])
 		if err != nil {
 			return err
@@ -37,7 +37,7 @@ miswired or missing; 3 the plan or the server cannot be read.`,
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
 		return viewCabling(report).finish(out)
-	}
+	})
 	return cmd
 }
 

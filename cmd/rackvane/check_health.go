@@ -22,13 +22,13 @@ fault, or a target has failed; 3 the server cannot be read.`,
 		Args: cobra.NoArgs,
 	})
 	c, out := addClient(cmd), addOutput(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = orUnknown("HEALTH", out, func(cmd *cobra.Command, _ []string) error {
 		snapshot, err := c.fetchTopology(cmd.Context(), tablesOf(&yang.TopologyTotals{}, &yang.TopologyNode{}, &yang.TopologyTarget{}, &yang.QpCacheNic{}))
 		if err != nil {
 			return err
 		}
 		return viewHealth(snapshot).finish(out)
-	}
+	})
 	return cmd
 }
 

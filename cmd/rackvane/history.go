@@ -38,38 +38,53 @@ func historyCommand() *cobra.Command {
 	return cmd
 }
 
-// A moment is a flag that takes an age or a time, which is local unless it has a zone.
-type moment struct{ time.Time }
+// A period is a flag that takes an age or a time, which is local unless it has a
+// zone. A date stands for its whole day, and a time without seconds for its minute.
+type period struct{ first, last time.Time }
 
-func (*moment) String() string { return "" }
-func (*moment) Type() string   { return "time" }
+func (*period) String() string { return "" }
+func (*period) Type() string   { return "time" }
 
-func (m *moment) Set(given string) error {
-	if days, err := strconv.ParseUint(strings.TrimSuffix(given, "d"), 10, 16); err == nil && strings.HasSuffix(given, "d") {
-		m.Time = time.Now().AddDate(0, 0, -int(days))
+func (p *period) Set(given string) error {
+	if age, ok := parseAge(given); ok {
+		p.first = time.Now().Add(-age)
+		p.last = p.first
 		return nil
 	}
-	if age, err := time.ParseDuration(given); err == nil {
-		m.Time = time.Now().Add(-age.Abs())
-		return nil
-	}
+	const toTheMinute = "2006-01-02 15:04"
 	spelled := strings.Replace(strings.ToUpper(given), "T", " ", 1)
-	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
-		if at, err := time.ParseInLocation(layout, spelled, time.Local); err == nil {
-			m.Time = at
-			return nil
+	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime, toTheMinute, time.DateOnly} {
+		at, err := time.ParseInLocation(layout, spelled, time.Local)
+		if err != nil {
+			continue
 		}
+		switch p.first, p.last = at, at; layout {
+		case toTheMinute:
+			p.last = at.Add(time.Minute - time.Second)
+		case time.DateOnly:
+			p.last = at.AddDate(0, 0, 1).Add(-time.Second)
+		}
+		return nil
 	}
 	return errors.New("give an age such as 90m or 7d, or a time such as 2026-12-24 or '2026-12-24 15:04'")
 }
 
+func parseAge(given string) (time.Duration, bool) {
+	if number, inDays := strings.CutSuffix(given, "d"); inDays {
+		days, err := strconv.ParseUint(number, 10, 16)
+		return time.Duration(days) * 24 * time.Hour, err == nil
+	}
+	age, err := time.ParseDuration(given)
+	return age.Abs(), err == nil
+}
+
 type historyFilter struct {
-	since, until moment
+	since, until period
 	node         string
 }
 
 func (f historyFilter) keeps(c *yang.TopologyChange) bool {
-	if at := int64(c.GetTime()); at < f.since.Unix() || (!f.until.IsZero() && at > f.until.Unix()) {
+	if at := int64(c.GetTime()); at < f.since.first.Unix() || (!f.until.last.IsZero() && at > f.until.last.Unix()) {
 		return false
 	}
 	id, isMAC := lldpid.MAC(f.node)

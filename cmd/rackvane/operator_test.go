@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -10,7 +11,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
@@ -98,7 +101,7 @@ func TestChecksAndHistory(t *testing.T) {
 	})
 	s.await(2, "fault: gpu2: fell off the bus", "check", "health")
 
-	s.await(3, "absent.dot", "check", "cabling", "absent.dot")
+	s.await(3, "CABLING UNKNOWN - cannot read the plan: open absent.dot", "check", "cabling", "absent.dot")
 	s.await(3, "line 1", "check", "cabling", tempFile(t, "plan.dot", "a,b\n"))
 	s.await(3, "use one of", "check", "cables")
 }
@@ -121,6 +124,33 @@ func TestExportWatchKeepsTheLastGoodFile(t *testing.T) {
 	holds("SwitchName=leaf2 Nodes=gpu[3-4]\n", "")
 	s.lay(append(smallFabric, "gpu4:eth0 leaf2:2", "gpu#5:eth0 leaf2:3")...)
 	holds("SwitchName=leaf2 Nodes=gpu[3-4]\n", "no host name")
+}
+
+func TestExportReplacesOnlyPlainFiles(t *testing.T) {
+	file, dir := tempFile(t, "topology.conf", "old"), t.TempDir()
+	link, pipe := filepath.Join(dir, "link"), filepath.Join(dir, "pipe")
+	if err := errors.Join(os.Symlink(file, link), syscall.Mkfifo(pipe, 0o600), replaceFile(link, []byte("new"))); err != nil {
+		t.Fatal(err)
+	}
+	if content, _ := os.ReadFile(file); string(content) != "new" {
+		t.Errorf("the link's target holds %q", content)
+	}
+	if err := replaceFile(pipe, nil); err == nil || !strings.Contains(err.Error(), "no plain file") {
+		t.Errorf("a pipe: got %v", err)
+	}
+}
+
+func TestUntilIncludesAllThatItNames(t *testing.T) {
+	change := &yang.TopologyChange{Time: new(uint32(time.Date(2026, 12, 24, 15, 4, 30, 0, time.Local).Unix()))}
+	for given, want := range map[string]bool{
+		"2026-12-24": true, "2026-12-24 15:04": true, "2026-12-24t15:04:30": true,
+		"2026-12-23": false, "2026-12-24 15:03": false, "2026-12-24 15:04:29": false,
+	} {
+		var filter historyFilter
+		if err := errors.Join(filter.since.Set(given), filter.until.Set(given)); err != nil || filter.keeps(change) != want {
+			t.Errorf("%s: got %v, %v", given, filter.keeps(change), err)
+		}
+	}
 }
 
 func TestSlurmAcceptsARailOptimisedFabric(t *testing.T) {
