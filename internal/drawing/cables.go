@@ -22,9 +22,11 @@ func (c *canvas) drawCables() {
 	bundles := c.bundles()
 	for _, b := range bundles {
 		classes := "cable" + b.classes()
-		if b.a == c.Selected || b.b == c.Selected {
+		switch selected := b.a == c.Selected || b.b == c.Selected; {
+		case selected && len(c.Selected.Links) <= maxBoldCables/2:
 			classes += " chosen"
-		} else if len(bundles) > maxBoldCables || (passesRows(c.at[b.a], c.at[b.b]) && !b.links[0].GetCrossDomain()) {
+		case selected, b.links[0].GetCrossDomain(), b.links[0].GetStale():
+		case len(bundles) > maxBoldCables, passesRows(c.at[b.a], c.at[b.b]):
 			classes += " faint"
 		}
 		fmt.Fprintf(&c.cables, `<path class="%s" d="%s"><title>%s</title></path>`+"\n", classes, route(c.at[b.a], c.at[b.b]), escape(b.describe()))

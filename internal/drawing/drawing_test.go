@@ -154,6 +154,20 @@ func TestALargeFabricCollapsesAndHidesNoTrouble(t *testing.T) {
 	}
 }
 
+func TestAHugeFabricHasOneColourATile(t *testing.T) {
+	scene := Read(fixture.Clos{Pods: 1, Spines: 1, Groups: 2, Rails: 1, Hosts: 100}.Snapshot())
+	for len(scene.Nodes) <= maxCells { // Only their number matters.
+		scene.Nodes = append(scene.Nodes, scene.Nodes...)
+	}
+	tiles := parse(t, scene.Draw(Options{})).all("tile")
+	if len(tiles) != 2 {
+		t.Fatalf("%d tiles, want 2", len(tiles))
+	}
+	if fills := tiles[0].all("free1"); len(fills) != 1 || strings.Count(fills[0].D, "z") != 1 {
+		t.Errorf("%s is drawn as %+v", tiles[0].Title, tiles[0].Children)
+	}
+}
+
 func TestNodesWithNoShapeCanAllBeOpened(t *testing.T) {
 	var cables []string
 	for i := range 2 * maxBlockNodes {

@@ -182,7 +182,7 @@ func (s *Scene) around(n *fabric.Node) *area {
 	}
 	for _, member := range centre {
 		for peer := range member.Peers() {
-			if (b == nil || (s.blockOf[peer] != b && peer.Tier >= fabric.Leaf)) && len(switches) < maxBlockNodes {
+			if b == nil || (s.blockOf[peer] != b && peer.Tier >= fabric.Leaf) {
 				switches[peer] = true
 			}
 		}

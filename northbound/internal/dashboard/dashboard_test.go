@@ -99,6 +99,16 @@ func TestPoolAttentionAndSearch(t *testing.T) {
 	expect(t, d, "?q=02-00-00-00-00-0A", "aside", "1 node a-gpu1")
 }
 
+func TestTheGroupsWithMostRoomComeFirst(t *testing.T) {
+	store := storeOf(&yang.TopologyDomain{Name: new("east"), GraphicsMax: new(uint64(1600))})
+	for name, free := range map[string]uint64{"gpu1": 200, "gpu10": 800, "leaf1": 0} {
+		put(store, &yang.TopologyPosition{Node: &name, Tier: new(uint32(0)), Group: &name}, &yang.TopologyGroup{
+			Id: &name, Name: &name, Level: new(uint32(1)), GraphicsFree: &free, GraphicsMax: new(uint64(800)), GeneralFree: new(uint64(900)),
+		})
+	}
+	expect(t, New("collector", "east", store), "", "aside", "group gpu10 8/8 GPUs free gpu1 2/8 GPUs free", "!leaf1")
+}
+
 func TestALostCableShowsForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := New("collector", "east", storeOf(&yang.TopologyChange{

@@ -8,7 +8,6 @@ import (
 	"github.com/rackvane/rackvane/internal/drawing"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/lldpid"
-	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -97,23 +96,47 @@ func (r reader) qpTrees() []*mib.Snapshot {
 	return trees
 }
 
-// domains shows where there is room, if there are several.
-func (r reader) domains() *section {
-	s := &section{Title: "Domains", limit: longList}
-	for d := range mib.All[*yang.TopologyDomain](r.snapshot) {
-		loads := map[drawing.Class]drawing.Load{
-			drawing.GPUs:         {Class: drawing.GPUs, Free: d.GetGraphicsFree(), Max: d.GetGraphicsMax()},
-			drawing.Accelerators: {Class: drawing.Accelerators, Free: d.GetDedicatedFree(), Max: d.GetDedicatedMax()},
-			drawing.CPUs:         {Class: drawing.CPUs, Free: d.GetGeneralFree(), Max: d.GetGeneralMax()},
+// totals is a row that uses the model's grouping of that name.
+type totals interface {
+	GetName() string
+	GetGraphicsFree() uint64
+	GetGraphicsMax() uint64
+	GetDedicatedFree() uint64
+	GetDedicatedMax() uint64
+	GetGeneralFree() uint64
+	GetGeneralMax() uint64
+}
+
+func loadOf(t totals, class drawing.Class) drawing.Load {
+	return class.Choose(func(class drawing.Class) drawing.Load {
+		return [...]drawing.Load{
+			drawing.GPUs:         {Class: class, Free: t.GetGraphicsFree(), Max: t.GetGraphicsMax()},
+			drawing.Accelerators: {Class: class, Free: t.GetDedicatedFree(), Max: t.GetDedicatedMax()},
+			drawing.CPUs:         {Class: class, Free: t.GetGeneralFree(), Max: t.GetGeneralMax()},
+		}[class]
+	})
+}
+
+// room lists the leaf groups that have the most free, of the kind that the whole
+// fabric is measured by.
+func (r reader) room() *section {
+	const shown = 6
+	class := r.class
+	for domain := range mib.All[*yang.TopologyDomain](r.snapshot) {
+		if load := loadOf(domain, drawing.Main); r.class == drawing.Main && (class == drawing.Main || load.Class < class) {
+			class = load.Class
 		}
-		load := r.class.Choose(func(class drawing.Class) drawing.Load { return loads[class] })
-		s.add(plain(d.GetName()), cell{Text: load.String() + " free", Meter: &meter{load.Free, load.Max}})
 	}
-	if len(s.Rows) < 2 {
-		return nil
+	groups := slices.DeleteFunc(slices.Clone(r.scene.Groups), func(g *fabric.Group) bool {
+		return g.GetLevel() != fabric.Leaf || len(g.Nodes) == 0 || loadOf(g, class).Free == 0
+	})
+	slices.SortStableFunc(groups, func(a, b *fabric.Group) int { return cmp.Compare(loadOf(b, class).Free, loadOf(a, class).Free) })
+	s := &section{Title: "Most room, by leaf group", limit: shown}
+	for _, group := range groups[:min(shown, len(groups))] {
+		load, first := loadOf(group, class), slices.MaxFunc(group.Nodes, func(a, b *fabric.Node) int { return a.Tier - b.Tier })
+		s.add(cell{Text: group.GetName(), Href: r.nodeCell(first.GetId(), "").Href}, cell{Text: load.String() + " free", Meter: &meter{load.Free, load.Max}})
 	}
-	slices.SortFunc(s.Rows, func(a, b []cell) int { return text.CompareNatural(a[0].Text, b[0].Text) })
-	return s
+	return s.unlessEmpty()
 }
 
 func labels(nodes []*fabric.Node) string {

@@ -70,9 +70,9 @@ func (d *Dashboard) newView(e *edition, q query) *view {
 	case q.node != "":
 		v.Heading, v.Side = r.nodePanel()
 	case q.tab == "" && e.scene.Collapses():
-		v.Side = []*section{r.attention(), r.domains(), r.poolSummary(), r.changes("", shortList, false)}
+		v.Side = []*section{r.attention(), r.room(), r.poolSummary(), r.changes("", shortList, false)}
 	default:
-		v.Side = []*section{r.attention(), r.domains(), r.poolSummary()}
+		v.Side = []*section{r.attention(), r.room(), r.poolSummary()}
 	}
 	return v
 }
