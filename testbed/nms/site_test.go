@@ -38,13 +38,14 @@ const (
 )
 
 // A site is a collector of the domain east and its two agents. One of gpu01's
-// eight GPUs has failed; gpu02 is healthy, but its member never answers.
+// eight GPUs has failed; gpü02 is healthy, but its member never answers.
 type site struct {
-	collector   *collector.Collector
-	faulty      *agent.Agent
-	healthy     *agent.Agent
-	stopHealthy func()
-	login       auth.TLS
+	collector *collector.Collector
+	faulty    *agent.Agent
+	healthy   *agent.Agent
+	login     auth.TLS
+
+	startHealthy, stopHealthy func()
 }
 
 func startSite(t *testing.T) *site {
@@ -66,12 +67,16 @@ func startSite(t *testing.T) *site {
 	faulty.Pool.Devices = []agent.PoolDevice{{Name: "acc0", Backend: "simulated", Kind: "ai", Entities: 2}}
 	s.faulty = must(agent.New(faulty))
 	fixture.Run(t, s.faulty.Run)
-	healthy := agentConfig(serving(), "gpu02", "02:00:00:00:00:02", 0)
+	healthy := agentConfig(serving(), "gpü02", "02:00:00:00:00:02", 0)
 	silent := must(net.Listen("tcp", anyPort))
 	t.Cleanup(func() { _ = silent.Close() })
 	healthy.Compute.Members = []southbound.Target{{Address: silent.Addr().String()}}
-	s.healthy = must(agent.New(healthy))
-	s.stopHealthy = fixture.Run(t, s.healthy.Run)
+	healthy.GNMI.Listen = freeAddress() // The same after a restart.
+	s.startHealthy = func() {
+		s.healthy = must(agent.New(healthy))
+		s.stopHealthy = fixture.Run(t, s.healthy.Run)
+	}
+	s.startHealthy()
 	s.collector = must(collector.New(collector.Config{
 		Config: serving(), Domain: "east",
 		Targets: []southbound.Target{{Address: s.faulty.Addr("gnmi")}, {Address: s.healthy.Addr("gnmi")}},
@@ -150,8 +155,8 @@ func start(t *testing.T, cmd *exec.Cmd) {
 	}
 }
 
-// freeAddress is for the peers that cannot say which port 0 gave them. It keeps
-// below the ephemeral ports, which others could take before the peer has started.
+// freeAddress is for a server that cannot use port 0. It keeps below the
+// ephemeral ports, which others could take before the server has started.
 func freeAddress() string {
 	for {
 		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 20000+rand.N(10000))); err == nil {

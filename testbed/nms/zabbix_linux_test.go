@@ -48,13 +48,20 @@ func TestZabbixDiscoversLiveValues(t *testing.T) {
 	items := z.await("item.get", object{"monitored": true}, []string{"name", "lastvalue"},
 		"Total: nodes|2\n", "Domain east: graphics max|15\n", "Node: graphics max|7\n",
 		"Node gpu01 "+faultyID+": state|4\n", "NIC gpu01 sim0: source|3\n", "Device gpu7: healthy|")
-	if strings.Contains(items, "gpu02") || strings.Contains(items, "Target") {
+	if strings.Contains(items, "gpü02") || strings.Contains(items, "Target") {
 		t.Errorf("healthy rows have items:\n%s", items)
 	}
 	z.awaitProblems("Node gpu01 "+faultyID+" has failed compute", "is not healthy")
 
 	s.stopHealthy()
-	z.awaitProblems("Target gpu02 "+s.healthy.Addr("gnmi")+" does not answer", "Domain east has stale nodes")
+	z.awaitProblems("Target gpü02 "+s.healthy.Addr("gnmi")+" does not answer", "Domain east has stale nodes")
+	s.startHealthy()
+	testenv.Eventually(t, func() error {
+		if open := z.list("problem.get", object{}, "name"); strings.Contains(open, "Target") || strings.Contains(open, "stale") {
+			return errors.New("still open:\n" + open)
+		}
+		return nil
+	})
 	for _, method := range []string{"item.get", "discoveryrule.get"} {
 		if broken := z.list(method, object{"monitored": true, "filter": object{"state": 1}}, "name", "error"); broken != "" {
 			t.Errorf("unsupported:\n%s", broken)
@@ -78,12 +85,12 @@ func newZabbix(t *testing.T) *zabbix {
 		testenv.Missing(t, "Debian's postgresql and zabbix-frontend-php are not installed")
 	}
 	// Not t.TempDir: its parent is closed to other users, and too long for sockets.
-	z := &zabbix{T: t, dir: must(os.MkdirTemp("", "zabbix"))}
+	z := &zabbix{T: t, dir: must(os.MkdirTemp("", "zabbix")), owner: &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}}
 	t.Cleanup(func() { _ = os.RemoveAll(z.dir) })
 	if os.Geteuid() == 0 { // PostgreSQL and Zabbix refuse root.
 		nobody := must(user.Lookup("nobody"))
 		uid, gid := must(strconv.Atoi(nobody.Uid)), must(strconv.Atoi(nobody.Gid))
-		z.owner = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+		z.owner.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 		if err := os.Chown(z.dir, uid, gid); err != nil {
 			t.Fatal(err)
 		}

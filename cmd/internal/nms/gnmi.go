@@ -19,11 +19,19 @@ func Telegraf(address string, files TLS) ([]byte, error) {
 			"subscription_mode": "sample", "sample_interval": sampleInterval.String(),
 		})
 	}
-	document, err := toml.Marshal(object{"inputs": object{"gnmi": []object{{
-		"addresses": []string{address}, "encoding": "proto",
-		"tls_enable": true, "tls_ca": files.CA, "tls_cert": files.Cert, "tls_key": files.Key,
-		"subscription": subscriptions,
-	}}}})
+	// InfluxDB wants no field with the name of a tag. So keys get their list's name
+	// in front, and Telegraf's own tags make way for the leaves host and source.
+	document, err := toml.Marshal(object{
+		"inputs": object{"gnmi": []object{{
+			"addresses": []string{address}, "encoding": "proto", "prefix_tag_key_with_path": true,
+			"tls_enable": true, "tls_ca": files.CA, "tls_cert": files.Cert, "tls_key": files.Key,
+			"subscription": subscriptions,
+		}}},
+		"processors": object{"rename": []object{{
+			"namepass": []string{"rackvane_*"},
+			"replace":  []object{{"tag": "host", "dest": "telegraf_host"}, {"tag": "source", "dest": "server"}},
+		}}},
+	})
 	return append([]byte("# A Telegraf input for rackvane. Save it in telegraf.d.\n"), document...), err
 }
 

@@ -98,8 +98,29 @@ func TestAnOutageMakesABoundedNumberOfItems(t *testing.T) {
 
 func TestDiscoveredNamesStayText(t *testing.T) {
 	index := indexOf(&yang.TopologyNode{Id: new("rack é")})
-	found := discover(t, "/topology/node", []map[string]string{{"{#SNMPINDEX}": index, "{#NAME}": `"{$SNMP_COMMUNITY}`}})
-	if got, want := found[0]["{#NAME}"], `"_$SNMP_COMMUNITY_ rack é`; got != want {
-		t.Errorf("got %s, want %s", got, want)
+	for polled, want := range map[string]string{
+		`"{$SNMP_COMMUNITY}`: `"_$SNMP_COMMUNITY_ rack é`,
+		"C3 BC 7B \n7D ":     "ü__ rack é",
+		"AB 12":              "AB 12 rack é",
+		"":                   "rack é",
+	} {
+		found := discover(t, "/topology/node", []map[string]string{{"{#SNMPINDEX}": index, "{#NAME}": polled}})
+		if got := found[0]["{#NAME}"]; got != want {
+			t.Errorf("%q became %q, want %q", polled, got, want)
+		}
+	}
+}
+
+func TestNoTelegrafFieldIsNamedLikeATag(t *testing.T) {
+	for _, table := range measured() {
+		tags := []string{"path", "server", "telegraf-host"}
+		for _, key := range table.Keys {
+			tags = append(tags, table.Name+"-"+key.Name)
+		}
+		for _, tag := range tags {
+			if table.Column(tag) != nil {
+				t.Errorf("%s has the leaf %s, which is a tag too", table.Path(), tag)
+			}
+		}
 	}
 }

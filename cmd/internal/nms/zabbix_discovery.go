@@ -17,13 +17,17 @@ const maxTroubled = 100
 // accessible, and sets {#NAME} and {#TROUBLED}. Names come from the network, so
 // they lose their braces: Zabbix would expand {$SNMP_COMMUNITY} in one.
 const discoveryScript = `var table = %s, room = %d;
+function text(octets) { return new TextDecoder().decode(new Uint8Array(octets)); }
+function unhex(s) { // Zabbix spells text that is not ASCII as "C3 BC ".
+  return /^([0-9A-F]{2}\s+)+$/.test(s) ? text(s.match(/\w+/g).map(function (h) { return parseInt(h, 16); })) : s;
+}
 return JSON.stringify(JSON.parse(value).map(function (row) {
   var arcs = row['{#SNMPINDEX}'].split('.').map(Number);
   table.keys.forEach(function (key) {
     var first = arcs.shift();
-    row[key.macro] = key.text ? new TextDecoder().decode(new Uint8Array(arcs.splice(0, first))) : String(first);
+    row[key.macro] = key.text ? text(arcs.splice(0, first)) : String(first);
   });
-  var name = table.names.map(function (macro) { return row[macro] || ''; }).join(' ').trim();
+  var name = table.names.map(function (macro) { return unhex(row[macro] || ''); }).join(' ').trim();
   var troubled = table.bad.some(function (bad) { return new RegExp(bad.pattern).test(row[bad.macro] || ''); });
   return {
     '{#SNMPINDEX}': row['{#SNMPINDEX}'],
