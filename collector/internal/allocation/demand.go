@@ -204,6 +204,8 @@ func (d *demand) explain() string {
 		return fmt.Sprintf("host %s %s", d.hostName(), d.host.silence())
 	case s.overQuota:
 		return fmt.Sprintf("%s needs %s, but holds %d and has a quota of %d", d.hostName(), need, d.host.held[d.Kind], s.usable)
+	case s.usable == 0:
+		return fmt.Sprintf("%s needs %s, but no device in use within its reach has any: %d short", d.hostName(), need, d.short())
 	case s.claimed > 0:
 		return fmt.Sprintf("%s needs %s, but %d of the %d free within its reach are kept for requests ahead in the queue",
 			d.hostName(), need, s.claimed, s.claimed+s.free)

@@ -165,7 +165,7 @@ func TestSelection(t *testing.T) {
 	b.addAgent("guest", "machine-vf")
 
 	b.refused(b.ask("remote", grant.Need{ID: "r", Count: 3}), mib.ErrExhausted, "only 2 of the 2 within its reach are free: 1 short")
-	b.refused(b.ask("remote", grant.Need{ID: "r", Count: 1, Model: "vf"}), mib.ErrExhausted, "1 ai entity of model vf")
+	b.refused(b.ask("remote", grant.Need{ID: "r", Count: 1, Model: "vf"}), mib.ErrExhausted, "1 ai entity of model vf, but no device in use within its reach has any")
 	b.must(b.ask("guest", grant.Need{ID: "local", Count: 1, Model: "vf"}))
 	b.must(b.ask("remote", grant.Need{ID: "big", Count: 1, MinSize: 1 << 31}))
 	b.holds("local", "vf")
