@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -23,21 +21,20 @@ type Fabric struct {
 	devices map[string]*simulatedDevice
 }
 
-// ProcessFabric serves the agents whose Env names no other.
-var ProcessFabric = new(Fabric)
+// processFabric serves the agents whose Env names no other.
+var processFabric = new(Fabric)
 
-func (e Env) fabric() *Fabric { return cmp.Or(e.Fabric, ProcessFabric) }
+func (e Env) fabric() *Fabric { return cmp.Or(e.Fabric, processFabric) }
 
 type simulatedDevice struct {
 	fabric *Fabric
 	key    string
 	config DeviceConfig
-	slots  map[string]*slot // by entity; "" holds the fault of the whole device
+	slots  map[string]*slot // by entity
 }
 
 type slot struct {
 	grant, seal string
-	fault       string
 	channels    map[channel]bool
 }
 
@@ -70,45 +67,6 @@ func (d *simulatedDevice) slot(entity string) *slot {
 	return d.slots[entity]
 }
 
-// SetFault breaks an entity, or with entity "" the whole device. An empty
-// reason repairs it.
-func (f *Fabric) SetFault(agent, device, entity, reason string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.device(agent, device).slot(entity).fault = reason
-}
-
-// Users returns the hosts that can use an entity now, sorted. More than one is
-// the failure that the pool exists to prevent.
-func (f *Fabric) Users(agent, device, entity string) []string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var users []string
-	for c := range f.device(agent, device).slot(entity).channels {
-		users = append(users, c.host)
-	}
-	slices.Sort(users)
-	return slices.Compact(users)
-}
-
-// Granted reports whether the hardware admits some host to an entity.
-func (f *Fabric) Granted(agent, device, entity string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.device(agent, device).slot(entity).grant != ""
-}
-
-// RebootHost closes every channel of the host with this permission identity.
-func (f *Fabric) RebootHost(host string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, d := range f.devices {
-		for _, s := range d.slots {
-			maps.DeleteFunc(s.channels, func(c channel, _ bool) bool { return c.host == host })
-		}
-	}
-}
-
 func (d *simulatedDevice) Enumerate(context.Context) (Inventory, error) {
 	d.fabric.mu.Lock()
 	defer d.fabric.mu.Unlock()
@@ -123,15 +81,10 @@ func (d *simulatedDevice) Enumerate(context.Context) (Inventory, error) {
 	return Inventory{CutsOff: !d.config.NoCutOff, Simulated: true, Entities: entities}, nil
 }
 
-// faults joins SetFault's faults with the fault file's, whose lines are an
-// entity's name, or "*" for the device, and a reason.
+// faults reads the fault file, whose lines are an entity's name, or "*" for the
+// device, and a reason.
 func (d *simulatedDevice) faults() (map[string]string, error) {
 	faults := map[string]string{}
-	for entity, s := range d.slots {
-		if s.fault != "" {
-			faults[cmp.Or(entity, "*")] = s.fault
-		}
-	}
 	if d.config.FaultFile != "" {
 		content, err := os.ReadFile(d.config.FaultFile)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

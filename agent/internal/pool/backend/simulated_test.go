@@ -11,7 +11,14 @@ func simulatedRig(t *testing.T) *rig {
 	return newRig(t, DeviceConfig{Backend: "simulated", Kind: "ai", Entities: 2, Size: "80GiB", Model: "X"})
 }
 
-func (r *rig) users() []string { return r.env.Fabric.Users("agent", "dev0", "0") }
+// users returns the hosts that can use entity 0 now, sorted.
+func (r *rig) users() (hosts []string) {
+	for c := range r.env.Fabric.device("agent", "dev0").slot("0").channels {
+		hosts = append(hosts, c.host)
+	}
+	slices.Sort(hosts)
+	return hosts
+}
 
 func TestSimulatedContract(t *testing.T) {
 	r := simulatedRig(t)
@@ -45,8 +52,7 @@ func TestSimulatedHostInAnotherProcess(t *testing.T) {
 func TestSimulatedFaults(t *testing.T) {
 	r := simulatedRig(t)
 	r.device.FaultFile = filepath.Join(t.TempDir(), "faults")
-	r.env.Fabric.SetFault("agent", "dev0", "0", "too hot")
-	must(t, os.WriteFile(r.device.FaultFile, []byte("\ufeff1  ECC errors\r\n\r\n"), 0o600))
+	must(t, os.WriteFile(r.device.FaultFile, []byte("\ufeff1  ECC errors\r\n\r\n0 too hot"), 0o600))
 	if got := r.enumerate().Entities; got[0].Fault != "too hot" || got[1].Fault != "ECC errors" {
 		t.Errorf("got %+v", got)
 	}
@@ -58,6 +64,5 @@ func TestSimulatedFaults(t *testing.T) {
 	wantError(t, err, "no power")
 
 	must(t, os.Remove(r.device.FaultFile))
-	r.env.Fabric.SetFault("agent", "dev0", "0", "")
 	r.grant(r.newGrant("0", 1))
 }
