@@ -5,7 +5,6 @@
 package allocation
 
 import (
-	"cmp"
 	"container/heap"
 	"fmt"
 	"maps"
@@ -206,14 +205,6 @@ func (e *Engine) touch(t task) {
 	}
 }
 
-// wake has a task reconciled no later than at.
-func (e *Engine) wake(t task, at time.Time) {
-	if s := t.schedule(); s.alarm.IsZero() || at.Before(s.alarm) {
-		s.alarm = at
-		heap.Push(&e.alarms, alarm{at, t})
-	}
-}
-
 func (e *Engine) write(r Record, deleted bool) {
 	e.decision.Writes = append(e.decision.Writes, Write{r, deleted})
 }
@@ -289,27 +280,6 @@ func (e *Engine) deleteDemand(d *demand) {
 	e.touch(d.host)
 }
 
-// requeue keeps a demand in the queue for exactly as long as it is short.
-func (e *Engine) requeue(d *demand) {
-	if d.short() <= 0 {
-		e.dequeue(d)
-	} else if !d.queued {
-		at, _ := slices.BinarySearchFunc(e.queue, d, byTicket)
-		e.queue, d.queued, e.mayServe = slices.Insert(e.queue, at, d), true, true
-	}
-}
-
-func (e *Engine) dequeue(d *demand) {
-	if d.queued {
-		at, _ := slices.BinarySearchFunc(e.queue, d, byTicket)
-		e.queue, d.queued, e.mayServe = slices.Delete(e.queue, at, at+1), false, true
-	}
-}
-
-func byTicket(a, b *demand) int {
-	return cmp.Or(cmp.Compare(a.Ticket, b.Ticket), cmp.Compare(a.ID, b.ID))
-}
-
 // entityID returns the preferred ID if it is unused, or else the next that is.
 func (e *Engine) entityID(preferred uint32) uint32 {
 	const highest = 1<<24 - 1
@@ -332,22 +302,4 @@ func count(b bool) int {
 		return 1
 	}
 	return 0
-}
-
-type alarm struct {
-	at   time.Time
-	task task
-}
-
-// alarms is a heap, the earliest first.
-type alarms []alarm
-
-func (h alarms) Len() int           { return len(h) }
-func (h alarms) Less(i, j int) bool { return h[i].at.Before(h[j].at) }
-func (h alarms) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *alarms) Push(a any)        { *h = append(*h, a.(alarm)) }
-func (h *alarms) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

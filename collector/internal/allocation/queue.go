@@ -1,0 +1,106 @@
+package allocation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// requeue keeps a demand in the queue for exactly as long as it is short.
+func (e *Engine) requeue(d *demand) {
+	if d.short() <= 0 {
+		e.dequeue(d)
+	} else if !d.queued {
+		at, _ := slices.BinarySearchFunc(e.queue, d, byTicket)
+		e.queue, d.queued, e.mayServe = slices.Insert(e.queue, at, d), true, true
+	}
+}
+
+func (e *Engine) dequeue(d *demand) {
+	if d.queued {
+		at, _ := slices.BinarySearchFunc(e.queue, d, byTicket)
+		e.queue, d.queued, e.mayServe = slices.Delete(e.queue, at, at+1), false, true
+	}
+}
+
+func byTicket(a, b *demand) int {
+	return cmp.Or(cmp.Compare(a.Ticket, b.Ticket), cmp.Compare(a.ID, b.ID))
+}
+
+// serveQueue meets the demands that can be met, first come, first served.
+func (e *Engine) serveQueue() {
+	e.pass++
+	round := e.pass
+	e.mayServe = false
+	for _, d := range slices.Clone(e.queue) {
+		if e.full() {
+			e.mayServe = true
+			return
+		}
+		if n, classes := e.assess(d, round); n > 0 {
+			e.place(d, n, classes)
+		}
+	}
+}
+
+// assess returns how many entities a demand gets in this round, and from which
+// classes. One that must wait claims the classes that could one day meet it, so
+// that nobody behind it takes them.
+func (e *Engine) assess(d *demand, round uint64) (int, []*class) {
+	var s shortage
+	classes := e.stock.matching(d)
+	for _, c := range classes {
+		if s.usable += c.usable; c.claimed == round {
+			s.claimed += c.free
+		} else {
+			s.free += c.free
+		}
+	}
+	least, allowed := d.short(), d.short()
+	if d.Met {
+		least = 1
+	}
+	if room, limited := e.room(d.host, d.Kind); limited {
+		allowed = min(allowed, room)
+	}
+	switch {
+	case !d.host.Reachable || !d.host.Host:
+		s = shortage{unreachable: true}
+	case allowed < least:
+		s = shortage{overQuota: true, usable: allowed + d.host.held[d.Kind]}
+	case s.free >= least:
+		return min(allowed, s.free), slices.DeleteFunc(classes, func(c *class) bool { return c.claimed == round })
+	case s.usable >= d.live+least:
+		for _, c := range classes {
+			c.claimed = round
+		}
+	}
+	if s != d.shortage {
+		d.shortage = s
+		e.view.noteDemand(d)
+	}
+	return 0, nil
+}
+
+// A shortage says why a demand cannot be met.
+type shortage struct {
+	unreachable, overQuota bool
+	// usable counts the matching entities, held or not, or else gives the quota.
+	usable, free, claimed int
+}
+
+func (d *demand) explain() string {
+	s, need := d.shortage, describe(d.Need, d.short())
+	switch {
+	case s.unreachable:
+		return fmt.Sprintf("host %s %s", d.hostName(), d.host.silence())
+	case s.overQuota:
+		return fmt.Sprintf("%s needs %s, but holds %d and has a quota of %d", d.hostName(), need, d.host.held[d.Kind], s.usable)
+	case s.usable == 0:
+		return fmt.Sprintf("%s needs %s, but no device in use within its reach has any: %d short", d.hostName(), need, d.short())
+	case s.claimed > 0:
+		return fmt.Sprintf("%s needs %s, but %d of the %d free within its reach are kept for requests ahead in the queue",
+			d.hostName(), need, s.claimed, s.claimed+s.free)
+	}
+	return fmt.Sprintf("%s needs %s, but only %d of the %d within its reach are free: %d short", d.hostName(), need, s.free, s.usable, d.short()-s.free)
+}
