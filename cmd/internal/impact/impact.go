@@ -132,16 +132,20 @@ func overlap(a, b segment) bool {
 	return false
 }
 
-// below returns a node's peers, and all that lies down the tiers from it.
+// below returns a node's peers, and all that lies down the tiers from it or from
+// a peer of its own tier, for which the cable between them is a way up.
 func below(top *fabric.Node) map[*fabric.Node]bool {
 	found := map[*fabric.Node]bool{}
-	for queue := []*fabric.Node{top}; len(queue) > 0; queue = queue[1:] {
+	var queue []*fabric.Node
+	for peer := range top.Peers() {
+		if found[peer] = true; peer.Tier <= top.Tier {
+			queue = append(queue, peer)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
 		for peer := range queue[0].Peers() {
-			if lower := peer.Tier < queue[0].Tier; !found[peer] && (lower || queue[0] == top) {
-				found[peer] = true
-				if lower {
-					queue = append(queue, peer)
-				}
+			if peer.Tier < queue[0].Tier && !found[peer] {
+				found[peer], queue = true, append(queue, peer)
 			}
 		}
 	}

@@ -21,6 +21,7 @@ func TestImpact(t *testing.T) {
 		{tree, "spine1", "[gpu3] [gpu1 gpu2]"},
 		{slices.Concat(tree, []string{"gpu4:0 leaf2:2"}), "spine1", "[gpu1 gpu2 gpu3 gpu4] []"},
 		{twoSpines, "spine1", "[] [gpu1 gpu2 gpu3]"},
+		{slices.Concat(twoSpines, []string{"gpu4:0 leaf3:1", "leaf3:9 spine3:1", "spine3:8 spine1:8", "spine3:9 spine2:8"}), "spine1", "[] [gpu1 gpu2 gpu3 gpu4]"},
 		{twoSpines, "gpu1", "[] []"},
 		{rails, "leaf1", "[gpu3] [gpu1 gpu2]"},
 		{rails, "leaf2", "[] [gpu1 gpu2]"},
