@@ -33,8 +33,8 @@ var Keys = map[string][]string{
 	"supporting-termination-point": {"network-ref", "node-ref", "tp-ref"},
 }
 
-// Joined is the ID of the network that spans all domains.
-const Joined = "rackvane:joined"
+// joinedID is the ID of the network that spans all domains.
+const joinedID = "rackvane:joined"
 
 // The leaves of /topology that the augmentation repeats under the same names.
 var (
@@ -92,7 +92,7 @@ type network struct {
 func index(snapshot *mib.Snapshot) *fabric {
 	size := snapshot.Len(yang.TableFor[*yang.TopologyNode]())
 	f := &fabric{domainOf: make(map[string]string, size), ports: make(map[string][]string, size)}
-	joined, domains := &network{fabric: f, id: Joined, joined: true}, map[string]*network{}
+	joined, domains := &network{fabric: f, id: joinedID, joined: true}, map[string]*network{}
 	for node := range mib.All[*yang.TopologyNode](snapshot) {
 		joined.nodes = append(joined.nodes, node)
 		if name := node.GetDomain(); name != "" {

@@ -107,7 +107,7 @@ func TestDomainsSupportTheJoinedNetwork(t *testing.T) {
 }
 
 func TestADomainMayHaveTheJoinedNetworksName(t *testing.T) {
-	got := view(t, &yang.TopologyNode{Id: new("a"), Domain: new(Joined)})
+	got := view(t, &yang.TopologyNode{Id: new("a"), Domain: new(joinedID)})
 	if want := "[rackvane:joined_]/supporting-network[rackvane:joined]"; !slices.Contains(got, want) {
 		t.Errorf("no %s in %q", want, got)
 	}

@@ -119,3 +119,21 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkCheck(b *testing.B) {
+	for _, size := range []int{10_000, 100_000} {
+		var cables []string
+		for i := range size {
+			cables = append(cables, fmt.Sprintf("gpu%d:ib%d leaf%d:swp%d", i/8, i%8, i/32, i%32))
+		}
+		s := fixture.Topology(cables...)
+		plan := string(Write(Cables(fabric.Read(s))))
+		b.Run(fmt.Sprint("cables=", size), func(b *testing.B) {
+			for b.Loop() {
+				if got := outcome(s, plan); got != fmt.Sprint(size, " of ", size) {
+					b.Fatalf("got %.80s", got)
+				}
+			}
+		})
+	}
+}
