@@ -1,0 +1,141 @@
+package doctor
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// expiryNotice is how long before its end a certificate earns a warning.
+const expiryNotice = 30 * 24 * time.Hour
+
+// checkCertificates leaves files that do not load to the check of the settings.
+func (e *exam) checkCertificates(now time.Time) {
+	files := e.common.TLS
+	authorities := readCertificates(files.CA)
+	if len(authorities) > 0 {
+		// While an authority is being replaced, the file holds the old one too.
+		latest := slices.MaxFunc(authorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+		e.checkDates(files.CA, latest, now, "make a new authority with 'rackvane pki --dir NEW', and new certificates for all")
+	}
+	pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+	if err != nil {
+		return
+	}
+	leaf := pair.Leaf
+	renew := fmt.Sprintf("make another with 'rackvane pki --renew %s=HOST,...', and reload", leaf.Subject.CommonName)
+	e.checkDates(files.Cert, leaf, now, renew)
+	e.checkChain(readCertificates(files.Cert), authorities)
+
+	serves := e.common.GNMI.Listen != ""
+	if serves && !allows(leaf, x509.ExtKeyUsageServerAuth) {
+		e.add("certificates", Broken, files.Cert+" is not for use by a server", renew)
+	}
+	if e.role != "agent" && !allows(leaf, x509.ExtKeyUsageClientAuth) {
+		e.add("certificates", Warning, files.Cert+" is not for use by a client, so servers will refuse it", renew)
+	}
+	if serves {
+		e.checkNames(leaf, renew)
+	}
+}
+
+// readCertificates returns those in a PEM file that parse.
+func readCertificates(path string) (all []*x509.Certificate) {
+	content, _ := os.ReadFile(path)
+	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+			all = append(all, certificate)
+		}
+	}
+	return all
+}
+
+func (e *exam) checkDates(file string, c *x509.Certificate, now time.Time, renew string) {
+	end := c.NotAfter.UTC().Format(time.DateOnly)
+	switch {
+	case now.Before(c.NotBefore):
+		e.add("certificates", Broken, file+" is not valid before "+c.NotBefore.UTC().Format(time.RFC3339), "set this machine's clock, or that of the one that made it")
+	case now.After(c.NotAfter):
+		e.add("certificates", Broken, file+" expired on "+end, renew)
+	case c.NotAfter.Sub(now) < expiryNotice:
+		e.add("certificates", Warning, file+" expires on "+end, renew)
+	default:
+		e.pass("certificates", "%s (%s) lasts until %s", file, c.Subject.CommonName, end)
+	}
+}
+
+func (e *exam) checkChain(chain, authorities []*x509.Certificate) {
+	files := e.common.TLS
+	if files.CA == "" && e.role != "client" {
+		e.add("certificates", Warning, "tls.ca is not set, so no client can log in by certificate", "set it to the ca.pem that 'rackvane pki' made")
+	}
+	if len(authorities) == 0 {
+		return
+	}
+	// The certificate's own dates have been judged already.
+	options := x509.VerifyOptions{
+		Roots: poolOf(authorities), Intermediates: poolOf(chain[1:]),
+		KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}, CurrentTime: time.Now(),
+	}
+	if options.CurrentTime.After(chain[0].NotAfter) || options.CurrentTime.Before(chain[0].NotBefore) {
+		return
+	}
+	if _, err := chain[0].Verify(options); err != nil {
+		e.add("certificates", Warning, fmt.Sprintf("%s does not vouch for %s, so peers with the same tls.ca will refuse it (%v)", files.CA, files.Cert, err),
+			"take both from one 'rackvane pki' folder, or put the intermediate certificates after it in its file")
+		return
+	}
+	e.pass("certificates", "%s vouches for %s", files.CA, files.Cert)
+}
+
+func poolOf(certificates []*x509.Certificate) *x509.CertPool {
+	pool := x509.NewCertPool()
+	for _, c := range certificates {
+		pool.AddCert(c)
+	}
+	return pool
+}
+
+func allows(c *x509.Certificate, use x509.ExtKeyUsage) bool {
+	return len(c.ExtKeyUsage) == 0 || slices.Contains(c.ExtKeyUsage, use) || slices.Contains(c.ExtKeyUsage, x509.ExtKeyUsageAny)
+}
+
+// checkNames can only warn: DNS may know the machine by names that it does not.
+func (e *exam) checkNames(leaf *x509.Certificate, renew string) {
+	host, _, err := net.SplitHostPort(e.common.GNMI.Listen)
+	if err != nil {
+		return
+	}
+	ours := []string{host}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		ours = ownAddresses()
+	}
+	if name, err := os.Hostname(); err == nil && !isLoopback(host) {
+		ours = append(ours, name)
+	}
+	for _, name := range ours {
+		qualifies := func(full string) bool { return strings.HasPrefix(strings.ToLower(full), strings.ToLower(name)+".") }
+		if leaf.VerifyHostname(name) == nil || slices.ContainsFunc(leaf.DNSNames, qualifies) {
+			e.pass("certificates", "%s names this machine, as %s", e.common.TLS.Cert, name)
+			return
+		}
+	}
+	e.add("certificates", Warning, fmt.Sprintf("%s names none of %s", e.common.TLS.Cert, strings.Join(ours, ", ")),
+		renew+"; or give its clients server-name")
+}
+
+func ownAddresses() (all []string) {
+	addresses, _ := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if prefix, ok := address.(*net.IPNet); ok && prefix.IP.IsGlobalUnicast() {
+			all = append(all, prefix.IP.String())
+		}
+	}
+	return all
+}

@@ -1,0 +1,102 @@
+package doctor
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"reflect"
+	"time"
+
+	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/pki"
+	"github.com/rackvane/rackvane/northbound"
+)
+
+// SettingsRemedy is for a refused setting whose error names no remedy.
+const SettingsRemedy = "correct that setting; the reference file rackvane.yaml describes each"
+
+// checkSettings lists everything that the role refuses in cfg, which holds common.
+func checkSettings[C any](e *exam, cfg C, common *northbound.Config, try func(C) error) {
+	var faults []error
+	// So much needs certificates that faulty ones are replaced, not left out.
+	if _, err := auth.NewKeyring(common.TLS, nil); err != nil {
+		faults = append(faults, err)
+		reflect.ValueOf(&cfg).Elem().FieldByName("TLS").Set(reflect.ValueOf(e.spareIdentity()))
+	}
+	faults = append(faults, allFaults(cfg, try)...)
+	for _, err := range faults {
+		e.fail("settings", err, SettingsRemedy)
+	}
+	if len(faults) == 0 {
+		e.pass("settings", "the %s accepts them", e.role)
+	}
+}
+
+// spareIdentity returns throwaway certificates, or none if they cannot be written.
+func (e *exam) spareIdentity() (files auth.TLS) {
+	if authority, err := pki.Open(filepath.Join(e.scratch, "pki")); err == nil {
+		files, _ = authority.Issue("doctor", nil, time.Hour)
+	}
+	return files
+}
+
+// tryAgent builds an agent that has no access to the machine, and discards it.
+func (e *exam) tryAgent(cfg agent.Config) error {
+	cfg.LLDP.Network, cfg.Compute.Probe = noPorts{}, noDevices{}
+	// checkLLDP speaks for lldpd.
+	if isLLDPD(cfg.LLDP.Mode) {
+		cfg.LLDP.Mode = ""
+	}
+	_, err := e.buildAgent(cfg)
+	return err
+}
+
+// buildAgent returns the LLDP mode that an agent chooses. A role's constructor
+// starts nothing, so only what it opens has to be led elsewhere.
+func (e *exam) buildAgent(cfg agent.Config) (mode string, err error) {
+	defer e.confine(&cfg.Config)()
+	if cfg.QPCache.AdmissionSocket != "" {
+		cfg.QPCache.AdmissionSocket = filepath.Join(cfg.StateDir, "qp.sock")
+	}
+	built, err := agent.New(cfg)
+	if err != nil {
+		return "", err
+	}
+	return built.LLDPMode(), built.Close()
+}
+
+type collectorBuilder func(collector.Config) (*collector.Collector, error)
+
+func (e *exam) tryCollector(build collectorBuilder, cfg collector.Config) error {
+	defer e.confine(&cfg.Config)()
+	toSparePort(&cfg.Poller.Traps.Listen)
+	built, err := build(cfg)
+	if err != nil {
+		return err
+	}
+	return built.Close()
+}
+
+// confine moves a role's state and listeners where they disturb nothing.
+func (e *exam) confine(cfg *northbound.Config) (cleanUp func()) {
+	state := filepath.Join(e.scratch, "trial")
+	cfg.StateDir, cfg.Log = state, quiet
+	// Off loopback, HTTP needs what it needs with a login.
+	if host, _, err := net.SplitHostPort(cfg.HTTP.Listen); err == nil && !isLoopback(host) {
+		cfg.HTTP.Login = true
+	}
+	for _, address := range []*string{&cfg.GNMI.Listen, &cfg.SNMP.Listen, &cfg.NETCONF.Listen, &cfg.HTTP.Listen} {
+		toSparePort(address)
+	}
+	return func() { _ = os.RemoveAll(state) }
+}
+
+func toSparePort(address *string) {
+	if *address != "" {
+		*address = "127.0.0.1:0"
+	}
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -1,0 +1,93 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const (
+	targetsAtOnce = 64
+	// knownHosts is the state folder's part that holds accepted NETCONF host keys.
+	knownHosts  = "netconf-known-hosts"
+	reachRemedy = "see that it runs and listens there, that no firewall is between, and that it admits this login"
+)
+
+// checkTargets logs in to each target and reads it once, as the role would.
+func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets []southbound.Target) {
+	cfg.TLS, cfg.Enterprise, cfg.Log = e.common.TLS, e.common.SNMP.Enterprise, quiet
+	// A copy, so that a changed key is noticed and a new one is not remembered.
+	cfg.StateDir = filepath.Join(e.scratch, "targets")
+	_ = os.CopyFS(filepath.Join(cfg.StateDir, knownHosts), os.DirFS(filepath.Join(e.stateDir(), knownHosts)))
+
+	found := make([]Finding, len(targets))
+	var readers errgroup.Group
+	readers.SetLimit(targetsAtOnce)
+	for i, target := range targets {
+		readers.Go(func() error {
+			if client, err := southbound.NewClient(cfg, target); err != nil {
+				found[i] = Finding{"targets", Skipped, target.Address + ": the settings for it are refused", ""}
+			} else {
+				found[i] = e.reach(ctx, "targets", client, target.Address)
+				found[i].Remedy = strings.ReplaceAll(found[i].Remedy, cfg.StateDir, e.stateDir())
+			}
+			return nil
+		})
+	}
+	_ = readers.Wait()
+	e.findings = append(e.findings, found...)
+}
+
+func (e *exam) checkServer(ctx context.Context, server southbound.Target) {
+	if server.Address == "" {
+		e.add("server", Broken, "no server is named", "set server, or give --server HOST:PORT")
+		return
+	}
+	client, err := southbound.NewClient(southbound.Config{TLS: e.common.TLS, Log: quiet}, server)
+	if err != nil {
+		e.fail("settings", err, SettingsRemedy)
+		return
+	}
+	e.findings = append(e.findings, e.reach(ctx, "server", client, server.Address))
+}
+
+// reach closes the client.
+func (e *exam) reach(ctx context.Context, check string, client *southbound.Client, address string) Finding {
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
+	defer cancel()
+	tables := []*yang.Table{yang.TableFor[*yang.ComputeLocal](), yang.TableFor[*yang.TopologyTotals]()}
+	snapshot, err := client.Fetch(ctx, southbound.Query{Tables: tables})
+	switch {
+	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return Finding{check, Broken, fmt.Sprintf("%s: no answer in %v", address, e.Timeout), reachRemedy}
+	case err != nil:
+		failure := Failure(check, err, reachRemedy)
+		if !strings.Contains(failure.Detail, address) {
+			failure.Detail = address + ": " + failure.Detail
+		}
+		return failure
+	}
+	local := mib.Get(snapshot, &yang.ComputeLocal{})
+	switch hasTopology := mib.Get(snapshot, &yang.TopologyTotals{}) != nil; {
+	case e.role == "controller" && local != nil:
+		return Finding{check, Broken, address + " is a node, not a collector", "list it under a collector's targets, and that collector here"}
+	case e.role == "collector" && hasTopology:
+		return Finding{check, Broken, address + " is a collector or a controller, not a node", "list it under a controller's domains"}
+	case local.GetLldpProblem() != "":
+		return Finding{check, Warning, address + " answers, but its LLDP is silent: " + local.GetLldpProblem(), "run doctor there"}
+	case local != nil:
+		return Finding{check, OK, address + " answers, as " + cmp.Or(local.GetName(), local.GetChassisId(), "a node with no name"), ""}
+	}
+	return Finding{check, OK, address + " answers", ""}
+}
