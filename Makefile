@@ -1,10 +1,21 @@
 GO ?= go
 TESTFLAGS ?=
+# Without a tag, the binary shows the pseudo-version that Go records.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null)
+BUILD = CGO_ENABLED=0 $(GO) build -ldflags '-X main.version=$(VERSION)'
 
-.PHONY: build run test lint generate check-generated
+.PHONY: build dist run test lint generate check-generated
 
 build: ## The static binary, in bin/.
-	CGO_ENABLED=0 $(GO) build -o bin/rackvane ./cmd/rackvane
+	$(BUILD) -o bin/rackvane ./cmd/rackvane
+
+DIST ?= dist
+ARCHES ?= amd64 arm64
+FORMATS ?= deb rpm
+
+dist: build ## Static Linux binaries, .deb and .rpm, in dist/.
+	for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(BUILD) -o '$(DIST)'/rackvane-linux-$$arch ./cmd/rackvane || exit; done
+	GO='$(GO)' packaging/package.sh '$(DIST)' '$(ARCHES)' '$(FORMATS)'
 
 run: build ## The demo: two domains and a controller on loopback.
 	bin/rackvane demo

@@ -1,0 +1,5 @@
+#!/bin/sh
+set -e
+getent group rackvane >/dev/null || groupadd --system rackvane
+getent passwd rackvane >/dev/null ||
+	useradd --system --gid rackvane --home-dir /var/lib/rackvane --no-create-home --shell /usr/sbin/nologin rackvane
