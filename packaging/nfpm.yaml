@@ -24,7 +24,11 @@ contents:
     dst: /etc/rackvane/
     type: config|noreplace
     file_info: {mode: 0o640, group: rackvane}
-  - {dst: /var/lib/rackvane, type: dir, file_info: {mode: 0o750, owner: rackvane, group: rackvane}}
+  # The parent is root's, so that no role can replace the folder of an agent that runs as root.
+  - {dst: /var/lib/rackvane, type: dir, file_info: {mode: 0o755}}
+  - {dst: /var/lib/rackvane/agent, type: dir, file_info: {mode: 0o700, owner: rackvane, group: rackvane}}
+  - {dst: /var/lib/rackvane/collector, type: dir, file_info: {mode: 0o700, owner: rackvane, group: rackvane}}
+  - {dst: /var/lib/rackvane/controller, type: dir, file_info: {mode: 0o700, owner: rackvane, group: rackvane}}
   - {src: "${STAGE}/share", dst: /usr/share/rackvane, type: tree, expand: true}
   - {src: docs, dst: /usr/share/doc/rackvane, type: tree}
   - {src: "${STAGE}/RACKVANE-MIB.txt", dst: /usr/share/snmp/mibs/RACKVANE-MIB.txt, expand: true}

@@ -80,6 +80,9 @@ func TestInstallGuide(t *testing.T) {
 		return nil
 	})
 
+	for _, m := range []*machine{collector, gpu01, gpu02} {
+		m.stopServices()
+	}
 	shell(t, "/", `dpkg --purge rackvane
 		for path in /usr/bin/rackvane /etc/rackvane /usr/share/rackvane /usr/lib/systemd/system/rackvane*; do test ! -e $path; done`)
 }
@@ -110,10 +113,10 @@ func checkMap(table string, collector *machine) error {
 }
 
 func checkContents(t *testing.T) {
-	requireText(t, shell(t, "/", `rackvane version; stat -c '%n %U:%G %a' /etc/rackvane/agent.yaml /var/lib/rackvane
-		cd /usr/share; cat snmp/mibs/RACKVANE-MIB.txt rackvane/yang/rackvane-compute.yang bash-completion/completions/rackvane
+	requireText(t, shell(t, "/", `rackvane version; stat -c '%n %U:%G %a' /etc/rackvane/agent.yaml /var/lib/rackvane/agent
+		cd /usr/share; grep -hm1 -e DEFINITIONS -e '^module' -e __start_ snmp/mibs/RACKVANE-MIB.txt rackvane/yang/rackvane-compute.yang bash-completion/completions/rackvane
 		ls rackvane/systemd/pool.conf doc/rackvane/rackvane.yaml; dpkg --verify rackvane`),
-		"rackvane v", "agent.yaml root:rackvane 640", "/var/lib/rackvane rackvane:rackvane 750",
+		"rackvane v", "agent.yaml root:rackvane 640", "/var/lib/rackvane/agent rackvane:rackvane 700",
 		"RACKVANE-MIB DEFINITIONS", "module rackvane-compute", "__start_rackvane")
 }
 
@@ -124,7 +127,7 @@ func checkUnits(t *testing.T) {
 		for role in agent collector controller; do
 			systemd-analyze security --offline=true --threshold=30 /usr/lib/systemd/system/rackvane-$role.service >/dev/null
 		done
-		install -D -t /etc/systemd/system/rackvane-agent.service.d /usr/share/rackvane/systemd/*.conf
+		install -D -m 644 -t /etc/systemd/system/rackvane-agent.service.d /usr/share/rackvane/systemd/*.conf
 		`+verify)
 	if complaints != "" {
 		t.Errorf("systemd-analyze: %s", complaints)
@@ -195,6 +198,7 @@ func (m *machine) stopServices() {
 		if log, _ := os.ReadFile(strings.TrimSuffix(file, "pid") + "log"); m.t.Failed() {
 			m.t.Logf("%s:\n%s", file, log)
 		}
+		_ = os.Remove(file)
 	}
 }
 
@@ -213,7 +217,7 @@ func requireText(t *testing.T, output string, wanted ...string) {
 	t.Helper()
 	for _, text := range wanted {
 		if !strings.Contains(output, text) {
-			t.Errorf("no %q in\n%.4000s", text, output)
+			t.Errorf("no %q in\n%s", text, output)
 		}
 	}
 }

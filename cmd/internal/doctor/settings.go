@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"net"
 	"os"
 	"path/filepath"
@@ -32,6 +33,22 @@ func checkSettings[C any](e *exam, cfg C, common *northbound.Config, try func(C)
 	if len(faults) == 0 {
 		e.pass("settings", "the %s accepts them", e.role)
 	}
+}
+
+// Try builds a role where it disturbs nothing, and returns the first thing that it
+// refuses. The agent takes node, and the others domain.
+func Try(role string, node agent.Config, domain collector.Config) (refusal error) {
+	_, err := examine(role, northbound.Config{}, Options{}, func(e *exam) {
+		switch role {
+		case "agent":
+			refusal = e.tryAgent(node)
+		case "collector":
+			refusal = e.tryCollector(collector.New, domain)
+		default:
+			refusal = e.tryCollector(collector.NewController, domain)
+		}
+	})
+	return cmp.Or(err, refusal)
 }
 
 // spareIdentity returns throwaway certificates, or none if they cannot be written.

@@ -23,7 +23,6 @@ systemctl() {
 	user=$(setting User)
 	groups=$(setting SupplementaryGroups | xargs echo "$user" | tr ' ' ,)
 	capabilities=-all$(setting AmbientCapabilities | sed 's/CAP_/,+/' | tr '[:upper:]' '[:lower:]')
-	install -d -m 700 -o "$user" "/var/lib/$(setting StateDirectory)"
 	# shellcheck disable=SC2016,SC2046 # The inner shell expands; ExecStart is split into words.
 	unshare --mount sh -ec '
 		for path in $1; do mount --bind $path $path; done

@@ -1,0 +1,198 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/northbound"
+	"github.com/rackvane/rackvane/southbound"
+)
+
+var patient = Options{Timeout: time.Minute}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// expect requires that the findings of one check and verdict are as many as the
+// texts, and that each text is in one of them.
+func expect(t *testing.T, findings []Finding, check string, verdict Verdict, texts ...string) {
+	t.Helper()
+	var got []string
+	for _, f := range findings {
+		if (f.Verdict == Broken || f.Verdict == Warning) && f.Remedy == "" {
+			t.Errorf("no remedy for %v", f)
+		}
+		if f.Check == check && f.Verdict == verdict {
+			got = append(got, f.Detail+"; "+f.Remedy)
+		}
+	}
+	missing := func(text string) bool {
+		return !slices.ContainsFunc(got, func(g string) bool { return strings.Contains(g, text) })
+	}
+	if len(got) != len(texts) || slices.ContainsFunc(texts, missing) {
+		t.Errorf("%s, %s: want %q, got %q among\n%v", check, verdict, texts, got, findings)
+	}
+}
+
+// silentAgent returns the settings of an agent that admits the user "collector".
+func silentAgent(t *testing.T, identity auth.TLS) agent.Config {
+	cfg := agent.Config{Name: "gpu01", LLDP: agent.LLDPConfig{Mode: "off"}, Compute: agent.ComputeConfig{Probe: noDevices{}}}
+	cfg.StateDir, cfg.TLS, cfg.Log = t.TempDir(), identity, quiet
+	cfg.Users, cfg.GNMI.Listen = []auth.User{{Name: "collector", Password: "example"}}, "127.0.0.1:0"
+	return cfg
+}
+
+func start(t *testing.T, cfg agent.Config) *agent.Agent {
+	running := must(agent.New(cfg))
+	fixture.Run(t, running.Run)
+	return running
+}
+
+func TestEveryFaultInTheSettingsIsListed(t *testing.T) {
+	t.Parallel()
+	cfg := silentAgent(t, auth.TLS{Cert: "absent.pem", Key: "absent.key"})
+	cfg.Users = []auth.User{{Name: "a", Role: "boss"}, {Name: "b"}, {Name: "b"}, {}}
+	cfg.LLDP.Hold, cfg.LLDP.Interval = 1, 2*time.Hour
+	cfg.Compute.Graphics = agent.Amount{Max: new(1), Remaining: new(2)}
+	cfg.Pool.Devices = []agent.PoolDevice{{Name: "acc0", Backend: "magic"}}
+	cfg.QPCache.AdmissionSocket = filepath.Join(cfg.StateDir, "qp.sock")
+	users := slices.Clone(cfg.Users)
+
+	expect(t, must(Agent(t.Context(), cfg, patient)), "settings", Broken,
+		"absent.pem", `"boss"`, "users[2]", "users[3]", "lldp.hold", "lldp.interval", "compute.graphics", `"magic"`)
+	if left := must(os.ReadDir(cfg.StateDir)); len(left) > 0 {
+		t.Errorf("doctor wrote %v in the state folder", left)
+	}
+	if fmt.Sprint(users) != fmt.Sprint(cfg.Users) {
+		t.Errorf("doctor changed the settings to %v", cfg.Users)
+	}
+}
+
+func TestTheSearchForFaultsEnds(t *testing.T) {
+	t.Parallel()
+	type list struct{ Items []int }
+	refuseOdd := func(l list) error {
+		if at := slices.IndexFunc(l.Items, func(n int) bool { return n%2 == 1 }); at >= 0 {
+			return fmt.Errorf("%d is odd", l.Items[at])
+		}
+		return nil
+	}
+	var many list
+	for n := range 10_000 {
+		many.Items = append(many.Items, n)
+	}
+	if faults := allFaults(many, refuseOdd); len(faults) != maxFaults+1 || faults[3].Error() != "7 is odd" {
+		t.Errorf("got %v", faults)
+	}
+	if faults := allFaults(many, func(list) error { return errors.New("no setting's fault") }); len(faults) != 1 {
+		t.Errorf("got %v", faults)
+	}
+}
+
+func TestCertificates(t *testing.T) {
+	t.Parallel()
+	issue, stranger := fixture.Certificates(t), fixture.Certificates(t)
+	look := func(identity auth.TLS, listen string, at time.Duration) []Finding {
+		e := exam{role: "agent", common: northbound.Config{TLS: identity, GNMI: northbound.GNMIConfig{Listen: listen}}}
+		e.checkCertificates(time.Now().Add(at))
+		e.checkFiles()
+		return e.findings
+	}
+	identity := issue("node", "192.0.2.1") // It lasts an hour.
+	expect(t, look(identity, "192.0.2.1:1", 0), "certificates", Warning, "node.pem expires on")
+	expect(t, look(identity, "192.0.2.1:1", 2*time.Hour), "certificates", Broken, "pki --renew node=")
+	expect(t, look(identity, "192.0.2.1:1", -2*time.Hour), "certificates", Broken, "ca.pem is not valid before", "node.pem is not valid before")
+	expect(t, look(identity, "192.0.2.2:1", 0), "certificates", Warning, "expires", "names none of 192.0.2.2")
+
+	identity.CA = stranger("other").CA
+	expect(t, look(identity, "", 0), "certificates", Warning, "expires", "does not vouch")
+	expect(t, look(identity, "", 0), "files", Warning)
+	if err := os.Chmod(identity.Key, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, look(identity, "", 0), "files", Warning, "chmod o-r "+identity.Key)
+}
+
+func TestTargets(t *testing.T) {
+	t.Parallel()
+	issue := fixture.Certificates(t)
+	node := silentAgent(t, issue("gpu01"))
+	node.SNMP.Listen, node.SNMP.Community, node.NETCONF.Listen = "127.0.0.1:0", "lab", "127.0.0.1:0"
+	good, foreign := start(t, node), start(t, silentAgent(t, fixture.Certificates(t)("gpu02")))
+	node.StateDir, node.Users = t.TempDir(), nil
+	unwelcoming := start(t, node)
+
+	cfg := collector.Config{Targets: []southbound.Target{
+		{Address: good.Addr("gnmi")},
+		{Address: good.Addr("snmp"), Protocol: "snmp", Community: "lab"},
+		{Address: good.Addr("netconf"), Protocol: "netconf", Username: "collector", Password: "example", HostKey: "accept-new"},
+		{Address: foreign.Addr("gnmi")},
+		{Address: unwelcoming.Addr("gnmi")},
+		{Address: "no-port"},
+	}}
+	cfg.StateDir, cfg.TLS = t.TempDir(), issue("collector")
+	findings := must(Collector(t.Context(), cfg, patient))
+	expect(t, findings, "targets", OK, good.Addr("gnmi")+" answers, as gpu01", good.Addr("snmp"), good.Addr("netconf"))
+	expect(t, findings, "targets", Broken, foreign.Addr("gnmi"), unwelcoming.Addr("gnmi"))
+	expect(t, findings, "settings", Broken, "no-port")
+	if left := must(os.ReadDir(cfg.StateDir)); len(left) > 0 {
+		t.Errorf("doctor wrote %v in the state folder", left)
+	}
+
+	cfg.Targets, cfg.Domains = nil, []collector.Domain{{Name: "east", Target: cfg.Targets[0]}}
+	expect(t, must(Controller(t.Context(), cfg, patient)), "targets", Broken, "is a node, not a collector")
+
+	mute := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer mute.Close()
+	findings = must(Client(t.Context(), cfg.TLS, southbound.Target{Address: mute.Addr().String()}, Options{Timeout: 100 * time.Millisecond}))
+	expect(t, findings, "server", Broken, "no answer in 100ms")
+}
+
+func TestFirmware(t *testing.T) {
+	t.Parallel()
+	cards := map[string]nic{
+		"x710":      {driver: "i40e", flags: map[string]bool{"disable-fw-lldp": false}},
+		"x710-good": {driver: "i40e", flags: map[string]bool{"disable-fw-lldp": true}},
+		"x710-old":  {driver: "i40e", bus: "0000:01:00.0"},
+		"e810":      {driver: "ice", flags: map[string]bool{"fw-lldp-agent": true}},
+		"e810-good": {driver: "ice", flags: map[string]bool{"fw-lldp-agent": false}},
+		"other":     {driver: "mlx5_core"},
+	}
+	var ports []net.Interface
+	for name := range cards {
+		ports = append(ports, net.Interface{Name: name})
+	}
+	var e exam
+	e.checkFirmware(ports, func(port string) (nic, error) { return cards[port], nil })
+	expect(t, e.findings, "firmware", Broken, "x710 disable-fw-lldp on", "e810 fw-lldp-agent off")
+	expect(t, e.findings, "firmware", Warning, "i40e/0000:01:00.0/command")
+	expect(t, e.findings, "firmware", OK, "x710-good", "e810-good")
+}
+
+func TestNetworkdFilesThatEmit(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for value, emits := range map[string]bool{"EmitLLDP=yes": true, " EmitLLDP = nearest-bridge": true, "EmitLLDP=no": false, "EmitLLDP=off": false, "#EmitLLDP=yes": false, "LLDP=yes": false} {
+		if err := os.WriteFile(filepath.Join(dir, "10.network"), []byte("[Network]\n"+value+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := filesThatEmitLLDP(dir); (len(got) == 1) != emits {
+			t.Errorf("%q: got %v", value, got)
+		}
+	}
+}
