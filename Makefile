@@ -1,7 +1,6 @@
 GO ?= go
 TESTFLAGS ?=
-# Without a tag, the binary shows the pseudo-version that Go records.
-VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null)
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev$$(git rev-list --count HEAD 2>/dev/null))
 BUILD = CGO_ENABLED=0 $(GO) build -ldflags '-X main.version=$(VERSION)'
 
 .PHONY: build dist run test lint generate check-generated

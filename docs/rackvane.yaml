@@ -81,7 +81,7 @@ compute:
   measure-self: false               # add this machine's own devices to its members'
 
 pool:
-  host: false                       # entities may be registered here
+  host: true                        # e.g.; entities may be registered here, which demands need
   interval: 5s                      # how often devices are checked
   ports: []                         # interfaces that get an address from the collector; devices are reached at the first
   demands:                          # what this host asks for by itself

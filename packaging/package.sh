@@ -8,7 +8,6 @@ umask 022
 STAGE=$(mktemp -d)
 trap 'rm -rf "$STAGE"' EXIT
 read -r _ VERSION _ < <(bin/rackvane version)
-[[ $VERSION == v* ]] || VERSION=v0.0.0
 export STAGE VERSION
 
 bin/rackvane yang "$STAGE/share/yang" >/dev/null
