@@ -14,6 +14,7 @@ import (
 	"github.com/rackvane/rackvane/internal/testenv/netns"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/testbed/internal/lab"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -23,34 +24,34 @@ import (
 // GPU nodes are targets ("direct"); the others are heard by their leaf ("lldp").
 func BenchmarkCapacityChangeToController(b *testing.B) {
 	const leaves, nodesPerLeaf = 10, 19
-	l := newLab(b, netns.Enter)
+	l := lab.New(b, netns.Enter)
 	if l == nil {
 		return
 	}
-	var nodes []*machine
-	var targets [2][]settings
+	var nodes []*lab.Machine
+	var targets [2][]lab.Settings
 	for i := range leaves {
-		leaf := l.machine(fmt.Sprint("leaf", i)).startAgent(gpus(0, 0))
-		targets[i%2] = append(targets[i%2], leaf.overGNMI())
+		leaf := l.Machine(fmt.Sprint("leaf", i)).StartAgent(lab.GPUs(0, 0))
+		targets[i%2] = append(targets[i%2], leaf.OverGNMI())
 		for port := range nodesPerLeaf {
-			node := l.machine(fmt.Sprint("gpu", len(nodes))).startAgent(gpus(800, 800))
-			cable(node, "eth0", leaf, fmt.Sprint("swp", port))
+			node := l.Machine(fmt.Sprint("gpu", len(nodes))).StartAgent(lab.GPUs(800, 800))
+			lab.Cable(node, "eth0", leaf, fmt.Sprint("swp", port))
 			if len(nodes)%2 == 0 {
-				targets[i%2] = append(targets[i%2], node.overGNMI())
+				targets[i%2] = append(targets[i%2], node.OverGNMI())
 			}
 			nodes = append(nodes, node)
 		}
 	}
-	controller := l.controller(l.collector("east", targets[0]...), l.collector("west", targets[1]...))
-	controller.awaitTotals(func(totals *yang.TopologyTotals) bool {
+	controller := l.Controller(l.Collector("east", targets[0]...), l.Collector("west", targets[1]...))
+	controller.AwaitTotals(func(totals *yang.TopologyTotals) bool {
 		return totals.GetGraphicsFree() == uint64(800*len(nodes)) && int(totals.GetLinks()) == len(nodes)
 	})
 	await := followNodes(b, controller)
 	clients := make([]*southbound.Client, len(nodes))
 	for i, node := range nodes {
-		clients[i] = node.agent.client()
-		setRemaining(b, clients[i], 400) // connects
-		await(node.mac, 400)
+		clients[i] = node.Agent.Client()
+		lab.SetRemaining(b, clients[i], 400) // connects
+		await(node.MAC, 400)
 	}
 	time.Sleep(5 * time.Second) // for fast start to end, and transmit credits to return
 
@@ -58,8 +59,8 @@ func BenchmarkCapacityChangeToController(b *testing.B) {
 	for n := 0; b.Loop(); n++ {
 		i, remaining := n%len(nodes), uint32(n/len(nodes)%2*800)
 		start := time.Now()
-		setRemaining(b, clients[i], remaining)
-		await(nodes[i].mac, remaining)
+		lab.SetRemaining(b, clients[i], remaining)
+		await(nodes[i].MAC, remaining)
 		took[i%2] = append(took[i%2], time.Since(start))
 		// A port may send one frame a second for ever. Faster changes would measure that limit.
 		time.Sleep(time.Until(start.Add(time.Second / time.Duration(len(nodes)))))
@@ -76,9 +77,9 @@ func BenchmarkCapacityChangeToController(b *testing.B) {
 }
 
 // followNodes subscribes to a controller. The result waits until a node has so much remaining.
-func followNodes(b *testing.B, controller *role) func(id string, remaining uint32) {
+func followNodes(b *testing.B, controller *lab.Role) func(id string, remaining uint32) {
 	var store mib.Store
-	watcher, client := store.Watch(mib.Self), controller.client()
+	watcher, client := store.Watch(mib.Self), controller.Client()
 	b.Cleanup(watcher.Close)
 	fixture.Run(b, func(ctx context.Context) error {
 		query := southbound.Query{Tables: []*yang.Table{yang.TableFor[*yang.TopologyNode]()}}
@@ -102,21 +103,21 @@ func followNodes(b *testing.B, controller *role) func(id string, remaining uint3
 // timers that measures this machine, has two neighbours, listens for SNMP and is
 // followed by a collector. Its CPU time includes that of its probes' programs.
 func BenchmarkIdleAgent(b *testing.B) {
-	l := newLab(b, netns.Enter)
+	l := lab.New(b, netns.Enter)
 	if l == nil {
 		return
 	}
-	node, leaf := l.machine("node"), l.machine("leaf")
-	cable(node, "eth0", leaf, "swp1")
-	cable(node, "eth1", leaf, "swp2")
-	defaults := settings{"lldp": settings{"interfaces": []string{"!mgmt"}}}
-	node.startAgent(defaults, settings{"snmp": settings{"listen": node.ip + ":1161", "community": "lab"}})
-	leaf.startAgent(defaults, gpus(0, 0))
-	l.collector("lab", node.overGNMI()).awaitTotals(func(totals *yang.TopologyTotals) bool { return totals.GetLinks() == 2 })
+	node, leaf := l.Machine("node"), l.Machine("leaf")
+	lab.Cable(node, "eth0", leaf, "swp1")
+	lab.Cable(node, "eth1", leaf, "swp2")
+	defaults := lab.Settings{"lldp": lab.Settings{"interfaces": []string{"!mgmt"}}}
+	node.StartAgent(defaults, lab.Settings{"snmp": lab.Settings{"listen": node.IP + ":1161", "community": "lab"}})
+	leaf.StartAgent(defaults, lab.GPUs(0, 0))
+	l.Collector("lab", node.OverGNMI()).AwaitTotals(func(totals *yang.TopologyTotals) bool { return totals.GetLinks() == 2 })
 	time.Sleep(5 * time.Second) // for fast start to end
 
 	usage := func() (cpuSeconds float64, memory procfs.ProcStatus) {
-		process, err := procfs.NewProc(node.agent.PID())
+		process, err := procfs.NewProc(node.Agent.PID())
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -17,22 +17,22 @@ import (
 
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
+	"github.com/rackvane/rackvane/testbed/internal/lab"
 	"github.com/rackvane/rackvane/yang"
 )
 
 // startStockDaemons runs snmpd and lldpd, and returns their sockets. If lldpd is
 // to serve LLDP-MIB, it becomes snmpd's subagent.
-func (m *machine) startStockDaemons(lldpMIB bool) (agentx, control string) {
-	t := m.lab.t
+func startStockDaemons(t *testing.T, m *lab.Machine, lldpMIB bool) (agentx, control string) {
 	t.Helper()
 	dir := netns.PublicDir(t)
 	agentx, control = filepath.Join(dir, "agentx"), filepath.Join(dir, "lldpd")
-	conf := fmt.Sprintf("rocommunity lab\nsysName %s\nmaster agentx\nagentXSocket %s\ntrap2sink 127.0.0.1:1162 lab\n", m.name, agentx)
+	conf := fmt.Sprintf("rocommunity lab\nsysName %s\nmaster agentx\nagentXSocket %s\ntrap2sink 127.0.0.1:1162 lab\n", m.Name, agentx)
 	if err := os.WriteFile(filepath.Join(dir, "master.conf"), []byte(conf), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	snmpd := m.Start("env", "MIBS=", "SNMP_PERSISTENT_DIR="+dir, testenv.Program(t, "snmpd"),
-		"-f", "-Le", "-C", "-c", filepath.Join(dir, "master.conf"), "-I", "-smux", "--dontLogTCPWrappersConnects=yes", "udp:"+m.ip+":1161")
+		"-f", "-Le", "-C", "-c", filepath.Join(dir, "master.conf"), "-I", "-smux", "--dontLogTCPWrappersConnects=yes", "udp:"+m.IP+":1161")
 	testenv.Eventually(t, func() error {
 		if !strings.Contains(snmpd.Output(), "NET-SNMP version") {
 			return errors.New("snmpd has not started")
@@ -44,7 +44,7 @@ func (m *machine) startStockDaemons(lldpMIB bool) (agentx, control string) {
 		args = append(args, "-x", "-X", agentx)
 	}
 	m.StartLLDPD(control, args...)
-	for _, command := range []string{"configure system hostname " + m.name, "configure system max-neighbors 1024"} {
+	for _, command := range []string{"configure system hostname " + m.Name, "configure system max-neighbors 1024"} {
 		lldpcli := exec.CommandContext(t.Context(), testenv.Program(t, "lldpcli"), append([]string{"-u", control}, strings.Fields(command)...)...)
 		if output, err := lldpcli.CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v: %s", command, err, output)
@@ -54,11 +54,11 @@ func (m *machine) startStockDaemons(lldpMIB bool) (agentx, control string) {
 }
 
 // crowd sends frames from so many neighbours, without a pause.
-func crowd(l *lab, port string, first byte, neighbors int) {
-	l.t.Helper()
-	conn, err := packet.Listen(&net.Interface{Index: l.home.Link(port).Attrs().Index}, packet.Raw, 0, nil)
+func crowd(t *testing.T, l *lab.Lab, port string, first byte, neighbors int) {
+	t.Helper()
+	conn, err := packet.Listen(&net.Interface{Index: l.Home.Link(port).Attrs().Index}, packet.Raw, 0, nil)
 	if err != nil {
-		l.t.Fatal(err)
+		t.Fatal(err)
 	}
 	defer conn.Close()
 	group := net.HardwareAddr{0x01, 0x80, 0xc2, 0, 0, 0x0e}
@@ -72,7 +72,7 @@ func crowd(l *lab, port string, first byte, neighbors int) {
 		frame, frameErr := (&ethernet.Frame{Destination: group, Source: mac, EtherType: lldp.EtherType, Payload: pdu}).MarshalBinary()
 		_, err := conn.WriteTo(frame, &packet.Addr{HardwareAddr: group})
 		if err = errors.Join(pduErr, frameErr, err); err != nil {
-			l.t.Fatal(err)
+			t.Fatal(err)
 		}
 	}
 }
@@ -81,30 +81,30 @@ func TestMixedFabricIsTheSameOverSNMPAndGNMI(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "lldpd")
 	testenv.Program(t, "snmpd")
-	l := newLab(t, netns.EnterAsRoot)
+	l := lab.New(t, netns.EnterAsRoot)
 	if l == nil {
 		return
 	}
-	native, guest, leaf := l.machine("native"), l.machine("guest"), l.machine("leaf")
-	cable(native, "eth0", leaf, "swp1")
-	cable(guest, "eth0", leaf, "swp2")
-	cable(native, "eth1", guest, "eth1")
-	netns.Cable(native.Namespace, "eth2", l.home, "crowd1")
-	netns.Cable(guest.Namespace, "eth2", l.home, "crowd2")
+	native, guest, leaf := l.Machine("native"), l.Machine("guest"), l.Machine("leaf")
+	lab.Cable(native, "eth0", leaf, "swp1")
+	lab.Cable(guest, "eth0", leaf, "swp2")
+	lab.Cable(native, "eth1", guest, "eth1")
+	netns.Cable(native.Namespace, "eth2", l.Home, "crowd1")
+	netns.Cable(guest.Namespace, "eth2", l.Home, "crowd2")
 
-	native.startAgent(gpus(800, 400), settings{"snmp": settings{"listen": native.ip + ":1161", "community": "lab"}})
-	leaf.startStockDaemons(true)
+	native.StartAgent(lab.GPUs(800, 400), lab.Settings{"snmp": lab.Settings{"listen": native.IP + ":1161", "community": "lab"}})
+	startStockDaemons(t, leaf, true)
 	// As a subagent, lldpd would deadlock with snmpd over its own 512 notifications.
-	agentx, control := guest.startStockDaemons(false)
-	guest.startAgent(gpus(400, 100), settings{"lldp": settings{"socket": control}, "snmp": settings{"agentx": "unix:" + agentx}})
-	collectors := []*role{
-		l.collector("lab", native.overGNMI(), guest.overGNMI(), leaf.overSNMP()),
-		l.collector("lab", native.overSNMP(), guest.overSNMP(), leaf.overSNMP()),
+	agentx, control := startStockDaemons(t, guest, false)
+	guest.StartAgent(lab.GPUs(400, 100), lab.Settings{"lldp": lab.Settings{"socket": control}, "snmp": lab.Settings{"agentx": "unix:" + agentx}})
+	collectors := []*lab.Role{
+		l.Collector("lab", native.OverGNMI(), guest.OverGNMI(), leaf.OverSNMP()),
+		l.Collector("lab", native.OverSNMP(), guest.OverSNMP(), leaf.OverSNMP()),
 	}
 	await := func(guestRemaining int) {
 		t.Helper()
 		for _, c := range collectors {
-			c.awaitTopology("native in lab serving 400/800", fmt.Sprintf("guest in lab serving %d/400", guestRemaining), "leaf in lab",
+			c.AwaitTopology("native in lab serving 400/800", fmt.Sprintf("guest in lab serving %d/400", guestRemaining), "leaf in lab",
 				"leaf:swp1 - native:eth0", "guest:eth0 - leaf:swp2", "guest:eth1 - native:eth1")
 		}
 	}
@@ -112,18 +112,18 @@ func TestMixedFabricIsTheSameOverSNMPAndGNMI(t *testing.T) {
 
 	t.Log("512 neighbours arrive together at each agent")
 	const neighbors = 512
-	crowd(l, "crowd1", 1, neighbors)
+	crowd(t, l, "crowd1", 1, neighbors)
 	for _, c := range collectors {
-		c.awaitTotals(func(totals *yang.TopologyTotals) bool {
+		c.AwaitTotals(func(totals *yang.TopologyTotals) bool {
 			if totals.GetNodes() == 3+2*neighbors && totals.GetLinks() == 3+2*neighbors {
 				return true
 			}
-			crowd(l, "crowd2", 2, neighbors) // again, since lldpd's socket holds only part of a burst
+			crowd(t, l, "crowd2", 2, neighbors) // again, since lldpd's socket holds only part of a burst
 			return false
 		})
 	}
-	l.home.SetUp("crowd1", false)
-	l.home.SetUp("crowd2", false)
-	setRemaining(t, guest.agent.client(), 300)
+	l.Home.SetUp("crowd1", false)
+	l.Home.SetUp("crowd2", false)
+	lab.SetRemaining(t, guest.Agent.Client(), 300)
 	await(300)
 }

@@ -1,0 +1,96 @@
+package faults
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/testenv/netns"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/testbed/internal/lab"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// In each round a cable, its ports, a target, its node and a client come and go.
+func TestGoroutinesDescriptorsAndHeapStayFlatThroughChurn(t *testing.T) {
+	t.Parallel()
+	l := lab.New(t, netns.Enter)
+	if l == nil {
+		return
+	}
+	const warmUp, rounds = 30, 150
+	const agentPage, collectorPage = "127.0.0.1:8080", "127.0.0.1:8081"
+	agent := l.Serve("agent", lab.Settings{
+		"name": "node", "http": lab.Settings{"listen": agentPage}, "lldp": lab.Settings{"mode": "native", "interfaces": []string{"eth*"}},
+	})
+	leaf := l.Machine("leaf").StartAgent(lab.GPUs(0, 0))
+	collector := l.Serve("collector", lab.Settings{
+		"domain": "lab", "http": lab.Settings{"listen": collectorPage}, "history": lab.Settings{"max-entries": 10},
+	})
+	collector.AwaitTopology()
+	awaitRow(t, agent.Client(), func(*yang.ComputeLocal) bool { return true })
+
+	churn := func(from, to int) {
+		for round := from; round < to; round++ {
+			client, port := collector.Client(), fmt.Sprint("eth", round)
+			netns.Cable(l.Home, port, leaf.Namespace, port)
+			target := &yang.TopologyAddedTarget{Address: &agent.Address, Protocol: yang.TargetProtocolGnmi}
+			editAndAwait(t, client, mib.Merge.Op(target), 2, 1)
+			l.Home.Remove(port)
+			editAndAwait(t, client, mib.Remove.Op(target), 0, 0)
+			_ = client.Close()
+		}
+	}
+	churn(0, warmUp)
+	before := map[string]usage{agentPage: usageAt(t, agentPage), collectorPage: usageAt(t, collectorPage)}
+	churn(warmUp, warmUp+rounds)
+	for page, was := range before {
+		testenv.Eventually(t, func() error {
+			// The slack is for what is in passing. One connection a round would be 10 MiB.
+			is := usageAt(t, page)
+			if is.goroutines > was.goroutines+5 || is.descriptors > was.descriptors+5 || is.heapGoal > was.heapGoal+1<<20 {
+				return fmt.Errorf("%s grew from %+v to %+v", page, was, is)
+			}
+			t.Logf("%s went from %+v to %+v", page, was, is)
+			return nil
+		})
+	}
+}
+
+func editAndAwait(t *testing.T, collector *southbound.Client, op mib.Op, nodes, links uint32) {
+	t.Helper()
+	if err := collector.Edit(t.Context(), mib.Edit{Ops: []mib.Op{op}}); err != nil {
+		t.Fatal(err)
+	}
+	awaitRow(t, collector, func(totals *yang.TopologyTotals) bool {
+		return totals.GetNodes() == nodes && totals.GetLinks() == links
+	})
+}
+
+// The heap's goal is a fixed multiple of what the last collection left alive.
+type usage struct{ goroutines, descriptors, heapGoal float64 }
+
+func usageAt(t *testing.T, page string) usage {
+	t.Helper()
+	response, err := http.Get("http://" + page + "/metrics")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	metrics, err := io.ReadAll(response.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	read := func(name string) (value float64) {
+		_, rest, _ := strings.Cut(string(metrics), "\n"+name+" ")
+		if _, err := fmt.Sscan(rest, &value); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		return value
+	}
+	return usage{read("go_goroutines"), read("process_open_fds"), read("go_memstats_next_gc_bytes")}
+}

@@ -1,0 +1,2 @@
+// Package lab runs real rackvane processes in Linux network namespaces, for tests.
+package lab
