@@ -122,11 +122,11 @@ func readLocal(agent Agent, v version) *yang.ComputeLocal {
 		Capabilities:        capabilities(scalar(v.local(5)).Octets),
 		EnabledCapabilities: capabilities(scalar(v.local(6)).Octets),
 	}
-	var management managementAddress
+	var management lldpid.Management
 	for index := range agent.Walk(v.local(8, 1, 3)) {
-		management.consider(index)
+		management.Add(addressInIndex(index))
 	}
-	local.ManagementAddress = management.text()
+	local.ManagementAddress = management.First()
 
 	if local.Description == nil {
 		local.Description = optional(line(scalar(sysDescr).Octets))

@@ -74,8 +74,8 @@ func (n *neighbor) row(port *yang.ComputePort, texts texts) *yang.ComputeRemote 
 		SystemDescription:   texts.share(line(n.cell(systemDescription).octets)),
 		Capabilities:        capabilities(n.cell(capabilitiesSupported).octets),
 		EnabledCapabilities: capabilities(n.cell(capabilitiesEnabled).octets),
-		ManagementAddress:   n.management.text(),
 	}
+	row.ManagementAddress, row.OtherManagementAddresses = n.management.First(), n.management.Others()
 	if port != nil {
 		row.LocalPort = port.Name
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/lldpid"
 	"github.com/rackvane/rackvane/internal/snmpwire"
 )
 
@@ -62,7 +63,7 @@ type neighbor struct {
 	slot
 	timeMark   uint32
 	columns    [endOfColumns - chassisIDSubtype]cell
-	management managementAddress
+	management lldpid.Management
 	capacity   *compute.Capacity
 }
 
@@ -221,7 +222,7 @@ func (t table) readAddresses(agent Agent, v version) {
 		for index := range walkOnce(agent, v.remote(2, 1, column)) {
 			found = true
 			if n, rest := t.owner(index); n != nil {
-				n.management.consider(rest)
+				n.management.Add(addressInIndex(rest))
 			}
 		}
 	}

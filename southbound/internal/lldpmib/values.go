@@ -80,25 +80,7 @@ func capabilities(octets string) *uint32 {
 	return &set
 }
 
-// A managementAddress is the best of the addresses that a system advertises.
-type managementAddress struct{ netip.Addr }
-
-// consider takes the end of an index: an address family, then an address. The
-// first that is routable wins, or else the first.
-func (m *managementAddress) consider(index snmpwire.OID) {
-	ip := addressInIndex(index)
-	if ip.IsValid() && !ip.IsUnspecified() && (!m.IsValid() || ip.IsGlobalUnicast() && !m.IsGlobalUnicast()) {
-		m.Addr = ip
-	}
-}
-
-func (m managementAddress) text() *string {
-	if !m.IsValid() {
-		return nil
-	}
-	return new(m.String())
-}
-
+// addressInIndex reads the end of an index: an address family, then an address.
 func addressInIndex(index snmpwire.OID) netip.Addr {
 	if len(index) < 2 || slices.Max(index) > math.MaxUint8 {
 		return netip.Addr{}

@@ -57,7 +57,7 @@ func local(lldp *node) []*yang.ComputeLocal {
 	row := &yang.ComputeLocal{
 		Name:              clean(leaf("system-name")),
 		Description:       clean(leaf("system-description")),
-		ManagementAddress: managementAddress(lldp),
+		ManagementAddress: managementAddresses(lldp).First(),
 	}
 	row.ChassisId, row.ChassisIdSubtype = identifier(leaf("chassis-id"), leaf("chassis-id-type"), chassisTypes, lldpid.Chassis)
 	if yang.TableOf(row).Equal(row, new(yang.ComputeLocal)) {
@@ -97,8 +97,9 @@ func remote(entry *node) *yang.ComputeRemote {
 		SystemName:        clean(state.leaf("system-name")),
 		SystemDescription: clean(state.leaf("system-description")),
 		PortDescription:   clean(state.leaf("port-description")),
-		ManagementAddress: managementAddress(entry),
 	}
+	management := managementAddresses(entry)
+	row.ManagementAddress, row.OtherManagementAddresses = management.First(), management.Others()
 	row.ChassisId, row.ChassisIdSubtype = identifier(state.leaf("chassis-id"), state.leaf("chassis-id-type"), chassisTypes, lldpid.Chassis)
 	row.PortId, row.PortIdSubtype = identifier(state.leaf("port-id"), state.leaf("port-id-type"), portTypes, lldpid.Port)
 	if ttl, err := strconv.ParseUint(state.leaf("ttl"), 10, 16); err == nil {
@@ -130,19 +131,18 @@ func identifier(spelled, kind string, kinds []string, format func(int, []byte) s
 	return new(format(number, []byte(spelled))), subtype
 }
 
-// managementAddress returns a system's first IP address, from the leaf that
+// managementAddresses returns a system's IP addresses, from the leaf that
 // openconfig-lldp had before 1.0.0 or from the list that replaced it.
-func managementAddress(system *node) *string {
+func managementAddresses(system *node) (all lldpid.Management) {
 	candidates := strings.Split(system.leaf("state", "management-address"), ",")
 	for keys := range system.at("mgmt-addresses").entries() {
 		candidates = append(candidates, keys[0])
 	}
 	for _, candidate := range candidates {
-		if ip, err := netip.ParseAddr(strings.TrimSpace(candidate)); err == nil {
-			return new(ip.WithZone("").String())
-		}
+		ip, _ := netip.ParseAddr(strings.TrimSpace(candidate))
+		all.Add(ip)
 	}
-	return nil
+	return all
 }
 
 func capacityOf(entry *node, wanted compute.TLV) (compute.Capacity, bool) {
