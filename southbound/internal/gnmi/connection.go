@@ -28,7 +28,8 @@ const (
 	connectTimeout = 10 * time.Second
 
 	// Thousands of handshakes at once would all time out together. So they take
-	// turns, each so short that a dead target holds up no other.
+	// turns, each so short that a dead target holds up no other. On a busy machine
+	// a turn grows to twice what the last handshake took, or they would pile up.
 	maxHandshakes = 64
 	handshakeTurn = 100 * time.Millisecond
 )
@@ -116,7 +117,8 @@ func (d *dialer) handshake(ctx context.Context, tcp *net.Dialer) (conn net.Conn,
 	}
 	release := sync.OnceFunc(func() { d.handshakes.Release(1) })
 	defer release()
-	defer time.AfterFunc(handshakeTurn, release).Stop()
+	defer time.AfterFunc(max(handshakeTurn, 2*time.Duration(d.lastHandshake.Load())), release).Stop()
+	began := time.Now()
 
 	config := d.keyring.ClientTLS(d.target.ServerName)
 	config.NextProtos = []string{"h2"}
@@ -125,7 +127,9 @@ func (d *dialer) handshake(ctx context.Context, tcp *net.Dialer) (conn net.Conn,
 	done.Go(func() {
 		conn, err = (&tls.Dialer{NetDialer: tcp, Config: config}).DialContext(ctx, "tcp", d.target.Address)
 	})
-	done.Wait()
+	if done.Wait(); err == nil {
+		d.lastHandshake.Store(int64(min(time.Since(began), connectTimeout/4)))
+	}
 	return conn, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
@@ -30,12 +31,13 @@ type Driver struct {
 	sampleInterval time.Duration
 	tlv            compute.TLV
 	handshakes     *semaphore.Weighted
+	lastHandshake  atomic.Int64 // How long it took.
 }
 
 // NewDriver returns a driver. The interval and the TLV are for switches, which
 // lack our model.
 func NewDriver(keyring *auth.Keyring, sampleInterval time.Duration, tlv compute.TLV) *Driver {
-	return &Driver{keyring, sampleInterval, tlv, semaphore.NewWeighted(maxHandshakes)}
+	return &Driver{keyring: keyring, sampleInterval: sampleInterval, tlv: tlv, handshakes: semaphore.NewWeighted(maxHandshakes)}
 }
 
 // Open checks a target's settings.
