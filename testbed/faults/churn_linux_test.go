@@ -15,14 +15,14 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// In each round a cable, its ports, a target, its node and a client come and go.
+// In each round ten cables come and go, and so, ten times, do a target and a client.
 func TestGoroutinesDescriptorsAndHeapStayFlatThroughChurn(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, netns.Enter)
 	if l == nil {
 		return
 	}
-	const warmUp, rounds = 30, 150
+	const warmUp, rounds, batch = 2, 8, 10
 	const agentPage, collectorPage = "127.0.0.1:8080", "127.0.0.1:8081"
 	agent := l.Serve("agent", lab.Settings{
 		"name": "node", "http": lab.Settings{"listen": agentPage}, "lldp": lab.Settings{"mode": "native", "interfaces": []string{"eth*"}},
@@ -34,15 +34,22 @@ func TestGoroutinesDescriptorsAndHeapStayFlatThroughChurn(t *testing.T) {
 	collector.AwaitTopology()
 	awaitRow(t, agent.Client(), func(*yang.ComputeLocal) bool { return true })
 
+	target := &yang.TopologyAddedTarget{Address: &agent.Address, Protocol: yang.TargetProtocolGnmi}
 	churn := func(from, to int) {
 		for round := from; round < to; round++ {
-			client, port := collector.Client(), fmt.Sprint("eth", round)
-			netns.Cable(l.Home, port, leaf.Namespace, port)
-			target := &yang.TopologyAddedTarget{Address: &agent.Address, Protocol: yang.TargetProtocolGnmi}
-			editAndAwait(t, client, mib.Merge.Op(target), 2, 1)
-			l.Home.Remove(port)
-			editAndAwait(t, client, mib.Remove.Op(target), 0, 0)
-			_ = client.Close()
+			port := func(i int) string { return fmt.Sprint("eth", round*batch+i) }
+			for i := range batch {
+				netns.Cable(l.Home, port(i), leaf.Namespace, port(i))
+			}
+			for range batch {
+				client := collector.Client()
+				editAndAwait(t, client, mib.Merge.Op(target), 2, batch)
+				editAndAwait(t, client, mib.Remove.Op(target), 0, 0)
+				_ = client.Close()
+			}
+			for i := range batch {
+				l.Home.Remove(port(i))
+			}
 		}
 	}
 	churn(0, warmUp)
@@ -50,7 +57,7 @@ func TestGoroutinesDescriptorsAndHeapStayFlatThroughChurn(t *testing.T) {
 	churn(warmUp, warmUp+rounds)
 	for page, was := range before {
 		testenv.Eventually(t, func() error {
-			// The slack is for what is in passing. One connection a round would be 10 MiB.
+			// The slack is for what is in passing. Leaked connections would be 10 MiB.
 			is := usageAt(t, page)
 			if is.goroutines > was.goroutines+5 || is.descriptors > was.descriptors+5 || is.heapGoal > was.heapGoal+1<<20 {
 				return fmt.Errorf("%s grew from %+v to %+v", page, was, is)

@@ -75,6 +75,7 @@ func TestAFullDiskRefusesWritesAndStopsNothingElse(t *testing.T) {
 	linkWas := func(event yang.ChangeEvent) func(*yang.TopologyChange) bool {
 		return func(c *yang.TopologyChange) bool { return c.Kind == yang.ChangeKindLink && c.Event == event }
 	}
+	awaitRow(t, collector.Client(), linkWas(yang.ChangeEventAdded))
 	node.Remove("eth0")
 	awaitRow(t, collector.Client(), linkWas(yang.ChangeEventRemoved))
 	testenv.Eventually(t, func() error {
