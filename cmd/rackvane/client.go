@@ -97,9 +97,13 @@ func (c *client) fetchFrom(ctx context.Context, server *southbound.Client, query
 	defer cancel()
 	snapshot, err := server.Fetch(ctx, query)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return nil, fmt.Errorf("%s: no complete answer in %s; check the address, or raise --timeout", c.address, c.timeout)
+		return nil, c.timedOut()
 	}
 	return snapshot, err
+}
+
+func (c *client) timedOut() error {
+	return fmt.Errorf("%s: no complete answer in %s; check the address, or raise --timeout", c.address, c.timeout)
 }
 
 // follow calls each with the server's data, at first and after changes, until
@@ -118,7 +122,13 @@ func (c *client) follow(ctx context.Context, query southbound.Query, each func(*
 		return server.Follow(following, query, func(s *mib.Snapshot) { latest.Publish(mib.Self, s) })
 	})
 	tasks.Go(func() error {
-		for deltas := watcher.Next(following); deltas != nil; deltas = watcher.Next(following) {
+		patience, cancel := context.WithTimeout(following, c.timeout)
+		defer cancel()
+		deltas := watcher.Next(patience)
+		if deltas == nil && following.Err() == nil {
+			return c.timedOut()
+		}
+		for ; deltas != nil; deltas = watcher.Next(following) {
 			if err := each(deltas[0].After); err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -102,6 +103,17 @@ func TestMistakenCommandLines(t *testing.T) {
 	refuse(t, []string{"neighbors", "--snmp", "127.0.0.1:1"}, "--community")
 	refuse(t, []string{"neighbors", "--snmp", "::1"}, "no credentials for [::1]:161")
 	refuse(t, []string{"neighbors", "--community", "lab"}, "--snmp")
+}
+
+func TestSilentServerTimesOut(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	for _, watch := range []string{"--watch=false", "--watch"} {
+		refuse(t, []string{"topology", "--server", silent.Addr().String(), "--timeout", "50ms", watch}, "raise --timeout")
+	}
 }
 
 func TestModelCommands(t *testing.T) {
