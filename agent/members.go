@@ -97,6 +97,9 @@ func memberRow(address string, snapshot *mib.Snapshot, holders map[string]string
 		row.Reason = new("it stands for other machines; list those here in its place")
 	case !contact.Fresh:
 		row.ChassisId, row.Reason = local.ChassisId, optionalText(cmp.Or(contact.Reason, "it has not answered yet"))
+		if row.ChassisId != nil {
+			row.StaleSince = new(uint32(contact.Since.Unix()))
+		}
 	case !known || local.GetChassisId() == "":
 		row.Reason = new("it tells no capacity; is it a rackvane agent?")
 	default:

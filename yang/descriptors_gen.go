@@ -732,6 +732,13 @@ var tableComputeMember = &Table{
 			Clear:       func(r Row) { r.(*ComputeMember).Reason = nil },
 		},
 		{
+			Name: "stale-since", Object: "rvMemberStaleSince", Arc: 6, Kind: Uint32, Units: "seconds",
+			Description: "When contact was lost with a member that had answered.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeMember).StaleSince) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).StaleSince = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*ComputeMember).StaleSince = nil },
+		},
+		{
 			Name: "state", Object: "rvMemberState", Arc: 40, Kind: Enum,
 			Enums:       []string{"forwarding", "reserved", "serving", "fault"},
 			Description: "What the node does with its compute.",

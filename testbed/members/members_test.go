@@ -111,6 +111,14 @@ func TestAdvertisesItsMembersSum(t *testing.T) {
 	a.stop()
 	spine.await("egress reserved {0 0} {400 200}", heard)
 	egress.await("a false; b true", counted)
+	egress.await("a", func(snapshot *mib.Snapshot) (lost []string) {
+		for row := range mib.All[*yang.ComputeMember](snapshot) {
+			if row.StaleSince != nil {
+				lost = append(lost, row.GetName())
+			}
+		}
+		return lost
+	})
 }
 
 func TestCollectorCountsAMemberOnce(t *testing.T) {
