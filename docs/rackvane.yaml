@@ -176,11 +176,21 @@ poller:                             # SNMP
     community: ""
     users:
       - {name: traps, auth: sha256, auth-password: example-auth, priv: aes, priv-password: example-priv}
+etcd:                               # makes the collector one of a cluster; off without an endpoint
+  endpoints: ["https://192.0.2.31:2379"]   # e.g.
+  tls: {cert: "", key: "", ca: ""}  # towards etcd; default: tls above
+  username: ""
+  password: ""
+  password-file: ""
+  prefix: /rackvane                 # starts every key
+  advertise: ""                     # where the other members reach this one's gNMI; default: from gnmi.listen
+  lease: 3s                         # how long a member may be silent before it is replaced
 
 # ---- Controller
 
 domains:                            # collectors or lower controllers: a name, and the rest like a target
   - {name: east, address: "192.0.2.1:9340"}
+  - {name: west, addresses: ["192.0.2.41:9340", "192.0.2.42:9340"]}   # the members of a cluster
 
 # ---- Collector and controller
 

@@ -106,7 +106,7 @@ func roleOf(file string, node agent.Config, domain collector.Config, client clie
 	switch {
 	case len(domain.Domains) > 0:
 		return "controller"
-	case len(domain.Targets) > 0 || len(domain.Discovery.Allow) > 0:
+	case len(domain.Targets) > 0 || len(domain.Discovery.Allow) > 0 || len(domain.Etcd.Endpoints) > 0:
 		return "collector"
 	case node.Name != "" || !reflect.ValueOf(node.LLDP).IsZero():
 		return "agent"

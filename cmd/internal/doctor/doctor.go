@@ -75,7 +75,7 @@ func examine(role string, common northbound.Config, options Options, checks func
 // Agent examines an agent's settings, and this machine for them.
 func Agent(ctx context.Context, cfg agent.Config, options Options) ([]Finding, error) {
 	return examine("agent", cfg.Config, options, func(e *exam) {
-		checkSettings(e, cfg, &cfg.Config, e.tryAgent)
+		checkSettings(e, cfg, e.tryAgent)
 		e.checkRole(listeners(cfg.Config))
 		mode := e.checkLLDP(cfg)
 		e.checkAgentPrivileges(cfg.Pool, mode)
@@ -93,16 +93,25 @@ func Collector(ctx context.Context, cfg collector.Config, options Options) ([]Fi
 func Controller(ctx context.Context, cfg collector.Config, options Options) ([]Finding, error) {
 	var targets []southbound.Target
 	for _, domain := range cfg.Domains {
-		targets = append(targets, domain.Target)
+		for _, address := range append([]string{domain.Address}, domain.Addresses...) {
+			if domain.Address = address; address != "" {
+				targets = append(targets, domain.Target)
+			}
+		}
 	}
 	return examineCollector(ctx, "controller", collector.NewController, cfg, targets, options)
 }
 
 func examineCollector(ctx context.Context, role string, build collectorBuilder, cfg collector.Config, targets []southbound.Target, options Options) ([]Finding, error) {
 	return examine(role, cfg.Config, options, func(e *exam) {
-		checkSettings(e, cfg, &cfg.Config, func(cfg collector.Config) error { return e.tryCollector(build, cfg) })
+		lone := cfg
+		lone.Etcd = collector.EtcdConfig{}
+		checkSettings(e, lone, func(c collector.Config) error { return e.tryCollector(build, c) }, func(c *collector.Config) { c.Etcd = cfg.Etcd })
 		e.checkRole(append(listeners(cfg.Config), listener{"poller.traps.listen", "udp", cfg.Poller.Traps.Listen}))
 		e.checkSNMPD(ctx)
+		if role == "collector" {
+			e.checkEtcd(ctx, cfg.Etcd.Endpoints)
+		}
 		poller := cfg.Poller
 		poller.Traps = southbound.TrapConfig{}
 		e.checkTargets(ctx, southbound.Config{SNMP: poller, TLV: cfg.Compute.TLV}, targets)

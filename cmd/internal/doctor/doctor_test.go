@@ -96,10 +96,10 @@ func TestTheSearchForFaultsEnds(t *testing.T) {
 	for n := range 10_000 {
 		many.Items = append(many.Items, n)
 	}
-	if faults := allFaults(many, refuseOdd); len(faults) != maxFaults+1 || faults[3].Error() != "7 is odd" {
+	if faults := allFaults(new(many), refuseOdd); len(faults) != maxFaults+1 || faults[3].Error() != "7 is odd" {
 		t.Errorf("got %v", faults)
 	}
-	if faults := allFaults(many, func(list) error { return errors.New("no setting's fault") }); len(faults) != 1 {
+	if faults := allFaults(new(many), func(list) error { return errors.New("no setting's fault") }); len(faults) != 1 {
 		t.Errorf("got %v", faults)
 	}
 }
@@ -161,6 +161,21 @@ func TestTargets(t *testing.T) {
 	defer mute.Close()
 	findings = must(Client(t.Context(), cfg.TLS, southbound.Target{Address: mute.Addr().String()}, Options{Timeout: 100 * time.Millisecond}))
 	expect(t, findings, "server", Broken, "no answer in 100ms")
+}
+
+func TestAClusterMember(t *testing.T) {
+	t.Parallel()
+	up, down := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
+	defer up.Close()
+	_ = down.Close()
+	cfg := collector.Config{Domain: "east"}
+	cfg.StateDir, cfg.TLS, cfg.GNMI.Listen = t.TempDir(), fixture.Certificates(t)("collector"), "127.0.0.1:0"
+	cfg.Users = []auth.User{{Name: "a", Role: "boss"}}
+	cfg.Etcd.Endpoints, cfg.Etcd.Lease = []string{"http://" + up.Addr().String(), down.Addr().String()}, time.Millisecond
+	findings := must(Collector(t.Context(), cfg, patient))
+	expect(t, findings, "settings", Broken, `"boss"`, "etcd.lease")
+	expect(t, findings, "etcd", OK, up.Addr().String())
+	expect(t, findings, "etcd", Warning, down.Addr().String())
 }
 
 func TestFirmware(t *testing.T) {

@@ -15,20 +15,20 @@ const maxFaults = 25
 
 // allFaults returns every error that try has for the settings. A role stops at
 // its first, so the setting at fault is found, put back to its default, and the
-// rest tried again. The lists in cfg are left as they are.
-func allFaults[C any](cfg C, try func(C) error) (faults []error) {
+// rest tried again. It leaves in cfg what was accepted, and changes no list in place.
+func allFaults[C any](cfg *C, try func(C) error) (faults []error) {
 	dropped := map[string]int{}
 	for len(faults) < maxFaults {
-		err := try(cfg)
+		err := try(*cfg)
 		if err == nil {
 			return faults
 		}
 		faults = append(faults, renumber(err, dropped))
 		s := search{dropped: dropped, persists: func() bool {
-			again := try(cfg)
+			again := try(*cfg)
 			return again != nil && again.Error() == err.Error()
 		}}
-		if !s.removeFromSection(reflect.ValueOf(&cfg).Elem()) {
+		if !s.removeFromSection(reflect.ValueOf(cfg).Elem()) {
 			return faults
 		}
 	}

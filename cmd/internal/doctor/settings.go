@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/rackvane/rackvane/agent"
@@ -18,16 +19,22 @@ import (
 // SettingsRemedy is for a refused setting whose error names no remedy.
 const SettingsRemedy = "correct that setting; the reference file rackvane.yaml describes each"
 
-// checkSettings lists everything that the role refuses in cfg, which holds common.
-func checkSettings[C any](e *exam, cfg C, common *northbound.Config, try func(C) error) {
+// checkSettings lists everything that the role refuses in cfg, and then in each
+// addition to it. A section that needs others is given as an addition, or the search
+// would take their absence for a fault.
+func checkSettings[C any](e *exam, cfg C, try func(C) error, additions ...func(*C)) {
 	var faults []error
 	// So much needs certificates that faulty ones are replaced, not left out.
-	if _, err := auth.NewKeyring(common.TLS, nil); err != nil {
+	if _, err := auth.NewKeyring(e.common.TLS, nil); err != nil {
 		faults = append(faults, err)
 		reflect.ValueOf(&cfg).Elem().FieldByName("TLS").Set(reflect.ValueOf(e.spareIdentity()))
 	}
-	faults = append(faults, allFaults(cfg, try)...)
-	for _, err := range faults {
+	faults = append(faults, allFaults(&cfg, try)...)
+	for _, add := range additions {
+		add(&cfg)
+		faults = append(faults, allFaults(&cfg, try)...)
+	}
+	for _, err := range slices.CompactFunc(faults, func(a, b error) bool { return a.Error() == b.Error() }) {
 		e.fail("settings", err, SettingsRemedy)
 	}
 	if len(faults) == 0 {

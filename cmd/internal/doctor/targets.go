@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,6 +48,34 @@ func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets 
 	}
 	_ = readers.Wait()
 	e.findings = append(e.findings, found...)
+}
+
+// checkEtcd only connects. A cluster outlives the loss of some endpoints.
+func (e *exam) checkEtcd(ctx context.Context, endpoints []string) {
+	var failures []error
+	for _, endpoint := range endpoints {
+		if endpoint = strings.TrimSpace(endpoint); !strings.Contains(endpoint, "://") {
+			endpoint = "//" + endpoint
+		}
+		u, err := url.Parse(endpoint)
+		if err != nil || u.Hostname() == "" {
+			continue // The check of the settings has said so.
+		}
+		conn, err := (&net.Dialer{Timeout: e.Timeout}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "2379")))
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		_ = conn.Close()
+		e.pass("etcd", "%s takes connections; 'rackvane cluster show' tells of the quorum", u.Host)
+	}
+	verdict := Warning
+	if len(failures) == len(endpoints) {
+		verdict = Broken
+	}
+	for _, err := range failures {
+		e.add("etcd", verdict, err.Error(), "start etcd there, or correct etcd.endpoints")
+	}
 }
 
 func (e *exam) checkServer(ctx context.Context, server southbound.Target) {
