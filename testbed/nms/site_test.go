@@ -184,7 +184,7 @@ func body(response *http.Response, err error) (string, error) {
 func awaitPage(t *testing.T, url string, texts ...string) (page string) {
 	t.Helper()
 	testenv.Eventually(t, func() (err error) {
-		page, err = body(http.Get(url)) //nolint:bodyclose // body closes it.
+		page, err = body(http.Get(url))
 		return errors.Join(err, holds(page, texts...))
 	})
 	return page

@@ -159,7 +159,7 @@ func (z *zabbix) try(method string, params, result any) error {
 	if z.token != "" {
 		request["auth"] = z.token
 	}
-	content, err := body(http.Post(z.api, "application/json", bytes.NewReader(must(json.Marshal(request))))) //nolint:bodyclose // body closes it.
+	content, err := body(http.Post(z.api, "application/json", bytes.NewReader(must(json.Marshal(request)))))
 	if err != nil {
 		return err
 	}
