@@ -29,7 +29,7 @@ func TestAgentsOnSwitchesChangeNoTier(t *testing.T) {
 	cfg, _ := Config{}.checked()
 	tiersOf := func(topology *mib.Snapshot) string {
 		txn := topology.Begin()
-		txn.Follow(mib.Delta{After: infer(topology, cfg).rows})
+		infer(txn, topology, cfg)
 		return tiers(fabric.Read(txn.Snapshot()))
 	}
 	for name, cables := range map[string][]string{
