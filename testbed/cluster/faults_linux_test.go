@@ -69,8 +69,8 @@ func TestAStoppedLeaderIsFencedWhenItResumes(t *testing.T) {
 	old.signal(syscall.SIGSTOP)
 	late := make(chan error, 1) // By all that the old leader knows, two entities are free.
 	go func() { late <- old.edit(request("late", 2)) }()
-	r.settled(others...)
 	others[1].must(request("b", 1), request("c", 1))
+	r.settled(others...)
 	others[1].await(holding("a", "b", "c"))
 	r.current(others...)
 	old.signal(syscall.SIGCONT)
@@ -124,6 +124,12 @@ func TestPartitions(t *testing.T) {
 	r.current(members...)
 	cut.must(request("c", 1))
 	cut.await(holding("a", "b", "c"))
+
+	// From the members too: a leader that reaches only etcd gives way.
+	others = except(members, cut)
+	cut.partition(hostsOf(others)...)
+	others[0].must(release("a"))
+	others[1].await(holding("b", "c"))
 	heal()
 }
 

@@ -85,7 +85,7 @@ func (c *configuration) adopt(snapshot *mib.Snapshot) {
 
 // Edit implements mib.Editor.
 func (c *configuration) Edit(ctx context.Context, edit mib.Edit) error {
-	return c.member.insist(ctx, func() error {
+	return c.member.insist(ctx, func(record) error {
 		return c.inTurn(ctx, func(store ledger.Etcd) error {
 			version, err := c.refresh(ctx, store)
 			if err != nil {

@@ -65,15 +65,30 @@ func (m *Member) setTerm(t *term) {
 	m.mirror.shown = nil
 }
 
-// Edit writes the pool's tables, here or through the leader. It waits out an election.
+// Edit writes the pool's tables, here or through the leader. It waits out an
+// election. An edit that a lost leader left in doubt is repeated under the next,
+// when the first attempt can no longer take effect.
 func (m *Member) Edit(ctx context.Context, edit mib.Edit) error {
-	return m.insist(ctx, func() error {
-		s := m.standing.Load()
-		if leader := s.members; s.failure == nil && leader[0].Address != m.address {
-			return m.forward(ctx, leader[0].Address, edit)
+	var doubt error
+	var doubtedTerm int64
+	err := m.insist(ctx, func(leader record) error {
+		switch {
+		case leader.revision == doubtedTerm:
+			return hindrance{doubt}
+		case leader.Address == m.address:
+			return m.editAsLeader(ctx, edit)
 		}
-		return m.editAsLeader(ctx, edit)
+		err := m.forward(ctx, leader.Address, edit)
+		if errors.Is(err, errInDoubt) {
+			doubt, doubtedTerm = err, leader.revision
+			return hindrance{err}
+		}
+		return err
 	})
+	if doubt != nil && errors.Is(err, mib.ErrUnavailable) {
+		return doubt
+	}
+	return err
 }
 
 // A hindrance is a refusal that the cluster expects to overcome.
@@ -83,13 +98,13 @@ func (h hindrance) Unwrap() []error { return []error{h.error, mib.ErrUnavailable
 
 // insist repeats a write for as long as it is hindered, within writePatience. A
 // member that has long been out of the cluster refuses at once.
-func (m *Member) insist(ctx context.Context, write func() error) error {
+func (m *Member) insist(ctx context.Context, write func(leader record) error) error {
 	for deadline := time.Now().Add(writePatience); ; {
 		changed := m.changed.wait()
 		s := m.standing.Load()
 		var err error = hindrance{s.failure}
 		if s.failure == nil {
-			err = write()
+			err = write(s.members[0])
 		}
 		if _, hindered := errors.AsType[hindrance](err); !hindered {
 			return err

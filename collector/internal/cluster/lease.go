@@ -65,7 +65,8 @@ type attendance struct {
 	*Member
 	lease    clientv3.LeaseID
 	renewed  time.Time
-	version  int64 // The revision of the running configuration that was last seen.
+	useful   time.Time // When useless last had no cause.
+	version  int64     // The revision of the running configuration that was last seen.
 	news     chan struct{}
 	watching sync.WaitGroup
 }
@@ -107,10 +108,10 @@ func (a *attendance) round(ctx, session context.Context) (_ []record, err error)
 	// A third of the lease leaves time to try two other endpoints.
 	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), a.site.cfg.Lease/3)
 	defer cancel()
-	members, err := a.read(ctx, etcd)
-	if err == nil {
-		err = a.renew(ctx, etcd)
+	if err := a.renew(ctx, etcd); err != nil {
+		return nil, err
 	}
+	members, err := a.read(ctx, etcd)
 	if err != nil {
 		return nil, err
 	}
@@ -132,6 +133,10 @@ func (a *attendance) watch(ctx context.Context, prefix string) {
 }
 
 func (a *attendance) renew(ctx context.Context, etcd *clientv3.Client) error {
+	if a.useless() {
+		a.env.Log.Warn("this leader reaches no target and no other member, and gives way")
+		a.evict(ctx, a.address)
+	}
 	if a.lease != 0 {
 		if _, err := etcd.KeepAliveOnce(ctx, a.lease); !errors.Is(err, rpctypes.ErrLeaseNotFound) {
 			return err
@@ -144,6 +149,16 @@ func (a *attendance) renew(ctx context.Context, etcd *clientv3.Client) error {
 		a.lease = granted.ID
 	}
 	return err
+}
+
+// useless reports whether this member has led for a whole lease with nothing but
+// etcd in reach, so that any other would do at least as well.
+func (a *attendance) useless() bool {
+	links := a.allLinks()
+	if !a.Leading() || len(links) == 0 || a.share.counts()[a.address] > 0 || slices.ContainsFunc(links, (*link).usable) {
+		a.useful = time.Now()
+	}
+	return time.Since(a.useful) > a.site.cfg.Lease
 }
 
 // read returns the members, the oldest first.
@@ -224,8 +239,8 @@ func (a *attendance) stand(members []record, failure error) {
 	a.changed.fire()
 }
 
-// evict ends the lease of a member that is known to be dead, which spares the
-// wait for it to run out. Were it alive, it would only have to join again.
+// evict ends a member's lease, which spares the wait for it to run out. A member
+// that is alive only has to join again.
 func (m *Member) evict(ctx context.Context, address string) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()

@@ -25,7 +25,10 @@ import (
 	"github.com/rackvane/rackvane/mib"
 )
 
-var errSilent = errors.New("it stopped answering")
+var (
+	errSilent  = errors.New("it stopped answering")
+	errInDoubt = errors.New("may or may not have made the change")
+)
 
 // A link follows another member, and carries edits to it.
 type link struct {
@@ -95,6 +98,11 @@ func (l *link) state() (*grpc.ClientConn, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.conn, l.failure
+}
+
+func (l *link) usable() bool {
+	_, failure := l.state()
+	return failure == nil
 }
 
 func (l *link) setState(conn *grpc.ClientConn, failure error) {
@@ -233,7 +241,7 @@ func (l *link) edit(ctx context.Context, target string, edit mib.Edit) (mark uin
 	case reason != nil:
 		return 0, mib.Refuse(reason, "%s", s.Message())
 	}
-	return 0, fmt.Errorf("the member at %s may or may not have made the change (%s); repeat it", l.Address, s.Message())
+	return 0, fmt.Errorf("the member at %s %w (%s); repeat it", l.Address, errInDoubt, s.Message())
 }
 
 // Send writes to any target of the domain, through the member that reads it.
