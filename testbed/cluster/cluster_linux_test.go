@@ -92,6 +92,12 @@ func TestWithoutAQuorumReadingGoesOn(t *testing.T) {
 	members := r.cluster(2)
 	r.agents = append(r.agents, r.agent(3))
 	members[1].must(adding(r.agents[3]))
+	members[0].await(func(s *mib.Snapshot) error {
+		if s.Len(yang.TableFor[*yang.TopologyAddedTarget]()) == 0 {
+			return errors.New("no added target")
+		}
+		return nil
+	})
 	r.etcd[0].Kill()
 	members[1].must(request("a", 1))
 	for _, m := range members {
