@@ -11,6 +11,7 @@ import (
 	"github.com/rackvane/rackvane/collector/internal/manager"
 	"github.com/rackvane/rackvane/collector/internal/shape"
 	"github.com/rackvane/rackvane/internal/daemon"
+	"github.com/rackvane/rackvane/internal/restart"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
@@ -37,6 +38,7 @@ type Collector struct {
 	mapper *mapper
 	// reloads are the parts that take new settings while they run.
 	reloads []func(Config) error
+	started Config
 }
 
 // New checks a collector's settings, opens the stored state and binds the
@@ -59,7 +61,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 	if c.daemon, err = daemon.New(role, cfg.Config); err != nil {
 		return nil, err
 	}
-	c.daemon.Name = cfg.Domain
+	c.daemon.Name, c.started = cfg.Domain, cfg
 	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpRoster, c.setUpPool}, ownParts...)
 	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
@@ -138,11 +140,14 @@ func (c *Collector) Addr(protocol string) string { return c.daemon.Addr(protocol
 func (c *Collector) Run(ctx context.Context) error { return c.daemon.Run(ctx) }
 
 // Reload puts in force those settings that can change without a restart:
-// certificates, users, targets, domains, discovery, cross-links and fabric.
+// certificates, users, targets, domains, discovery, cross-links, fabric, pool
+// and qp-cache.
 func (c *Collector) Reload(cfg Config) error {
 	if err := cfg.check(c.controller); err != nil {
 		return err
 	}
+	restart.Warn(c.daemon.Log, c.started, cfg, "targets", "domains", "discovery", "cross-links", "fabric",
+		"forget-after", "pool", "qp-cache", "etcd.tls.cert", "etcd.tls.key")
 	err := c.daemon.Reload(cfg.Config)
 	for _, reload := range c.reloads {
 		err = errors.Join(err, reload(cfg))

@@ -92,6 +92,13 @@ func (c *Collector) setUpPool(cfg Config) error {
 		return err
 	}
 	m := manager.New(settings, env)
+	c.reloads = append(c.reloads, func(cfg Config) error {
+		reloaded, err := cfg.Pool.parse(settings.Domain)
+		if err == nil {
+			m.Configure(reloaded)
+		}
+		return err
+	})
 	if c.epoch = m.Epoch; c.member != nil {
 		c.member.Manage(m)
 		c.editPoolWith(c.member)

@@ -23,5 +23,12 @@ func (c *Collector) setUpQPCache(cfg Config) error {
 	c.daemon.Configure(yang.TableFor[*yang.QpCachePolicy](), manager.Check)
 	c.daemon.Configure(yang.TableFor[*yang.QpCacheOverride](), manager.Check)
 	c.daemon.Go(manager.Run)
+	c.reloads = append(c.reloads, func(cfg Config) error {
+		reloaded, err := qppolicy.Parse(cfg.QPCache)
+		if err != nil {
+			return err
+		}
+		return manager.Configure(reloaded)
+	})
 	return nil
 }

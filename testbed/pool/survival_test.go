@@ -175,3 +175,11 @@ func TestAHostChangesItsDemandsOnSIGHUP(t *testing.T) {
 		return nil
 	})
 }
+
+func TestACollectorChangesItsQuotasOnSIGHUP(t *testing.T) {
+	t.Parallel()
+	east, _, _, _ := newRig(t).smallDomain(acc0)
+	east.must("allocate --id a --host gpu01 --kind ai --count 3")
+	east.reload("pool: {", "pool: {quotas: [{kind: ai, limit: 1}], ")
+	east.await(tally{"hosts": 2, "acc0 active gpu01": 1, "acc0 free": 3})
+}
