@@ -117,7 +117,9 @@ func (d *demo) start(ctx context.Context) (access Access, err error) {
 
 	top := collector.Config{Config: d.serving("controller"), CrossLinks: []collector.Link{listedLink}}
 	for _, name := range domains {
-		running, err := collector.New(collector.Config{Config: d.serving(name), Domain: name, Targets: targets[name]})
+		cfg := collector.Config{Config: d.serving(name), Domain: name, Targets: targets[name]}
+		cfg.HTTP.Listen = anyLoopbackPort
+		running, err := collector.New(cfg)
 		if err != nil {
 			return Access{}, fmt.Errorf("%s: %w", name, err)
 		}

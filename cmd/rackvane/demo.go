@@ -124,8 +124,9 @@ func suggest(out io.Writer, dir string, access testbed.Access) {
 	fmt.Fprintf(out, "  gnmic -a %s --tls-ca %s --tls-cert %s --tls-key %s subscribe --path /topology/totals\n", access.Controller.GNMI, ca, cert, key)
 	fmt.Fprintf(out, "  go tool gnmi_cli -a %s -ca_crt %s -client_crt %s -client_key %s -dt single -proto %s\n", access.Controller.GNMI, ca, cert, key,
 		shellWord(`subscribe:{prefix:{} encoding:PROTO subscription:{path:{elem:{name:"topology"} elem:{name:"totals"}}}}`))
-	if access.Controller.HTTP != "" {
-		fmt.Fprintf(out, "\nThe live map is at http://%s/\n", access.Controller.HTTP)
+	fmt.Fprintf(out, "\nThe live map is at http://%s/\n", access.Controller.HTTP)
+	for _, domain := range access.Collectors {
+		fmt.Fprintf(out, "  with each device of %s at http://%s/\n", domain.Name, domain.HTTP)
 	}
 }
 
