@@ -82,7 +82,7 @@ func (a *Agent) Run(ctx context.Context) error { return a.daemon.Run(ctx) }
 // Reload puts in force those settings that can change without a restart, and
 // logs which others have changed.
 func (a *Agent) Reload(cfg Config) error {
-	restart.Warn(a.daemon.Log, a.started, cfg,
+	restart.Warn(a.daemon.Log, a.started, cfg, "pool", "qp-cache", // These two name their own.
 		"compute.offer", "compute.general", "compute.graphics", "compute.dedicated", "compute.members")
 	err := a.daemon.Reload(cfg.Config)
 	for _, reload := range a.reloads {

@@ -107,7 +107,7 @@ func TestReloadNamesWhatTakesARestart(t *testing.T) {
 	cfg := gpuNode(t)
 	cfg.Log = slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	a, stop := runNode(t, cfg)
-	cfg.Compute.Offer, cfg.SNMP.Community = new(false), "hush"
+	cfg.Compute.Offer, cfg.SNMP.Community, cfg.QPCache.Protected = new(false), "hush", []string{"hush"}
 	first := a.Reload(cfg)
 	cfg.Name, cfg.LLDP.Interfaces, cfg.SNMP.Location = "hush", []string{"hush"}, "hush"
 	if err := errors.Join(first, a.Reload(cfg)); err != nil {
