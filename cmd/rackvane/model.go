@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -16,16 +15,7 @@ import (
 func init() { register("", mibCommand, yangCommand) }
 
 func mibCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "mib", Short: "Print RACKVANE-MIB in SMIv2", Args: cobra.NoArgs}
-	enterprise := cmd.Flags().Uint32("enterprise", uint32(mib.DefaultEnterprise), "the private enterprise `number`, as in snmp.enterprise")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *enterprise == 0 {
-			return errors.New("--enterprise 0 is reserved; give the number that IANA assigned")
-		}
-		_, err := io.WriteString(cmd.OutOrStdout(), mib.Enterprise(*enterprise).Text())
-		return err
-	}
-	return cmd
+	return snmpPrinter("mib", "Print RACKVANE-MIB in SMIv2", func(e mib.Enterprise) ([]byte, error) { return []byte(e.Text()), nil })
 }
 
 func yangCommand() *cobra.Command {
