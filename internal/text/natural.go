@@ -26,4 +26,9 @@ func CompareNatural(a, b string) int {
 	return cmp.Compare(a, b)
 }
 
-func digits(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
+func digits(s string) (n int) {
+	for n < len(s) && '0' <= s[n] && s[n] <= '9' {
+		n++
+	}
+	return n
+}

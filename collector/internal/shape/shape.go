@@ -14,8 +14,12 @@ import (
 )
 
 // Inference reads the whole fabric, so after each it rests this many times as
-// long as it took. A change of capacity needs none, and costs only its own sums.
-const restFactor = 20
+// long as it took, up to a limit. A change of capacity needs none, and costs only
+// its own sums.
+const (
+	restFactor = 20
+	maxRest    = 20 * time.Second
+)
 
 // A Shaper keeps the shape tables of a store's own /topology.
 type Shaper struct {
@@ -70,7 +74,7 @@ func (s *Shaper) Run(ctx context.Context) error {
 		if outdated && resting == nil {
 			began := time.Now()
 			current = s.reshape(topology)
-			outdated, resting = false, time.After(restFactor*time.Since(began))
+			outdated, resting = false, time.After(min(restFactor*time.Since(began), maxRest))
 		}
 	}
 }
