@@ -81,7 +81,7 @@ func editAndAwait(t *testing.T, collector *southbound.Client, op mib.Op, nodes, 
 // The heap's goal is a fixed multiple of what the last collection left alive.
 type usage struct{ goroutines, descriptors, heapGoal float64 }
 
-func usageAt(t *testing.T, page string) usage {
+func metricsAt(t *testing.T, page string) string {
 	t.Helper()
 	response, err := http.Get("http://" + page + "/metrics")
 	if err != nil {
@@ -92,8 +92,14 @@ func usageAt(t *testing.T, page string) usage {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return string(metrics)
+}
+
+func usageAt(t *testing.T, page string) usage {
+	t.Helper()
+	metrics := metricsAt(t, page)
 	read := func(name string) (value float64) {
-		_, rest, _ := strings.Cut(string(metrics), "\n"+name+" ")
+		_, rest, _ := strings.Cut(metrics, "\n"+name+" ")
 		if _, err := fmt.Sscan(rest, &value); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}

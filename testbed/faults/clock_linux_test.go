@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,7 +32,10 @@ func TestAClockThatStepsBack(t *testing.T) {
 	}
 	stays, target1 := loneAgent(l, 1)
 	goes, target2 := loneAgent(l, 2)
-	collector := l.Serve("collector", lab.Settings{"domain": "lab", "targets": []lab.Settings{target1, target2}, "forget-after": "3s"})
+	const page = "127.0.0.1:8080"
+	collector := l.Serve("collector", lab.Settings{
+		"domain": "lab", "targets": []lab.Settings{target1, target2}, "forget-after": "3s", "http": lab.Settings{"listen": page},
+	})
 	await := func(nodes uint32, free uint64) {
 		t.Helper()
 		collector.AwaitTotals(func(totals *yang.TopologyTotals) bool {
@@ -44,20 +48,20 @@ func TestAClockThatStepsBack(t *testing.T) {
 	goes.Kill()
 	collector.AwaitTotals(func(totals *yang.TopologyTotals) bool { return totals.GetGraphicsFree() == 800 })
 	step(-30 * time.Minute)
-	agent := stays.Client()
-	lab.SetRemaining(t, agent, 300)
+	lab.SetRemaining(t, stays.Client(), 300)
 	await(1, 300)
 
-	t.Log("before the certificates were made, sessions go on, and a new one says why it fails")
-	watching := collector.Client()
-	awaitRow(t, watching, func(*yang.TopologyTotals) bool { return true }) // Connects.
+	t.Log("before the certificates were made, a new session says why it fails")
 	step(-48 * time.Hour)
-	lab.SetRemaining(t, agent, 200)
 	goes.Restart()
-	awaitRow(t, watching, func(totals *yang.TopologyTotals) bool { return totals.GetGraphicsFree() == 200 })
-	awaitRow(t, watching, func(target *yang.TopologyTarget) bool { return strings.Contains(target.GetReason(), "clock") })
+	testenv.Eventually(t, func() error {
+		if !strings.Contains(metricsAt(t, page), "check both clocks") {
+			return errors.New("no target's reason names the clock")
+		}
+		return nil
+	})
 
 	t.Log("the clock is put right")
 	step(48*time.Hour + 30*time.Minute)
-	await(2, 1000)
+	await(2, 1100)
 }

@@ -77,10 +77,13 @@ func (d *dialer) close() {
 // text, look for a proxy, and reconnect on a schedule of its own.
 func (d *dialer) dial(ctx context.Context) (*connection, error) {
 	c := &connection{target: &d.target, gentle: d.gentle.Load()}
-	tcp := &net.Dialer{Timeout: connectTimeout, KeepAlive: -1}
+	// gRPC times its pings by the wall clock, and a step back can put them off for
+	// as long. The kernel's probes, which begin only if no ping came, are steady.
+	probes := net.KeepAliveConfig{Enable: true, Idle: gnmiwire.PingAfter + gnmiwire.PingTimeout, Interval: 3 * time.Second, Count: 3}
+	tcp := &net.Dialer{Timeout: connectTimeout, KeepAliveConfig: probes}
 	pings := keepalive.ClientParameters{Time: gnmiwire.PingAfter, Timeout: gnmiwire.PingTimeout}
 	if c.gentle {
-		tcp.KeepAliveConfig = net.KeepAliveConfig{Enable: true, Idle: 6 * time.Second, Interval: 3 * time.Second, Count: 3}
+		tcp.KeepAliveConfig.Idle = 6 * time.Second
 		pings.Time = math.MaxInt64
 	}
 	conn, err := d.handshake(ctx, tcp)
