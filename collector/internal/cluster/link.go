@@ -246,12 +246,13 @@ func (l *link) edit(ctx context.Context, target string, edit mib.Edit) (mark uin
 
 // Send writes to any target of the domain, through the member that reads it.
 func (m *Member) Send(ctx context.Context, address string, edit mib.Edit) error {
-	reader := m.share.readerOf(ctx, address)
-	if reader == m.address {
+	switch reader := m.share.readerOf(ctx, address); reader {
+	case m.address:
 		return m.share.south.Edit(ctx, address, edit)
-	} else if reader == "" {
+	case "":
 		return mib.Refuse(mib.ErrUnavailable, "no member of the cluster reaches %s", address)
+	default:
+		_, err := m.linkTo(reader).edit(ctx, address, edit)
+		return err
 	}
-	_, err := m.linkTo(reader).edit(ctx, address, edit)
-	return err
 }
