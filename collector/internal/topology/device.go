@@ -25,7 +25,7 @@ func readDevice(g *Graph, r *report, d mib.Delta) {
 		if id := nodeID(before.GetChassisId()); id != "" {
 			g.changing(id).claims.retract(fact{r, before})
 		}
-		if id := nodeID(after.GetChassisId()); id != "" && id != r.self && !after.GetStale() {
+		if id := nodeID(after.GetChassisId()); id != "" && id != r.self && (!after.GetStale() || after.StaleSince != nil) {
 			g.changing(id).claims.assert(fact{r, after})
 		}
 	}
@@ -96,7 +96,11 @@ func (f fact) claim(n *node) *yang.TopologyNode {
 		row.Source, row.Simulated = yang.NodeSourceNeighbor, onlyIf(told.GetSystemDescription() == compute.SimulatedDescription)
 		row.Name, row.Description, row.ManagementAddress = told.SystemName, told.SystemDescription, told.ManagementAddress
 	case *yang.ComputeMember:
-		row.Source, row.Name, row.MemberOf = yang.NodeSourceGroup, told.Name, new(r.self)
+		if row.Source, row.Name = yang.NodeSourceGroup, told.Name; told.GetStale() {
+			row.Stale, row.StaleSince = flag(true), told.StaleSince // Which outranks a neighbour's last frame.
+		} else {
+			row.MemberOf = new(r.self)
+		}
 	}
 	setCapacity(row, f.row.(withCapacity))
 	return r.aged(row)

@@ -60,6 +60,18 @@ func TestMembersCountOnce(t *testing.T) {
 	b.wantGPUs(t, 300, 800)
 }
 
+func TestSilentMemberIsStaleWhileANeighbourHoldsItsFrame(t *testing.T) {
+	b := newBench()
+	lost := &yang.ComputeMember{Address: new("m:1"), ChassisId: new("m"), State: serving, Stale: new(true), StaleSince: new(uint32(7))}
+	b.tell("rack", fresh, switchNamed("rack"), lost, withGPUs(hears("swp1", "m", "eth0"), 300))
+	b.wantGPUs(t, 0, 0)
+	if row := b.nodeRow("m"); !row.GetStale() || row.GetStaleSince() != 7 {
+		t.Errorf("got %s", fixture.Describe(row))
+	}
+	b.tell("m", fresh, host("m", serving, 300))
+	b.wantGPUs(t, 300, 800)
+}
+
 func TestSwitchTakesCapacityOnlyFromFreshNeighbours(t *testing.T) {
 	b := newBench()
 	b.tell("gpu", fresh, &yang.ComputeLocal{ChassisId: new("gpu")})
