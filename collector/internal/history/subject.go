@@ -66,15 +66,28 @@ func nameOf(row yang.Row, leaf string) string {
 	return column.Format(v)
 }
 
-func describe(s *mib.Snapshot, row yang.Row) subject {
-	label := func(id string) string { return cmp.Or(mib.Get(s, &yang.TopologyNode{Id: &id}).GetName(), id) }
+// A labeller names the nodes of a snapshot, and seeks each only once.
+type labeller struct {
+	snapshot *mib.Snapshot
+	labels   map[string]string
+}
+
+func (l labeller) label(id string) string {
+	if l.labels[id] == "" {
+		l.labels[id] = cmp.Or(mib.Get(l.snapshot, &yang.TopologyNode{Id: new(id)}).GetName(), id)
+	}
+	return l.labels[id]
+}
+
+func (l labeller) describe(row yang.Row) subject {
 	described := subject{State: stateOf(row)}
 	switch row := row.(type) {
 	case *yang.TopologyNode:
 		described.identity, described.Reason = identity{"node", row.GetId()}, row.GetReason()
-		described.Node, described.NodeName, described.Label = row.GetId(), label(row.GetId()), label(row.GetId())
+		label := cmp.Or(row.GetName(), row.GetId())
+		described.Node, described.NodeName, described.Label, l.labels[row.GetId()] = row.GetId(), label, label, label
 	case *yang.TopologyLink:
-		a, b := label(row.GetANode()), label(row.GetBNode())
+		a, b := l.label(row.GetANode()), l.label(row.GetBNode())
 		described.identity = identity{"link", row.GetId()}
 		described.Node, described.NodeName, described.Peer, described.PeerName = row.GetANode(), a, row.GetBNode(), b
 		described.Label = fmt.Sprintf("%s:%s -- %s:%s", a, row.GetAPort(), b, row.GetBPort())
@@ -89,17 +102,18 @@ func describe(s *mib.Snapshot, row yang.Row) subject {
 // transitions yields each subject whose state differs, as it now is, and its old state.
 func transitions(d mib.Delta) iter.Seq2[subject, string] {
 	return func(yield func(subject, string) bool) {
+		past, present := labeller{d.Before, map[string]string{}}, labeller{d.After, map[string]string{}}
 		for _, table := range tables {
 			for before, after := range d.Rows(table) {
 				was, is := stateOf(before), stateOf(after)
 				if was == is {
 					continue
 				}
-				from, row := d.After, after
+				from, row := present, after
 				if is == "" {
-					from, row = d.Before, before
+					from, row = past, before
 				}
-				now := describe(from, row)
+				now := from.describe(row)
 				if now.State = is; !yield(now, was) {
 					return
 				}
