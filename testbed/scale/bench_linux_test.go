@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"net"
 	"testing"
 	"time"
@@ -62,8 +63,8 @@ func compare(b *testing.B, role string, simulate simulation, sizes ...int) {
 	}
 }
 
-// A cost is in the role's own CPU seconds: from its start until it serves the
-// whole fabric's shape, for a second of rest, and for a change, less that of rest.
+// A cost is in the role's own CPU seconds: from its start until it has settled
+// with the whole fabric, for a second of rest, and for a change, less that of rest.
 type cost struct{ start, idle, change, peakMiB float64 }
 
 // measure makes each change when the last has reached a subscriber, so that none
@@ -87,12 +88,8 @@ func measure(t testing.TB, role string, simulate simulation, nodes, changes int,
 			mib.Get(s, &yang.TopologyRail{Name: new("eth0")}).GetGraphicsFree() == free
 	}
 	await(complete)
-	time.Sleep(rest / 2) // For the last targets, whose neighbours have told all, and the history.
-	got.start = process.CPUSeconds()
-
 	if rest > 0 {
-		time.Sleep(rest)
-		got.idle = (process.CPUSeconds() - got.start) / rest.Seconds()
+		got.start, got.idle = settle(process, rest)
 	}
 	before, began := process.CPUSeconds(), time.Now()
 	for turn := range changes {
@@ -103,6 +100,22 @@ func measure(t testing.TB, role string, simulate simulation, nodes, changes int,
 	got.change = (process.CPUSeconds() - before - got.idle*time.Since(began).Seconds()) / float64(changes)
 	got.peakMiB = process.PeakMiB()
 	return got
+}
+
+// settle waits for what is left of the start, such as the history, to end: until
+// two periods cost alike. It returns the CPU time before them, and their rate.
+func settle(process *measured.Process, period time.Duration) (start, idle float64) {
+	start = process.CPUSeconds()
+	time.Sleep(period)
+	for {
+		middle := process.CPUSeconds()
+		time.Sleep(period)
+		first, second := middle-start, process.CPUSeconds()-middle
+		if math.Abs(first-second) <= 0.1*second+0.03 {
+			return start, second / period.Seconds()
+		}
+		start = middle
+	}
 }
 
 // trapSink returns an address whose datagrams nobody reads.
