@@ -3,7 +3,6 @@ package gnmi
 import (
 	"context"
 	"log/slog"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"google.golang.org/grpc/tap"
 
 	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 
 // A gate decides on a call from its headers, before its request is read.
@@ -23,10 +23,10 @@ type gate struct {
 	keyring *auth.Keyring
 	log     *slog.Logger
 	warning rate.Sometimes
+	guesses *ration.Meter
 
-	mu      sync.Mutex
-	calls   map[string]*rate.Limiter
-	guesses map[netip.Addr]*rate.Limiter
+	mu    sync.Mutex
+	calls map[string]*rate.Limiter
 }
 
 func newGate(keyring *auth.Keyring, log *slog.Logger) *gate {
@@ -34,7 +34,7 @@ func newGate(keyring *auth.Keyring, log *slog.Logger) *gate {
 		keyring: keyring, log: log,
 		warning: rate.Sometimes{Interval: 10 * time.Second},
 		calls:   map[string]*rate.Limiter{},
-		guesses: map[netip.Addr]*rate.Limiter{},
+		guesses: ration.NewGuessMeter(),
 	}
 }
 
@@ -67,25 +67,17 @@ func (g *gate) admit(ctx context.Context, call *tap.Info) (context.Context, erro
 }
 
 // login is identify for a new call, which may be a guess.
-func (g *gate) login(from *peer.Peer, header metadata.MD) (auth.Identity, error) {
+func (g *gate) login(from *peer.Peer, header metadata.MD) (user auth.Identity, err error) {
 	if _, _, ok := passwordIn(header); !ok {
 		return g.identify(from, header)
 	}
-	host := hostOf(from.Addr)
-	if guesses := g.guesses[host]; guesses != nil && guesses.Tokens() < 1 {
-		return auth.Identity{}, status.Error(codes.ResourceExhausted, "too many wrong passwords from this address; wait a few seconds")
+	heard := g.guesses.Try(from.Addr.String(), func() bool {
+		user, err = g.identify(from, header)
+		return err == nil
+	})
+	if !heard {
+		err = status.Error(codes.ResourceExhausted, "too many wrong passwords from this address; wait a few seconds")
 	}
-	user, err := g.identify(from, header)
-	if err == nil {
-		return user, nil
-	}
-	if g.guesses[host] == nil {
-		if len(g.guesses) >= maxGuessingHosts {
-			clear(g.guesses)
-		}
-		g.guesses[host] = rate.NewLimiter(guessesPerSecond, guessBurst)
-	}
-	g.guesses[host].Allow()
 	return user, err
 }
 

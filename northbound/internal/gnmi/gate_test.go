@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/tap"
 
 	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 
 func TestRates(t *testing.T) {
@@ -36,7 +37,7 @@ func TestRates(t *testing.T) {
 		expect(1, 2, "a", "right", codes.ResourceExhausted)
 		expect(1, 1, "b", "right", codes.OK)
 
-		expect(guessBurst, 1, "b", "wrong", codes.Unauthenticated)
+		expect(ration.GuessBurst, 1, "b", "wrong", codes.Unauthenticated)
 		expect(1, 1, "b", "right", codes.ResourceExhausted)
 		expect(1, 2, "b", "right", codes.OK)
 

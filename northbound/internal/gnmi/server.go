@@ -23,6 +23,7 @@ import (
 	"github.com/rackvane/rackvane/internal/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
+	"github.com/rackvane/rackvane/northbound/internal/ration"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -59,7 +60,7 @@ type Server struct {
 
 // New returns a server that owns the listener.
 func New(listener net.Listener, cfg Config) *Server {
-	s := &Server{cfg: cfg, listener: limitConnections(listener), gate: newGate(cfg.Keyring, cfg.Log)}
+	s := &Server{cfg: cfg, listener: ration.Connections(listener, maxConnections, maxConnectionsPerHost), gate: newGate(cfg.Keyring, cfg.Log)}
 	s.reloaded.Store(new(make(chan struct{})))
 	s.grpc = grpc.NewServer(
 		grpc.Creds(credentials.NewTLS(cfg.TLS)),

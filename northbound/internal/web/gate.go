@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -25,16 +24,15 @@ var securityHeaders = map[string]string{
 // A gate decides on a request from its headers.
 type gate struct {
 	Config
-	requests, guesses meter
-	guessing          sync.Mutex // Keeps guesses made at once within the limit.
+	requests, guesses *ration.Meter
 	warning           rate.Sometimes
 }
 
 func newGate(cfg Config) *gate {
 	return &gate{
 		Config:   cfg,
-		requests: meter{limit: requestsPerSecond, burst: 2 * requestsPerSecond},
-		guesses:  meter{limit: guessesPerSecond, burst: guessBurst},
+		requests: ration.NewMeter(requestsPerSecond, 2*requestsPerSecond),
+		guesses:  ration.NewGuessMeter(),
 		warning:  rate.Sometimes{Interval: 10 * time.Second},
 	}
 }
@@ -46,7 +44,7 @@ func (g *gate) guard(next http.Handler) http.Handler {
 			w.Header().Set(name, value)
 		}
 		switch {
-		case !g.requests.of(r).Allow():
+		case !g.requests.Allow(r.RemoteAddr):
 			tooMany(w, fmt.Sprintf("a host may make %d requests a second; slow down", requestsPerSecond))
 		case g.TLS == nil && !namesLoopback(r.Host):
 			http.Error(w, "without a login, ask for localhost or a loopback address; or set http.login", http.StatusMisdirectedRequest)
@@ -95,15 +93,12 @@ func (g *gate) withLogin(next http.Handler) http.Handler {
 }
 
 func (g *gate) guess(r *http.Request, name, password string) (right, heard bool) {
-	g.guessing.Lock()
-	defer g.guessing.Unlock()
-	guesses := g.guesses.of(r)
-	if guesses.Tokens() < 1 {
-		return false, false
-	}
-	if _, right = g.Keyring.ByPassword(name, password); !right {
-		guesses.Allow()
+	heard = g.guesses.Try(r.RemoteAddr, func() bool {
+		_, right = g.Keyring.ByPassword(name, password)
+		return right
+	})
+	if heard && !right {
 		g.warning.Do(func() { g.Log.Warn("http: refused a login", "from", r.RemoteAddr) })
 	}
-	return right, true
+	return right, heard
 }

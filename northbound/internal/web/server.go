@@ -14,6 +14,7 @@ import (
 	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/dashboard"
+	"github.com/rackvane/rackvane/northbound/internal/ration"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -40,13 +41,13 @@ type Server struct {
 
 // New returns a server that owns the listener.
 func New(listener net.Listener, cfg Config) *Server {
+	listener = ration.Connections(listener, maxConnections, maxConnectionsPerHost)
 	s := &Server{cfg: cfg, listener: listener}
 	if cfg.TLS != nil {
 		s.listener = tls.NewListener(listener, cfg.TLS)
 	}
 	s.http = &http.Server{
 		Handler:           s.routes(),
-		ConnState:         new(census).note,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: readTimeout,
 		ReadTimeout:       readTimeout,
