@@ -63,7 +63,9 @@ func TestInstallGuide(t *testing.T) {
 		requireText(t, node.run(steps[2]), speaker, "held by the running agent", "0 broken, 0 warnings")
 	}
 	requireText(t, collector.run(steps[3]), "answers, as gpu01", "answers, as gpu02", "0 broken, 0 warnings")
-	testenv.Eventually(t, func() error { return checkMap(collector.run(steps[4] + "rackvane topology -o json >map.json"), collector) })
+	testenv.Eventually(t, func() error {
+		return checkMap(collector.run(steps[4]+"rackvane topology -o json >map.json"), collector)
+	})
 	requireText(t, collector.run("rackvane doctor -c client.yaml"), "client: 0 broken")
 
 	const onlyNetRaw = "CapEff:\t0000000000002000"

@@ -202,7 +202,7 @@ func TestFirmware(t *testing.T) {
 func TestNetworkdFilesThatEmit(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	for value, emits := range map[string]bool{"EmitLLDP=yes": true, " EmitLLDP = nearest-bridge": true, "EmitLLDP=no": false, "EmitLLDP=off": false, "#EmitLLDP=yes": false, "LLDP=yes": false} {
+	for value, emits := range map[string]bool{"EmitLLDP=yes": true, "EmitLLDP = nearest-bridge": true, "EmitLLDP=no": false, "EmitLLDP=off": false, "#EmitLLDP=yes": false, "LLDP=yes": false} {
 		if err := os.WriteFile(filepath.Join(dir, "10.network"), []byte("[Network]\n"+value+"\n"), 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -46,8 +46,8 @@ func boundSockets(network string) (bound []socket, err error) {
 	}
 	var lines procfs.NetIPSocket
 	if network == "tcp" {
-		v4, err4 := proc.NetTCP()
-		v6, err6 := proc.NetTCP6()
+		v4, err4 := proc.NetTCP()  //nolint:staticcheck // Only slow on busy hosts, and doctor reads it once.
+		v6, err6 := proc.NetTCP6() //nolint:staticcheck // Only slow on busy hosts, and doctor reads it once.
 		lines, err = procfs.NetIPSocket(append(v4, v6...)), errors.Join(err4, unlessAbsent(err6))
 	} else {
 		v4, err4 := proc.NetUDP()

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 
 var securityHeaders = map[string]string{
