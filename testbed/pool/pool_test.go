@@ -75,7 +75,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		"allocate --id b --host gpu01 --kind ai --count -1":            "count is -1",
 		"allocate --id b --host gpu01 --kind ai --count 4294967297":    "1 to 256",
 		"allocate --id b --host gpu01 --kind ai --count 4":             "only 3 of the 4 within its reach are free: 1 short",
-		"allocate --id b --host gpu01 --kind memory --count 1":         "only 0 of the 0",
+		"allocate --id b --host gpu01 --kind memory --count 1":         "no device in use within its reach has any",
 		"allocate --id b --host gpu01 --kind gpu --count 1":            "ai, memory, storage, network",
 		"allocate --id b --host gpu01 --kind ai --min-size 1TiB":       "of at least 1TiB",
 		"allocate --id a --host gpu01 --kind ai --count 2":             "other contents",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -40,10 +41,13 @@ func TestRanksAreEvenAndMoveLittle(t *testing.T) {
 }
 
 // idle is a supervisor that reads nothing by itself.
-type idle struct{ targets int }
+type idle struct{ targets atomic.Int64 }
 
-func (*idle) Check(southbound.Target) error                { return nil }
-func (i *idle) SetTargets(all []southbound.Target) error   { i.targets = len(all); return nil }
+func (*idle) Check(southbound.Target) error { return nil }
+func (i *idle) SetTargets(all []southbound.Target) error {
+	i.targets.Store(int64(len(all)))
+	return nil
+}
 func (*idle) Edit(context.Context, string, mib.Edit) error { return nil }
 
 const target = "gpu01:9339"
@@ -95,8 +99,8 @@ func (s *scene) want(after time.Duration, shown string, reading bool) {
 	if view != nil {
 		got = mib.Get(view, &yang.ComputeLocal{}).GetName() + map[bool]string{true: " fresh", false: " stale"}[view.Contact().Fresh]
 	}
-	if got != shown || (s.south.targets == 1) != reading {
-		s.Fatalf("shows %s and reads %d targets; want %s, %t", got, s.south.targets, shown, reading)
+	if got != shown || (s.south.targets.Load() == 1) != reading {
+		s.Fatalf("shows %s and reads %d targets; want %s, %t", got, s.south.targets.Load(), shown, reading)
 	}
 }
 
