@@ -130,11 +130,12 @@ func settled(links int) func(*mib.Snapshot) error {
 	}
 }
 
-// topologyOf returns /topology without the targets, which tell of the protocol.
+// topologyOf returns /topology without the targets, which tell of the protocol,
+// and the history, which tells of timing.
 func topologyOf(s *mib.Snapshot) *mib.Snapshot {
 	txn := s.Begin()
 	for table := range yang.Tables() {
-		if table.Module.Root != "topology" || table == yang.TableFor[*yang.TopologyTarget]() {
+		if table.Module.Root != "topology" || table.Name == "target" || table.Name == "change" {
 			txn.Clear(table)
 		}
 	}
