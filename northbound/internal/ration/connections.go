@@ -79,6 +79,14 @@ func (c *countedConn) Close() error {
 	return c.Conn.Close()
 }
 
+// CloseWrite lets net/http deliver a refusal of a request that it has not read whole.
+func (c *countedConn) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return nil
+}
+
 func hostOf(address string) netip.Addr {
 	parsed, _ := netip.ParseAddrPort(address)
 	return parsed.Addr().Unmap()
