@@ -61,14 +61,20 @@ func Shared(t testing.TB, elem ...string) string {
 // loaded machine, it fails the test with the last error.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
+	Within(t, time.Minute, check)
+}
+
+// Within is Eventually for what is known to take longer.
+func Within(t testing.TB, limit time.Duration, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(limit)
 	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("still, after a minute: %v", err)
+			t.Fatalf("still, after %s: %v", limit, err)
 		}
 		time.Sleep(pause)
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rackvane/rackvane/internal/grant"
 	"github.com/rackvane/rackvane/internal/statefile"
@@ -186,7 +187,9 @@ cp $0/agent/pool/identity.json $1/twin/agent/pool
 for c in /sys/class/nvme-fabrics/ctl/nvme*; do echo 1 >$c/delete_controller; done`, holder.stateDir, d.dir)
 	twin, wrong := d.agent(at, "twin", "10.0.1.2:9341", "host: true"), order
 	wrong.Token = "WRONG"
-	if status := d.register(twin, wrong); !strings.Contains(status.Err, refusal) {
+	// The target may drop the connection before its reason arrives, so any error will
+	// do here. The next step shows that the token was the cause.
+	if status := d.register(twin, wrong); status.Err == "" || status.Phase == grant.Held {
 		t.Errorf("the right host, with a wrong token: %+v", status)
 	}
 	if status := d.register(twin, order); status.Phase != grant.Held {
@@ -217,7 +220,7 @@ func (d *domain) register(host process, o grant.Order) (status grant.Status) {
 	local := mib.Get(snapshot, &yang.PoolLocal{})
 	o.Host = local.GetGuid()
 	must(t, client.Edit(t.Context(), mib.Edit{Ops: []mib.Op{mib.Overwrite.Op(o.Row())}, Epoch: local.GetEpoch() + 1}))
-	testenv.Eventually(t, func() error {
+	testenv.Within(t, 3*time.Minute, func() error { // A connect with a wrong key can block for 61 s.
 		if snapshot, err = client.Fetch(t.Context(), southbound.Query{}); err != nil {
 			return err
 		}
