@@ -9,11 +9,11 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rackvane/rackvane/internal/statefile"
+	"github.com/rackvane/rackvane/internal/userfile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/testbed"
 	"github.com/rackvane/rackvane/yang"
@@ -71,7 +71,7 @@ func welcome(cmd *cobra.Command, dir string, access testbed.Access) error {
 			return err
 		}
 	}
-	if err := os.WriteFile(filepath.Join(dir, "RACKVANE-MIB.txt"), []byte(mib.DefaultEnterprise.Text()), 0o644); err != nil {
+	if err := userfile.Write(filepath.Join(dir, "RACKVANE-MIB.txt"), []byte(mib.DefaultEnterprise.Text()), 0o644); err != nil {
 		return err
 	}
 	if err := writeClientSettings(filepath.Join(dir, demoClient), access.Controller, access); err != nil {
@@ -97,7 +97,7 @@ func writeClientSettings(path string, server testbed.Server, access testbed.Acce
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, content, 0o644)
+	return userfile.Write(path, content, 0o644)
 }
 
 func suggest(out io.Writer, dir string, access testbed.Access) {

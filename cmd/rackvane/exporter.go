@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/internal/userfile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
@@ -53,25 +50,10 @@ func (e *exporter) export(ctx context.Context, tables []*yang.Table, render func
 
 func (e *exporter) write(document []byte) error {
 	if e.file != "" {
-		return replaceFile(e.file, document)
+		return userfile.Write(e.file, document, 0o644)
 	}
 	_, err := e.cmd.OutOrStdout().Write(document)
 	return err
-}
-
-// replaceFile renames a new file over the one that path leads to. A symbolic
-// link stays, and so does a device or a pipe.
-func replaceFile(path string, content []byte) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is no plain file; name one, or leave out --file to print", path)
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if err := renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(filepath.Dir(path))); err != nil {
-		return fmt.Errorf("cannot replace %s: %w; its folder must exist and be writable", path, err)
-	}
-	return nil
 }
 
 // keepCurrent leaves the last good file in place while the server is away, is

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/internal/userfile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -37,7 +38,7 @@ func yangCommand() *cobra.Command {
 					return err
 				}
 				path := filepath.Join(dir, name)
-				if err := os.WriteFile(path, module, 0o644); err != nil {
+				if err := userfile.Write(path, module, 0o644); err != nil {
 					return err
 				}
 				_, err = io.WriteString(cmd.OutOrStdout(), path+"\n")

@@ -126,17 +126,23 @@ func TestExportWatchKeepsTheLastGoodFile(t *testing.T) {
 	holds("SwitchName=leaf2 Nodes=gpu[3-4]\n", "no host name")
 }
 
-func TestExportReplacesOnlyPlainFiles(t *testing.T) {
-	file, dir := tempFile(t, "topology.conf", "old"), t.TempDir()
-	link, pipe := filepath.Join(dir, "link"), filepath.Join(dir, "pipe")
-	if err := errors.Join(os.Symlink(file, link), syscall.Mkfifo(pipe, 0o600), replaceFile(link, []byte("new"))); err != nil {
+func TestExportKeepsTheFilesOwnerAndLink(t *testing.T) {
+	testenv.Root(t)
+	file, link := tempFile(t, "topology.conf", "old"), filepath.Join(t.TempDir(), "link")
+	if err := errors.Join(os.Symlink(file, link), os.Chown(file, 1234, 5678)); err != nil {
 		t.Fatal(err)
 	}
-	if content, _ := os.ReadFile(file); string(content) != "new" {
+
+	newCabledSite(t, smallFabric...).await(0, "", "export", "slurm", "--file", link)
+	if content, _ := os.ReadFile(file); !strings.Contains(string(content), "SwitchName=leaf2") {
 		t.Errorf("the link's target holds %q", content)
 	}
-	if err := replaceFile(pipe, nil); err == nil || !strings.Contains(err.Error(), "no plain file") {
-		t.Errorf("a pipe: got %v", err)
+	info, err := os.Stat(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if owner := info.Sys().(*syscall.Stat_t); owner.Uid != 1234 || owner.Gid != 5678 {
+		t.Errorf("the file belongs to %d:%d", owner.Uid, owner.Gid)
 	}
 }
 

@@ -6,17 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rackvane/rackvane/internal/qptrace"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/userfile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
@@ -67,18 +66,17 @@ type recording struct {
 
 // runToFile keeps an older file if it fails before recording anything.
 func (r *recording) runToFile(ctx context.Context, path string) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a plain file; leave it out, and redirect standard output", path)
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o666))
+	draft, err := userfile.Open(path, 0o666)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Cleanup() }()
-	if err = r.run(ctx, file); err != nil && r.accesses == 0 {
+	defer draft.Discard()
+
+	err = r.run(ctx, draft)
+	if err != nil && r.accesses == 0 {
 		return err
 	}
-	return errors.Join(err, file.CloseAtomicallyReplace())
+	return errors.Join(err, draft.Commit())
 }
 
 func (r *recording) run(ctx context.Context, out io.Writer) error {
