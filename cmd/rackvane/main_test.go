@@ -127,22 +127,6 @@ func TestModelCommands(t *testing.T) {
 	}
 }
 
-func TestPKIKeepsWhatExists(t *testing.T) {
-	dir := t.TempDir()
-	succeed(t, "pki", "--dir", dir, "gpu01=192.0.2.11")
-	authority, _ := os.ReadFile(filepath.Join(dir, "ca.pem"))
-	refuse(t, []string{"pki", "--dir", dir, "gpu01"}, "--renew")
-	refuse(t, []string{"pki", "--dir", dir, "--renew", "ca"}, "cannot name a certificate")
-	refuse(t, []string{"pki", "--dir", dir, "../gpu02"}, "cannot name a certificate")
-	succeed(t, "pki", "--dir", dir, "--renew", "gpu01", "gpu02")
-	if now, _ := os.ReadFile(filepath.Join(dir, "ca.pem")); !bytes.Equal(now, authority) {
-		t.Error("the authority was replaced")
-	}
-	if key, err := os.Stat(filepath.Join(dir, "gpu02.key")); err != nil || key.Mode().Perm() != 0o600 {
-		t.Errorf("the key: %v, %v", key, err)
-	}
-}
-
 type lines []string
 
 func (l lines) tabulate(p *page) {

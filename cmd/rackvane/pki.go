@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -24,12 +23,15 @@ func pkiCommand() *cobra.Command {
 
 A certificate serves its holder as server and as client. NAME is its common name, by which the
 setting users knows a client. It is valid for NAME, for the hosts and for loopback.
-With no names, they are ` + strings.Join(defaultCertificates, ", ") + ".",
+With no names, they are ` + strings.Join(defaultCertificates, ", ") + `.
+
+No key is ever overwritten. With --renew a certificate keeps its key, and its hosts unless
+others are given.`,
 		Example: "  rackvane pki collector=192.0.2.1 gpu01=192.0.2.11,gpu01.example.net admin",
 	}
 	dir := cmd.Flags().String("dir", "pki", "the `folder` of the authority and its certificates")
 	days := cmd.Flags().Uint16("days", 825, "how long the certificates last")
-	renew := cmd.Flags().Bool("renew", false, "replace certificates that exist")
+	renew := cmd.Flags().Bool("renew", false, "replace certificates that exist, from the authority that exists")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			args = defaultCertificates
@@ -37,26 +39,27 @@ With no names, they are ` + strings.Join(defaultCertificates, ", ") + ".",
 		if *days == 0 {
 			return errors.New("--days must be at least 1")
 		}
-		for _, arg := range args {
-			if err := pki.Check(splitCertificate(arg)); err != nil {
-				return err
-			}
-		}
-		authority, err := pki.Open(*dir)
+		orders, err := parseCertificateOrders(args)
 		if err != nil {
 			return err
 		}
-		for _, arg := range args {
-			name, _ := splitCertificate(arg)
-			if _, err := os.Stat(authority.Files(name).Cert); err == nil && !*renew {
-				return fmt.Errorf("%s exists; give --renew to replace it", authority.Files(name).Cert)
+		authority, err := openAuthority(*dir, *renew)
+		if err != nil {
+			return err
+		}
+		for _, order := range orders {
+			if err := order.prepare(authority, *renew); err != nil {
+				return err
 			}
 		}
-		for _, arg := range args {
-			name, hosts := splitCertificate(arg)
-			files, err := authority.Issue(name, hosts, time.Duration(*days)*24*time.Hour)
+
+		for _, order := range orders {
+			files, err := authority.Issue(order.name, order.hosts, time.Duration(*days)*24*time.Hour)
 			if err != nil {
 				return err
+			}
+			if order.note != "" {
+				cmd.PrintErrln("rackvane:", order.note)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "tls: {cert: %s, key: %s, ca: %s}\n", files.Cert, files.Key, files.CA)
 		}
@@ -65,7 +68,61 @@ With no names, they are ` + strings.Join(defaultCertificates, ", ") + ".",
 	return cmd
 }
 
-func splitCertificate(arg string) (name string, hosts []string) {
-	name, list, _ := strings.Cut(arg, "=")
-	return name, strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+func openAuthority(dir string, renew bool) (*pki.Authority, error) {
+	if !renew {
+		return pki.Open(dir)
+	}
+	authority, err := pki.Load(dir)
+	if errors.Is(err, pki.ErrNoAuthority) {
+		return nil, fmt.Errorf("%w, and --renew makes none; name its folder with --dir", err)
+	}
+	return authority, err
+}
+
+// A certificateOrder is one argument of pki.
+type certificateOrder struct {
+	name       string
+	hosts      []string
+	hostsGiven bool
+	note       string
+}
+
+func parseCertificateOrders(args []string) ([]*certificateOrder, error) {
+	var orders []*certificateOrder
+	seen := map[string]bool{}
+	for _, arg := range args {
+		name, list, hostsGiven := strings.Cut(arg, "=")
+		hosts := strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+		if err := pki.Check(name, hosts); err != nil {
+			return nil, err
+		}
+		if seen[name] {
+			return nil, fmt.Errorf("%s is named twice; give all its hosts at once, as %[1]s=HOST,HOST", name)
+		}
+
+		seen[name] = true
+		orders = append(orders, &certificateOrder{name: name, hosts: hosts, hostsGiven: hostsGiven})
+	}
+	return orders, nil
+}
+
+// prepare refuses an order that would spoil what exists, and gives a renewal its hosts.
+func (o *certificateOrder) prepare(authority *pki.Authority, renew bool) error {
+	existing := authority.Existing(o.name)
+	switch {
+	case existing != "" && !renew:
+		return fmt.Errorf("%s exists; give --renew for a new certificate", existing)
+	case !renew || o.hostsGiven:
+		return nil
+	case existing == "":
+		o.note = fmt.Sprintf("%s had no certificate in this folder, so its new one is only for that name and for loopback", o.name)
+		return nil
+	}
+
+	hosts, err := authority.Hosts(o.name)
+	if err != nil {
+		return fmt.Errorf("the hosts of %s are not known (%w); give them, as %[1]s=HOST,HOST", o.name, err)
+	}
+	o.hosts = hosts
+	return pki.Check(o.name, hosts)
 }

@@ -1,10 +1,9 @@
 // Package pki makes a certificate authority and the certificates that it signs.
+// It never overwrites a key.
 package pki
 
 import (
 	"crypto"
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -12,24 +11,27 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/userfile"
 )
 
 const (
-	authorityName = "ca"
-	authorityLife = 20 * 365 * 24 * time.Hour
-	clockSlack    = time.Hour
+	authorityName       = "ca"
+	authorityCommonName = "rackvane CA"
+	authorityLife       = 20 * 365 * 24 * time.Hour
+	clockSlack          = time.Hour
 )
+
+// ErrNoAuthority means that a folder has neither file of an authority.
+var ErrNoAuthority = errors.New("no certificate authority")
 
 var hostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
 
@@ -40,29 +42,64 @@ type Authority struct {
 	key         crypto.PrivateKey
 }
 
-// Open returns the authority in dir, which it makes if there is none.
-func Open(dir string) (*Authority, error) {
+// Load returns the authority in dir.
+func Load(dir string) (*Authority, error) {
 	a := &Authority{dir: dir}
 	files := a.Files(authorityName)
-	if _, err := os.Stat(files.Cert); errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, err
-		}
-		template := &x509.Certificate{
-			Subject: pkix.Name{CommonName: "rackvane CA"},
-			IsCA:    true, BasicConstraintsValid: true, MaxPathLenZero: true,
-			KeyUsage: x509.KeyUsageCertSign,
-		}
-		if err := a.sign(files, template, authorityLife); err != nil {
-			return nil, err
-		}
+	if a.Existing(authorityName) == "" {
+		return nil, fmt.Errorf("%s has %w", dir, ErrNoAuthority)
 	}
+
 	pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
 	if err != nil {
-		return nil, fmt.Errorf("the authority in %s: %w; restore its files, or use another folder", dir, err)
+		return nil, fmt.Errorf("the authority in %s: %w; put back both %s and %s, or use another folder", dir, err, files.Cert, files.Key)
 	}
 	a.certificate, a.key = pair.Leaf, pair.PrivateKey
 	return a, nil
+}
+
+// Open is Load, but makes the authority in a folder that never had one.
+func Open(dir string) (*Authority, error) {
+	if a, err := Load(dir); !errors.Is(err, ErrNoAuthority) {
+		return a, err
+	}
+	if orphan := findIssued(dir); orphan != "" {
+		return nil, fmt.Errorf("the authority that signed %s is gone from its folder; put back ca.pem and ca.key, or use another folder for a new one", orphan)
+	}
+
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	a := &Authority{dir: dir}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: authorityCommonName},
+		IsCA:    true, BasicConstraintsValid: true, MaxPathLenZero: true,
+		KeyUsage: x509.KeyUsageCertSign,
+	}
+	key, err := createKey(a.Files(authorityName).Key)
+	if err != nil {
+		return nil, err
+	}
+	a.certificate, a.key = template, key // It signs itself.
+	if err := a.sign(a.Files(authorityName).Cert, template, key, authorityLife); err != nil {
+		return nil, err
+	}
+	return Load(dir)
+}
+
+// findIssued returns a certificate in dir that an authority of ours signed, or "".
+func findIssued(dir string) string {
+	entries, _ := os.ReadDir(dir) // A folder that is not there has none.
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if filepath.Ext(path) != ".pem" {
+			continue
+		}
+		if certificate, err := readCertificate(path); err == nil && certificate.Issuer.CommonName == authorityCommonName {
+			return path
+		}
+	}
+	return ""
 }
 
 // Files returns the paths of a name's certificate, its key and the authority.
@@ -87,8 +124,37 @@ func Check(name string, hosts []string) error {
 	return nil
 }
 
+// Existing returns the path of a name's certificate or else of its key, or "" if
+// the folder has neither. A link to a disk that is away counts as a file.
+func (a *Authority) Existing(name string) string {
+	files := a.Files(name)
+	for _, path := range []string{files.Cert, files.Key} {
+		if _, err := os.Lstat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// Hosts returns those in a name's present certificate that Issue does not add by itself.
+func (a *Authority) Hosts(name string) ([]string, error) {
+	certificate, err := readCertificate(a.Files(name).Cert)
+	if err != nil {
+		return nil, err
+	}
+
+	hosts := certificate.DNSNames
+	for _, ip := range certificate.IPAddresses {
+		hosts = append(hosts, ip.String())
+	}
+	return slices.DeleteFunc(hosts, func(host string) bool { return slices.Contains(impliedHosts(name), host) }), nil
+}
+
+func impliedHosts(name string) []string { return []string{name, "localhost", "127.0.0.1", "::1"} }
+
 // Issue writes a certificate, for server and client use, whose common name is
-// name. It is valid for that name, for the hosts and for loopback.
+// name. It is valid for that name, for the hosts and for loopback. It is for the
+// name's key, which Issue makes if there is none.
 func (a *Authority) Issue(name string, hosts []string, life time.Duration) (auth.TLS, error) {
 	if err := Check(name, hosts); err != nil {
 		return auth.TLS{}, err
@@ -98,41 +164,31 @@ func (a *Authority) Issue(name string, hosts []string, life time.Duration) (auth
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
-	for _, host := range append([]string{name, "localhost", "127.0.0.1", "::1"}, hosts...) {
+	for _, host := range append(impliedHosts(name), hosts...) {
 		if ip := net.ParseIP(host); ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
 		} else {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return a.Files(name), a.sign(a.Files(name), template, life)
+
+	files := a.Files(name)
+	key, err := readKey(files.Key)
+	if errors.Is(err, os.ErrNotExist) {
+		key, err = createKey(files.Key)
+	}
+	if err != nil {
+		return auth.TLS{}, err
+	}
+	return files, a.sign(files.Cert, template, key, life)
 }
 
-// sign writes a new key and its certificate. The first one signs itself.
-func (a *Authority) sign(files auth.TLS, template *x509.Certificate, life time.Duration) error {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return err
-	}
+// sign writes the certificate of a holder's key.
+func (a *Authority) sign(path string, template *x509.Certificate, holder crypto.Signer, life time.Duration) error {
 	template.NotBefore, template.NotAfter = time.Now().Add(-clockSlack), time.Now().Add(life)
-	parent, signer := a.certificate, a.key
-	if parent == nil {
-		parent, signer = template, key
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
+	der, err := x509.CreateCertificate(rand.Reader, template, a.certificate, holder.Public(), a.key)
 	if err != nil {
 		return err
 	}
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return err
-	}
-	if err := writePEM(files.Key, "PRIVATE KEY", private, 0o600); err != nil {
-		return err
-	}
-	return writePEM(files.Cert, "CERTIFICATE", certificate, 0o644)
-}
-
-func writePEM(path, kind string, der []byte, mode fs.FileMode) error {
-	return renameio.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), mode)
+	return userfile.Write(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o644)
 }

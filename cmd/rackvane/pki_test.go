@@ -1,0 +1,109 @@
+package main
+
+import (
+	"bytes"
+	"crypto/tls"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestPKIKeepsWhatExists(t *testing.T) {
+	dir := t.TempDir()
+	succeed(t, "pki", "--dir", dir, "gpu01=192.0.2.11")
+	authority, _ := os.ReadFile(filepath.Join(dir, "ca.pem"))
+	refuse(t, []string{"pki", "--dir", dir, "gpu01"}, "--renew")
+	refuse(t, []string{"pki", "--dir", dir, "--renew", "ca"}, "cannot name a certificate")
+	refuse(t, []string{"pki", "--dir", dir, "../gpu02"}, "cannot name a certificate")
+	succeed(t, "pki", "--dir", dir, "--renew", "gpu01", "gpu02")
+	if now, _ := os.ReadFile(filepath.Join(dir, "ca.pem")); !bytes.Equal(now, authority) {
+		t.Error("the authority was replaced")
+	}
+	if key, err := os.Stat(filepath.Join(dir, "gpu02.key")); err != nil || key.Mode().Perm() != 0o600 {
+		t.Errorf("the key: %v, %v", key, err)
+	}
+}
+
+// filesIn returns the content of each file in a folder.
+func filesIn(t *testing.T, dir string) map[string]string {
+	t.Helper()
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := map[string]string{}
+	for _, entry := range entries {
+		content, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+		files[entry.Name()] = string(content)
+	}
+	return files
+}
+
+func TestPKIChangesNothingInAFolderThatLacksAFile(t *testing.T) {
+	for _, c := range []struct {
+		moved, args []string
+		want        string
+	}{
+		{moved: []string{"ca.pem"}, args: []string{"gpu02"}, want: "put back both"},
+		{moved: []string{"ca.key"}, args: []string{"gpu02"}, want: "put back both"},
+		{moved: []string{"ca.pem"}, args: []string{"--renew", "gpu01"}, want: "put back both"},
+		{moved: []string{"ca.pem", "ca.key"}, args: []string{"gpu02"}, want: "is gone from its folder"},
+		{moved: []string{"ca.pem", "ca.key"}, args: []string{"--renew", "gpu01"}, want: "--renew makes none"},
+		{moved: []string{"gpu01.pem"}, args: []string{"gpu02", "gpu01"}, want: "gpu01.key exists"},
+		{moved: []string{"gpu01.pem"}, args: []string{"--renew", "gpu02", "gpu01"}, want: "hosts of gpu01 are not known"},
+		{args: []string{"gpu02=192.0.2.12", "gpu02"}, want: "named twice"},
+	} {
+		dir := t.TempDir()
+		succeed(t, "pki", "--dir", dir, "gpu01=192.0.2.11")
+		for _, name := range c.moved {
+			if err := os.Remove(filepath.Join(dir, name)); err != nil {
+				t.Fatal(err)
+			}
+		}
+
+		before := filesIn(t, dir)
+		refuse(t, append([]string{"pki", "--dir", dir}, c.args...), c.want)
+		if diff := cmp.Diff(before, filesIn(t, dir)); diff != "" {
+			t.Errorf("%v without %v:\n%s", c.args, c.moved, diff)
+		}
+	}
+}
+
+func TestPKIRenewal(t *testing.T) {
+	t.Chdir(t.TempDir())
+	succeed(t, "pki", "gpu01=192.0.2.11,2001:db8::11,*.example.net")
+	renew := func(arg, wantHosts string) {
+		t.Helper()
+		old := filesIn(t, "pki")
+		succeed(t, "pki", "--renew", arg)
+		pair, err := tls.LoadX509KeyPair("pki/gpu01.pem", "pki/gpu01.key")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(pair.Leaf.DNSNames, pair.Leaf.IPAddresses); got != wantHosts {
+			t.Errorf("%s: the hosts are %s, want %s", arg, got, wantHosts)
+		}
+		for name, content := range filesIn(t, "pki") {
+			if was, existed := old[name]; existed && (content != was) != (name == "gpu01.pem") {
+				t.Errorf("%s: only the certificate must change; see %s", arg, name)
+			}
+		}
+	}
+
+	const hosts = "[gpu01 localhost *.example.net] [127.0.0.1 ::1 192.0.2.11 2001:db8::11]"
+	renew("gpu01", hosts)
+	if err := os.Remove("pki/gpu01.key"); err != nil {
+		t.Fatal(err)
+	}
+	renew("gpu01", hosts)
+	renew("gpu01=192.0.2.21", "[gpu01 localhost] [127.0.0.1 ::1 192.0.2.21]")
+	renew("gpu01=", "[gpu01 localhost] [127.0.0.1 ::1]")
+
+	refuse(t, []string{"pki", "--dir", "typo", "--renew", "gpu01"}, "no certificate authority")
+	if _, err := os.Stat("typo"); err == nil {
+		t.Error("a renewal made a folder")
+	}
+}
