@@ -65,6 +65,52 @@ func TestUnreadablePlans(t *testing.T) {
 	}
 }
 
+// unclosedMarks can each be repeated without closing what they open.
+var unclosedMarks = map[string]string{
+	"comment": "/* a ", "quote": `\"a `, "curly-quote": "“a ", "single-quote": "‘a ", "html": "<a ", "bracket": "[a ",
+}
+
+func withUnclosed(mark string, count int) string {
+	return "graph G {\n a:1 -- b:1\n " + strings.TrimPrefix(strings.Repeat(mark, count), `\`) + "\n}\n"
+}
+
+// At a cost that grows with the square, each of these would take most of an hour.
+func TestManyUnclosedMarksAreRefused(t *testing.T) {
+	for name, mark := range unclosedMarks {
+		if got := outcome(site, withUnclosed(mark, 100_000)); !strings.HasPrefix(got, "line 3 ") {
+			t.Errorf("%s: got %.80s", name, got)
+		}
+	}
+}
+
+func TestTheLineOfAnUnclosedMark(t *testing.T) {
+	for plan, want := range map[string]string{
+		"graph G {\n a:1 -- b:1 /* spare\n a:2 -- b:2\n}":   "line 2 opens a quote or a comment",
+		"graph G { a:1 -- b:1 }\n\n/*/":                     "line 3 opens a quote or a comment",
+		"graph G {\n a:1 -- b:\"1\n}\\":                     "line 2 opens a quote or a comment",
+		"graph G { a:1 -- b:\"":                             "line 1 opens a quote or a comment",
+		"graph G { = \n a:1 -- b:\"1 }":                     "line 1 is not DOT",
+		"graph G { gpu-01:eth0 -- leaf1:Ethernet1/1 } /**/": "1 of 1",
+	} {
+		if got := outcome(site, plan); !strings.HasPrefix(got, want) {
+			t.Errorf("%q: got %s, want %s", plan, got, want)
+		}
+	}
+}
+
+func BenchmarkUnclosedMarks(b *testing.B) {
+	for name, mark := range unclosedMarks {
+		for _, count := range []int{10_000, 100_000} {
+			plan := withUnclosed(mark, count)
+			b.Run(fmt.Sprint(name, "=", count), func(b *testing.B) {
+				for b.Loop() {
+					_, _ = Read(strings.NewReader(plan))
+				}
+			})
+		}
+	}
+}
+
 func TestFindings(t *testing.T) {
 	const plan = "graph { gpu1:eth0 -- leaf:1; gpu2:eth0 -- leaf:2 }"
 	for want, cables := range map[string][]string{

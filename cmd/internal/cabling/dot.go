@@ -17,23 +17,31 @@ const (
 )
 
 const (
+	quoted = `"(?:[^"\\]|\\(?s:.))*` // All but the closing quote.
 	letter = `\pL\pN\pM\p{So}_`
 	word   = `[` + letter + `][` + letter + `.@]*(?:[-/+][` + letter + `.@]+)*`
 )
 
 var (
+	// No opening mark may start a search that fails after passing others of its kind,
+	// or many of them would cost the square of their number. So a quote or a comment
+	// ends with the plan at the latest, and a word processor's quote at the next one.
 	token = regexp.MustCompile(strings.Join([]string{
-		`"(?:[^"\\]|\\(?s:.))*"`, `“[^”"\n]*”`, `['‘][^'’"\n]*['’]`,
-		`(?s:/\*.*?\*/)`, `(?://|#)[^\n]*`, `\p{Zs}+`,
-		`-[->]`, `[–—{,]`, `\};?`, `= *[-.][\d.]+`,
+		quoted + `(?:"|\\?$)`, `“[^“”"\n]*”`, `['‘][^'‘’"\n]*['’]`,
+		`(?s:/\*.*?(?:\*/|$))`, `(?://|#)[^\n]*`, `\p{Zs}+`,
+		`-[->]`, `[–—{,“‘]`, `\};?`, `= *[-.][\d.]+`,
 		`:?` + word + `(?::` + word + `)*`,
 	}, "|"))
+	closed  = regexp.MustCompile(`^(?:` + quoted + `"|(?s:/\*.*\*/))$`)
 	keyword = regexp.MustCompile(`(?i)^(strict|graph|digraph|subgraph|node|edge)$`)
 
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	unescape = strings.NewReplacer(`\"`, `"`, `\\`, `\`, "\\\n", "")
 	escape   = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
 )
+
+// notDOT stops the parser, unless an earlier mistake does.
+const notDOT = "!"
 
 // A document is a parsed plan. The parser is stricter than people are, about names
 // above all, so in its tree each name is a stand-in: x0, x1 and so on.
@@ -46,9 +54,16 @@ type document struct {
 
 func parse(typed string) (*document, error) {
 	d := new(document)
-	source := token.ReplaceAllStringFunc(lineEnds.Replace(typed), func(t string) string {
+	typed = lineEnds.Replace(typed)
+	unclosed := ""
+	source := token.ReplaceAllStringFunc(typed, func(t string) string {
+		if isUnclosed(t, typed) {
+			unclosed = t
+			return notDOT
+		}
 		return d.strict(t) + strings.Repeat("\n", strings.Count(t, "\n"))
 	})
+
 	switch {
 	case strings.TrimSpace(source) == "":
 		return d, nil
@@ -60,10 +75,19 @@ func parse(typed string) (*document, error) {
 	file, err := dot.ParseString(source)
 	if err != nil {
 		line, _, _ := strings.Cut(err.Error(), ":") // The rest speaks of stand-ins.
+		if unclosed != "" && line == strconv.Itoa(strings.Count(source, "\n")+1) {
+			return nil, fmt.Errorf("line %s opens a quote or a comment that is never closed; close it, or remove its mark", line)
+		}
 		return nil, fmt.Errorf("line %s is not DOT; a plan is graph G { %s }, with # before a comment or a title", line, example)
 	}
 	d.graphs = file.Graphs
 	return d, nil
+}
+
+// isUnclosed reports whether a token is a quote or a comment that only the plan's end has ended.
+func isUnclosed(t, plan string) bool {
+	opens := strings.HasPrefix(t, `"`) || strings.HasPrefix(t, "/*")
+	return opens && strings.HasSuffix(plan, t) && !closed.MatchString(t)
 }
 
 // strict returns a token as the parser takes it. People leave names bare, such as
@@ -73,6 +97,9 @@ func (d *document) strict(t string) string {
 	case '"':
 		return d.standIn(unescape.Replace(t[1 : len(t)-1]))
 	case '“', '‘', '\'':
+		if t == string(first) {
+			return notDOT
+		}
 		return d.standIn(strings.Trim(t, `“”‘’'`))
 	case ':':
 		return ":" + d.standIn(t[1:])
