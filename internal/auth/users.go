@@ -6,9 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -74,25 +72,6 @@ func (u User) account() (account, error) {
 		made.keys = append(made.keys, string(key.Marshal()))
 	}
 	return made, nil
-}
-
-// Password returns the value of a pair of settings: password and password-file.
-func Password(literal, file string) (string, error) {
-	if file == "" {
-		return literal, nil
-	}
-	if literal != "" {
-		return "", errors.New("both password and password-file are set; keep one")
-	}
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return "", fmt.Errorf("password-file: %w", err)
-	}
-	password := strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\r\n")
-	if password == "" {
-		return "", fmt.Errorf("password-file %s is empty; write the password in it", file)
-	}
-	return password, nil
 }
 
 func digest(password string) []byte {
