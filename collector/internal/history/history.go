@@ -58,7 +58,7 @@ func Open(cfg Config, path string, store *mib.Store, log *slog.Logger) (*Recorde
 	}
 	r := &Recorder{path: path, store: store, log: log, limit: cmp.Or(cfg.MaxEntries, defaultMaxEntries), awaited: map[identity]subject{}}
 	var stored []entry
-	err := readJournal(path, func(e entry) {
+	torn, err := readJournal(path, func(e entry) {
 		if r.awaited[e.identity] = e.subject; e.State == "" {
 			delete(r.awaited, e.identity)
 		}
@@ -69,6 +69,10 @@ func Open(cfg Config, path string, store *mib.Store, log *slog.Logger) (*Recorde
 	if err != nil {
 		return nil, err
 	}
+	if torn {
+		log.Warn("the end of the history was torn, as by a power cut; its whole entries are kept", "file", path, "entries", len(stored))
+	}
+
 	r.publish(stored)
 	return r, nil
 }

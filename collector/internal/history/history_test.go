@@ -124,7 +124,7 @@ func TestAFailingDiskLosesNothing(t *testing.T) {
 
 func TestStoredFormats(t *testing.T) {
 	const formatOne = `{"version":1}` + "\n" + `{"sequence":7,"time":1798200000,"was":"serving","kind":"node","id":"x","state":"stale","label":"gpu1"}` + "\n"
-	for content, want := range map[string]string{formatOne: "", "": "damaged", formatOne + "\x00\x00\n": "damaged", `{"version":2}`: "the release that wrote it"} {
+	for content, want := range map[string]string{formatOne: "", "notes\n": "no header", strings.Replace(formatOne, "\n", "\nscribble\n", 1): "line 2", `{"version":2}`: "the release that wrote it"} {
 		path := filepath.Join(t.TempDir(), "history")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)

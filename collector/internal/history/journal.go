@@ -2,6 +2,7 @@ package history
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,33 +23,70 @@ type header struct {
 	Version int `json:"version"`
 }
 
-// readJournal calls each for every entry. It passes over a last line that a
-// crash cut short.
-func readJournal(path string, each func(entry)) error {
+// readJournal calls each for every whole entry, and reports whether a crash had
+// torn the file. An append that was cut off leaves anything at all at the end, or
+// zeros with whole lines after them, since its blocks reach the disk in any order.
+// Other damage is an error.
+func readJournal(path string, each func(entry)) (torn bool, _ error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return false, nil
 	} else if err != nil {
-		return err
+		return false, err
 	}
 	defer file.Close()
-	decoder := json.NewDecoder(file)
-	var head header
-	if err = decoder.Decode(&head); err == nil && head.Version > formatVersion {
-		return fmt.Errorf("%s has format version %d, and this release reads %d; run the release that wrote it", path, head.Version, formatVersion)
+
+	lines := bufio.NewReader(file)
+	if hasEntries, err := readHeader(path, lines); !hasEntries {
+		return true, err
 	}
-	if err != nil || head.Version != formatVersion {
-		return damaged(path, errors.New("it has no header"))
-	}
-	for {
-		var e entry
-		if err := decoder.Decode(&e); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil
-		} else if err != nil {
-			return damaged(path, err)
+
+	unreadable := 0 // A line that only the end of the file would excuse.
+	for number := 2; ; number++ {
+		line, err := lines.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return false, err
+		} else if len(line) == 0 {
+			return torn, nil
 		}
-		each(e)
+
+		hasHole := bytes.IndexByte(line, 0) >= 0
+		torn = torn || hasHole
+		for piece := range bytes.FieldsFuncSeq(line, func(r rune) bool { return r == 0 || r == '\n' || r == '\r' }) {
+			var e entry
+			isWhole := json.Unmarshal(piece, &e) == nil && kinds[e.Kind] != 0
+			switch {
+			case isWhole && unreadable > 0:
+				return false, damaged(path, fmt.Errorf("line %d is no entry", unreadable))
+			case isWhole:
+				each(e)
+			case !hasHole && unreadable == 0:
+				torn, unreadable = true, number
+			}
+		}
 	}
+}
+
+// readHeader checks the first line. A file that was torn within it has no entries.
+func readHeader(path string, lines *bufio.Reader) (hasEntries bool, _ error) {
+	line, err := lines.ReadBytes('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return false, err
+	}
+	ours := fmt.Appendf(nil, `{"version":%d}`, formatVersion)
+	if err != nil && bytes.HasPrefix(ours, bytes.TrimRight(line, "\x00")) {
+		return false, nil
+	}
+
+	var head header
+	err = json.NewDecoder(bytes.NewReader(line)).Decode(&head)
+	switch {
+	case err == nil && head.Version > formatVersion:
+		return false, fmt.Errorf("%s has format version %d, and this release reads %d; run the release that wrote it", path, head.Version, formatVersion)
+	case err != nil || head.Version != formatVersion:
+		return false, damaged(path, errors.New("it has no header"))
+	}
+	return true, nil
 }
 
 func damaged(path string, cause error) error {
