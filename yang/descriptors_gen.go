@@ -100,6 +100,7 @@ var modules = link(
 			tablePoolGrant,
 			tablePoolRegistration,
 			tablePoolAddress,
+			tablePoolGap,
 		},
 		Notifications: []*Notification{
 			{
@@ -150,6 +151,7 @@ var modules = link(
 			tableTopologyLeaf,
 			tableTopologyRail,
 			tableTopologyChange,
+			tableTopologyRoute,
 		},
 		Notifications: []*Notification{
 			{
@@ -1688,7 +1690,7 @@ var tablePoolLocal = &Table{
 		},
 		{
 			Name: "epoch", Object: "rvPoolLocalEpoch", Arc: 4, Kind: Uint64,
-			Description: "The manager's epoch; on an agent, the highest that it has seen.",
+			Description: "The manager's epoch; on an agent, the highest that it has seen. A collector that has not read its ledger has none: its pool is then not known, rather than empty.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolLocal).Epoch) },
 			Set:         func(r Row, v Value) { r.(*PoolLocal).Epoch = new(v.Number) },
 			Clear:       func(r Row) { r.(*PoolLocal).Epoch = nil },
@@ -1699,6 +1701,20 @@ var tablePoolLocal = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolLocal).Reason) },
 			Set:         func(r Row, v Value) { r.(*PoolLocal).Reason = new(v.Text) },
 			Clear:       func(r Row) { r.(*PoolLocal).Reason = nil },
+		},
+		{
+			Name: "scanning", Object: "rvPoolLocalScanning", Arc: 10, Kind: Bool,
+			Description: "True from a manager's start until it has tried each target.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolLocal).Scanning) },
+			Set:         func(r Row, v Value) { r.(*PoolLocal).Scanning = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*PoolLocal).Scanning = nil },
+		},
+		{
+			Name: "unread-targets", Object: "rvPoolLocalUnreadTargets", Arc: 11, Kind: Uint32,
+			Description: "The gNMI and NETCONF targets of which the manager has no report. Their devices and hosts, if they have any, are not listed.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolLocal).UnreadTargets) },
+			Set:         func(r Row, v Value) { r.(*PoolLocal).UnreadTargets = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*PoolLocal).UnreadTargets = nil },
 		},
 	},
 }
@@ -2611,6 +2627,44 @@ var tablePoolAddress = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAddress).Address) },
 			Set:         func(r Row, v Value) { r.(*PoolAddress).Address = new(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAddress).Address = nil },
+		},
+	},
+}
+
+var tablePoolGap = &Table{
+	Name: "gap", Object: "rvPoolGap", Arc: 20,
+	Description: "On a controller, each domain whose pool is not whole and current.",
+	New:         func() Row { return new(PoolGap) },
+	Clone:       func(r Row) Row { return new(*r.(*PoolGap)) },
+	Columns: []*Column{
+		{
+			Name: "key", Object: "rvPoolGapKey", Arc: 1, Kind: String, MaxLength: 16, Key: true,
+			Description: "Stands for the way to the domain.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGap).Key) },
+			Set:         func(r Row, v Value) { r.(*PoolGap).Key = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolGap).Key = nil },
+		},
+		{
+			Name: "domain", Object: "rvPoolGapDomain", Arc: 2, Kind: String, MaxLength: 1024,
+			Description: "The domain's name.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGap).Domain) },
+			Set:         func(r Row, v Value) { r.(*PoolGap).Domain = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolGap).Domain = nil },
+		},
+		{
+			Name: "kind", Object: "rvPoolGapKind", Arc: 3, Kind: Enum,
+			Enums:       []string{"scanning", "partial", "paused", "silent", "unknown"},
+			Description: "What is not known.",
+			Get:         func(r Row) (Value, bool) { return getEnum(r.(*PoolGap).Kind) },
+			Set:         func(r Row, v Value) { r.(*PoolGap).Kind = GapKind(v.Number + 1) },
+			Clear:       func(r Row) { r.(*PoolGap).Kind = 0 },
+		},
+		{
+			Name: "reason", Object: "rvPoolGapReason", Arc: 4, Kind: String, MaxLength: 1024,
+			Description: "The cause.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGap).Reason) },
+			Set:         func(r Row, v Value) { r.(*PoolGap).Reason = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolGap).Reason = nil },
 		},
 	},
 }
@@ -3731,6 +3785,50 @@ var tableTopologyChange = &Table{
 	},
 }
 
+var tableTopologyRoute = &Table{
+	Name: "route", Object: "rvRoute", Arc: 15,
+	Description: "On a controller, the way by which it knows each domain, and each controller, itself included. One that finds itself on another's route does not take that domain's rows back.",
+	New:         func() Row { return new(TopologyRoute) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologyRoute)) },
+	Columns: []*Column{
+		{
+			Name: "key", Object: "rvRouteKey", Arc: 1, Kind: String, MaxLength: 16, Key: true,
+			Description: "Stands for the domain, or for the controller.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRoute).Key) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Key = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyRoute).Key = nil },
+		},
+		{
+			Name: "domain", Object: "rvRouteDomain", Arc: 2, Kind: String, MaxLength: 1024,
+			Description: "The domain's name; absent for a controller.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRoute).Domain) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Domain = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyRoute).Domain = nil },
+		},
+		{
+			Name: "controller", Object: "rvRouteController", Arc: 3, Kind: String, MaxLength: 1024,
+			Description: "The controller's ID, which is new at each of its starts.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRoute).Controller) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Controller = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyRoute).Controller = nil },
+		},
+		{
+			Name: "via", Object: "rvRouteVia", Arc: 4, Kind: String, MaxLength: 1024,
+			Description: "The IDs of the controllers on the way, with spaces between them and this one's last.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRoute).Via) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Via = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyRoute).Via = nil },
+		},
+		{
+			Name: "stale", Object: "rvRouteStale", Arc: 5, Kind: Bool,
+			Description: "True if a target on the way is silent.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyRoute).Stale) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Stale = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*TopologyRoute).Stale = nil },
+		},
+	},
+}
+
 var tableClusterLocal = &Table{
 	Name: "local", Object: "rvClusterLocal", Arc: 1,
 	Description: "The member that answers.",
@@ -3757,6 +3855,13 @@ var tableClusterLocal = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterLocal).Reason) },
 			Set:         func(r Row, v Value) { r.(*ClusterLocal).Reason = new(v.Text) },
 			Clear:       func(r Row) { r.(*ClusterLocal).Reason = nil },
+		},
+		{
+			Name: "loss", Object: "rvClusterLocalLoss", Arc: 4, Kind: String, MaxLength: 1024,
+			Description: "What etcd was found to have lost, within the last day, by coming back empty or rolled back.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterLocal).Loss) },
+			Set:         func(r Row, v Value) { r.(*ClusterLocal).Loss = new(v.Text) },
+			Clear:       func(r Row) { r.(*ClusterLocal).Loss = nil },
 		},
 	},
 }

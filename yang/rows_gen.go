@@ -149,6 +149,10 @@ type PoolRegistration = model.RackvanePool_Pool_Registration
 // manager has given to ports.
 type PoolAddress = model.RackvanePool_Pool_Address
 
+// PoolGap is a row of /pool/gap. On a controller, each domain whose
+// pool is not whole and current.
+type PoolGap = model.RackvanePool_Pool_Gap
+
 // TopologyTotals is a row of /topology/totals. Sums over the whole
 // topology.
 type TopologyTotals = model.RackvaneTopology_Topology_Totals
@@ -213,6 +217,12 @@ type TopologyRail = model.RackvaneTopology_Topology_Rail
 // TopologyChange is a row of /topology/change. The latest changes to
 // nodes, links and grants, kept across restarts.
 type TopologyChange = model.RackvaneTopology_Topology_Change
+
+// TopologyRoute is a row of /topology/route. On a controller, the way
+// by which it knows each domain, and each controller, itself included.
+// One that finds itself on another's route does not take that domain's
+// rows back.
+type TopologyRoute = model.RackvaneTopology_Topology_Route
 
 // ClusterLocal is a row of /cluster/local. The member that answers.
 type ClusterLocal = model.RackvaneCluster_Cluster_Local
@@ -303,6 +313,19 @@ const (
 	EntityStateQuarantined = model.RackvanePool_EntityState_quarantined // Its host is unreachable, and the device cannot cut that host off.
 	EntityStateUnavailable = model.RackvanePool_EntityState_unavailable // Held by nobody, but failed, drained or out of reach.
 	EntityStateUnconfirmed = model.RackvanePool_EntityState_unconfirmed // On a host that restarted: waiting for the manager's word.
+)
+
+// GapKind is the enumeration gap-kind; zero is an absent leaf. How a
+// domain's pool falls short of being known.
+type GapKind = model.E_RackvanePool_GapKind
+
+// The values of GapKind.
+const (
+	GapKindScanning = model.RackvanePool_GapKind_scanning // It is being read for the first time.
+	GapKindPartial  = model.RackvanePool_GapKind_partial  // Its ledger is known, and some of its targets are not.
+	GapKindPaused   = model.RackvanePool_GapKind_paused   // Its manager decides nothing. It is shown as last known.
+	GapKindSilent   = model.RackvanePool_GapKind_silent   // Its collector does not answer. It is shown as last known.
+	GapKindUnknown  = model.RackvanePool_GapKind_unknown  // Its ledger has not been read.
 )
 
 // LinkWitness is the enumeration link-witness; zero is an absent leaf.
@@ -508,6 +531,8 @@ func TableOf(row Row) *Table {
 		return tablePoolRegistration
 	case *PoolAddress:
 		return tablePoolAddress
+	case *PoolGap:
+		return tablePoolGap
 	case *TopologyTotals:
 		return tableTopologyTotals
 	case *TopologyDomain:
@@ -536,6 +561,8 @@ func TableOf(row Row) *Table {
 		return tableTopologyRail
 	case *TopologyChange:
 		return tableTopologyChange
+	case *TopologyRoute:
+		return tableTopologyRoute
 	case *ClusterLocal:
 		return tableClusterLocal
 	case *ClusterMember:
