@@ -14,7 +14,10 @@ import (
 	"github.com/rackvane/rackvane/northbound"
 )
 
-const maxNameBytes = 255 // The limit of LLDP's system name.
+const (
+	role         = "agent"
+	maxNameBytes = 255 // The limit of LLDP's system name.
+)
 
 // Config holds an agent's settings.
 type Config struct {
@@ -45,7 +48,7 @@ func New(cfg Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := daemon.New("agent", cfg.Config)
+	d, err := daemon.New(role, cfg.Config)
 	if err != nil {
 		return nil, err
 	}

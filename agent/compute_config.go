@@ -187,6 +187,7 @@ func (a *Agent) speakerConfig(cfg Config) (c lldp.Config, err error) {
 		Interval:     cmp.Or(cfg.LLDP.Interval, lldp.DefaultInterval),
 		Hold:         cmp.Or(cfg.LLDP.Hold, lldp.DefaultHold),
 		MaxNeighbors: cmp.Or(cfg.LLDP.MaxNeighbors, lldp.DefaultMaxNeighbors),
+		StateDir:     a.daemon.StateDir,
 		Log:          a.daemon.Log,
 	}
 	if cfg.Compute.Probe != nil {

@@ -32,6 +32,8 @@ type Config struct {
 	Interfaces Patterns
 	// Socket is the path of lldpd's socket, if it is not the usual one.
 	Socket string
+	// StateDir is the agent's own folder.
+	StateDir string
 	// Network, if set, replaces the machine's ports. lldpd is then of no concern.
 	Network hardware.Network
 	// Simulated keeps a silent node from listing the ports of the real machine.

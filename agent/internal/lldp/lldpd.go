@@ -86,6 +86,10 @@ func (d *delegate) Run(ctx context.Context) error {
 		return err
 	}
 	defer stop()
+	if err := d.config.storeDeposit(); err != nil {
+		d.config.Log.Warn("after a kill, only the TLV that the settings then name can be withdrawn from lldpd", "error", err)
+	}
+
 	for ctx.Err() == nil {
 		if err := d.follow(ctx, linksChanged); ctx.Err() == nil {
 			d.lose(err)
@@ -95,10 +99,12 @@ func (d *delegate) Run(ctx context.Context) error {
 		case <-time.After(reconnectDelay):
 		}
 	}
-	withdraw := append([]string{"unconfigure", "lldp", "custom-tlv"}, tlvArguments(d.config.TLV)...)
-	if _, err := d.cli.run(context.WithoutCancel(ctx), withdraw...); err != nil && d.Status().Problem == "" {
+
+	if err := d.config.deposit().withdraw(context.WithoutCancel(ctx)); err != nil {
 		d.config.Log.Warn("lldpd may still advertise this node's last capacity", "error", err)
+		return nil
 	}
+	_ = d.config.forgetDeposit() // At worst it is withdrawn again.
 	return nil
 }
 

@@ -23,6 +23,7 @@ func speak(t *testing.T, config Config, interfaces ...string) (s *Speaker, stop 
 	if config.Interfaces = interfaces; config.Socket == "" {
 		config.Socket = t.TempDir() + "/absent"
 	}
+	config.StateDir = t.TempDir()
 	s, err := NewSpeaker(config)
 	if err != nil {
 		t.Fatal(err)

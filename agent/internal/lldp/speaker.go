@@ -148,6 +148,10 @@ func (s *Speaker) newVoice(mode Mode, problem error) voice {
 
 // Run speaks until ctx ends, and then withdraws what it has advertised.
 func (s *Speaker) Run(ctx context.Context) error {
+	if err := s.config.withdrawStored(ctx); err != nil {
+		s.config.Log.Warn("lldpd may still advertise the capacity of an earlier run", "error", err)
+	}
+
 	if s.config.Mode == Off || s.config.Mode == LLDPD || s.config.Network != nil {
 		return s.current().Run(ctx)
 	}

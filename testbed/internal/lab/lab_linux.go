@@ -85,6 +85,9 @@ func (r *Role) Restart() {
 	r.Process = r.launch()
 }
 
+// File returns the path of the role's settings.
+func (r *Role) File() string { return r.file }
+
 // Configure replaces sections of the role's settings file.
 func (r *Role) Configure(sections Settings) {
 	r.lab.t.Helper()

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rackvane/rackvane/agent"
+)
+
+func init() { register("", withdrawCommand) }
+
+func withdrawCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "withdraw --config AGENT.yaml",
+		Short: "Have lldpd stop advertising the capacity of an agent that was killed",
+		Args:  cobra.NoArgs,
+	}
+	given := addSettings(cmd)
+	given.flag("state-dir", "state-dir", "the agent's state `folder`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		var cfg agent.Config
+		if err := given.load(&cfg); err != nil {
+			return err
+		}
+		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.file))
+		return agent.Withdraw(cmd.Context(), cfg)
+	}
+	return cmd
+}
