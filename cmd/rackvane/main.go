@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/cmd/internal/hangup"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -72,6 +73,11 @@ func rootCommand() *cobra.Command {
 		Short:         "Where compute is free, and how it is cabled",
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			if cmd.Annotations[reloadsOnHangUp] == "" {
+				hangup.Release()
+			}
+		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())

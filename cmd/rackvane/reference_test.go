@@ -20,7 +20,11 @@ var likeTargets = []string{"compute.members.", "discovery.allow.", "domains."}
 
 func TestReferenceHasEverySetting(t *testing.T) {
 	known := knownSettings()
-	tree, err := readSettings(referenceFile, known)
+	content, err := os.ReadFile(referenceFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tree, err := parseSettings(referenceFile, content, known)
 	if err != nil {
 		t.Fatal(err)
 	}

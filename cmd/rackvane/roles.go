@@ -54,14 +54,16 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		Short: short,
 		Long:  short + ".\n\nRuns until SIGTERM. SIGHUP reads the settings again.",
 		Args:  cobra.NoArgs,
+
+		Annotations: map[string]string{reloadsOnHangUp: "yes"},
 	}
 	s := addSettings(cmd)
 	s.flag("state-dir", "state-dir", "the `folder` for what must outlive the process")
 	s.flag("log-level", "log.level", "debug, info, warn or error")
 
-	load := func() (cfg C, err error) {
+	decode := func(content []byte) (cfg C, err error) {
 		var logging logSettings
-		if err := s.load(&cfg, &logging); err != nil {
+		if err := s.decode(content, &cfg, &logging); err != nil {
 			return cfg, err
 		}
 		shared := common(&cfg)
@@ -75,7 +77,11 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		defer signal.Stop(hangUps)
 
 		collectEarlier()
-		cfg, err := load()
+		content, err := s.read()
+		if err != nil {
+			return err
+		}
+		cfg, err := decode(content)
 		if err != nil {
 			return err
 		}
@@ -83,6 +89,14 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		if err != nil {
 			return err
 		}
+
+		reloads := &reloader{settings: s, inForce: content, log: common(&cfg).Log, apply: func(content []byte) error {
+			cfg, err := decode(content)
+			if err != nil {
+				return err
+			}
+			return running.Reload(cfg)
+		}}
 		ended := make(chan error, 1)
 		go func() { ended <- running.Run(cmd.Context()) }()
 		started := time.After(startUp)
@@ -93,23 +107,11 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 			case err := <-ended:
 				return err
 			case <-hangUps:
-				reload(running, load, common(&cfg).Log)
+				reloads.reload(cmd.Context())
 			}
 		}
 	}
 	return cmd, s
-}
-
-func reload[C any](running role[C], load func() (C, error), log *slog.Logger) {
-	cfg, err := load()
-	if err == nil {
-		err = running.Reload(cfg)
-	}
-	if err != nil {
-		log.Error("the new settings are refused where they are wrong; the old stay there", "error", oneLine(err))
-	} else {
-		log.Info("settings read again")
-	}
 }
 
 // defaultStateDir lies beside the settings file, so that each file has its own.

@@ -45,6 +45,27 @@ func (s *settings) flag(name, key, usage string) {
 
 // load reads the settings anew into each of the structs.
 func (s *settings) load(structs ...any) error {
+	content, err := s.read()
+	if err != nil {
+		return err
+	}
+	return s.decode(content, structs...)
+}
+
+// read returns the content of the file, if one is named.
+func (s *settings) read() ([]byte, error) {
+	if s.file == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(s.file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the settings: %w", err)
+	}
+	return content, nil
+}
+
+// decode is load, given the content of the file.
+func (s *settings) decode(content []byte, structs ...any) error {
 	known := knownSettings()
 	v := viper.New()
 	v.SetEnvPrefix("rackvane")
@@ -53,7 +74,7 @@ func (s *settings) load(structs ...any) error {
 		v.MustBindEnv(key)
 	}
 	if s.file != "" {
-		tree, err := readSettings(s.file, known)
+		tree, err := parseSettings(s.file, content, known)
 		if err != nil {
 			return err
 		}
@@ -82,13 +103,9 @@ func (s *settings) load(structs ...any) error {
 	return nil
 }
 
-// readSettings returns a file's settings with every value as it was typed, so
+// parseSettings returns a file's settings with every value as it was typed, so
 // that YAML does not make the number 83 of a password 0123.
-func readSettings(path string, known *setting) (map[string]any, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the settings: %w", err)
-	}
+func parseSettings(path string, content []byte, known *setting) (map[string]any, error) {
 	tree, err := parseYAML(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; write YAML, indented with spaces, with quotes around values that hold punctuation", path, err)
