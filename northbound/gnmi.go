@@ -13,8 +13,6 @@ type GNMIConfig struct {
 	Listen string `mapstructure:"listen"`
 }
 
-type gnmiService struct{ *gnmi.Server }
-
 func openGNMI(cfg Config, env shared) (service, error) {
 	if cfg.GNMI.Listen == "" {
 		return nil, nil
@@ -27,13 +25,8 @@ func openGNMI(cfg Config, env shared) (service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return gnmiService{gnmi.New(listener, gnmi.Config{
+	return gnmi.New(listener, gnmi.Config{
 		Store: env.Store, Datastore: env.datastore, Keyring: env.keyring, TLS: identity,
 		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), Annex: env.Annex, Log: env.log,
-	})}, nil
-}
-
-func (s gnmiService) reload(Config) error {
-	s.Reload()
-	return nil
+	}), nil
 }

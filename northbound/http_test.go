@@ -164,28 +164,41 @@ func TestHTTPRefusals(t *testing.T) {
 	}
 }
 
-func TestHTTPConnectionsAreLimitedAndGivenBack(t *testing.T) {
-	s := startSite(t, northbound.Config{HTTP: northbound.HTTPConfig{Login: true}, TLS: fixture.Certificates(t)("server")})
+func TestHTTPIdleConnectionsKeepOutNoUser(t *testing.T) {
+	issue := fixture.Certificates(t)
+	s := startSite(t, northbound.Config{HTTP: northbound.HTTPConfig{Login: true}, TLS: issue("server"), Users: []northbound.User{{Name: "nms"}}})
 	var conns []net.Conn
-	dial := func() net.Conn {
+	for range 128 {
 		conn, err := net.Dial("tcp", s.Addr("http"))
 		if err != nil {
 			t.Fatal(err)
 		}
+		defer conn.Close()
 		conns = append(conns, conn)
-		return conn
 	}
-	handshake := func() error { return tls.Client(dial(), &tls.Config{InsecureSkipVerify: true}).Handshake() }
-	for range 128 {
-		dial()
+
+	s.as(issue("nms")).expect(200, "/metrics")
+	if tls.Client(conns[0], &tls.Config{InsecureSkipVerify: true}).Handshake() == nil {
+		t.Error("a host had 129 connections without a login")
 	}
-	if handshake() == nil {
-		t.Error("a host had 129 connections")
+}
+
+func TestHTTPConnectionEndsWithItsAuthority(t *testing.T) {
+	issue := fixture.Certificates(t)
+	cfg := northbound.Config{HTTP: northbound.HTTPConfig{Login: true}, TLS: issue("server"), Users: []northbound.User{{Name: "nms"}}}
+	s := startSite(t, cfg).as(issue("nms"))
+	s.expect(200, "/metrics")
+
+	cfg.TLS.CA = fixture.Certificates(t)("other").CA
+	if err := s.Reload(cfg); err != nil {
+		t.Fatal(err)
 	}
-	for _, conn := range conns {
-		conn.Close()
+	if response, err := s.client.Get(s.base + "/metrics"); err == nil {
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusUnauthorized {
+			t.Errorf("got %s", response.Status)
+		}
 	}
-	testenv.Eventually(t, handshake)
 }
 
 func TestHTTPIsReadyOnceEachTargetWasTried(t *testing.T) {

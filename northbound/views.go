@@ -1,11 +1,7 @@
 package northbound
 
 import (
-	"bytes"
-
-	"github.com/rackvane/rackvane/internal/datatree"
 	"github.com/rackvane/rackvane/internal/rfc8345"
-	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/gnmi"
 )
 
@@ -25,11 +21,6 @@ func gnmiViews(env shared) []gnmi.View {
 			{Name: rfc8345.Augmentation.Name, Organization: "The rackvane project", Revision: rfc8345.Augmentation.Revision},
 		},
 		Root: rfc8345.Network.Root,
-		Keys: rfc8345.Keys,
-		JSON: func(snapshot *mib.Snapshot) ([]byte, error) {
-			var value bytes.Buffer
-			err := datatree.WriteJSONValue(&value, rfc8345.View(snapshot))
-			return value.Bytes(), err
-		},
+		Tree: rfc8345.View,
 	}}
 }

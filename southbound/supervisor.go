@@ -136,7 +136,8 @@ func (s *Supervisor) Edit(ctx context.Context, address string, edit mib.Edit) er
 	return f.session.Edit(ctx, edit)
 }
 
-// Reload puts new certificates in force, for the connections made from now on.
+// Reload puts new certificates in force. It ends the gNMI connections to targets
+// whose authority has been removed.
 func (s *Supervisor) Reload(files TLS) error { return s.drivers.keyring.Reload(files, nil) }
 
 // Run follows the targets until ctx ends, and then closes the supervisor.

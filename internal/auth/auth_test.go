@@ -31,8 +31,8 @@ func TestPasswords(t *testing.T) {
 		{"collector", "", false, false},
 		{"", "", false, false},
 	} {
-		if user, in := keyring.ByPassword(c.name, c.password); in != c.in || user.Admin != c.admin {
-			t.Errorf("%q with %q: got %v, %v", c.name, c.password, user, in)
+		if user, err := keyring.ByPassword(c.name, c.password).Identity(); (err == nil) != c.in || user.Admin != c.admin {
+			t.Errorf("%q with %q: got %v, %v", c.name, c.password, user, err)
 		}
 	}
 }
@@ -40,7 +40,7 @@ func TestPasswords(t *testing.T) {
 func TestBadSettingsKeepTheOldUsers(t *testing.T) {
 	issue := fixture.Certificates(t)
 	good, other := issue("good"), issue("other")
-	keyring, err := auth.NewKeyring(good, []auth.User{{Name: "nms"}})
+	keyring, err := auth.NewKeyring(good, []auth.User{{Name: "nms", Password: "example"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func TestBadSettingsKeepTheOldUsers(t *testing.T) {
 		if err := keyring.Reload(c.files, c.users); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if _, known := keyring.ByName("nms"); !known {
+		if _, err := keyring.ByPassword("nms", "example").Identity(); err != nil {
 			t.Fatalf("%s: the users were lost", want)
 		}
 	}

@@ -5,7 +5,10 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"sync"
 	"sync/atomic"
 )
 
@@ -21,6 +24,9 @@ type TLS struct {
 // A Keyring holds the certificates and users now in force.
 type Keyring struct {
 	current atomic.Pointer[credentials]
+
+	mu      sync.Mutex
+	reviews map[*func()]struct{}
 }
 
 type credentials struct {
@@ -38,7 +44,8 @@ func NewKeyring(files TLS, users []User) (*Keyring, error) {
 	return k, nil
 }
 
-// Reload replaces the certificates and users, or on an error keeps them all.
+// Reload replaces the certificates and users, or on an error keeps them all. What
+// is open has been judged by the new ones when it returns.
 func (k *Keyring) Reload(files TLS, users []User) (err error) {
 	const remedy = "correct the path, or make certificates with 'rackvane pki'"
 	loaded := new(credentials)
@@ -68,11 +75,36 @@ func (k *Keyring) Reload(files TLS, users []User) (err error) {
 		return err
 	}
 	k.current.Store(loaded)
+
+	k.mu.Lock()
+	reviews := slices.Collect(maps.Keys(k.reviews))
+	k.mu.Unlock()
+	for _, review := range reviews {
+		(*review)()
+	}
 	return nil
 }
 
-// ServerTLS returns a listener's configuration, which follows reloads. It fails
-// if there is no certificate.
+// watch calls review now and in each reload, until stop is called.
+func (k *Keyring) watch(review func()) (stop func()) {
+	k.mu.Lock()
+	if k.reviews == nil {
+		k.reviews = map[*func()]struct{}{}
+	}
+	k.reviews[&review] = struct{}{}
+	k.mu.Unlock()
+
+	review()
+	return func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		delete(k.reviews, &review)
+	}
+}
+
+// ServerTLS returns a listener's configuration, which follows reloads. A
+// connection that is a Conn is closed once its client's certificate is no longer
+// trusted. It fails if there is no certificate.
 func (k *Keyring) ServerTLS(protocols ...string) (*tls.Config, error) {
 	if k.current.Load().certificates == nil {
 		return nil, errors.New("TLS needs tls.cert and tls.key; make them with 'rackvane pki'")
@@ -80,11 +112,17 @@ func (k *Keyring) ServerTLS(protocols ...string) (*tls.Config, error) {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		NextProtos: protocols,
-		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			now := k.current.Load()
 			config := &tls.Config{MinVersion: tls.VersionTLS12, NextProtos: protocols, Certificates: now.certificates}
 			if now.authorities != nil {
 				config.ClientAuth, config.ClientCAs = tls.VerifyClientCertIfGiven, now.authorities
+			}
+			if conn, ok := hello.Conn.(Conn); ok {
+				config.VerifyConnection = func(state tls.ConnectionState) error {
+					k.watchClient(conn, state)
+					return nil
+				}
 			}
 			return config, nil
 		},

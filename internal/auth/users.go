@@ -4,10 +4,7 @@ package auth
 
 import (
 	"crypto/sha256"
-	"crypto/subtle"
-	"crypto/tls"
 	"fmt"
-	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -77,36 +74,4 @@ func (u User) account() (account, error) {
 func digest(password string) []byte {
 	sum := sha256.Sum256([]byte(password))
 	return sum[:]
-}
-
-// ByName returns a user's present role, for a session that logged in earlier.
-func (k *Keyring) ByName(name string) (Identity, bool) {
-	found, ok := k.current.Load().accounts[name]
-	return found.Identity, ok
-}
-
-// ByCertificate identifies the holder of a verified client certificate.
-func (k *Keyring) ByCertificate(state *tls.ConnectionState) (Identity, bool) {
-	if state == nil || len(state.VerifiedChains) == 0 {
-		return Identity{}, false
-	}
-	return k.ByName(state.VerifiedChains[0][0].Subject.CommonName)
-}
-
-// ByPassword identifies a user who has a password and gave it.
-func (k *Keyring) ByPassword(name, password string) (Identity, bool) {
-	found := k.current.Load().accounts[name]
-	if subtle.ConstantTimeCompare(found.password, digest(password)) != 1 {
-		return Identity{}, false
-	}
-	return found.Identity, true
-}
-
-// ByKey identifies a user by an SSH key.
-func (k *Keyring) ByKey(name string, key ssh.PublicKey) (Identity, bool) {
-	found := k.current.Load().accounts[name]
-	if !slices.Contains(found.keys, string(key.Marshal())) {
-		return Identity{}, false
-	}
-	return found.Identity, true
 }

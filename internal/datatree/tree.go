@@ -83,6 +83,21 @@ func (n *Node) IsEmptyList() bool {
 	return true
 }
 
+// Instances yields each entry of a list as a container, and any other node as it is.
+func (n Node) Instances() iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		if n.Kind != List {
+			yield(n)
+			return
+		}
+		for members := range n.Entries {
+			if !yield(Group(n.Name, members...).In(n.Module)) {
+				return
+			}
+		}
+	}
+}
+
 // AppendLeaves appends those of the columns that a row has.
 func AppendLeaves(members []Node, row yang.Row, columns []*yang.Column) []Node {
 	for _, column := range columns {

@@ -7,6 +7,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/rackvane/rackvane/yang"
@@ -109,10 +110,19 @@ func WriteJSON(to io.Writer, root Node) error {
 	return w.err
 }
 
-// WriteJSONValue writes a node's value, as it stands after its name.
+// WriteJSONValue writes the value of a node, which must have its Module. The
+// names of a container's members all carry their module's, as at the top of a document.
 func WriteJSONValue(to io.Writer, n Node) error {
 	w := writer{to: to}
-	w.jsonValue(&n, n.Module)
+	if n.Kind == Container {
+		members := slices.Clone(n.Members)
+		for i := range members {
+			members[i].Module = cmp.Or(members[i].Module, n.Module)
+		}
+		w.jsonObject(members, nil)
+	} else {
+		w.jsonValue(&n, n.Module)
+	}
 	w.flush(1)
 	return w.err
 }

@@ -1,7 +1,6 @@
 package gnmiwire
 
 import (
-	"context"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -9,24 +8,15 @@ import (
 )
 
 // An Annex is a second gRPC service on the gNMI port, with a login of its own.
-// A nil Annex adds nothing.
+// Admit sees only callers with a trusted certificate. A nil Annex adds nothing.
 type Annex struct {
 	Service grpc.ServiceDesc
 	Admit   tap.ServerInHandle
 }
 
-// Guard returns a server's login: the annex's for its calls, and admit for all others.
-func (a *Annex) Guard(admit tap.ServerInHandle) tap.ServerInHandle {
-	if a == nil {
-		return admit
-	}
-	prefix := "/" + a.Service.ServiceName + "/"
-	return func(ctx context.Context, call *tap.Info) (context.Context, error) {
-		if strings.HasPrefix(call.FullMethodName, prefix) {
-			return a.Admit(ctx, call)
-		}
-		return admit(ctx, call)
-	}
+// Has reports whether a call's full method name is one of the annex's.
+func (a *Annex) Has(method string) bool {
+	return a != nil && strings.HasPrefix(method, "/"+a.Service.ServiceName+"/")
 }
 
 // Register adds the annex to a server.

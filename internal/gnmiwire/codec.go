@@ -25,8 +25,8 @@ const (
 // it belongs to gRPC.
 type Encoded []byte
 
-// Codec is gRPC's protobuf codec, except that it sends an Encoded as it is and
-// receives into a Decoder.
+// Codec is gRPC's protobuf codec, except that it sends an Encoded or a
+// mem.Buffer as it is, and receives into a Decoder.
 type Codec struct{}
 
 // Name returns the content subtype.
@@ -34,8 +34,11 @@ func (Codec) Name() string { return proto.Name }
 
 // Marshal returns a message's bytes.
 func (Codec) Marshal(v any) (mem.BufferSlice, error) {
-	if message, ok := v.(Encoded); ok {
+	switch message := v.(type) {
+	case Encoded:
 		return mem.BufferSlice{mem.SliceBuffer(message)}, nil
+	case mem.Buffer:
+		return mem.BufferSlice{message}, nil
 	}
 	return encoding.GetCodecV2(proto.Name).Marshal(v)
 }

@@ -24,15 +24,6 @@ var (
 	Augmentation = &yang.Module{Name: "rackvane-network", Namespace: "urn:rackvane:network", Revision: "2026-12-25"}
 )
 
-// Keys names the key leaves of each of the view's lists.
-var Keys = map[string][]string{
-	"network": {"network-id"}, "node": {"node-id"}, "link": {"link-id"}, "termination-point": {"tp-id"},
-	"supporting-network":           {"network-ref"},
-	"supporting-node":              {"network-ref", "node-ref"},
-	"supporting-link":              {"network-ref", "link-ref"},
-	"supporting-termination-point": {"network-ref", "node-ref", "tp-ref"},
-}
-
 // joinedID is the ID of the network that spans all domains.
 const joinedID = "rackvane:joined"
 

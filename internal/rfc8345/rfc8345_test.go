@@ -12,7 +12,16 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// flatten returns a line for each entry and container, and checks keys against Keys.
+// listKeys names the key leaves of each of the view's lists.
+var listKeys = map[string][]string{
+	"network": {"network-id"}, "node": {"node-id"}, "link": {"link-id"}, "termination-point": {"tp-id"},
+	"supporting-network":           {"network-ref"},
+	"supporting-node":              {"network-ref", "node-ref"},
+	"supporting-link":              {"network-ref", "link-ref"},
+	"supporting-termination-point": {"network-ref", "node-ref", "tp-ref"},
+}
+
+// flatten returns a line for each entry and container, and checks keys against listKeys.
 func flatten(t *testing.T, path string, members []datatree.Node) (lines []string) {
 	var leaves []string
 	for _, n := range members {
@@ -30,8 +39,8 @@ func flatten(t *testing.T, path string, members []datatree.Node) (lines []string
 						names, values = append(names, member.Name), append(values, member.Value)
 					}
 				}
-				if !slices.Equal(names, Keys[n.Name]) {
-					t.Errorf("%s has keys %v, and Keys says %v", n.Name, names, Keys[n.Name])
+				if !slices.Equal(names, listKeys[n.Name]) {
+					t.Errorf("%s has keys %v, want %v", n.Name, names, listKeys[n.Name])
 				}
 				lines = append(lines, flatten(t, path+"/"+n.Name+"["+strings.Join(values, ",")+"]", entry)...)
 			}

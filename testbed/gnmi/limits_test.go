@@ -17,6 +17,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 )
 
@@ -63,6 +64,9 @@ func TestLimitOnSubscriptions(t *testing.T) {
 		listen(ctx, t, client, "subscription{}").expect("sync")
 	}
 	listen(ctx, t, client, "subscription{}").expect("ResourceExhausted")
+	if _, err := r.admin(t).Fetch(patient(t), southbound.Query{}); err != nil {
+		t.Errorf("a reader keeps out the admin: %v", err)
+	}
 	cancel()
 	testenv.Eventually(t, func() error {
 		_, err := listen(patient(t), t, client, "subscription{}").Recv()
@@ -70,11 +74,11 @@ func TestLimitOnSubscriptions(t *testing.T) {
 	})
 }
 
-func TestLimitOnConnections(t *testing.T) {
+func TestIdleConnectionsKeepOutNoUser(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	var conns []net.Conn
-	for range 257 {
+	for range 256 {
 		conn, err := net.Dial("tcp", r.address())
 		if err != nil {
 			t.Fatal(err)
@@ -82,22 +86,95 @@ func TestLimitOnConnections(t *testing.T) {
 		defer conn.Close()
 		conns = append(conns, conn)
 	}
-	// Those within the limit are closed too, but only after the handshake's 10 s.
-	_ = conns[256].SetDeadline(time.Now().Add(8 * time.Second))
-	if _, err := conns[256].Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
-		t.Errorf("one connection too many gives %v", err)
+
+	if _, err := r.admin(t).Fetch(patient(t), southbound.Query{}); err != nil {
+		t.Error(err)
 	}
-	_ = conns[0].Close()
-	client := r.admin(t)
-	testenv.Eventually(t, func() error {
-		_, err := client.Fetch(patient(t), southbound.Query{})
-		return err
+	// The others are closed too, but only after the handshake's 10 s.
+	_ = conns[0].SetDeadline(time.Now().Add(5 * time.Second))
+	if _, err := conns[0].Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the oldest of one too many gives %v", err)
+	}
+}
+
+func TestAReadersConnectionsKeepOutNoAdmin(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	reader := r.issue("nms")
+	first := listen(patient(t), t, r.stock(t, reader), names+"}")
+	first.expect("sync")
+	for i := range 256 {
+		if _, err := r.stock(t, reader).Capabilities(patient(t), new(gpb.CapabilityRequest)); err != nil {
+			t.Fatalf("connection %d: %v", i, err)
+		}
+	}
+
+	if _, err := r.admin(t).Fetch(patient(t), southbound.Query{}); err != nil {
+		t.Error(err)
+	}
+	r.put(port(2, "eth1"))
+	first.expect(eth1)
+}
+
+// withLargeTable adds a megabyte of ports.
+func withLargeTable(r *rig) {
+	r.store.Update(func(txn *mib.Txn) {
+		for i := range uint32(1000) {
+			txn.Put(port(i, strings.Repeat("x", 1000)))
+		}
 	})
+}
+
+func TestAGetKeepsItsTurnUntilItIsSentOrGivenUp(t *testing.T) {
+	t.Parallel()
+	const turns = 4
+	for name, end := range map[string]func(*grpc.ClientConn, grpc.ClientStream, context.CancelFunc){
+		"read": func(_ *grpc.ClientConn, get grpc.ClientStream, _ context.CancelFunc) {
+			_ = get.RecvMsg(new(gpb.GetResponse))
+		},
+		"cancelled": func(_ *grpc.ClientConn, _ grpc.ClientStream, cancel context.CancelFunc) { cancel() },
+		"closed":    func(conn *grpc.ClientConn, _ grpc.ClientStream, _ context.CancelFunc) { _ = conn.Close() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, withLargeTable)
+			reader := r.issue("nms")
+			var endLast func()
+			for range turns {
+				conn := r.connect(t, reader, grpc.WithStaticStreamWindowSize(64<<10))
+				ctx, cancel := context.WithCancel(patient(t))
+				get, err := conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, gpb.GNMI_Get_FullMethodName)
+				if err != nil {
+					t.Fatal(err)
+				}
+				_ = get.SendMsg(new(gpb.GetRequest))
+				if _, err := get.Header(); err != nil { // It comes with the reply's first bytes.
+					t.Fatal(err)
+				}
+				endLast = func() { end(conn, get, cancel) }
+			}
+
+			get := func(client gpb.GNMIClient, patience time.Duration) error {
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				defer cancel()
+				_, err := client.Get(ctx, new(gpb.GetRequest))
+				return err
+			}
+			next := r.stock(t, reader)
+			wantStatus(t, get(next, 300*time.Millisecond), codes.DeadlineExceeded, "")
+			wantStatus(t, get(r.stock(t, r.issue("admin")), 30*time.Second), codes.OK, "")
+			endLast()
+			for range 2 * turns {
+				wantStatus(t, get(next, 30*time.Second), codes.OK, "")
+			}
+		})
+	}
 }
 
 func TestLimitOnWrongPasswords(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, withPort)
+	r := newRig(t, withPort, func(r *rig) {
+		r.cfg.Users = append(r.cfg.Users, northbound.User{Name: "other", Password: "other-password"})
+	})
 	anonymous := r.stock(t, r.anonymous())
 	established := listen(login(t, "nms", "nms-password"), t, anonymous, names+"}")
 	established.expect(eth0, "sync")
@@ -109,7 +186,8 @@ func TestLimitOnWrongPasswords(t *testing.T) {
 		}
 		return err
 	})
-	r.listen(t, names+"}").expect(eth0) // A certificate still works,
+	listen(login(t, "other", "other-password"), t, anonymous, names+"}").expect(eth0) // Another user still gets in,
+	r.listen(t, names+"}").expect(eth0)                                               // a certificate still works,
 	if err := r.server.Reload(r.cfg); err != nil {
 		t.Fatal(err)
 	}

@@ -245,9 +245,11 @@ func TestGetWalksAView(t *testing.T) {
 		}
 	}
 	for request, want := range map[string]string{
-		"path{`/networks/network/node[node-id=c]`}": "NotFound",
-		"path{`/networks`} encoding:PROTO":          "Unimplemented",
-		strings.Repeat("path{`/networks`}", 9):      "InvalidArgument",
+		"path{`/networks/network/node[node-id=c]`}":      "NotFound",
+		"path{`/networks/network/node[node-id=a]/name`}": `/networks/network[network-id=rackvane:joined]/node[node-id=a]/rackvane-network:name=json:"gpu01"`,
+		"path{`/networks/network/node[node-id=a]`}":      `/networks/network[network-id=rackvane:joined]/node[node-id=a]=json:{"ietf-network:node-id":"a","rackvane-network:name":"gpu01"}`,
+		"path{`/networks`} encoding:PROTO":               "Unimplemented",
+		strings.Repeat("path{`/networks`}", 9):           "InvalidArgument",
 	} {
 		if got := get(t, client, request); got[0] != want {
 			t.Errorf("%s gives %s, want %s", request, got, want)

@@ -25,6 +25,11 @@ import (
 // stock returns a client that is nothing but gRPC and the real protos.
 func (r *rig) stock(t testing.TB, files auth.TLS, options ...grpc.DialOption) gpb.GNMIClient {
 	t.Helper()
+	return gpb.NewGNMIClient(r.connect(t, files, options...))
+}
+
+func (r *rig) connect(t testing.TB, files auth.TLS, options ...grpc.DialOption) *grpc.ClientConn {
+	t.Helper()
 	keyring, err := auth.NewKeyring(files, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -35,7 +40,7 @@ func (r *rig) stock(t testing.TB, files auth.TLS, options ...grpc.DialOption) gp
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
-	return gpb.NewGNMIClient(conn)
+	return conn
 }
 
 // patient returns a context that ends a test which would otherwise hang.

@@ -73,6 +73,21 @@ func agents(t testing.TB, identity auth.TLS, nodes int) targets {
 	return all
 }
 
+// leavesAlone serves a domain's leaves, which hear the other nodes.
+func leavesAlone(t testing.TB, identity auth.TLS, nodes int) targets {
+	var list []measured.Settings
+	for place := range nodes {
+		if n := (node{place: place}); !n.isHost() {
+			address, _ := serve(t, "agent", identity, n.agentTree())
+			list = append(list, measured.Settings{"address": address})
+		}
+	}
+
+	all := targets{settings: measured.Settings{"domain": "d0", "targets": list}}
+	all.hosts, all.links = sums(nodes)
+	return all
+}
+
 // domains serves the topologies of ten domains that have so many nodes in all.
 func domains(t testing.TB, identity auth.TLS, nodes int) targets {
 	var stores [10]*mib.Store

@@ -1,17 +1,12 @@
 package cluster
 
 import (
-	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"net/netip"
 	"strings"
 	"testing"
 	"time"
 
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/tap"
 
 	"github.com/rackvane/rackvane/internal/auth"
@@ -75,17 +70,9 @@ func TestChoosingAnAddress(t *testing.T) {
 func TestOnlyAMemberIsAdmitted(t *testing.T) {
 	m := new(Member)
 	m.standing.Store(&standing{members: []record{{Digest: digest("token")}, {}}})
-	for _, c := range []struct {
-		token               string
-		certified, admitted bool
-	}{{"token", true, true}, {"token", false, false}, {"", true, false}, {digest("token"), true, false}} {
-		var state tls.ConnectionState
-		if c.certified {
-			state.VerifiedChains = [][]*x509.Certificate{{{}}}
-		}
-		ctx := peer.NewContext(context.Background(), &peer.Peer{AuthInfo: credentials.TLSInfo{State: state}})
-		if _, err := m.admit(ctx, &tap.Info{Header: metadata.Pairs(tokenHeader, c.token)}); (err == nil) != c.admitted {
-			t.Errorf("%+v: %v", c, err)
+	for token, admitted := range map[string]bool{"token": true, "": false, digest("token"): false} {
+		if _, err := m.admit(t.Context(), &tap.Info{Header: metadata.Pairs(tokenHeader, token)}); (err == nil) != admitted {
+			t.Errorf("%q: %v", token, err)
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -167,7 +168,7 @@ func (l *link) follow(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	err = l.receive(ctx, conn, func() { silence.Reset(l.member.site.cfg.Lease) })
+	err = l.receive(ctx, conn, cancel, func() { silence.Reset(l.member.site.cfg.Lease) })
 	return cmp.Or(context.Cause(ctx), err)
 }
 
@@ -175,11 +176,14 @@ func (l *link) login(ctx context.Context, more ...string) context.Context {
 	return metadata.AppendToOutgoingContext(ctx, append(more, tokenHeader, l.member.token)...)
 }
 
-func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, alive func()) error {
+func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, hangUp func(error), alive func()) error {
 	m := l.member
 	stream, err := conn.NewStream(l.login(ctx), &grpc.StreamDesc{ServerStreams: true}, followMethod)
 	if err != nil {
 		return err
+	}
+	if server, ok := peer.FromContext(stream.Context()); ok {
+		defer m.keyring.WatchServer(server.AuthInfo.(credentials.TLSInfo).State, hangUp)()
 	}
 	_ = stream.SendMsg(new(emptypb.Empty)) // If the call has ended, RecvMsg says why.
 	reader := frameReader{targets: map[string]*gnmiwire.Decoder{}}

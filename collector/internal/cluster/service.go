@@ -9,9 +9,7 @@ import (
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -43,12 +41,10 @@ func (m *Member) Annex() *gnmiwire.Annex {
 	}}
 }
 
-// admit lets in one who has both a certificate from tls.ca and the token of a member.
+// admit lets in one who has the token of a member. The server has checked its certificate.
 func (m *Member) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
-	from, _ := peer.FromContext(ctx)
-	info, _ := from.AuthInfo.(credentials.TLSInfo)
 	shown := digest(first(call.Header, tokenHeader))
-	if len(info.State.VerifiedChains) == 0 || !slices.ContainsFunc(m.standing.Load().members, func(r record) bool { return r.Digest == shown }) {
+	if !slices.ContainsFunc(m.standing.Load().members, func(r record) bool { return r.Digest == shown }) {
 		return ctx, status.Error(codes.Unauthenticated, "it does not know the caller as a member; check that both reach etcd")
 	}
 	return ctx, nil

@@ -42,32 +42,41 @@ func New(editors map[*yang.Table]mib.Editor) *Datastore {
 func (d *Datastore) Writable(table *yang.Table) bool { return d.editors[table] != nil }
 
 // Edit applies an edit, all or nothing, on behalf of a user.
-func (d *Datastore) Edit(ctx context.Context, user auth.Identity, from Session, edit mib.Edit) error {
-	return d.write(ctx, user, from, 1, func() (mib.Edit, error) { return edit, nil })
+func (d *Datastore) Edit(ctx context.Context, login auth.Login, from Session, edit mib.Edit) error {
+	return d.write(ctx, login, from, 1, func() (mib.Edit, error) { return edit, nil })
 }
 
 // EditAlone is Edit for one that depends on what exists. No other client writes
 // from the call of plan until its edit has been applied.
-func (d *Datastore) EditAlone(ctx context.Context, user auth.Identity, from Session, plan func() (mib.Edit, error)) error {
-	return d.write(ctx, user, from, everyone, plan)
+func (d *Datastore) EditAlone(ctx context.Context, login auth.Login, from Session, plan func() (mib.Edit, error)) error {
+	return d.write(ctx, login, from, everyone, plan)
 }
 
-// MayWrite refuses a user who is not an admin.
-func MayWrite(user auth.Identity) error {
-	if !user.Admin {
-		return mib.Refuse(mib.ErrDenied, "user %q is a reader; writing needs the role admin", user.Name)
+// Writer returns the user of a login that may write at this moment.
+func Writer(login auth.Login) (auth.Identity, error) {
+	user, err := login.Identity()
+	switch {
+	case err != nil:
+		return user, mib.Refuse(mib.ErrDenied, "the login no longer holds: %v", err)
+	case !user.Admin:
+		return user, mib.Refuse(mib.ErrDenied, "user %q is a reader; writing needs the role admin", user.Name)
 	}
-	return nil
+	return user, nil
 }
 
-func (d *Datastore) write(ctx context.Context, user auth.Identity, from Session, weight int64, plan func() (mib.Edit, error)) error {
-	if err := MayWrite(user); err != nil {
+func (d *Datastore) write(ctx context.Context, login auth.Login, from Session, weight int64, plan func() (mib.Edit, error)) error {
+	if _, err := Writer(login); err != nil {
 		return err
 	}
 	if err := d.enter(ctx, weight); err != nil {
 		return err
 	}
 	defer d.writers.Release(weight)
+
+	user, err := Writer(login) // The wait may have outlasted it.
+	if err != nil {
+		return err
+	}
 	if holder, _ := d.Holder(); holder != 0 && holder != from {
 		return mib.Refuse(mib.ErrUnavailable, "NETCONF session %d has locked the configuration; try again later", holder)
 	}

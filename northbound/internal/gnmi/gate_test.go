@@ -17,16 +17,33 @@ import (
 	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 
+// fakeListener accepts connections that have nothing but an address.
+type fakeListener struct {
+	net.Listener
+	address net.Addr
+}
+
+func (l fakeListener) Accept() (net.Conn, error) { return addressOnly{address: l.address}, nil }
+
+type addressOnly struct {
+	net.Conn
+	address net.Addr
+}
+
+func (c addressOnly) RemoteAddr() net.Addr { return c.address }
+
 func TestRates(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		keyring, err := auth.NewKeyring(auth.TLS{}, []auth.User{{Name: "a", Password: "right"}, {Name: "b", Password: "right"}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		g := newGate(keyring, slog.New(slog.DiscardHandler))
+		g := newGate(Config{Keyring: keyring, Log: slog.New(slog.DiscardHandler)})
 		expect := func(times int, host byte, name, password string, want codes.Code) {
 			t.Helper()
-			ctx := peer.NewContext(t.Context(), &peer.Peer{Addr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, host)}})
+			from := fakeListener{address: &net.TCPAddr{IP: net.IPv4(127, 0, 0, host)}}
+			socket, _ := ration.Connections(from, ration.Limits{Strangers: 1, StrangersPerHost: 1, PerUser: 1}).Accept()
+			ctx := peer.NewContext(t.Context(), &peer.Peer{AuthInfo: connection{socket: socket.(*ration.Conn)}})
 			for i := range times {
 				if _, err := g.admit(ctx, &tap.Info{Header: metadata.Pairs("username", name, "password", password)}); status.Code(err) != want {
 					t.Fatalf("call %d gives %v, want %v", i, err, want)

@@ -8,6 +8,7 @@ import (
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/rackvane/rackvane/internal/gnmiwire"
@@ -18,9 +19,12 @@ import (
 var errTooLarge = status.Errorf(codes.ResourceExhausted,
 	"the reply would exceed %d MiB; ask for less, or subscribe with mode ONCE", gnmiwire.MaxMessageBytes>>20)
 
-// Get answers with a notification for each path and target, all from one
-// snapshot of that target.
-func (s *Server) Get(ctx context.Context, request *gpb.GetRequest) (*gpb.GetResponse, error) {
+// notificationField is the number of GetResponse's notification.
+const notificationField = 1
+
+// get returns an encoded GetResponse: a notification for each path and target,
+// all from one snapshot of that target.
+func (s *Server) get(ctx context.Context, request *gpb.GetRequest) ([]byte, error) {
 	if err := s.checkRead(request.GetEncoding(), len(request.GetPath()), request.GetUseModels()); err != nil {
 		return nil, err
 	}
@@ -44,10 +48,11 @@ func (s *Server) Get(ctx context.Context, request *gpb.GetRequest) (*gpb.GetResp
 			return nil, err
 		}
 	}
-	return &gpb.GetResponse{Notification: r.notifications}, nil
+	return r.encoded, nil
 }
 
-// A reply gathers a GetResponse, and gives up as soon as it is too large.
+// A reply encodes a GetResponse as it goes, since as messages it would take many
+// times its size. It gives up as soon as it is too large.
 type reply struct {
 	request  *gpb.GetRequest
 	views    []View
@@ -56,10 +61,9 @@ type reply struct {
 	trees    []mib.Delta
 	now      time.Time
 
-	updates       []*gpb.Update // Of the notification that comes next.
-	notifications []*gpb.Notification
-	size          int
-	viewPaths     int
+	encoded   []byte
+	complete  int // The length of its whole notifications. The next one's updates follow.
+	viewPaths int
 }
 
 func (r *reply) addPath(relative *gpb.Path) error {
@@ -78,7 +82,7 @@ func (r *reply) addPath(relative *gpb.Path) error {
 	}
 	patterns = slices.DeleteFunc(patterns, func(p gnmiwire.Pattern) bool { return !r.wants(r.isConfig(p.Table)) })
 
-	before := len(r.notifications)
+	before := r.complete
 	for _, tree := range r.trees {
 		if view != nil {
 			err = r.addView(view, path, tree.After)
@@ -92,7 +96,7 @@ func (r *reply) addPath(relative *gpb.Path) error {
 			return err
 		}
 	}
-	if len(r.notifications) == before {
+	if r.complete == before {
 		return status.Errorf(codes.NotFound, "%s has no data", gnmiwire.Describe(path))
 	}
 	return nil
@@ -111,6 +115,7 @@ func (r *reply) wants(config bool) bool {
 func (r *reply) addPatterns(patterns []gnmiwire.Pattern, snapshot *mib.Snapshot) error {
 	var selection gnmiwire.Selection
 	var modules []*yang.Module // Those to give whole.
+	room := r.room()
 	for _, p := range patterns {
 		selection.Add(p)
 		if r.request.GetEncoding() == gpb.Encoding_PROTO || p.Level >= gnmiwire.TableLevel {
@@ -120,7 +125,7 @@ func (r *reply) addPatterns(patterns []gnmiwire.Pattern, snapshot *mib.Snapshot)
 				}
 			}
 		} else if snapshot.Len(p.Table) > 0 {
-			if !r.fits(snapshot, p.Table) {
+			if room = roomAfter(room, snapshot, p.Table); room < 0 {
 				return errTooLarge
 			}
 			modules = slices.Compact(append(modules, p.Table.Module))
@@ -138,17 +143,17 @@ func (r *reply) addPatterns(patterns []gnmiwire.Pattern, snapshot *mib.Snapshot)
 	return nil
 }
 
-// fits reports whether a table's JSON is within the limit, without holding all of it.
-func (r *reply) fits(snapshot *mib.Snapshot, table *yang.Table) bool {
+// roomAfter returns the room that a table's JSON leaves, or a negative number if
+// it does not fit, without holding all of it.
+func roomAfter(room int, snapshot *mib.Snapshot, table *yang.Table) int {
 	var text []byte
-	size := r.size
 	for _, row := range snapshot.Rows(table) {
 		text = gnmiwire.PlainJSON.AppendRow(text[:0], row)
-		if size += len(text); size > gnmiwire.MaxMessageBytes {
-			return false
+		if room -= len(text); room < 0 {
+			break
 		}
 	}
-	return true
+	return room
 }
 
 func (r *reply) addRow(p gnmiwire.Pattern, row yang.Row) error {
@@ -167,30 +172,41 @@ func (r *reply) addRow(p gnmiwire.Pattern, row yang.Row) error {
 }
 
 func (r *reply) add(path []*gpb.PathElem, value *gpb.TypedValue) error {
-	update := &gpb.Update{Path: &gpb.Path{Elem: path}, Val: value}
-	r.updates = append(r.updates, update)
-	return r.count(update)
+	return r.merge(&gpb.Notification{Update: []*gpb.Update{{Path: &gpb.Path{Elem: path}, Val: value}}})
 }
 
 // notify closes a notification, if there are updates for one.
 func (r *reply) notify(origin, target string) error {
-	if len(r.updates) == 0 {
+	if len(r.encoded) == r.complete {
 		return nil
 	}
-	notification := &gpb.Notification{Timestamp: r.now.UnixNano()}
+
+	rest := &gpb.Notification{Timestamp: r.now.UnixNano()}
 	if origin != "" || target != "" {
-		notification.Prefix = &gpb.Path{Origin: origin, Target: target}
+		rest.Prefix = &gpb.Path{Origin: origin, Target: target}
 	}
-	err := r.count(notification)
-	notification.Update, r.updates = r.updates, nil
-	r.notifications = append(r.notifications, notification)
+	if err := r.merge(rest); err != nil {
+		return err
+	}
+
+	heading := protowire.AppendTag(nil, notificationField, protowire.BytesType)
+	heading = protowire.AppendVarint(heading, uint64(len(r.encoded)-r.complete))
+	if len(heading) > r.room() {
+		return errTooLarge
+	}
+	r.encoded = slices.Insert(r.encoded, r.complete, heading...)
+	r.complete = len(r.encoded)
+	return nil
+}
+
+// merge adds fields to the open notification: in protobuf, messages that follow
+// each other are read as one.
+func (r *reply) merge(part *gpb.Notification) (err error) {
+	if proto.Size(part) > r.room() {
+		return errTooLarge
+	}
+	r.encoded, err = proto.MarshalOptions{}.MarshalAppend(r.encoded, part)
 	return err
 }
 
-func (r *reply) count(part proto.Message) error {
-	const tagAndLength = 5
-	if r.size += tagAndLength + proto.Size(part); r.size > gnmiwire.MaxMessageBytes {
-		return errTooLarge
-	}
-	return nil
-}
+func (r *reply) room() int { return gnmiwire.MaxMessageBytes - len(r.encoded) }

@@ -1,14 +1,26 @@
 package gnmi
 
-import "time"
+import (
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/rackvane/rackvane/northbound/internal/ration"
+)
 
 // The limits, which docs/limits.md states. Those on messages and paths that both
 // sides keep are in gnmiwire.
 const (
-	maxConnections        = 1024
-	maxConnectionsPerHost = 256
+	maxStrangers        = 1024 // Connections on which nobody has logged in.
+	maxStrangersPerHost = 256
+
+	maxConnectionsPerUser   = 1024
+	maxSubscriptionsPerUser = 256
+	maxGetsPerUser          = 512 // Most of which wait for a turn.
+	getTurnsPerUser         = 4
+
 	maxCallsPerConnection = 512
-	maxSubscriptions      = 256
 	maxHeaderBytes        = 16 << 10
 	maxPaths              = 1024
 	maxViewPaths          = 8  // Each costs the whole view.
@@ -21,4 +33,11 @@ const (
 	idleTimeout      = 5 * time.Minute // For a connection without a call.
 	pingAfter        = 30 * time.Second
 	pingTimeout      = 20 * time.Second
+	replyTimeout     = time.Minute     // For a Get's turn.
+	partingTimeout   = 5 * time.Second // For a client to take the refusal that ends its call.
 )
+
+func overQuota(share int, what string) error {
+	return status.Errorf(codes.ResourceExhausted,
+		"a user may have %d %s open, and all readers together %d; close one", share, what, ration.ReaderShares*share)
+}

@@ -2,6 +2,7 @@ package gnmi
 
 import (
 	"bytes"
+	"context"
 	"time"
 
 	"google.golang.org/grpc"
@@ -12,8 +13,9 @@ import (
 )
 
 // A sender writes a notification for each row. It blocks while the client's
-// window is full, and after a failure does nothing.
+// window is full, and does nothing after a failure or once ctx has ended.
 type sender struct {
+	ctx     context.Context
 	stream  grpc.ServerStream
 	scope   scope
 	encoder gnmiwire.Encoder
@@ -28,10 +30,18 @@ func (s *sender) stamp(now time.Time) {
 }
 
 func (s *sender) sync() error {
-	if s.err == nil {
-		s.err = s.stream.SendMsg(gnmiwire.Sync())
-	}
+	s.send(gnmiwire.Sync())
 	return s.err
+}
+
+func (s *sender) send(message gnmiwire.Encoded) {
+	switch {
+	case s.err != nil:
+	case s.ctx.Err() != nil:
+		s.err = context.Cause(s.ctx)
+	default:
+		s.err = s.stream.SendMsg(message)
+	}
 }
 
 // changes sends what differs.
@@ -84,7 +94,7 @@ func (s *sender) row(f *feed, change gnmiwire.RowChange) bool {
 	}
 	if change.Columns = f.selection.Columns(change.Table, row); change.Columns != nil && s.err == nil {
 		if s.scratch = s.encoder.Append(s.scratch[:0], change); len(s.scratch) > 0 {
-			s.err = s.stream.SendMsg(gnmiwire.Encoded(bytes.Clone(s.scratch)))
+			s.send(bytes.Clone(s.scratch))
 		}
 	}
 	return s.err == nil

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
@@ -52,19 +51,26 @@ type Server struct {
 	cfg      Config
 	listener net.Listener
 	grpc     *grpc.Server
-	gate     *gate
 
-	subscriptions atomic.Int32
-	reloaded      atomic.Pointer[chan struct{}] // Closed, and replaced, by Reload.
+	subscriptions, gets, getTurns *ration.Quota
 }
 
 // New returns a server that owns the listener.
 func New(listener net.Listener, cfg Config) *Server {
-	s := &Server{cfg: cfg, listener: ration.Connections(listener, maxConnections, maxConnectionsPerHost), gate: newGate(cfg.Keyring, cfg.Log)}
-	s.reloaded.Store(new(make(chan struct{})))
+	s := &Server{
+		cfg: cfg,
+		listener: ration.Connections(listener, ration.Limits{
+			Strangers:        maxStrangers,
+			StrangersPerHost: maxStrangersPerHost,
+			PerUser:          maxConnectionsPerUser,
+		}),
+		subscriptions: ration.NewQuota(maxSubscriptionsPerUser),
+		gets:          ration.NewQuota(maxGetsPerUser),
+		getTurns:      ration.NewQuota(getTurnsPerUser),
+	}
 	s.grpc = grpc.NewServer(
-		grpc.Creds(credentials.NewTLS(cfg.TLS)),
-		grpc.InTapHandle(cfg.Annex.Guard(s.gate.admit)),
+		grpc.Creds(handshaker{credentials.NewTLS(cfg.TLS)}),
+		grpc.InTapHandle(newGate(cfg).admit),
 		grpc.ForceServerCodecV2(gnmiwire.Codec{}),
 		grpc.WaitForHandlers(true),
 
@@ -80,7 +86,7 @@ func New(listener net.Listener, cfg Config) *Server {
 		grpc.ReadBufferSize(0), // TLS has its own.
 		grpc.WriteBufferSize(16<<10),
 	)
-	gpb.RegisterGNMIServer(s.grpc, s)
+	s.grpc.RegisterService(s.service(), s)
 	cfg.Annex.Register(s.grpc)
 	return s
 }
@@ -104,9 +110,6 @@ func (s *Server) Close() error {
 	return err
 }
 
-// Reload ends the subscriptions of those whom the keyring no longer lets in.
-func (s *Server) Reload() { close(*s.reloaded.Swap(new(make(chan struct{})))) }
-
 // Capabilities lists the models and encodings.
 func (s *Server) Capabilities(context.Context, *gpb.CapabilityRequest) (*gpb.CapabilityResponse, error) {
 	return &gpb.CapabilityResponse{SupportedModels: s.models(), SupportedEncodings: gnmiwire.Encodings(), GNMIVersion: version}, nil
@@ -129,14 +132,14 @@ func (s *Server) Set(ctx context.Context, request *gpb.SetRequest) (*gpb.SetResp
 	if err := s.checkSet(request); err != nil {
 		return nil, err
 	}
-	user := callerOf(ctx)
+	login := callerOf(ctx).login
 	// An empty edit asks only whether this user may write now.
-	if err := s.cfg.Datastore.Edit(ctx, user, 0, mib.Edit{}); err != nil {
+	if err := s.cfg.Datastore.Edit(ctx, login, 0, mib.Edit{}); err != nil {
 		return nil, gnmiwire.Status(err)
 	}
 	edit, err := gnmiwire.ParseSet(request, s.cfg.Store.Snapshot(mib.Self), s.cfg.Datastore.Writable)
 	if err == nil {
-		err = s.cfg.Datastore.Edit(ctx, user, 0, edit)
+		err = s.cfg.Datastore.Edit(ctx, login, 0, edit)
 	}
 	if err != nil {
 		return nil, gnmiwire.Status(err)

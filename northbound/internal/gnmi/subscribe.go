@@ -9,8 +9,6 @@ import (
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/rackvane/rackvane/internal/gnmiwire"
@@ -21,7 +19,6 @@ import (
 // A subscription is one Subscribe call. It has no queue: it keeps the snapshots
 // that its client has, and when the client can take more it sends the difference.
 type subscription struct {
-	server  *Server
 	stream  gpb.GNMI_SubscribeServer
 	mode    gpb.SubscriptionList_Mode
 	feeds   []*feed
@@ -32,32 +29,33 @@ type subscription struct {
 
 // Subscribe serves one subscription, in any mode.
 func (s *Server) Subscribe(stream gpb.GNMI_SubscribeServer) error {
-	defer s.subscriptions.Add(-1)
-	if s.subscriptions.Add(1) > maxSubscriptions {
-		return status.Errorf(codes.ResourceExhausted, "%d subscriptions are open, which is the limit; close one", maxSubscriptions)
+	who := callerOf(stream.Context())
+	release, ok := s.subscriptions.Take(who.user)
+	if !ok {
+		return overQuota(maxSubscriptionsPerUser, "subscriptions")
 	}
+	defer release()
+	ctx, done := who.whileLoggedIn(stream.Context())
+	defer done()
+
 	request, err := stream.Recv()
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	list := request.GetSubscribe()
-	sub, err := s.subscribe(stream, list)
+	sub, err := s.subscribe(ctx, stream, list)
 	if err != nil {
 		return err
 	}
 	defer sub.watcher.Close()
 
-	reloaded, err := sub.reauthenticate()
-	if err != nil {
-		return err
-	}
 	if err := sub.start(list.GetUpdatesOnly()); err != nil || sub.mode == gpb.SubscriptionList_ONCE {
 		return err
 	}
-	return sub.run(stream.Context(), reloaded)
+	return sub.run(ctx)
 }
 
-func (s *Server) subscribe(stream gpb.GNMI_SubscribeServer, list *gpb.SubscriptionList) (*subscription, error) {
+func (s *Server) subscribe(ctx context.Context, stream gpb.GNMI_SubscribeServer, list *gpb.SubscriptionList) (*subscription, error) {
 	if len(list.GetSubscription()) == 0 || gpb.SubscriptionList_Mode_name[int32(list.GetMode())] == "" {
 		return nil, status.Error(codes.InvalidArgument, "the first request must be a subscription list, with a path and the mode STREAM, ONCE or POLL")
 	}
@@ -79,10 +77,10 @@ func (s *Server) subscribe(stream gpb.GNMI_SubscribeServer, list *gpb.Subscripti
 		tables = append(tables, f.selection.Tables()...)
 	}
 	return &subscription{
-		server: s, stream: stream, mode: list.GetMode(), feeds: feeds,
+		stream: stream, mode: list.GetMode(), feeds: feeds,
 		watcher: s.cfg.Store.Watch(asked.target, tables...),
 		latest:  map[string]*mib.Snapshot{},
-		out:     sender{stream: stream, scope: asked, encoder: gnmiwire.Encoder{Encoding: list.GetEncoding()}},
+		out:     sender{ctx: ctx, stream: stream, scope: asked, encoder: gnmiwire.Encoder{Encoding: list.GetEncoding()}},
 	}, nil
 }
 
@@ -100,7 +98,7 @@ func (s *subscription) start(updatesOnly bool) error {
 	return s.out.sync()
 }
 
-func (s *subscription) run(ctx context.Context, reloaded <-chan struct{}) (err error) {
+func (s *subscription) run(ctx context.Context) (err error) {
 	requests := make(chan error)
 	go s.receive(ctx, requests)
 
@@ -116,9 +114,7 @@ func (s *subscription) run(ctx context.Context, reloaded <-chan struct{}) (err e
 	for err == nil && s.out.err == nil {
 		select {
 		case <-ctx.Done():
-			return status.FromContextError(ctx.Err()).Err()
-		case <-reloaded:
-			reloaded, err = s.reauthenticate()
+			return context.Cause(ctx)
 		case <-changed:
 			s.sendChanges()
 		case <-timer.C:
@@ -156,15 +152,6 @@ func (s *subscription) receive(ctx context.Context, requests chan<- error) {
 			return
 		}
 	}
-}
-
-// reauthenticate checks the login again, and returns when to do so next.
-func (s *subscription) reauthenticate() (<-chan struct{}, error) {
-	next := *s.server.reloaded.Load()
-	header, _ := metadata.FromIncomingContext(s.stream.Context())
-	from, _ := peer.FromContext(s.stream.Context())
-	_, err := s.server.gate.identify(from, header)
-	return next, err
 }
 
 // take brings latest up to date, and returns what that changed.

@@ -1,10 +1,7 @@
 package gnmi
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/rackvane/rackvane/internal/datatree"
 	"github.com/rackvane/rackvane/internal/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 )
@@ -23,10 +21,8 @@ type View struct {
 	Models []Model
 	// Root is the name of the top-level container, such as "networks".
 	Root string
-	// Keys gives the key leaves of each list, by the list's bare name.
-	Keys map[string][]string
-	// JSON returns the RFC 7951 object that is Root's value, or nil if there is none.
-	JSON func(*mib.Snapshot) ([]byte, error)
+	// Tree returns that container, with its module.
+	Tree func(*mib.Snapshot) datatree.Node
 }
 
 // A Model is a module as Capabilities lists it.
@@ -47,43 +43,38 @@ func (r *reply) addView(view *View, path *gpb.Path, snapshot *mib.Snapshot) erro
 	if r.request.GetEncoding() == gpb.Encoding_PROTO {
 		return status.Errorf(codes.Unimplemented, "/%s is served only as JSON or JSON_IETF", view.Root)
 	}
-	text, err := view.JSON(snapshot)
-	if err != nil {
-		return status.Errorf(codes.Internal, "/%s: %v", view.Root, err)
-	}
-	if text == nil || !r.wants(false) {
+	if !r.wants(false) {
 		return nil
 	}
-	return r.addViewNode(view, viewNode{path: path.GetElem()[:1], module: view.Models[0].Name, text: text}, path.GetElem()[1:])
+	return r.addViewNode(view.Tree(snapshot), path.GetElem()[:1], path.GetElem()[1:])
 }
 
-// A viewNode is a container, a list entry or a leaf of a view.
-type viewNode struct {
-	path   []*gpb.PathElem
-	module string
-	text   json.RawMessage
-}
-
-// members returns nil for a leaf.
-func (n viewNode) members() (members map[string]json.RawMessage) {
-	_ = json.Unmarshal(n.text, &members)
-	return members
-}
-
-func (r *reply) addViewNode(view *View, node viewNode, rest []*gpb.PathElem) error {
-	members := node.members()
+// addViewNode adds what rest selects below a container or a leaf, which is at path.
+func (r *reply) addViewNode(node datatree.Node, path, rest []*gpb.PathElem) error {
 	if len(rest) == 0 {
-		return r.add(node.path, gnmiwire.DialectOf(r.request.GetEncoding()).Wrap(node.outermost(members)))
+		value := boundedText{room: r.room()}
+		if err := datatree.WriteJSONValue(&value, node); err != nil {
+			return err
+		}
+		return r.add(path, gnmiwire.DialectOf(r.request.GetEncoding()).Wrap(value.text))
 	}
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if wanted := bare(rest[0].GetName()); wanted != "*" && wanted != bare(name) {
+
+	for _, member := range node.Members {
+		if wanted := bare(rest[0].GetName()); wanted != "*" && wanted != member.Name {
 			continue
 		}
-		for _, child := range node.children(name, members[name], view.Keys[bare(name)]) {
-			if !hasKeys(child.path[len(node.path)], rest[0].GetKey()) {
+
+		name := member.Name
+		member.Module = cmp.Or(member.Module, node.Module)
+		if member.Module != node.Module {
+			name = member.Module.Name + ":" + name
+		}
+		for instance := range member.Instances() {
+			element := &gpb.PathElem{Name: name, Key: keysOf(instance)}
+			if !hasKeys(element, rest[0].GetKey()) {
 				continue
 			}
-			if err := r.addViewNode(view, child, rest[1:]); err != nil {
+			if err := r.addViewNode(instance, append(slices.Clip(path), element), rest[1:]); err != nil {
 				return err
 			}
 		}
@@ -91,28 +82,14 @@ func (r *reply) addViewNode(view *View, node viewNode, rest []*gpb.PathElem) err
 	return nil
 }
 
-// children returns a member as one node, or a list as one for each entry.
-func (n viewNode) children(name string, text json.RawMessage, keys []string) (children []viewNode) {
-	if module, _, ok := strings.Cut(name, ":"); ok {
-		n.module = module
-	}
-	var entries []json.RawMessage
-	if len(keys) == 0 || json.Unmarshal(text, &entries) != nil {
-		entries, keys = []json.RawMessage{text}, nil
-	}
-	for _, entry := range entries {
-		element := &gpb.PathElem{Name: name, Key: map[string]string{}}
-		child := viewNode{append(slices.Clip(n.path), element), n.module, entry}
-		for _, key := range keys {
-			var value any
-			decoder := json.NewDecoder(bytes.NewReader(child.members()[key]))
-			if decoder.UseNumber(); decoder.Decode(&value) == nil {
-				element.Key[key] = fmt.Sprint(value)
-			}
+func keysOf(entry datatree.Node) map[string]string {
+	keys := map[string]string{}
+	for _, member := range entry.Members {
+		if member.Key {
+			keys[member.Name] = member.Value
 		}
-		children = append(children, child)
 	}
-	return children
+	return keys
 }
 
 func hasKeys(element *gpb.PathElem, wanted map[string]string) bool {
@@ -124,19 +101,16 @@ func hasKeys(element *gpb.PathElem, wanted map[string]string) bool {
 	return true
 }
 
-// outermost returns the node's text with its members' names qualified, as RFC
-// 7951 wants them at the top of a document.
-func (n viewNode) outermost(members map[string]json.RawMessage) []byte {
-	if members == nil {
-		return n.text
+// A boundedText takes writes until it would outgrow its room.
+type boundedText struct {
+	text []byte
+	room int
+}
+
+func (b *boundedText) Write(p []byte) (int, error) {
+	if len(b.text)+len(p) > b.room {
+		return 0, errTooLarge
 	}
-	qualified := make(map[string]json.RawMessage, len(members))
-	for name, member := range members {
-		if name == bare(name) {
-			name = n.module + ":" + name
-		}
-		qualified[name] = member
-	}
-	text, _ := json.Marshal(qualified) // Its parts have just been parsed.
-	return text
+	b.text = append(b.text, p...)
+	return len(p), nil
 }

@@ -35,7 +35,7 @@ func (s *session) editConfig(ctx context.Context, r request) error {
 	if err := p.readConfig(r.parameters["config"], byDefault); err != nil {
 		return err
 	}
-	return s.carryOut(ctx, r, &p)
+	return s.carryOut(ctx, &p)
 }
 
 func (s *session) copyConfig(ctx context.Context, r request) error {
@@ -50,14 +50,14 @@ func (s *session) copyConfig(ctx context.Context, r request) error {
 	if err := p.readConfig(source[0], replace); err != nil {
 		return err
 	}
-	return s.carryOut(ctx, r, &p)
+	return s.carryOut(ctx, &p)
 }
 
-func (s *session) carryOut(ctx context.Context, r request, p *plan) error {
+func (s *session) carryOut(ctx context.Context, p *plan) error {
 	if p.conditions == nil && p.emptied == nil {
-		return s.server.Datastore.Edit(ctx, r.user, s.id, p.edit)
+		return s.server.Datastore.Edit(ctx, s.login, s.id, p.edit)
 	}
-	return s.server.Datastore.EditAlone(ctx, r.user, s.id, func() (mib.Edit, error) {
+	return s.server.Datastore.EditAlone(ctx, s.login, s.id, func() (mib.Edit, error) {
 		return p.against(s.server.Store.Snapshot(mib.Self))
 	})
 }

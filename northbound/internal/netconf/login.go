@@ -2,38 +2,48 @@ package netconf
 
 import (
 	"errors"
-	"net"
-	"time"
+	"fmt"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 
-var errWrongCredentials = errors.New("unknown user, password or key")
+var errTooManySessions = fmt.Errorf("a user may have %d sessions, and all readers together %d; close one",
+	maxSessionsPerUser, ration.ReaderShares*maxSessionsPerUser)
+
+// loginKey finds the auth.Login in a connection's permissions. A client may offer
+// keys that it does not hold, so only those tell which one got it in.
+type loginKey struct{}
 
 func (s *Server) checkPassword(conn ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
-	if _, ok := s.Keyring.ByPassword(conn.User(), string(password)); !ok {
-		time.Sleep(wrongPasswordPause) // With the limit on logins, this bounds guessing.
-		return nil, errWrongCredentials
+	login := s.Keyring.ByPassword(conn.User(), string(password))
+	if _, err := s.guesses.Try(conn.RemoteAddr().String(), conn.User(), login); err != nil {
+		return nil, err
 	}
-	return nil, nil
+	return &ssh.Permissions{ExtraData: map[any]any{loginKey{}: login}}, nil
 }
 
 func (s *Server) checkKey(conn ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-	if _, ok := s.Keyring.ByKey(conn.User(), key); !ok {
-		return nil, errWrongCredentials
+	login := s.Keyring.ByKey(conn.User(), key)
+	if _, err := login.Identity(); err != nil {
+		return nil, err
 	}
-	return nil, nil
+	return &ssh.Permissions{ExtraData: map[any]any{loginKey{}: login}}, nil
 }
 
 // login returns the channel on which a user has asked for NETCONF. It refuses
-// whatever else SSH offers, and calls hangUp when the client has gone.
-func (s *Server) login(conn net.Conn, hangUp func()) (user string, _ ssh.Channel, _ error) {
+// whatever else SSH offers, and closes the connection when the client has gone.
+func (s *Server) login(conn *ration.Conn) (login auth.Login, _ ssh.Channel, _ error) {
 	secured, offers, requests, err := ssh.NewServerConn(conn, &s.ssh)
 	if err != nil {
-		return "", nil, err
+		return login, nil, err
 	}
+	login = secured.Permissions.ExtraData[loginKey{}].(auth.Login)
+
+	hangUp := func() { _ = conn.Close() }
 	go ssh.DiscardRequests(requests)
 	first := make(chan ssh.NewChannel, 1)
 	go func() {
@@ -49,15 +59,25 @@ func (s *Server) login(conn net.Conn, hangUp func()) (user string, _ ssh.Channel
 			first <- offer
 		}
 	}()
+
 	offer := <-first
 	if offer == nil {
-		return "", nil, errors.New("the client opened no session")
+		return login, nil, errors.New("the client opened no session")
 	}
+	user, err := login.Identity()
+	if err != nil {
+		return login, nil, err
+	}
+	if !conn.Claim(user) {
+		_ = offer.Reject(ssh.ResourceShortage, errTooManySessions.Error())
+		return login, nil, errTooManySessions
+	}
+
 	channel, requests, err := offer.Accept()
 	if err != nil {
-		return "", nil, err
+		return login, nil, err
 	}
-	return secured.User(), channel, awaitSubsystem(requests, hangUp)
+	return login, channel, awaitSubsystem(requests, hangUp)
 }
 
 func awaitSubsystem(requests <-chan *ssh.Request, hangUp func()) error {

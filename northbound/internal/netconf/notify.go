@@ -69,9 +69,6 @@ func (sub *subscription) run(ctx context.Context, s *session) {
 }
 
 func (sub *subscription) send(s *session, delta mib.Delta) error {
-	if _, err := s.identity(); err != nil {
-		return err
-	}
 	now := datatree.Leaf("eventTime", time.Now().UTC().Format(time.RFC3339Nano))
 	for n, row := range delta.Events() {
 		event := datatree.Group(n.Name, datatree.AppendLeaves(nil, row, n.Columns)...).In(n.Table.Module)

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/internal/datatree"
 	wire "github.com/rackvane/rackvane/internal/netconfwire"
 	"github.com/rackvane/rackvane/internal/rfc8345"
@@ -46,22 +45,20 @@ var operations = []operation{
 
 // A request is a call of an operation whose parameters have been checked by name.
 type request struct {
-	user       auth.Identity
 	parameters map[string]*wire.Element
 	extensions []*wire.Element // Those of rackvane-netconf.
 }
 
-func (s *session) operate(ctx context.Context, user auth.Identity, call *wire.Element) (datatree.Node, error) {
+func (s *session) operate(ctx context.Context, call *wire.Element) (datatree.Node, error) {
 	i := slices.IndexFunc(operations, func(op operation) bool { return call.Is(op.module, op.name) })
 	if i < 0 {
 		return datatree.Node{}, notSupported("there is no operation %q in namespace %q", call.Name.Local, call.Name.Space)
 	}
 	op := &operations[i]
-	if err := datastore.MayWrite(user); op.admin && err != nil {
+	if _, err := datastore.Writer(s.login); op.admin && err != nil {
 		return datatree.Node{}, err
 	}
 	r, err := op.read(call)
-	r.user = user
 	switch {
 	case err != nil:
 		return datatree.Node{}, err
@@ -169,6 +166,10 @@ func (s *session) lock(ctx context.Context, r request) error {
 	holder, ok := s.server.Datastore.Lock(ctx, s.id)
 	switch {
 	case ok:
+		if _, err := datastore.Writer(s.login); err != nil { // The wait has outlasted it.
+			s.server.Datastore.Unlock(s.id)
+			return err
+		}
 		return nil
 	case holder == 0:
 		return wire.Errorf(wire.ProtocolLayer, "lock-denied", "a write is still in progress; try again later").With("session-id", "0")

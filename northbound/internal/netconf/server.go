@@ -12,28 +12,27 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/time/rate"
 
 	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
+	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 
 // The server's limits, beside netconfwire's on depth and elements.
 const (
-	maxSessions       = 64
-	maxLogins         = 64 // Connections that have not yet logged in.
-	maxLoginsPerHost  = 16
-	loginsPerSecond   = 100 // With a burst of twice that, like requests.
-	requestsPerSecond = 500 // In each session.
-	maxHelloBytes     = 64 << 10
-	maxRequestBytes   = 1 << 20
-	maxFilterElements = 1000
+	maxSessionsPerUser  = 64
+	maxStrangers        = 256 // Connections that have not yet logged in.
+	maxStrangersPerHost = 64
+	loginsPerSecond     = 100 // From each host, with a burst of twice that, like requests.
+	requestsPerSecond   = 500 // In each session.
+	maxHelloBytes       = 64 << 10
+	maxRequestBytes     = 1 << 20
+	maxFilterElements   = 1000
 
 	loginTimeout       = 30 * time.Second // From connecting to the end of the hello.
 	writeTimeout       = 30 * time.Second // For a client to take one piece of output.
 	defaultIdleTimeout = 10 * time.Minute
-	wrongPasswordPause = 250 * time.Millisecond
 	partingTimeout     = 2 * time.Second // For a client to read its last reply and hang up.
 	acceptPause        = 100 * time.Millisecond
 )
@@ -59,12 +58,11 @@ type Server struct {
 	listener net.Listener
 	library  *library
 	ssh      ssh.ServerConfig
-	arrivals *rate.Limiter
+	arrivals *ration.Meter
+	guesses  *ration.Guesses
 	lastID   atomic.Uint32
 
 	mu       sync.Mutex
-	logins   map[string]int // By host.
-	pending  int            // Their sum.
 	sessions map[datastore.Session]*session
 }
 
@@ -78,9 +76,15 @@ func New(cfg Config, listener net.Listener) (*Server, error) {
 		cfg.IdleTimeout = defaultIdleTimeout
 	}
 	s := &Server{
-		Config: cfg, listener: listener, library: modules,
-		arrivals: rate.NewLimiter(loginsPerSecond, 2*loginsPerSecond),
-		logins:   map[string]int{},
+		Config: cfg,
+		listener: ration.Connections(listener, ration.Limits{
+			Strangers:        maxStrangers,
+			StrangersPerHost: maxStrangersPerHost,
+			PerUser:          maxSessionsPerUser,
+		}),
+		library:  modules,
+		arrivals: ration.NewMeter(loginsPerSecond, 2*loginsPerSecond),
+		guesses:  ration.NewGuesses(),
 		sessions: map[datastore.Session]*session{},
 	}
 	s.ssh = ssh.ServerConfig{ServerVersion: "SSH-2.0-rackvane", PasswordCallback: s.checkPassword, PublicKeyCallback: s.checkKey}
@@ -91,7 +95,7 @@ func New(cfg Config, listener net.Listener) (*Server, error) {
 // Addr returns where the server listens.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
-// Close frees the address.
+// Close frees the address and ends every connection.
 func (s *Server) Close() error { return s.listener.Close() }
 
 // Run serves until ctx ends, and returns once every session has.
@@ -108,8 +112,8 @@ func (s *Server) Run(ctx context.Context) error {
 		case err != nil: // Out of descriptors, as a rule; that passes.
 			s.Log.Warn("NETCONF cannot accept a connection", "error", err)
 			time.Sleep(acceptPause)
-		case s.admit(hostOf(conn)):
-			connections.Go(func() { s.serve(ctx, conn) })
+		case s.arrivals.Allow(conn.RemoteAddr().String(), ""):
+			connections.Go(func() { s.serve(conn.(*ration.Conn)) })
 		default:
 			// RFC 4253, 4.2 lets a line precede the version, and clients show it.
 			_, _ = conn.Write([]byte("too many NETCONF connections; try again later\r\n"))
@@ -123,52 +127,24 @@ func hostOf(conn net.Conn) string {
 	return host
 }
 
-// admit takes a place for a login, which endLogin gives back.
-func (s *Server) admit(host string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.sessions) >= maxSessions || s.pending >= maxLogins || s.logins[host] >= maxLoginsPerHost || !s.arrivals.Allow() {
-		return false
-	}
-	s.logins[host]++
-	s.pending++
-	return true
-}
-
-// endLogin gives back a login's place, and takes one for its session, if it has one.
-func (s *Server) endLogin(host string, begun *session) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.pending--
-	if s.logins[host]--; s.logins[host] == 0 {
-		delete(s.logins, host)
-	}
-	if begun == nil || len(s.sessions) >= maxSessions {
-		return false
-	}
-	s.sessions[begun.id] = begun
-	return true
-}
-
-func (s *Server) serve(ctx context.Context, conn net.Conn) {
-	ctx, hangUp := context.WithCancel(ctx)
+func (s *Server) serve(conn *ration.Conn) {
+	ctx, hangUp := conn.Context(), func() { _ = conn.Close() }
 	defer hangUp()
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	deadline := time.AfterFunc(loginTimeout, hangUp)
 	defer deadline.Stop()
 
-	user, channel, err := s.login(conn, hangUp)
+	login, channel, err := s.login(conn)
 	if err != nil {
-		s.endLogin(hostOf(conn), nil)
 		s.Log.Debug("NETCONF login failed", "from", conn.RemoteAddr(), "error", err)
 		return
 	}
-	begun := s.newSession(user, hostOf(conn), channel, hangUp)
-	if !s.endLogin(begun.host, begun) {
-		return
-	}
+
+	begun := s.newSession(login, hostOf(conn), channel, hangUp)
+	s.mu.Lock()
+	s.sessions[begun.id] = begun
+	s.mu.Unlock()
 	err = begun.run(ctx, deadline)
-	s.Log.Debug("NETCONF session ended", "session", begun.id, "user", user, "error", err)
+	s.Log.Debug("NETCONF session ended", "session", begun.id, "user", begun.user, "error", err)
 
 	// Closing a socket that has unread input could destroy the last reply.
 	deadline.Reset(partingTimeout)

@@ -57,6 +57,11 @@ func (s *Server) connect(t *testing.T, user string, hello wire.Hello) *client {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return openSession(t, conn, hello)
+}
+
+func openSession(t *testing.T, conn *ssh.Client, hello wire.Hello) *client {
+	t.Helper()
 	t.Cleanup(func() { _ = conn.Close() })
 	channel, requests, err := conn.OpenChannel("session", nil)
 	if err != nil {
@@ -175,18 +180,67 @@ func TestIdleSessionEndsUnlessItSubscribes(t *testing.T) {
 	}
 }
 
-func TestReloadReachesOpenSessions(t *testing.T) {
-	server := listening(t, 0)
-	demoted, removed, subscriber := server.connect(t, "admin", base11), server.connect(t, "reader", base11), server.connect(t, "reader", base11)
-	subscriber.expect("<create-subscription/>", ok)
-	if err := server.Keyring.Reload(auth.TLS{}, []auth.User{{Name: "admin"}}); err != nil {
+func (s *Server) reload(t *testing.T, users ...auth.User) {
+	t.Helper()
+	if err := s.Keyring.Reload(auth.TLS{}, users); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestADemotedAdminLosesTheLockAndGoesOnReading(t *testing.T) {
+	server := listening(t, 0)
+	demoted := server.connect(t, "admin", base11)
+	demoted.expect(lock, ok)
+
+	server.reload(t, auth.User{Name: "admin", Password: "pw"}, auth.User{Name: "reader", Role: "admin", Password: "pw"})
+	server.connect(t, "reader", base11).expect(editConfig("", added("", another)), ok)
 	demoted.expect(lock, "access-denied")
-	removed.expect("<get/>", "access-denied")
-	removed.expectEnd()
-	server.Store.Update(func(txn *mib.Txn) { txn.Put(&yang.TopologyNode{Id: new("n3")}) })
-	subscriber.expectEnd()
+	demoted.expect("<get/>", "gpu01")
+}
+
+func TestASessionEndsWithItsCredentials(t *testing.T) {
+	keys := make([]ssh.Signer, 2)
+	for i := range keys {
+		var err error
+		if keys[i], err = StoredHostKey(filepath.Join(t.TempDir(), "key.json")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	admin := func(password string, key int) auth.User {
+		line := string(ssh.MarshalAuthorizedKey(keys[key].PublicKey()))
+		return auth.User{Name: "admin", Role: "admin", Password: password, AuthorizedKeys: []string{line}}
+	}
+
+	for name, c := range map[string]struct {
+		method        ssh.AuthMethod
+		harmless, end auth.User
+	}{
+		"removed user":     {method: ssh.Password("pw"), harmless: admin("pw", 0), end: auth.User{Name: "other"}},
+		"changed password": {method: ssh.Password("pw"), harmless: admin("pw", 1), end: admin("new", 0)},
+		"removed key":      {method: ssh.PublicKeys(keys[0]), harmless: admin("new", 0), end: admin("pw", 1)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := listening(t, 0)
+			server.reload(t, admin("pw", 0))
+			conn, err := ssh.Dial("tcp", server.Addr().String(), &ssh.ClientConfig{
+				User: "admin", Auth: []ssh.AuthMethod{c.method}, HostKeyCallback: ssh.FixedHostKey(server.HostKey.PublicKey()),
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			session := openSession(t, conn, base11)
+			session.expect("<create-subscription/>", ok)
+
+			server.reload(t, c.harmless)
+			session.expect(lock, ok)
+
+			server.reload(t, c.end)
+			if holder, _ := server.Datastore.Holder(); holder != 0 {
+				t.Fatal("the session keeps its lock")
+			}
+			session.expectEnd()
+		})
+	}
 }
 
 func TestOnlyNETCONFIsServedAndOnlyToUsers(t *testing.T) {
@@ -223,29 +277,40 @@ func (s *Server) greeting(t *testing.T) string {
 	return line
 }
 
-func TestLoginsAreLimited(t *testing.T) {
+func TestIdleConnectionsKeepOutNoUser(t *testing.T) {
 	server := listening(t, 0)
 	established := server.connect(t, "admin", base11)
-	for i := range maxLoginsPerHost + 1 {
-		if line := server.greeting(t); strings.HasPrefix(line, "too many") != (i == maxLoginsPerHost) {
+	for i := range maxStrangersPerHost + 1 {
+		if line := server.greeting(t); !strings.HasPrefix(line, "SSH-") {
 			t.Fatalf("connection %d: %q", i, line)
 		}
 	}
+	server.connect(t, "admin", base11)
 	established.expect(lock, ok)
 }
 
-func TestSessionsAreLimited(t *testing.T) {
+func TestEachUserHasItsOwnSessions(t *testing.T) {
 	server := listening(t, 0)
 	var last *client
-	for range maxSessions {
+	for range maxSessionsPerUser {
 		last = server.connect(t, "reader", base11)
 	}
-	if line := server.greeting(t); !strings.HasPrefix(line, "too many") {
-		t.Fatalf("one more: %q", line)
+	server.connect(t, "admin", base11).expect(lock, ok)
+
+	oneMore := func() error {
+		conn, err := server.dial("reader", "pw")
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		_, _, err = conn.OpenChannel("session", nil)
+		return err
 	}
-	last.expect("<close-session/>", ok)
-	last.expectEnd()
-	server.connect(t, "reader", base11)
+	if err := oneMore(); err == nil || !strings.Contains(err.Error(), "a user may have 64 sessions") {
+		t.Fatalf("one more: %v", err)
+	}
+	_ = last.Close()
+	testenv.Eventually(t, oneMore)
 }
 
 func TestHostKeyIsKept(t *testing.T) {

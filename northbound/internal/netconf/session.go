@@ -20,6 +20,7 @@ import (
 type session struct {
 	server     *Server
 	id         datastore.Session
+	login      auth.Login
 	user, host string
 	began      time.Time
 	hangUp     func()        // Closes the connection at once.
@@ -34,13 +35,14 @@ type session struct {
 	subscription *subscription
 }
 
-func (s *Server) newSession(user, host string, channel io.ReadWriter, hangUp func()) *session {
+func (s *Server) newSession(login auth.Login, host string, channel io.ReadWriter, hangUp func()) *session {
 	id := s.lastID.Add(1)
 	if id == 0 {
 		id = s.lastID.Add(1)
 	}
+	user, _ := login.Identity() // If it no longer holds, run ends the session.
 	return &session{
-		server: s, id: datastore.Session(id), user: user, host: host, began: time.Now(),
+		server: s, id: datastore.Session(id), login: login, user: user.Name, host: host, began: time.Now(),
 		hangUp: hangUp, ended: make(chan struct{}),
 		framer:   wire.NewFramer(channel, impatientWriter{channel, hangUp}),
 		requests: rate.NewLimiter(requestsPerSecond, 2*requestsPerSecond),
@@ -63,6 +65,7 @@ func formatID(id datastore.Session) string { return strconv.FormatUint(uint64(id
 // run serves the session to its end. deadline is a running timer that hangs up.
 func (s *session) run(ctx context.Context, deadline *time.Timer) error {
 	defer s.end()
+	defer s.login.Watch(s.review)()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	hello := wire.Hello{Capabilities: s.server.library.capabilities, SessionID: formatID(s.id)}
@@ -88,6 +91,17 @@ func (s *session) run(ctx context.Context, deadline *time.Timer) error {
 		}
 	}
 	return nil
+}
+
+// review ends a session whose login no longer holds, and takes the lock from one
+// whose user may no longer write.
+func (s *session) review(user auth.Identity, err error) {
+	if !user.Admin {
+		s.server.Datastore.Unlock(s.id)
+	}
+	if err != nil {
+		s.hangUp()
+	}
 }
 
 func (s *session) end() {
@@ -131,10 +145,10 @@ func (s *session) answer(ctx context.Context, message []byte) datatree.Node {
 }
 
 func (s *session) perform(ctx context.Context, rpc *wire.Element) (datatree.Node, error) {
-	user, err := s.identity()
-	if err != nil {
+	_, err := s.login.Identity()
+	if err != nil { // The request was read before the connection was closed.
 		s.closing = true
-		return datatree.Node{}, err
+		return datatree.Node{}, wire.Errorf(wire.ProtocolLayer, "access-denied", "%v", err)
 	}
 	_, hasID := rpc.Attribute("message-id")
 	switch {
@@ -149,18 +163,9 @@ func (s *session) perform(ctx context.Context, rpc *wire.Element) (datatree.Node
 	case !s.requests.Allow():
 		err = wire.Errorf(wire.RPCLayer, "resource-denied", "a session may send %d requests a second; slow down", requestsPerSecond)
 	default:
-		return s.operate(ctx, user, rpc.Children[0])
+		return s.operate(ctx, rpc.Children[0])
 	}
 	return datatree.Node{}, err
-}
-
-// identity returns the user's present role, which a reload may have changed.
-func (s *session) identity() (auth.Identity, error) {
-	user, ok := s.server.Keyring.ByName(s.user)
-	if !ok {
-		return user, wire.Errorf(wire.ProtocolLayer, "access-denied", "user %q has been removed", s.user)
-	}
-	return user, nil
 }
 
 func (s *session) refusal(rpc *wire.Element, err error) datatree.Node {

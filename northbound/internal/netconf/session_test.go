@@ -73,7 +73,7 @@ func unconnected(t testing.TB) (*Server, *memoryEditor) {
 }
 
 func (s *Server) testSession(user string) *session {
-	made := s.newSession(user, "127.0.0.1", nil, func() {})
+	made := s.newSession(s.Keyring.ByPassword(user, "pw"), "127.0.0.1", nil, func() {})
 	made.framer.Chunked = true
 	return made
 }

@@ -44,7 +44,7 @@ func (m *meter) Write(p []byte) (int, error) {
 
 func (s *Server) streamer(root string) (get func() error, _ *meter) {
 	out := new(meter)
-	client := s.newSession("reader", "", out, func() {})
+	client := s.newSession(s.Keyring.ByPassword("reader", "pw"), "", out, func() {})
 	client.framer.Chunked, client.requests = true, rate.NewLimiter(rate.Inf, 0)
 	request := []byte(rpc("<get><filter><" + root + "/></filter></get>"))
 	return func() error { return client.send(client.answer(context.Background(), request)) }, out
@@ -105,7 +105,7 @@ func TestClientThatStopsReadingIsDropped(t *testing.T) {
 		server, _ := unconnected(t)
 		near, far := net.Pipe()
 		defer far.Close()
-		client, began := server.newSession("reader", "", near, func() { _ = near.Close() }), time.Now()
+		client, began := server.newSession(server.Keyring.ByPassword("reader", "pw"), "", near, func() { _ = near.Close() }), time.Now()
 		if err := client.send(client.answer(t.Context(), []byte(rpc("<get/>")))); err == nil || time.Since(began) != writeTimeout {
 			t.Errorf("after %v: %v", time.Since(began), err)
 		}

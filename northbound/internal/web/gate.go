@@ -1,7 +1,11 @@
 package web
 
 import (
+	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -10,6 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/rackvane/rackvane/internal/auth"
 	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 
@@ -26,15 +31,16 @@ var securityHeaders = map[string]string{
 // A gate decides on a request from its headers.
 type gate struct {
 	Config
-	requests, guesses *ration.Meter
-	warning           rate.Sometimes
+	requests *ration.Meter
+	guesses  *ration.Guesses
+	warning  rate.Sometimes
 }
 
 func newGate(cfg Config) *gate {
 	return &gate{
 		Config:   cfg,
 		requests: ration.NewMeter(requestsPerSecond, 2*requestsPerSecond),
-		guesses:  ration.NewGuessMeter(),
+		guesses:  ration.NewGuesses(),
 		warning:  rate.Sometimes{Interval: 10 * time.Second},
 	}
 }
@@ -45,9 +51,11 @@ func (g *gate) guard(next http.Handler) http.Handler {
 		for name, value := range securityHeaders {
 			w.Header().Set(name, value)
 		}
+
+		who := g.identify(r)
 		switch {
-		case !g.requests.Allow(r.RemoteAddr):
-			tooMany(w, fmt.Sprintf("a host may make %d requests a second; slow down", requestsPerSecond))
+		case !g.requests.Allow(r.RemoteAddr, who.user.Name):
+			tooMany(w, fmt.Sprintf("a user at one host may make %d requests a second; slow down", requestsPerSecond))
 		case g.TLS == nil && !namesLoopback(r.Host):
 			http.Error(w, "without a login, ask for localhost or a loopback address; or set http.login", http.StatusMisdirectedRequest)
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
@@ -58,7 +66,7 @@ func (g *gate) guard(next http.Handler) http.Handler {
 			w.Header().Set("Connection", "close")
 			http.Error(w, "a request has no body here; leave it out", http.StatusRequestEntityTooLarge)
 		default:
-			next.ServeHTTP(w, r)
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitorKey{}, who)))
 		}
 	})
 }
@@ -71,36 +79,61 @@ func namesLoopback(host string) bool {
 	return address.IsLoopback() || strings.EqualFold(name, "localhost")
 }
 
-// withLogin lets in any user, by password if one is given and else by certificate.
-func (g *gate) withLogin(next http.Handler) http.Handler {
-	if g.TLS == nil {
-		return next
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, known := g.Keyring.ByCertificate(r.TLS)
-		if name, password, given := r.BasicAuth(); given {
-			var heard bool
-			if known, heard = g.guess(r, name, password); !heard {
-				tooMany(w, "too many wrong passwords from this address; wait a few seconds")
-				return
-			}
-		}
-		if !known {
-			w.Header().Set("WWW-Authenticate", `Basic realm="rackvane", charset="UTF-8"`)
-			http.Error(w, "log in as one of the server's users, by password or by a certificate signed by its tls.ca", http.StatusUnauthorized)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
+// A visitor is the sender of a request: a user, or one who is refused. Where no
+// login is asked for, it is the user with no name.
+type visitor struct {
+	user    auth.Identity
+	refusal error
 }
 
-func (g *gate) guess(r *http.Request, name, password string) (right, heard bool) {
-	heard = g.guesses.Try(r.RemoteAddr, func() bool {
-		_, right = g.Keyring.ByPassword(name, password)
-		return right
-	})
-	if heard && !right {
-		g.warning.Do(func() { g.Log.Warn("http: refused a login", "from", r.RemoteAddr) })
+type (
+	visitorKey struct{}
+	socketKey  struct{}
+)
+
+func visitorOf(r *http.Request) visitor {
+	who, _ := r.Context().Value(visitorKey{}).(visitor)
+	return who
+}
+
+func withSocket(ctx context.Context, conn net.Conn) context.Context {
+	if secured, ok := conn.(*tls.Conn); ok {
+		conn = secured.NetConn()
 	}
-	return right, heard
+	return context.WithValue(ctx, socketKey{}, conn)
+}
+
+// identify goes by the password if one is given, and else by the certificate.
+func (g *gate) identify(r *http.Request) (who visitor) {
+	name, password, given := r.BasicAuth()
+	switch {
+	case g.TLS == nil:
+	case given:
+		who.user, who.refusal = g.guesses.Try(r.RemoteAddr, name, g.Keyring.ByPassword(name, password))
+		if who.refusal != nil {
+			g.warning.Do(func() { g.Log.Warn("http: refused a login", "from", r.RemoteAddr) })
+		}
+	default:
+		who.user, who.refusal = g.Keyring.ByCertificate(r.TLS).Identity()
+	}
+	return who
+}
+
+// usersOnly guards the routes that show data.
+func usersOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		who, socket := visitorOf(r), r.Context().Value(socketKey{}).(*ration.Conn)
+		switch {
+		case errors.Is(who.refusal, ration.ErrGuessing):
+			tooMany(w, who.refusal.Error())
+		case who.refusal != nil:
+			w.Header().Set("WWW-Authenticate", `Basic realm="rackvane", charset="UTF-8"`)
+			http.Error(w, who.refusal.Error(), http.StatusUnauthorized)
+		case !socket.Claim(who.user):
+			w.Header().Set("Connection", "close")
+			tooMany(w, "this user has too many connections; close one")
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
 }

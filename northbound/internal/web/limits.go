@@ -3,34 +3,39 @@ package web
 import (
 	"net/http"
 	"time"
+
+	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 
 // The limits, which docs/limits.md states.
 const (
-	maxConnections        = 512
-	maxConnectionsPerHost = 128
-	maxHeaderBytes        = 16 << 10 // With the address; a request has no body.
-	maxScrapes            = 4        // At once, of /metrics and of /discovery each.
-	maxViews              = 64       // Requests for the page at once.
+	maxStrangers        = 512 // Connections on which nobody has logged in.
+	maxStrangersPerHost = 128
+	maxHeaderBytes      = 16 << 10 // With the address; a request has no body.
 
-	requestsPerSecond = 200 // From each host; twice as many in a burst.
+	// For each user. Without a login, everyone is one user.
+	maxConnectionsPerUser = 512
+	maxScrapes            = 4  // At once, of /metrics and of /discovery each.
+	maxViews              = 64 // Requests for the page at once.
+
+	requestsPerSecond = 200 // From each user at each host; twice as many in a burst.
 
 	readTimeout  = 10 * time.Second // For the handshake, and for a request.
 	writeTimeout = time.Minute
 	idleTimeout  = 2 * time.Minute
 )
 
-// atMost refuses a request while limit others are being answered.
-func atMost(limit int, next http.Handler) http.Handler {
-	turns := make(chan struct{}, limit)
+// atMost refuses a request while limit others of its user's are being answered.
+func atMost(limit int64, next http.Handler) http.Handler {
+	quota := ration.NewQuota(limit)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case turns <- struct{}{}:
-			defer func() { <-turns }()
-			next.ServeHTTP(w, r)
-		default:
+		release, ok := quota.Take(visitorOf(r).user)
+		if !ok {
 			tooMany(w, "too many such requests are being answered; try again shortly")
+			return
 		}
+		defer release()
+		next.ServeHTTP(w, r)
 	})
 }
 

@@ -41,13 +41,18 @@ type Server struct {
 
 // New returns a server that owns the listener.
 func New(listener net.Listener, cfg Config) *Server {
-	listener = ration.Connections(listener, maxConnections, maxConnectionsPerHost)
+	listener = ration.Connections(listener, ration.Limits{
+		Strangers:        maxStrangers,
+		StrangersPerHost: maxStrangersPerHost,
+		PerUser:          maxConnectionsPerUser,
+	})
 	s := &Server{cfg: cfg, listener: listener}
 	if cfg.TLS != nil {
 		s.listener = tls.NewListener(listener, cfg.TLS)
 	}
 	s.http = &http.Server{
 		Handler:           s.routes(),
+		ConnContext:       withSocket,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: readTimeout,
 		ReadTimeout:       readTimeout,
@@ -73,12 +78,11 @@ func (s *Server) routes() http.Handler {
 		private.Handle("/", atMost(maxViews, dashboard.New(s.cfg.Role, s.cfg.Name, s.cfg.Store)))
 	}
 
-	g := newGate(s.cfg)
 	public := http.NewServeMux()
 	public.HandleFunc("/healthz", serveOK)
 	public.Handle("/readyz", s.onceReady(serveOK))
-	public.Handle("/", g.withLogin(private))
-	return g.guard(public)
+	public.Handle("/", usersOnly(private))
+	return newGate(s.cfg).guard(public)
 }
 
 // Addr returns the bound address.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"crypto/tls"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -8,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/rackvane/rackvane/internal/auth"
 )
 
 func status(h http.Handler, from string) int {
@@ -46,6 +49,39 @@ func TestRequestsAtOnceAreLimited(t *testing.T) {
 		synctest.Wait()
 		if after := status(limited, ""); during != http.StatusTooManyRequests || after != http.StatusOK {
 			t.Errorf("got %d and then %d", during, after)
+		}
+	})
+}
+
+func TestAReadersRequestsTakeNothingFromAnotherUser(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		keyring, err := auth.NewKeyring(auth.TLS{}, []auth.User{{Name: "greedy", Password: "pw"}, {Name: "other", Password: "pw"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		finish := make(chan struct{})
+		defer close(finish)
+		guarded := newGate(Config{Keyring: keyring, TLS: new(tls.Config)}).guard(atMost(1, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			if visitorOf(r).user.Name == "greedy" {
+				<-finish
+			}
+		})))
+		as := func(name string) int {
+			return status(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				r.SetBasicAuth(name, "pw")
+				guarded.ServeHTTP(w, r)
+			}), "127.0.0.1:1")
+		}
+
+		go as("greedy")
+		synctest.Wait()
+		for range 2 * requestsPerSecond {
+			if got := as("greedy"); got != http.StatusTooManyRequests {
+				t.Fatalf("a second request at once: %d", got)
+			}
+		}
+		if got := as("other"); got != http.StatusOK {
+			t.Errorf("another user of the same host: %d", got)
 		}
 	})
 }

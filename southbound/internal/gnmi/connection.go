@@ -91,6 +91,7 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 		return nil, cmp.Or(ctx.Err(), explainTransport(d.target.Address, err))
 	}
 	c.socket = &socket{Conn: conn}
+	c.socket.unwatch = d.keyring.WatchServer(conn.(*tls.Conn).ConnectionState(), c.socket.abort)
 	c.channel, err = grpc.NewClient("passthrough:///target",
 		grpc.WithAuthority(cmp.Or(d.target.ServerName, d.target.Address)),
 		grpc.WithContextDialer(c.socket.handOver),
@@ -108,7 +109,7 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 		grpc.WithUserAgent("rackvane"),
 	)
 	if err != nil {
-		return nil, errors.Join(err, conn.Close())
+		return nil, errors.Join(err, c.socket.Close())
 	}
 	c.api = gpb.NewGNMIClient(c.channel)
 	return c, nil
@@ -176,6 +177,7 @@ type socket struct {
 	net.Conn
 	taken, lost atomic.Bool
 	failure     atomic.Pointer[error]
+	unwatch     func()
 }
 
 func (s *socket) handOver(context.Context, string) (net.Conn, error) {
@@ -194,7 +196,15 @@ func (s *socket) Read(b []byte) (int, error) {
 	return n, err
 }
 
+// abort ends the connection at once, where Close may wait to say goodbye.
+func (s *socket) abort(cause error) {
+	s.lost.Store(true)
+	s.failure.Store(&cause)
+	_ = s.Conn.(*tls.Conn).NetConn().Close()
+}
+
 func (s *socket) Close() error {
+	s.unwatch()
 	s.lost.Store(true)
 	return s.Conn.Close()
 }
