@@ -36,6 +36,7 @@ type Collector struct {
 
 	roster *roster
 	mapper *mapper
+	shaper *shape.Shaper
 	// reloads are the parts that take new settings while they run.
 	reloads []func(Config) error
 	started Config
@@ -62,7 +63,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 		return nil, err
 	}
 	c.daemon.Name, c.started = cfg.Domain, cfg
-	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpRoster, c.setUpPool}, ownParts...)
+	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpRoster, c.setUpSurvey, c.setUpPool}, ownParts...)
 	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, c.daemon.Close())
@@ -79,6 +80,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 	if c.controller {
 		query.Tables = append(manager.OverviewTables(),
 			yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink](),
+			yang.TableFor[*yang.TopologySurvey](),
 			yang.TableFor[*yang.TopologyInventory](), yang.TableFor[*yang.TopologyTarget](), yang.TableFor[*yang.QpCacheNic]())
 	}
 	c.south, err = southbound.NewSupervisor(southbound.Config{
@@ -120,10 +122,10 @@ func (c *Collector) assignAll(enrolled map[string]enrolment, _ time.Duration) er
 }
 
 func (c *Collector) setUpShape(cfg Config) error {
-	shaper := shape.New(c.daemon.Store)
-	c.daemon.Go(shaper.Run)
-	c.reloads = append(c.reloads, func(cfg Config) error { return shaper.Configure(cfg.Fabric) })
-	return shaper.Configure(cfg.Fabric)
+	c.shaper = shape.New(c.daemon.Store)
+	c.daemon.Go(c.shaper.Run)
+	c.reloads = append(c.reloads, func(cfg Config) error { return c.shaper.Configure(cfg.Fabric) })
+	return c.shaper.Configure(cfg.Fabric)
 }
 
 func (c *Collector) listen(cfg Config) error {

@@ -20,6 +20,7 @@ type mapper struct {
 	mu          sync.Mutex
 	graph       *topology.Graph
 	names       treeNames
+	survey      *survey
 	enrolled    map[string]enrolment
 	silent      map[string]time.Time // Since when, for those not yet forgotten.
 	forgetAfter time.Duration
@@ -29,6 +30,7 @@ func (c *Collector) setUpTopology(cfg Config) error {
 	c.mapper = &mapper{
 		controller: c.controller, targets: &c.targets, served: c.daemon.Store,
 		graph: topology.New(), names: newTreeNames(c.daemon.Store), silent: map[string]time.Time{},
+		survey: newSurvey(cfg, c.daemon.Log),
 	}
 	c.daemon.Go(c.mapper.run)
 	c.reloads = append(c.reloads, c.mapper.load)
@@ -134,6 +136,8 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 	} else if !contact.Fresh {
 		m.silent[address] = contact.Since
 	}
+
+	m.survey.hear(txn, address, e.domain, snapshot)
 
 	name, node := e.domain, ""
 	if m.controller {

@@ -48,6 +48,7 @@ type roster struct {
 	settings rosterSettings
 	seeds    []string // Sorted.
 	found    discovery.Found
+	all      []string // The seeds and what was found, sorted.
 }
 
 type rosterSettings struct {
@@ -141,6 +142,7 @@ func (r *roster) apply(settings rosterSettings) error {
 		return err
 	}
 	r.settings, r.seeds, r.found = settings, seeds, found
+	r.all = slices.Sorted(maps.Keys(enrolled))
 	return nil
 }
 
@@ -150,6 +152,13 @@ func (r *roster) refresh() {
 	if err := r.apply(r.settings); err != nil {
 		r.log.Error("the targets stay as they were", "error", err)
 	}
+}
+
+// addresses returns those of all targets, sorted. The caller must not change them.
+func (r *roster) addresses() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.all
 }
 
 func (r *roster) discovers() bool {

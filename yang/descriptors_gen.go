@@ -152,6 +152,7 @@ var modules = link(
 			tableTopologyRail,
 			tableTopologyChange,
 			tableTopologyRoute,
+			tableTopologySurvey,
 		},
 		Notifications: []*Notification{
 			{
@@ -3825,6 +3826,36 @@ var tableTopologyRoute = &Table{
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyRoute).Stale) },
 			Set:         func(r Row, v Value) { r.(*TopologyRoute).Stale = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyRoute).Stale = nil },
+		},
+	},
+}
+
+var tableTopologySurvey = &Table{
+	Name: "survey", Object: "rvSurvey", Arc: 20,
+	Description: "Whether the first reading of the targets is over. Until it is, the other tables may lack whole parts of the fabric.",
+	New:         func() Row { return new(TopologySurvey) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologySurvey)) },
+	Columns: []*Column{
+		{
+			Name: "complete", Object: "rvSurveyComplete", Arc: 1, Kind: Bool,
+			Description: "True once every target has been read or given up on, and the shape has been inferred. On a controller it is false again while the survey of one of its domains is.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologySurvey).Complete) },
+			Set:         func(r Row, v Value) { r.(*TopologySurvey).Complete = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*TopologySurvey).Complete = nil },
+		},
+		{
+			Name: "reason", Object: "rvSurveyReason", Arc: 2, Kind: String, MaxLength: 1024,
+			Description: "What is awaited, while the survey is not complete.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySurvey).Reason) },
+			Set:         func(r Row, v Value) { r.(*TopologySurvey).Reason = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologySurvey).Reason = nil },
+		},
+		{
+			Name: "depth", Object: "rvSurveyDepth", Arc: 3, Kind: Uint32,
+			Description: "How many controllers have passed that reason on. They ignore one that has gone round in a circle.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySurvey).Depth) },
+			Set:         func(r Row, v Value) { r.(*TopologySurvey).Depth = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologySurvey).Depth = nil },
 		},
 	},
 }

@@ -224,6 +224,11 @@ type TopologyChange = model.RackvaneTopology_Topology_Change
 // rows back.
 type TopologyRoute = model.RackvaneTopology_Topology_Route
 
+// TopologySurvey is a row of /topology/survey. Whether the first
+// reading of the targets is over. Until it is, the other tables may
+// lack whole parts of the fabric.
+type TopologySurvey = model.RackvaneTopology_Topology_Survey
+
 // ClusterLocal is a row of /cluster/local. The member that answers.
 type ClusterLocal = model.RackvaneCluster_Cluster_Local
 
@@ -563,6 +568,8 @@ func TableOf(row Row) *Table {
 		return tableTopologyChange
 	case *TopologyRoute:
 		return tableTopologyRoute
+	case *TopologySurvey:
+		return tableTopologySurvey
 	case *ClusterLocal:
 		return tableClusterLocal
 	case *ClusterMember:

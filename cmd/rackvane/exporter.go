@@ -1,43 +1,48 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/userfile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// redialPause separates the attempts of an export that follows a lost server.
-const redialPause = 2 * time.Second
-
 // An exporter is a client whose command writes a document, once or as it changes.
 type exporter struct {
 	*client
-	file  string
-	watch bool
+	file    string
+	watch   bool
+	wait    time.Duration
+	partial bool
 }
+
+// A renderer makes a document of a collector's or a controller's tables.
+type renderer func(*mib.Snapshot) ([]byte, error)
 
 func addExporter(cmd *cobra.Command) *exporter {
 	e := &exporter{client: addClient(cmd)}
 	cmd.Flags().StringVarP(&e.file, "file", "f", "", "replace this `file`, in one step, in place of printing")
 	cmd.Flags().BoolVarP(&e.watch, "watch", "w", false, "keep --file current until interrupted")
+	cmd.Flags().DurationVar(&e.wait, "wait", 10*time.Second, "how long to wait for a server that has not read all its targets yet")
+	cmd.Flags().BoolVar(&e.partial, "partial", false, "export what such a server has read so far")
 	return e
 }
 
-// export writes what render makes of these tables of a collector or a controller.
-func (e *exporter) export(ctx context.Context, tables []*yang.Table, render func(*mib.Snapshot) ([]byte, error)) error {
-	query := southbound.Query{Tables: append(tables, yang.TableFor[*yang.TopologyTarget]())}
+// export writes what render makes of these tables.
+func (e *exporter) export(ctx context.Context, tables []*yang.Table, render renderer) error {
+	query := southbound.Query{Tables: append(tables, yang.TableFor[*yang.TopologyTarget](), yang.TableFor[*yang.TopologySurvey]())}
 	if e.watch {
 		return e.keepCurrent(ctx, query, render)
 	}
-	snapshot, err := e.fetchTopology(ctx, query)
+
+	snapshot, err := e.fetchSurveyed(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -45,7 +50,60 @@ func (e *exporter) export(ctx context.Context, tables []*yang.Table, render func
 	if err != nil {
 		return err
 	}
-	return e.write(document)
+	if err := e.write(document); err != nil {
+		return err
+	}
+	e.warnOfSilence(snapshot)
+	return nil
+}
+
+// fetchSurveyed reads the topology, after waiting a while for the server's survey.
+func (e *exporter) fetchSurveyed(ctx context.Context, query southbound.Query) (*mib.Snapshot, error) {
+	snapshot, err := e.fetchTopology(ctx, query)
+	if err != nil || e.needSurvey(snapshot) == nil {
+		return snapshot, err
+	}
+
+	// However the wait ends, the next reading decides.
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	defer time.AfterFunc(e.wait, stop).Stop()
+	_ = e.follow(waiting, tablesOf(&yang.TopologySurvey{}), func(s *mib.Snapshot) error {
+		if e.needSurvey(s) == nil {
+			stop()
+		}
+		return nil
+	})
+
+	if snapshot, err = e.fetchTopology(ctx, query); err != nil {
+		return nil, err
+	}
+	if err := e.needSurvey(snapshot); err != nil {
+		return nil, fmt.Errorf("%w; try again later, raise --wait, or give --partial", err)
+	}
+	return snapshot, nil
+}
+
+// needSurvey refuses a topology of which whole parts may still be missing.
+func (e *exporter) needSurvey(s *mib.Snapshot) error {
+	survey := mib.Get(s, &yang.TopologySurvey{})
+	if e.partial || survey == nil || survey.GetComplete() {
+		return nil
+	}
+	return fmt.Errorf("the server has not read the whole fabric yet: %s", survey.GetReason())
+}
+
+func (e *exporter) warnOfSilence(s *mib.Snapshot) {
+	var silent []string
+	for target := range mib.All[*yang.TopologyTarget](s) {
+		if target.State != yang.TargetStateFresh {
+			silent = append(silent, target.GetAddress())
+		}
+	}
+	if len(silent) > 0 {
+		e.cmd.PrintErrf("rackvane: no answer from %s, such as %s; the export may lack what only they know\n",
+			counted(len(silent), "target"), text.Clean(silent[0]))
+	}
 }
 
 func (e *exporter) write(document []byte) error {
@@ -54,56 +112,4 @@ func (e *exporter) write(document []byte) error {
 	}
 	_, err := e.cmd.OutOrStdout().Write(document)
 	return err
-}
-
-// keepCurrent leaves the last good file in place while the server is away, is
-// still starting, or holds a topology that cannot be exported.
-func (e *exporter) keepCurrent(ctx context.Context, query southbound.Query, render func(*mib.Snapshot) ([]byte, error)) error {
-	if e.file == "" {
-		return errors.New("--watch rewrites a file; name it with --file")
-	}
-	var written []byte
-	var complaint string
-	complain := func(err error) {
-		if said := oneLine(err); said != complaint {
-			complaint = said
-			e.cmd.PrintErrf("rackvane: %s stays as it is: %s\n", e.file, said)
-		}
-	}
-	for reached := false; ; {
-		var fatal error
-		err := e.follow(ctx, query, func(s *mib.Snapshot) error {
-			if fatal, reached = needTopology(s), true; fatal != nil || !settled(s) {
-				return fatal
-			}
-			document, err := render(s)
-			if err != nil {
-				complain(err)
-			} else if complaint = ""; !bytes.Equal(document, written) {
-				written, fatal = document, e.write(document)
-			}
-			return fatal
-		})
-		if err == nil || fatal != nil || !reached {
-			return err
-		}
-		complain(err)
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(redialPause):
-		}
-	}
-}
-
-// settled reports whether every target has been tried, and the shape has caught
-// up with the nodes.
-func settled(s *mib.Snapshot) bool {
-	for target := range mib.All[*yang.TopologyTarget](s) {
-		if target.State == yang.TargetStateConnecting {
-			return false
-		}
-	}
-	positions := s.Len(yang.TableFor[*yang.TopologyPosition]())
-	return positions == 0 || positions == s.Len(yang.TableFor[*yang.TopologyNode]())
 }

@@ -26,11 +26,12 @@ type Shaper struct {
 	store        *mib.Store
 	config       atomic.Pointer[Config]
 	reconfigured chan struct{}
+	hurried      chan chan struct{}
 }
 
 // New returns a shaper, which needs Configure before Run.
 func New(store *mib.Store) *Shaper {
-	return &Shaper{store: store, reconfigured: make(chan struct{}, 1)}
+	return &Shaper{store: store, reconfigured: make(chan struct{}, 1), hurried: make(chan chan struct{})}
 }
 
 // Configure puts settings in force, or on an error keeps the old.
@@ -47,6 +48,18 @@ func (s *Shaper) Configure(cfg Config) error {
 	return nil
 }
 
+// CatchUp returns once the shape is that of the present nodes and links, or of later ones.
+func (s *Shaper) CatchUp(ctx context.Context) error {
+	done := make(chan struct{})
+	select {
+	case s.hurried <- done:
+		<-done
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // Run follows the topology until ctx ends.
 func (s *Shaper) Run(ctx context.Context) error {
 	watcher := s.store.Watch(mib.Self, yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink]())
@@ -57,7 +70,15 @@ func (s *Shaper) Run(ctx context.Context) error {
 		outdated bool
 		resting  <-chan time.Time
 	)
+	follow := func() {
+		for _, d := range watcher.Take() {
+			topology, outdated = d.After, outdated || recabled(d)
+			s.recount(current, d)
+		}
+	}
+
 	for {
+		var caughtUp chan struct{}
 		select {
 		case <-ctx.Done():
 			return nil
@@ -66,15 +87,19 @@ func (s *Shaper) Run(ctx context.Context) error {
 		case <-resting:
 			resting = nil
 		case <-watcher.Ready():
-			for _, d := range watcher.Take() {
-				topology, outdated = d.After, outdated || recabled(d)
-				s.recount(current, d)
-			}
+			follow()
+		case caughtUp = <-s.hurried:
+			follow()
+			resting = nil
 		}
+
 		if outdated && resting == nil {
 			began := time.Now()
 			current = s.reshape(topology)
 			outdated, resting = false, time.After(min(restFactor*time.Since(began), maxRest))
+		}
+		if caughtUp != nil {
+			close(caughtUp)
 		}
 	}
 }

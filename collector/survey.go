@@ -1,0 +1,197 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const (
+	// surveyPatience is how long after the start a target that has never answered
+	// is awaited. A switch takes minutes to boot after a power cut.
+	surveyPatience = 5 * time.Minute
+	// domainPatience bounds the wait for a domain's own survey, since the domain may die in it.
+	domainPatience = 2 * surveyPatience
+	// domainLinger lets a domain's rows arrive that were sent with the end of its survey.
+	domainLinger = time.Second
+	// maxSurveyDepth ends the wait of controllers that list each other, and so wait for each other.
+	maxSurveyDepth = 8
+
+	surveyPause          = 100 * time.Millisecond
+	maxSurveyReasonBytes = 512
+	stillMapping         = "the map is still being drawn"
+)
+
+// A survey keeps /topology/survey, which tells whether the topology may still lack
+// what a target or a domain has not told yet. The mapper's mutex guards it.
+type survey struct {
+	log     *slog.Logger
+	resumed chan struct{}
+
+	giveUp  time.Time
+	read    map[string]bool // The targets that have answered. Nil after the first survey.
+	domains map[string]domainSurvey
+}
+
+// A domainSurvey is the survey of one of a controller's domains.
+type domainSurvey struct {
+	running bool
+	until   time.Time // The end of the wait for it.
+	awaited *yang.TopologySurvey
+}
+
+func newSurvey(cfg Config, log *slog.Logger) *survey {
+	return &survey{
+		log:     log,
+		resumed: make(chan struct{}, 1),
+		giveUp:  time.Now().Add(min(surveyPatience, cfg.forgetAfter())),
+		read:    map[string]bool{},
+		domains: map[string]domainSurvey{},
+	}
+}
+
+func incomplete(reason string, depth uint32) *yang.TopologySurvey {
+	return &yang.TopologySurvey{Complete: new(false), Reason: new(text.Truncate(reason, maxSurveyReasonBytes)), Depth: &depth}
+}
+
+// hear takes a target's snapshot, in the transaction that puts it on the map.
+func (s *survey) hear(txn *mib.Txn, address, domain string, snapshot *mib.Snapshot) {
+	if s.read != nil && snapshot.Contact().Fresh {
+		s.read[address] = true
+	}
+
+	theirs, known := mib.Get(snapshot, &yang.TopologySurvey{}), s.domains[address]
+	depth := min(theirs.GetDepth(), maxSurveyDepth) + 1
+	switch running := theirs != nil && !theirs.GetComplete() && depth <= maxSurveyDepth; {
+	case snapshot == nil:
+		delete(s.domains, address)
+	case running:
+		known.awaited = incomplete(fmt.Sprintf("in domain %s, %s", cmp.Or(domain, address), theirs.GetReason()), depth)
+		if !known.running {
+			known.running, known.until = true, time.Now().Add(domainPatience)
+			s.resume(txn, known.awaited)
+		}
+		s.domains[address] = known
+	case known.running:
+		s.domains[address] = domainSurvey{
+			until:   time.Now().Add(domainLinger),
+			awaited: incomplete(stillMapping, max(depth, known.awaited.GetDepth())),
+		}
+	}
+}
+
+func (s *survey) resume(txn *mib.Txn, awaited *yang.TopologySurvey) {
+	txn.Put(awaited)
+	select {
+	case s.resumed <- struct{}{}:
+	default:
+	}
+}
+
+// unread returns those of the targets that the first survey lacks.
+func (s *survey) unread(targets []string) []string {
+	if s.read == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(targets), func(address string) bool { return s.read[address] })
+}
+
+// awaited says what the survey waits for, given the targets' sorted addresses, or returns nil.
+func (s *survey) awaited(served *mib.Snapshot, targets []string) *yang.TopologySurvey {
+	now := time.Now()
+	if unread := s.unread(targets); len(unread) > 0 && now.Before(s.giveUp) {
+		who := unread[0]
+		if cause := mib.Get(served, &yang.TopologyTarget{Address: &who}).GetReason(); cause != "" {
+			who += " (" + cause + ")"
+		}
+		if len(unread) > 1 {
+			who += fmt.Sprintf(" and %d more", len(unread)-1)
+		}
+		return incomplete(fmt.Sprintf("an answer from target %s is awaited until %s", who, s.giveUp.UTC().Format(time.TimeOnly+" MST")), 0)
+	}
+
+	var nearest *yang.TopologySurvey
+	for _, address := range slices.Sorted(maps.Keys(s.domains)) {
+		domain := s.domains[address]
+		if now.Before(domain.until) && (nearest == nil || domain.awaited.GetDepth() < nearest.GetDepth()) {
+			nearest = domain.awaited
+		}
+	}
+	return nearest
+}
+
+func (s *survey) complete(txn *mib.Txn, targets []string) {
+	if unread := s.unread(targets); len(unread) > 0 {
+		s.log.Warn("exports go on without the targets that have never answered", "targets", len(unread), "first", unread[0])
+	}
+	s.read = nil
+	txn.Put(&yang.TopologySurvey{Complete: new(true)})
+}
+
+func (c *Collector) setUpSurvey(Config) error {
+	c.mapper.change(func(txn *mib.Txn) { c.mapper.survey.resume(txn, incomplete(stillMapping, 0)) })
+	c.daemon.Go(c.runSurveys)
+	return nil
+}
+
+func (c *Collector) runSurveys(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-c.mapper.survey.resumed:
+		}
+
+		for !c.completeSurvey(ctx) {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-time.After(surveyPause):
+			}
+		}
+	}
+}
+
+// completeSurvey ends the survey if it can, and otherwise publishes what it waits for.
+func (c *Collector) completeSurvey(ctx context.Context) (done bool) {
+	s, targets := c.mapper.survey, c.roster.addresses()
+	var awaited *yang.TopologySurvey
+	var searches bool
+	c.mapper.change(func(txn *mib.Txn) {
+		awaited = s.awaited(txn.Snapshot(), targets)
+		searches = s.read != nil && time.Now().Before(s.giveUp)
+		if awaited != nil {
+			txn.Put(awaited)
+		}
+	})
+	if awaited != nil {
+		return false
+	}
+
+	// What has been read may lead to more targets, and has no shape yet.
+	if searches && c.roster.discovers() {
+		c.roster.refresh()
+		if !slices.Equal(targets, c.roster.addresses()) {
+			return false
+		}
+	}
+	if c.shaper.CatchUp(ctx) != nil {
+		return false
+	}
+
+	c.mapper.change(func(txn *mib.Txn) {
+		done = s.awaited(txn.Snapshot(), targets) == nil
+		if done {
+			s.complete(txn, targets)
+		}
+	})
+	return done
+}
