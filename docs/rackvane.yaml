@@ -31,6 +31,7 @@ netconf:
 http:
   listen: "127.0.0.1:8080"          # e.g.; plain and open on loopback, TLS and users anywhere else
   login: false                      # TLS and users on loopback too
+  plaintext: false                  # on loopback, that login without TLS
   max-series: 200000                # that one table may bring to /metrics
 snmp:
   listen: ":1161"                   # e.g.; UDP

@@ -17,6 +17,9 @@ type HTTPConfig struct {
 	Listen string `mapstructure:"listen"`
 	// Login turns TLS and the login on for loopback too.
 	Login bool `mapstructure:"login"`
+	// Plaintext leaves TLS out of that login, so that a browser needs no authority.
+	// It has no effect off loopback.
+	Plaintext bool `mapstructure:"plaintext"`
 	// MaxSeries is the most series that one table may bring to /metrics. The
 	// default is 200,000.
 	MaxSeries int `mapstructure:"max-series"`
@@ -35,14 +38,17 @@ func openHTTP(cfg Config, env shared) (service, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	served := web.Config{
 		Role: env.Role, Name: env.Name, Store: env.Store, Keyring: env.keyring, Log: env.log,
+		Login:     exposed || cfg.HTTP.Login,
 		MaxSeries: cmp.Or(cfg.HTTP.MaxSeries, defaultMaxSeries),
 	}
-	if cfg.HTTP.Login || !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+	if exposed || (cfg.HTTP.Login && !cfg.HTTP.Plaintext) {
 		if served.TLS, err = env.keyring.ServerTLS("http/1.1"); err != nil {
 			_ = listener.Close()
-			return nil, fmt.Errorf("http is plain only on loopback and without http.login: %w", err)
+			return nil, fmt.Errorf("http is plain only on loopback, without http.login or with http.plaintext: %w", err)
 		}
 	}
 	return web.New(listener, served), nil

@@ -104,7 +104,7 @@ func TestHTTPIsPlainOnLoopbackForLoopbackNamesAlone(t *testing.T) {
 }
 
 func TestHTTPNeedsTLSForALogin(t *testing.T) {
-	for _, settings := range []northbound.HTTPConfig{{Listen: ":0"}, {Listen: "127.0.0.1:0", Login: true}} {
+	for _, settings := range []northbound.HTTPConfig{{Listen: ":0"}, {Listen: ":0", Login: true, Plaintext: true}, {Listen: "127.0.0.1:0", Login: true}} {
 		_, err := northbound.New(northbound.Config{HTTP: settings}, northbound.Source{Store: new(mib.Store)})
 		if err == nil || !strings.Contains(err.Error(), "tls.cert") {
 			t.Errorf("%+v: got %v", settings, err)
@@ -146,6 +146,20 @@ func TestHTTPLogin(t *testing.T) {
 		}
 		return errors.New("guesses are not limited")
 	})
+}
+
+func TestHTTPLoginWithoutTLSOnLoopback(t *testing.T) {
+	s := startSite(t, northbound.Config{
+		HTTP:  northbound.HTTPConfig{Login: true, Plaintext: true},
+		Users: []northbound.User{{Name: "viewer", Password: "example"}},
+	})
+	for _, path := range []string{"/", "/metrics", "/discovery"} {
+		s.expect(401, path)
+		s.expect(401, path, basicLogin("viewer", "wrong"))
+		s.expect(200, path, basicLogin("viewer", "example"))
+	}
+	s.expect(200, "/healthz")
+	s.expect(421, "/", basicLogin("viewer", "example"), func(r *http.Request) { r.Host = "rebound.example" })
 }
 
 func TestHTTPRefusals(t *testing.T) {

@@ -48,6 +48,7 @@ func prometheusRulesCommand() *cobra.Command {
 func prometheusCommand() *cobra.Command {
 	var given string
 	var agentPort uint16
+	var password nms.Password
 	var files nms.TLS
 	cmd := settingsPrinter("prometheus", "Print Prometheus's scrape jobs", func() ([]byte, error) {
 		server, err := url.Parse(strings.TrimSuffix(given, "/"))
@@ -55,10 +56,12 @@ func prometheusCommand() *cobra.Command {
 			*server != (url.URL{Scheme: server.Scheme, Host: server.Host}) {
 			return nil, errors.New("--url must be https://HOST:PORT, or http://HOST:PORT on loopback, with no user and no path")
 		}
-		return nms.Prometheus(server, agentPort, files)
+		return nms.Prometheus(server, agentPort, files, password)
 	})
 	cmd.Flags().StringVar(&given, "url", "http://localhost:8080", "the `URL` of the collector or the controller")
 	cmd.Flags().Uint16Var(&agentPort, "agent-port", 0, "discover the agents too, and scrape them on this `port`")
+	cmd.Flags().StringVar(&password.File, "password-file", "", "log in at --url with the password that Prometheus finds in this `file`")
+	cmd.Flags().StringVar(&password.User, "username", "viewer", "the `user` whose password that is")
 	addLoginFiles(cmd, &files)
 	return cmd
 }

@@ -25,14 +25,21 @@ A certificate serves its holder as server and as client. NAME is its common name
 setting users knows a client. It is valid for NAME, for the hosts and for loopback.
 With no names, they are ` + strings.Join(defaultCertificates, ", ") + `.
 
-No key is ever overwritten. With --renew a certificate keeps its key, and its hosts unless
-others are given.`,
-		Example: "  rackvane pki collector=192.0.2.1 gpu01=192.0.2.11,gpu01.example.net admin",
+With --node the certificates are for agents: they serve only as a server, so no node can log
+in as a user, whatever it is called. They are kept apart, in the folder's nodes/.
+
+No key is ever overwritten. With --renew a certificate keeps its key and its kind, and its hosts
+unless others are given.`,
+		Example: "  rackvane pki collector=192.0.2.1 admin\n  rackvane pki --node gpu01=192.0.2.11,gpu01.example.net",
 	}
 	dir := cmd.Flags().String("dir", "pki", "the `folder` of the authority and its certificates")
 	days := cmd.Flags().Uint16("days", 825, "how long the certificates last")
 	renew := cmd.Flags().Bool("renew", false, "replace certificates that exist, from the authority that exists")
+	node := cmd.Flags().Bool("node", false, "make nodes' certificates, which can never log in")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 && *node {
+			return errors.New("--node needs the nodes, as NAME=HOST")
+		}
 		if len(args) == 0 {
 			args = defaultCertificates
 		}
@@ -48,13 +55,14 @@ others are given.`,
 			return err
 		}
 		for _, order := range orders {
-			if err := order.prepare(authority, *renew); err != nil {
+			order.issuer = issuerOf(order.name, authority, *node, *renew)
+			if err := order.prepare(*renew); err != nil {
 				return err
 			}
 		}
 
 		for _, order := range orders {
-			files, err := authority.Issue(order.name, order.hosts, time.Duration(*days)*24*time.Hour)
+			files, err := order.issuer.Issue(order.name, order.hosts, time.Duration(*days)*24*time.Hour)
 			if err != nil {
 				return err
 			}
@@ -79,11 +87,21 @@ func openAuthority(dir string, renew bool) (*pki.Authority, error) {
 	return authority, err
 }
 
+// issuerOf keeps a renewal from turning a node into a user.
+func issuerOf(name string, authority *pki.Authority, node, renew bool) *pki.Authority {
+	onlyANode := authority.Existing(name) == "" && authority.Nodes().Existing(name) != ""
+	if node || (renew && onlyANode) {
+		return authority.Nodes()
+	}
+	return authority
+}
+
 // A certificateOrder is one argument of pki.
 type certificateOrder struct {
 	name       string
 	hosts      []string
 	hostsGiven bool
+	issuer     *pki.Authority
 	note       string
 }
 
@@ -107,8 +125,8 @@ func parseCertificateOrders(args []string) ([]*certificateOrder, error) {
 }
 
 // prepare refuses an order that would spoil what exists, and gives a renewal its hosts.
-func (o *certificateOrder) prepare(authority *pki.Authority, renew bool) error {
-	existing := authority.Existing(o.name)
+func (o *certificateOrder) prepare(renew bool) error {
+	existing := o.issuer.Existing(o.name)
 	switch {
 	case existing != "" && !renew:
 		return fmt.Errorf("%s exists; give --renew for a new certificate", existing)
@@ -119,7 +137,7 @@ func (o *certificateOrder) prepare(authority *pki.Authority, renew bool) error {
 		return nil
 	}
 
-	hosts, err := authority.Hosts(o.name)
+	hosts, err := o.issuer.Hosts(o.name)
 	if err != nil {
 		return fmt.Errorf("the hosts of %s are not known (%w); give them, as %[1]s=HOST,HOST", o.name, err)
 	}

@@ -3,9 +3,11 @@ package main
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -105,5 +107,33 @@ func TestPKIRenewal(t *testing.T) {
 	refuse(t, []string{"pki", "--dir", "typo", "--renew", "gpu01"}, "no certificate authority")
 	if _, err := os.Stat("typo"); err == nil {
 		t.Error("a renewal made a folder")
+	}
+}
+
+func TestPKIKeepsNodesAndUsersApart(t *testing.T) {
+	t.Chdir(t.TempDir())
+	refuse(t, []string{"pki", "--node"}, "needs the nodes")
+	succeed(t, "pki", "admin")
+	users := filesIn(t, "pki")
+
+	succeed(t, "pki", "--node", "admin", "controller=192.0.2.11")
+	succeed(t, "pki", "--node", "--renew", "admin")
+	succeed(t, "pki", "--renew", "controller")
+	users["nodes"] = ""
+	if diff := cmp.Diff(users, filesIn(t, "pki")); diff != "" {
+		t.Errorf("the users' files have changed:\n%s", diff)
+	}
+	if filesIn(t, "pki/nodes")["admin.key"] == users["admin.key"] {
+		t.Error("a node has the admin's key")
+	}
+
+	for name, logsIn := range map[string]bool{"admin": true, "nodes/admin": false, "nodes/controller": false} {
+		pair, err := tls.LoadX509KeyPair("pki/"+name+".pem", "pki/"+name+".key")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if uses := pair.Leaf.ExtKeyUsage; len(uses) == 0 || slices.Contains(uses, x509.ExtKeyUsageClientAuth) != logsIn {
+			t.Errorf("%s has the uses %v", name, uses)
+		}
 	}
 }

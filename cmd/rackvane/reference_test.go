@@ -74,6 +74,7 @@ func TestEveryRoleAcceptsTheReferenceAndItsStarter(t *testing.T) {
 	}
 	write("sdn.password", []byte("example"))
 	write("noc.password", []byte("example"))
+	write("viewer.password", []byte("example")) // The package makes it.
 
 	for _, role := range []string{"agent", "collector", "controller"} {
 		for _, source := range []string{referenceFile, testenv.Repo("packaging", "settings", role+".yaml")} {

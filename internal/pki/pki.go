@@ -3,6 +3,7 @@
 package pki
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/rand"
 	"crypto/tls"
@@ -28,6 +29,7 @@ const (
 	authorityCommonName = "rackvane CA"
 	authorityLife       = 20 * 365 * 24 * time.Hour
 	clockSlack          = time.Hour
+	nodesFolder         = "nodes"
 )
 
 // ErrNoAuthority means that a folder has neither file of an authority.
@@ -40,6 +42,25 @@ type Authority struct {
 	dir         string
 	certificate *x509.Certificate
 	key         crypto.PrivateKey
+	forNodes    bool
+}
+
+// Nodes returns the authority as it deals with nodes. Their certificates are for
+// server use alone, so whatever a node is called, nothing that checks a client's
+// certificate takes it for a user. Their files are in a folder of their own, so a
+// node and a user of one name never share a key.
+func (a *Authority) Nodes() *Authority {
+	nodes := *a
+	nodes.forNodes = true
+	return &nodes
+}
+
+// folder returns where the holders' files are.
+func (a *Authority) folder() string {
+	if a.forNodes {
+		return filepath.Join(a.dir, nodesFolder)
+	}
+	return a.dir
 }
 
 // Load returns the authority in dir.
@@ -63,7 +84,7 @@ func Open(dir string) (*Authority, error) {
 	if a, err := Load(dir); !errors.Is(err, ErrNoAuthority) {
 		return a, err
 	}
-	if orphan := findIssued(dir); orphan != "" {
+	if orphan := cmp.Or(findIssued(dir), findIssued(filepath.Join(dir, nodesFolder))); orphan != "" {
 		return nil, fmt.Errorf("the authority that signed %s is gone from its folder; put back ca.pem and ca.key, or use another folder for a new one", orphan)
 	}
 
@@ -105,8 +126,8 @@ func findIssued(dir string) string {
 // Files returns the paths of a name's certificate, its key and the authority.
 func (a *Authority) Files(name string) auth.TLS {
 	return auth.TLS{
-		Cert: filepath.Join(a.dir, name+".pem"),
-		Key:  filepath.Join(a.dir, name+".key"),
+		Cert: filepath.Join(a.folder(), name+".pem"),
+		Key:  filepath.Join(a.folder(), name+".key"),
 		CA:   filepath.Join(a.dir, authorityName+".pem"),
 	}
 }
@@ -152,9 +173,9 @@ func (a *Authority) Hosts(name string) ([]string, error) {
 
 func impliedHosts(name string) []string { return []string{name, "localhost", "127.0.0.1", "::1"} }
 
-// Issue writes a certificate, for server and client use, whose common name is
-// name. It is valid for that name, for the hosts and for loopback. It is for the
-// name's key, which Issue makes if there is none.
+// Issue writes a certificate whose common name is name, for server use and, unless
+// it is a node's, for client use. It is valid for that name, for the hosts and for
+// loopback. It is for the name's key, which Issue makes if there is none.
 func (a *Authority) Issue(name string, hosts []string, life time.Duration) (auth.TLS, error) {
 	if err := Check(name, hosts); err != nil {
 		return auth.TLS{}, err
@@ -162,7 +183,10 @@ func (a *Authority) Issue(name string, hosts []string, life time.Duration) (auth
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: name},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	if !a.forNodes {
+		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageClientAuth)
 	}
 	for _, host := range append(impliedHosts(name), hosts...) {
 		if ip := net.ParseIP(host); ip != nil {
@@ -172,6 +196,9 @@ func (a *Authority) Issue(name string, hosts []string, life time.Duration) (auth
 		}
 	}
 
+	if err := os.MkdirAll(a.folder(), 0o700); err != nil {
+		return auth.TLS{}, err
+	}
 	files := a.Files(name)
 	key, err := readKey(files.Key)
 	if errors.Is(err, os.ErrNotExist) {

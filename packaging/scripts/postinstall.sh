@@ -17,6 +17,13 @@ if [ -n "$groups" ]; then
 	printf '[Service]\nSupplementaryGroups=%s\n' "$groups" >"$dropins/lldpd.conf"
 fi
 
+# The starter settings' login to the page. Each machine gets its own, and keeps it.
+password=/etc/rackvane/viewer.password
+if [ ! -s "$password" ]; then
+	install -m 640 -g rackvane /dev/null "$password"
+	head -c 18 /dev/urandom | base64 | tr +/ xy >"$password"
+fi
+
 if [ -d /run/systemd/system ]; then
 	systemctl daemon-reload || true
 	systemctl try-restart rackvane-agent rackvane-collector rackvane-controller || true

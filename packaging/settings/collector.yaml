@@ -4,10 +4,12 @@ state-dir: /var/lib/rackvane
 tls: {cert: collector.pem, key: collector.key, ca: ca.pem}
 users:
   - {name: admin, role: admin}
-  - {name: controller, role: admin}
+  - {name: viewer, password-file: viewer.password}
+  # Under a controller, whose certificate 'rackvane pki controller=HOST' makes:
+  # - {name: controller, role: admin}
 gnmi: {listen: ":9340"}
-# On loopback the page has no login. Anywhere else it has TLS and the users above.
-http: {listen: "127.0.0.1:8080"}
+# The page and the metrics are for the users above. Off loopback they always have TLS.
+http: {listen: "127.0.0.1:8080", login: true, plaintext: true}
 domain: default
 targets:
   # - {address: "gpu01:9339"}

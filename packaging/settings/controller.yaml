@@ -4,8 +4,9 @@ state-dir: /var/lib/rackvane
 tls: {cert: controller.pem, key: controller.key, ca: ca.pem}
 users:
   - {name: admin, role: admin}
+  - {name: viewer, password-file: viewer.password}
 gnmi: {listen: ":9341"}
-# On loopback the page has no login. Anywhere else it has TLS and the users above.
-http: {listen: "127.0.0.1:8081"}
+# The page and the metrics are for the users above. Off loopback they always have TLS.
+http: {listen: "127.0.0.1:8081", login: true, plaintext: true}
 domains:
   # - {name: east, address: "collector.east.example.net:9340"}

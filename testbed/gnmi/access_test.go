@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc/codes"
 
 	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/pki"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
@@ -60,6 +62,28 @@ func TestRoles(t *testing.T) {
 	wantStatus(t, err, codes.PermissionDenied, "needs the role admin")
 	if response, err := admin.Set(patient(t), request); err != nil || response.GetResponse()[0].GetOp() != gpb.UpdateResult_UPDATE {
 		t.Errorf("got %v, %v", response, err)
+	}
+}
+
+func TestANodeIsNoUserWhateverItIsCalled(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withPort)
+	authority, err := pki.Load(filepath.Dir(r.cfg.TLS.CA))
+	if err != nil {
+		t.Fatal(err)
+	}
+	node, err := authority.Nodes().Issue("admin", nil, time.Hour)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := r.stock(t, node).Set(patient(t), parse(t, new(gpb.SetRequest), withdraw)); err == nil {
+		t.Error("the node wrote as the admin")
+	}
+
+	r.cfg.TLS = node
+	r.reload(t)
+	if _, err := r.admin(t).Fetch(patient(t), southbound.Query{}); err != nil {
+		t.Errorf("the admin cannot read the node: %v", err)
 	}
 }
 

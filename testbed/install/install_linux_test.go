@@ -2,6 +2,7 @@
 package install_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -42,6 +43,8 @@ func TestInstallGuide(t *testing.T) {
 	steps := guideSteps(t)
 
 	shell(t, os.Getenv(distVariable), `sudo() { "$@"; }; `+steps[0])
+	shell(t, os.Getenv(distVariable), `sudo() { "$@"; }; before=$(cat /etc/rackvane/viewer.password); `+steps[0]+`
+		test "$before" = "$(cat /etc/rackvane/viewer.password)"`)
 	checkContents(t)
 	checkUnits(t)
 
@@ -59,7 +62,7 @@ func TestInstallGuide(t *testing.T) {
 	gpu02.run(`lldpd -d -O /dev/null >../lldpd.log 2>&1 & echo $! >../lldpd.pid
 		until grep -qs 'should resume' ../lldpd.log; do kill -0 $!; sleep 0.05; done`)
 	for node, speaker := range map[*machine]string{gpu01: "speaks LLDP itself", gpu02: "goes through lldpd"} {
-		node.run(`mkdir pki; cp ../../collector/home/pki/{ca.pem,$(hostname).pem,$(hostname).key} pki`)
+		node.run(`mkdir pki; cp ../../collector/home/pki/{ca.pem,nodes/$(hostname).pem,nodes/$(hostname).key} pki`)
 		requireText(t, node.run(steps[2]), speaker, "held by the running agent", "0 broken, 0 warnings")
 	}
 	requireText(t, collector.run(steps[3]), "answers, as gpu01", "answers, as gpu02", "0 broken, 0 warnings")
@@ -67,6 +70,8 @@ func TestInstallGuide(t *testing.T) {
 		return checkMap(collector.run(steps[4]+"rackvane topology -o json >map.json"), collector)
 	})
 	requireText(t, collector.run("rackvane doctor -c client.yaml"), "client: 0 broken")
+	checkPageLogin(t, collector, collector.run(steps[4]))
+	checkNodesAreNoUsers(t, collector, steps[1])
 
 	const onlyNetRaw = "CapEff:\t0000000000002000"
 	requireText(t, gpu01.run(`p=/proc/$(cat ../rackvane-agent.pid); cat $p/status; stat -c owner=%U $p; readlink $p/exe`),
@@ -114,11 +119,36 @@ func checkMap(table string, collector *machine) error {
 	return fmt.Errorf("no cable between two compute nodes in\n%s", table)
 }
 
+// checkPageLogin requires that the last line which the guide's step prints opens
+// the page and the metrics, and that nothing else does.
+func checkPageLogin(t *testing.T, collector *machine, printed string) {
+	words := strings.Fields(printed)
+	for password, want := range map[string]string{words[len(words)-1]: "200 OK", "": "401 Unauthorized"} {
+		login := base64.StdEncoding.EncodeToString([]byte("viewer:" + password))
+		for _, path := range []string{"/", "/metrics"} {
+			requireText(t, collector.run(fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/8080
+				printf 'GET %s HTTP/1.0\r\nHost: localhost\r\nAuthorization: Basic %s\r\n\r\n' >&3; head -1 <&3`, path, login)), want)
+		}
+	}
+}
+
+// checkNodesAreNoUsers makes nodes as the guide does, under the names of users.
+func checkNodesAreNoUsers(t *testing.T, collector *machine, step string) {
+	command := regexp.MustCompile(`(?m)^(rackvane pki .*)gpu01=`).FindStringSubmatch(step)[1]
+	for _, name := range []string{"admin", "collector", "controller", "viewer"} {
+		collector.run(command + name + "=192.0.2.13")
+		asNode := fmt.Sprintf(" --cert pki/nodes/%s.pem --key pki/nodes/%[1]s.key", name)
+		for _, ask := range []string{"rackvane topology -c client.yaml", "rackvane neighbors -c client.yaml --server 192.0.2.11:9339"} {
+			collector.run(ask + "; ! " + ask + asNode)
+		}
+	}
+}
+
 func checkContents(t *testing.T) {
-	requireText(t, shell(t, "/", `rackvane version; stat -c '%n %U:%G %a' /etc/rackvane/agent.yaml /var/lib/rackvane/agent
+	requireText(t, shell(t, "/", `rackvane version; stat -c '%n %U:%G %a' /etc/rackvane/{agent.yaml,viewer.password} /var/lib/rackvane/agent
 		cd /usr/share; grep -hm1 -e DEFINITIONS -e '^module' -e __start_ snmp/mibs/RACKVANE-MIB.txt rackvane/yang/rackvane-compute.yang bash-completion/completions/rackvane
 		ls rackvane/systemd/pool.conf doc/rackvane/rackvane.yaml; dpkg --verify rackvane`),
-		"rackvane v", "agent.yaml root:rackvane 640", "/var/lib/rackvane/agent rackvane:rackvane 700",
+		"rackvane v", "agent.yaml root:rackvane 640", "viewer.password root:rackvane 640", "/var/lib/rackvane/agent rackvane:rackvane 700",
 		"RACKVANE-MIB DEFINITIONS", "module rackvane-compute", "__start_rackvane")
 }
 

@@ -52,6 +52,16 @@ func TestPrometheusDiscoversScrapesAndAlerts(t *testing.T) {
 	}
 }
 
+func TestPrometheusLogsInByPassword(t *testing.T) {
+	t.Parallel()
+	dir, address, s := t.TempDir(), freeAddress(), startSite(t)
+	jobs := printed(t, "prometheus", "--url", "https://"+s.collector.Addr("http"), "--ca", s.login.CA,
+		"--password-file", save(t, dir, "viewer.password", "example\n"))
+	settings := save(t, dir, "prometheus.yml", "global: {scrape_interval: 2s}\n"+jobs)
+	start(t, peer(t, "prometheus", "--config.file", settings, "--storage.tsdb.path", dir, "--web.listen-address", address))
+	awaitPage(t, "http://"+address+"/api/v1/label/__name__/values", "rackvane_role_info")
+}
+
 func TestSNMPExporterScrapesLiveValues(t *testing.T) {
 	t.Parallel()
 	const program = "prometheus-snmp-exporter"

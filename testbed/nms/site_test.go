@@ -55,7 +55,7 @@ func startSite(t *testing.T) *site {
 	serving := func() northbound.Config {
 		return northbound.Config{
 			StateDir: t.TempDir(), TLS: identity, Log: slog.New(slog.DiscardHandler),
-			Users: []northbound.User{{Name: "rackvane", Role: "admin"}, {Name: "nms", Role: "reader"}},
+			Users: []northbound.User{{Name: "rackvane", Role: "admin"}, {Name: "nms", Role: "reader"}, {Name: "viewer", Password: "example"}},
 			GNMI:  northbound.GNMIConfig{Listen: anyPort},
 			HTTP:  northbound.HTTPConfig{Listen: anyPort, Login: true},
 			SNMP:  northbound.SNMPConfig{Listen: anyPort, Community: community, Enterprise: 99999},

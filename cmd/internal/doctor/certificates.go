@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/rackvane/rackvane/internal/auth"
 )
 
 // expiryNotice is how long before its end a certificate earns a warning.
@@ -29,7 +31,11 @@ func (e *exam) checkCertificates(now time.Time) {
 		return
 	}
 	leaf := pair.Leaf
-	renew := fmt.Sprintf("make another with 'rackvane pki --renew %s=HOST,...', and reload", leaf.Subject.CommonName)
+	logsIn, flags := allows(leaf, x509.ExtKeyUsageClientAuth), "--renew"
+	if e.role == "agent" && !logsIn {
+		flags = "--node --renew"
+	}
+	renew := fmt.Sprintf("make another with 'rackvane pki %s %s=HOST,...', and reload", flags, leaf.Subject.CommonName)
 	e.checkDates(files.Cert, leaf, now, renew)
 	e.checkChain(readCertificates(files.Cert), authorities)
 
@@ -37,12 +43,21 @@ func (e *exam) checkCertificates(now time.Time) {
 	if serves && !allows(leaf, x509.ExtKeyUsageServerAuth) {
 		e.add("certificates", Broken, files.Cert+" is not for use by a server", renew)
 	}
-	if e.role != "agent" && !allows(leaf, x509.ExtKeyUsageClientAuth) {
-		e.add("certificates", Warning, files.Cert+" is not for use by a client, so servers will refuse it", renew)
+	if e.role != "agent" && !logsIn {
+		e.add("certificates", Warning, files.Cert+" is not for use by a client, so servers will refuse it", "use one that 'rackvane pki' made without --node")
+	}
+	if name := leaf.Subject.CommonName; e.role == "agent" && logsIn && e.isUserName(name) {
+		e.add("certificates", Warning, fmt.Sprintf("this node's key can log in wherever %q is a user", name),
+			"give the node a certificate from 'rackvane pki --node', and that user another name")
 	}
 	if serves {
 		e.checkNames(leaf, renew)
 	}
+}
+
+// isUserName knows this role's users, and the one that a collector may add for its controller.
+func (e *exam) isUserName(name string) bool {
+	return name == "controller" || slices.ContainsFunc(e.common.Users, func(u auth.User) bool { return u.Name == name })
 }
 
 // readCertificates returns those in a PEM file that parse.

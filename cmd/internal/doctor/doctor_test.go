@@ -119,6 +119,8 @@ func TestCertificates(t *testing.T) {
 	expect(t, look(identity, "192.0.2.1:1", -2*time.Hour), "certificates", Broken, "ca.pem is not valid before", "node.pem is not valid before")
 	expect(t, look(identity, "192.0.2.2:1", 0), "certificates", Warning, "expires", "names none of 192.0.2.2")
 
+	expect(t, look(issue("controller"), "", 0), "certificates", Warning, "expires", `can log in wherever "controller" is a user`)
+
 	identity.CA = stranger("other").CA
 	expect(t, look(identity, "", 0), "certificates", Warning, "expires", "does not vouch")
 	expect(t, look(identity, "", 0), "files", Warning)

@@ -109,7 +109,7 @@ func (e *exam) confine(cfg *northbound.Config) (cleanUp func()) {
 	cfg.StateDir, cfg.Log = state, quiet
 	// Off loopback, HTTP needs what it needs with a login.
 	if host, _, err := net.SplitHostPort(cfg.HTTP.Listen); err == nil && !isLoopback(host) {
-		cfg.HTTP.Login = true
+		cfg.HTTP.Login, cfg.HTTP.Plaintext = true, false
 	}
 	for _, address := range []*string{&cfg.GNMI.Listen, &cfg.SNMP.Listen, &cfg.NETCONF.Listen, &cfg.HTTP.Listen} {
 		toSparePort(address)

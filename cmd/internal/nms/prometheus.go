@@ -15,6 +15,9 @@ const job = "rackvane"
 // TLS names the files with which an NMS logs in, as that NMS sees them.
 type TLS struct{ CA, Cert, Key string }
 
+// A Password is a login that takes the certificate's place, unless File is empty.
+type Password struct{ User, File string }
+
 type promRule struct {
 	Alert       string
 	Expr        string
@@ -84,11 +87,16 @@ func (a alert) promQL() (expr string) {
 
 // Prometheus returns the jobs that scrape the collector or controller at server
 // and, unless agentPort is zero, each compute node that it lists.
-func Prometheus(server *url.URL, agentPort uint16, files TLS) ([]byte, error) {
+func Prometheus(server *url.URL, agentPort uint16, files TLS, password Password) ([]byte, error) {
 	login := object{"ca_file": files.CA, "cert_file": files.Cert, "key_file": files.Key}
 	toServer := func(settings object) object {
+		trust := login
+		if password.File != "" {
+			settings["basic_auth"] = object{"username": password.User, "password_file": password.File}
+			trust = object{"ca_file": files.CA}
+		}
 		if server.Scheme == "https" {
-			settings["tls_config"] = login
+			settings["tls_config"] = trust
 		}
 		return settings
 	}

@@ -28,6 +28,8 @@ var securityHeaders = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
+var errNoPassword = errors.New("log in with the name and password of one of the users in the server's settings")
+
 // A gate decides on a request from its headers.
 type gate struct {
 	Config
@@ -57,7 +59,7 @@ func (g *gate) guard(next http.Handler) http.Handler {
 		case !g.requests.Allow(r.RemoteAddr, who.user.Name):
 			tooMany(w, fmt.Sprintf("a user at one host may make %d requests a second; slow down", requestsPerSecond))
 		case g.TLS == nil && !namesLoopback(r.Host):
-			http.Error(w, "without a login, ask for localhost or a loopback address; or set http.login", http.StatusMisdirectedRequest)
+			http.Error(w, "without TLS, ask for localhost or a loopback address; or set http.login without http.plaintext", http.StatusMisdirectedRequest)
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
 			w.Header().Set("Allow", "GET, HEAD")
 			w.Header().Set("Connection", "close")
@@ -107,12 +109,14 @@ func withSocket(ctx context.Context, conn net.Conn) context.Context {
 func (g *gate) identify(r *http.Request) (who visitor) {
 	name, password, given := r.BasicAuth()
 	switch {
-	case g.TLS == nil:
+	case !g.Login:
 	case given:
 		who.user, who.refusal = g.guesses.Try(r.RemoteAddr, name, g.Keyring.ByPassword(name, password))
 		if who.refusal != nil {
 			g.warning.Do(func() { g.Log.Warn("http: refused a login", "from", r.RemoteAddr) })
 		}
+	case r.TLS == nil:
+		who.refusal = errNoPassword
 	default:
 		who.user, who.refusal = g.Keyring.ByCertificate(r.TLS).Identity()
 	}

@@ -23,8 +23,10 @@ type Config struct {
 	// Role is "agent", "collector" or "controller".
 	Role, Name string
 	Store      *mib.Store
-	// TLS is nil for plain HTTP without a login, which is for loopback alone.
+	// TLS is nil for plain HTTP, and Login false to let everyone in. Both are for
+	// loopback alone.
 	TLS     *tls.Config
+	Login   bool
 	Keyring *auth.Keyring
 	// MaxSeries is the most series that one table may bring to a scrape.
 	MaxSeries int

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"crypto/tls"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -61,7 +60,7 @@ func TestAReadersRequestsTakeNothingFromAnotherUser(t *testing.T) {
 		}
 		finish := make(chan struct{})
 		defer close(finish)
-		guarded := newGate(Config{Keyring: keyring, TLS: new(tls.Config)}).guard(atMost(1, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		guarded := newGate(Config{Keyring: keyring, Login: true}).guard(atMost(1, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 			if visitorOf(r).user.Name == "greedy" {
 				<-finish
 			}

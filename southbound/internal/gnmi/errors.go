@@ -82,7 +82,7 @@ func explainTransport(address string, err error) error {
 	case errors.As(err, &lookup):
 		line = fmt.Sprintf("cannot look up the host (%s); check the address", lookup.Err)
 	case errors.As(err, &operation) && operation.Op == "remote error":
-		line = fmt.Sprintf("it refused the handshake (%v); check that tls.cert (--cert) is valid and signed by its tls.ca", operation.Err)
+		line = fmt.Sprintf("it refused the handshake (%v); check that tls.cert (--cert) is valid, signed by its tls.ca, and not a node's", operation.Err)
 	case errors.As(err, &timeout) && timeout.Timeout():
 		line = "no answer; check the address, the process and any firewall"
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
