@@ -19,7 +19,8 @@ const (
 	mostEntries       = 1_000_000
 
 	// A restart is no news. Recording begins once every target has been tried, or
-	// after settleLimit; what has not come back by absenceGrace later has gone.
+	// after settleLimit; what has not come back by absenceGrace later has gone,
+	// unless the survey still waits for a target that may know it.
 	settleLimit  = 30 * time.Second
 	absenceGrace = time.Minute
 
@@ -94,7 +95,11 @@ func (r *Recorder) Run(ctx context.Context) error {
 				r.record(d)
 			}
 		case <-grace:
-			r.recordAbsences()
+			if survey := mib.Get(r.store.Snapshot(mib.Self), &yang.TopologySurvey{}); survey != nil && !survey.GetComplete() {
+				grace = time.After(absenceGrace)
+			} else {
+				r.recordAbsences()
+			}
 		case <-due:
 			due = nil
 			r.save()

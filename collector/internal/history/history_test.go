@@ -109,6 +109,22 @@ func TestARestartRecordsOnlyWhatChangedMeanwhile(t *testing.T) {
 	})
 }
 
+func TestWhatALateTargetKnowsIsNotLoggedAsRemoved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "history")
+		l := start(t, path, 1)
+		l.show(two)
+		l.stop()
+
+		l = start(t, path, 1)
+		l.show(nil, &yang.TopologySurvey{Complete: new(false)})
+		time.Sleep(3 * absenceGrace)
+		l.show(one, &yang.TopologySurvey{Complete: new(true)})
+		time.Sleep(absenceGrace)
+		l.expect("7 gpu2:eth0 -- leaf:2 removed was up !")
+	})
+}
+
 func TestAFailingDiskLosesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "later", "history")
