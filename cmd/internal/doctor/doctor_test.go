@@ -83,6 +83,18 @@ func TestEveryFaultInTheSettingsIsListed(t *testing.T) {
 	}
 }
 
+func TestATornStateFileIsFound(t *testing.T) {
+	t.Parallel()
+	cfg := silentAgent(t, fixture.Certificates(t)("gpu01"))
+	start(t, cfg)
+	expect(t, must(Agent(t.Context(), cfg, patient)), "state", Broken)
+
+	if err := os.WriteFile(filepath.Join(cfg.StateDir, "agent", "running.json"), make([]byte, 64), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, must(Agent(t.Context(), cfg, patient)), "state", Broken, "running.json is damaged")
+}
+
 func TestTheSearchForFaultsEnds(t *testing.T) {
 	t.Parallel()
 	type list struct{ Items []int }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +18,7 @@ import (
 // checkStateDir also learns whether the role runs, from who holds the folder's lock.
 func (e *exam) checkStateDir() {
 	dir := e.stateDir()
+	e.checkStateFiles(dir)
 	if e.running = lockHolder(dir); e.running != 0 {
 		e.pass("state", "the %s is running on %s, as process %d", e.role, dir, e.running)
 		return
@@ -37,6 +39,17 @@ func (e *exam) checkStateDir() {
 		return
 	}
 	e.pass("state", "%s can be written; no %s is running on it", dir, e.role)
+}
+
+// checkStateFiles finds JSON files that are torn, and so would stop the role's next start.
+func (e *exam) checkStateFiles(dir string) {
+	names, _ := fs.Glob(os.DirFS(dir), "*.json")
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if content, err := os.ReadFile(path); err == nil && !json.Valid(content) {
+			e.add("state", Broken, path+" is damaged, and the "+e.role+" cannot start on it", "restore it from a backup")
+		}
+	}
 }
 
 // checkFiles looks at who can read the secrets. Root reads them all, so it asks
