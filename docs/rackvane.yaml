@@ -94,6 +94,7 @@ pool:
       policy: ""                    # default: the collector's
       lease: 1h                     # default: no end
       repeat: true                  # queue again when the lease ends
+      replace-on-fault: true        # e.g.; a fault may wipe and replace memory or storage
   devices:                          # what this machine lends
     - name: acc0
       backend: simulated

@@ -82,7 +82,7 @@ var modules = link(
 		},
 	},
 	&Module{
-		Name: "rackvane-pool", Namespace: "urn:rackvane:pool", Revision: "2026-12-25",
+		Name: "rackvane-pool", Namespace: "urn:rackvane:pool", Revision: "2026-12-29",
 		Root: "pool", Arc: 3,
 		Tables: []*Table{
 			tablePoolLocal,
@@ -100,14 +100,15 @@ var modules = link(
 			tablePoolGrant,
 			tablePoolRegistration,
 			tablePoolAddress,
+			tablePoolWipe,
 			tablePoolGap,
 		},
 		Notifications: []*Notification{
 			{
 				Name: "entity-state-changed", Object: "rvEntityStateChanged", Arc: 1, Table: tablePoolEntity, When: Changed,
 				Description: "An entity was granted, taken back, quarantined or found faulty.",
-				Columns:     []*Column{tablePoolEntity.Columns[0], tablePoolEntity.Columns[2], tablePoolEntity.Columns[11], tablePoolEntity.Columns[12], tablePoolEntity.Columns[14], tablePoolEntity.Columns[15]},
-				Triggers:    []*Column{tablePoolEntity.Columns[11], tablePoolEntity.Columns[15]},
+				Columns:     []*Column{tablePoolEntity.Columns[0], tablePoolEntity.Columns[2], tablePoolEntity.Columns[11], tablePoolEntity.Columns[12], tablePoolEntity.Columns[14], tablePoolEntity.Columns[19]},
+				Triggers:    []*Column{tablePoolEntity.Columns[11], tablePoolEntity.Columns[19]},
 			},
 			{
 				Name: "demand-state-changed", Object: "rvDemandStateChanged", Arc: 2, Table: tablePoolDemand, When: Changed,
@@ -1942,6 +1943,34 @@ var tablePoolEntity = &Table{
 			Clear:       func(r Row) { r.(*PoolEntity).Request = nil },
 		},
 		{
+			Name: "identity", Object: "rvEntityIdentity", Arc: 16, Kind: String, MaxLength: 16,
+			Description: "On an agent, what the entity is, whatever it is called: a digest of a disk's serial number, a file's inode or a function's address.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Identity) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Identity = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolEntity).Identity = nil },
+		},
+		{
+			Name: "unique", Object: "rvEntityUnique", Arc: 17, Kind: Bool,
+			Description: "On an agent, true if that identity is the same on any machine.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).Unique) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Unique = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*PoolEntity).Unique = nil },
+		},
+		{
+			Name: "missing", Object: "rvEntityMissing", Arc: 18, Kind: Bool,
+			Description: "On an agent, true if no device lists it, or its hardware cannot be found. Its identity is then that of its latest grant.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).Missing) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Missing = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*PoolEntity).Missing = nil },
+		},
+		{
+			Name: "suspended", Object: "rvEntitySuspended", Arc: 19, Kind: Bool,
+			Description: "On an agent that restarted, true while an unfinished wipe waits for the manager's word.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).Suspended) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Suspended = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*PoolEntity).Suspended = nil },
+		},
+		{
 			Name: "state", Object: "rvEntityState", Arc: 20, Kind: Enum,
 			Enums:       []string{"free", "reserved", "active", "releasing", "quarantined", "unavailable", "unconfirmed"},
 			Description: "Where the entity stands.",
@@ -2020,6 +2049,13 @@ var tablePoolAttachment = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAttachment).Guid) },
 			Set:         func(r Row, v Value) { r.(*PoolAttachment).Guid = new(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAttachment).Guid = nil },
+		},
+		{
+			Name: "request", Object: "rvPoolAttachedRequest", Arc: 2, Kind: String, MaxLength: 64,
+			Description: "The request that it serves.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAttachment).Request) },
+			Set:         func(r Row, v Value) { r.(*PoolAttachment).Request = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolAttachment).Request = nil },
 		},
 		{
 			Name: "state", Object: "rvPoolAttachedState", Arc: 20, Kind: Enum,
@@ -2169,7 +2205,7 @@ var tablePoolDemand = &Table{
 		},
 		{
 			Name: "reason", Object: "rvDemandReason", Arc: 13, Kind: String, MaxLength: 1024,
-			Description: "What is short, while it waits.",
+			Description: "What is short, while it waits; otherwise why it holds more than it should.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDemand).Reason) },
 			Set:         func(r Row, v Value) { r.(*PoolDemand).Reason = new(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDemand).Reason = nil },
@@ -2392,6 +2428,13 @@ var tablePoolRequest = &Table{
 			Set:         func(r Row, v Value) { r.(*PoolRequest).Queue = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolRequest).Queue = nil },
 		},
+		{
+			Name: "replace-on-fault", Object: "rvRequestReplaceOnFault", Arc: 11, Kind: Bool,
+			Description: "True to have a memory or storage entity that fails taken back, wiped and replaced, as those of the other kinds always are.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolRequest).ReplaceOnFault) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).ReplaceOnFault = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*PoolRequest).ReplaceOnFault = nil },
+		},
 	},
 }
 
@@ -2417,7 +2460,7 @@ var tablePoolRelease = &Table{
 		},
 		{
 			Name: "force", Object: "rvReleaseForce", Arc: 3, Kind: Bool,
-			Description: "True to vouch that the host has stopped using the entity. It ends a quarantine.",
+			Description: "True to vouch that the host has stopped using the entity. It ends a quarantine. An entity that cannot be wiped now is wiped when it turns up again.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolRelease).Force) },
 			Set:         func(r Row, v Value) { r.(*PoolRelease).Force = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolRelease).Force = nil },
@@ -2440,7 +2483,7 @@ var tablePoolDrain = &Table{
 		},
 		{
 			Name: "evict", Object: "rvDrainEvict", Arc: 2, Kind: Bool,
-			Description: "True to reclaim and wipe its entities too, and meet their demands elsewhere.",
+			Description: "Setting it reclaims and wipes the entities that are granted at that moment, and meets their demands elsewhere. The manager clears it if it later finds another grant on the device.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolDrain).Evict) },
 			Set:         func(r Row, v Value) { r.(*PoolDrain).Evict = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolDrain).Evict = nil },
@@ -2450,7 +2493,7 @@ var tablePoolDrain = &Table{
 
 var tablePoolQuota = &Table{
 	Name: "quota", Object: "rvQuota", Arc: 12, Config: true,
-	Description: "Limits that outrank those in the collector's settings. Lowering one reclaims the host's newest entities.",
+	Description: "Limits that outrank those in the collector's settings. Lowering one reclaims the host's newest ai and network entities. Of memory and storage it only stops new grants.",
 	New:         func() Row { return new(PoolQuota) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolQuota)) },
 	Columns: []*Column{
@@ -2533,6 +2576,69 @@ var tablePoolGrant = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Request) },
 			Set:         func(r Row, v Value) { r.(*PoolGrant).Request = new(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).Request = nil },
+		},
+		{
+			Name: "former-guid", Object: "rvGrantFormerGuid", Arc: 8, Kind: String, MaxLength: 36,
+			Description: "In a release, the entity of an earlier grant that is to be revoked here. Without an identity, that grant's hardware has been replaced, and nothing is wiped.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).FormerGuid) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).FormerGuid = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolGrant).FormerGuid = nil },
+		},
+		{
+			Name: "former-generation", Object: "rvGrantFormerGeneration", Arc: 9, Kind: Uint64,
+			Description: "The generation of that grant.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolGrant).FormerGeneration) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).FormerGeneration = new(v.Number) },
+			Clear:       func(r Row) { r.(*PoolGrant).FormerGeneration = nil },
+		},
+		{
+			Name: "exported", Object: "rvGrantExported", Arc: 10, Kind: Bool,
+			Description: "On a collector, true once the device has admitted the host.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolGrant).Exported) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Exported = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*PoolGrant).Exported = nil },
+		},
+		{
+			Name: "identity", Object: "rvGrantIdentity", Arc: 30, Kind: String, MaxLength: 16,
+			Description: "The entity's identity. In an order, it says that a host has had this generation, so that a device which has lost its record of it takes the grant up again, or wipes the entity.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Identity) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Identity = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolGrant).Identity = nil },
+		},
+		{
+			Name: "unique", Object: "rvGrantUnique", Arc: 31, Kind: Bool,
+			Description: "True if that identity is the same on any machine.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolGrant).Unique) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Unique = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*PoolGrant).Unique = nil },
+		},
+		{
+			Name: "chassis-id", Object: "rvGrantChassisId", Arc: 32, Kind: String, MaxLength: 1024,
+			Description: "The chassis ID of the node that holds the device.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).ChassisId) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).ChassisId = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolGrant).ChassisId = nil },
+		},
+		{
+			Name: "node", Object: "rvGrantNode", Arc: 33, Kind: String, MaxLength: 1024,
+			Description: "That node's name.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Node) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Node = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolGrant).Node = nil },
+		},
+		{
+			Name: "device", Object: "rvGrantDevice", Arc: 34, Kind: String, MaxLength: 1024,
+			Description: "The device's name.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Device) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Device = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolGrant).Device = nil },
+		},
+		{
+			Name: "name", Object: "rvGrantName", Arc: 35, Kind: String, MaxLength: 1024,
+			Description: "The entity's name in its device.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Name) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Name = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolGrant).Name = nil },
 		},
 	},
 }
@@ -2628,6 +2734,85 @@ var tablePoolAddress = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAddress).Address) },
 			Set:         func(r Row, v Value) { r.(*PoolAddress).Address = new(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAddress).Address = nil },
+		},
+	},
+}
+
+var tablePoolWipe = &Table{
+	Name: "wipe", Object: "rvPoolWipe", Arc: 16,
+	Description: "Grants that were released by force while their hardware was missing. It is wiped when it turns up again, under whatever name.",
+	New:         func() Row { return new(PoolWipe) },
+	Clone:       func(r Row) Row { return new(*r.(*PoolWipe)) },
+	Columns: []*Column{
+		{
+			Name: "key", Object: "rvPoolWipeKey", Arc: 1, Kind: String, MaxLength: 16, Key: true,
+			Description: "Stands for the entity and the generation.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Key) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Key = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolWipe).Key = nil },
+		},
+		{
+			Name: "entity", Object: "rvPoolWipeEntity", Arc: 2, Kind: String, MaxLength: 36,
+			Description: "The GUID under which it was granted.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Entity) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Entity = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolWipe).Entity = nil },
+		},
+		{
+			Name: "generation", Object: "rvPoolWipeGeneration", Arc: 3, Kind: Uint64,
+			Description: "The generation of that grant.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolWipe).Generation) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Generation = new(v.Number) },
+			Clear:       func(r Row) { r.(*PoolWipe).Generation = nil },
+		},
+		{
+			Name: "host", Object: "rvPoolWipeHost", Arc: 4, Kind: String, MaxLength: 36,
+			Description: "The host that held it.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Host) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Host = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolWipe).Host = nil },
+		},
+		{
+			Name: "identity", Object: "rvPoolWipeIdentity", Arc: 30, Kind: String, MaxLength: 16,
+			Description: "The entity's identity. In an order, it says that a host has had this generation, so that a device which has lost its record of it takes the grant up again, or wipes the entity.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Identity) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Identity = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolWipe).Identity = nil },
+		},
+		{
+			Name: "unique", Object: "rvPoolWipeUnique", Arc: 31, Kind: Bool,
+			Description: "True if that identity is the same on any machine.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolWipe).Unique) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Unique = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*PoolWipe).Unique = nil },
+		},
+		{
+			Name: "chassis-id", Object: "rvPoolWipeChassisId", Arc: 32, Kind: String, MaxLength: 1024,
+			Description: "The chassis ID of the node that holds the device.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).ChassisId) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).ChassisId = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolWipe).ChassisId = nil },
+		},
+		{
+			Name: "node", Object: "rvPoolWipeNode", Arc: 33, Kind: String, MaxLength: 1024,
+			Description: "That node's name.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Node) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Node = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolWipe).Node = nil },
+		},
+		{
+			Name: "device", Object: "rvPoolWipeDevice", Arc: 34, Kind: String, MaxLength: 1024,
+			Description: "The device's name.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Device) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Device = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolWipe).Device = nil },
+		},
+		{
+			Name: "name", Object: "rvPoolWipeName", Arc: 35, Kind: String, MaxLength: 1024,
+			Description: "The entity's name in its device.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Name) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Name = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolWipe).Name = nil },
 		},
 	},
 }

@@ -133,8 +133,8 @@ type PoolRelease = model.RackvanePool_Pool_Release
 type PoolDrain = model.RackvanePool_Pool_Drain
 
 // PoolQuota is a row of /pool/quota. Limits that outrank those in the
-// collector's settings. Lowering one reclaims the host's newest
-// entities.
+// collector's settings. Lowering one reclaims the host's newest ai and
+// network entities. Of memory and storage it only stops new grants.
 type PoolQuota = model.RackvanePool_Pool_Quota
 
 // PoolGrant is a row of /pool/grant. The manager's orders to a device.
@@ -148,6 +148,11 @@ type PoolRegistration = model.RackvanePool_Pool_Registration
 // PoolAddress is a row of /pool/address. The addresses that the
 // manager has given to ports.
 type PoolAddress = model.RackvanePool_Pool_Address
+
+// PoolWipe is a row of /pool/wipe. Grants that were released by force
+// while their hardware was missing. It is wiped when it turns up
+// again, under whatever name.
+type PoolWipe = model.RackvanePool_Pool_Wipe
 
 // PoolGap is a row of /pool/gap. On a controller, each domain whose
 // pool is not whole and current.
@@ -315,9 +320,9 @@ const (
 	EntityStateReserved    = model.RackvanePool_EntityState_reserved    // Being granted and registered.
 	EntityStateActive      = model.RackvanePool_EntityState_active      // In its host's hands.
 	EntityStateReleasing   = model.RackvanePool_EntityState_releasing   // Being deregistered, revoked and wiped.
-	EntityStateQuarantined = model.RackvanePool_EntityState_quarantined // Its host is unreachable, and the device cannot cut that host off.
+	EntityStateQuarantined = model.RackvanePool_EntityState_quarantined // A host may still hold it, or its data may still be on it.
 	EntityStateUnavailable = model.RackvanePool_EntityState_unavailable // Held by nobody, but failed, drained or out of reach.
-	EntityStateUnconfirmed = model.RackvanePool_EntityState_unconfirmed // On a host that restarted: waiting for the manager's word.
+	EntityStateUnconfirmed = model.RackvanePool_EntityState_unconfirmed // On an agent that restarted: waiting for the manager's word.
 )
 
 // GapKind is the enumeration gap-kind; zero is an absent leaf. How a
@@ -536,6 +541,8 @@ func TableOf(row Row) *Table {
 		return tablePoolRegistration
 	case *PoolAddress:
 		return tablePoolAddress
+	case *PoolWipe:
+		return tablePoolWipe
 	case *PoolGap:
 		return tablePoolGap
 	case *TopologyTotals:

@@ -32,6 +32,7 @@ func poolAllocateCommand() *cobra.Command {
 	flags.DurationVar(&need.Lease, "lease", 0, "take the entities back after this long")
 	flags.BoolVar(&need.Repeat, "repeat", false, "queue again after each lease")
 	flags.BoolVar(&need.Queue, "queue", false, "wait in line if the request cannot be met now")
+	flags.BoolVar(&need.ReplaceOnFault, "replace-on-fault", false, "let a fault wipe and replace a memory or storage entity, as for scratch space")
 	c := addPoolChanger(cmd, "host", "kind")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !flags.Changed("id") {

@@ -6,7 +6,11 @@
 // what it says of a generation that has ended stays true for ever.
 package grant
 
-import "github.com/rackvane/rackvane/internal/text"
+import (
+	"cmp"
+
+	"github.com/rackvane/rackvane/internal/text"
+)
 
 // A Side is an agent's part in a grant.
 type Side uint8
@@ -35,15 +39,38 @@ type Order struct {
 	EntityID uint32 `json:"entity-id,omitempty"`
 	Request  string `json:"request,omitempty"`
 	Handle   string `json:"handle,omitempty"` // For a host.
+
+	// Identity is for a device. It says that a host has had this generation, on
+	// the hardware of that identity, even if the device has no record of it.
+	Identity string `json:"identity,omitempty"`
+	// Former makes a release revoke an earlier grant in place of this one: one
+	// made on the same hardware under another GUID. Without an Identity that
+	// hardware has been replaced, and nothing is wiped.
+	Former Ref `json:"former,omitzero"`
+
 	// Place is filled in by a device's agent, which must find the hardware
 	// again even if it is no longer enumerated.
 	Place Place `json:"place,omitzero"`
 }
 
-// A Place names an entity as its agent's settings and back end do.
+// A Ref names one grant of an entity.
+type Ref struct {
+	Entity     string `json:"entity"`
+	Generation uint64 `json:"generation"`
+}
+
+// Subject returns the grant that the order has the hardware begin or end.
+func (o Order) Subject() Ref {
+	return cmp.Or(o.Former, Ref{Entity: o.Entity, Generation: o.Generation})
+}
+
+// A Place is an entity as its agent's settings and back end described it.
 type Place struct {
-	Device string `json:"device"`
-	Name   string `json:"name"`
+	Device   string `json:"device"`
+	Name     string `json:"name"`
+	Kind     string `json:"kind,omitempty"`
+	Identity string `json:"identity,omitempty"`
+	Unique   bool   `json:"unique,omitempty"`
 }
 
 // A Token is a permission token. It does not print.
@@ -67,9 +94,13 @@ const (
 	Clear       Phase = iota // Nothing is held, and Generation has ended.
 	Applying                 // The order is stored, and the hardware is being told.
 	Held                     // The hardware has done it.
-	Unconfirmed              // A host restarted, and waits to be told again.
+	Unconfirmed              // The agent restarted, and waits to be told again.
 	Clearing                 // The release is stored, and the hardware is being told.
+	Suspended                // A device restarted while Clearing, and waits to be told again.
 )
+
+// Live reports whether a side in this phase has a grant that it has not been told to end.
+func (p Phase) Live() bool { return p == Applying || p == Held || p == Unconfirmed }
 
 // A Status is what one side says of one entity. The zero value is that of an
 // entity never granted.
@@ -92,5 +123,10 @@ func (s Status) Ended(generation uint64) bool {
 
 // Ending reports whether this side has been told to end a generation.
 func (s Status) Ending(generation uint64) bool {
-	return s.Ended(generation) || (s.Generation == generation && s.Phase == Clearing)
+	return s.Generation > generation || (s.Generation == generation && !s.Phase.Live())
+}
+
+// AwaitsRelease reports whether this side needs an order to end a generation.
+func (s Status) AwaitsRelease(generation uint64) bool {
+	return !s.Ending(generation) || (s.Generation == generation && s.Phase == Suspended)
 }

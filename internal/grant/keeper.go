@@ -34,12 +34,17 @@ type slot struct {
 	err         string
 }
 
-// NewKeeper resumes from what the disk holds. A device applies its grants again
-// at once; a host waits until the manager repeats each registration.
+// NewKeeper resumes from what the disk holds. That may be an old copy, whose
+// grants have since gone to others, so nothing is attached, exported or wiped
+// until the manager repeats its order. Only a host's release goes on by itself.
 func NewKeeper(disk Disk, epoch uint64, records []Record) *Keeper {
+	if epoch >= counterLimit {
+		epoch = 0
+	}
+
 	k := &Keeper{disk: disk, epoch: epoch, slots: make(map[Key]slot, len(records))}
 	for _, r := range records {
-		k.slots[r.Key] = slot{Record: r, unconfirmed: r.Side == Host && !r.Release}
+		k.slots[r.Key] = slot{Record: r, unconfirmed: r.Side == Device || !r.Release}
 	}
 	return k
 }
@@ -55,9 +60,13 @@ func (k *Keeper) Record(key Key) (Record, bool) {
 
 // Accept stores orders, each for another key, or refuses them all.
 func (k *Keeper) Accept(epoch uint64, orders ...Order) error {
-	if epoch == 0 || epoch < k.epoch {
+	switch {
+	case epoch == 0 || epoch < k.epoch:
 		return mib.Refuse(mib.ErrFenced, "only the pool's manager writes here, with an election ID of at least %d", max(k.epoch, 1))
+	case epoch >= counterLimit:
+		return mib.Refuse(mib.ErrInvalid, "the election ID %d would leave none for later managers; give one below 2^63", epoch)
 	}
+
 	records := make([]Record, len(orders))
 	for i, o := range orders {
 		var err error
@@ -65,13 +74,15 @@ func (k *Keeper) Accept(epoch uint64, orders ...Order) error {
 			return err
 		}
 	}
+
 	if epoch > k.epoch {
 		if err := k.disk.SaveEpoch(epoch); err != nil {
 			return err
 		}
 		k.epoch = epoch
 	}
-	for _, r := range records {
+
+	for i, r := range records {
 		s := k.slots[r.Key]
 		if r != s.Record {
 			if err := k.disk.SaveRecord(r); err != nil {
@@ -79,7 +90,9 @@ func (k *Keeper) Accept(epoch uint64, orders ...Order) error {
 			}
 			s = slot{Record: r, busy: s.busy}
 		}
-		s.unconfirmed = false
+		if orders[i].Generation == r.Generation { // A late release confirms nothing.
+			s.unconfirmed = false
+		}
 		k.slots[r.Key] = s
 	}
 	return nil
@@ -87,27 +100,58 @@ func (k *Keeper) Accept(epoch uint64, orders ...Order) error {
 
 // next returns the record as an order leaves it.
 func (k *Keeper) next(o Order) (Record, error) {
+	if o.Generation == 0 || o.Generation >= counterLimit || (!o.Release && o.Token == "") {
+		return Record{}, mib.Refuse(mib.ErrInvalid, "the order for entity %s needs a token, and a generation above 0 and below 2^63", o.Entity)
+	}
+	if o.Release {
+		o.Token = ""
+	}
+
 	s, known := k.slots[o.Key]
+	late := o.Generation < s.Generation || (o.Generation == s.Generation && s.Cleared)
 	switch {
-	case o.Generation == 0 || (!o.Release && o.Token == ""):
-		return Record{}, mib.Refuse(mib.ErrInvalid, "the order for entity %s needs a generation above 0 and a token", o.Entity)
-	case o.Generation < s.Generation || (o.Generation == s.Generation && s.Release):
-		if o.Release {
-			return s.Record, nil
-		}
+	case late && o.Release:
+		return s.Record, nil
+	case late || (o.Generation == s.Generation && s.Release && !o.Release):
 		return Record{}, mib.Refuse(mib.ErrConflict, "generation %d of entity %s has ended", o.Generation, o.Entity)
-	case !known || s.Cleared:
-		if o.Release {
-			o.Token = ""
-		}
-		return Record{Order: o, Cleared: o.Release}, nil
+	case !known || s.Cleared || o.supersedes(s.Order):
+		// A release has work to do only if the grant came here, and was forgotten.
+		forgotten := o.Identity != "" || o.Handle != "" || o.Former != Ref{}
+		return Record{Order: o, Cleared: o.Release && !forgotten}, nil
 	case o.Generation > s.Generation || o.Host != s.Host:
 		return Record{}, mib.Refuse(mib.ErrConflict, "entity %s is held by generation %d of host %s", o.Entity, s.Generation, s.Host)
-	case o.Release:
-		s.Release, s.Token = true, ""
-		return s.Record, nil
 	}
-	return Record{Order: o}, nil // A repeat, or a manager that adopts the grant with a new token.
+
+	// The order is for the stored grant, which stays on the hardware that it was made on.
+	if s.Place.Identity != "" {
+		o.Place = s.Place
+	}
+	if !o.Release {
+		return Record{Order: o}, nil // A repeat, or a manager that adopts the grant with a new token.
+	}
+	s.Release, s.Token = true, ""
+	if o.Identity != "" || o.Former != (Ref{}) {
+		s.Identity, s.Former = o.Identity, o.Former
+	}
+	return s.Record, nil
+}
+
+// supersedes reports whether o shows that a stored order is out of date. A later
+// generation that a host has had proves that the stored one had ended.
+func (o Order) supersedes(stored Order) bool {
+	switch {
+	case o.Generation <= stored.Generation:
+		return false
+	case o.Former != Ref{}:
+		return o.Former.covers(stored)
+	}
+	return o.Identity != ""
+}
+
+// covers reports whether revoking r leaves nothing for a stored order to do.
+func (r Ref) covers(stored Order) bool {
+	subject := stored.Subject()
+	return subject.Entity == r.Entity && subject.Generation <= r.Generation
 }
 
 // Begin returns the order that the hardware must carry out for a key, if there
@@ -138,18 +182,34 @@ func (k *Keeper) Recheck(side Side) (keys []Key) {
 func (k *Keeper) Finish(o Order, result string, failure error) error {
 	s := k.slots[o.Key]
 	s.busy = false
-	if s.Order == o { // Otherwise a later order has come, and starts afresh.
-		if failure == nil && o.Release {
-			failure = k.disk.SaveRecord(Record{Order: o, Cleared: true})
-		}
-		if failure != nil {
-			s.err, s.recheck = failure.Error(), true
-		} else {
-			s.Cleared, s.applied, s.result, s.err = o.Release, !o.Release, result, ""
-		}
+	if s.Order != o { // A later order has come, and starts afresh.
+		k.slots[o.Key] = s
+		return failure
+	}
+
+	if failure == nil && o.Release {
+		failure = k.clear(o)
+	}
+	if failure != nil {
+		s.err, s.recheck = failure.Error(), true
+	} else {
+		s.Cleared, s.applied, s.result, s.err = o.Release, !o.Release, result, ""
 	}
 	k.slots[o.Key] = s
 	return failure
+}
+
+// clear stores that a release is done, and with it the former grant that it has wiped.
+func (k *Keeper) clear(o Order) error {
+	key := Key{Side: Device, Entity: o.Former.Entity}
+	if former, known := k.slots[key]; known && key != o.Key && o.Identity != "" && o.Former.covers(former.Order) {
+		former.Release, former.Cleared, former.Token = true, true, ""
+		if err := k.disk.SaveRecord(former.Record); err != nil {
+			return err
+		}
+		k.slots[key] = former
+	}
+	return k.disk.SaveRecord(Record{Order: o, Cleared: true})
 }
 
 // Status returns what to tell the manager of a key.
@@ -165,7 +225,10 @@ func (k *Keeper) Status(key Key) Status {
 	if key.Side == Host {
 		status.Handle, status.LocalDevice = s.Handle, s.result
 	}
+
 	switch {
+	case s.Release && s.unconfirmed:
+		status.Phase = Suspended
 	case s.Release:
 		status.Phase = Clearing
 	case s.unconfirmed:

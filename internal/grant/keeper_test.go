@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -52,16 +53,19 @@ func TestWhichOrdersAreTaken(t *testing.T) {
 		order  Order
 		want   error
 	}{
-		"an exact repeat":                        {[]Order{hold(1, "a")}, 5, hold(1, "a"), nil},
-		"a higher generation on a free entity":   {[]Order{hold(1, "a"), release(1, "a")}, 5, hold(2, "b"), nil},
-		"a late release":                         {[]Order{hold(2, "b")}, 5, release(1, "a"), nil},
-		"a higher generation on a held entity":   {[]Order{hold(1, "a")}, 5, hold(2, "b"), mib.ErrConflict},
-		"the same generation for another host":   {[]Order{hold(1, "a")}, 5, hold(1, "b"), mib.ErrConflict},
-		"the release of another host's grant":    {[]Order{hold(1, "a")}, 5, release(1, "b"), mib.ErrConflict},
-		"a grant that its release has overtaken": {[]Order{release(3, "a")}, 5, hold(3, "a"), mib.ErrConflict},
-		"an earlier manager":                     {[]Order{hold(1, "a")}, 4, release(1, "a"), mib.ErrFenced},
-		"a writer with no epoch":                 {nil, 0, hold(1, "a"), mib.ErrFenced},
-		"generation zero":                        {nil, 5, hold(0, "a"), mib.ErrInvalid},
+		"an exact repeat":                              {[]Order{hold(1, "a")}, 5, hold(1, "a"), nil},
+		"a higher generation on a free entity":         {[]Order{hold(1, "a"), release(1, "a")}, 5, hold(2, "b"), nil},
+		"a late release":                               {[]Order{hold(2, "b")}, 5, release(1, "a"), nil},
+		"a higher generation on a held entity":         {[]Order{hold(1, "a")}, 5, hold(2, "b"), mib.ErrConflict},
+		"the same generation for another host":         {[]Order{hold(1, "a")}, 5, hold(1, "b"), mib.ErrConflict},
+		"the release of another host's grant":          {[]Order{hold(1, "a")}, 5, release(1, "b"), mib.ErrConflict},
+		"a grant that its release has overtaken":       {[]Order{release(3, "a")}, 5, hold(3, "a"), mib.ErrConflict},
+		"an earlier manager":                           {[]Order{hold(1, "a")}, 4, release(1, "a"), mib.ErrFenced},
+		"a writer with no epoch":                       {nil, 0, hold(1, "a"), mib.ErrFenced},
+		"an epoch that leaves no room":                 {nil, math.MaxUint64, hold(1, "a"), mib.ErrInvalid},
+		"a later generation that a host has had":       {[]Order{hold(1, "a")}, 5, Order{Key: key, Generation: 2, Host: "b", Token: "token", Identity: "disk"}, nil},
+		"the wipe of a former grant, on a held entity": {[]Order{hold(1, "a")}, 5, Order{Key: key, Generation: 2, Release: true, Identity: "disk", Former: Ref{Entity: "old", Generation: 1}}, mib.ErrConflict},
+		"generation zero":                              {nil, 5, hold(0, "a"), mib.ErrInvalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			disk := &memoryDisk{records: map[Key]Record{}}
@@ -97,19 +101,32 @@ func TestNothingIsDoneThatWasNotStored(t *testing.T) {
 	}
 }
 
-func TestARestartedHostWaitsForTheManager(t *testing.T) {
-	o := hold(1, "a")
-	o.Side = Host
-	k := (&memoryDisk{records: map[Key]Record{o.Key: {Order: o}}}).restart()
-	k.Recheck(Host)
-	if _, ok := k.Begin(o.Key); ok || k.Status(o.Key).Phase != Unconfirmed {
-		t.Fatal("it registers again unasked")
+func TestARestartedAgentWaitsForTheManager(t *testing.T) {
+	registration := hold(2, "a")
+	registration.Side = Host
+	for o, phase := range map[Order]Phase{registration: Unconfirmed, hold(2, "a"): Unconfirmed, release(2, "a"): Suspended} {
+		k := (&memoryDisk{records: map[Key]Record{o.Key: {Order: o}}}).restart()
+		k.Recheck(o.Side)
+		if err := k.Accept(1, Order{Key: o.Key, Generation: 1, Release: true}); err != nil {
+			t.Fatal(err)
+		}
+		if _, ok := k.Begin(o.Key); ok || k.Status(o.Key).Phase != phase {
+			t.Fatalf("it carries out %+v unasked", o)
+		}
+
+		if err := k.Accept(1, o); err != nil {
+			t.Fatal(err)
+		}
+		if begun, _ := k.Begin(o.Key); begun != o {
+			t.Errorf("once confirmed it begins %+v", begun)
+		}
 	}
-	if err := k.Accept(1, o); err != nil {
-		t.Fatal(err)
-	}
-	if begun, _ := k.Begin(o.Key); begun != o {
-		t.Errorf("once confirmed it begins %+v", begun)
+}
+
+func TestAnEpochThatLeavesNoRoomIsForgotten(t *testing.T) {
+	k := (&memoryDisk{epoch: math.MaxUint64, records: map[Key]Record{}}).restart()
+	if err := k.Accept(NextEpoch(math.MaxUint64), hold(1, "a")); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -27,6 +27,15 @@ type Need struct {
 	Lease   time.Duration   `json:"lease,omitempty"`
 	Repeat  bool            `json:"repeat,omitempty"`
 	Queue   bool            `json:"queue,omitempty"`
+
+	// ReplaceOnFault is the holder's word that a fault may cost it its data.
+	ReplaceOnFault bool `json:"replace-on-fault,omitempty"`
+}
+
+// HoldsData reports whether taking an entity back destroys what its holder has
+// stored. A kind that is not known may.
+func HoldsData(kind yang.PoolKind) bool {
+	return kind != yang.PoolKindAi && kind != yang.PoolKindNetwork
 }
 
 // Check refuses a need that no pool could take.

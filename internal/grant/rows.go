@@ -21,6 +21,7 @@ func (o Order) Row() yang.Row {
 		return &yang.PoolGrant{
 			Guid: &o.Entity, Generation: &o.Generation, Host: &o.Host, Released: &o.Release,
 			Token: Leaf(string(o.Token)), EntityId: Leaf(o.EntityID), Request: Leaf(o.Request),
+			Identity: Leaf(o.Identity), FormerGuid: Leaf(o.Former.Entity), FormerGeneration: Leaf(o.Former.Generation),
 		}
 	}
 	return &yang.PoolRegistration{
@@ -43,11 +44,15 @@ type OrderRow interface {
 // OrderOf is the inverse of Order.Row.
 func OrderOf(row OrderRow) Order {
 	o := Order{
-		Key: Key{Device, row.GetGuid()}, Generation: row.GetGeneration(), Host: row.GetHost(), Release: row.GetReleased(),
+		Key: Key{Side: Device, Entity: row.GetGuid()}, Generation: row.GetGeneration(), Host: row.GetHost(), Release: row.GetReleased(),
 		Token: Token(row.GetToken()), EntityID: row.GetEntityId(), Request: row.GetRequest(),
 	}
-	if registration, ok := row.(*yang.PoolRegistration); ok {
-		o.Side, o.Handle = Host, registration.GetHandle()
+	switch row := row.(type) {
+	case *yang.PoolRegistration:
+		o.Side, o.Handle = Host, row.GetHandle()
+	case *yang.PoolGrant:
+		o.Identity = row.GetIdentity()
+		o.Former = Ref{Entity: row.GetFormerGuid(), Generation: row.GetFormerGeneration()}
 	}
 	return o
 }
@@ -58,6 +63,7 @@ var states = [...]yang.EntityState{
 	Held:        yang.EntityStateActive,
 	Unconfirmed: yang.EntityStateUnconfirmed,
 	Clearing:    yang.EntityStateReleasing,
+	Suspended:   yang.EntityStateReleasing,
 }
 
 // phaseOf takes a state that it does not know for one that frees nothing.
@@ -75,7 +81,7 @@ func (s Status) Entity(guid string) *yang.PoolEntity {
 	return &yang.PoolEntity{
 		Guid: &guid, State: states[s.Phase], Generation: &s.Generation, EntityId: Leaf(s.EntityID),
 		TokenDigest: Leaf(s.TokenDigest), Handle: Leaf(s.Handle), Reason: Leaf(s.Err),
-		HostGuid: Leaf(s.Host), Request: Leaf(s.Request),
+		HostGuid: Leaf(s.Host), Request: Leaf(s.Request), Suspended: Leaf(s.Phase == Suspended),
 	}
 }
 
@@ -84,6 +90,7 @@ func (s Status) Attachment(guid string) *yang.PoolAttachment {
 	return &yang.PoolAttachment{
 		Guid: &guid, State: states[s.Phase], Generation: &s.Generation, EntityId: Leaf(s.EntityID),
 		TokenDigest: Leaf(s.TokenDigest), Handle: Leaf(s.Handle), Reason: Leaf(s.Err), LocalDevice: Leaf(s.LocalDevice),
+		Request: Leaf(s.Request),
 	}
 }
 
@@ -96,6 +103,7 @@ type StatusRow interface {
 	GetHandle() string
 	GetLocalDevice() string
 	GetReason() string
+	GetRequest() string
 }
 
 // StatusOf is the inverse of Status.Entity and Status.Attachment.
@@ -103,9 +111,13 @@ func StatusOf(row StatusRow) Status {
 	s := Status{
 		Phase: phaseOf(row.GetState()), Generation: row.GetGeneration(), EntityID: row.GetEntityId(),
 		TokenDigest: row.GetTokenDigest(), Handle: row.GetHandle(), LocalDevice: row.GetLocalDevice(), Err: row.GetReason(),
+		Request: row.GetRequest(),
 	}
 	if entity, ok := row.(*yang.PoolEntity); ok {
-		s.Host, s.Request = entity.GetHostGuid(), entity.GetRequest()
+		s.Host = entity.GetHostGuid()
+		if entity.GetSuspended() {
+			s.Phase = Suspended
+		}
 	}
 	return s
 }
@@ -115,6 +127,7 @@ func (n Need) Row(host string) *yang.PoolRequest {
 	return &yang.PoolRequest{
 		Id: &n.ID, Host: &host, Kind: n.Kind, Count: new(uint32(n.Count)), MinSize: Leaf(n.MinSize), Model: Leaf(n.Model),
 		Policy: n.Policy, Lease: Leaf(uint32(n.Lease / time.Second)), Repeat: Leaf(n.Repeat), Queue: Leaf(n.Queue),
+		ReplaceOnFault: Leaf(n.ReplaceOnFault),
 	}
 }
 
@@ -123,5 +136,6 @@ func NeedOf(row *yang.PoolRequest) Need {
 	return Need{
 		ID: row.GetId(), Kind: row.GetKind(), Count: int(row.GetCount()), MinSize: row.GetMinSize(), Model: row.GetModel(),
 		Policy: row.GetPolicy(), Lease: time.Duration(row.GetLease()) * time.Second, Repeat: row.GetRepeat(), Queue: row.GetQueue(),
+		ReplaceOnFault: row.GetReplaceOnFault(),
 	}
 }

@@ -18,8 +18,9 @@ type envelope struct {
 	Data    json.RawMessage `json:"data"`
 }
 
-// Load reads a file of the given format version into value, and reports whether
-// it exists. A damaged file, or one of another version, is an error.
+// Load reads a file into value, and reports whether it exists. The file may be
+// of an earlier format version, so a later one may only add fields. A damaged
+// file, or one of a later version, is an error.
 func Load(path string, version int, value any) (found bool, err error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -32,7 +33,7 @@ func Load(path string, version int, value any) (found bool, err error) {
 	if err == nil && stored.Version > version {
 		return true, fmt.Errorf("%s has format version %d, and this release reads %d; run the release that wrote it", path, stored.Version, version)
 	}
-	if err == nil && stored.Version != version {
+	if err == nil && stored.Version < 1 {
 		err = fmt.Errorf("format version %d is unknown", stored.Version)
 	}
 	if err == nil {

@@ -108,7 +108,7 @@ gnmi: {listen: %q}
 }
 
 type entity struct {
-	GUID, Device, State, Reason string
+	GUID, Device, Name, State, Reason string
 
 	LocalDevice string `json:"local-device"`
 }

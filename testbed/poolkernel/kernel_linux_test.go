@@ -33,7 +33,7 @@ var (
 
 func TestOnAStockKernel(t *testing.T) {
 	t.Parallel()
-	if !guest.Enter(t, guest.Options{SRIOV: true, Commands: []string{"./cmd/rackvane"}, Tests: []string{"./agent/internal/pool/backend"}}) {
+	if !guest.Enter(t, guest.Options{SRIOV: true, Commands: []string{"./cmd/rackvane"}, Tests: []string{"./agent/internal/pool/backend"}, Files: unitFiles}) {
 		return
 	}
 	t.Run("back ends", func(t *testing.T) {
@@ -42,11 +42,14 @@ func TestOnAStockKernel(t *testing.T) {
 		}
 	})
 
+	t.Run("a passing fault", testAPassingFault)
+	t.Run("disks in use", testDisksInUse)
+
 	guest.Run(t, "modprobe", "-a", "nvme", "veth", "bridge")
 	guest.Run(t, "ip", "link", "add", "pool0", "type", "bridge")
 	d := newDomain(t, "rackvane")
 	must(t, os.WriteFile(filepath.Join(d.dir, "disk"), zeros, 0o600))
-	box := d.agent(here, "box", "127.0.0.1:9339", fmt.Sprintf(`ports: [pool0], devices: [
+	box := d.agent(packaged(t), "box", "127.0.0.1:9339", fmt.Sprintf(`ports: [pool0], devices: [
   {name: ram0, backend: nvme-tcp, kind: memory, entities: 1, size: 1MiB},
   {name: ssd0, backend: nvme-tcp, kind: storage, paths: [%s/disk]},
   {name: acc0, backend: sriov, kind: ai, entities: 2, pci: "0000:01:00.0", driver: vfio-pci}]`, d.dir))
@@ -201,7 +204,7 @@ func storedOrder(t *testing.T, host process, e entity) grant.Order {
 	files, _ := filepath.Glob(filepath.Join(host.stateDir, "agent/pool/grants/*.json"))
 	for _, file := range files {
 		var order grant.Order
-		if _, err := statefile.Load(file, 1, &order); err == nil && order.Entity == e.GUID {
+		if _, err := statefile.Load(file, 2, &order); err == nil && order.Entity == e.GUID {
 			return order
 		}
 	}

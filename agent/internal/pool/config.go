@@ -33,7 +33,8 @@ type Config struct {
 	Ports []string `mapstructure:"ports"`
 }
 
-// A Demand stands for as long as it is in the settings, and waits until it can be met.
+// A Demand waits until it can be met. What it holds of memory or storage stays
+// with the host until it is released, even if the demand leaves the settings.
 type Demand struct {
 	ID      string        `mapstructure:"id"`
 	Kind    string        `mapstructure:"kind"`
@@ -43,6 +44,9 @@ type Demand struct {
 	Policy  string        `mapstructure:"policy"`
 	Lease   time.Duration `mapstructure:"lease"`
 	Repeat  bool          `mapstructure:"repeat"`
+
+	// ReplaceOnFault lets a fault wipe a memory or storage entity, as for scratch space.
+	ReplaceOnFault bool `mapstructure:"replace-on-fault"`
 }
 
 func (c Config) empty() bool { return !c.Host && len(c.Devices)+len(c.Ports) == 0 }
@@ -76,7 +80,10 @@ func (c Config) check() (needs []grant.Need, err error) {
 }
 
 func (d Demand) need() (n grant.Need, err error) {
-	n = grant.Need{ID: d.ID, Count: d.Count, Model: text.Truncate(text.Clean(d.Model), 255), Lease: d.Lease, Repeat: d.Repeat, Queue: true}
+	n = grant.Need{
+		ID: d.ID, Count: d.Count, Model: text.Truncate(text.Clean(d.Model), 255),
+		Lease: d.Lease, Repeat: d.Repeat, Queue: true, ReplaceOnFault: d.ReplaceOnFault,
+	}
 	if n.Kind, err = grant.ParseKind(d.Kind); err != nil {
 		return n, err
 	}

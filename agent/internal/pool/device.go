@@ -16,7 +16,7 @@ import (
 )
 
 // failuresForFault is how many checks of a device must fail in a row before its
-// entities count as failed. That has them wiped, so one time-out must not do.
+// entities count as failed. That may have them replaced, so one time-out must not do.
 const failuresForFault = 3
 
 type device struct {
@@ -31,7 +31,11 @@ type entity struct {
 	guid   string
 	place  grant.Place
 	traits backend.Inventory // Without its entities.
+	// unlisted says that the settings or the device no longer have it.
+	unlisted bool
 }
+
+func (x *entity) missing() bool { return x.unlisted || x.Identity == "" }
 
 // guidOf derives a GUID from the agent's, which is random, and a thing's names.
 func (m *Member) guidOf(names ...string) string {
@@ -87,43 +91,57 @@ func (m *Member) showDevice(d *device, inventory backend.Inventory, fault string
 		listed, traits := map[string]bool{}, inventory
 		traits.Entities = nil
 		for _, e := range inventory.Entities {
-			x := &entity{Entity: e, guid: m.guidOf(name, e.Name), place: grant.Place{Device: name, Name: e.Name}, traits: traits}
+			place := grant.Place{Device: name, Name: e.Name, Kind: e.Kind, Identity: e.Identity, Unique: e.Unique}
+			x := &entity{Entity: e, guid: m.guidOf(name, e.Name), place: place, traits: traits}
 			x.Fault = cmp.Or(fault, x.Fault)
 			m.entities[x.guid], listed[x.guid] = x, true
 			m.publish(txn, grant.Key{Side: grant.Device, Entity: x.guid})
 		}
-		m.dropUnlisted(txn, name, listed, cmp.Or(fault, "its device no longer lists it"))
+		m.dropUnlisted(txn, name, listed, fault)
 	})
 }
 
 // dropUnlisted removes a device's entities that are gone. One that has been
-// granted stays, as failed, so that the manager sees its grant end.
-func (m *Member) dropUnlisted(txn *mib.Txn, device string, listed map[string]bool, fault string) {
+// granted stays, as failed, so that the manager sees how its grant fares. A
+// device with a fault may still have them all.
+func (m *Member) dropUnlisted(txn *mib.Txn, device string, listed map[string]bool, deviceFault string) {
 	for _, r := range m.stored {
-		if r.Place.Device == device && m.entities[r.Entity] == nil {
-			m.noteUnlisted(txn, r, fault)
+		if r.Place.Device == device && !r.Cleared && m.entities[r.Entity] == nil {
+			m.entities[r.Entity] = storedEntity(r)
 		}
 	}
+
 	for guid, x := range m.entities {
 		if x.place.Device != device || listed[guid] {
 			continue
 		}
 		key := grant.Key{Side: grant.Device, Entity: guid}
-		if _, granted := m.keeper.Record(key); granted {
-			x.Fault = fault
-			m.publish(txn, key)
-		} else {
+		if _, granted := m.keeper.Record(key); !granted {
 			delete(m.entities, guid)
 			txn.Delete(&yang.PoolEntity{Guid: &guid})
+			continue
+		}
+		x.Fault, x.unlisted = cmp.Or(deviceFault, "its device no longer lists it"), deviceFault == ""
+		m.publish(txn, key)
+	}
+}
+
+// showStranded publishes the grants of devices that have left the settings.
+func (m *Member) showStranded(txn *mib.Txn) {
+	for _, r := range m.stored {
+		if r.Side == grant.Device && !r.Cleared && m.devices[r.Place.Device] == nil {
+			x := storedEntity(r)
+			x.Fault, x.unlisted = "its device is no longer in pool.devices", true
+			m.entities[r.Entity] = x
+			m.publish(txn, r.Key)
 		}
 	}
 }
 
-func (m *Member) noteUnlisted(txn *mib.Txn, r grant.Record, fault string) {
-	if !r.Cleared {
-		m.entities[r.Entity] = &entity{Entity: backend.Entity{Name: r.Place.Name, Fault: fault}, guid: r.Entity, place: r.Place}
-		m.publish(txn, r.Key)
-	}
+// storedEntity returns an entity as it was when it was granted.
+func storedEntity(r grant.Record) *entity {
+	p := r.Place
+	return &entity{Entity: backend.Entity{Name: p.Name, Kind: p.Kind, Identity: p.Identity, Unique: p.Unique}, guid: r.Entity, place: p}
 }
 
 func (m *Member) entityRow(x *entity, status grant.Status) *yang.PoolEntity {
@@ -132,5 +150,12 @@ func (m *Member) entityRow(x *entity, status grant.Status) *yang.PoolEntity {
 	row.Kind, _ = grant.ParseKind(x.Kind) // An entity of no known kind meets no request.
 	row.Size, row.Model, row.Fault = grant.Leaf(x.Size), grant.Leaf(tidy(x.Model)), grant.Leaf(tidy(x.Fault))
 	row.Simulated, row.SameMachine, row.CutsOff = new(x.traits.Simulated), new(x.traits.SameMachine), new(x.traits.CutsOff)
+
+	place := x.place
+	if x.missing() {
+		record, _ := m.keeper.Record(grant.Key{Side: grant.Device, Entity: x.guid})
+		place = record.Place
+	}
+	row.Identity, row.Unique, row.Missing = grant.Leaf(place.Identity), grant.Leaf(place.Unique), grant.Leaf(x.missing())
 	return row
 }

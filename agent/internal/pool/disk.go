@@ -14,7 +14,7 @@ import (
 	"github.com/rackvane/rackvane/internal/text"
 )
 
-const formatVersion = 1
+const formatVersion = 2
 
 // A disk keeps the agent's identity in one file and each record in another, so
 // that one change costs the same however many entities there are.

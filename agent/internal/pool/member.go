@@ -130,10 +130,8 @@ func (m *Member) Run(ctx context.Context) error {
 	m.ctx = ctx
 	m.store.Update(func(txn *mib.Txn) {
 		m.resumeAddresses(txn)
+		m.showStranded(txn)
 		for _, r := range m.stored {
-			if r.Side == grant.Device && m.devices[r.Place.Device] == nil {
-				m.noteUnlisted(txn, r, "its device is no longer in pool.devices")
-			}
 			if !r.Cleared {
 				m.wake(r.Key)
 			}
@@ -208,6 +206,9 @@ func (m *Member) ordersIn(rows *mib.Snapshot) (orders []grant.Order, err error) 
 		x := m.entities[o.Entity]
 		if x == nil {
 			return nil, mib.Refuse(mib.ErrConflict, "no device here has entity %s", o.Entity)
+		}
+		if x.missing() && !o.Release {
+			return nil, mib.Refuse(mib.ErrConflict, "entity %s is missing: %s", o.Entity, x.Fault)
 		}
 		o.Place = x.place
 		orders = append(orders, o)

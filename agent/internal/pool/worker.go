@@ -97,7 +97,12 @@ func (m *Member) finish(order grant.Order, result string, err error) error {
 	if err = m.keeper.Finish(order, result, err); err != nil && err.Error() != before {
 		m.log.Warn("a pool order failed; trying again", "entity", order.Entity, "release", order.Release, "error", err)
 	}
-	m.store.Update(func(txn *mib.Txn) { m.publish(txn, order.Key) })
+	m.store.Update(func(txn *mib.Txn) {
+		m.publish(txn, order.Key)
+		if order.Former.Entity != "" {
+			m.publish(txn, grant.Key{Side: grant.Device, Entity: order.Former.Entity})
+		}
+	})
 	close(m.progress)
 	m.progress = make(chan struct{})
 	return err
@@ -127,7 +132,13 @@ func (m *Member) carryOut(ctx context.Context, o grant.Order) (result string, er
 		}
 		return m.host.Attach(ctx, a)
 	}
-	g := backend.Grant{Entity: o.Place.Name, GUID: o.Entity, Generation: o.Generation, Host: o.Host, Token: string(o.Token), Address: m.address()}
+
+	subject := o.Subject()
+	g := backend.Grant{
+		Entity: o.Place.Name, GUID: subject.Entity, Generation: subject.Generation,
+		Host: o.Host, Token: string(o.Token), Address: m.address(),
+		Identity: o.Identity, Replaced: o.Former.Entity != "" && o.Identity == "",
+	}
 	if o.Release {
 		return "", d.Revoke(ctx, g)
 	}

@@ -20,6 +20,8 @@ var (
 	capNetAdmin       = capability{12, "CAP_NET_ADMIN"}
 	capNetRaw         = capability{13, "CAP_NET_RAW"}
 	capSysAdmin       = capability{21, "CAP_SYS_ADMIN"}
+	capSysPtrace      = capability{bit: 19, name: "CAP_SYS_PTRACE"}
+	capLease          = capability{bit: 28, name: "CAP_LEASE"}
 )
 
 // privileges are a process's effective user and capabilities.
@@ -56,6 +58,11 @@ func (e *exam) checkAgentPrivileges(pool agent.PoolConfig, lldpMode string) {
 			need(what, capNetAdmin.name, held.has(capNetAdmin), poolRemedy)
 		case "nvme-tcp", "sriov":
 			need(what, "root's rights", held.uid == 0, poolRemedy)
+		}
+		if len(device.Paths) > 0 {
+			for _, c := range []capability{capLease, capSysPtrace} {
+				need("seeing who uses the disks of "+device.Name, c.name, held.has(c), poolRemedy)
+			}
 		}
 	}
 	if pool.Host && held.uid != 0 {

@@ -2,6 +2,7 @@ package allocation
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -39,6 +40,11 @@ type Report struct {
 	SameMachine        bool
 	CutsOff            bool
 	Fault              string
+	// Identity and Unique are those of its Site. Missing says that the agent
+	// cannot find the hardware, and gives the identity that its last grant had.
+	Identity string
+	Unique   bool
+	Missing  bool
 	grant.Status
 }
 
@@ -48,6 +54,12 @@ type agent struct {
 	// ordered is true once this term has sent the agent anything.
 	ordered bool
 	refusal string // Why the last order did not arrive.
+	// spentEpoch says that it would refuse this manager's orders, and any later one's.
+	spentEpoch bool
+	// heard is true once this term has followed the agent's own needs.
+	heard bool
+	// newQuota is true from a change of its quotas until that has been enforced.
+	newQuota bool
 
 	entities []*entity
 	shelves  []*shelf
@@ -69,6 +81,9 @@ func (a *agent) silence() string {
 	if a.Twin != "" {
 		return "has the same GUID as " + a.Twin + "; stop the one whose state-dir is a copy, and delete agent/pool there"
 	}
+	if a.spentEpoch {
+		return fmt.Sprintf("has the epoch %d, which no manager can outbid; stop it, and set epoch to 0 in agent/pool/identity.json of its state-dir", a.Epoch)
+	}
 	return "is unreachable"
 }
 
@@ -87,11 +102,18 @@ func (e *Engine) SetAgent(report Agent) {
 	was := a.Agent
 	a.Agent = report
 	e.touch(a)
+
 	// An agent that has seen our epoch or a higher one from someone else shows
 	// that the ledger was restored or moved. A deposed manager cannot store this.
-	if report.Epoch > e.epoch || (report.Epoch == e.epoch && !a.ordered) {
-		e.epoch = report.Epoch + 1
+	rival := report.Epoch > e.epoch || (report.Epoch == e.epoch && !a.ordered)
+	a.spentEpoch = rival && !grant.CanOutbid(report.Epoch)
+	switch {
+	case a.spentEpoch:
+		a.Reachable = false
+	case rival:
+		e.epoch = grant.NextEpoch(report.Epoch)
 	}
+
 	if was.Name == a.Name && was.Node == a.Node && was.Machine == a.Machine && was.Host == a.Host && was.Reachable == a.Reachable && was.Twin == a.Twin {
 		return
 	}
@@ -105,11 +127,8 @@ func (e *Engine) SetAgent(report Agent) {
 		e.touch(x)
 	}
 	for _, d := range a.demands {
-		e.touch(d)
+		e.touchAll(d)
 		e.mayServe = e.mayServe || d.queued
-		for _, x := range d.entities {
-			e.touch(x)
-		}
 	}
 	for _, guid := range slices.Sorted(maps.Keys(a.attachments)) {
 		if a.attachments[guid].Phase != grant.Clear {
@@ -159,9 +178,11 @@ func (e *Engine) ForgetEntity(agentGUID, guid string) {
 func (e *Engine) SetAttachment(hostGUID, guid string, status grant.Status) {
 	host, x := e.agent(hostGUID), e.entity(guid)
 	host.attachments[guid] = status
-	if x.attached = without(x.attached, host); status.Phase != grant.Clear {
+	x.attached = without(x.attached, host)
+	if status.Phase != grant.Clear {
 		x.attached = append(x.attached, host)
 	}
+	e.shelve(x)
 	e.touch(x)
 }
 
@@ -173,37 +194,5 @@ func (a *agent) reconcile(e *Engine) {
 	}
 	if e.full() {
 		e.touch(a)
-	}
-}
-
-// ownID returns the ID of the demand for a need that a host states itself.
-func (a *agent) ownID(need grant.Need) string { return need.ID + "@" + a.GUID[:min(8, len(a.GUID))] }
-
-// followNeeds makes the host's own demands those that its agent lists.
-func (e *Engine) followNeeds(a *agent) {
-	for _, d := range a.demands {
-		stated := slices.ContainsFunc(a.Needs, func(n grant.Need) bool { return a.ownID(n) == d.ID })
-		if d.Origin == yang.DemandOriginHost && !stated && !e.full() {
-			e.withdraw(d, "the host no longer asks for it")
-		}
-	}
-	for _, need := range a.Needs {
-		if a.Host && need.Check() == nil && !e.full() {
-			need.ID, need.Queue = a.ownID(need), true
-			e.followNeed(a, need)
-		}
-	}
-}
-
-func (e *Engine) followNeed(a *agent, need grant.Need) {
-	d := e.demands[need.ID]
-	switch {
-	case d == nil:
-		e.admit(a, need, yang.DemandOriginHost)
-	case d.host != a || d.Released || (d.Need == need && d.Origin == yang.DemandOriginHost):
-	case d.Kind == need.Kind && (d.Origin == yang.DemandOriginAdopted || (d.MinSize == need.MinSize && d.Model == need.Model)):
-		e.restate(d, need, yang.DemandOriginHost)
-	default:
-		e.withdraw(d, "the host now asks for other entities") // The new demand follows once this is gone.
 	}
 }

@@ -22,6 +22,10 @@ type demand struct {
 	queued   bool
 	shortage shortage // Why it is in the queue.
 	stale    bool     // Whether its row must be published again.
+
+	resumed   bool   // Whether it came from the ledger, and its lease has not been looked at.
+	disowned  string // Why its host's settings no longer have it, if they do not.
+	overQuota bool   // Whether its host holds more of its kind than it may.
 }
 
 func (d *demand) hostName() string { return cmp.Or(d.host.Name, d.HostName) }
@@ -30,10 +34,33 @@ func (d *demand) wanted() int {
 	switch {
 	case d.Released || d.Expired:
 		return 0
-	case d.Origin == yang.DemandOriginAdopted: // Nobody knows what was asked for.
+	case d.Origin == yang.DemandOriginAdopted || d.disowned != "": // Nobody asks for more.
 		return d.live
+	case grant.HoldsData(d.Kind): // Asking for fewer does not say which may be wiped.
+		return max(d.Count-d.Returned, d.live)
 	}
 	return d.Count - d.Returned
+}
+
+// termsInDoubt reports whether the host may have changed the demand's terms
+// since the ledger, which may be an old copy, stored them.
+func (d *demand) termsInDoubt() bool {
+	return d.Origin == yang.DemandOriginHost && !d.host.heard && grant.HoldsData(d.Kind)
+}
+
+func (d *demand) replacesOnFault() bool {
+	return !grant.HoldsData(d.Kind) || (d.ReplaceOnFault && d.disowned == "" && !d.termsInDoubt())
+}
+
+// surplus returns how many more entities a host's own demand holds than it asks for.
+func (d *demand) surplus() int {
+	switch {
+	case d.Origin != yang.DemandOriginHost:
+		return 0
+	case d.disowned != "":
+		return d.live
+	}
+	return max(d.live-d.Count, 0)
 }
 
 func (d *demand) short() int { return d.wanted() - d.live }
@@ -43,9 +70,10 @@ func (d *demand) reconcile(e *Engine) {
 		return
 	}
 	e.view.noteDemand(d)
-	if !d.Expires.IsZero() && !d.Expired && !d.Released {
+	if !d.Expires.IsZero() && !d.Expired && !d.Released && !d.termsInDoubt() {
 		e.watchLease(d)
 	}
+
 	switch {
 	case d.short() < 0 && d.Released:
 		e.trim(d, d.live, "its request was released")
@@ -62,25 +90,12 @@ func (d *demand) reconcile(e *Engine) {
 	}
 }
 
-func (e *Engine) watchLease(d *demand) {
-	if e.now.Before(d.Expires) {
-		e.wake(d, d.Expires)
-		return
+// touchAll has a demand and its entities reconciled.
+func (e *Engine) touchAll(d *demand) {
+	e.touch(d)
+	for _, x := range d.entities {
+		e.touch(x)
 	}
-	record := d.Demand
-	switch {
-	case !d.Repeat:
-		record.Expired = true
-	case slices.ContainsFunc(e.queue, func(w *demand) bool { return w != d && w.Kind == d.Kind && w.host.Reachable }):
-		record.Met, record.Expires, record.Ticket = false, time.Time{}, e.lastTicket+1
-	default: // Nobody waits, so there is no reason to wipe it.
-		record.Expires = e.now.Add(d.Lease)
-		e.putDemand(record)
-		return
-	}
-	e.putDemand(record)
-	e.auditDemand(d, "expire", "")
-	e.trim(d, d.live, "its lease has ended")
 }
 
 // trim releases up to n of a demand's entities, the newest first.
@@ -105,18 +120,21 @@ func (e *Engine) restate(d *demand, need grant.Need, origin yang.DemandOrigin) {
 	if need.Lease != d.Lease || need.Repeat != d.Repeat {
 		record.Expires, record.Expired = time.Time{}, false
 	}
-	if record.Need, record.Origin = need, origin; d.live > 0 {
+	record.Need, record.Origin = need, origin
+	if d.live > 0 {
 		record = e.met(record)
 	} else {
 		record.Met = false
 	}
 	e.putDemand(record)
+	e.touchAll(d)
 	e.auditDemand(d, "request", describe(need, need.Count))
 }
 
 // met returns a demand that has had its entities, with its lease running.
 func (e *Engine) met(record Demand) Demand {
-	if record.Met = true; record.Lease > 0 && record.Expires.IsZero() {
+	record.Met = true
+	if record.Lease > 0 && record.Expires.IsZero() {
 		record.Expires = e.now.Add(record.Lease)
 	}
 	return record

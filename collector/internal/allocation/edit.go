@@ -58,9 +58,7 @@ func (e *Engine) Request(hostName string, need grant.Need) error {
 	round := e.pass
 	for _, ahead := range e.queue {
 		if n, classes := e.assess(ahead, round); n > 0 { // The next step serves it.
-			for _, c := range classes {
-				c.claimed = round
-			}
+			claim(classes, round)
 		}
 	}
 	d := e.admit(host, need, yang.DemandOriginOperator)
@@ -117,7 +115,7 @@ func (e *Engine) Release(id string) error {
 	if d == nil {
 		return nil
 	}
-	if d.Origin == yang.DemandOriginHost && d.host.Reachable && !d.Released {
+	if d.Origin == yang.DemandOriginHost && d.host.Reachable && !d.Released && d.disowned == "" {
 		return d.refuseOwn()
 	}
 	e.withdraw(d, "")
@@ -125,10 +123,16 @@ func (e *Engine) Release(id string) error {
 }
 
 func (d *demand) refuseOwn() error {
-	return mib.Refuse(mib.ErrConflict, "%s states request %s itself; change pool.demands in its agent's settings", d.hostName(), d.ID)
+	return mib.Refuse(mib.ErrConflict, "%s states request %s itself; change pool.demands in its agent's settings, or release an entity that has failed singly", d.hostName(), d.ID)
 }
 
-// Return takes one entity from a request, which gets no other for it. With force
+// works reports whether a granted entity is of use to its host, as far as is known.
+func (x *entity) works() bool {
+	return x.owner != nil && x.owner.Reachable && x.Fault == "" && x.demand.host.Reachable
+}
+
+// Return takes one entity from a request, which gets no other for it unless it
+// is a host's own. With force
 // the operator vouches that the host has stopped using it.
 func (e *Engine) Return(id, guid string, force bool) error {
 	x := e.entities[guid]
@@ -141,7 +145,7 @@ func (e *Engine) Return(id, guid string, force bool) error {
 		return mib.Refuse(mib.ErrConflict, "entity %s belongs to request %s, not to %s", guid, x.demand.ID, id)
 	}
 	if d := x.demand; x.grant.live() {
-		if d.Origin == yang.DemandOriginHost && !d.Released {
+		if d.Origin == yang.DemandOriginHost && !d.Released && d.surplus() == 0 && x.works() {
 			return d.refuseOwn()
 		}
 		if record := d.Demand; d.Origin == yang.DemandOriginOperator {
@@ -151,32 +155,13 @@ func (e *Engine) Return(id, guid string, force bool) error {
 		e.release(x, "an operator released it")
 	}
 	g := *x.grant
-	if g.Returned, g.Forced = true, g.Forced || force; g.Forced != x.grant.Forced {
+	g.Returned, g.Forced = true, g.Forced || force
+	if g.Forced != x.grant.Forced {
 		e.auditEntity(x, "force", "an operator vouches that the host has let go")
 	}
 	if g != *x.grant {
 		e.setGrant(x, &g)
 	}
-	return nil
-}
-
-// SetDrain drains a device, or ends that.
-func (e *Engine) SetDrain(d Drain, present bool) error {
-	old, was := e.drains[d.Device]
-	switch {
-	case was == present && (!present || old == d):
-		return nil
-	case !was && len(e.devices[d.Device]) == 0:
-		return mib.Refuse(mib.ErrInvalid, "unknown device %s; take a GUID from /pool/device", d.Device)
-	}
-	e.setDrain(d, present)
-	action := "drain"
-	if !present {
-		action = "undrain"
-	} else if d.Evict {
-		action = "evict"
-	}
-	e.audit(Event{Action: action, Detail: "device " + d.Device})
 	return nil
 }
 
@@ -186,6 +171,8 @@ func (e *Engine) SetQuota(q Quota, present bool) {
 		return
 	}
 	e.setQuota(q, present)
+	e.enforceAnew(q.Host)
+
 	detail := fmt.Sprintf("%s %d", q.Kind, q.Limit)
 	if !present {
 		detail = q.Kind.String() + " removed"

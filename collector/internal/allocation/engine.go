@@ -71,7 +71,9 @@ type Engine struct {
 	hosts    map[string][]*agent // By name.
 	entities map[string]*entity
 	devices  map[string][]*entity
-	sites    map[Site]*entity // One of those at each; its aliases are the others.
+	sites    map[siteKey][]*entity
+	wipes    map[string][]Wipe // By the identity of their site, and by the GUID of their grant.
+	unplaced int               // How many grants that hold data have no site.
 	demands  map[string]*demand
 	drains   map[string]Drain
 	quotas   map[quotaKey]int
@@ -117,7 +119,7 @@ func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 		agents: map[string]*agent{}, hosts: map[string][]*agent{}, entities: map[string]*entity{},
 		devices: map[string][]*entity{}, demands: map[string]*demand{}, drains: map[string]Drain{},
 		quotas: map[quotaKey]int{}, nodes: map[string]*node{}, usedIDs: map[uint32]bool{},
-		sites: map[Site]*entity{}, stock: stock{}, book: addressBook{used: map[netip.Addr]bool{}},
+		sites: map[siteKey][]*entity{}, wipes: map[string][]Wipe{}, stock: stock{}, book: addressBook{used: map[netip.Addr]bool{}},
 	}
 	e.Configure(cfg)
 	var grants []Grant
@@ -126,7 +128,9 @@ func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 		case Grant:
 			grants = append(grants, r)
 		case Demand:
-			e.putDemand(r)
+			e.putDemand(r).resumed = true
+		case Wipe:
+			e.putWipe(r)
 		case Drain:
 			e.setDrain(r, true)
 		case Quota:
@@ -142,6 +146,11 @@ func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 		if e.demands[g.Demand] == nil {
 			return nil, fmt.Errorf("entity %s is granted to request %q, which is missing", g.Entity, g.Demand)
 		}
+
+		// Format version 1 has no Exported. And the ledger may be an old copy,
+		// which has missed that the holder began to store data.
+		g.Exported = g.Exported || g.State == yang.EntityStateActive
+		g.Untried = g.Untried && !grant.HoldsData(e.demands[g.Demand].Kind)
 		e.setGrant(e.entity(g.Entity), &g)
 	}
 	e.view.writes, e.decision.Writes = e.decision.Writes, nil
@@ -150,13 +159,18 @@ func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 
 // Configure puts settings in force.
 func (e *Engine) Configure(cfg Config) {
+	newQuotas := !slices.Equal(cfg.Quotas, e.cfg.Quotas)
 	e.cfg, e.mayServe = cfg, len(e.queue) > 0
+
 	maps.DeleteFunc(e.quotas, func(key quotaKey, _ int) bool { return key.inSettings })
 	for _, q := range cfg.Quotas {
-		e.quotas[quotaKey{q.Host, q.Kind, true}] = q.Limit
+		e.quotas[quotaKey{host: q.Host, kind: q.Kind, inSettings: true}] = q.Limit
 	}
+
 	for _, guid := range slices.Sorted(maps.Keys(e.agents)) {
-		e.touch(e.agents[guid])
+		a := e.agents[guid]
+		a.newQuota = a.newQuota || newQuotas
+		e.touch(a)
 	}
 }
 
@@ -242,6 +256,9 @@ func (e *Engine) setGrant(x *entity, g *Grant) {
 		d.live += change
 		d.host.held[d.Kind] += change
 		e.mayServe = e.mayServe || len(e.queue) > 0
+		if d.overQuota || e.overQuota(d.host, d.Kind) {
+			e.touch(d.host)
+		}
 	}
 	x.grant = g
 	e.restock(x)
@@ -263,7 +280,13 @@ func (e *Engine) putDemand(record Demand) *demand {
 		e.onUndo(func() { e.putDemand(old) })
 	}
 	e.dequeue(d)
+	repeated := d.Repeat
 	d.Demand = record
+	if repeated != d.Repeat {
+		for _, x := range d.entities {
+			e.shelve(x)
+		}
+	}
 	e.lastTicket = max(e.lastTicket, record.Ticket)
 	e.write(record, false)
 	e.requeue(d)

@@ -20,9 +20,11 @@ import (
 type bench struct {
 	testing.TB
 	*Engine
+	kind      yang.PoolKind // Of its devices and requests.
 	time      time.Time
 	shown     *mib.Snapshot
 	writes    []Write
+	orders    []Order
 	addresses []Address
 	fails     func(Order) bool // Which grants the hardware fails; nil for none.
 }
@@ -33,7 +35,7 @@ func newBench(t testing.TB, cfg Config, records ...Record) *bench {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &bench{TB: t, Engine: e, time: time.Unix(1e9, 0)}
+	return &bench{TB: t, Engine: e, kind: yang.PoolKindAi, time: time.Unix(1e9, 0)}
 }
 
 func (b *bench) addAgent(name, machine string) {
@@ -44,7 +46,7 @@ func (b *bench) addAgent(name, machine string) {
 func (b *bench) addDevice(name string, entities int, like Report) {
 	b.addAgent(name, "machine-"+name)
 	for i := range entities {
-		like.GUID, like.Device, like.Kind = fmt.Sprintf("%s/%d", name, i), name, yang.PoolKindAi
+		like.GUID, like.Device, like.Kind = fmt.Sprintf("%s/%d", name, i), name, b.kind
 		b.SetEntity(name, like)
 	}
 }
@@ -56,6 +58,7 @@ func (b *bench) run() {
 		txn := b.shown.Begin()
 		b.Publish(txn)
 		b.shown = txn.Snapshot()
+		b.orders = append(b.orders, d.Orders...)
 		for _, o := range d.Orders {
 			b.obey(o)
 		}
@@ -85,7 +88,7 @@ func (b *bench) try(change func() error) error {
 }
 
 func (b *bench) ask(host string, need grant.Need) error {
-	need.Kind = yang.PoolKindAi
+	need.Kind = b.kind
 	return b.try(func() error { return b.Request(host, need) })
 }
 
@@ -227,8 +230,9 @@ func TestOneEntityIsSharedInTime(t *testing.T) {
 	b.addDevice("d", 1, Report{})
 	turn := grant.Need{ID: "a", Count: 1, Lease: time.Minute, Repeat: true, Queue: true}
 	b.must(b.ask("d", turn))
+	first := b.entities["d/0"].Generation
 	b.wait(time.Minute)
-	if generation := b.entities["d/0"].Generation; generation != 1 {
+	if generation := b.entities["d/0"].Generation; generation != first {
 		t.Errorf("with nobody waiting, the entity went on to generation %d", generation)
 	}
 	turn.ID = "b"
@@ -338,14 +342,14 @@ func TestABackupRestoresWhatWasShown(t *testing.T) {
 	}
 }
 
-// These are format version 1. A change that breaks them needs version 2.
+// These are format version 1, which every later release must read.
 var storedRecords = map[string]Record{
 	`{"id":"r","kind":3,"count":2,"policy":3,"lease":1000000000,"host":"g","host-name":"h","origin":2,"ticket":7}`: Demand{
 		Need: grant.Need{ID: "r", Kind: yang.PoolKindMemory, Count: 2, Policy: yang.PoolPolicyPack, Lease: time.Second},
 		Host: "g", HostName: "h", Origin: yang.DemandOriginOperator, Ticket: 7,
 	},
 	`{"entity":"e","demand":"r","generation":1,"entity-id":2,"token":"t","state":4,"site":{"node":"n","device":"d","name":"0"}}`: Grant{
-		Entity: "e", Demand: "r", Generation: 1, EntityID: 2, Token: "t", State: yang.EntityStateActive, Site: Site{"n", "d", "0"},
+		Entity: "e", Demand: "r", Generation: 1, EntityID: 2, Token: "t", State: yang.EntityStateActive, Site: Site{Node: "n", Device: "d", Name: "0"},
 	},
 	`{"device":"d","evict":true}`:                      Drain{"d", true},
 	`{"host":"h","kind":2,"limit":0}`:                  Quota{"h", yang.PoolKindAi, 0},

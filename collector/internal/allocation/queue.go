@@ -50,16 +50,14 @@ func (e *Engine) assess(d *demand, round uint64) (int, []*class) {
 	var s shortage
 	classes := e.stock.matching(d)
 	for _, c := range classes {
-		if s.usable += c.usable; c.claimed == round {
+		s.usable += c.usable
+		if c.claimed == round {
 			s.claimed += c.free
 		} else {
 			s.free += c.free
 		}
 	}
-	least, allowed := d.short(), d.short()
-	if d.Met {
-		least = 1
-	}
+	least, allowed := d.least(), d.short()
 	if room, limited := e.room(d.host, d.Kind); limited {
 		allowed = min(allowed, room)
 	}
@@ -71,15 +69,27 @@ func (e *Engine) assess(d *demand, round uint64) (int, []*class) {
 	case s.free >= least:
 		return min(allowed, s.free), slices.DeleteFunc(classes, func(c *class) bool { return c.claimed == round })
 	case s.usable >= d.live+least:
-		for _, c := range classes {
-			c.claimed = round
-		}
+		claim(classes, round)
 	}
 	if s != d.shortage {
 		d.shortage = s
 		e.view.noteDemand(d)
 	}
 	return 0, nil
+}
+
+// least returns the fewest entities that a waiting demand takes at once.
+func (d *demand) least() int {
+	if d.Met {
+		return 1
+	}
+	return d.short()
+}
+
+func claim(classes []*class, round uint64) {
+	for _, c := range classes {
+		c.claimed = round
+	}
 }
 
 // A shortage says why a demand cannot be met.

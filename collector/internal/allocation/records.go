@@ -11,8 +11,8 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// A Record is one entry of the ledger: a Demand, Grant, Drain, Quota, Address
-// or Event. Its JSON form is the stored format.
+// A Record is one entry of the ledger: a Demand, Grant, Wipe, Drain, Quota,
+// Address or Event. Its JSON form is the stored format.
 type Record interface {
 	Key() string
 }
@@ -53,7 +53,23 @@ type Grant struct {
 	Forced   bool `json:"forced,omitempty"`
 	// Untried says that it has never been active, so that nobody has data on it.
 	Untried bool `json:"untried,omitempty"`
+	// Exported says that the device has admitted the host, so that a wipe is
+	// owed even if the device forgets.
+	Exported bool `json:"exported,omitempty"`
+	// Handle is what the host was told, and lets one that has forgotten detach.
+	Handle string `json:"handle,omitempty"`
+	// Adopted says that it was found on an agent, and may be newer than the
+	// rest of the ledger.
+	Adopted bool `json:"adopted,omitempty"`
 	Site    Site `json:"site,omitzero"`
+}
+
+// exportedIdentity is the Identity of the grant's orders to its device.
+func (g *Grant) exportedIdentity() string {
+	if !g.Exported {
+		return ""
+	}
+	return g.Site.Identity
 }
 
 // live reports whether the grant counts towards its demand.
@@ -61,10 +77,23 @@ func (g *Grant) live() bool {
 	return g != nil && (g.State == yang.EntityStateReserved || g.State == yang.EntityStateActive)
 }
 
+// A Wipe is owed for a grant that was freed by force while its hardware was missing.
+type Wipe struct {
+	Grant  grant.Ref `json:"grant"`
+	Demand string    `json:"demand,omitempty"`
+	Host   string    `json:"host"`
+	Site   Site      `json:"site"`
+	// Entity is the one under which the hardware has turned up, if it has, and
+	// Generation the one whose release wipes it.
+	Entity     string `json:"entity,omitempty"`
+	Generation uint64 `json:"generation,omitempty"`
+}
+
 // A Drain keeps new grants off a device.
 type Drain struct {
 	Device string `json:"device"`
-	Evict  bool   `json:"evict,omitempty"`
+	// Evict says that the grants which the device had then were released.
+	Evict bool `json:"evict,omitempty"`
 }
 
 // EveryHost names, in a quota, each host that has none of its own.
@@ -103,6 +132,9 @@ func (d Demand) Key() string { return "demand/" + d.ID }
 func (g Grant) Key() string { return "grant/" + g.Entity }
 
 // Key implements Record.
+func (w Wipe) Key() string { return fmt.Sprintf("wipe/%s/%d", w.Grant.Entity, w.Grant.Generation) }
+
+// Key implements Record.
 func (d Drain) Key() string { return "drain/" + d.Device }
 
 // Key implements Record.
@@ -115,7 +147,7 @@ func (a Address) Key() string { return "address/" + a.Agent + "/" + a.Port }
 func (e Event) Key() string { return fmt.Sprintf("audit/%010d", e.Sequence) }
 
 var decoders = map[string]func([]byte) (Record, error){
-	"demand": decode[Demand], "grant": decode[Grant], "drain": decode[Drain],
+	"demand": decode[Demand], "grant": decode[Grant], "wipe": decode[Wipe], "drain": decode[Drain],
 	"quota": decode[Quota], "address": decode[Address], "audit": decode[Event],
 }
 

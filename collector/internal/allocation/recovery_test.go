@@ -33,7 +33,7 @@ func TestLostStateQuarantinesUntilItIsBack(t *testing.T) {
 	b.SetEntity("old", stored)
 	b.run()
 	b.holds("next", "old")
-	if len(b.sites) != 1 || len(b.entities["old/0"].aliases) > 0 {
+	if len(b.near(b.entities["old/0"].site)) != 1 || len(b.entities["old/0"].aliases) > 0 {
 		t.Error("the GUID that came and went has left a trace")
 	}
 }
@@ -43,9 +43,10 @@ func TestForceStillTellsAHostThatListens(t *testing.T) {
 	b.addAgent("host", "")
 	b.plug("gone")
 	b.must(b.ask("host", grant.Need{ID: "r", Count: 1}))
+	generation := b.entities["gone/0"].Generation
 	b.ForgetEntity("gone", "gone/0")
 	b.must(b.try(func() error { return b.Return("r", "gone/0", true) }))
-	if status := b.agents["host"].attachments["gone/0"]; !status.Ended(1) || len(b.entities) > 0 {
+	if status := b.agents["host"].attachments["gone/0"]; !status.Ended(generation) || len(b.entities) > 0 {
 		t.Errorf("the host is left at %+v, with %d entities in the pool", status, len(b.entities))
 	}
 }
@@ -73,10 +74,7 @@ func TestAHostThatAttachesNothingDoesNotWipeThePool(t *testing.T) {
 	for range 20 {
 		b.wait(giveUpAfter)
 	}
-	var grants uint64
-	for _, x := range b.entities {
-		grants += x.Generation
-	}
+	grants := b.audited("reserve")
 	if grants < 2 || grants > 2*triesPerDevice+1 {
 		t.Errorf("%d grants were tried on two devices", grants)
 	}
@@ -86,6 +84,7 @@ func TestAGrantThatWasActiveIsNeverGivenUp(t *testing.T) {
 	b := newBench(t, Config{})
 	b.addDevice("d", 2, Report{})
 	b.must(b.ask("d", grant.Need{ID: "r", Count: 1}))
+	generation := b.entities["d/0"].Generation
 	records, err := RecordsOf(b.shown) // Restored, it is reserved again, with its holder's data.
 	b.must(err)
 	b = newBench(t, Config{}, records...)
@@ -94,7 +93,7 @@ func TestAGrantThatWasActiveIsNeverGivenUp(t *testing.T) {
 	for range 3 {
 		b.wait(giveUpAfter)
 	}
-	if g := b.entities["d/0"].grant; !g.live() || g.Generation != 1 {
+	if g := b.entities["d/0"].grant; !g.live() || g.Generation != generation {
 		t.Errorf("the grant is now %+v", g)
 	}
 }

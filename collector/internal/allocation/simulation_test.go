@@ -5,11 +5,10 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rackvane/rackvane/internal/grant"
 	"github.com/rackvane/rackvane/yang"
@@ -17,17 +16,22 @@ import (
 
 var schedules = flag.Uint64("schedules", defaultSchedules, "how many schedules TestSimulation runs")
 
-const stormSteps = 350
+const stormSteps = 400
 
 func TestSimulation(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range *schedules {
-		if err := newWorld(seed, seen).run(); err != nil {
-			t.Fatalf("seed %d: %v", seed, err)
+		if err := newWorld(seed, seen, sabotage{}).run(); err != nil {
+			t.Errorf("seed %d: %v", seed, err)
 		}
 	}
 	t.Log(seen)
-	wanted := []string{"activate", "free", "adopt", "quarantine", "expire", "evict", "refusal", "drop", "repeat", "restore", "reboot", "rival"}
+
+	wanted := []string{
+		"activate", "free", "adopt", "quarantine", "expire", "evict", "wipe", "refusal", "drop", "repeat", "reboot", "rival",
+		"passing fault", "other demands", "other devices", "other quotas", "rename",
+		"restore", "old ledger", "lost ledger", "old state folder", "lost state folder",
+	}
 	for _, where := range []string{"in the ledger", "an epoch", "on a device", "on a host"} {
 		wanted = append(wanted, "crash before storing "+where, "crash after storing "+where)
 	}
@@ -38,22 +42,28 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
-func TestSimulationFailsWithoutFencing(t *testing.T) {
-	for seed := range uint64(10_000) {
-		w := newWorld(seed, map[string]int{})
-		w.unfence = true
-		if err := w.run(); err != nil && strings.HasPrefix(err.Error(), "two hosts hold") {
-			t.Logf("seed %d: %v", seed, err)
-			return
-		}
+func TestSimulationFailsWithoutEachSafeguard(t *testing.T) {
+	for failure, s := range map[string]sabotage{
+		"two hosts hold|data leaks":      {unfenced: true},
+		"data is wiped on nobody's word": {heedless: true},
+		"data leaks":                     {anonymous: true},
+	} {
+		t.Run(failure, func(t *testing.T) {
+			for seed := range uint64(10_000) {
+				if err := newWorld(seed, map[string]int{}, s).run(); err != nil && regexp.MustCompile(failure).MatchString(err.Error()) {
+					t.Logf("seed %d: %v", seed, err)
+					return
+				}
+			}
+			t.Fatal("no schedule failed so, and the simulation proves nothing")
+		})
 	}
-	t.Fatal("no schedule gave an entity to two hosts, so the simulation proves nothing")
 }
 
 func TestSimulationRepeatsItself(t *testing.T) {
 	first, second := map[string]int{}, map[string]int{}
 	for seed := range uint64(20) {
-		_, _ = newWorld(seed, first).run(), newWorld(seed, second).run()
+		_, _ = newWorld(seed, first, sabotage{}).run(), newWorld(seed, second, sabotage{}).run()
 	}
 	if !maps.Equal(first, second) {
 		t.Errorf("the same seeds gave\n%v\n%v", first, second)
@@ -63,113 +73,96 @@ func TestSimulationRepeatsItself(t *testing.T) {
 // run is one schedule: a storm, then calm, then the release of everything.
 func (w *world) run() error {
 	for range stormSteps {
-		if w.storm(); w.failure != nil {
+		w.storm()
+		if w.failure != nil {
 			return w.failure
 		}
 	}
-	w.stormy, w.managers = false, w.managers[len(w.managers)-1:]
-	clear(w.newest().lost)
-	if w.settle(); w.failure != nil {
+
+	w.mend()
+	w.settle(w.unrest)
+	if w.failure != nil {
 		return w.failure
 	}
-	for _, id := range slices.Sorted(maps.Keys(w.newest().demands)) {
-		w.edit(func(e *Engine) error { return e.Release(id) })
+
+	for _, a := range w.agents {
+		a.needs = nil
 	}
-	w.settle()
-	for key := range w.ledger.records {
-		if !strings.HasPrefix(key, "drain/") {
-			w.failf("%s is left after every release", key)
+	w.settle(func() error {
+		for _, id := range slices.Sorted(maps.Keys(w.newest().demands)) {
+			w.release(id)
 		}
-	}
+		for key := range w.ledger.records {
+			if !strings.HasPrefix(key, "drain/") {
+				return fmt.Errorf("%s is left after every release", key)
+			}
+		}
+		return w.unrest()
+	})
 	return w.failure
 }
 
-func (w *world) storm() {
-	a, m := w.agents[w.IntN(len(w.agents))], w.managers[w.IntN(len(w.managers))]
-	switch n := w.IntN(100); {
-	case n < 50 && len(w.flying) > 0:
-		w.transmit()
-	case n < 80:
-		for _, a := range w.agents {
-			a.work()
-		}
-	case n < 82+8/w.rarity:
-		w.operate()
-	case n < 94:
-		w.now = w.now.Add(time.Duration(w.IntN(3000)) * time.Millisecond)
-		a.keeper.Recheck(grant.Device + grant.Side(w.IntN(2)))
-		a.changed()
-		w.step(m)
-	case n < 96:
-		if m.lost[a] = !m.lost[a] && w.IntN(2) == 0; m.lost[a] {
-			m.SetAgent(Agent{GUID: a.guid, Name: a.guid, Host: true})
-		}
-	case w.IntN(w.rarity) > 1:
-	case w.mishap(6, "restart"):
-		a.restart()
-	case w.mishap(6, "reboot"):
-		a.reboot()
-	case w.mishap(8, "rival"):
-		w.startManager()
-	case w.mishap(8, "restore"):
-		w.restore()
-	case w.mishap(8, "fault"):
-		w.hardware[w.IntN(len(w.hardware))].fault = [...]string{"", "", "broken"}[w.IntN(3)]
-	default:
-		w.backup = simLedger{w.ledger.epoch, maps.Clone(w.ledger.records)}
+// mend ends the faults, and lifts the quotas.
+func (w *world) mend() {
+	w.stormy, w.managers, w.quotas = false, w.managers[len(w.managers)-1:], nil
+	for _, h := range w.hardware {
+		h.away = false
 	}
-}
+	for _, a := range w.agents {
+		a.needs = slices.DeleteFunc(slices.Clone(a.needs), func(n grant.Need) bool { return n.Repeat })
+		if a.device == "" {
+			a.device = "ssd0"
+			a.restart()
+		}
+	}
 
-// transmit delivers a message. Most are recent; an order may be of any age, and
-// so may a report, though no real stream goes back in time.
-func (w *world) transmit() {
-	i := len(w.flying) - 1 - w.IntN(min(len(w.flying), 3))
-	if w.mishap(4, "delay") {
-		i = w.IntN(len(w.flying))
-	}
-	msg := w.flying[i]
-	w.flying = slices.Delete(w.flying, i, i+1)
-	if msg.manager != nil && w.IntN(8) != 0 { // A stream coalesces what waits.
-		msg = msg.agent.reportTo(msg.manager)
-		w.flying = slices.DeleteFunc(w.flying, func(other message) bool { return other.agent == msg.agent && other.manager == msg.manager })
-	}
-	if msg.manager == nil && w.mishap(3, "repeat") {
-		w.flying = slices.Insert(w.flying, 0, msg)
-	}
-	if !w.mishap(15, "drop") {
-		w.deliver(msg)
-	}
-}
-
-func (w *world) operate() {
-	id, h := "r"+strconv.Itoa(w.IntN(3)), w.hardware[w.IntN(len(w.hardware))]
-	w.edit(func(e *Engine) error {
-		switch n := w.IntN(20); {
-		case n < 11:
-			need := grant.Need{ID: id, Kind: yang.PoolKindAi, Count: 1 + w.IntN(3)/2, Queue: w.IntN(3) > 0}
-			if w.IntN(4) == 0 {
-				need.Lease = time.Duration(1+w.IntN(8)) * time.Second
-			}
-			return e.Request(w.agents[w.IntN(len(w.agents))].guid, need)
-		case n < 17:
-			return e.Release(id)
-		case n < 18:
-			return e.Return(id, h.guid, false)
-		}
-		return e.SetDrain(Drain{h.device.guid, true}, w.IntN(4) == 0)
+	m := w.newest()
+	clear(m.lost)
+	m.Configure(w.config())
+	w.edit(nil, func() error {
+		m.SetQuota(Quota{Host: EveryHost, Kind: w.statedKind()}, false)
+		return nil
 	})
 }
 
-func (w *world) edit(change func(*Engine) error) {
-	m := w.newest()
-	_ = m.Edit(w.now, "operator", func() error { return change(m.Engine) }) // Refusals are part of the schedule.
-	w.step(m)
+// followAdvice does as the listing says. It releases by force the grants whose
+// entity or host has another GUID now.
+func (w *world) followAdvice() {
+	e := w.newest().Engine
+	for _, guid := range slices.Sorted(maps.Keys(e.entities)) {
+		x := e.entities[guid]
+		switch {
+		case x == nil || x.grant == nil || x.grant.Forced:
+		case x.demand.Repeat && !x.demand.Released: // Turns never come to rest.
+			w.release(x.demand.ID)
+		case e.regranted(x):
+			w.agents[x.demand.Host[0]-'a'].needs = nil
+			w.giveBack(x, true)
+		case x.astray() || !x.demand.host.Reachable:
+			w.giveBack(x, true)
+		}
+	}
+}
+
+// listAgain puts back the name of a device whose wipe only its agent knows of.
+func (w *world) listAgain() {
+	e := w.newest().Engine
+	for _, guid := range slices.Sorted(maps.Keys(e.entities)) {
+		if x := e.entities[guid]; x.grant == nil && x.Missing && x.Phase != grant.Clear && len(e.wipes[guid]) == 0 {
+			a := w.agents[guid[0]-'a']
+			a.device = x.DeviceName
+			a.restart()
+		}
+	}
 }
 
 // settle lets everything arrive and time pass until the world is at rest.
-func (w *world) settle() {
+func (w *world) settle(restless func() error) {
 	var unrest error
-	for range 40 {
+	for round := range 80 {
+		if round%16 == 15 {
+			w.listAgain()
+		}
 		for _, a := range w.agents {
 			for range 2 * len(a.jobs) {
 				a.work()
@@ -185,7 +178,10 @@ func (w *world) settle() {
 		for _, a := range w.agents {
 			w.deliver(a.reportTo(w.newest()))
 		}
-		if unrest = w.unrest(); unrest == nil {
+		w.followAdvice()
+
+		unrest = restless()
+		if unrest == nil {
 			return
 		}
 		w.now = w.now.Add(retryAfter)
@@ -195,24 +191,36 @@ func (w *world) settle() {
 
 // unrest says how the ledger, the agents and the hardware still differ.
 func (w *world) unrest() error {
+	// A host may go on asking for an entity that every other party has forgotten.
+	matters := func(j job) bool {
+		x := w.newest().entities[j.order.Entity]
+		return x == nil || x.owner != nil || x.grant != nil
+	}
 	if slices.ContainsFunc(w.flying, func(msg message) bool { return msg.manager == nil }) ||
-		slices.ContainsFunc(w.agents, func(a *simAgent) bool { return len(a.jobs) > 0 }) {
+		slices.ContainsFunc(w.agents, func(a *simAgent) bool { return slices.ContainsFunc(a.jobs, matters) }) {
 		return errBusy
 	}
+
 	idle, held, ids := 0, map[string]int{}, map[uint32]bool{}
 	for _, h := range w.hardware {
-		g, granted := w.ledger.records["grant/"+h.guid].(Grant)
+		a := h.lender
+		guid := a.guidOf(grant.Place{Device: a.device, Name: h.name})
+		g, granted := w.ledger.records["grant/"+guid].(Grant)
 		d, _ := w.ledger.records["demand/"+g.Demand].(Demand)
-		_, drained := w.ledger.records["drain/"+h.device.guid]
+		drain, drained := w.ledger.records["drain/"+a.deviceGUID(a.device)].(Drain)
+		holder := channel{grant: grant.Ref{Entity: guid, Generation: g.Generation}, host: d.Host}
+
 		switch {
-		case !granted && (len(h.channels) > 0 || h.admitted.Host != "" || h.written != ""):
-			return fmt.Errorf("%s is free in the ledger, and not in the hardware", h.guid)
+		case !granted && (len(h.channels) > 0 || h.token != "" || h.written != channel{}):
+			return fmt.Errorf("%s is free in the ledger, and not in the hardware", guid)
+		case !granted && !drained && !w.newest().entities[guid].stocked:
+			return fmt.Errorf("%s has no grant, and is not free", guid)
 		case !granted:
-			idle += count(!drained && h.fault == "")
-		case g.State != yang.EntityStateActive || drained || h.fault != "" || ids[g.EntityID]:
-			return fmt.Errorf("%s stays at %+v", h.guid, g)
-		case len(h.channels) != 1 || h.channels[0].Host != d.Host || h.admitted.Token != g.Token:
-			return fmt.Errorf("%s is active for %s in the ledger, and not in the hardware", h.guid, d.Host)
+			idle += count(!drained)
+		case g.State != yang.EntityStateActive || drain.Evict || ids[g.EntityID]:
+			return fmt.Errorf("%s stays at %+v", guid, g)
+		case !slices.Equal(h.channels, []channel{holder}) || h.token != g.Token:
+			return fmt.Errorf("%s is active for %s in the ledger, and not in the hardware", guid, d.Host)
 		default:
 			held[g.Demand]++
 			ids[g.EntityID] = true
@@ -231,8 +239,9 @@ func (w *world) unmet(idle int, held map[string]int) error {
 		wanted := (d.Count - d.Returned) * count(!d.Expired)
 		switch {
 		case !ok || (d.Origin == yang.DemandOriginAdopted && !d.Released):
-		case d.Released || held[d.ID] > wanted:
+		case d.Released || (held[d.ID] > wanted && (d.Expired || !grant.HoldsData(d.Kind))):
 			return fmt.Errorf("%+v holds %d", d, held[d.ID])
+		case !w.newest().demands[d.ID].host.Reachable || w.newest().demands[d.ID].disowned != "":
 		case held[d.ID] < wanted && (first == nil || d.Ticket < first.Ticket):
 			first = &d
 		}

@@ -22,6 +22,8 @@ type reach struct {
 type class struct {
 	traits
 	usable, free int
+	// rotating counts those that are being released, or held by a lease that repeats.
+	rotating int
 	// byFree holds the shelves by how many free entities each has. Its last
 	// element is not empty.
 	byFree  [][]*shelf
@@ -69,14 +71,25 @@ func (e *Engine) restock(x *entity) {
 // that one's free entities.
 func (e *Engine) shelve(x *entity) {
 	var s *shelf
-	if _, drained := e.drains[x.Device]; x.owner != nil && x.owner.Reachable && x.Fault == "" && !drained && x.predecessor() == nil {
+	_, drained := e.drains[x.Device]
+	if x.owner != nil && x.owner.Reachable && x.Fault == "" && !drained && (x.grant != nil || e.doubt(x) == "") {
 		s = e.stock.shelfFor(x)
 	}
-	free := s != nil && x.grant == nil && x.Phase == grant.Clear
+
+	if x.rotating {
+		x.shelf.class.rotating--
+	}
+	x.rotating = s != nil && x.grant != nil && (x.demand.Repeat || x.grant.State == yang.EntityStateReleasing)
+	if x.rotating {
+		s.class.rotating++
+	}
+
+	free := s != nil && x.grant == nil && x.Phase == grant.Clear && x.witness(0) == nil
 	if s == x.shelf && free == x.stocked {
 		return
 	}
 	e.mayServe = e.mayServe || len(e.queue) > 0
+
 	old := x.shelf
 	if x.stocked {
 		old.setFree(without(old.free, x))
@@ -84,7 +97,8 @@ func (e *Engine) shelve(x *entity) {
 	if free {
 		s.setFree(append(s.free, x))
 	}
-	if x.shelf, x.stocked = s, free; s != nil {
+	x.shelf, x.stocked = s, free
+	if s != nil {
 		s.usable++
 		s.class.usable++
 	}
@@ -143,18 +157,5 @@ func (s *shelf) setFree(free []*entity) {
 	}
 	for len(c.byFree) > 0 && len(c.byFree[len(c.byFree)-1]) == 0 {
 		c.byFree = c.byFree[:len(c.byFree)-1]
-	}
-}
-
-func (e *Engine) setDrain(d Drain, present bool) {
-	old, was := e.drains[d.Device]
-	e.onUndo(func() { e.setDrain(Drain{d.Device, old.Evict}, was) })
-	if delete(e.drains, d.Device); present {
-		e.drains[d.Device] = d
-	}
-	e.write(d, !present)
-	for _, x := range e.devices[d.Device] {
-		e.restock(x)
-		e.touch(x)
 	}
 }

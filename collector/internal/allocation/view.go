@@ -1,6 +1,7 @@
 package allocation
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/grant"
@@ -81,13 +82,11 @@ func (e *Engine) publishRecord(txn *mib.Txn, w Write) {
 			txn.Delete(&yang.PoolDemand{Key: new(text.Digest(r.ID))})
 		}
 	case Grant:
-		order := grant.Order{Key: grant.Key{Side: grant.Device, Entity: r.Entity}}
 		d := e.demands[r.Demand]
-		if d != nil {
-			order.Host, order.Generation, order.EntityID, order.Request, order.Release = d.Host, r.Generation, r.EntityID, r.Demand, !r.live()
-		}
-		show(order.Row(), d != nil)
+		show(r.row(d), d != nil)
 		show(&yang.PoolRelease{Request: &r.Demand, Entity: &r.Entity, Force: &r.Forced}, r.Returned)
+	case Wipe:
+		show(r.row(), true)
 	case Drain:
 		show(&yang.PoolDrain{Device: &r.Device, Evict: &r.Evict}, true)
 	case Quota:
@@ -126,6 +125,8 @@ func (e *Engine) entityRow(x *entity) *yang.PoolEntity {
 		if atHost := x.atHost(); atHost.Generation == g.Generation {
 			row.LocalDevice = phrase(atHost.LocalDevice)
 		}
+	} else if w := e.wipeOwedBy(x); w != nil && w.Grant.Entity != x.GUID {
+		row.Request = grant.Leaf(w.Demand) // Whoever has released that waits for this.
 	}
 	return row
 }
@@ -138,11 +139,12 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 		state = x.grant.State
 	case x.stocked:
 		return yang.EntityStateFree, ""
-	case x.predecessor() != nil:
-		return yang.EntityStateQuarantined, "request " + x.predecessor().Demand + " got it before its agent lost its state"
-	case x.Phase == grant.Clearing:
+	case x.Phase == grant.Clearing || x.Phase == grant.Suspended || e.wipeOwedBy(x) != nil:
 		state = yang.EntityStateReleasing
+	case x.owner != nil && e.doubt(x) != "":
+		return yang.EntityStateQuarantined, e.doubt(x)
 	}
+
 	_, drained := e.drains[x.Device]
 	switch {
 	case x.forgotten(), state == yang.EntityStateQuarantined && x.owner != nil && !x.demand.host.Reachable:
@@ -151,6 +153,8 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 		return state, "no device reports it"
 	case !x.owner.Reachable:
 		return state, "its device " + x.owner.silence()
+	case x.grant != nil && e.regranted(x):
+		return state, "its agent runs on an old state-dir, and the hardware has been granted since; put the later state-dir back, or release both"
 	case len(x.sent) > 0 && e.agents[x.sent[0].Agent].refusal != "":
 		return state, e.agents[x.sent[0].Agent].refusal
 	case x.Err != "":
@@ -161,6 +165,8 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 		return state, "host: " + x.atHost().Err
 	case x.Fault != "":
 		return state, "fault: " + x.Fault
+	case x.grant.live() && x.demand.trouble() != "":
+		return state, x.demand.trouble()
 	case drained:
 		return state, "its device is drained"
 	}
@@ -187,9 +193,22 @@ func (e *Engine) demandRow(d *demand) *yang.PoolDemand {
 	case active < d.wanted():
 		row.State = yang.DemandStateRegistering
 	default:
-		row.State = yang.DemandStateActive
+		row.State, row.Reason = yang.DemandStateActive, phrase(d.trouble())
 	}
 	return row
+}
+
+// trouble says why a demand holds entities that only their data keeps it from losing.
+func (d *demand) trouble() string {
+	switch {
+	case d.disowned != "":
+		return d.disowned + "; put the demand back, or release it"
+	case d.surplus() > 0:
+		return fmt.Sprintf("the host now asks for %d of its %d entities; release the others singly", d.Count, d.live)
+	case d.overQuota:
+		return "the host is over its quota; raise that, or release some entities"
+	}
+	return ""
 }
 
 func phrase(s string) *string { return grant.Leaf(text.Truncate(s, maxTextBytes)) }

@@ -130,7 +130,8 @@ func (m *Manager) lead(ctx context.Context, l ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	if err := l.Commit(ctx, ledger.Batch{From: before.Epoch, To: before.Epoch + 1}); err != nil {
+	epoch := grant.NextEpoch(before.Epoch)
+	if err := l.Commit(ctx, ledger.Batch{From: before.Epoch, To: epoch}); err != nil {
 		return err
 	}
 	t, err := m.begin(ctx, l)
@@ -138,7 +139,7 @@ func (m *Manager) lead(ctx context.Context, l ledger.Ledger) error {
 		return err
 	}
 	defer t.observer.close()
-	if t.stored != before.Epoch+1 {
+	if t.stored != epoch {
 		return ledger.ErrDeposed
 	}
 	m.epoch.Store(t.stored)

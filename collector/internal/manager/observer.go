@@ -201,6 +201,7 @@ func reportOf(row *yang.PoolEntity) allocation.Report {
 		GUID: row.GetGuid(), Name: row.GetName(), Device: row.GetDeviceGuid(), DeviceName: row.GetDevice(),
 		Kind: row.Kind, Size: row.GetSize(), Model: row.GetModel(), Fault: row.GetFault(),
 		Simulated: row.GetSimulated(), SameMachine: row.GetSameMachine(), CutsOff: row.GetCutsOff(),
+		Identity: row.GetIdentity(), Unique: row.GetUnique(), Missing: row.GetMissing(),
 		Status: grant.StatusOf(row),
 	}
 }

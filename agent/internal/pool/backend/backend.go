@@ -33,7 +33,8 @@ type Device interface {
 	// differ after a reboot, or with another token or address.
 	Grant(ctx context.Context, g Grant) (handle string, err error)
 	// Revoke withdraws g, then resets and wipes the entity. It leaves alone an
-	// entity that g never got. It needs neither the token nor the address.
+	// entity that g never got, and wipes none that no host could reach. It needs
+	// neither the token nor the address.
 	Revoke(ctx context.Context, g Grant) error
 }
 
@@ -62,6 +63,12 @@ type Entity struct {
 	Size  uint64 // bytes, or 0
 	Model string
 	Fault string // why it cannot be used; empty while it is healthy
+
+	// Identity says what the entity is, whatever it and its device are called.
+	// It is empty while the hardware cannot be found.
+	Identity string
+	// Unique says that the identity is the same on any machine, and no other's.
+	Unique bool
 }
 
 // A Grant gives one entity to one host. GUID and Generation identify it.
@@ -72,6 +79,13 @@ type Grant struct {
 	Host       string     // the host's permission identity
 	Token      string     // secret
 	Address    netip.Addr // assigned to the device's pool port, if any
+
+	// Identity is the manager's word that a host has had this grant, on the
+	// entity of that identity. It stands in for a claim that has been lost.
+	Identity string
+	// Replaced says that the granted hardware is gone, and that what now has
+	// its name must not be wiped.
+	Replaced bool
 }
 
 // An Attachment is a Grant as its host sees it.

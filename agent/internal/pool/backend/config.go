@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/internal/bytesize"
+	"github.com/rackvane/rackvane/internal/text"
 )
 
 const (
@@ -297,7 +298,8 @@ func dialable(at netip.AddrPort) bool {
 func (c DeviceConfig) numbered() []Entity {
 	entities, size := make([]Entity, c.Entities), c.size()
 	for i := range entities {
-		entities[i] = Entity{Name: strconv.Itoa(i), Kind: c.Kind, Size: size, Model: c.Model}
+		name := strconv.Itoa(i)
+		entities[i] = Entity{Name: name, Kind: c.Kind, Size: size, Model: c.Model, Identity: text.Digest(c.Backend, c.Name, name)}
 	}
 	return entities
 }

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -54,19 +55,35 @@ type execReply struct {
 
 type execEntity struct {
 	Name  string `json:"name"`
+	ID    string `json:"id"`
 	Size  uint64 `json:"size"`
 	Model string `json:"model"`
 	Fault string `json:"fault"`
 }
 
-type execDevice struct{ config DeviceConfig }
+type execDevice struct {
+	config DeviceConfig
+	// serials has, by entity, the identity of each that was last listed with an ID.
+	serials sync.Map
+}
 
-func (d execDevice) enumerate(ctx context.Context, _ *claims) (Inventory, error) {
+func (d *execDevice) enumerate(ctx context.Context, claims *claims) (Inventory, error) {
 	reply, err := d.config.Program.call(ctx, execRequest{Operation: "enumerate", Device: d.config.Name})
 	if err != nil {
 		return Inventory{}, err
 	}
-	return reply.inventory(d.config)
+	inventory, err := reply.inventory(d.config)
+	if err != nil {
+		return Inventory{}, err
+	}
+
+	claims.examine(inventory.Entities, func(e *Entity, c claim) error {
+		if e.Unique {
+			d.serials.Store(e.Name, e.Identity)
+		}
+		return d.verify(e.Name, c.Identity)
+	})
+	return inventory, nil
 }
 
 func (r execReply) inventory(c DeviceConfig) (Inventory, error) {
@@ -80,21 +97,48 @@ func (r execReply) inventory(c DeviceConfig) (Inventory, error) {
 			return Inventory{}, fmt.Errorf("program %s lists the entity %.40q; names must be unique, printable and of 1 to %d bytes", c.Program.Name, e.Name, maxText)
 		}
 		seen[e.Name] = true
+
+		// Without an ID, an entity is what this command lists under this name.
+		identity := text.Digest("exec", e.ID)
+		if e.ID == "" {
+			identity = text.Digest(append([]string{e.Name}, c.Program.Command...)...)
+		}
 		inventory.Entities = append(inventory.Entities, Entity{
 			Name: e.Name, Kind: c.Kind, Size: cmp.Or(e.Size, c.size()), Model: cmp.Or(tidy(e.Model), c.Model), Fault: tidy(e.Fault),
+			Identity: identity, Unique: e.ID != "",
 		})
 	}
 	return inventory, nil
 }
 
 // inspect leaves it to the program to refuse a grant.
-func (execDevice) inspect(string) (string, error) { return "", nil }
+func (d *execDevice) inspect(entity string) (string, error) { return d.serial(entity), nil }
 
-func (d execDevice) request(operation string, g Grant) execRequest {
+func (d *execDevice) identify(g Grant) (string, error) { return d.serial(g.Entity), nil }
+
+func (d *execDevice) serial(entity string) string {
+	listed, _ := d.serials.Load(entity)
+	serial, _ := listed.(string)
+	return serial
+}
+
+// verify fails if the entity has another ID than when it was granted.
+func (d *execDevice) verify(entity, granted string) error {
+	if granted != "" && granted != d.serial(entity) {
+		return notGranted(entity)
+	}
+	return nil
+}
+
+func (d *execDevice) request(operation string, g Grant) execRequest {
 	return execRequest{Operation: operation, Device: d.config.Name, Entity: g.Entity, GUID: g.GUID, Generation: g.Generation, Host: g.Host}
 }
 
-func (d execDevice) admit(ctx context.Context, g Grant, _ string) (string, error) {
+func (d *execDevice) admit(ctx context.Context, g Grant, identity string) (string, error) {
+	if err := d.verify(g.Entity, identity); err != nil {
+		return "", err
+	}
+
 	request := d.request("grant", g)
 	request.Token, request.Address = g.Token, g.Address
 	reply, err := d.config.Program.call(ctx, request)
@@ -108,7 +152,10 @@ func (d execDevice) admit(ctx context.Context, g Grant, _ string) (string, error
 	return handle, checkHandle(handle)
 }
 
-func (d execDevice) reclaim(ctx context.Context, g Grant, _ string) error {
+func (d *execDevice) reclaim(ctx context.Context, g Grant, c claim) error {
+	if err := d.verify(g.Entity, c.Identity); err != nil {
+		return err
+	}
 	_, err := d.config.Program.call(ctx, d.request("revoke", g))
 	return err
 }
@@ -144,13 +191,14 @@ func (h execHost) Attach(ctx context.Context, a Attachment) (string, error) {
 }
 
 func (h execHost) Detach(ctx context.Context, a Attachment) error {
-	if begun, err := h.begun.load(a.holder()); err != nil || begun.Grant == "" {
-		return err
-	}
 	program, request, err := h.prepare("detach", a)
 	if err != nil {
+		if !exists(h.begun.path(a.holder())) {
+			return nil
+		}
 		return err
 	}
+
 	if _, err := program.call(ctx, request); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/text"
 )
 
 func TestMain(m *testing.M) {
@@ -42,7 +43,7 @@ func vendorProgram(dir string) error {
 	switch in["operation"] {
 	case "enumerate":
 		out["cuts-off"] = true
-		out["entities"] = []map[string]any{{"name": "a", "size": 7, "model": "X"}, {"name": "b", "fault": "too\nhot"}}
+		out["entities"] = []map[string]any{{"name": "a", "id": "S1", "size": 7, "model": "X"}, {"name": "b", "fault": "too\nhot"}}
 	case "grant":
 		out["handle"] = "port 7"
 		err = os.WriteFile(grant, []byte(permission), 0o600)
@@ -77,10 +78,32 @@ func scriptRig(t *testing.T, script string) *rig {
 func TestExecContract(t *testing.T) {
 	r := execRig(t)
 	got := r.enumerate()
-	if !got.CutsOff || got.Entities[0] != (Entity{Name: "a", Kind: "ai", Size: 7, Model: "X"}) || got.Entities[1].Fault != "too hot" {
+	if !got.CutsOff || got.Entities[0] != (Entity{Name: "a", Kind: "ai", Size: 7, Model: "X", Identity: text.Digest("exec", "S1"), Unique: true}) || got.Entities[1].Fault != "too hot" {
 		t.Errorf("got %+v", got)
 	}
 	r.testContract("a", func(local string) bool { return exists(local) })
+}
+
+func TestExecLeavesAloneAnEntityWithAnotherID(t *testing.T) {
+	id := filepath.Join(t.TempDir(), "id")
+	r := scriptRig(t, `echo '{"version": 1, "entities": [{"name": "a", "id": "'$(cat `+id+`)'"}]}'`)
+	d, g := r.deviceSide(), r.newGrant("a", 1)
+	fault := func(serial string) string {
+		must(t, os.WriteFile(id, []byte(serial), 0o600))
+		inventory, err := d.Enumerate(t.Context())
+		must(t, err)
+		return inventory.Entities[0].Fault
+	}
+
+	fault("first")
+	_, err := d.Grant(t.Context(), g)
+	must(t, err)
+	if got := fault("second"); !strings.Contains(got, "not what was granted") {
+		t.Errorf("the fault is %q", got)
+	}
+	wantError(t, d.Revoke(t.Context(), g), "not what was granted")
+	fault("first")
+	must(t, d.Revoke(t.Context(), g))
 }
 
 func TestExecDetachNeedsTheProgramThatAttached(t *testing.T) {

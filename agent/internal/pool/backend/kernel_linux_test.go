@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rackvane/rackvane/internal/testenv/guest"
+	"github.com/rackvane/rackvane/internal/text"
 )
 
 // TestKernel changes its kernel, so it runs only in the guest of testbed/poolkernel.
@@ -20,6 +21,8 @@ func TestKernel(t *testing.T) {
 	t.Run("memory", testMemory)
 	t.Run("storage", testStorage)
 	t.Run("disks in use", testDisksInUse)
+	t.Run("never exported", testNeverExported)
+	t.Run("lost claims", testLostClaims)
 	t.Run("sriov", testSRIOV)
 	if left := glob(nvmet, "*", "*"); len(left) > 0 {
 		t.Errorf("left in the target: %v", left)
@@ -48,7 +51,7 @@ func zeroOut(t *testing.T, device string) {
 
 func testMemory(t *testing.T) {
 	r := newRig(t, DeviceConfig{Backend: "nvme-tcp", Kind: "memory", Entities: 2, Size: "1MiB", Listen: "127.0.0.1"})
-	if got := r.enumerate(); !got.CutsOff || got.SameMachine || got.Entities[0] != (Entity{Name: "0", Kind: "memory", Size: 1 << 20, Model: "RAM disk"}) {
+	if got := r.enumerate(); !got.CutsOff || got.SameMachine || got.Entities[0] != (Entity{Name: "0", Kind: "memory", Size: 1 << 20, Model: "RAM disk", Identity: text.Digest("nvme-tcp", "dev0", "0")}) {
 		t.Errorf("got %+v", got)
 	}
 	// This grant keeps the port open, so that refusals come from the target.
@@ -109,7 +112,7 @@ func testStorage(t *testing.T) {
 		r.detach(a)
 
 		// A reboot empties the target; the grant comes back, and the wipe is still owed.
-		s := subsystem{nvmeNamesOf(g.id(), g.Host)}
+		s := subsystemOf(g)
 		must(t, s.remove())
 		wantContent(t, r.attach(r.grant(g)), filling)
 		r.detach(a)
@@ -156,13 +159,55 @@ func testDisksInUse(t *testing.T) {
 	must(t, claims.save(current))
 }
 
+func testNeverExported(t *testing.T) {
+	path := filledFile(t)
+	r := newRig(t, DeviceConfig{Backend: "nvme-tcp", Kind: "storage", Paths: []string{path}, Listen: "192.0.2.1"})
+	g := r.newGrant(path, 1)
+	_, err := r.deviceSide().Grant(t.Context(), g)
+	wantError(t, err, "cannot listen")
+	r.revoke(g)
+	wantContent(t, path, filling)
+}
+
+func testLostClaims(t *testing.T) {
+	path := filledFile(t)
+	r := newRig(t, DeviceConfig{Backend: "nvme-tcp", Kind: "storage", Paths: []string{path}, Listen: "127.0.0.1"})
+	identity, g := r.enumerate().Entities[0].Identity, r.newGrant(path, 1)
+	r.grant(g)
+
+	// The manager's word stands in for the claim, to go on and to wipe, but only on that disk.
+	r.env.StateDir, g.Identity = t.TempDir(), identity
+	a := r.grant(g)
+	wantContent(t, r.attach(a), filling)
+	r.detach(a)
+
+	r.env.StateDir, g.Identity = t.TempDir(), "another disk"
+	wantError(t, r.deviceSide().Revoke(t.Context(), g), "not what was granted")
+	wantContent(t, path, filling)
+
+	g.Identity = identity
+	r.revoke(g)
+	wantContent(t, path, make([]byte, len(filling)))
+
+	// A disk that has taken a granted one's place is left as it is.
+	g = r.newGrant(path, 2)
+	r.grant(g)
+	must(t, os.Rename(filledFile(t), path))
+	g.Replaced = true
+	r.revoke(g)
+	wantContent(t, path, filling)
+	if fault := r.enumerate().Entities[0].Fault; fault != "" {
+		t.Errorf("the new disk has the fault %q", fault)
+	}
+}
+
 func testSRIOV(t *testing.T) {
 	guest.Run(t, "modprobe", "nvme")
 	r := newRig(t, DeviceConfig{Backend: "sriov", Kind: "ai", Entities: 5, PCI: "01:00.0", Driver: "pci-stub"})
 	_, err := r.deviceSide().Enumerate(t.Context())
 	wantError(t, err, "at most 4")
 	r.device.Entities = 2
-	if got := r.enumerate(); !got.SameMachine || got.Entities[1] != (Entity{Name: "1", Kind: "ai", Model: "1b36:0010"}) {
+	if got := r.enumerate(); !got.SameMachine || got.Entities[1] != (Entity{Name: "1", Kind: "ai", Model: "1b36:0010", Identity: text.Digest("sriov", "0000:01:00.2")}) {
 		t.Errorf("got %+v", got)
 	}
 	defer func() { must(t, setAttribute(function("0000:01:00.0").dir(), "sriov_numvfs", "0")) }()

@@ -77,6 +77,8 @@ func (d macvlanDevice) inspect(entity string) (string, error) {
 	return "", checkParent(parent)
 }
 
+func (macvlanDevice) identify(Grant) (string, error) { return "", nil }
+
 func (d macvlanDevice) admit(_ context.Context, g Grant, _ string) (string, error) {
 	parent, err := d.parent()
 	if err != nil {
@@ -94,7 +96,7 @@ func (d macvlanDevice) admit(_ context.Context, g Grant, _ string) (string, erro
 	return fmt.Sprint("macvlan ", namespace.Ino), err
 }
 
-func (macvlanDevice) reclaim(_ context.Context, g Grant, _ string) error {
+func (macvlanDevice) reclaim(_ context.Context, g Grant, _ claim) error {
 	ticket, err := netlink.LinkByName(ticketName(g.id()))
 	if err == nil {
 		err = netlink.LinkDel(ticket)

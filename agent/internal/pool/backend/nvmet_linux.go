@@ -28,6 +28,8 @@ var nvmetPorts sync.Mutex
 type medium interface {
 	entities(*claims) []Entity
 	inspect(entity string) (identity string, err error)
+	// identify is inspect for an entity that has been granted, and may still be exported.
+	identify(entity string, exported bool) (identity string, err error)
 	// verify fails if the entity is no longer what inspect saw.
 	verify(entity, identity string) error
 	// open calls export with a path that is valid during the call.
@@ -43,11 +45,11 @@ type nvmeDevice struct {
 	config DeviceConfig
 }
 
-func newNVMeDevice(c DeviceConfig) nvmeDevice {
+func newNVMeDevice(c DeviceConfig, claims *claims) nvmeDevice {
 	if c.Kind == "memory" {
 		return nvmeDevice{ramDisks{c}, c}
 	}
-	return nvmeDevice{&disks{config: c}, c}
+	return nvmeDevice{&disks{config: c, claims: claims}, c}
 }
 
 func (d nvmeDevice) enumerate(ctx context.Context, claims *claims) (Inventory, error) {
@@ -83,6 +85,10 @@ func (d nvmeDevice) prepare(ctx context.Context) error {
 	return nil
 }
 
+func (d nvmeDevice) identify(g Grant) (string, error) {
+	return d.medium.identify(g.Entity, subsystemOf(g).enabled())
+}
+
 func (d nvmeDevice) admit(ctx context.Context, g Grant, identity string) (string, error) {
 	at, _ := parseListen(d.config.Listen)
 	if g.Address.IsValid() {
@@ -98,8 +104,8 @@ func (d nvmeDevice) admit(ctx context.Context, g Grant, identity string) (string
 		return "", err
 	}
 	// The port comes last, so that nothing half-made is ever reachable.
-	s := subsystem{nvmeNamesOf(g.id(), g.Host)}
-	if attribute(s.namespace(), "enable") != "1" {
+	s := subsystemOf(g)
+	if !s.enabled() {
 		if err := d.open(g.Entity, s.export); err != nil {
 			return "", err
 		}
@@ -111,22 +117,25 @@ func (d nvmeDevice) admit(ctx context.Context, g Grant, identity string) (string
 	return "nvme-tcp " + handle.String(), s.listen(at)
 }
 
-func (d nvmeDevice) reclaim(ctx context.Context, g Grant, identity string) error {
+func (d nvmeDevice) reclaim(ctx context.Context, g Grant, c claim) error {
 	// Where configfs is out of sight, a live subsystem would look removed.
 	if exists("/sys/module/nvmet") && !exists(nvmet) {
 		if err := d.prepare(ctx); err != nil {
 			return err
 		}
 	}
-	if err := (subsystem{nvmeNamesOf(g.id(), g.Host)}).remove(); err != nil {
+	if err := subsystemOf(g).remove(); err != nil || c.Unexported {
 		return err
 	}
-	return d.wipe(ctx, g.Entity, identity)
+	return d.wipe(ctx, g.Entity, c.Identity)
 }
 
 // A subsystem is one grant in the kernel's NVMe target.
 type subsystem struct{ names nvmeNames }
 
+func subsystemOf(g Grant) subsystem { return subsystem{nvmeNamesOf(g.id(), g.Host)} }
+
+func (s subsystem) enabled() bool     { return attribute(s.namespace(), "enable") == "1" }
 func (s subsystem) dir() string       { return filepath.Join(nvmet, "subsystems", s.names.subsystem()) }
 func (s subsystem) namespace() string { return filepath.Join(s.dir(), "namespaces", "1") }
 func (s subsystem) host() string      { return filepath.Join(nvmet, "hosts", s.names.host()) }

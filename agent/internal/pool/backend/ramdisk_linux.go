@@ -49,10 +49,17 @@ func (r ramDisks) inspect(entity string) (string, error) {
 	return MachineID(), r.checkMemory()
 }
 
+func (ramDisks) identify(_ string, exported bool) (string, error) {
+	if !exported {
+		return "an earlier boot", nil
+	}
+	return MachineID(), nil
+}
+
 // verify keeps a host from reconnecting to zeros where its data was.
 func (ramDisks) verify(_, identity string) error {
 	if identity != MachineID() {
-		return errors.New("the RAM disk was lost when its machine rebooted")
+		return errors.New("the RAM disk was lost when its machine rebooted; release it")
 	}
 	return nil
 }

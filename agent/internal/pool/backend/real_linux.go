@@ -2,14 +2,9 @@ package backend
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-
-	"golang.org/x/sys/unix"
-
-	"github.com/rackvane/rackvane/internal/statefile"
+	"slices"
 )
 
 // hardware is the part of a real device side that differs between back ends.
@@ -19,10 +14,12 @@ type hardware interface {
 	// inspect fails unless a free entity can be handed out, and returns what
 	// tells it from anything that may later take its name.
 	inspect(entity string) (identity string, err error)
+	// identify returns the same for an entity that g has had, in use or not.
+	identify(g Grant) (identity string, err error)
 	// admit is Device.Grant, for a claimed entity.
 	admit(ctx context.Context, g Grant, identity string) (handle string, err error)
-	// reclaim is Device.Revoke, for a claimed entity.
-	reclaim(ctx context.Context, g Grant, identity string) error
+	// reclaim is Device.Revoke. The claim has no identity if the entity was replaced.
+	reclaim(ctx context.Context, g Grant, c claim) error
 }
 
 func realDevice(c DeviceConfig, env Env) (Device, error) {
@@ -32,13 +29,13 @@ func realDevice(c DeviceConfig, env Env) (Device, error) {
 	d := &claimedDevice{claims: claims{dir: filepath.Join(env.StateDir, "claims", c.Name)}}
 	switch c.Backend {
 	case "nvme-tcp":
-		d.hardware = newNVMeDevice(c)
+		d.hardware = newNVMeDevice(c, &d.claims)
 	case "sriov":
 		d.hardware = sriovDevice{c}
 	case "macvlan":
 		d.hardware = macvlanDevice{c}
 	case "exec":
-		d.hardware = execDevice{c}
+		d.hardware = &execDevice{config: c}
 	}
 	return d, nil
 }
@@ -48,47 +45,6 @@ func (h hosts) addReal(c HostConfig, env Env) {
 	h["sriov"] = &patientHost{host: sriovHost{}}
 	h["macvlan"] = macvlanHost{c.Namespace}
 	h["exec"] = execHost{c.Programs, claims{filepath.Join(env.StateDir, "attached")}}
-}
-
-const claimVersion = 1
-
-// A claim is stored after an entity has passed inspection and before it is
-// first touched. It is the only licence to wipe: the caller's own record cannot
-// tell a grant that was refused from one that a reboot has undone.
-type claim struct {
-	Entity   string `json:"entity"`
-	Grant    string `json:"grant"` // empty while the entity is free
-	Identity string `json:"identity"`
-}
-
-type claims struct{ dir string }
-
-func (c *claims) path(entity string) string { return filepath.Join(c.dir, digest(entity)+".json") }
-
-func (c *claims) load(entity string) (stored claim, err error) {
-	_, err = statefile.Load(c.path(entity), claimVersion, &stored)
-	return stored, err
-}
-
-func (c *claims) save(stored claim) error {
-	if err := os.MkdirAll(c.dir, 0o700); err != nil {
-		return err
-	}
-	return statefile.Save(c.path(stored.Entity), claimVersion, stored)
-}
-
-// examine records in each entity what check finds wrong with it. A fault has a
-// held entity wiped, so the agent's own want of descriptors or memory is none.
-func (c *claims) examine(entities []Entity, check func(*Entity, claim) error) {
-	for i := range entities {
-		stored, err := c.load(entities[i].Name)
-		if err == nil {
-			err = check(&entities[i], stored)
-		}
-		if err != nil && !errors.Is(err, unix.EMFILE) && !errors.Is(err, unix.ENFILE) && !errors.Is(err, unix.ENOMEM) {
-			entities[i].Fault = err.Error()
-		}
-	}
 }
 
 // A claimedDevice lets hardware act only on entities that it has claimed.
@@ -105,40 +61,90 @@ func (d *claimedDevice) Enumerate(ctx context.Context) (Inventory, error) {
 func (d *claimedDevice) Grant(ctx context.Context, g Grant) (string, error) {
 	return inTurn(ctx, &d.turns, "/"+g.Entity, func() (string, error) {
 		// Claiming shares Enumerate's turn, whose probes would look like users.
-		stored, err := inTurn(ctx, &d.turns, "", func() (claim, error) { return d.claim(g) })
+		c, err := inTurn(ctx, &d.turns, "", func() (claim, error) { return d.claim(ctx, g) })
 		if err != nil {
 			return "", err
 		}
-		return d.hardware.admit(ctx, g, stored.Identity)
+
+		handle, err := d.hardware.admit(ctx, g, c.Identity)
+		if err != nil || !c.Unexported {
+			return handle, err
+		}
+
+		// No host learns of the grant before this returns.
+		c.Unexported = false
+		return handle, d.claims.save(c)
 	})
 }
 
-func (d *claimedDevice) claim(g Grant) (claim, error) {
-	stored, err := d.claims.load(g.Entity)
+// claim returns g's claim, which it makes if the entity is free.
+func (d *claimedDevice) claim(ctx context.Context, g Grant) (claim, error) {
+	c, err := d.currentClaim(ctx, g)
 	switch {
-	case err != nil || stored.Grant == g.id():
-		return stored, err
-	case stored.Grant != "":
-		return stored, ErrHeld
+	case err != nil || c.Grant == g.id():
+		return c, err
+	case c.Grant != "":
+		return c, ErrHeld
 	}
-	stored = claim{Entity: g.Entity, Grant: g.id()}
-	if stored.Identity, err = d.hardware.inspect(g.Entity); err != nil {
-		return stored, err
+
+	identity, err := d.hardware.inspect(g.Entity)
+	if err != nil {
+		return c, err
 	}
-	return stored, d.claims.save(stored)
+	c = claim{Entity: g.Entity, Grant: g.id(), Identity: identity, Unexported: true}
+	return c, d.claims.save(c)
+}
+
+// currentClaim returns the entity's claim, made good where the manager knows of
+// an export that the state folder does not.
+func (d *claimedDevice) currentClaim(ctx context.Context, g Grant) (claim, error) {
+	c, err := d.claims.load(g.Entity)
+	switch {
+	case err != nil || g.Identity == "":
+		return c, err
+	case c.Grant == g.id():
+		c.Unexported = false
+		return c, nil
+	}
+
+	inventory, err := d.hardware.enumerate(ctx, &d.claims)
+	if err != nil {
+		return c, err
+	}
+	granted := func(e Entity) bool { return e.Name == g.Entity && e.Identity == g.Identity }
+	if !slices.ContainsFunc(inventory.Entities, granted) {
+		return c, notGranted(g.Entity)
+	}
+
+	identity, err := d.hardware.identify(g)
+	if err != nil {
+		return c, err
+	}
+	c = claim{Entity: g.Entity, Grant: g.id(), Identity: identity}
+	return c, d.claims.move(c)
 }
 
 func (d *claimedDevice) Revoke(ctx context.Context, g Grant) error {
 	_, err := inTurn(ctx, &d.turns, "/"+g.Entity, func() (claim, error) {
 		// This waits, too, for a claim that an abandoned Grant is still storing.
-		stored, err := inTurn(ctx, &d.turns, "", func() (claim, error) { return d.claims.load(g.Entity) })
-		if err != nil || stored.Grant != g.id() {
-			return stored, err
+		c, err := inTurn(ctx, &d.turns, "", func() (claim, error) { return d.currentClaim(ctx, g) })
+		switch {
+		case err != nil:
+			return c, err
+		case g.Replaced:
+			c = claim{Unexported: true}
+		case c.Grant != g.id():
+			return c, nil
 		}
-		if err := d.hardware.reclaim(ctx, g, stored.Identity); err != nil {
-			return stored, err
+
+		if err := d.hardware.reclaim(ctx, g, c); err != nil {
+			return c, err
 		}
-		return stored, d.claims.save(claim{Entity: g.Entity})
+		return c, d.claims.save(claim{Entity: g.Entity})
 	})
 	return err
+}
+
+func notGranted(entity string) error {
+	return fmt.Errorf("%s is not what was granted; put that back, or release it by force", entity)
 }

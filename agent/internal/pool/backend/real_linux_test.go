@@ -3,7 +3,9 @@ package backend
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -74,7 +76,7 @@ func wantContent(t *testing.T, path string, want []byte) {
 
 func TestFileIsWipedOnlyIfUnusedAndUnchanged(t *testing.T) {
 	path, other := filledFile(t), filledFile(t)
-	d := &disks{config: DeviceConfig{Paths: []string{path}}}
+	d := &disks{config: DeviceConfig{Paths: []string{path}}, claims: &claims{dir: filepath.Join(t.TempDir(), "dev0")}}
 	_, err := d.inspect(other)
 	wantError(t, err, "not among the paths")
 	identity, err := d.inspect(path)
@@ -88,12 +90,29 @@ func TestFileIsWipedOnlyIfUnusedAndUnchanged(t *testing.T) {
 	must(t, user.Close())
 
 	must(t, errors.Join(os.Rename(path, path+".old"), os.Rename(other, path)))
-	wantError(t, d.wipe(t.Context(), path, identity), "not the disk that was granted")
+	wantError(t, d.wipe(t.Context(), path, identity), "not what was granted")
 	wantContent(t, path, filling)
 
 	must(t, os.Rename(path+".old", path))
 	must(t, d.wipe(t.Context(), path, identity))
 	wantContent(t, path, make([]byte, len(filling)))
+}
+
+func TestAGrantedDiskIsInUseUnderEveryName(t *testing.T) {
+	path, link, root := filledFile(t), filepath.Join(t.TempDir(), "link"), t.TempDir()
+	must(t, os.Symlink(path, link))
+
+	// This is a claim of format version 1, which marks a file by its inode.
+	var stat syscall.Stat_t
+	must(t, syscall.Stat(path, &stat))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%#x,", stat.Ino))
+	old := claims{dir: filepath.Join(root, "ssd0")}
+	must(t, os.Mkdir(old.dir, 0o700))
+	must(t, os.WriteFile(old.path(path), fmt.Appendf(nil, `{"version":1,"data":{"entity":%q,"grant":"g","identity":"%x"}}`, path, sum[:16]), 0o600))
+
+	d := &disks{config: DeviceConfig{Paths: []string{link}}, claims: &claims{dir: filepath.Join(root, "ssd1")}}
+	_, err := d.inspect(link)
+	wantError(t, err, "in use by a grant made on it as "+path)
 }
 
 func TestTheAgentsOwnShortageIsNoFault(t *testing.T) {

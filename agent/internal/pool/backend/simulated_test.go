@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/rackvane/rackvane/internal/text"
 )
 
 func simulatedRig(t *testing.T) *rig {
@@ -22,7 +24,7 @@ func (r *rig) users() (hosts []string) {
 
 func TestSimulatedContract(t *testing.T) {
 	r := simulatedRig(t)
-	if got := r.enumerate(); !got.Simulated || got.SameMachine || got.Entities[1] != (Entity{Name: "1", Kind: "ai", Size: 80 << 30, Model: "X"}) {
+	if got := r.enumerate(); !got.Simulated || got.SameMachine || got.Entities[1] != (Entity{Name: "1", Kind: "ai", Size: 80 << 30, Model: "X", Identity: text.Digest("simulated", "dev0", "1")}) {
 		t.Errorf("got %+v", got)
 	}
 	r.testContract("0", func(string) bool { return len(r.users()) > 0 })

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rackvane/rackvane/internal/statefile"
+	"github.com/rackvane/rackvane/internal/text"
 )
 
 const (
@@ -133,8 +134,14 @@ func (d sriovDevice) enumerate(_ context.Context, claims *claims) (Inventory, er
 	claims.examine(entities, func(e *Entity, c claim) error {
 		e.Model = cmp.Or(e.Model, model)
 		vf, err := d.virtual(e.Name)
-		if err != nil || c.Grant != "" {
+		if err != nil {
+			e.Identity = ""
 			return err
+		}
+
+		e.Identity = text.Digest("sriov", string(vf))
+		if c.Grant != "" {
+			return nil
 		}
 		return vf.checkUnused()
 	})
@@ -158,6 +165,11 @@ func (d sriovDevice) inspect(entity string) (string, error) {
 		return "", err
 	}
 	return string(vf), vf.checkUnused()
+}
+
+func (d sriovDevice) identify(g Grant) (string, error) {
+	vf, err := d.carved(g.Entity)
+	return string(vf), err
 }
 
 func (d sriovDevice) carved(entity string) (function, error) {
@@ -190,8 +202,11 @@ func (d sriovDevice) admit(_ context.Context, g Grant, identity string) (string,
 	})
 }
 
-func (d sriovDevice) reclaim(_ context.Context, g Grant, identity string) error {
-	vf, err := d.claimed(g.Entity, identity)
+func (d sriovDevice) reclaim(_ context.Context, g Grant, c claim) error {
+	if g.Replaced {
+		return nil
+	}
+	vf, err := d.claimed(g.Entity, c.Identity)
 	if err != nil {
 		return err
 	}
