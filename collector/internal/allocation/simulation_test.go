@@ -191,10 +191,11 @@ func (w *world) settle(restless func() error) {
 
 // unrest says how the ledger, the agents and the hardware still differ.
 func (w *world) unrest() error {
-	// A host may go on asking for an entity that every other party has forgotten.
+	// A host may go on asking for an entity that every other party has forgotten,
+	// and a device on trying a wipe that the ledger will have done under another GUID.
 	matters := func(j job) bool {
 		x := w.newest().entities[j.order.Entity]
-		return x == nil || x.owner != nil || x.grant != nil
+		return x == nil || x.grant != nil || (x.owner != nil && (!x.Missing || len(w.newest().wipes[x.GUID]) == 0))
 	}
 	if slices.ContainsFunc(w.flying, func(msg message) bool { return msg.manager == nil }) ||
 		slices.ContainsFunc(w.agents, func(a *simAgent) bool { return slices.ContainsFunc(a.jobs, matters) }) {

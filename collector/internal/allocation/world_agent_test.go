@@ -65,7 +65,7 @@ type simReport struct {
 func newSimAgent(w *world, name string) *simAgent {
 	a := &simAgent{world: w, chassis: name, simSettings: simSettings{name: name, device: "ssd0"}}
 	a.simFolder = a.emptyFolder()
-	a.copied = a.simFolder.clone()
+	a.copied = a.clone()
 	return a
 }
 
@@ -234,6 +234,9 @@ func (a *simAgent) carryOut(o grant.Order) (string, error) {
 
 	h, name := a.hardwareNamed(o.Place.Name), o.Place.Device+"/"+o.Place.Name
 	if o.Identity != "" && o.Place.Device == a.device && !h.away {
+		if outdated := a.claims[name].grant; outdated != c.grant && outdated == h.admitted.grant {
+			a.revoke(h, h.admitted, false)
+		}
 		maps.DeleteFunc(a.claims, func(_ string, other simClaim) bool { return other.grant == c.grant })
 		a.claims[name] = simClaim{grant: c.grant, exported: true}
 	}

@@ -3,6 +3,7 @@ package allocation
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/grant"
@@ -34,7 +35,7 @@ type channel struct {
 // A consent is what users have said of one grant, or been told.
 type consent struct {
 	active    bool // A manager has called it active.
-	released  bool // An operator has released or evicted it.
+	released  bool // An operator has released or evicted it, or it never worked.
 	onFault   bool
 	leaseEnds time.Time
 }
@@ -78,7 +79,8 @@ func (w *world) revoke(h *simHardware, c channel, wipe bool) {
 // noteTerms gives a grant the terms that its request has when it is reserved, or
 // is given later. Terms that a ledger had before it adopted the grant do not count.
 func (w *world) noteTerms(l *simLedger, event Event) {
-	if event.Action != "request" && event.Action != "reserve" && event.Action != "activate" {
+	gaveUp := strings.HasPrefix(event.Detail, "it keeps failing")
+	if event.Action != "request" && event.Action != "reserve" && event.Action != "activate" && !gaveUp {
 		return
 	}
 
@@ -91,9 +93,12 @@ func (w *world) noteTerms(l *simLedger, event Event) {
 
 		ref := grant.Ref{Entity: g.Entity, Generation: g.Generation}
 		said := w.consents[ref]
-		if event.Action == "activate" {
+		switch {
+		case gaveUp: // A rival manager may yet call it active.
+			said.released = said.released || !said.active
+		case event.Action == "activate":
 			said.active = true
-		} else {
+		default:
 			said.onFault = said.onFault || d.ReplaceOnFault
 			if !d.Expires.IsZero() && (said.leaseEnds.IsZero() || d.Expires.Before(said.leaseEnds)) {
 				said.leaseEnds = d.Expires

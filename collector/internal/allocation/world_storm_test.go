@@ -34,7 +34,7 @@ func (w *world) storm() {
 		}
 	case n < 95:
 		w.backup = w.ledger.clone()
-		a.copied = a.simFolder.clone()
+		a.copied = a.clone()
 	case w.IntN(w.rarity) <= 1:
 		w.upset(a)
 	}

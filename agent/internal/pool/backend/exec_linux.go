@@ -114,7 +114,7 @@ func (r execReply) inventory(c DeviceConfig) (Inventory, error) {
 // inspect leaves it to the program to refuse a grant.
 func (d *execDevice) inspect(entity string) (string, error) { return d.serial(entity), nil }
 
-func (d *execDevice) identify(g Grant) (string, error) { return d.serial(g.Entity), nil }
+func (d *execDevice) identify(g Grant, _ claim) (string, error) { return d.serial(g.Entity), nil }
 
 func (d *execDevice) serial(entity string) string {
 	listed, _ := d.serials.Load(entity)

@@ -77,7 +77,7 @@ func (d macvlanDevice) inspect(entity string) (string, error) {
 	return "", checkParent(parent)
 }
 
-func (macvlanDevice) identify(Grant) (string, error) { return "", nil }
+func (macvlanDevice) identify(Grant, claim) (string, error) { return "", nil }
 
 func (d macvlanDevice) admit(_ context.Context, g Grant, _ string) (string, error) {
 	parent, err := d.parent()

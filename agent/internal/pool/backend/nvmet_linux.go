@@ -85,7 +85,12 @@ func (d nvmeDevice) prepare(ctx context.Context) error {
 	return nil
 }
 
-func (d nvmeDevice) identify(g Grant) (string, error) {
+func (d nvmeDevice) identify(g Grant, outdated claim) (string, error) {
+	if outdated.Grant != "" {
+		if err := (subsystem{nvmeNamesOf(outdated.Grant, "")}).remove(); err != nil {
+			return "", err
+		}
+	}
 	return d.medium.identify(g.Entity, subsystemOf(g).enabled())
 }
 

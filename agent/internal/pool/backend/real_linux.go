@@ -14,8 +14,9 @@ type hardware interface {
 	// inspect fails unless a free entity can be handed out, and returns what
 	// tells it from anything that may later take its name.
 	inspect(entity string) (identity string, err error)
-	// identify returns the same for an entity that g has had, in use or not.
-	identify(g Grant) (identity string, err error)
+	// identify returns the same for an entity that g has had, in use or not. It
+	// withdraws the export of an outdated claim, if that would stand in g's way.
+	identify(g Grant, outdated claim) (identity string, err error)
 	// admit is Device.Grant, for a claimed entity.
 	admit(ctx context.Context, g Grant, identity string) (handle string, err error)
 	// reclaim is Device.Revoke. The claim has no identity if the entity was replaced.
@@ -116,7 +117,7 @@ func (d *claimedDevice) currentClaim(ctx context.Context, g Grant) (claim, error
 		return c, notGranted(g.Entity)
 	}
 
-	identity, err := d.hardware.identify(g)
+	identity, err := d.hardware.identify(g, c)
 	if err != nil {
 		return c, err
 	}

@@ -167,7 +167,7 @@ func (d sriovDevice) inspect(entity string) (string, error) {
 	return string(vf), vf.checkUnused()
 }
 
-func (d sriovDevice) identify(g Grant) (string, error) {
+func (d sriovDevice) identify(g Grant, _ claim) (string, error) {
 	vf, err := d.carved(g.Entity)
 	return string(vf), err
 }
