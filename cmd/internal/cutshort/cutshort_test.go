@@ -51,8 +51,8 @@ func TestEveryCutIsSeen(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, agent, _ := strings.Cut(string(reference), "# ---- Agent")
-	agent, _, _ = strings.Cut(agent[strings.Index(agent, "\n"):], "  devices:")
+	_, agent, _ := strings.Cut(string(reference), "\nlldp:")
+	agent, _, _ = strings.Cut("lldp:"+agent, "  devices:")
 
 	for _, whole := range []string{agent, collector + "...\n", strings.ReplaceAll(collector, "\n", "\r\n") + "forget-after: 1h"} {
 		for _, cut := range cuts(t, whole) {
