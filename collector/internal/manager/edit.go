@@ -17,6 +17,10 @@ func (t *term) apply(now time.Time, edit mib.Edit) error {
 	if delta.After, err = edit.Apply(delta.Before); err != nil {
 		return err
 	}
+	if err := checkOmissions(edit, delta); err != nil {
+		return err
+	}
+
 	return t.engine.Edit(now, edit.User, func() error {
 		for _, table := range []*yang.Table{quotas, drains, releases, requests} {
 			for before, after := range delta.Rows(table) {
@@ -27,6 +31,24 @@ func (t *term) apply(now time.Time, edit mib.Edit) error {
 		}
 		return nil
 	})
+}
+
+// checkOmissions refuses to release a request that holds data merely because a
+// replaced configuration, which may be older than the request, leaves it out.
+func checkOmissions(edit mib.Edit, delta mib.Delta) error {
+	named := map[string]bool{}
+	for _, op := range edit.Ops {
+		if row, ok := op.Row.(*yang.PoolRequest); ok && op.Verb == mib.Remove {
+			named[row.GetId()] = true
+		}
+	}
+
+	for before, after := range mib.Changes[*yang.PoolRequest](delta) {
+		if after == nil && grant.HoldsData(before.Kind) && !named[before.GetId()] {
+			return mib.Refuse(mib.ErrConflict, "leaving out request %s would wipe its entities; restate it, or delete it by its ID", before.GetId())
+		}
+	}
+	return nil
 }
 
 func (t *term) change(row yang.Row, present bool) error {

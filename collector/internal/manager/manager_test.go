@@ -180,3 +180,27 @@ func TestNewSettingsServeTheQueue(t *testing.T) {
 		return nil
 	})
 }
+
+func TestOnlyADeletionByIDReleasesData(t *testing.T) {
+	m, l := newManager(ignore, "a:1"), openLedger(t)
+	fixture.Run(t, func(ctx context.Context) error { return m.Run(ctx, l) })
+	disk := grant.Need{ID: "disk", Kind: yang.PoolKindStorage, Count: 1, Queue: true}.Row("gpu01")
+	all := mib.Op{Verb: mib.Remove, Table: requests}
+
+	for i, step := range []struct {
+		ops  []mib.Op
+		want error
+	}{
+		{ops: append(request("gpu").Ops, mib.Overwrite.Op(disk))},
+		{ops: []mib.Op{all}, want: mib.ErrConflict},
+		{ops: []mib.Op{all, mib.Overwrite.Op(disk)}},
+		{ops: []mib.Op{mib.Remove.Op(disk)}},
+	} {
+		if err := m.Edit(t.Context(), mib.Edit{Ops: step.ops}); !errors.Is(err, step.want) {
+			t.Fatalf("step %d: got %v, want %v", i, err, step.want)
+		}
+	}
+	if n := m.env.Served.Snapshot(mib.Self).Len(requests); n != 0 {
+		t.Errorf("%d requests are left", n)
+	}
+}
