@@ -71,7 +71,7 @@ func TestInstallGuide(t *testing.T) {
 	})
 	requireText(t, collector.run("rackvane doctor -c client.yaml"), "client: 0 broken")
 	checkPageLogin(t, collector, collector.run(steps[4]))
-	checkNodesAreNoUsers(t, collector, steps[1])
+	checkNodesAreNoUsers(collector, steps[1])
 
 	const onlyNetRaw = "CapEff:\t0000000000002000"
 	requireText(t, gpu01.run(`p=/proc/$(cat ../rackvane-agent.pid); cat $p/status; stat -c owner=%U $p; readlink $p/exe`),
@@ -133,7 +133,7 @@ func checkPageLogin(t *testing.T, collector *machine, printed string) {
 }
 
 // checkNodesAreNoUsers makes nodes as the guide does, under the names of users.
-func checkNodesAreNoUsers(t *testing.T, collector *machine, step string) {
+func checkNodesAreNoUsers(collector *machine, step string) {
 	command := regexp.MustCompile(`(?m)^(rackvane pki .*)gpu01=`).FindStringSubmatch(step)[1]
 	for _, name := range []string{"admin", "collector", "controller", "viewer"} {
 		collector.run(command + name + "=192.0.2.13")
