@@ -10,6 +10,7 @@ import (
 	"net"
 	"strings"
 	"syscall"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -24,6 +25,11 @@ const maxMessageBytes = 1024
 // explain turns a call's failure into one line that says what to do. A refusal
 // matches its reason in errors.Is.
 func (c *connection) explain(ctx context.Context, err error) error {
+	// The server knows the deadline too, and may end the call before ctx's timer fires.
+	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
+		<-ctx.Done()
+	}
+
 	address := c.target.Address
 	s, isStatus := status.FromError(err)
 	message := text.Truncate(text.Clean(s.Message()), maxMessageBytes)
