@@ -136,10 +136,10 @@ func (s *Site) running(kv clientv3.KV, guards ...clientv3.Cmp) ledger.Etcd {
 	return ledger.Etcd{KV: kv, Prefix: s.prefix + "running/", Guards: guards}
 }
 
-// connect returns a client. It waits for etcd only if there is a user to log in.
+// connect returns a client, without waiting for etcd.
 func (s *Site) connect(ctx context.Context) (*clientv3.Client, error) {
 	cfg := clientv3.Config{
-		Context: ctx, Logger: zap.NewNop(), Username: s.cfg.Username, Password: s.cfg.Password,
+		Context: ctx, Logger: zap.NewNop(),
 		DialOptions: []grpc.DialOption{
 			grpc.WithNoProxy(),
 			grpc.WithChainUnaryInterceptor(s.noteCause),
@@ -153,8 +153,9 @@ func (s *Site) connect(ctx context.Context) (*clientv3.Client, error) {
 	for _, u := range s.endpoints {
 		cfg.Endpoints = append(cfg.Endpoints, u.String())
 	}
-	if cfg.Username != "" {
-		cfg.DialTimeout = etcdPatience
+	if s.cfg.Username != "" {
+		user := &login{username: s.cfg.Username, password: s.cfg.Password}
+		cfg.DialOptions = append(cfg.DialOptions, user.dialOptions()...)
 	}
 	if s.keyring != nil {
 		cfg.TLS = s.keyring.ClientTLS("")
@@ -189,6 +190,8 @@ func (s *Site) explain(err error) error {
 		return fmt.Errorf("%s refused the login; check etcd.username and etcd.password", at)
 	case errors.Is(err, rpctypes.ErrPermissionDenied):
 		return fmt.Errorf("%s denies access; give the user readwrite on the prefix %s", at, s.prefix)
+	case errors.Is(err, rpctypes.ErrNoSpace):
+		return fmt.Errorf("%s has no space, and refuses every write; %s", at, ledger.SpaceRemedy)
 	case cause != nil:
 		return fmt.Errorf("%s is out of reach, so there is no quorum (%s); check it, etcd.endpoints and etcd.tls", at, *cause)
 	}

@@ -11,8 +11,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
@@ -31,6 +33,11 @@ type Etcd struct {
 	Prefix string
 	// Guards are conditions on every write. One that fails gives ErrDeposed.
 	Guards []clientv3.Cmp
+	// Floor, if set, gets etcd's revision of the latest commit that was read or
+	// made. A commit to a ledger that was rolled back below it gives ErrDeposed.
+	Floor *atomic.Int64
+	// Note, if set, is stored with each write, for LoadNoted.
+	Note []byte
 }
 
 type etcdHeader struct {
@@ -47,6 +54,7 @@ type journal struct {
 // HeaderKey returns the key that every commit writes.
 func (e Etcd) HeaderKey() string           { return e.Prefix + "header" }
 func (e Etcd) journalKey() string          { return e.Prefix + "journal" }
+func (e Etcd) noteKey() string             { return e.Prefix + "note" }
 func (e Etcd) recordKey(key string) string { return e.Prefix + "records/" + key }
 
 func headerAt(epoch uint64) string {
@@ -54,45 +62,87 @@ func headerAt(epoch uint64) string {
 	return string(encoded)
 }
 
+// seal returns the writes that end a commit.
+func (e Etcd) seal(epoch uint64) []clientv3.Op {
+	writes := []clientv3.Op{clientv3.OpPut(e.HeaderKey(), headerAt(epoch))}
+	if e.Note != nil {
+		writes = append(writes, clientv3.OpPut(e.noteKey(), string(e.Note)))
+	}
+	return writes
+}
+
+func (e Etcd) raiseFloor(revision int64) {
+	if e.Floor != nil {
+		e.Floor.Store(max(e.Floor.Load(), revision))
+	}
+}
+
 // Load implements Ledger.
 func (e Etcd) Load(ctx context.Context) (Contents, error) {
+	contents, _, err := e.LoadNoted(ctx)
+	return contents, err
+}
+
+// LoadNoted is Load, with the last note that was stored.
+func (e Etcd) LoadNoted(ctx context.Context) (_ Contents, note []byte, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
 	stored, err := e.KV.Get(ctx, e.Prefix, clientv3.WithPrefix())
 	if err != nil {
-		return Contents{}, e.failed("read", err)
+		return Contents{}, nil, e.failed("read", err)
 	}
+
 	var h etcdHeader
 	var badHeader, badJournal error
 	var journaled map[string][]byte
 	records := map[string][]byte{}
 	for _, kv := range stored.Kvs {
-		if key, ok := strings.CutPrefix(string(kv.Key), e.recordKey("")); ok {
+		switch key, isRecord := strings.CutPrefix(string(kv.Key), e.recordKey("")); {
+		case isRecord:
 			records[key] = kv.Value
-		} else if key == e.HeaderKey() {
+		case key == e.HeaderKey():
 			badHeader = json.Unmarshal(kv.Value, &h)
-		} else if key == e.journalKey() {
+			e.raiseFloor(kv.ModRevision)
+		case key == e.journalKey():
 			journaled, badJournal = decodeJournal(kv.Value)
+		case key == e.noteKey():
+			note = kv.Value
 		}
 	}
+
 	switch {
 	case h.Version > FormatVersion:
-		return Contents{}, fmt.Errorf("%s in etcd has format version %d, and this release reads %d; run the release that wrote it", e.Prefix, h.Version, FormatVersion)
+		return Contents{}, nil, fmt.Errorf("%s in etcd has format version %d, and this release reads %d; run the release that wrote it", e.Prefix, h.Version, FormatVersion)
 	case badHeader != nil || (h.Version != FormatVersion && len(stored.Kvs) > 0):
-		return Contents{}, e.damaged("it has no valid header, as after an interrupted move or restore")
+		return Contents{}, nil, e.damaged("it has no valid header, as after an interrupted move or restore")
 	case badJournal != nil:
-		return Contents{}, e.damaged("its journal is unreadable")
+		return Contents{}, nil, e.damaged("its journal is unreadable")
 	}
 	maps.Copy(records, journaled)
 	maps.DeleteFunc(records, func(_ string, value []byte) bool { return value == nil })
-	return Contents{Epoch: h.Epoch, Records: records}, nil
+	return Contents{Epoch: h.Epoch, Records: records}, note, nil
+}
+
+// Check implements Ledger. etcd judges a transaction by both of its branches, so
+// it refuses this one, which writes nothing, whenever it would refuse a commit.
+// An etcd that does not answer has not refused.
+func (e Etcd) Check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
+	defer cancel()
+	_, err := e.KV.Txn(ctx).Else(clientv3.OpPut(e.HeaderKey(), "")).Commit()
+	for _, refusal := range []error{rpctypes.ErrNoSpace, rpctypes.ErrCorrupt, rpctypes.ErrPermissionDenied} {
+		if errors.Is(err, refusal) {
+			return e.failed("write", err)
+		}
+	}
+	return nil
 }
 
 // Commit implements Ledger.
 func (e Etcd) Commit(ctx context.Context, batch Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
-	writes := []clientv3.Op{clientv3.OpPut(e.HeaderKey(), headerAt(batch.To))}
+	writes := e.seal(batch.To)
 	if chunks := e.chunks(batch.Records); len(chunks) == 1 {
 		writes = append(writes, chunks[0]...)
 	} else if len(chunks) > 1 {
@@ -106,12 +156,17 @@ func (e Etcd) Commit(ctx context.Context, batch Batch) error {
 	if batch.From == 0 {
 		atEpoch = absent(e.HeaderKey())
 	}
+	conditions := append([]clientv3.Cmp{atEpoch, absent(e.journalKey())}, e.Guards...)
+	if e.Floor != nil {
+		conditions = append(conditions, clientv3.Compare(clientv3.ModRevision(e.HeaderKey()), ">", e.Floor.Load()-1))
+	}
+
 	for {
-		conditions := append([]clientv3.Cmp{atEpoch, absent(e.journalKey())}, e.Guards...)
 		outcome, err := e.KV.Txn(ctx).If(conditions...).Then(writes...).Else(clientv3.OpGet(e.journalKey())).Commit()
 		if err != nil {
 			return e.failed("write", err)
 		} else if outcome.Succeeded {
+			e.raiseFloor(outcome.Header.Revision)
 			return nil
 		}
 		pending := outcome.Responses[0].GetResponseRange().GetKvs()
@@ -146,7 +201,7 @@ func (e Etcd) Replace(ctx context.Context, contents Contents) error {
 		clientv3.OpPut(e.HeaderKey(), "{}"), clientv3.OpDelete(e.journalKey()), clientv3.OpDelete(e.recordKey(""), clientv3.WithPrefix()),
 	}}
 	steps = append(steps, e.chunks(contents.Records)...)
-	for _, writes := range append(steps, []clientv3.Op{clientv3.OpPut(e.HeaderKey(), headerAt(max(contents.Epoch, 1)))}) {
+	for _, writes := range append(steps, e.seal(max(contents.Epoch, 1))) {
 		bounded, cancel := context.WithTimeout(ctx, etcdTimeout)
 		outcome, err := e.KV.Txn(bounded).If(e.Guards...).Then(writes...).Commit()
 		if cancel(); err != nil {
@@ -214,6 +269,13 @@ func (e Etcd) damaged(cause string) error {
 	return fmt.Errorf("%s in etcd %w (%s); repeat the move, or restore it from a backup", e.Prefix, ErrDamaged, cause)
 }
 
+// SpaceRemedy says what to do about an etcd that has passed its quota.
+const SpaceRemedy = "compact and defragment etcd, or raise its quota, and then run 'etcdctl alarm disarm'"
+
 func (e Etcd) failed(verb string, err error) error {
-	return fmt.Errorf("cannot %s %s in etcd: %w; check that etcd has a quorum and space", verb, e.Prefix, err)
+	remedy := "check that etcd has a quorum and no alarm, and gives this user access"
+	if errors.Is(err, rpctypes.ErrNoSpace) {
+		remedy = SpaceRemedy
+	}
+	return fmt.Errorf("cannot %s %s in etcd: %w; %s", verb, e.Prefix, err, remedy)
 }
