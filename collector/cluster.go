@@ -14,12 +14,15 @@ import (
 	"github.com/rackvane/rackvane/internal/daemon"
 	"github.com/rackvane/rackvane/internal/running"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/southbound"
 )
 
-// clusterRunningFile is a member's copy of the cluster's running configuration,
-// for a start without a quorum.
-const clusterRunningFile = "cluster-running.json"
+const (
+	// clusterRunningFile is a member's copy of the cluster's running configuration,
+	// for a start without a quorum, and for an etcd that has lost it.
+	clusterRunningFile = "cluster-running.json"
+	// clusterMemoFile is what the member has seen in etcd.
+	clusterMemoFile = "cluster-memo.json"
+)
 
 // setUpMember makes the collector one of a cluster. read gets its own share of the targets.
 func (c *Collector) setUpMember(cfg Config, read *mib.Store) error {
@@ -53,7 +56,9 @@ func (c *Collector) setUpMember(cfg Config, read *mib.Store) error {
 		return share.SetTargets(own, forgetAfter)
 	}
 
-	c.member, err = cluster.New(site, share, cluster.Env{Domain: cfg.Domain, TLS: cfg.TLS, Served: d.Store, Running: d.Running, Log: d.Log})
+	c.member, err = cluster.New(site, share, cluster.Env{
+		Domain: cfg.Domain, TLS: cfg.TLS, Served: d.Store, Running: d.Running, MemoFile: filepath.Join(d.StateDir, clusterMemoFile), Log: d.Log,
+	})
 	if err != nil {
 		return err
 	}
@@ -72,25 +77,34 @@ func (c *Collector) sendAsLeader(ctx context.Context, address string, edit mib.E
 	return c.send(ctx, address, edit)
 }
 
-// setUpFailover has a controller read each domain through one of its addresses.
-func (c *Collector) setUpFailover(read *mib.Store) {
-	failover := cluster.NewFailover(c.south, read, &c.targets, c.daemon.Log)
-	c.daemon.Go(failover.Run)
-	c.send = failover.Send
-	c.assign = func(enrolled map[string]enrolment, _ time.Duration) error {
-		var domains [][]southbound.Target
-		for _, e := range enrolled {
-			if e.members == nil { // One that a client added.
-				e.members = []southbound.Target{e.Target}
-			}
-			domains = append(domains, e.members)
-		}
-		if err := failover.SetDomains(domains); err != nil {
-			return err
-		}
-		c.mapper.setTargets(enrolled)
-		return nil
+// refuseMembersFolder keeps a member whose settings have lost their etcd from
+// managing the cluster's agents with a second, empty ledger.
+func refuseMembersFolder(stateDir string) error {
+	memo := filepath.Join(stateDir, clusterMemoFile)
+	_, noMemo := os.Stat(memo)
+	_, noLedger := os.Stat(filepath.Join(stateDir, ledgerFile))
+	if noMemo == nil && noLedger != nil {
+		return fmt.Errorf("%s is that of a cluster's member, and etcd.endpoints is not set; "+
+			"set it, or to stand alone, stop all members and run 'rackvane pool restore' or delete %s", stateDir, memo)
 	}
+	return nil
+}
+
+// An EtcdInspection is the state of a cluster's etcd.
+type EtcdInspection struct {
+	// Failure says why the members cannot write.
+	Failure error
+	// Loss tells of changes that etcd has lately lost.
+	Loss error
+}
+
+// InspectEtcd tries the etcd in a member's settings, and changes nothing. Its error is about the settings.
+func InspectEtcd(ctx context.Context, cfg Config) (EtcdInspection, error) {
+	site, err := cluster.NewSite(cfg.Etcd, cfg.Domain, cfg.TLS)
+	if err != nil {
+		return EtcdInspection{}, err
+	}
+	return EtcdInspection(site.Inspect(ctx)), nil
 }
 
 // loneLedger returns the ledger in a state folder, which is empty if there is none.

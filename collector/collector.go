@@ -8,13 +8,11 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/cluster"
-	"github.com/rackvane/rackvane/collector/internal/manager"
 	"github.com/rackvane/rackvane/collector/internal/shape"
 	"github.com/rackvane/rackvane/internal/daemon"
 	"github.com/rackvane/rackvane/internal/restart"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // A Collector is a domain's collector, or a controller.
@@ -46,7 +44,7 @@ type Collector struct {
 // listeners. It starts nothing. Run frees what it took.
 func New(cfg Config) (*Collector, error) {
 	c := new(Collector)
-	return c.setUp("collector", cfg, c.setUpQPCache)
+	return c.setUp("collector", cfg, c.setUpPool, c.setUpQPCache)
 }
 
 // NewController is New for a controller.
@@ -63,7 +61,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 		return nil, err
 	}
 	c.daemon.Name, c.started = cfg.Domain, cfg
-	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpRoster, c.setUpSurvey, c.setUpPool}, ownParts...)
+	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpRoster, c.setUpSurvey}, ownParts...)
 	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, c.daemon.Close())
@@ -78,10 +76,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 		read = new(mib.Store)
 	}
 	if c.controller {
-		query.Tables = append(manager.OverviewTables(),
-			yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink](),
-			yang.TableFor[*yang.TopologySurvey](),
-			yang.TableFor[*yang.TopologyInventory](), yang.TableFor[*yang.TopologyTarget](), yang.TableFor[*yang.QpCacheNic]())
+		query.Tables = domainTables()
 	}
 	c.south, err = southbound.NewSupervisor(southbound.Config{
 		TLS:          cfg.TLS,
@@ -100,7 +95,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 	c.reloads = append(c.reloads, func(cfg Config) error { return c.south.Reload(cfg.TLS) })
 	switch {
 	case c.controller:
-		c.setUpFailover(read)
+		c.setUpDomains(read)
 	case cfg.Etcd.On():
 		return c.setUpMember(cfg, read)
 	default:

@@ -6,9 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -16,7 +14,6 @@ import (
 	"github.com/rackvane/rackvane/collector/internal/allocation"
 	"github.com/rackvane/rackvane/collector/internal/ledger"
 	"github.com/rackvane/rackvane/collector/internal/manager"
-	"github.com/rackvane/rackvane/internal/daemon"
 	"github.com/rackvane/rackvane/internal/grant"
 	"github.com/rackvane/rackvane/mib"
 )
@@ -76,22 +73,12 @@ func (p PoolConfig) parse(domain string) (cfg allocation.Config, err error) {
 }
 
 func (c *Collector) setUpPool(cfg Config) error {
-	env := manager.Env{Served: c.daemon.Store, Targets: &c.targets, Send: c.send, Log: c.daemon.Log}
-	if c.controller {
-		names := map[string]string{}
-		for _, domain := range cfg.Domains {
-			names[domain.members()[0].Address] = domain.Name
-		}
-		overview := manager.NewOverview(env, names)
-		c.editPoolWith(overview)
-		c.daemon.Go(overview.Run)
-		return nil
-	}
 	settings, err := cfg.Pool.parse(c.daemon.Name)
 	if err != nil {
 		return err
 	}
-	m := manager.New(settings, env)
+	noteDomain(c.daemon, cfg.Domain)
+	m := manager.New(settings, manager.Env{Served: c.daemon.Store, Targets: &c.targets, Send: c.send, Log: c.daemon.Log})
 	c.reloads = append(c.reloads, func(cfg Config) error {
 		reloaded, err := cfg.Pool.parse(settings.Domain)
 		if err == nil {
@@ -103,6 +90,9 @@ func (c *Collector) setUpPool(cfg Config) error {
 		c.member.Manage(m)
 		c.editPoolWith(c.member)
 		return nil
+	}
+	if err := refuseMembersFolder(c.daemon.StateDir); err != nil {
+		return err
 	}
 	l, err := ledger.OpenBolt(filepath.Join(c.daemon.StateDir, ledgerFile))
 	if err != nil {
@@ -118,29 +108,4 @@ func (c *Collector) editPoolWith(editor mib.Editor) {
 	for _, table := range manager.Tables() {
 		c.daemon.Editors[table] = editor
 	}
-}
-
-// RestorePool makes a copy of a collector's /pool tables the ledger of a stopped
-// collector or cluster. It returns where it has kept the ledger that was there, if any.
-func RestorePool(cfg Config, backup *mib.Snapshot) (kept string, err error) {
-	contents, err := manager.Restored(backup)
-	if err != nil {
-		return "", fmt.Errorf("the backup is damaged (%w); use another", err)
-	}
-	d, err := daemon.New("collector", cfg.Config)
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, d.Close()) }()
-	path := filepath.Join(d.StateDir, ledgerFile)
-	kept = path + time.Now().UTC().Format(".20060102T150405.000")
-	if cfg.Etcd.On() {
-		return restoreCluster(cfg, contents, kept)
-	}
-	if err := os.Link(path, kept); errors.Is(err, fs.ErrNotExist) {
-		kept = ""
-	} else if err != nil {
-		return "", err
-	}
-	return kept, ledger.CreateBolt(path, contents)
 }

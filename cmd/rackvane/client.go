@@ -159,10 +159,13 @@ type viewer struct {
 	*client
 	*output
 	watch bool
+	// read is how the server is read once.
+	read func(context.Context, southbound.Query) (*mib.Snapshot, error)
 }
 
 func addViewer(cmd *cobra.Command) *viewer {
 	v := &viewer{client: addClient(cmd), output: addOutput(cmd)}
+	v.read = v.fetch
 	cmd.Flags().BoolVarP(&v.watch, "watch", "w", false, "show the result again whenever it changes")
 	return v
 }
@@ -183,7 +186,7 @@ func (v *viewer) show(ctx context.Context, query southbound.Query, view func(*mi
 	if v.watch {
 		return v.follow(ctx, query, each)
 	}
-	snapshot, err := v.fetch(ctx, query)
+	snapshot, err := v.read(ctx, query)
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,7 @@ type clusterView struct {
 	Member  string              `json:"member"`
 	Leader  string              `json:"leader,omitempty"`
 	Reason  string              `json:"reason,omitempty"`
+	Loss    string              `json:"loss,omitempty"`
 	Members []clusterMemberView `json:"members"`
 }
 
@@ -44,7 +45,7 @@ func viewCluster(s *mib.Snapshot) (result, error) {
 	if local == nil {
 		return nil, errors.New("the server is no member of a cluster; ask a collector that has etcd.endpoints")
 	}
-	view := &clusterView{Member: local.GetAddress(), Leader: local.GetLeader(), Reason: local.GetReason(), Members: []clusterMemberView{}}
+	view := &clusterView{Member: local.GetAddress(), Leader: local.GetLeader(), Reason: local.GetReason(), Loss: local.GetLoss(), Members: []clusterMemberView{}}
 	for m := range mib.All[*yang.ClusterMember](s) {
 		view.Members = append(view.Members, clusterMemberView{m.GetAddress(), m.GetReachable(), m.GetTargets(), m.GetReason()})
 	}
@@ -68,6 +69,10 @@ func (v *clusterView) tabulate(p *page) {
 	if v.Reason != "" {
 		p.linef("")
 		p.linef("Writes are refused: %s.", v.Reason)
+	}
+	if v.Loss != "" {
+		p.linef("")
+		p.linef("Data was lost: %s.", v.Loss)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/internal/bytesize"
+	"github.com/rackvane/rackvane/internal/poolgap"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -24,8 +25,15 @@ var poolTables = tablesOf(&yang.PoolLocal{}, &yang.PoolHost{}, &yang.PoolDevice{
 func poolListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Show the entities, who holds them, and the requests", Args: cobra.NoArgs}
 	v := addViewer(cmd)
+	v.read = v.fetchPool
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return v.show(cmd.Context(), poolTables, func(s *mib.Snapshot) (result, error) { return viewPool(s), nil })
+		return v.show(cmd.Context(), withGaps(poolTables), func(s *mib.Snapshot) (result, error) {
+			view := viewPool(s)
+			if doubt := poolgap.Doubt(s); doubt != nil && len(view.Entities)+len(view.Requests) == 0 && !v.watch {
+				return nil, doubt
+			}
+			return view, nil
+		})
 	}
 	return cmd
 }
@@ -36,6 +44,8 @@ type poolView struct {
 	Hosts    []poolHostView    `json:"hosts"`
 	Devices  []poolDeviceView  `json:"devices"`
 	Ports    []poolPortView    `json:"ports"`
+	// Gaps are the domains whose part of the above is missing or out of date.
+	Gaps []poolGapView `json:"gaps"`
 	// Paused says why the manager decides nothing now.
 	Paused string `json:"paused,omitempty"`
 }
@@ -97,7 +107,7 @@ func viewPool(s *mib.Snapshot) *poolView {
 	view := &poolView{
 		Entities: viewPoolEntities(s, func(*yang.PoolEntity) bool { return true }),
 		Requests: []poolRequestView{}, Hosts: []poolHostView{}, Devices: []poolDeviceView{}, Ports: []poolPortView{},
-		Paused: mib.Get(s, &yang.PoolLocal{}).GetReason(),
+		Gaps: viewPoolGaps(s), Paused: mib.Get(s, &yang.PoolLocal{}).GetReason(),
 	}
 	for _, d := range slices.SortedFunc(mib.All[*yang.PoolDemand](s), func(a, b *yang.PoolDemand) int {
 		return cmp.Or(cmp.Compare(a.GetDomain(), b.GetDomain()), cmp.Compare(a.GetTicket(), b.GetTicket()))
@@ -178,8 +188,8 @@ func (v *poolView) tabulate(p *page) {
 			p.linef("Port %s of %s has no address: %s", port.Name, port.Node, port.Reason)
 		}
 	}
-	if v.Paused != "" {
-		p.linef("The manager has paused: %s", v.Paused)
+	for _, gap := range v.Gaps {
+		p.linef("Note: %s", gap.line)
 	}
 }
 

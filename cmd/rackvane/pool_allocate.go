@@ -45,6 +45,9 @@ func poolAllocateCommand() *cobra.Command {
 		if err := cmp.Or(badKind, badPolicy, badSize, need.Check()); err != nil {
 			return err
 		}
+		if _, err := c.survey(cmd.Context()); err != nil {
+			return err
+		}
 		if err := c.write(cmd.Context(), mib.Overwrite.Op(need.Row(*host))); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/internal/poolgap"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -21,7 +22,7 @@ func poolDrainCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("evict", "undo")
 	c := addPoolChanger(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		devices, err := c.fetch(cmd.Context(), tablesOf(&yang.PoolDevice{}))
+		devices, err := c.survey(cmd.Context(), &yang.PoolDevice{})
 		if err != nil {
 			return err
 		}
@@ -57,6 +58,9 @@ func findPoolDevice(s *mib.Snapshot, name string) (*yang.PoolDevice, error) {
 	}
 	switch len(found) {
 	case 0:
+		if gaps := poolgap.In(s); len(gaps) > 0 {
+			return nil, fmt.Errorf("no device %q is in view, and %w", name, gaps[0])
+		}
 		return nil, fmt.Errorf("unknown device %q; 'rackvane pool list' shows them", name)
 	case 1:
 		return found[0], nil

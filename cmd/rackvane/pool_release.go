@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/poolgap"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -31,11 +32,14 @@ func poolReleaseCommand() *cobra.Command {
 		for i, guid := range r.entities {
 			r.entities[i] = strings.ToLower(strings.TrimSpace(guid))
 		}
-		before, err := c.fetch(cmd.Context(), tablesOf(&yang.PoolDemand{}, &yang.PoolEntity{}))
+		before, err := c.survey(cmd.Context(), &yang.PoolDemand{}, &yang.PoolEntity{})
 		if err != nil {
 			return err
 		}
 		r.existed = r.exists(before)
+		if doubt := poolgap.Doubt(before); doubt != nil && !r.existed {
+			return fmt.Errorf("nothing was released: no request %s is in view, and %w", r.id, doubt)
+		}
 		for _, ops := range r.edits(before) {
 			if err := c.write(cmd.Context(), ops...); err != nil {
 				return err
@@ -90,6 +94,9 @@ func (r *poolRelease) judge(s *mib.Snapshot) (*poolOutcome, error) {
 		outcome.Summary = fmt.Sprintf("Request %s: %d still to be freed", r.id, len(left))
 	case !r.existed:
 		outcome.Summary = fmt.Sprintf("There is no request %s, and so nothing to release", r.id)
+		if gaps := poolgap.In(s); len(gaps) > 0 {
+			outcome.Summary += "; " + gaps[0].Error()
+		}
 	case len(r.entities) > 0:
 		outcome.Summary = fmt.Sprintf("Request %s no longer holds %s", r.id, strings.Join(r.entities, ", "))
 	default:

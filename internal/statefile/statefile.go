@@ -28,36 +28,56 @@ func Load(path string, version int, value any) (found bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	var stored envelope
-	err = json.Unmarshal(content, &stored)
-	if err == nil && stored.Version > version {
-		return true, fmt.Errorf("%s has format version %d, and this release reads %d; run the release that wrote it", path, stored.Version, version)
-	}
-	if err == nil && stored.Version < 1 {
-		err = fmt.Errorf("format version %d is unknown", stored.Version)
-	}
-	if err == nil {
-		err = json.Unmarshal(stored.Data, value)
-	}
-	if err != nil {
-		return true, fmt.Errorf("%s is damaged (%w); restore it from a backup", path, err)
+	if err := Unmarshal(content, version, value); errors.Is(err, ErrDamaged) {
+		return true, fmt.Errorf("%s %w; restore it from a backup", path, err)
+	} else if err != nil {
+		return true, fmt.Errorf("%s %w", path, err)
 	}
 	return true, nil
+}
+
+// ErrDamaged marks content that no release can read.
+var ErrDamaged = errors.New("is damaged")
+
+// Unmarshal is Load for a file's content. Its error is to follow the file's name.
+func Unmarshal(content []byte, version int, value any) error {
+	var stored envelope
+	err := json.Unmarshal(content, &stored)
+	switch {
+	case err != nil:
+	case stored.Version > version:
+		return fmt.Errorf("has format version %d, and this release reads %d; run the release that wrote it", stored.Version, version)
+	case stored.Version < 1:
+		err = fmt.Errorf("format version %d is unknown", stored.Version)
+	default:
+		err = json.Unmarshal(stored.Data, value)
+	}
+
+	if err != nil {
+		return fmt.Errorf("%w (%w)", ErrDamaged, err)
+	}
+	return nil
+}
+
+// Marshal returns what Save stores.
+func Marshal(version int, value any) ([]byte, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	content, err := json.Marshal(envelope{Version: version, Data: data})
+	return append(content, '\n'), err
 }
 
 // Save replaces the file, readable by its owner alone, and returns once the
 // new content is on the disk.
 func Save(path string, version int, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	content, err := json.Marshal(envelope{Version: version, Data: data})
+	content, err := Marshal(version, value)
 	if err != nil {
 		return err
 	}
 	dir := filepath.Dir(path)
-	if err = renameio.WriteFile(path, append(content, '\n'), 0o600, renameio.WithTempDir(dir)); err == nil {
+	if err = renameio.WriteFile(path, content, 0o600, renameio.WithTempDir(dir)); err == nil {
 		err = syncDir(dir)
 	}
 	if err != nil {

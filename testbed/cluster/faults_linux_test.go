@@ -19,9 +19,8 @@ func TestMembersComeAndGoWithoutAFlicker(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, loopback(), 8).withEtcd(1)
 	members := r.cluster(3)
-	controller := &process{rig: r, role: "controller", name: "controller", identity: "admin", listen: r.host + ":0",
-		settings: fmt.Sprintf("domains: [{name: east, server-name: collector, addresses: %s}]", addresses(members, "%q"))}
-	defer controller.launch().neverFlickers()()
+	controller := r.controller(members...)
+	defer controller.neverFlickers()()
 
 	var ids []string
 	for round, end := range []syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGTERM} {

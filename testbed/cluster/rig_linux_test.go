@@ -29,9 +29,9 @@ const (
 	entities = 3
 )
 
-// TestMain runs all the tests at once by default, since they mostly wait.
+// TestMain runs many tests at once by default, since they mostly wait.
 func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "16"); err != nil {
+	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -243,10 +243,21 @@ func (r *rig) command(args ...string) (string, error) {
 	return stdout.String(), nil
 }
 
+// outcome runs rackvane, and returns all that it prints.
+func (r *rig) outcome(args ...string) (printed string, status int) {
+	cmd := exec.CommandContext(r.Context(), r.binary, args...)
+	output, _ := cmd.CombinedOutput()
+	return string(output), cmd.ProcessState.ExitCode()
+}
+
+func (p *process) clientFlags() []string {
+	tls := p.certs["admin"]
+	return []string{"--server", p.address, "--server-name", "localhost", "--cert", tls.Cert, "--key", tls.Key, "--ca", tls.CA}
+}
+
 func (p *process) ask(line string) string {
 	p.Helper()
-	tls := p.certs["admin"]
-	out, err := p.command(append(strings.Fields(line), "--server", p.address, "--server-name", "localhost", "--cert", tls.Cert, "--key", tls.Key, "--ca", tls.CA)...)
+	out, err := p.command(append(strings.Fields(line), p.clientFlags()...)...)
 	if err != nil {
 		p.Fatal(err)
 	}

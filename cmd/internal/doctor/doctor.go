@@ -110,7 +110,7 @@ func examineCollector(ctx context.Context, role string, build collectorBuilder, 
 		e.checkRole(append(listeners(cfg.Config), listener{"poller.traps.listen", "udp", cfg.Poller.Traps.Listen}))
 		e.checkSNMPD(ctx)
 		if role == "collector" {
-			e.checkEtcd(ctx, cfg.Etcd.Endpoints)
+			e.checkEtcd(ctx, cfg)
 		}
 		poller := cfg.Poller
 		poller.Traps = southbound.TrapConfig{}

@@ -19,15 +19,18 @@ import (
 func (e *exam) checkStateDir() {
 	dir := e.stateDir()
 	e.checkStateFiles(dir)
-	if e.running = lockHolder(dir); e.running != 0 {
-		e.pass("state", "the %s is running on %s, as process %d", e.role, dir, e.running)
-		return
-	}
+
 	nearest := dir
 	info, err := os.Stat(nearest)
 	for errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest) {
 		nearest = filepath.Dir(nearest)
 		info, err = os.Stat(nearest)
+	}
+	defer e.checkSpace(nearest)
+
+	if e.running = lockHolder(dir); e.running != 0 {
+		e.pass("state", "the %s is running on %s, as process %d", e.role, dir, e.running)
+		return
 	}
 	if err == nil && !info.IsDir() {
 		err = syscall.ENOTDIR
@@ -49,6 +52,22 @@ func (e *exam) checkStateFiles(dir string) {
 		if content, err := os.ReadFile(path); err == nil && !json.Valid(content) {
 			e.add("state", Broken, path+" is damaged, and the "+e.role+" cannot start on it", "restore it from a backup")
 		}
+	}
+}
+
+// checkSpace goes by what any user may take, since doctor may be root and the role not.
+func (e *exam) checkSpace(dir string) {
+	const leastBytes = 64 << 10
+	var disk unix.Statfs_t
+	if err := unix.Statfs(dir, &disk); err != nil || disk.Blocks == 0 {
+		return // It has no size, or the check of the folder has said why.
+	}
+
+	switch {
+	case disk.Bavail*uint64(disk.Bsize) < leastBytes || (disk.Files > 0 && disk.Ffree == 0):
+		e.add("disk", Broken, "the disk of "+dir+" is full, so the "+e.role+" has no space to store a change", "make room there")
+	case errors.Is(unix.Access(dir, unix.W_OK), unix.EROFS):
+		e.add("disk", Broken, "the disk of "+dir+" is read-only, so the "+e.role+" cannot store a change", "repair it, and mount it for writing")
 	}
 }
 

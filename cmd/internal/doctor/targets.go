@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rackvane/rackvane/internal/poolgap"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
@@ -50,34 +49,6 @@ func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets 
 	e.findings = append(e.findings, found...)
 }
 
-// checkEtcd only connects. A cluster outlives the loss of some endpoints.
-func (e *exam) checkEtcd(ctx context.Context, endpoints []string) {
-	var failures []error
-	for _, endpoint := range endpoints {
-		if endpoint = strings.TrimSpace(endpoint); !strings.Contains(endpoint, "://") {
-			endpoint = "//" + endpoint
-		}
-		u, err := url.Parse(endpoint)
-		if err != nil || u.Hostname() == "" {
-			continue // The check of the settings has said so.
-		}
-		conn, err := (&net.Dialer{Timeout: e.Timeout}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "2379")))
-		if err != nil {
-			failures = append(failures, err)
-			continue
-		}
-		_ = conn.Close()
-		e.pass("etcd", "%s takes connections; 'rackvane cluster show' tells of the quorum", u.Host)
-	}
-	verdict := Warning
-	if len(failures) == len(endpoints) {
-		verdict = Broken
-	}
-	for _, err := range failures {
-		e.add("etcd", verdict, err.Error(), "start etcd there, or correct etcd.endpoints")
-	}
-}
-
 func (e *exam) checkServer(ctx context.Context, server southbound.Target) {
 	if server.Address == "" {
 		e.add("server", Broken, "no server is named", "set server, or give --server HOST:PORT")
@@ -96,7 +67,7 @@ func (e *exam) reach(ctx context.Context, check string, client *southbound.Clien
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
-	tables := []*yang.Table{yang.TableFor[*yang.ComputeLocal](), yang.TableFor[*yang.TopologyTotals]()}
+	tables := append(poolgap.Tables(), yang.TableFor[*yang.ComputeLocal](), yang.TableFor[*yang.TopologyTotals]())
 	snapshot, err := client.Fetch(ctx, southbound.Query{Tables: tables})
 	switch {
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -108,12 +79,15 @@ func (e *exam) reach(ctx context.Context, check string, client *southbound.Clien
 		}
 		return failure
 	}
-	local := mib.Get(snapshot, &yang.ComputeLocal{})
+	local, doubt := mib.Get(snapshot, &yang.ComputeLocal{}), poolgap.Doubt(snapshot)
 	switch hasTopology := mib.Get(snapshot, &yang.TopologyTotals{}) != nil; {
 	case e.role == "controller" && local != nil:
 		return Finding{check, Broken, address + " is a node, not a collector", "list it under a collector's targets, and that collector here"}
 	case e.role == "collector" && hasTopology:
 		return Finding{check, Broken, address + " is a collector or a controller, not a node", "list it under a controller's domains"}
+	case doubt != nil:
+		detail, remedy := cutRemedy(doubt, "; ", "run doctor on that domain's collector")
+		return Finding{Check: check, Verdict: Warning, Detail: address + " answers, but " + detail, Remedy: remedy}
 	case local.GetLldpProblem() != "":
 		return Finding{check, Warning, address + " answers, but its LLDP is silent: " + local.GetLldpProblem(), "run doctor there"}
 	case local != nil:

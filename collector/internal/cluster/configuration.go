@@ -59,35 +59,46 @@ func (c *configuration) inTurn(ctx context.Context, step func(ledger.Etcd) error
 	return hindrance{errors.New("an earlier write still waits for etcd; check that it has a quorum")}
 }
 
-// refresh adopts what etcd has, and returns its version.
-func (c *configuration) refresh(ctx context.Context, store ledger.Etcd) (version uint64, _ error) {
+// refresh adopts what etcd has, once that lacks nothing of this member's copy.
+// It returns its lineage.
+func (c *configuration) refresh(ctx context.Context, store ledger.Etcd) (lineage, error) {
 	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
 	defer cancel()
-	contents, err := store.Load(ctx)
+	stored, err := loadEdition(ctx, store)
 	if ctx.Err() != nil {
-		return 0, hindrance{c.member.site.explain(ctx.Err())}
+		return lineage{}, hindrance{c.member.site.explain(ctx.Err())}
 	} else if err != nil {
-		return 0, hindrance{err}
+		return lineage{}, err
 	}
-	snapshot, err := decodeRows(contents.Records)
-	if err != nil {
-		return 0, mib.Refuse(mib.ErrUnavailable, "%s in etcd: %w; run the release that wrote it", store.Prefix, err)
+
+	own := edition{lineage: c.member.memo.recall().Configuration, rows: c.member.env.Running.Snapshot()}
+	if !stored.includes(own.lineage) && !stored.outruns(own.lineage) {
+		if err := c.member.reportLoss(ctx, configurationPart); err != nil {
+			return lineage{}, hindrance{c.member.site.explain(err)}
+		}
+		mended := stored.mendedBy(own)
+		if err := commit(ctx, store, stored, mended); err != nil {
+			return lineage{}, hindrance{err}
+		}
+		stored = mended
 	}
-	c.adopt(snapshot)
-	return contents.Epoch, nil
+
+	c.adopt(stored)
+	return stored.lineage, nil
 }
 
-func (c *configuration) adopt(snapshot *mib.Snapshot) {
-	if err := c.member.env.Running.Adopt(snapshot); err != nil {
+func (c *configuration) adopt(e edition) {
+	if err := c.member.env.Running.Adopt(e.rows); err != nil {
 		c.member.env.Log.Warn("a start without etcd would find an old running configuration", "error", err)
 	}
+	c.member.memo.noteConfiguration(e.lineage, e.rows)
 }
 
 // Edit implements mib.Editor.
 func (c *configuration) Edit(ctx context.Context, edit mib.Edit) error {
 	return c.member.insist(ctx, func(record) error {
 		return c.inTurn(ctx, func(store ledger.Etcd) error {
-			version, err := c.refresh(ctx, store)
+			current, err := c.refresh(ctx, store)
 			if err != nil {
 				return err
 			}
@@ -95,15 +106,63 @@ func (c *configuration) Edit(ctx context.Context, edit mib.Edit) error {
 			if err != nil || delta.Before == delta.After {
 				return err
 			}
-			err = store.Commit(ctx, ledger.Batch{From: version, To: version + 1, Records: encodeRows(delta)})
-			if errors.Is(err, ledger.ErrDeposed) {
-				return hindrance{errors.New("other members keep changing the configuration; try again")}
-			} else if err == nil {
-				c.adopt(delta.After)
+
+			edited := edition{lineage: current.edited(), rows: delta.After}
+			if err := commit(ctx, store, edition{lineage: current, rows: delta.Before}, edited); err != nil {
+				return err
 			}
-			return err
+			c.adopt(edited)
+			return nil
 		})
 	})
+}
+
+// An edition is one state of the running configuration.
+type edition struct {
+	lineage
+	rows *mib.Snapshot
+}
+
+// mendedBy returns what etcd should hold, given a member's copy that it does not
+// include. Where both have edits of their own, no row of either is dropped.
+func (e edition) mendedBy(own edition) edition {
+	if own.includes(e.lineage) {
+		return own
+	}
+	txn := own.rows.Begin()
+	txn.Follow(mib.Delta{After: e.rows})
+	return edition{lineage: e.joined(own.lineage), rows: txn.Snapshot()}
+}
+
+func loadEdition(ctx context.Context, store ledger.Etcd) (e edition, _ error) {
+	contents, note, err := store.LoadNoted(ctx)
+	if err != nil {
+		return e, hindrance{err}
+	}
+
+	e.Version = contents.Epoch
+	if e.rows, err = decodeRows(contents.Records); err == nil && note != nil {
+		err = json.Unmarshal(note, &e.Edits)
+	}
+	if err != nil {
+		return e, mib.Refuse(mib.ErrUnavailable, "%s in etcd: %w; run the release that wrote it", store.Prefix, err)
+	}
+	return e, nil
+}
+
+// noted returns a store whose writes carry a lineage.
+func noted(store ledger.Etcd, l lineage) ledger.Etcd {
+	store.Note, _ = json.Marshal(l.Edits) // Strings always encode.
+	return store
+}
+
+func commit(ctx context.Context, store ledger.Etcd, from, to edition) error {
+	batch := ledger.Batch{From: from.Version, To: to.Version, Records: encodeRows(mib.Delta{Before: from.rows, After: to.rows})}
+	err := noted(store, to.lineage).Commit(ctx, batch)
+	if errors.Is(err, ledger.ErrDeposed) {
+		return hindrance{errors.New("other members keep changing the configuration; try again")}
+	}
+	return err
 }
 
 // encodeRows returns a record for each row that differs, under its table's path

@@ -10,27 +10,35 @@ import (
 
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // A Failover reads each of a controller's domains through one of its members.
-// While it has none fresh it tries them all, and keeps the first that answers.
+// While it has none that is fresh and knows the pool, it tries them all.
 type Failover struct {
 	south   Supervisor
 	read    *mib.Store // Where south puts each member.
-	domains *mib.Store // Gets each domain, under its first address.
+	domains Publisher  // Gets each domain, under its first address.
 	log     *slog.Logger
 
 	mu     sync.Mutex
 	routes map[string]*route
 }
 
+// A Publisher takes the current snapshot of each target, as a store does.
+type Publisher interface {
+	Publish(target string, snapshot *mib.Snapshot)
+}
+
 type route struct {
 	view
 	members []southbound.Target
+	// chosen is the one member that needs to be read, if there is one.
+	chosen string
 }
 
 // NewFailover returns a failover without domains.
-func NewFailover(south Supervisor, read, domains *mib.Store, log *slog.Logger) *Failover {
+func NewFailover(south Supervisor, read *mib.Store, domains Publisher, log *slog.Logger) *Failover {
 	return &Failover{south: south, read: read, domains: domains, log: log}
 }
 
@@ -71,7 +79,7 @@ func (f *Failover) settle() (moved bool) {
 		var failures int
 		for _, member := range r.members {
 			if read := (reading{member.Address, f.read.Snapshot(member.Address)}); read.fresh() {
-				fresh = r.prefer(fresh, read)
+				fresh = r.wiser(fresh, read)
 			} else if read.failed() {
 				failures++
 			}
@@ -80,18 +88,46 @@ func (f *Failover) settle() (moved bool) {
 		if failures == len(r.members) {
 			failed = f.read.Snapshot(key)
 		}
-		moved = moved || fresh.source != r.from.source
 		r.update(time.Now(), fresh, failed)
 		f.domains.Publish(key, r.shown)
+
+		chosen := r.from.source
+		if ignorance(r.from) > 0 {
+			chosen = ""
+		}
+		moved = moved || chosen != r.chosen
+		r.chosen = chosen
 	}
 	return moved
+}
+
+// wiser returns the one of two fresh readings that knows more of the pool.
+func (r *route) wiser(best, other reading) reading {
+	switch {
+	case best.snapshot == nil || ignorance(other) < ignorance(best):
+		return other
+	case ignorance(other) > ignorance(best):
+		return best
+	}
+	return r.prefer(best, other)
+}
+
+// ignorance ranks a member's pool: current, as last known, or not read.
+func ignorance(member reading) int {
+	switch local := mib.Get(member.snapshot, &yang.PoolLocal{}); {
+	case local != nil && local.Epoch == nil:
+		return 2
+	case local.GetReason() != "":
+		return 1
+	}
+	return 0
 }
 
 func (f *Failover) assign() error {
 	var wanted []southbound.Target
 	for _, r := range f.routes {
 		wanted = append(wanted, slices.DeleteFunc(slices.Clone(r.members), func(member southbound.Target) bool {
-			return r.from.source != "" && r.from.source != member.Address
+			return r.chosen != "" && r.chosen != member.Address
 		})...)
 	}
 	return f.south.SetTargets(wanted)

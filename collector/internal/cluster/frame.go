@@ -41,7 +41,7 @@ const (
 	targetFrame kind = "target" // The sender has this target, and reads it unless Contact is zero.
 	goneFrame   kind = "gone"   // It no longer has it.
 	poolFrame   kind = "pool"   // It leads in Term. A new term starts from nothing.
-	beatFrame   kind = "beat"   // All that it had at Mark has been sent.
+	beatFrame   kind = "beat"   // All that it had at Mark has been sent. It has Term while it leads.
 )
 
 // writeFrames sends a change to some tables, or to all if there are none.

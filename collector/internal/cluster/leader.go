@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -18,6 +19,9 @@ var poolTables = yang.TableFor[*yang.PoolLocal]().Module.Tables
 type term struct {
 	number int64
 	over   context.Context
+	end    context.CancelFunc
+	// floor is etcd's revision of the latest commit to the ledger.
+	floor atomic.Int64
 	// lasts holds in etcd for as long as nobody else can have become the leader.
 	lasts clientv3.Cmp
 }
@@ -50,11 +54,13 @@ func (m *Member) serveTerm(ctx context.Context, number int64) {
 		}
 	}()
 
-	t := &term{number, ctx, clientv3.Compare(clientv3.CreateRevision(m.site.membersKey()+m.address), "=", number)}
+	t := &term{number: number, over: ctx, end: end, lasts: clientv3.Compare(clientv3.CreateRevision(m.site.membersKey()+m.address), "=", number)}
+	store := m.site.ledger(m.etcd.Load(), t.lasts)
+	store.Floor = &t.floor
 	m.setTerm(t)
 	defer m.setTerm(nil)
 	m.env.Log.Info("this member leads")
-	err := m.pool.Run(ctx, m.site.ledger(m.etcd.Load(), t.lasts))
+	err := m.pool.Run(ctx, store)
 	m.env.Log.Info("this member no longer leads", "deposed", err != nil)
 }
 
@@ -151,66 +157,4 @@ func (m *Member) forward(ctx context.Context, leader string, edit mib.Edit) erro
 		marked = m.marked.wait()
 	}
 	return nil
-}
-
-// A mirror shows the leader's pool on another member. Member.leading guards it.
-type mirror struct {
-	term  int64
-	pool  *mib.Snapshot // The latest from that term's leader.
-	shown *mib.Snapshot // What the store has, or nil if that may be anything.
-}
-
-// reflect takes a leader's pool, unless a later leader is known.
-func (m *Member) reflect(number int64, pool *mib.Snapshot) {
-	m.leading.Lock()
-	defer m.leading.Unlock()
-	latest := m.mirror.term
-	if s := m.standing.Load(); s.failure == nil {
-		latest = s.members[0].revision
-	}
-	if number >= latest {
-		m.mirror.term, m.mirror.pool = number, pool
-		m.showMirror()
-	}
-}
-
-func (m *Member) showMirror() {
-	if m.term.Load() != nil || m.mirror.pool == m.mirror.shown {
-		return
-	}
-	m.env.Served.Update(func(txn *mib.Txn) {
-		delta := mib.Delta{Before: m.mirror.shown, After: m.mirror.pool}
-		if delta.Before == nil {
-			for _, table := range poolTables {
-				txn.Clear(table)
-			}
-		}
-		txn.Follow(delta)
-	})
-	m.mirror.shown = m.mirror.pool
-}
-
-// explainPool says, on a member that does not lead, why its pool stands still.
-func (m *Member) explainPool(trouble error) {
-	m.leading.Lock()
-	defer m.leading.Unlock()
-	if m.term.Load() != nil {
-		m.mirror.pool = nil
-		return
-	}
-	if m.mirror.pool != nil {
-		m.showMirror() // One that arrived as this member's own term ended.
-	}
-	m.env.Served.Update(func(txn *mib.Txn) {
-		row := yang.PoolLocal{Name: &m.env.Domain}
-		if shown := mib.Get(txn.Snapshot(), &yang.PoolLocal{}); shown != nil {
-			row = *shown
-		}
-		if trouble != nil {
-			row.Reason = phrase(trouble)
-		} else if leaders := mib.Get(m.mirror.pool, &yang.PoolLocal{}); leaders != nil {
-			row = *leaders
-		}
-		txn.Put(&row)
-	})
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -46,6 +47,7 @@ type standing struct {
 	// failure says why this member is not one of them, or cannot know.
 	failure error
 	heard   time.Time // When it last knew.
+	losses  losses
 	// settled is false until etcd has answered or failed once.
 	settled bool
 }
@@ -67,6 +69,7 @@ type attendance struct {
 	renewed  time.Time
 	useful   time.Time // When useless last had no cause.
 	version  int64     // The revision of the running configuration that was last seen.
+	losses   losses
 	news     chan struct{}
 	watching sync.WaitGroup
 }
@@ -105,6 +108,10 @@ func (a *attendance) round(ctx, session context.Context) (_ []record, err error)
 		a.watching.Go(func() { a.watch(ctx, a.site.membersKey()) })
 		a.watching.Go(func() { a.watch(ctx, a.site.running(etcd).HeaderKey()) })
 	}
+	if t := a.term.Load(); t != nil {
+		a.memo.noteLedger(max(a.memo.recall().LedgerRevision, t.floor.Load()))
+	}
+
 	// A third of the lease leaves time to try two other endpoints.
 	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), a.site.cfg.Lease/3)
 	defer cancel()
@@ -164,12 +171,15 @@ func (a *attendance) useless() bool {
 // read returns the members, the oldest first.
 func (a *attendance) read(ctx context.Context, etcd *clientv3.Client) (members []record, _ error) {
 	answer, err := etcd.Txn(ctx).Then(
-		clientv3.OpGet(a.site.membersKey(), clientv3.WithPrefix()), clientv3.OpGet(a.site.running(etcd).HeaderKey()),
+		clientv3.OpGet(a.site.membersKey(), clientv3.WithPrefix()), a.site.getLosses(),
+		clientv3.OpGet(a.site.running(etcd).HeaderKey()), clientv3.OpGet(a.site.ledger(etcd).HeaderKey()),
 	).Commit()
 	if err != nil {
 		return nil, err
 	}
-	for _, kv := range answer.Responses[0].GetResponseRange().GetKvs() {
+	found := func(i int) []*mvccpb.KeyValue { return answer.Responses[i].GetResponseRange().GetKvs() }
+
+	for _, kv := range found(0) {
 		address := strings.TrimPrefix(string(kv.Key), a.site.membersKey())
 		r := record{Address: text.Truncate(text.Clean(address), maxAddressBytes), lease: clientv3.LeaseID(kv.Lease), revision: kv.CreateRevision}
 		if r.lease != 0 { // Anything else is no member, and would lead for ever.
@@ -179,15 +189,38 @@ func (a *attendance) read(ctx context.Context, etcd *clientv3.Client) (members [
 	}
 	slices.SortFunc(members, func(a, b record) int { return cmp.Compare(a.revision, b.revision) })
 
-	var version int64
-	for _, kv := range answer.Responses[1].GetResponseRange().GetKvs() {
-		version = kv.ModRevision
-	}
-	if version != a.version || a.standing.Load().failure != nil {
+	a.losses = a.site.decodeLosses(found(1))
+	if version := revisionOf(found(2)); version != a.version || a.standing.Load().failure != nil {
 		a.version = version
 		nudge(a.config.outdated)
 	}
-	return members, nil
+	return members, a.followLedger(ctx, revisionOf(found(3)))
+}
+
+// revisionOf returns that of a key's last change, or 0 if it does not exist.
+func revisionOf(found []*mvccpb.KeyValue) int64 {
+	if len(found) == 0 {
+		return 0
+	}
+	return found[0].ModRevision
+}
+
+// followLedger takes the revision of the ledger's last commit. One that has gone
+// back ends this member's term, and the next term starts from what is left.
+func (a *attendance) followLedger(ctx context.Context, revision int64) error {
+	if seen := a.memo.recall(); revision < seen.LedgerRevision {
+		if t := a.term.Load(); t != nil {
+			t.end()
+		}
+		if reported := a.losses[ledgerPart]; !reported.After(seen.LedgerTime) {
+			if err := a.reportLoss(ctx, ledgerPart); err != nil {
+				return err
+			}
+		}
+	}
+
+	a.memo.noteLedger(revision)
+	return nil
 }
 
 func (a *attendance) register(ctx context.Context, etcd *clientv3.Client) ([]record, error) {
@@ -225,7 +258,7 @@ func (a *attendance) conclude(began time.Time, members []record, err error) {
 
 func (a *attendance) stand(members []record, failure error) {
 	was := a.standing.Load()
-	now := &standing{members: members, failure: failure, heard: was.heard, settled: true}
+	now := &standing{members: members, failure: failure, heard: was.heard, losses: a.losses, settled: true}
 	switch {
 	case failure == nil:
 		now.heard = time.Now()

@@ -208,6 +208,10 @@ func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, hangUp func(e
 		case h.Kind == poolFrame:
 			m.reflect(h.Term, tree)
 		case h.Kind == beatFrame:
+			// Terms start lower in an etcd that has lost data, so the pool may have been passed over.
+			if reader.pool != nil && h.Term == reader.term {
+				m.reflect(h.Term, reader.pool.Snapshot())
+			}
 			if staged != nil {
 				l.setState(conn, nil)
 				m.share.setPeer(l.Address, &fellow{offers: staged})

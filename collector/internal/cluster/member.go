@@ -7,6 +7,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -32,6 +33,8 @@ const (
 	writePatience = 5 * time.Second
 )
 
+var errNotYet = errors.New("this member has not reached etcd yet")
+
 // A Pool is the manager that the leader runs.
 type Pool interface {
 	mib.Editor
@@ -45,7 +48,9 @@ type Env struct {
 	// Served is the collector's own store, and Running its copy of the configuration.
 	Served  *mib.Store
 	Running *running.Config
-	Log     *slog.Logger
+	// MemoFile is where the member notes what it has seen in etcd.
+	MemoFile string
+	Log      *slog.Logger
 }
 
 // A Member is one collector's part in a cluster.
@@ -58,7 +63,8 @@ type Member struct {
 	token   string // Proves to the others that a call comes from here.
 	address string
 
-	etcd     atomic.Pointer[clientv3.Client] // Nil until the first login.
+	etcd     atomic.Pointer[clientv3.Client] // Nil until Run.
+	memo     *memo
 	standing atomic.Pointer[standing]
 	changed  signal // Fires for a new standing.
 	marks    atomic.Uint64
@@ -74,10 +80,13 @@ type Member struct {
 }
 
 // New returns a member that has not joined yet. Manage and Bind come before Run.
-func New(site *Site, share *Share, env Env) (*Member, error) {
+func New(site *Site, share *Share, env Env) (_ *Member, err error) {
 	m := &Member{site: site, env: env, share: share, token: rand.Text(), keyring: new(auth.Keyring), links: map[string]*link{}}
-	m.standing.Store(&standing{failure: errors.New("this member has not reached etcd yet"), heard: time.Now()})
+	m.standing.Store(&standing{failure: errNotYet, heard: time.Now()})
 	m.config = configuration{member: m, turn: make(chan struct{}, 1), outdated: make(chan struct{}, 1)}
+	if m.memo, err = openMemo(env.MemoFile, site.prefix, env.Running.Snapshot(), env.Log); err != nil {
+		return nil, err
+	}
 	return m, m.Reload(site.cfg, env.TLS)
 }
 
@@ -108,7 +117,7 @@ func (m *Member) Bind(bound string) (err error) {
 // member ends it.
 func (m *Member) Run(ctx context.Context) error {
 	var tasks sync.WaitGroup
-	for _, task := range []func(context.Context){m.attend, m.keepLinks, m.lead, m.config.follow, m.report, m.share.run} {
+	for _, task := range []func(context.Context){m.attend, m.keepLinks, m.lead, m.config.follow, m.memo.keep, m.report, m.share.run} {
 		tasks.Go(func() { task(ctx) })
 	}
 	tasks.Wait()
@@ -123,7 +132,7 @@ func (m *Member) report(ctx context.Context) {
 
 func (m *Member) publishStatus() {
 	s, counts := m.standing.Load(), m.share.counts()
-	local := &yang.ClusterLocal{Address: &m.address, Reason: phrase(s.failure)}
+	local := &yang.ClusterLocal{Address: &m.address, Loss: phrase(s.losses.news(time.Now()))}
 	if s.failure == nil {
 		local.Leader = &s.members[0].Address
 	}
@@ -138,14 +147,13 @@ func (m *Member) publishStatus() {
 			trouble = failure
 		}
 	}
+	m.explainPool(cmp.Or(s.failure, trouble))
+
 	m.env.Served.Update(func(txn *mib.Txn) {
+		local.Reason = cmp.Or(phrase(s.failure), mib.Get(txn.Snapshot(), &yang.PoolLocal{}).Reason)
 		txn.Put(local)
 		mib.Replace(txn, members)
 	})
-	if s.failure != nil {
-		trouble = s.failure
-	}
-	m.explainPool(trouble)
 }
 
 func phrase(err error) *string {

@@ -1,15 +1,18 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/rackvane/rackvane/collector/internal/ledger"
+	"github.com/rackvane/rackvane/internal/grant"
 	"github.com/rackvane/rackvane/mib"
 )
 
@@ -21,7 +24,7 @@ func (s *Site) Import(ctx context.Context, pool ledger.Contents, configuration *
 			store    ledger.Etcd
 			contents ledger.Contents
 		}{
-			{s.running(etcd, vacant), ledger.Contents{Records: encodeRows(mib.Delta{After: configuration})}},
+			{noted(s.running(etcd, vacant), lineage{}.edited()), ledger.Contents{Records: encodeRows(mib.Delta{After: configuration})}},
 			{s.ledger(etcd, vacant), pool},
 		}
 		var steps []func() error
@@ -59,9 +62,38 @@ func (s *Site) Restore(ctx context.Context, pool ledger.Contents, keep func(ledg
 		if err != nil && !errors.Is(err, ledger.ErrDamaged) {
 			return err
 		}
-		pool.Epoch = max(pool.Epoch, there.Epoch)
+		// A member that was only frozen must not take this for a ledger that lost changes.
+		pool.Epoch = max(pool.Epoch, grant.NextEpoch(there.Epoch))
 		return store.Replace(ctx, pool)
 	})
+}
+
+// An Inspection is what etcd holds for a domain, and whether it takes writes.
+type Inspection struct {
+	// Failure says why the members cannot write.
+	Failure error
+	// Loss tells of changes that etcd has lately lost.
+	Loss error
+}
+
+// Inspect logs in and tries etcd as a member would, changing nothing.
+func (s *Site) Inspect(ctx context.Context) Inspection {
+	etcd, err := s.connect(ctx)
+	if err != nil {
+		return Inspection{Failure: s.explain(err)}
+	}
+	defer etcd.Close()
+	answer, err := etcd.Do(ctx, s.getLosses())
+	if err != nil {
+		return Inspection{Failure: s.explain(err)}
+	}
+
+	_, badLedger := s.ledger(etcd).Load(ctx)
+	_, badConfiguration := loadEdition(ctx, s.running(etcd))
+	return Inspection{
+		Failure: cmp.Or(badLedger, badConfiguration, s.ledger(etcd).Check(ctx)),
+		Loss:    s.decodeLosses(answer.Get().Kvs).news(time.Now()),
+	}
 }
 
 // whileVacant runs work if no member does. vacant holds for as long as none has joined.

@@ -73,11 +73,16 @@ func (m *Member) serveFollow(_ any, stream grpc.ServerStream) error {
 				return err
 			}
 		}
-		if err := pool.send(send, m.term.Load(), m.env.Served.Snapshot(mib.Self)); err != nil {
+		leading := m.term.Load()
+		if err := pool.send(send, leading, m.env.Served.Snapshot(mib.Self)); err != nil {
 			return err
 		}
 		if beat || mark != sent {
-			if err := writeFrames(send, header{Kind: beatFrame, Mark: mark}, mib.Delta{}, nil); err != nil {
+			h := header{Kind: beatFrame, Mark: mark}
+			if leading != nil {
+				h.Term = leading.number
+			}
+			if err := writeFrames(send, h, mib.Delta{}, nil); err != nil {
 				return err
 			}
 		}
@@ -113,8 +118,8 @@ type poolSender struct {
 }
 
 func (p *poolSender) send(send func([]byte) error, t *term, own *mib.Snapshot) error {
-	if t == nil || mib.Get(own, &yang.PoolLocal{}) == nil || mib.Get(own, &yang.PoolLocal{}).Epoch == nil {
-		return nil // Until the ledger has been read, the others know better.
+	if t == nil {
+		return nil
 	}
 	if p.term != t.number {
 		*p = poolSender{term: t.number}

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -157,9 +158,27 @@ func (b *Bolt) Commit(_ context.Context, batch Batch) error {
 		})
 	})
 	if err != nil && !errors.Is(err, ErrDeposed) {
-		return fmt.Errorf("cannot write the pool's ledger %s: %w; check the disk's space", b.path, err)
+		return b.unwritable(err)
 	}
 	return err
+}
+
+// Check implements Ledger. It writes a file beside the ledger, since a commit can
+// hide a full disk for as long as it finds spare pages.
+func (b *Bolt) Check(context.Context) error {
+	probe := b.path + ".probe"
+	defer os.Remove(probe)
+	if err := os.WriteFile(probe, headroom[:], 0o600); err != nil {
+		return b.unwritable(cmp.Or(errors.Unwrap(err), err))
+	}
+	return nil
+}
+
+// headroom is about what one commit adds to the file.
+var headroom [64 << 10]byte
+
+func (b *Bolt) unwritable(cause error) error {
+	return fmt.Errorf("cannot write the pool's ledger %s: %w; check the disk's space", b.path, cause)
 }
 
 // Close frees the file.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -49,6 +50,18 @@ func TestEtcd(t *testing.T) {
 		}
 		if err := l.Replace(t.Context(), ledger.Contents{}); !errors.Is(err, ledger.ErrDeposed) {
 			t.Errorf("Replace: %v", err)
+		}
+	})
+
+	t.Run("commits nothing below its floor", func(t *testing.T) {
+		l := fresh(t)
+		l.Floor = new(atomic.Int64)
+		if err := errors.Join(l.Commit(t.Context(), ledger.Batch{To: 1}), l.Check(t.Context()), l.Commit(t.Context(), ledger.Batch{From: 1, To: 1})); err != nil {
+			t.Fatal(err)
+		}
+		l.Floor.Add(1) // As if etcd had lost one more commit.
+		if err := l.Commit(t.Context(), ledger.Batch{From: 1, To: 1}); !errors.Is(err, ledger.ErrDeposed) {
+			t.Errorf("Commit: %v", err)
 		}
 	})
 

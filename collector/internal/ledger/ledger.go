@@ -26,6 +26,9 @@ type Ledger interface {
 	// the epoch From, and otherwise fails with ErrDeposed. After any other error
 	// the outcome is unknown.
 	Commit(ctx context.Context, batch Batch) error
+	// Check returns why commits are bound to fail now, such as a lack of space. It
+	// changes nothing, and may be called during a commit.
+	Check(ctx context.Context) error
 }
 
 // Contents are a whole ledger.

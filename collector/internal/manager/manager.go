@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,8 +24,12 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// resumeAfter is the pause before the ledger is tried again after a failure.
-const resumeAfter = 2 * time.Second
+const (
+	// resumeAfter is the pause before the ledger is tried again after a failure.
+	resumeAfter = 2 * time.Second
+	// checkEvery is how often the ledger is asked whether it could be written.
+	checkEvery = 2 * time.Second
+)
 
 // Env is what a Manager or an Overview takes from its collector.
 type Env struct {
@@ -95,7 +100,7 @@ func (m *Manager) Edit(ctx context.Context, edit mib.Edit) error {
 func (m *Manager) Show(ctx context.Context, l ledger.Ledger) error {
 	t, err := m.begin(ctx, l)
 	if err == nil {
-		t.observer.close()
+		t.close()
 	}
 	return err
 }
@@ -117,7 +122,7 @@ func (m *Manager) Run(ctx context.Context, l ledger.Ledger) error {
 			last = err.Error()
 			m.env.Log.Error("the pool's manager has paused", "error", err)
 		}
-		m.env.Served.Update(func(txn *mib.Txn) { txn.Put(m.localRow(last)) })
+		m.showPause(last)
 		_ = m.Show(ctx, l) // If it cannot even be read, the last view stays.
 		m.refuseFor(ctx, resumeAfter, err)
 	}
@@ -126,10 +131,20 @@ func (m *Manager) Run(ctx context.Context, l ledger.Ledger) error {
 // lead raises the ledger's epoch, and only then reads what it will act on: until
 // then an earlier manager can still write.
 func (m *Manager) lead(ctx context.Context, l ledger.Ledger) error {
+	if err := l.Check(ctx); err != nil {
+		return err
+	}
 	before, err := l.Load(ctx)
 	if err != nil {
 		return err
 	}
+	if shown := m.env.Served.Snapshot(mib.Self); behind(before, shown) {
+		if before.Epoch, err = reinstate(ctx, l, before, shown); err != nil {
+			return err
+		}
+		m.env.Log.Warn("the pool's ledger had lost changes; they were put back from this member's view")
+	}
+
 	epoch := grant.NextEpoch(before.Epoch)
 	if err := l.Commit(ctx, ledger.Batch{From: before.Epoch, To: epoch}); err != nil {
 		return err
@@ -138,7 +153,7 @@ func (m *Manager) lead(ctx context.Context, l ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	defer t.observer.close()
+	defer t.close()
 	if t.stored != epoch {
 		return ledger.ErrDeposed
 	}
@@ -146,9 +161,16 @@ func (m *Manager) lead(ctx context.Context, l ledger.Ledger) error {
 	return t.run(ctx)
 }
 
-func (m *Manager) localRow(reason string) *yang.PoolLocal {
-	reason = text.Truncate(text.Clean(reason), 1024)
-	return &yang.PoolLocal{Name: grant.Leaf(m.cfg.Load().Domain), Epoch: new(m.Epoch()), Reason: grant.Leaf(reason)}
+// showPause says why the pool, as it is shown, stands still.
+func (m *Manager) showPause(reason string) {
+	m.env.Served.Update(func(txn *mib.Txn) {
+		row := yang.PoolLocal{Name: grant.Leaf(m.cfg.Load().Domain)}
+		if shown := mib.Get(txn.Snapshot(), &row); shown != nil {
+			row = *shown
+		}
+		row.Reason = new(text.Truncate(text.Clean(reason), 1024))
+		txn.Put(&row)
+	})
 }
 
 func (m *Manager) refuseFor(ctx context.Context, pause time.Duration, cause error) {
@@ -171,6 +193,21 @@ type term struct {
 	stored   uint64 // The ledger's epoch.
 	engine   *allocation.Engine
 	observer *observer
+	census   *census
+}
+
+func (t *term) close() {
+	t.observer.close()
+	t.census.targets.Close()
+}
+
+func (t *term) catchUp(txn *mib.Txn) {
+	t.census.catchUp()
+	t.observer.catchUp(txn)
+}
+
+func (t *term) localRow(reason string) *yang.PoolLocal {
+	return t.census.fill(&yang.PoolLocal{Name: grant.Leaf(t.cfg.Load().Domain), Epoch: new(t.stored), Reason: grant.Leaf(reason)})
 }
 
 func (m *Manager) begin(ctx context.Context, l ledger.Ledger) (*term, error) {
@@ -178,11 +215,16 @@ func (m *Manager) begin(ctx context.Context, l ledger.Ledger) (*term, error) {
 	if err != nil {
 		return nil, err
 	}
+	if behind(contents, m.env.Served.Snapshot(mib.Self)) {
+		return nil, errBehind
+	}
+
 	t := &term{Manager: m, ledger: l, stored: contents.Epoch}
 	if t.engine, err = resume(*m.cfg.Load(), contents); err != nil {
 		return nil, fmt.Errorf("the pool's ledger is damaged (%w); run `rackvane pool restore`", err)
 	}
 	t.observer = newObserver(m.env, m.cfg.Load().Domain, t.engine)
+	t.census = newCensus(m.env.Served)
 	m.env.Served.Update(func(txn *mib.Txn) {
 		local := yang.TableFor[*yang.PoolLocal]()
 		for _, table := range local.Module.Tables {
@@ -190,8 +232,8 @@ func (m *Manager) begin(ctx context.Context, l ledger.Ledger) (*term, error) {
 				txn.Clear(table)
 			}
 		}
-		txn.Put(m.localRow(mib.Get(txn.Snapshot(), &yang.PoolLocal{}).GetReason()))
-		t.observer.catchUp(txn)
+		t.catchUp(txn)
+		txn.Put(t.localRow(mib.Get(txn.Snapshot(), &yang.PoolLocal{}).GetReason()))
 		t.engine.Preview(txn)
 	})
 	return t, nil
@@ -213,7 +255,12 @@ func (t *term) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	couriers := newCouriers(t.env)
 	defer couriers.wait()
+	var checking sync.WaitGroup
+	defer checking.Wait()
 	defer cancel()
+
+	unwritable := make(chan error, 1)
+	checking.Go(func() { t.checkLedger(ctx, unwritable) })
 
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
@@ -222,7 +269,10 @@ func (t *term) run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
+		case err := <-unwritable:
+			return err
 		case <-alarm.C:
+		case <-t.census.targets.Ready():
 		case <-t.observer.agents.Ready():
 		case <-t.observer.topology.Ready():
 		case <-t.configured:
@@ -241,9 +291,24 @@ func (t *term) run(ctx context.Context) error {
 	}
 }
 
+// checkLedger tells of a ledger that cannot be written, before a write depends on it.
+func (t *term) checkLedger(ctx context.Context, unwritable chan<- error) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(checkEvery):
+		}
+		if err := t.ledger.Check(ctx); err != nil {
+			unwritable <- err
+			return
+		}
+	}
+}
+
 // step decides, stores, publishes and only then orders. It answers c, if any.
 func (t *term) step(ctx context.Context, c *call, couriers *couriers) (err error) {
-	t.env.Served.Update(t.observer.catchUp)
+	t.env.Served.Update(t.catchUp)
 	now := time.Now()
 	if c != nil {
 		refusal := t.apply(now, c.edit)

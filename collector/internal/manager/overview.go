@@ -5,54 +5,90 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
+	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/poolgap"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
+// overviewed are the tables whose rows a controller shows for every domain.
+var overviewed = []*yang.Table{hosts, devices, ports, entities, demands}
+
 // OverviewTables returns what a controller must read of each domain.
-func OverviewTables() []*yang.Table {
-	return []*yang.Table{yang.TableFor[*yang.PoolLocal](), hosts, devices, ports, entities, demands}
-}
+func OverviewTables() []*yang.Table { return append(poolgap.Tables(), overviewed...) }
 
 // An Overview is a controller's pool: every domain's rows, and a way for each
 // write to reach the domain that it concerns. It decides nothing.
 type Overview struct {
 	env     Env
-	names   map[string]string
-	domains map[string]*mib.Snapshot // By address; Run's own.
+	changes *mib.Watcher
+
+	mu    sync.Mutex
+	names map[string]string
+	// heard has each domain by its address, and domains what is shown of it.
+	heard, domains map[string]*mib.Snapshot
 }
 
-// NewOverview returns the overview of the domains in env.Targets. names has,
-// by address, what to call one that does not name itself.
-func NewOverview(env Env, names map[string]string) *Overview {
-	return &Overview{env: env, names: names, domains: map[string]*mib.Snapshot{}}
+// NewOverview returns the overview of the domains in env.Targets.
+func NewOverview(env Env) *Overview {
+	return &Overview{
+		env: env, changes: env.Targets.Watch(mib.Others, OverviewTables()...),
+		heard: map[string]*mib.Snapshot{}, domains: map[string]*mib.Snapshot{},
+	}
+}
+
+// SetNames takes, by address, what to call a domain that does not name itself.
+// When it returns, a domain that is new in env.Targets shows as a gap.
+func (o *Overview) SetNames(names map[string]string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.names = names
+	o.catchUp()
 }
 
 // Run keeps the overview current until ctx ends.
 func (o *Overview) Run(ctx context.Context) error {
-	w := o.env.Targets.Watch(mib.Others, OverviewTables()...)
-	defer w.Close()
-	for deltas := w.Next(ctx); deltas != nil; deltas = w.Next(ctx) {
-		o.env.Served.Update(func(txn *mib.Txn) {
-			for _, delta := range deltas {
-				o.follow(txn, delta)
-			}
-		})
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-o.changes.Ready():
+			o.mu.Lock()
+			o.catchUp()
+			o.mu.Unlock()
+		}
 	}
-	return nil
 }
 
-func (o *Overview) follow(txn *mib.Txn, delta mib.Delta) {
-	if o.domains[delta.Target] = delta.After; delta.After == nil {
-		delete(o.domains, delta.Target)
+func (o *Overview) catchUp() {
+	o.env.Served.Update(func(txn *mib.Txn) {
+		for _, delta := range o.changes.Take() {
+			o.follow(txn, delta.Target, delta.After)
+		}
+		mib.Replace(txn, o.gaps())
+	})
+}
+
+// follow shows a domain's rows. Of a collector that no longer knows its pool, the last stay, as stale.
+func (o *Overview) follow(txn *mib.Txn, address string, domain *mib.Snapshot) {
+	delta := mib.Delta{Before: o.domains[address], After: domain}
+	if local := mib.Get(domain, &yang.PoolLocal{}); local != nil && local.Guid == nil && local.Epoch == nil {
+		delta.After = delta.Before.WithContact(mib.Contact{})
 	}
+	o.heard[address], o.domains[address] = domain, delta.After
+	if domain == nil {
+		delete(o.heard, address)
+		delete(o.domains, address)
+	}
+
 	addresses := slices.Sorted(maps.Keys(o.domains))
-	for _, table := range OverviewTables()[1:] {
+	for _, table := range overviewed {
 		show := func(row yang.Row) {
 			if table == demands {
-				o.showDemand(txn, delta.Target, row.(*yang.PoolDemand))
+				o.showDemand(txn, address, row.(*yang.PoolDemand))
 			} else {
 				o.show(txn, addresses, row)
 			}
@@ -66,6 +102,42 @@ func (o *Overview) follow(txn *mib.Txn, delta mib.Delta) {
 			}
 		}
 	}
+}
+
+// gaps returns a row for each domain, at any depth, whose pool is not whole and current.
+func (o *Overview) gaps() (rows []*yang.PoolGap) {
+	for address := range o.heard {
+		for _, gap := range o.gapsAt(address) {
+			rows = append(rows, &yang.PoolGap{
+				Key: new(text.Digest(address, gap.Domain)), Domain: grant.Leaf(gap.Domain), Kind: gap.Kind, Reason: new(text.Truncate(gap.Reason, 1024)),
+			})
+		}
+	}
+	slices.Reverse(rows) // Of two under one key, the graver is put last.
+	return rows
+}
+
+func (o *Overview) gapsAt(address string) []poolgap.Gap {
+	target := o.heard[address]
+	gaps := poolgap.In(target)
+	if contact := target.Contact(); !contact.Fresh {
+		silence := poolgap.Gap{
+			Domain: mib.Get(target, &yang.PoolLocal{}).GetName(), Kind: yang.GapKindSilent, Reason: cmp.Or(contact.Reason, "connecting to "+address),
+		}
+		wasRead := mib.Get(target, &yang.TopologyTotals{}) != nil
+		if !wasRead && contact.Reason == "" {
+			silence.Kind = yang.GapKindScanning
+		} else if !wasRead {
+			silence.Kind = yang.GapKindUnknown
+		}
+		// What it last said of its other gaps may no longer hold.
+		gaps = append(slices.DeleteFunc(gaps, func(g poolgap.Gap) bool { return g.Kind != yang.GapKindUnknown }), silence)
+	}
+
+	for i := range gaps {
+		gaps[i].Domain = cmp.Or(gaps[i].Domain, o.names[address])
+	}
+	return gaps
 }
 
 // show publishes the best row that any domain has with the keys of like. Keys
@@ -99,87 +171,4 @@ func (o *Overview) showDemand(txn *mib.Txn, address string, like *yang.PoolDeman
 	row = stamp(row, o.names[address], !o.domains[address].Contact().Fresh).(*yang.PoolDemand)
 	row.Key = &key
 	txn.Put(row)
-}
-
-// Edit implements mib.Editor, for an edit that concerns one domain.
-func (o *Overview) Edit(ctx context.Context, edit mib.Edit) error {
-	var concerned []string
-	for _, op := range edit.Ops {
-		addresses, err := o.route(op)
-		if err != nil {
-			return err
-		}
-		concerned = append(concerned, addresses...)
-	}
-	slices.Sort(concerned)
-	switch concerned = slices.Compact(concerned); len(concerned) {
-	case 0:
-		return nil
-	case 1:
-		return o.env.Send(ctx, concerned[0], mib.Edit{Ops: edit.Ops})
-	}
-	return mib.Refuse(mib.ErrInvalid, "the domains at %s and %s both match; send it to the collector that you mean", concerned[0], concerned[1])
-}
-
-// route returns the domains that an op concerns. Only the release of a request
-// that no domain has concerns none.
-func (o *Overview) route(op mib.Op) (addresses []string, err error) {
-	var what string
-	switch row := op.Row.(type) {
-	case *yang.PoolRequest:
-		addresses = where(o, func(d *yang.PoolDemand) bool { return d.GetId() == row.GetId() })
-		if op.Verb == mib.Remove {
-			return addresses, o.complete(addresses)
-		}
-		if withHost := o.withHost(row.GetHost()); len(withHost) > 0 {
-			if len(addresses) == 0 || slices.Contains(addresses, withHost[0]) {
-				addresses = withHost
-			}
-		}
-		what = "host " + row.GetHost()
-	case *yang.PoolRelease:
-		addresses, what = o.withRow(&yang.PoolEntity{Guid: row.Entity}), "entity "+row.GetEntity()
-	case *yang.PoolDrain:
-		addresses, what = o.withRow(&yang.PoolDevice{Guid: row.Device}), "device "+row.GetDevice()
-	case *yang.PoolQuota:
-		addresses, what = o.withHost(row.GetHost()), "host "+row.GetHost()
-	default:
-		return nil, mib.Refuse(mib.ErrInvalid, "a controller passes on single rows; send the whole of %s to a collector", op.Table.Path())
-	}
-	if len(addresses) == 0 {
-		return nil, cmp.Or(o.complete(nil), mib.Refuse(mib.ErrInvalid, "unknown %s; no domain's pool has it", what))
-	}
-	return addresses, nil
-}
-
-// complete refuses to take an empty search for an answer while a domain is silent.
-func (o *Overview) complete(found []string) error {
-	for _, address := range o.env.Targets.Targets() {
-		if len(found) == 0 && !o.env.Targets.Snapshot(address).Contact().Fresh {
-			return mib.Refuse(mib.ErrUnavailable, "no domain that answers has it, and the one at %s is silent; try again later", address)
-		}
-	}
-	return nil
-}
-
-func (o *Overview) withHost(name string) []string {
-	return where(o, func(h *yang.PoolHost) bool { return h.GetName() == name || h.GetGuid() == name })
-}
-
-func (o *Overview) withRow(like yang.Row) []string {
-	return slices.DeleteFunc(o.env.Targets.Targets(), func(address string) bool {
-		return mib.Get(o.env.Targets.Snapshot(address), like) == nil
-	})
-}
-
-// where returns the domains that have a matching row.
-func where[R yang.Row](o *Overview, matches func(R) bool) []string {
-	return slices.DeleteFunc(o.env.Targets.Targets(), func(address string) bool {
-		for row := range mib.All[R](o.env.Targets.Snapshot(address)) {
-			if matches(row) {
-				return false
-			}
-		}
-		return true
-	})
 }

@@ -3,6 +3,7 @@ package etcd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -44,7 +45,7 @@ func Start(t testing.TB, host string, count int, identity auth.TLS) []*Server {
 			s.URL = strings.Replace(s.URL, "http", "https", 1)
 			s.args = []string{"--cert-file", identity.Cert, "--key-file", identity.Key, "--trusted-ca-file", identity.CA, "--client-cert-auth"}
 		}
-		s.args = append(s.args, "--name", name, "--data-dir", filepath.Join(s.dir, "data"), "--bcrypt-cost", "4",
+		s.args = append(s.args, "--name", name, "--data-dir", s.data(), "--bcrypt-cost", "4",
 			"--listen-client-urls", s.URL, "--advertise-client-urls", s.URL, "--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer)
 		servers, peers = append(servers, s), append(peers, name+"="+peer)
 	}
@@ -92,6 +93,39 @@ func (s *Server) Kill() {
 		_ = s.cmd.Process.Signal(syscall.SIGKILL)
 		_ = s.cmd.Wait()
 		s.cmd = nil
+	}
+}
+
+func (s *Server) data() string { return filepath.Join(s.dir, "data") }
+
+// Empty starts the server again without its data.
+func (s *Server) Empty() {
+	s.t.Helper()
+	s.Kill()
+	if err := os.RemoveAll(s.data()); err != nil {
+		s.t.Fatal(err)
+	}
+	s.Restart()
+}
+
+// Save copies the data as a power cut would leave it, which takes a restart.
+// rollBack starts the server again from that copy.
+func (s *Server) Save() (rollBack func()) {
+	s.t.Helper()
+	saved := s.t.TempDir()
+	s.Kill()
+	if err := os.CopyFS(saved, os.DirFS(s.data())); err != nil {
+		s.t.Fatal(err)
+	}
+	s.Restart()
+
+	return func() {
+		s.t.Helper()
+		s.Kill()
+		if err := errors.Join(os.RemoveAll(s.data()), os.Chmod(saved, 0o700), os.Rename(saved, s.data())); err != nil {
+			s.t.Fatal(err)
+		}
+		s.Restart()
 	}
 }
 

@@ -197,3 +197,14 @@ func FuzzQuery(f *testing.F) {
 		}
 	})
 }
+
+func TestAPoolThatIsNotKnownIsNotShownAsEmpty(t *testing.T) {
+	for role, row := range map[string]yang.Row{
+		"collector":  &yang.PoolLocal{Name: new("east"), Reason: new("no quorum")},
+		"controller": &yang.PoolGap{Key: new("k"), Domain: new("east"), Kind: yang.GapKindUnknown, Reason: new("no quorum")},
+	} {
+		d := New(role, "", storeOf(row))
+		expect(t, d, "?tab=pool", "main", "the pool of east is not known", "no quorum", "!No agent offers", "!makes one")
+		expect(t, d, "", "aside", "the pool of east is not known", "!Nothing: no faults")
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/rackvane/rackvane/internal/drawing"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/poolgap"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -17,7 +18,7 @@ import (
 func (r reader) attention() *section {
 	const eachKind = 6
 	all := &section{Title: "Needs attention", Empty: "Nothing: no faults, and every target answers."}
-	for _, list := range []func(*section){r.addFailedTargets, r.addFaults, r.addLost, r.addGaps, r.addStale, r.addQuarantined, r.addBusyNICs} {
+	for _, list := range []func(*section){r.addFailedTargets, r.addStalledPools, r.addLoss, r.addFaults, r.addLost, r.addGaps, r.addStale, r.addQuarantined, r.addBusyNICs} {
 		kind := &section{limit: eachKind}
 		list(kind)
 		all.Rows, all.more = append(all.Rows, kind.Rows...), all.more+kind.more
@@ -31,6 +32,20 @@ func (r reader) addFailedTargets(s *section) {
 		if t.State == yang.TargetStateFailed {
 			s.add(cell{Text: "silent", Class: bad}, r.nodeCell(t.GetNode(), cmp.Or(t.GetName(), t.GetAddress())).above(t.GetReason()))
 		}
+	}
+}
+
+func (r reader) addStalledPools(s *section) {
+	for _, gap := range poolgap.In(r.snapshot) {
+		if gap.Stalled() {
+			s.add(cell{Text: "pool", Class: bad}, cell{Text: gap.Summary(), Href: query{tab: "pool"}.address(), Below: gap.Reason})
+		}
+	}
+}
+
+func (r reader) addLoss(s *section) {
+	if loss := mib.Get(r.snapshot, &yang.ClusterLocal{}).GetLoss(); loss != "" {
+		s.add(cell{Text: "etcd", Class: doubtful}, plain("data was lost").above(loss))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/drawing"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/poolgap"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -67,7 +68,21 @@ func (r reader) poolSummary() *section {
 }
 
 // pool returns the sections of the pool's tab.
-func (r reader) pool() []*section { return []*section{r.poolDevices(), r.demands()} }
+func (r reader) pool() []*section {
+	gaps := &section{Title: "Not known", limit: longList}
+	for _, gap := range poolgap.In(r.snapshot) {
+		gaps.add(cell{Text: gap.Kind.String(), Class: cmp.Or(when(gap.Stalled(), bad), doubtful)}, plain(gap.Summary()).above(gap.Reason))
+	}
+
+	devices, demands := r.poolDevices(), r.demands()
+	if len(gaps.Rows) > 0 {
+		devices.Empty = "None that is known."
+	}
+	if poolgap.Doubt(r.snapshot) != nil {
+		demands.Empty = "None that is known."
+	}
+	return []*section{gaps.unlessEmpty(), devices, demands}
+}
 
 func (r reader) poolDevices() *section {
 	byDevice := map[string][]*yang.PoolEntity{}

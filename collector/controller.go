@@ -1,0 +1,51 @@
+package collector
+
+import (
+	"time"
+
+	"github.com/rackvane/rackvane/collector/internal/cluster"
+	"github.com/rackvane/rackvane/collector/internal/manager"
+	"github.com/rackvane/rackvane/collector/internal/routing"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// domainTables returns what a controller reads of each domain.
+func domainTables() []*yang.Table {
+	return append(manager.OverviewTables(),
+		yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyDomain](), yang.TableFor[*yang.TopologyRoute](),
+		yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink](), yang.TableFor[*yang.TopologyInventory](),
+		yang.TableFor[*yang.TopologyTarget](), yang.TableFor[*yang.TopologySurvey](), yang.TableFor[*yang.QpCacheNic]())
+}
+
+// setUpDomains has a controller read each domain through one of its addresses,
+// and show their pools as one. read gets each address.
+func (c *Collector) setUpDomains(read *mib.Store) {
+	d := c.daemon
+	router := routing.New(d.Store, &c.targets)
+	failover := cluster.NewFailover(c.south, read, router, d.Log)
+	overview := manager.NewOverview(manager.Env{Served: d.Store, Targets: &c.targets, Send: failover.Send, Log: d.Log})
+	d.Go(failover.Run)
+	d.Go(overview.Run)
+	c.editPoolWith(overview)
+
+	c.assign = func(enrolled map[string]enrolment, _ time.Duration) error {
+		var domains [][]southbound.Target
+		names := map[string]string{}
+		for address, e := range enrolled {
+			if e.members == nil { // One that a client added.
+				e.members = []southbound.Target{e.Target}
+			}
+			domains, names[address] = append(domains, e.members), e.domain
+		}
+		if err := failover.SetDomains(domains); err != nil {
+			return err
+		}
+
+		router.SetNames(names)
+		overview.SetNames(names)
+		c.mapper.setTargets(enrolled)
+		return nil
+	}
+}

@@ -1,0 +1,96 @@
+package routing
+
+import (
+	"cmp"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+var links = yang.TableFor[*yang.TopologyLink]()
+
+// A sieve lets through what a controller tells of some domains. A change costs
+// its rows; a node that comes, goes or turns stale also costs a pass over the links.
+type sieve struct {
+	domains map[string]bool
+	unnamed string // The domain of rows that name none.
+
+	heard, passed *mib.Snapshot
+}
+
+func (s *sieve) sift(heard *mib.Snapshot) *mib.Snapshot {
+	delta, txn := mib.Delta{Before: s.heard, After: heard}, s.passed.Begin()
+	for table := range delta.Tables() {
+		if table != links {
+			s.siftTable(txn, delta, table)
+		}
+	}
+
+	nodes := txn.Snapshot()
+	if movesEnds(mib.Delta{Before: s.passed, After: nodes}) {
+		txn.Clear(links)
+		delta.Before = nil
+	}
+	for before, after := range mib.Changes[*yang.TopologyLink](delta) {
+		if link := vouched(after, nodes); link != nil {
+			txn.Put(link)
+		} else {
+			txn.Delete(cmp.Or(after, before))
+		}
+	}
+
+	s.heard, s.passed = heard, txn.Snapshot().WithContact(heard.Contact())
+	return s.passed
+}
+
+// siftTable passes the whole of a table whose rows name no domain.
+func (s *sieve) siftTable(txn *mib.Txn, delta mib.Delta, table *yang.Table) {
+	column := table.Column("domain")
+	passes := func(row yang.Row) bool {
+		if column == nil {
+			return true
+		}
+		domain, _ := column.Get(row)
+		return s.domains[cmp.Or(domain.Text, s.unnamed)]
+	}
+
+	for before, after := range delta.Rows(table) {
+		if after != nil && passes(after) {
+			txn.Put(after)
+		} else {
+			txn.Delete(cmp.Or(after, before))
+		}
+	}
+}
+
+func movesEnds(d mib.Delta) bool {
+	for before, after := range mib.Changes[*yang.TopologyNode](d) {
+		if before == nil || after == nil || before.GetStale() != after.GetStale() {
+			return true
+		}
+	}
+	return false
+}
+
+// vouched returns a link as far as its ends among the nodes tell of it, or nil.
+// The rest may be this controller's own word, coming back.
+func vouched(link *yang.TopologyLink, nodes *mib.Snapshot) *yang.TopologyLink {
+	if link == nil {
+		return nil
+	}
+	a, b := mib.Get(nodes, &yang.TopologyNode{Id: link.ANode}), mib.Get(nodes, &yang.TopologyNode{Id: link.BNode})
+	if a != nil && b != nil {
+		return link
+	}
+
+	end, witness := a, yang.LinkWitnessA
+	if a == nil {
+		end, witness = b, yang.LinkWitnessB
+	}
+	if end == nil || (link.SeenBy != witness && link.SeenBy != yang.LinkWitnessBoth) {
+		return nil
+	}
+	half := *link
+	half.SeenBy, half.Listed, half.Stale = witness, nil, new(link.GetStale() || end.GetStale())
+	return &half
+}
