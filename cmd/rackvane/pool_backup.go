@@ -20,7 +20,7 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-const poolBackupVersion = 1
+const poolBackupVersion = 2
 
 // A poolBackupView counts what a backup holds.
 type poolBackupView struct {

@@ -121,7 +121,7 @@ func (b *Bolt) Load(context.Context) (Contents, error) {
 	records := map[string][]byte{}
 	err := guard(func() error {
 		return b.db.View(func(tx *bbolt.Tx) (err error) {
-			if h, err = readHeader(tx); err != nil || h.Version != FormatVersion {
+			if h, err = readHeader(tx); err != nil || h.Version > FormatVersion {
 				return err
 			}
 			return tx.Bucket(recordBucket).ForEach(func(key, value []byte) error {
@@ -136,7 +136,7 @@ func (b *Bolt) Load(context.Context) (Contents, error) {
 		return Contents{}, b.damaged(err)
 	case h.Version > FormatVersion:
 		return Contents{}, fmt.Errorf("%s has format version %d, and this release reads %d; run the release that wrote it", b.path, h.Version, FormatVersion)
-	case h.Version != FormatVersion || sum != h.Sum:
+	case h.Version < 1 || sum != h.Sum:
 		return Contents{}, b.damaged(errors.New("its checksum is wrong"))
 	}
 	return Contents{Epoch: h.Epoch, Records: records}, nil
@@ -153,7 +153,7 @@ func (b *Bolt) Commit(_ context.Context, batch Batch) error {
 			if h.Epoch != batch.From {
 				return ErrDeposed
 			}
-			h.Epoch = batch.To
+			h.Version, h.Epoch = FormatVersion, batch.To
 			return write(tx, h, batch.Records)
 		})
 	})

@@ -85,10 +85,10 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	db, err := bbolt.Open(path, 0o600, nil)
 	must(t, err)
 	must(t, db.Update(func(tx *bbolt.Tx) error {
-		return tx.Bucket([]byte("header")).Put([]byte("header"), []byte(`{"version":2}`))
+		return tx.Bucket([]byte("header")).Put([]byte("header"), []byte(`{"version":3}`))
 	}))
 	must(t, db.Close())
-	if _, err := load(t, path); err == nil || !strings.Contains(err.Error(), "format version 2") {
+	if _, err := load(t, path); err == nil || !strings.Contains(err.Error(), "format version 3") {
 		t.Errorf("got %v", err)
 	}
 }

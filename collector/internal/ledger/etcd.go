@@ -58,8 +58,14 @@ func (e Etcd) noteKey() string             { return e.Prefix + "note" }
 func (e Etcd) recordKey(key string) string { return e.Prefix + "records/" + key }
 
 func headerAt(epoch uint64) string {
-	encoded, _ := json.Marshal(etcdHeader{FormatVersion, epoch}) // Numbers always encode.
+	encoded, _ := json.Marshal(etcdHeader{Version: FormatVersion, Epoch: epoch}) // Numbers always encode.
 	return string(encoded)
+}
+
+// earlierFormat reports whether an earlier release has left a header at an epoch.
+func earlierFormat(header []byte, epoch uint64) bool {
+	var h etcdHeader
+	return json.Unmarshal(header, &h) == nil && h.Version < FormatVersion && h.Epoch == epoch
 }
 
 // seal returns the writes that end a commit.
@@ -113,7 +119,7 @@ func (e Etcd) LoadNoted(ctx context.Context) (_ Contents, note []byte, _ error) 
 	switch {
 	case h.Version > FormatVersion:
 		return Contents{}, nil, fmt.Errorf("%s in etcd has format version %d, and this release reads %d; run the release that wrote it", e.Prefix, h.Version, FormatVersion)
-	case badHeader != nil || (h.Version != FormatVersion && len(stored.Kvs) > 0):
+	case badHeader != nil || (h.Version < 1 && len(stored.Kvs) > 0):
 		return Contents{}, nil, e.damaged("it has no valid header, as after an interrupted move or restore")
 	case badJournal != nil:
 		return Contents{}, nil, e.damaged("its journal is unreadable")
@@ -161,14 +167,20 @@ func (e Etcd) Commit(ctx context.Context, batch Batch) error {
 		conditions = append(conditions, clientv3.Compare(clientv3.ModRevision(e.HeaderKey()), ">", e.Floor.Load()-1))
 	}
 
-	for {
-		outcome, err := e.KV.Txn(ctx).If(conditions...).Then(writes...).Else(clientv3.OpGet(e.journalKey())).Commit()
+	for upgrading := false; ; {
+		outcome, err := e.KV.Txn(ctx).If(conditions...).Then(writes...).Else(clientv3.OpGet(e.journalKey()), clientv3.OpGet(e.HeaderKey())).Commit()
 		if err != nil {
 			return e.failed("write", err)
 		} else if outcome.Succeeded {
 			e.raiseFloor(outcome.Header.Revision)
 			return nil
 		}
+
+		if found := outcome.Responses[1].GetResponseRange().GetKvs(); len(found) > 0 && !upgrading && earlierFormat(found[0].Value, batch.From) {
+			conditions[0], upgrading = clientv3.Compare(clientv3.Value(e.HeaderKey()), "=", string(found[0].Value)), true
+			continue
+		}
+
 		pending := outcome.Responses[0].GetResponseRange().GetKvs()
 		if len(pending) == 0 {
 			return ErrDeposed

@@ -68,7 +68,7 @@ func TestEtcd(t *testing.T) {
 	for name, c := range map[string]struct{ key, value, want string }{
 		"no header":     {"records/a", "x", "is damaged"},
 		"half restored": {"header", "{}", "is damaged"},
-		"newer":         {"header", `{"version":2,"epoch":1}`, "format version 2"},
+		"newer":         {"header", `{"version":3,"epoch":1}`, "format version 3"},
 	} {
 		t.Run("is not empty when "+name, func(t *testing.T) {
 			l := fresh(t)

@@ -7,8 +7,9 @@ import (
 	"errors"
 )
 
-// FormatVersion is that of the records and of how they are stored.
-const FormatVersion = 1
+// FormatVersion is that of the records and of how they are stored. Each has
+// only added to the one before, so a commit raises an earlier one as it is.
+const FormatVersion = 2
 
 // MaxBatch is the most records in one commit.
 const MaxBatch = 4000
