@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -99,11 +98,8 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		}}
 		ended := make(chan error, 1)
 		go func() { ended <- running.Run(cmd.Context()) }()
-		started := time.After(startUp)
 		for {
 			select {
-			case <-started:
-				releaseProgramPages()
 			case err := <-ended:
 				return err
 			case <-hangUps:
