@@ -19,27 +19,56 @@ linters:
           deny:
             - {pkg: github.com/spf13, desc: viper and cobra appear only in cmd}
         testbed:
-          files: ["$all", "!**/cmd/**", "!**/testbed/**"]
+          files: ["$all", "!${config-path}/cmd/**", "!${config-path}/testbed/**"]
           deny:
             - {pkg: github.com/rackvane/rackvane/testbed, desc: imports point one way}
+            - {pkg: github.com/rackvane/rackvane/cmd, desc: imports point one way}
         agent:
-          files: ["$all", "!**/cmd/**", "!**/testbed/**", "!${config-path}/agent/**"]
+          files: ["$all", "!${config-path}/cmd/**", "!${config-path}/testbed/**", "!${config-path}/agent/**"]
           deny:
             - {pkg: github.com/rackvane/rackvane/agent, desc: imports point one way}
         collector:
-          files: ["$all", "!**/cmd/**", "!**/testbed/**", "!${config-path}/collector/**"]
+          files: ["$all", "!${config-path}/cmd/**", "!${config-path}/testbed/**", "!${config-path}/collector/**"]
           deny:
             - {pkg: github.com/rackvane/rackvane/collector, desc: imports point one way}
+        client:
+          files: ["$all", "!${config-path}/cmd/**", "!${config-path}/testbed/**", "!${config-path}/client/**"]
+          deny:
+            - {pkg: github.com/rackvane/rackvane/client$, desc: imports point one way}
+        api:
+          files: ["${config-path}/client/api/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
         northbound:
-          files: ["${config-path}/yang/**", "${config-path}/mib/**", "${config-path}/southbound/**"]
+          files: ["${config-path}/yang/**", "${config-path}/mib/**", "${config-path}/southbound/**", "${config-path}/internal/**", "!${config-path}/internal/process/daemon/**"]
           deny:
             - {pkg: github.com/rackvane/rackvane/northbound, desc: imports point one way}
+            - {pkg: github.com/rackvane/rackvane/internal/process/daemon, desc: imports point one way}
         southbound:
-          files: ["${config-path}/yang/**", "${config-path}/mib/**", "${config-path}/northbound/**"]
+          files: ["${config-path}/yang/**", "${config-path}/mib/**", "${config-path}/northbound/**", "${config-path}/internal/**"]
           deny:
             - {pkg: github.com/rackvane/rackvane/southbound, desc: imports point one way}
+        answer:
+          files: ["${config-path}/internal/text/**", "${config-path}/internal/machine/**", "${config-path}/internal/domain/**", "${config-path}/internal/fabric/**"]
+          deny:
+            - {pkg: github.com/rackvane/rackvane/internal/answer, desc: imports point one way}
+            - {pkg: github.com/rackvane/rackvane/internal/wire, desc: imports point one way}
+            - {pkg: github.com/rackvane/rackvane/internal/process, desc: imports point one way}
+        fabric:
+          files: ["${config-path}/internal/text/**", "${config-path}/internal/machine/**", "${config-path}/internal/domain/**"]
+          deny:
+            - {pkg: github.com/rackvane/rackvane/internal/fabric, desc: imports point one way}
+        model:
+          files: ["${config-path}/yang/**", "${config-path}/mib/**", "!$test"]
+          deny:
+            - {pkg: github.com/rackvane/rackvane/internal/machine, desc: imports point one way}
+            - {pkg: github.com/rackvane/rackvane/internal/domain, desc: imports point one way}
+            - {pkg: github.com/rackvane/rackvane/internal/fabric, desc: imports point one way}
+            - {pkg: github.com/rackvane/rackvane/internal/answer, desc: imports point one way}
+            - {pkg: github.com/rackvane/rackvane/internal/wire, desc: imports point one way}
+            - {pkg: github.com/rackvane/rackvane/internal/process, desc: imports point one way}
         mib:
-          files: ["${config-path}/yang/**"]
+          files: ["${config-path}/yang/**", "${config-path}/internal/text/**"]
           deny:
             - {pkg: github.com/rackvane/rackvane/mib, desc: imports point one way}
   exclusions:

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/rackvane/rackvane/internal/daemon"
-	"github.com/rackvane/rackvane/internal/restart"
+	"github.com/rackvane/rackvane/internal/process/daemon"
+	"github.com/rackvane/rackvane/internal/process/restart"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/northbound"
 )

@@ -11,9 +11,9 @@ import (
 
 	"github.com/rackvane/rackvane/agent/internal/capacity"
 	"github.com/rackvane/rackvane/agent/internal/lldp"
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/daemon"
-	"github.com/rackvane/rackvane/internal/ifstat"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/machine/ifstat"
+	"github.com/rackvane/rackvane/internal/process/daemon"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

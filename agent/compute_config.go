@@ -11,8 +11,8 @@ import (
 
 	"github.com/rackvane/rackvane/agent/internal/capacity"
 	"github.com/rackvane/rackvane/agent/internal/lldp"
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/agent/internal/lldp"
-	"github.com/rackvane/rackvane/internal/hardware"
-	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/yang"
 )

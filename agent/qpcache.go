@@ -8,8 +8,8 @@ import (
 	"github.com/rackvane/rackvane/agent/internal/qpcache"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
-	"github.com/rackvane/rackvane/internal/qppolicy"
-	"github.com/rackvane/rackvane/internal/qptrace"
+	"github.com/rackvane/rackvane/internal/domain/qppolicy"
+	"github.com/rackvane/rackvane/internal/domain/qptrace"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

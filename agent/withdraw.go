@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/rackvane/rackvane/agent/internal/lldp"
-	"github.com/rackvane/rackvane/internal/statefile"
+	"github.com/rackvane/rackvane/internal/process/statefile"
 )
 
 // Withdraw has lldpd stop advertising the capacity of an agent that was killed.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/cluster"
-	"github.com/rackvane/rackvane/collector/internal/ledger"
-	"github.com/rackvane/rackvane/internal/daemon"
-	"github.com/rackvane/rackvane/internal/running"
+	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
+	"github.com/rackvane/rackvane/internal/process/daemon"
+	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/mib"
 )
 

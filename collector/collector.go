@@ -9,8 +9,8 @@ import (
 
 	"github.com/rackvane/rackvane/collector/internal/cluster"
 	"github.com/rackvane/rackvane/collector/internal/shape"
-	"github.com/rackvane/rackvane/internal/daemon"
-	"github.com/rackvane/rackvane/internal/restart"
+	"github.com/rackvane/rackvane/internal/process/daemon"
+	"github.com/rackvane/rackvane/internal/process/restart"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/rackvane/rackvane/collector/internal/discovery"
 	"github.com/rackvane/rackvane/collector/internal/shape"
 	"github.com/rackvane/rackvane/collector/internal/topology"
-	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/cluster"
-	"github.com/rackvane/rackvane/collector/internal/manager"
+	"github.com/rackvane/rackvane/collector/internal/pool/manager"
 	"github.com/rackvane/rackvane/collector/internal/routing"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"

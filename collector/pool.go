@@ -11,10 +11,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rackvane/rackvane/collector/internal/allocation"
-	"github.com/rackvane/rackvane/collector/internal/ledger"
-	"github.com/rackvane/rackvane/collector/internal/manager"
-	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/collector/internal/pool/allocation"
+	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
+	"github.com/rackvane/rackvane/collector/internal/pool/manager"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 )
 

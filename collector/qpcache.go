@@ -2,7 +2,7 @@ package collector
 
 import (
 	"github.com/rackvane/rackvane/collector/internal/swap"
-	"github.com/rackvane/rackvane/internal/qppolicy"
+	"github.com/rackvane/rackvane/internal/domain/qppolicy"
 	"github.com/rackvane/rackvane/yang"
 )
 

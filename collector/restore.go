@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/rackvane/rackvane/collector/internal/ledger"
-	"github.com/rackvane/rackvane/collector/internal/manager"
-	"github.com/rackvane/rackvane/internal/daemon"
-	"github.com/rackvane/rackvane/internal/statefile"
+	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
+	"github.com/rackvane/rackvane/collector/internal/pool/manager"
+	"github.com/rackvane/rackvane/internal/process/daemon"
+	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/discovery"
-	"github.com/rackvane/rackvane/internal/running"
+	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"

@@ -3,7 +3,7 @@ package northbound
 import (
 	"fmt"
 
-	"github.com/rackvane/rackvane/internal/listen"
+	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/northbound/internal/gnmi"
 )
 

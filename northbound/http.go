@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/rackvane/rackvane/internal/listen"
+	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/northbound/internal/web"
 )
 

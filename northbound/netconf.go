@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/rackvane/rackvane/internal/listen"
-	"github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/internal/process/listen"
+	"github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/northbound/internal/netconf"
 )
 

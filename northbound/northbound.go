@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rackvane/rackvane/internal/auth"
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/gnmiwire"
-	"github.com/rackvane/rackvane/internal/ifstat"
-	"github.com/rackvane/rackvane/internal/restart"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/machine/ifstat"
+	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/internal/process/restart"
+	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 	"github.com/rackvane/rackvane/yang"

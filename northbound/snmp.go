@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/agentx"
 	"github.com/rackvane/rackvane/northbound/internal/notify"

@@ -1,7 +1,7 @@
 package northbound
 
 import (
-	"github.com/rackvane/rackvane/internal/rfc8345"
+	"github.com/rackvane/rackvane/internal/wire/rfc8345"
 	"github.com/rackvane/rackvane/northbound/internal/gnmi"
 )
 

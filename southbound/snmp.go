@@ -1,7 +1,7 @@
 package southbound
 
 import (
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/southbound/internal/session"
 	"github.com/rackvane/rackvane/southbound/internal/snmp"
 )

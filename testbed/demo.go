@@ -16,7 +16,7 @@ import (
 
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
-	"github.com/rackvane/rackvane/internal/pki"
+	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"

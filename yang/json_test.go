@@ -8,8 +8,8 @@ import (
 	"github.com/openconfig/ygot/ygot"
 	"pgregory.net/rapid"
 
-	"github.com/rackvane/rackvane/internal/gnmiwire"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/yang/internal/model"
 )
 

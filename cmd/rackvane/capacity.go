@@ -1,7 +1,7 @@
 package main
 
 import (
-	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/yang"
 )
 

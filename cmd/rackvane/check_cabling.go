@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/cmd/internal/cabling"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/cabling"
 	"github.com/rackvane/rackvane/southbound"
 )
 

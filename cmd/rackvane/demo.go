@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/rackvane/rackvane/internal/statefile"
-	"github.com/rackvane/rackvane/internal/userfile"
+	"github.com/rackvane/rackvane/internal/process/statefile"
+	"github.com/rackvane/rackvane/internal/process/userfile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/testbed"
 	"github.com/rackvane/rackvane/yang"

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/cmd/internal/cabling"
-	"github.com/rackvane/rackvane/cmd/internal/export"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/cabling"
+	"github.com/rackvane/rackvane/internal/fabric/export"
 	"github.com/rackvane/rackvane/mib"
 )
 

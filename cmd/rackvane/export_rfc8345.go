@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/internal/datatree"
-	"github.com/rackvane/rackvane/internal/rfc8345"
+	"github.com/rackvane/rackvane/internal/wire/datatree"
+	"github.com/rackvane/rackvane/internal/wire/rfc8345"
 	"github.com/rackvane/rackvane/mib"
 )
 

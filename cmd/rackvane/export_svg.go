@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/internal/drawing"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/drawing"
 	"github.com/rackvane/rackvane/mib"
 )
 

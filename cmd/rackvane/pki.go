@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/internal/pki"
+	"github.com/rackvane/rackvane/internal/process/pki"
 )
 
 func init() { register("", pkiCommand) }

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rackvane/rackvane/collector"
-	"github.com/rackvane/rackvane/internal/running"
-	"github.com/rackvane/rackvane/internal/statefile"
-	"github.com/rackvane/rackvane/internal/userfile"
+	"github.com/rackvane/rackvane/internal/process/running"
+	"github.com/rackvane/rackvane/internal/process/statefile"
+	"github.com/rackvane/rackvane/internal/process/userfile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/poolgap"
+	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rackvane/rackvane/internal/qptrace"
+	"github.com/rackvane/rackvane/internal/domain/qptrace"
+	"github.com/rackvane/rackvane/internal/process/userfile"
 	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/internal/userfile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 )
 
 // A Directory finds nodes by what people call them.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

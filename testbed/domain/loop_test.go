@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector"
-	"github.com/rackvane/rackvane/internal/poolgap"
+	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/southbound"
 )

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"

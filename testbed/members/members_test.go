@@ -10,7 +10,7 @@ import (
 
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
-	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/grant"
-	"github.com/rackvane/rackvane/internal/statefile"
+	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/guest"
 	"github.com/rackvane/rackvane/mib"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rackvane/rackvane/internal/running"
+	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
 	"github.com/rackvane/rackvane/mib"

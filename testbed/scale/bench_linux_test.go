@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/auth"
-	"github.com/rackvane/rackvane/internal/gnmiwire"
+	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/testbed/internal/measured"

@@ -11,9 +11,9 @@ import (
 	"github.com/gosnmp/gosnmp"
 	"pgregory.net/rapid"
 
-	"github.com/rackvane/rackvane/internal/ifstat"
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/yang"

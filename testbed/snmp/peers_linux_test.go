@@ -11,7 +11,7 @@ import (
 	"github.com/vishvananda/netlink"
 
 	"github.com/rackvane/rackvane/agent"
-	"github.com/rackvane/rackvane/internal/ifstat"
+	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/netns"

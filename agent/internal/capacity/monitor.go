@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // The defaults of a Monitor.

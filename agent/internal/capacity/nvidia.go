@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // nvidiaFields asks for memory.used, because memory.free leaves out what the

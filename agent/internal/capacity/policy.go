@@ -3,8 +3,8 @@ package capacity
 import (
 	"slices"
 
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // A Policy is what the operator says of a node's capacity.

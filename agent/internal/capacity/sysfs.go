@@ -13,8 +13,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // classMembers returns the directories of a class in sysfs, which may not exist.

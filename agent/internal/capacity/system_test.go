@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // files are a fake machine's. A content that begins with "-> " is a symbolic link.

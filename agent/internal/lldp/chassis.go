@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/rackvane/rackvane/internal/lldpid"
-	"github.com/rackvane/rackvane/internal/statefile"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/process/statefile"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/hardware"
-	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // A Mode says who speaks LLDP for the node.

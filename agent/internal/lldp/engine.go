@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // An engine is an LLDP agent for all the ports of a network.

@@ -14,7 +14,7 @@ import (
 	"github.com/mdlayher/ethernet"
 	"github.com/mdlayher/lldp"
 
-	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/text"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // A link is a network interface as the kernel lists it.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/time/rate"
 
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 )
 
 // silence is the voice of a node that does not speak. It still lists the ports,

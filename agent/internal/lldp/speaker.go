@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 )
 
 // Status says how a node speaks at present.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
 	"github.com/rackvane/rackvane/internal/bytesize"
-	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/text"
 )
 

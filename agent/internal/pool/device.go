@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
-	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
-	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 )
 

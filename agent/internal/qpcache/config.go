@@ -9,7 +9,7 @@ import (
 	"github.com/rackvane/rackvane/agent/internal/qpcache/driver"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
-	"github.com/rackvane/rackvane/internal/qppolicy"
+	"github.com/rackvane/rackvane/internal/domain/qppolicy"
 	"github.com/rackvane/rackvane/internal/text"
 )
 

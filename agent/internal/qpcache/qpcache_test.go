@@ -16,7 +16,7 @@ import (
 	"github.com/rackvane/rackvane/agent/internal/qpcache/driver"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
-	"github.com/rackvane/rackvane/internal/qptrace"
+	"github.com/rackvane/rackvane/internal/domain/qptrace"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
-	"github.com/rackvane/rackvane/internal/qptrace"
+	"github.com/rackvane/rackvane/internal/domain/qptrace"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/process/auth"
 )
 
 // expiryNotice is how long before its end a certificate earns a warning.

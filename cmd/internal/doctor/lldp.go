@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane/agent"
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // noPorts and noDevices are the machine of an agent that is only being tried.

@@ -5,7 +5,7 @@ import (
 	"net"
 	"slices"
 
-	"github.com/rackvane/rackvane/internal/listen"
+	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/northbound"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gosnmp/gosnmp"
 
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 )
 
 var lldpMIB = snmpwire.OID{1, 0, 8802, 1, 1, 2}

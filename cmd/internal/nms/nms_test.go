@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rackvane/rackvane/internal/metricname"
 	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/wire/metricname"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

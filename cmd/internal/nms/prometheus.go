@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/metricname"
+	"github.com/rackvane/rackvane/internal/wire/metricname"
 	"github.com/rackvane/rackvane/yang"
 )
 

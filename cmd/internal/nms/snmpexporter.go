@@ -3,7 +3,7 @@ package nms
 import (
 	"fmt"
 
-	"github.com/rackvane/rackvane/internal/metricname"
+	"github.com/rackvane/rackvane/internal/wire/metricname"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

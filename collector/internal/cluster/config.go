@@ -20,8 +20,8 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
-	"github.com/rackvane/rackvane/collector/internal/ledger"
-	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
+	"github.com/rackvane/rackvane/internal/process/auth"
 )
 
 const (

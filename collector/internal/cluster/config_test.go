@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/tap"
 
-	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/process/auth"
 )
 
 func TestSettings(t *testing.T) {

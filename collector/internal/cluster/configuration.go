@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rackvane/rackvane/collector/internal/ledger"
-	"github.com/rackvane/rackvane/internal/running"
+	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
+	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"

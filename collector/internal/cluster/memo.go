@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/running"
-	"github.com/rackvane/rackvane/internal/statefile"
+	"github.com/rackvane/rackvane/internal/process/running"
+	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 )

@@ -3,7 +3,7 @@ package cluster
 import (
 	"errors"
 
-	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

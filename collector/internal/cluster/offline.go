@@ -11,8 +11,8 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/rackvane/rackvane/collector/internal/ledger"
-	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/grant"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/lldpid"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"

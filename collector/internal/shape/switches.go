@@ -1,7 +1,7 @@
 package shape
 
 import (
-	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -3,7 +3,7 @@ package swap
 import (
 	"cmp"
 
-	"github.com/rackvane/rackvane/internal/qppolicy"
+	"github.com/rackvane/rackvane/internal/domain/qppolicy"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

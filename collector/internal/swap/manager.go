@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/qppolicy"
+	"github.com/rackvane/rackvane/internal/domain/qppolicy"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

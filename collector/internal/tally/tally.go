@@ -2,7 +2,7 @@
 package tally
 
 import (
-	"github.com/rackvane/rackvane/internal/compute"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/yang"
 )
 

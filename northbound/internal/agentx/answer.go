@@ -1,7 +1,7 @@
 package agentx
 
 import (
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
 )
 

@@ -16,8 +16,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/drawing"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/drawing"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

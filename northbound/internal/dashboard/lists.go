@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/drawing"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/internal/fabric"
-	"github.com/rackvane/rackvane/internal/lldpid"
-	"github.com/rackvane/rackvane/internal/poolgap"
+	"github.com/rackvane/rackvane/internal/fabric/drawing"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/drawing"
+	"github.com/rackvane/rackvane/internal/fabric/drawing"
 )
 
 const (

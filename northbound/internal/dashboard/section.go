@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/drawing"
+	"github.com/rackvane/rackvane/internal/fabric/drawing"
 )
 
 // The most rows of a section in the main area, and in the side panel.

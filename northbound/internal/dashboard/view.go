@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"html/template"
 
-	"github.com/rackvane/rackvane/internal/drawing"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/drawing"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -3,8 +3,8 @@ package netconf
 import (
 	"slices"
 
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
-	"github.com/rackvane/rackvane/internal/rfc8345"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
+	"github.com/rackvane/rackvane/internal/wire/rfc8345"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

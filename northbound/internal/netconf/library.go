@@ -9,10 +9,10 @@ import (
 
 	goyang "github.com/openconfig/goyang/pkg/yang"
 
-	"github.com/rackvane/rackvane/internal/datatree"
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
-	"github.com/rackvane/rackvane/internal/rfc8345"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/wire/datatree"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
+	"github.com/rackvane/rackvane/internal/wire/rfc8345"
 	"github.com/rackvane/rackvane/yang"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/rackvane/rackvane/internal/auth"
-	"github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/datatree"
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/internal/wire/datatree"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 )
 
 // netconfState returns the server's account of itself (RFC 6022).

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/datatree"
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/internal/wire/datatree"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/datatree"
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
-	"github.com/rackvane/rackvane/internal/rfc8345"
+	"github.com/rackvane/rackvane/internal/wire/datatree"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
+	"github.com/rackvane/rackvane/internal/wire/rfc8345"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 	"github.com/rackvane/rackvane/yang"

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/rackvane/rackvane/internal/auth"
-	"github.com/rackvane/rackvane/internal/datatree"
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/internal/wire/datatree"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 )
 

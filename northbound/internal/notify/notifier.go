@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 )
 

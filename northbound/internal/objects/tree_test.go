@@ -10,9 +10,9 @@ import (
 	"github.com/gosnmp/gosnmp"
 	"pgregory.net/rapid"
 
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
 	"github.com/rackvane/rackvane/northbound/internal/stdmib"

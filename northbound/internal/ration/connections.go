@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/process/auth"
 )
 
 // Limits bound a listener's connections. One is a stranger's until it is claimed.

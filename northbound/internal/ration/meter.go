@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/process/auth"
 )
 
 const (

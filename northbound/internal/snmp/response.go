@@ -3,7 +3,7 @@ package snmp
 import (
 	"github.com/gosnmp/gosnmp"
 
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 )
 
 // The most octets that a message takes besides its varbinds and its community.

@@ -11,7 +11,7 @@ import (
 	"github.com/gosnmp/gosnmp"
 	"golang.org/x/time/rate"
 
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
 )

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/ifstat"
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
 	"github.com/rackvane/rackvane/yang"

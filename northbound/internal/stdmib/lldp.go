@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/lldpid"
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
 	"github.com/rackvane/rackvane/yang"
 )

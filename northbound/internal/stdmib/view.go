@@ -5,8 +5,8 @@ package stdmib
 import (
 	"slices"
 
-	"github.com/rackvane/rackvane/internal/snmpwire"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
 	"github.com/rackvane/rackvane/yang"

@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/rackvane/rackvane/internal/auth"
+	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/dashboard"
 	"github.com/rackvane/rackvane/northbound/internal/ration"

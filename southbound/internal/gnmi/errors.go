@@ -15,8 +15,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/rackvane/rackvane/internal/gnmiwire"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 )
 
 var (

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/compute"
-	"github.com/rackvane/rackvane/internal/lldpid"
-	"github.com/rackvane/rackvane/internal/snmpwire"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 )
 
 const (

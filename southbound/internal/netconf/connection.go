@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/rackvane/rackvane/internal/datatree"
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
+	"github.com/rackvane/rackvane/internal/wire/datatree"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

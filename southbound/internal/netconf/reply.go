@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
 	"github.com/rackvane/rackvane/internal/text"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	wire "github.com/rackvane/rackvane/internal/netconfwire"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/text"
+	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/yang"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/gosnmp/gosnmp"
 
-	"github.com/rackvane/rackvane/internal/snmpwire"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 )
 
 var (

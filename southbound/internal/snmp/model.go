@@ -8,8 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rackvane/rackvane/internal/snmpwire"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/lldpmib"
 	"github.com/rackvane/rackvane/yang"

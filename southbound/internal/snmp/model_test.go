@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rackvane/rackvane/internal/snmpwire"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/snmprec"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/yang"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/rackvane/rackvane/internal/hardware"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
 // A Fabric is a set of machines and the cables between them. The zero value is

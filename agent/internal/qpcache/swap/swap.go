@@ -3,7 +3,7 @@
 // reads no clock.
 package swap
 
-import "github.com/rackvane/rackvane/internal/qptrace"
+import "github.com/rackvane/rackvane/internal/domain/qptrace"
 
 // MaxBatch is the number of contexts that one exchange can carry.
 const MaxBatch = 256

@@ -1,0 +1,70 @@
+package allocation
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// fabric returns a pool of devices with 8 entities, 32 to a leaf switch under one spine.
+func fabric(t testing.TB, entities int) *bench {
+	b := newBench(t, Config{})
+	devices := entities / 8
+	for i := range devices {
+		name, leaf, like := fmt.Sprint("d", i), fmt.Sprint("leaf", i/32), Report{Model: "common"}
+		if i == devices-1 {
+			like.Model = "rare"
+		}
+		b.addDevice(name, 8, like)
+		if b.AddLink(name, leaf); i%32 == 0 {
+			b.AddLink(leaf, "spine")
+		}
+	}
+	b.addAgent("host", "")
+	b.AddLink("host", "leaf0")
+	b.run()
+	return b
+}
+
+// BenchmarkDecision times a request's whole life in the manager, without its disk
+// and network: the choice of 8 entities, their registration and release, and
+// the published rows. In "farthest", the nearest policy must search every node.
+func BenchmarkDecision(b *testing.B) {
+	small, large := fabric(b, 10_000), fabric(b, 100_000)
+	for _, need := range []grant.Need{
+		{ID: "nearest"}, {ID: "pack", Policy: yang.PoolPolicyPack}, {ID: "spread", Policy: yang.PoolPolicySpread}, {ID: "farthest", Model: "rare"},
+	} {
+		need.Count = 8
+		var base float64
+		for _, pool := range []*bench{small, large} {
+			b.Run(fmt.Sprintf("%s/%d", need.ID, len(pool.entities)), func(b *testing.B) {
+				pool.TB = b
+				for b.Loop() {
+					pool.must(pool.ask("host", need))
+					pool.drop(need.ID)
+					pool.writes = nil
+				}
+				if each := float64(b.Elapsed()) / float64(b.N); pool == small {
+					base = each
+				} else if base > 0 {
+					b.ReportMetric(each/base, "x-of-10000")
+				}
+			})
+		}
+	}
+}
+
+func TestAChangeDoesNotCostThePoolsSize(t *testing.T) {
+	allocations := func(entities int) float64 {
+		b := fabric(t, entities)
+		return testing.AllocsPerRun(20, func() {
+			b.must(b.ask("host", grant.Need{ID: "r", Count: 8}))
+			b.drop("r")
+		})
+	}
+	if small, large := allocations(400), allocations(8000); large > 1.5*small {
+		t.Errorf("a request allocates %.0f times among 8,000 entities, and %.0f times among 400", large, small)
+	}
+}

@@ -1,0 +1,206 @@
+package allocation
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A Site is the hardware behind an entity. An agent that has lost its state, or
+// whose device has been renamed, reports the same hardware under new GUIDs, and
+// only the site shows that it is the same.
+type Site struct {
+	Node   string `json:"node"`
+	Device string `json:"device"`
+	Name   string `json:"name"`
+
+	// Chassis is the node's chassis ID.
+	Chassis string `json:"chassis,omitempty"`
+	// Identity is the hardware's own. It holds on one machine, unless it is Unique.
+	Identity string `json:"identity,omitempty"`
+	Unique   bool   `json:"unique,omitempty"`
+}
+
+func (x *entity) reportedSite() Site {
+	if x.owner == nil || x.Name == "" {
+		return Site{}
+	}
+	return Site{Node: x.owner.Name, Device: x.DeviceName, Name: x.Name, Chassis: x.owner.Node, Identity: x.Identity, Unique: x.Unique}
+}
+
+// sameMachine goes by the chassis ID, or by the name with or without a DNS domain.
+func (s Site) sameMachine(other Site) bool {
+	a, b := strings.ToLower(s.Node)+".", strings.ToLower(other.Node)+"."
+	return (s.Chassis != "" && s.Chassis == other.Chassis) || strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
+}
+
+func (s Site) sameHardware(other Site) bool {
+	return s.Identity != "" && s.Identity == other.Identity && (s.Unique || s.sameMachine(other))
+}
+
+// resembles reports whether a listed entity may be the hardware at a site. A
+// disk's name alone is grounds for doubt: a copy of an image holds the same data.
+func (s Site) resembles(x *entity) bool {
+	switch other := x.site; {
+	case s.sameHardware(other):
+		return true
+	case (s.Unique && other.Unique) || s.Name != other.Name || !s.sameMachine(other):
+		return false
+	}
+	return s.Device == x.site.Device || (grant.HoldsData(x.Kind) && !x.Simulated && (s.Identity == "" || x.Kind == yang.PoolKindStorage))
+}
+
+// A siteKey is shared by sites that may be the same. Some of its fields are empty.
+type siteKey struct{ machine, identity, name string }
+
+func (s Site) keys() (keys []siteKey) {
+	if s == (Site{}) {
+		return nil
+	}
+
+	host, _, _ := strings.Cut(strings.ToLower(s.Node), ".")
+	machines := []string{host}
+	if s.Chassis != "" {
+		machines = append(machines, s.Chassis)
+	}
+	for _, machine := range machines {
+		keys = append(keys, siteKey{machine: machine, name: s.Name})
+		if s.Identity != "" && !s.Unique {
+			keys = append(keys, siteKey{machine: machine, identity: s.Identity})
+		}
+	}
+	if s.Unique {
+		keys = append(keys, siteKey{identity: s.Identity})
+	}
+	return keys
+}
+
+// near returns the entities that share a key with a site.
+func (e *Engine) near(s Site) (found []*entity) {
+	for _, key := range s.keys() {
+		for _, x := range e.sites[key] {
+			if !slices.Contains(found, x) {
+				found = append(found, x)
+			}
+		}
+	}
+	return found
+}
+
+// locate files an entity where its grant, or else its device, says that it is.
+func (e *Engine) locate(x *entity) {
+	site := x.reportedSite()
+	if x.grant != nil {
+		site = x.grant.Site
+	}
+	e.countUnplaced(x, x.grant != nil && x.grant.Exported && x.owner == nil && site == Site{})
+	if site == x.site {
+		return
+	}
+
+	for _, key := range x.site.keys() {
+		e.sites[key] = without(e.sites[key], x)
+		if len(e.sites[key]) == 0 {
+			delete(e.sites, key)
+		}
+	}
+	for _, other := range x.aliases {
+		other.aliases = without(other.aliases, x)
+		e.shelve(other)
+		e.touch(other)
+	}
+
+	x.site, x.aliases = site, e.near(site)
+	for _, other := range x.aliases {
+		other.aliases = append(other.aliases, x)
+	}
+	for _, key := range site.keys() {
+		e.sites[key] = append(e.sites[key], x)
+	}
+}
+
+// countUnplaced keeps count of the grants that could be on any disk, as those of
+// a backup of format version 1 are until their device reports.
+func (e *Engine) countUnplaced(x *entity, unplaced bool) {
+	unplaced = unplaced && grant.HoldsData(x.demand.Kind)
+	if unplaced == x.unplaced {
+		return
+	}
+
+	before := e.unplaced
+	e.unplaced += count(unplaced) - count(x.unplaced)
+	x.unplaced = unplaced
+	if before > 0 && e.unplaced > 0 {
+		return
+	}
+	for _, guid := range slices.Sorted(maps.Keys(e.entities)) {
+		if other := e.entities[guid]; other.owner != nil && other.Generation == 0 {
+			e.shelve(other)
+			e.touch(other)
+		}
+	}
+}
+
+// astray reports whether no device lists, under x's GUID, the hardware at its site.
+func (x *entity) astray() bool {
+	return x.owner == nil || x.Missing || (x.Identity != "" && x.site.Identity != "" && x.Identity != x.site.Identity)
+}
+
+// covers reports whether a grant of x may be on the hardware that another entity lists.
+func (x *entity) covers(other *entity) bool {
+	if x.astray() {
+		return x.site.resembles(other)
+	}
+	return x.site.Unique && x.site.sameHardware(other.site)
+}
+
+// doubt says why an entity that has no grant may still hold somebody's data, or
+// returns "" if it cannot.
+func (e *Engine) doubt(x *entity) string {
+	for _, other := range x.aliases {
+		switch {
+		case (other.grant == nil && other.Phase == grant.Clear) || !other.covers(x):
+		case other.grant != nil:
+			return "request " + other.grant.Demand + " may have it as " + other.site.String()
+		default:
+			return "it may be " + other.site.String() + ", which has not been wiped; list it under that name until it is"
+		}
+	}
+
+	switch {
+	case e.wipeOwedBy(x) != nil:
+		return "it is being wiped after a release by force"
+	case e.unplaced > 0 && x.Generation == 0 && grant.HoldsData(x.Kind):
+		return "the restored backup has a grant that no device reports, which may be on it"
+	}
+	return ""
+}
+
+// forgotten reports whether x's hardware is now reported under another GUID.
+func (x *entity) forgotten() bool {
+	return x.owner == nil && slices.ContainsFunc(x.aliases, func(other *entity) bool { return other.owner != nil && x.covers(other) })
+}
+
+// regranted reports whether x's grant is older than another of the same hardware,
+// made under a GUID that is now missing. Then x's agent runs on an old state
+// folder, and must neither export the later holder's data nor wipe it unasked.
+func (e *Engine) regranted(x *entity) bool {
+	g := x.grant
+	if w := e.wipeOwedBy(x); w != nil && g.live() && w.Grant.Generation > g.Generation {
+		return true
+	}
+	return slices.ContainsFunc(x.aliases, func(other *entity) bool {
+		later := other.grant != nil && other.grant.Generation > g.Generation
+		return later && (g.live() || other.grant.live()) && other.astray() && other.site.sameHardware(x.site)
+	})
+}
+
+// heldAsAnother reports whether a host may hold x's hardware under another GUID.
+func (x *entity) heldAsAnother() bool {
+	return slices.ContainsFunc(x.aliases, func(other *entity) bool { return (other.grant.live() || other.Phase.Live()) && other.covers(x) })
+}
+
+func (s Site) String() string { return s.Node + "/" + s.Device + "/" + s.Name }

@@ -1,0 +1,161 @@
+package allocation
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// The stock indexes usable entities, so that neither counting nor choosing them
+// reads the whole pool.
+type stock map[reach][]*class
+
+// A reach is the entities of a kind that all hosts, or those of one machine, can use.
+type reach struct {
+	kind    yang.PoolKind
+	machine string
+}
+
+// A class is the entities that no request can tell apart.
+type class struct {
+	traits
+	usable, free int
+	// rotating counts those that are being released, or held by a lease that repeats.
+	rotating int
+	// byFree holds the shelves by how many free entities each has. Its last
+	// element is not empty.
+	byFree  [][]*shelf
+	claimed uint64 // The round of the queue in which a waiting demand claimed it.
+}
+
+type traits struct {
+	reach
+	size  uint64
+	model string
+}
+
+// A shelf is one device's entities of one class.
+type shelf struct {
+	class  *class
+	owner  *agent
+	device string
+	usable int
+	free   []*entity
+	at     int // Its index in its class's byFree[len(free)].
+}
+
+func (s stock) matching(d *demand) (classes []*class) {
+	for _, machine := range [...]string{d.host.machine(), ""} {
+		for _, c := range s[reach{d.Kind, machine}] {
+			if c.size >= d.MinSize && (d.Model == "" || strings.EqualFold(c.model, d.Model)) {
+				classes = append(classes, c)
+			}
+		}
+	}
+	return classes
+}
+
+// restock follows any change of an entity, which bears on its aliases too.
+func (e *Engine) restock(x *entity) {
+	e.locate(x)
+	e.shelve(x)
+	for _, other := range x.aliases {
+		e.shelve(other)
+		e.touch(other)
+	}
+}
+
+// shelve puts an entity where it now belongs: on no shelf, on one, or among
+// that one's free entities.
+func (e *Engine) shelve(x *entity) {
+	var s *shelf
+	_, drained := e.drains[x.Device]
+	if x.owner != nil && x.owner.Reachable && x.Fault == "" && !drained && (x.grant != nil || e.doubt(x) == "") {
+		s = e.stock.shelfFor(x)
+	}
+
+	if x.rotating {
+		x.shelf.class.rotating--
+	}
+	x.rotating = s != nil && x.grant != nil && (x.demand.Repeat || x.grant.State == yang.EntityStateReleasing)
+	if x.rotating {
+		s.class.rotating++
+	}
+
+	free := s != nil && x.grant == nil && x.Phase == grant.Clear && x.witness(0) == nil
+	if s == x.shelf && free == x.stocked {
+		return
+	}
+	e.mayServe = e.mayServe || len(e.queue) > 0
+
+	old := x.shelf
+	if x.stocked {
+		old.setFree(without(old.free, x))
+	}
+	if free {
+		s.setFree(append(s.free, x))
+	}
+	x.shelf, x.stocked = s, free
+	if s != nil {
+		s.usable++
+		s.class.usable++
+	}
+	if old != nil {
+		e.stock.shrink(old)
+	}
+}
+
+func (s stock) shelfFor(x *entity) *shelf {
+	t := traits{reach{kind: x.Kind}, x.Size, x.Model}
+	if x.SameMachine {
+		t.machine = x.owner.machine()
+	}
+	for _, known := range x.owner.shelves {
+		if known.device == x.Device && known.class.traits == t {
+			return known
+		}
+	}
+	i := slices.IndexFunc(s[t.reach], func(c *class) bool { return c.traits == t })
+	if i < 0 {
+		i, s[t.reach] = len(s[t.reach]), append(s[t.reach], &class{traits: t})
+	}
+	made := &shelf{class: s[t.reach][i], owner: x.owner, device: x.Device}
+	x.owner.shelves = append(x.owner.shelves, made)
+	return made
+}
+
+// shrink counts one usable entity less, and drops what that leaves empty.
+func (s stock) shrink(from *shelf) {
+	if from.usable--; from.usable == 0 {
+		from.owner.shelves = without(from.owner.shelves, from)
+	}
+	c := from.class
+	if c.usable--; c.usable == 0 {
+		if s[c.reach] = without(s[c.reach], c); len(s[c.reach]) == 0 {
+			delete(s, c.reach)
+		}
+	}
+}
+
+func (s *shelf) setFree(free []*entity) {
+	c := s.class
+	if n := len(s.free); n > 0 {
+		peers := c.byFree[n]
+		last := peers[len(peers)-1]
+		peers[s.at], last.at = last, s.at
+		c.byFree[n] = peers[:len(peers)-1]
+	}
+	c.free += len(free) - len(s.free)
+	s.free = free
+	if n := len(free); n > 0 {
+		for len(c.byFree) <= n {
+			c.byFree = append(c.byFree, nil)
+		}
+		s.at, c.byFree[n] = len(c.byFree[n]), append(c.byFree[n], s)
+	}
+	for len(c.byFree) > 0 && len(c.byFree[len(c.byFree)-1]) == 0 {
+		c.byFree = c.byFree[:len(c.byFree)-1]
+	}
+}

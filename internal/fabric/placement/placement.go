@@ -1,0 +1,210 @@
+// Package placement finds the tightest set of nodes that has some compute free.
+// It advises, and reserves nothing.
+package placement
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// maxWanted bounds a request, and with it the search's time and memory.
+const maxWanted = 100_000
+
+// An Amount is a number of whole devices, or logical CPUs, for each class. The
+// first class that is wanted leads: each node gives its share of the others.
+type Amount [3]int
+
+// The classes of an Amount.
+const (
+	GPUs = iota
+	Accelerators
+	CPUs
+)
+
+var nouns = [...]string{GPUs: "GPU", Accelerators: "accelerator", CPUs: "CPU"}
+
+func (a Amount) lead() int { return slices.IndexFunc(a[:], func(n int) bool { return n > 0 }) }
+
+func (a Amount) String() string {
+	var parts []string
+	for class, n := range a {
+		if n == 1 {
+			parts = append(parts, "1 "+nouns[class])
+		} else if n > 1 {
+			parts = append(parts, fmt.Sprintf("%d %ss", n, nouns[class]))
+		}
+	}
+	return cmp.Or(strings.Join(parts, " and "), "nothing")
+}
+
+// A Request is what to place.
+type Request struct {
+	Amount
+	// Model must be part of the model of the leading class's devices, in any letter case.
+	Model string
+	// Domain, if set, is the only one searched.
+	Domain string
+}
+
+// Check reports whether the request makes sense.
+func (r Request) Check() error {
+	switch {
+	case slices.Min(r.Amount[:]) < 0 || slices.Max(r.Amount[:]) > maxWanted || r.lead() < 0:
+		return fmt.Errorf("ask for 1 to %d with --gpus, --dedicated or --cpus", maxWanted)
+	case r.Model != "" && r.lead() == CPUs:
+		return errors.New("--model chooses among GPUs or accelerators; give --gpus or --dedicated")
+	}
+	return nil
+}
+
+// A Share is one node's part of a placement.
+type Share struct {
+	Node *fabric.Node
+	Take Amount
+	// Estimated is true where the node lists no devices, so that its whole free
+	// ones were judged by its remaining capacity.
+	Estimated bool
+
+	free int // Of the leading class.
+}
+
+// A Placement meets a request.
+type Placement struct {
+	Shares []Share
+	// Within is the smallest group that holds them all, or nil if none does.
+	Within *fabric.Group
+	// Blocks counts the groups of level 1, and nodes in no group, that they lie in.
+	Blocks int
+}
+
+// Tables returns the tables that Place reads.
+func Tables() []*yang.Table { return append(fabric.Tables(), yang.TableFor[*yang.TopologyInventory]()) }
+
+// Place meets a checked request with, in this order: the fewest nodes in fault,
+// the lowest common group, the fewest blocks, and the fewest nodes. Of equals it
+// prefers the one that leaves the least unused. Its error says what is short.
+func Place(s *mib.Snapshot, r Request) (Placement, error) {
+	f := fabric.Read(s)
+	stock := map[string][]*yang.TopologyInventory{}
+	for row := range mib.All[*yang.TopologyInventory](s) {
+		stock[row.GetNode()] = append(stock[row.GetNode()], row)
+	}
+	var offers []Share
+	for _, n := range f.Nodes {
+		if offer := r.offer(n, stock[n.GetId()]); offer.free > 0 && r.exclusion(n) == "" {
+			offers = append(offers, offer)
+		}
+	}
+	placement, found := search(f, offers, r.Amount[r.lead()])
+	if !found {
+		return Placement{}, r.shortage(f, stock, offers)
+	}
+	r.divide(placement.Shares)
+	return placement, nil
+}
+
+// exclusion says why a node cannot be used, or nothing.
+func (r Request) exclusion(n *fabric.Node) string {
+	switch {
+	case r.Domain != "" && !strings.EqualFold(n.GetDomain(), r.Domain):
+		return "in other domains"
+	case n.GetStale():
+		return "on stale nodes"
+	case n.MemberOf != nil:
+		return "counted in the nodes that stand for them"
+	case !compute.Offers(n.TopologyNode):
+		return "on nodes that offer nothing"
+	}
+	return ""
+}
+
+// offer returns how much of the leading class a node could give.
+func (r Request) offer(n *fabric.Node, stock []*yang.TopologyInventory) Share {
+	share := Share{Node: n}
+	free := Amount{CPUs: int(n.GetGeneralRemaining() / compute.Unit)}
+	for class, kind := range map[int]struct {
+		class          yang.ComputeClass
+		max, remaining uint32
+	}{
+		GPUs:         {yang.ComputeClassGraphics, n.GetGraphicsMax(), n.GetGraphicsRemaining()},
+		Accelerators: {yang.ComputeClassDedicated, n.GetDedicatedMax(), n.GetDedicatedRemaining()},
+	} {
+		listed, anyModel := false, class != r.lead() || r.Model == ""
+		for _, row := range stock {
+			listed = listed || row.Class == kind.class
+			if row.Class == kind.class && (anyModel || strings.Contains(strings.ToLower(row.GetModel()), strings.ToLower(r.Model))) {
+				free[class] += int(row.GetIdle())
+			}
+		}
+		if !listed && anyModel && kind.max > 0 && r.Amount[class] > 0 {
+			free[class], share.Estimated = int(kind.remaining/compute.Unit), true
+		}
+		if n.State == yang.ComputeStateFault && kind.remaining == 0 {
+			free[class] = 0 // So a node in fault says that it offers nothing, however idle its devices.
+		}
+	}
+	share.free = free[r.lead()]
+	for class, wanted := range r.Amount {
+		if wanted > 0 {
+			share.free = min(share.free, free[class]*r.Amount[r.lead()]/wanted)
+		}
+	}
+	return share
+}
+
+// divide sets what is taken from each share, the largest first.
+func (r Request) divide(shares []Share) {
+	slices.SortStableFunc(shares, func(a, b Share) int { return b.free - a.free })
+	all, left := r.Amount[r.lead()], r.Amount
+	for i := range shares {
+		taken := min(shares[i].free, left[r.lead()])
+		for class, wanted := range r.Amount {
+			shares[i].Take[class] = min(left[class], (taken*wanted+all-1)/all)
+			left[class] -= shares[i].Take[class]
+		}
+	}
+	slices.SortFunc(shares, func(a, b Share) int { return fabric.Compare(a.Node, b.Node) })
+}
+
+func (r Request) shortage(f *fabric.Fabric, stock map[string][]*yang.TopologyInventory, offers []Share) error {
+	var free, short Amount
+	for _, offer := range offers {
+		free[r.lead()] += offer.free
+	}
+	short[r.lead()] = r.Amount[r.lead()] - free[r.lead()]
+
+	// What else is idle, and why it is of no use.
+	plain, unusable := Request{}, map[string]int{}
+	plain.Amount[r.lead()] = 1
+	for _, n := range f.Nodes {
+		idle, why := plain.offer(n, stock[n.GetId()]).free, r.exclusion(n)
+		if why == "" {
+			ofModel := Request{Amount: plain.Amount, Model: r.Model}.offer(n, stock[n.GetId()]).free
+			unusable["of other or unknown models"] += idle - ofModel
+			idle, why = ofModel-r.offer(n, stock[n.GetId()]).free, "without the rest beside them"
+		}
+		if n.MemberOf == nil {
+			unusable[why] += idle
+		}
+	}
+	var notes []string
+	for why, n := range unusable {
+		if n > 0 {
+			notes = append(notes, fmt.Sprintf("%d %s", n, why))
+		}
+	}
+	slices.Sort(notes)
+	message := fmt.Sprintf("cannot place %s: %s short, with %d whole and free", r.Amount, short, free[r.lead()])
+	if len(notes) > 0 {
+		message += "; idle but unusable: " + strings.Join(notes, ", ")
+	}
+	return errors.New(message)
+}
