@@ -70,7 +70,7 @@ func parse(typed string) (*document, error) {
 	case d.deepest > maxDepth:
 		return nil, fmt.Errorf("its braces are %d deep; nest at most %d", d.deepest, maxDepth)
 	case d.edges > maxCables:
-		return nil, fmt.Errorf("it has over %d cables; %s", maxCables, splitAdvice)
+		return nil, fmt.Errorf("it has over %d cables; %w", maxCables, ErrTooLarge)
 	}
 	file, err := dot.ParseString(source)
 	if err != nil {

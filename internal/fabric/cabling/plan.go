@@ -15,10 +15,14 @@ import (
 )
 
 const (
-	maxPlanBytes = 32 << 20
-	example      = `"leaf1":"swp1" -- "gpu01":"eth0"`
-	splitAdvice  = "split it, and check each part with --planned-nodes"
+	// MaxPlanBytes is the size of the largest plan that Read takes.
+	MaxPlanBytes = 32 << 20
+
+	example = `"leaf1":"swp1" -- "gpu01":"eth0"`
 )
+
+// ErrTooLarge is matched by the error for a plan that must be checked in parts.
+var ErrTooLarge = errors.New("split it")
 
 // An End is a port of a node.
 type End struct {
@@ -38,11 +42,11 @@ func (c Cable) String() string { return c.A.String() + " -- " + c.B.String() }
 
 // Read returns a plan's cables.
 func Read(r io.Reader) ([]Cable, error) {
-	typed, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxPlanBytes+1))
+	typed, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), MaxPlanBytes+1))
 	if err != nil {
 		return nil, err
-	} else if len(typed) > maxPlanBytes {
-		return nil, fmt.Errorf("it is over %d MiB; %s", maxPlanBytes>>20, splitAdvice)
+	} else if len(typed) > MaxPlanBytes {
+		return nil, fmt.Errorf("it is over %d MiB; %w", MaxPlanBytes>>20, ErrTooLarge)
 	}
 	d, err := parse(string(typed))
 	if err != nil {

@@ -20,6 +20,9 @@ var (
 	unfitInner = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 )
 
+// ErrNamesakes is matched by the error for two hosts that would have one name.
+var ErrNamesakes = errors.New("rename one")
+
 // A Tree is the fabric's groups that hold compute, as a scheduler sees them.
 type Tree struct {
 	branches []*branch // Children before their parents.
@@ -58,7 +61,7 @@ func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
 			return nil, fmt.Errorf("node %s is named %q, which is no host name; set name in its agent's settings", machine.GetId(), machine.GetName())
 		}
 		if other := owners[strings.ToLower(name)]; other != nil {
-			return nil, fmt.Errorf("nodes %s and %s are both named %s; rename one, or try --full-names", other.GetId(), machine.GetId(), name)
+			return nil, fmt.Errorf("nodes %s and %s are both named %s; %w", other.GetId(), machine.GetId(), name, ErrNamesakes)
 		}
 		owners[strings.ToLower(name)] = machine.Node
 		for group := machine.group; group != nil && branches[group] == nil; group = group.Parent {

@@ -15,8 +15,15 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// maxWanted bounds a request, and with it the search's time and memory.
-const maxWanted = 100_000
+// MaxWanted bounds a request, and with it the search's time and memory.
+const MaxWanted = 100_000
+
+// The ways in which a request fails.
+var (
+	ErrAmount = fmt.Errorf("ask for 1 to %d GPUs, accelerators or CPUs", MaxWanted)
+	ErrModel  = errors.New("a model chooses among GPUs or accelerators; ask for some")
+	ErrNoRoom = errors.New("cannot place")
+)
 
 // An Amount is a number of whole devices, or logical CPUs, for each class. The
 // first class that is wanted leads: each node gives its share of the others.
@@ -57,10 +64,10 @@ type Request struct {
 // Check reports whether the request makes sense.
 func (r Request) Check() error {
 	switch {
-	case slices.Min(r.Amount[:]) < 0 || slices.Max(r.Amount[:]) > maxWanted || r.lead() < 0:
-		return fmt.Errorf("ask for 1 to %d with --gpus, --dedicated or --cpus", maxWanted)
+	case slices.Min(r.Amount[:]) < 0 || slices.Max(r.Amount[:]) > MaxWanted || r.lead() < 0:
+		return ErrAmount
 	case r.Model != "" && r.lead() == CPUs:
-		return errors.New("--model chooses among GPUs or accelerators; give --gpus or --dedicated")
+		return ErrModel
 	}
 	return nil
 }
@@ -90,7 +97,8 @@ func Tables() []*yang.Table { return append(fabric.Tables(), yang.TableFor[*yang
 
 // Place meets a checked request with, in this order: the fewest nodes in fault,
 // the lowest common group, the fewest blocks, and the fewest nodes. Of equals it
-// prefers the one that leaves the least unused. Its error says what is short.
+// prefers the one that leaves the least unused. Its error matches ErrNoRoom, and
+// says what is short.
 func Place(s *mib.Snapshot, r Request) (Placement, error) {
 	f := fabric.Read(s)
 	stock := map[string][]*yang.TopologyInventory{}
@@ -202,9 +210,9 @@ func (r Request) shortage(f *fabric.Fabric, stock map[string][]*yang.TopologyInv
 		}
 	}
 	slices.Sort(notes)
-	message := fmt.Sprintf("cannot place %s: %s short, with %d whole and free", r.Amount, short, free[r.lead()])
+	message := fmt.Sprintf("%s: %s short, with %d whole and free", r.Amount, short, free[r.lead()])
 	if len(notes) > 0 {
 		message += "; idle but unusable: " + strings.Join(notes, ", ")
 	}
-	return errors.New(message)
+	return fmt.Errorf("%w %s", ErrNoRoom, message)
 }

@@ -41,11 +41,11 @@ func (x *entity) hazard() string {
 	switch {
 	case !x.forgotten():
 		return "host " + x.demand.hostName() + " is unreachable, and the device cannot cut it off; " +
-			"bring its agent back, or power the host off and release it with --force"
+			"bring its agent back, or power the host off and release it by force"
 	case x.site.Identity == "":
-		return "its agent has lost its state, and cannot revoke it; restore that state-dir, or wipe the entity by hand and release it with --force"
+		return "its agent has lost its state, and cannot revoke it; restore that state-dir, or wipe the entity by hand and release it by force"
 	}
-	return "its agent has lost its state, and lists it under another GUID; restore that state-dir, or release it with --force, which wipes it there"
+	return "its agent has lost its state, and lists it under another GUID; restore that state-dir, or release it by force, which wipes it there"
 }
 
 // hostIsLost reports whether the host has been unreachable for as long as a release waits.
