@@ -7,6 +7,7 @@ package mib
 
 import (
 	"iter"
+	"sync/atomic"
 	"time"
 
 	"github.com/rackvane/rackvane/yang"
@@ -16,6 +17,7 @@ import (
 type Snapshot struct {
 	tables  []tableRoot // Those that have had rows.
 	contact *Contact
+	memos   atomic.Pointer[memo]
 }
 
 type tableRoot struct {
@@ -48,7 +50,20 @@ func (s *Snapshot) WithContact(c Contact) *Snapshot {
 	if s.Contact() == c {
 		return s
 	}
-	return &Snapshot{tables: s.roots(), contact: &c}
+
+	other := s.sharing(s.roots())
+	other.contact = &c
+	return other
+}
+
+// sharing returns a snapshot of these tables, which for now are as those of s.
+func (s *Snapshot) sharing(tables []tableRoot) *Snapshot {
+	other := &Snapshot{tables: tables}
+	if s != nil {
+		other.contact = s.contact
+		other.memos.Store(s.memos.Load())
+	}
+	return other
 }
 
 func (s *Snapshot) roots() []tableRoot {

@@ -101,13 +101,15 @@ func Replace[R yang.Row](t *Txn, rows []R) {
 // change returns a table's root, in a snapshot that only t can see.
 func (t *Txn) change(table *yang.Table) *tableRoot {
 	if t.owner == 0 {
-		private := &Snapshot{tables: slices.Clone(t.snapshot.roots())}
-		if t.snapshot != nil {
-			private.contact = t.snapshot.contact
-		}
-		t.snapshot, t.owner = private, lastOwner.Add(1)
+		t.snapshot = t.snapshot.sharing(slices.Clone(t.snapshot.roots()))
+		t.owner = lastOwner.Add(1)
 	}
+
 	s := t.snapshot
+	if memos := s.memos.Load(); memos != nil {
+		s.memos.Store(memos.without(table))
+	}
+
 	for i := range s.tables {
 		if s.tables[i].table == table {
 			return &s.tables[i]

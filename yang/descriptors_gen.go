@@ -135,7 +135,7 @@ var modules = link(
 		},
 	},
 	&Module{
-		Name: "rackvane-topology", Namespace: "urn:rackvane:topology", Revision: "2026-12-25",
+		Name: "rackvane-topology", Namespace: "urn:rackvane:topology", Revision: "2026-12-30",
 		Root: "topology", Arc: 4,
 		Tables: []*Table{
 			tableTopologyTotals,
@@ -169,14 +169,14 @@ var modules = link(
 			{
 				Name: "node-state-changed", Object: "rvNodeStateChanged", Arc: 3, Table: tableTopologyNode, When: Changed,
 				Description: "A node changed state, went stale or came back.",
-				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[4], tableTopologyNode.Columns[9], tableTopologyNode.Columns[12]},
-				Triggers:    []*Column{tableTopologyNode.Columns[4], tableTopologyNode.Columns[12]},
+				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[4], tableTopologyNode.Columns[9], tableTopologyNode.Columns[13]},
+				Triggers:    []*Column{tableTopologyNode.Columns[4], tableTopologyNode.Columns[13]},
 			},
 			{
 				Name: "node-capacity-changed", Object: "rvNodeCapacityChanged", Arc: 4, Table: tableTopologyNode, When: Changed,
 				Description: "A node gained or lost working capacity. Mere load raises nothing.",
-				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[13], tableTopologyNode.Columns[15], tableTopologyNode.Columns[17]},
-				Triggers:    []*Column{tableTopologyNode.Columns[13], tableTopologyNode.Columns[15], tableTopologyNode.Columns[17]},
+				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[14], tableTopologyNode.Columns[16], tableTopologyNode.Columns[18]},
+				Triggers:    []*Column{tableTopologyNode.Columns[14], tableTopologyNode.Columns[16], tableTopologyNode.Columns[18]},
 			},
 			{
 				Name: "link-added", Object: "rvLinkAdded", Arc: 5, Table: tableTopologyLink, When: Added,
@@ -2884,7 +2884,7 @@ var tableTopologyTotals = &Table{
 		},
 		{
 			Name: "compute-nodes", Object: "rvTotalsComputeNodes", Arc: 21, Kind: Uint32,
-			Description: "Nodes that do more than forward.",
+			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).ComputeNodes) },
 			Set:         func(r Row, v Value) { r.(*TopologyTotals).ComputeNodes = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyTotals).ComputeNodes = nil },
@@ -2970,7 +2970,7 @@ var tableTopologyDomain = &Table{
 		},
 		{
 			Name: "compute-nodes", Object: "rvDomainComputeNodes", Arc: 21, Kind: Uint32,
-			Description: "Nodes that do more than forward.",
+			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).ComputeNodes) },
 			Set:         func(r Row, v Value) { r.(*TopologyDomain).ComputeNodes = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyDomain).ComputeNodes = nil },
@@ -3036,7 +3036,7 @@ var tableTopologyDomain = &Table{
 
 var tableTopologyNode = &Table{
 	Name: "node", Object: "rvNode", Arc: 3,
-	Description: "Every known node. Those in the state reserved, serving or fault are the nodes of the compute topology.",
+	Description: "Every known node. The hosts in the state reserved, serving or fault are the nodes of the compute topology.",
 	New:         func() Row { return new(TopologyNode) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyNode)) },
 	Columns: []*Column{
@@ -3120,10 +3120,18 @@ var tableTopologyNode = &Table{
 		},
 		{
 			Name: "segment", Object: "rvNodeSegment", Arc: 12, Kind: String, MaxLength: 16,
-			Description: "For a node that only forwards, the forwarding segment of which it is part.",
+			Description: "For a switch, the forwarding segment of which it is part.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).Segment) },
 			Set:         func(r Row, v Value) { r.(*TopologyNode).Segment = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).Segment = nil },
+		},
+		{
+			Name: "role", Object: "rvNodeRole", Arc: 13, Kind: Enum,
+			Enums:       []string{"host", "switch"},
+			Description: "A host at tier 0, and a switch above that or in the management network. With no tier, a node that tells of compute is a host.",
+			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyNode).Role) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).Role = NodeRole(v.Number + 1) },
+			Clear:       func(r Row) { r.(*TopologyNode).Role = 0 },
 		},
 		{
 			Name: "state", Object: "rvNodeState", Arc: 40, Kind: Enum,
@@ -3269,12 +3277,27 @@ var tableTopologyLink = &Table{
 			Set:         func(r Row, v Value) { r.(*TopologyLink).BPortId = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).BPortId = nil },
 		},
+		{
+			Name: "medium", Object: "rvLinkMedium", Arc: 13, Kind: Enum,
+			Enums:       []string{"ethernet", "infiniband", "nvlink"},
+			Description: "The link's technology. All that LLDP shows is Ethernet.",
+			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyLink).Medium) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Medium = LinkMedium(v.Number + 1) },
+			Clear:       func(r Row) { r.(*TopologyLink).Medium = 0 },
+		},
+		{
+			Name: "network", Object: "rvLinkNetwork", Arc: 14, Kind: String, MaxLength: 64,
+			Description: "The network of which the link is part: 'management', which carries no work, or the name that its source gives, or else 'ethernet'.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).Network) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Network = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyLink).Network = nil },
+		},
 	},
 }
 
 var tableTopologyAttachment = &Table{
 	Name: "attachment", Object: "rvAttachment", Arc: 5,
-	Description: "The rest of the compute topology. A forwarding segment is a connected set of nodes that only forward; compute nodes attached to the same one reach each other through it.",
+	Description: "The rest of the compute topology. A forwarding segment is a set of switches joined by links that carry work; compute nodes attached to the same one reach each other through it.",
 	New:         func() Row { return new(TopologyAttachment) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyAttachment)) },
 	Columns: []*Column{
@@ -3619,7 +3642,7 @@ var tableTopologyGroup = &Table{
 		},
 		{
 			Name: "compute-nodes", Object: "rvGroupComputeNodes", Arc: 21, Kind: Uint32,
-			Description: "Nodes that do more than forward.",
+			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).ComputeNodes) },
 			Set:         func(r Row, v Value) { r.(*TopologyGroup).ComputeNodes = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyGroup).ComputeNodes = nil },
@@ -3719,7 +3742,7 @@ var tableTopologyLeaf = &Table{
 		},
 		{
 			Name: "compute-nodes", Object: "rvLeafComputeNodes", Arc: 21, Kind: Uint32,
-			Description: "Nodes that do more than forward.",
+			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).ComputeNodes) },
 			Set:         func(r Row, v Value) { r.(*TopologyLeaf).ComputeNodes = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).ComputeNodes = nil },
@@ -3812,7 +3835,7 @@ var tableTopologyRail = &Table{
 		},
 		{
 			Name: "compute-nodes", Object: "rvRailComputeNodes", Arc: 21, Kind: Uint32,
-			Description: "Nodes that do more than forward.",
+			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).ComputeNodes) },
 			Set:         func(r Row, v Value) { r.(*TopologyRail).ComputeNodes = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyRail).ComputeNodes = nil },

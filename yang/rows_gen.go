@@ -166,8 +166,8 @@ type TopologyTotals = model.RackvaneTopology_Topology_Totals
 // that has nodes.
 type TopologyDomain = model.RackvaneTopology_Topology_Domain
 
-// TopologyNode is a row of /topology/node. Every known node. Those in
-// the state reserved, serving or fault are the nodes of the compute
+// TopologyNode is a row of /topology/node. Every known node. The hosts
+// in the state reserved, serving or fault are the nodes of the compute
 // topology.
 type TopologyNode = model.RackvaneTopology_Topology_Node
 
@@ -176,9 +176,9 @@ type TopologyNode = model.RackvaneTopology_Topology_Node
 type TopologyLink = model.RackvaneTopology_Topology_Link
 
 // TopologyAttachment is a row of /topology/attachment. The rest of the
-// compute topology. A forwarding segment is a connected set of nodes
-// that only forward; compute nodes attached to the same one reach each
-// other through it.
+// compute topology. A forwarding segment is a set of switches joined
+// by links that carry work; compute nodes attached to the same one
+// reach each other through it.
 type TopologyAttachment = model.RackvaneTopology_Topology_Attachment
 
 // TopologyInventory is a row of /topology/inventory. The healthy GPUs
@@ -338,6 +338,17 @@ const (
 	GapKindUnknown  = model.RackvanePool_GapKind_unknown  // Its ledger has not been read.
 )
 
+// LinkMedium is the enumeration link-medium; zero is an absent leaf.
+// The technology of a link.
+type LinkMedium = model.E_RackvaneTopology_LinkMedium
+
+// The values of LinkMedium.
+const (
+	LinkMediumEthernet   = model.RackvaneTopology_LinkMedium_ethernet   // Ethernet.
+	LinkMediumInfiniband = model.RackvaneTopology_LinkMedium_infiniband // InfiniBand.
+	LinkMediumNvlink     = model.RackvaneTopology_LinkMedium_nvlink     // NVLink.
+)
+
 // LinkWitness is the enumeration link-witness; zero is an absent leaf.
 // Who saw a link.
 type LinkWitness = model.E_RackvaneTopology_LinkWitness
@@ -348,6 +359,16 @@ const (
 	LinkWitnessB        = model.RackvaneTopology_LinkWitness_b        // Only end b hears the other.
 	LinkWitnessBoth     = model.RackvaneTopology_LinkWitness_both     // Each end hears the other.
 	LinkWitnessOperator = model.RackvaneTopology_LinkWitness_operator // Neither end does; the operator listed the link.
+)
+
+// NodeRole is the enumeration node-role; zero is an absent leaf. What
+// a node is to the fabric.
+type NodeRole = model.E_RackvaneTopology_NodeRole
+
+// The values of NodeRole.
+const (
+	NodeRoleHost   = model.RackvaneTopology_NodeRole_host   // Traffic starts and ends at it, and never passes through.
+	NodeRoleSwitch = model.RackvaneTopology_NodeRole_switch // It forwards. Whatever CPUs it has count nowhere.
 )
 
 // NodeSource is the enumeration node-source; zero is an absent leaf.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
-	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -92,7 +92,7 @@ func (f historyFilter) keeps(c *yang.TopologyChange) bool {
 		id = f.node
 	}
 	return f.node == "" || id == c.GetNode() || id == c.GetPeer() ||
-		fabric.SameHost(f.node, c.GetNodeName()) || fabric.SameHost(f.node, c.GetPeerName())
+		names.Same(f.node, c.GetNodeName()) || names.Same(f.node, c.GetPeerName())
 }
 
 type historyView struct {

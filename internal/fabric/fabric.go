@@ -1,14 +1,15 @@
-// Package fabric reads /topology as a graph, for code that walks it.
+// Package fabric is /topology as a graph, and the one home of what the graph
+// means: which nodes are switches, which links carry work, and how far apart two
+// nodes are. What a name means is in package names.
 package fabric
 
 import (
 	"cmp"
 	"iter"
-	"slices"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -25,7 +26,9 @@ type Fabric struct {
 	Nodes  []*Node // In the natural order of their labels.
 	Links  []*Link
 	Groups []*Group // By level, and then in the natural order of their names.
-	byID   map[string]*Node
+
+	byID      map[string]*Node
+	directory func() *names.Index[*Node]
 }
 
 // A Node is a row of /topology/node with its place in the fabric.
@@ -36,14 +39,14 @@ type Node struct {
 	Tier       int
 	Rail       string
 	Group      *Group // The smallest that holds the node, or nil.
-	Management bool
+	Management bool   // Whether it is a switch of the management network.
 }
 
 // A Link is a row of /topology/link.
 type Link struct {
 	*yang.TopologyLink
 	A, B       *Node
-	Management bool
+	Management bool // Whether it is of the management network.
 }
 
 // A Group is a row of /topology/group.
@@ -54,67 +57,11 @@ type Group struct {
 	Nodes    []*Node // Those for which it is the smallest.
 }
 
-// Tables returns the tables that Read uses.
-func Tables() []*yang.Table {
-	return []*yang.Table{
-		yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink](),
-		yang.TableFor[*yang.TopologyPosition](), yang.TableFor[*yang.TopologyManagementLink](), yang.TableFor[*yang.TopologyGroup](),
-	}
-}
+// Node returns the node that has an ID, or nil.
+func (f *Fabric) Node(id string) *Node { return f.byID[id] }
 
-// Read returns the fabric with the shape that the snapshot gives it.
-func Read(s *mib.Snapshot) *Fabric {
-	f := ReadCables(s)
-	groups := map[string]*Group{}
-	for row := range mib.All[*yang.TopologyGroup](s) {
-		group := &Group{TopologyGroup: row}
-		f.Groups, groups[row.GetId()] = append(f.Groups, group), group
-	}
-	slices.SortStableFunc(f.Groups, func(a, b *Group) int {
-		return cmp.Or(cmp.Compare(a.GetLevel(), b.GetLevel()), text.CompareNatural(a.GetName(), b.GetName()))
-	})
-	for _, group := range f.Groups {
-		if parent := groups[group.GetParent()]; parent != nil && parent.GetLevel() > group.GetLevel() {
-			group.Parent, parent.Children = parent, append(parent.Children, group)
-		}
-	}
-	for _, n := range f.Nodes {
-		position := mib.Get(s, &yang.TopologyPosition{Node: n.Id})
-		if position != nil && position.Tier != nil {
-			n.Tier = int(*position.Tier)
-		}
-		n.Rail, n.Management = position.GetRail(), position.GetManagement()
-		if n.Group = groups[position.GetGroup()]; n.Group != nil {
-			n.Group.Nodes = append(n.Group.Nodes, n)
-		}
-	}
-	for _, link := range f.Links {
-		link.Management = mib.Get(s, &yang.TopologyManagementLink{Id: link.Id}) != nil
-	}
-	return f
-}
-
-// ReadCables returns the nodes and links alone, with no shape. It leaves out a
-// link that has arrived before its nodes.
-func ReadCables(s *mib.Snapshot) *Fabric {
-	f := &Fabric{byID: map[string]*Node{}}
-	for row := range mib.All[*yang.TopologyNode](s) {
-		n := &Node{TopologyNode: row, Tier: NoTier}
-		f.Nodes, f.byID[row.GetId()] = append(f.Nodes, n), n
-	}
-	slices.SortFunc(f.Nodes, Compare)
-	for row := range mib.All[*yang.TopologyLink](s) {
-		link := &Link{TopologyLink: row, A: f.byID[row.GetANode()], B: f.byID[row.GetBNode()]}
-		if link.A == nil || link.B == nil {
-			continue
-		}
-		f.Links, link.A.Links = append(f.Links, link), append(link.A.Links, link)
-		if link.B != link.A {
-			link.B.Links = append(link.B.Links, link)
-		}
-	}
-	return f
-}
+// Directory returns the nodes by what people call them. It must not be changed.
+func (f *Fabric) Directory() *names.Index[*Node] { return f.directory() }
 
 // Compare puts nodes in the natural order of their labels.
 func Compare(a, b *Node) int {
@@ -124,20 +71,20 @@ func Compare(a, b *Node) int {
 	return cmp.Compare(a.GetId(), b.GetId())
 }
 
-// Node returns the node that has an ID, or nil.
-func (f *Fabric) Node(id string) *Node { return f.byID[id] }
-
 // Label returns the node's name, or its ID if it has none.
 func (n *Node) Label() string { return cmp.Or(n.GetName(), n.GetId()) }
 
-// Computes reports whether the node is known to do more than forward.
+// IsSwitch reports whether the node forwards. Otherwise it is a host.
+func (n *Node) IsSwitch() bool { return n.Role == yang.NodeRoleSwitch }
+
+// Computes reports whether the node is a host that tells of its compute.
 func (n *Node) Computes() bool { return compute.IsComputeNode(n.TopologyNode) }
 
-// Peers yields the far node of each link that is no loop and not for management.
+// Peers yields the far node of each link that carries work.
 func (n *Node) Peers() iter.Seq2[*Node, *Link] {
 	return func(yield func(*Node, *Link) bool) {
 		for _, link := range n.Links {
-			if !link.Management && link.A != link.B && !yield(link.Far(n), link) {
+			if link.CarriesWork() && !yield(link.Far(n), link) {
 				return
 			}
 		}

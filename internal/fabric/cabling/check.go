@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -52,7 +53,7 @@ type socket struct {
 }
 
 type checker struct {
-	directory *fabric.Directory
+	directory *names.Index[*fabric.Node]
 	live      map[socket][]*fabric.Link
 	ports     map[socket]string // The name of a port, under each of its spellings.
 }

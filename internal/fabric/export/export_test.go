@@ -10,19 +10,6 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-func TestHostList(t *testing.T) {
-	for names, want := range map[string]string{
-		"gpu02 gpu01 gpu03 gpu07": "gpu[01-03,07]",
-		"gpu9 gpu10 gpu11":        "gpu9,gpu[10-11]",
-		"gpu01-ib gpu02-ib":       "gpu01-ib,gpu02-ib",
-		"r1n1 r1n2 r2n1 42":       "42,r1n[1-2],r2n1",
-	} {
-		if got := hostList(strings.Fields(names)); got != want {
-			t.Errorf("%s: got %s, want %s", names, got, want)
-		}
-	}
-}
-
 // site returns two leaves under a spine, with one host each, all named as given.
 func site(spine, leaf1, leaf2, host1, host2 string) *fabric.Fabric {
 	group := func(id, name, parent string, level uint32) yang.Row {

@@ -76,7 +76,7 @@ func TestEqualsBruteForce(t *testing.T) {
 			}
 		}
 		snapshot := fixture.Snapshot(s.rows...)
-		usable := slices.DeleteFunc(fabric.Read(snapshot).Nodes, func(n *fabric.Node) bool { return n.GetStale() || n.State == yang.ComputeStateReserved })
+		usable := slices.DeleteFunc(slices.Clone(fabric.Read(snapshot).Nodes), func(n *fabric.Node) bool { return n.GetStale() || n.State == yang.ComputeStateReserved })
 		for wanted := 1; wanted < 30; wanted += 2 {
 			var best []int
 			for set := 1; set < 1<<len(usable); set++ {

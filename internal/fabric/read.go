@@ -1,0 +1,122 @@
+package fabric
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+var graphTables = []*yang.Table{
+	yang.TableFor[*yang.TopologyNode](),
+	yang.TableFor[*yang.TopologyLink](),
+	yang.TableFor[*yang.TopologyPosition](),
+	yang.TableFor[*yang.TopologyManagementLink](),
+	yang.TableFor[*yang.TopologyGroup](),
+}
+
+var graph = mib.NewView(build, graphTables...)
+
+// Tables returns those that Read uses, and the totals, which even an empty topology has.
+func Tables() []*yang.Table {
+	return append([]*yang.Table{yang.TableFor[*yang.TopologyTotals]()}, graphTables...)
+}
+
+// Read returns a snapshot's fabric. All its readers share one, which lasts until
+// a node, a link or the shape changes, so none may change it.
+func Read(s *mib.Snapshot) *Fabric { return graph.Of(s) }
+
+func build(s *mib.Snapshot) *Fabric {
+	f := ReadCables(s)
+	groups := f.readGroups(s)
+
+	for _, n := range f.Nodes {
+		n.place(mib.Get(s, &yang.TopologyPosition{Node: n.Id}), groups)
+	}
+	for _, link := range f.Links {
+		link.Management = mib.Get(s, &yang.TopologyManagementLink{Id: link.Id}) != nil
+	}
+	return f
+}
+
+// ReadCables returns the nodes and links alone, as a graph of the caller's own to
+// which it may give a shape. It leaves out a link that has arrived before its nodes.
+func ReadCables(s *mib.Snapshot) *Fabric {
+	f := &Fabric{byID: make(map[string]*Node, s.Len(yang.TableFor[*yang.TopologyNode]()))}
+	f.directory = sync.OnceValue(f.index)
+
+	for row := range mib.All[*yang.TopologyNode](s) {
+		n := &Node{TopologyNode: row, Tier: NoTier}
+		f.Nodes = append(f.Nodes, n)
+		f.byID[row.GetId()] = n
+	}
+	slices.SortFunc(f.Nodes, Compare)
+
+	for row := range mib.All[*yang.TopologyLink](s) {
+		link := &Link{TopologyLink: row, A: f.byID[row.GetANode()], B: f.byID[row.GetBNode()]}
+		if link.A == nil || link.B == nil {
+			continue
+		}
+
+		f.Links = append(f.Links, link)
+		link.A.Links = append(link.A.Links, link)
+		if link.B != link.A {
+			link.B.Links = append(link.B.Links, link)
+		}
+	}
+	return f
+}
+
+func (f *Fabric) index() *names.Index[*Node] {
+	index := new(names.Index[*Node])
+	for _, n := range f.Nodes {
+		index.Put(n.GetId(), n.Label(), n)
+	}
+	return index
+}
+
+// readGroups builds the tree of groups, and returns them by ID.
+func (f *Fabric) readGroups(s *mib.Snapshot) map[string]*Group {
+	byID := map[string]*Group{}
+	for row := range mib.All[*yang.TopologyGroup](s) {
+		group := &Group{TopologyGroup: row}
+		f.Groups = append(f.Groups, group)
+		byID[row.GetId()] = group
+	}
+	slices.SortStableFunc(f.Groups, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(a.GetLevel(), b.GetLevel()), text.CompareNatural(a.GetName(), b.GetName()))
+	})
+
+	// Levels must rise, so that the rows of a change half received make no cycle.
+	for _, group := range f.Groups {
+		if parent := byID[group.GetParent()]; parent != nil && parent.GetLevel() > group.GetLevel() {
+			group.Parent = parent
+			parent.Children = append(parent.Children, group)
+		}
+	}
+	return byID
+}
+
+// place gives a node its position, which may be nil.
+func (n *Node) place(position *yang.TopologyPosition, groups map[string]*Group) {
+	if position != nil && position.Tier != nil {
+		n.Tier = int(*position.Tier)
+	}
+	n.Rail = position.GetRail()
+	n.Management = position.GetManagement()
+
+	n.Group = groups[position.GetGroup()]
+	if n.Group != nil {
+		n.Group.Nodes = append(n.Group.Nodes, n)
+	}
+
+	// A server of the first release tells no roles.
+	if n.Role == 0 {
+		n.TopologyNode = new(*n.TopologyNode)
+		n.Role = RoleOf(n.TopologyNode, position)
+	}
+}
