@@ -16,6 +16,9 @@ import (
 // worldWideName matches the forms of a disk's ID that no other disk may have.
 var worldWideName = regexp.MustCompile(`^(naa|eui|uuid)\.[0-9a-fA-F-]*[1-9a-fA-F][0-9a-fA-F-]*$`)
 
+// virtioNames matches the end of a virtio disk's place, which depends on the order of probing.
+var virtioNames = regexp.MustCompile(`/virtio\d+/block/.*`)
+
 // A disk is a file or a block device.
 type disk struct {
 	path, model     string
@@ -23,13 +26,13 @@ type disk struct {
 	size            uint64
 	// place is equal for all names of a disk, and a prefix of its partitions'.
 	place string
-	// mark is what a claim stores. It outlives a reboot, after which /dev/sdb
-	// may be another disk.
-	mark string
-	// identity and unique are the Entity's. Unlike the mark, a file's identity
-	// differs from that of a later file with its inode.
+	// identity and unique are the Entity's, and a claim stores the identity. It
+	// outlives a reboot, after which /dev/sdb may be another disk.
 	identity string
 	unique   bool
+	// mark is what a claim of format version 1 stores instead. Files that have
+	// had one inode share it, as do disks of one size that have no serial.
+	mark string
 }
 
 func findDisk(path string) (disk, error) {
@@ -88,7 +91,7 @@ func blockDisk(stat *unix.Statx_t) (disk, error) {
 	// Disks of one size that have no serial differ only in where they are plugged in.
 	identity := text.Digest("block", mark)
 	if serial == "" {
-		identity = text.Digest("block", mark, dir)
+		identity = text.Digest("block", mark, virtioNames.ReplaceAllString(dir, ""))
 	}
 
 	return disk{
@@ -103,8 +106,11 @@ func blockDisk(stat *unix.Statx_t) (disk, error) {
 	}, nil
 }
 
-func (d disk) is(mark string) error {
-	if d.mark != mark {
+// matches reports whether d is the disk that a claim was made on.
+func (d disk) matches(claimed string) bool { return claimed == d.identity || claimed == d.mark }
+
+func (d disk) is(claimed string) error {
+	if !d.matches(claimed) {
 		return notGranted(d.path)
 	}
 	return nil

@@ -76,21 +76,21 @@ func (d *disks) inspect(entity string) (string, error) {
 		return "", err
 	}
 	d.wiped.Delete(entity)
-	return found.mark, d.checkUnused(found, newSurvey(d.claims))
+	return found.identity, d.checkUnused(found, newSurvey(d.claims))
 }
 
 func (d *disks) identify(entity string, _ bool) (string, error) {
 	d.wiped.Delete(entity)
 	found, err := d.find(entity)
-	return found.mark, err
+	return found.identity, err
 }
 
-func (d *disks) verify(entity, mark string) error {
+func (d *disks) verify(entity, identity string) error {
 	found, err := d.find(entity)
 	if err != nil {
 		return err
 	}
-	return found.is(mark)
+	return found.is(identity)
 }
 
 // exporting makes checking and exporting one step, for two names of one disk.
@@ -106,12 +106,12 @@ func (d *disks) open(entity string, export func(string) error) error {
 	return export(entity)
 }
 
-func (d *disks) wipe(ctx context.Context, entity, mark string) error {
+func (d *disks) wipe(ctx context.Context, entity, identity string) error {
 	found, err := d.find(entity)
 	if err != nil {
 		return err
 	}
-	if err := found.is(mark); err != nil {
+	if err := found.is(identity); err != nil {
 		return err
 	}
 	if err := d.checkUnused(found, newSurvey(d.claims)); err != nil {

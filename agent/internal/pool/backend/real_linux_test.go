@@ -13,6 +13,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestBadHandles(t *testing.T) {
@@ -96,6 +98,22 @@ func TestFileIsWipedOnlyIfUnusedAndUnchanged(t *testing.T) {
 	must(t, os.Rename(path+".old", path))
 	must(t, d.wipe(t.Context(), path, identity))
 	wantContent(t, path, make([]byte, len(filling)))
+}
+
+func TestALaterFileWithTheSameInodeIsAnotherDisk(t *testing.T) {
+	born := func(second int64) disk {
+		return fileDisk(&unix.Statx_t{Ino: 7, Btime: unix.StatxTimestamp{Sec: second}})
+	}
+	wantError(t, born(2).is(born(1).identity), "not what was granted")
+	must(t, born(2).is(born(1).mark))
+
+	path := filledFile(t)
+	d := &disks{config: DeviceConfig{Paths: []string{path}}, claims: &claims{dir: filepath.Join(t.TempDir(), "dev0")}}
+	claimed, err := d.inspect(path)
+	must(t, err)
+	if listed := d.entities(d.claims)[0].Identity; claimed != listed {
+		t.Errorf("the claim has %s, and the manager is told %s", claimed, listed)
+	}
 }
 
 func TestAGrantedDiskIsInUseUnderEveryName(t *testing.T) {

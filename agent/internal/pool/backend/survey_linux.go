@@ -69,8 +69,8 @@ func (s *survey) checkGrants(d disk) error {
 		return err
 	}
 	for _, g := range granted {
-		inPlace := g.now.mark == g.Identity
-		if g.Entity != d.path && ((inPlace && d.overlaps(g.now.place)) || (!inPlace && d.unique && d.mark == g.Identity)) {
+		inPlace := g.now.matches(g.Identity)
+		if g.Entity != d.path && ((inPlace && d.overlaps(g.now.place)) || (!inPlace && d.unique && d.matches(g.Identity))) {
 			return fmt.Errorf("%s is in use by a grant made on it as %s; release that", d.path, g.Entity)
 		}
 	}
