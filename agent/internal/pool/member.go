@@ -65,7 +65,7 @@ func Open(cfg Config, name, dir string, store *mib.Store, log *slog.Logger) (*Me
 		return nil, err
 	}
 	m.guid, m.keeper = m.disk.identity.GUID.String(), grant.NewKeeper(m.disk, m.disk.identity.Epoch, m.stored)
-	if err := m.openBackends(backend.Env{Agent: m.guid, StateDir: filepath.Join(dir, "backends")}); err != nil {
+	if err := m.openBackends(backend.Env{Agent: m.guid, StateDir: filepath.Join(dir, "backends"), Devices: cfg.Devices}); err != nil {
 		return nil, err
 	}
 	store.Update(func(txn *mib.Txn) {

@@ -103,6 +103,8 @@ type Env struct {
 	Agent string
 	// StateDir outlives reboots. The simulated back end does not use it.
 	StateDir string
+	// Devices are all that the agent's settings list.
+	Devices []DeviceConfig
 	// Fabric holds simulated hardware. Nil selects the one of this process.
 	Fabric *Fabric
 }

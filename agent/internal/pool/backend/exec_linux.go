@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -63,8 +65,42 @@ type execEntity struct {
 
 type execDevice struct {
 	config DeviceConfig
+	// scope tells its entities that have no ID from their namesakes elsewhere on the machine.
+	scope []string
 	// serials has, by entity, the identity of each that was last listed with an ID.
 	serials sync.Map
+}
+
+// newExecDevice knows a device by its command, so that it may be renamed. Devices
+// that share a command differ only by name, and go on doing so while one of them
+// is out of the settings, or the other would be wiped in its place.
+func newExecDevice(c DeviceConfig, env Env, claims *claims) (*execDevice, error) {
+	var stored struct {
+		Shared bool `json:"shared"`
+	}
+	path := filepath.Join(claims.dir, "command")
+	if _, err := statefile.Load(path, claimVersion, &stored); err != nil {
+		return nil, err
+	}
+
+	shares := func(other DeviceConfig) bool {
+		return other.Name != c.Name && slices.Equal(other.Program.Command, c.Program.Command)
+	}
+	if !stored.Shared && slices.ContainsFunc(env.Devices, shares) {
+		stored.Shared = true
+		if err := os.MkdirAll(claims.dir, 0o700); err != nil {
+			return nil, err
+		}
+		if err := statefile.Save(path, claimVersion, stored); err != nil {
+			return nil, err
+		}
+	}
+
+	d := &execDevice{config: c, scope: c.Program.Command}
+	if stored.Shared {
+		d.scope = append([]string{c.Name}, d.scope...)
+	}
+	return d, nil
 }
 
 func (d *execDevice) enumerate(ctx context.Context, claims *claims) (Inventory, error) {
@@ -72,7 +108,7 @@ func (d *execDevice) enumerate(ctx context.Context, claims *claims) (Inventory, 
 	if err != nil {
 		return Inventory{}, err
 	}
-	inventory, err := reply.inventory(d.config)
+	inventory, err := reply.inventory(d.config, d.scope)
 	if err != nil {
 		return Inventory{}, err
 	}
@@ -86,7 +122,7 @@ func (d *execDevice) enumerate(ctx context.Context, claims *claims) (Inventory, 
 	return inventory, nil
 }
 
-func (r execReply) inventory(c DeviceConfig) (Inventory, error) {
+func (r execReply) inventory(c DeviceConfig, scope []string) (Inventory, error) {
 	if r.Entities == nil || len(r.Entities) > maxEntities {
 		return Inventory{}, fmt.Errorf(`program %s must list its "entities", at most %d`, c.Program.Name, maxEntities)
 	}
@@ -98,10 +134,9 @@ func (r execReply) inventory(c DeviceConfig) (Inventory, error) {
 		}
 		seen[e.Name] = true
 
-		// Without an ID, an entity is what this command lists under this name.
 		identity := text.Digest("exec", e.ID)
 		if e.ID == "" {
-			identity = text.Digest(append([]string{e.Name}, c.Program.Command...)...)
+			identity = text.Digest(append([]string{e.Name}, scope...)...)
 		}
 		inventory.Entities = append(inventory.Entities, Entity{
 			Name: e.Name, Kind: c.Kind, Size: cmp.Or(e.Size, c.size()), Model: cmp.Or(tidy(e.Model), c.Model), Fault: tidy(e.Fault),

@@ -106,6 +106,28 @@ func TestExecLeavesAloneAnEntityWithAnotherID(t *testing.T) {
 	must(t, d.Revoke(t.Context(), g))
 }
 
+func TestExecTellsApartDevicesThatShareACommand(t *testing.T) {
+	r := scriptRig(t, `echo '{"version": 1, "entities": [{"name": "a"}]}'`)
+	identity := func(name string, others ...string) string {
+		r.env.Devices = nil
+		for _, r.device.Name = range append(others, name) {
+			r.env.Devices = append(r.env.Devices, r.device)
+		}
+		return r.enumerate().Entities[0].Identity
+	}
+
+	if identity("old") != identity("renamed") {
+		t.Error("a rename has changed the identity")
+	}
+	first, second := identity("ssd0", "ssd1"), identity("ssd1", "ssd0")
+	if first == second {
+		t.Error("two devices' entities have one identity")
+	}
+	if identity("ssd1") != second {
+		t.Error("the identity has changed because the other device has left the settings")
+	}
+}
+
 func TestExecDetachNeedsTheProgramThatAttached(t *testing.T) {
 	r := execRig(t)
 	a := r.grant(r.newGrant("a", 1))
@@ -172,7 +194,7 @@ func FuzzExecReply(f *testing.F) {
 		if err != nil {
 			return
 		}
-		inventory, _ := reply.inventory(DeviceConfig{})
+		inventory, _ := reply.inventory(DeviceConfig{}, nil)
 		for _, e := range inventory.Entities {
 			if e.Name == "" || strings.ContainsFunc(e.Name+e.Model+e.Fault, unicode.IsControl) {
 				t.Errorf("got %+v", e)

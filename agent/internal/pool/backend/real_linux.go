@@ -36,7 +36,11 @@ func realDevice(c DeviceConfig, env Env) (Device, error) {
 	case "macvlan":
 		d.hardware = macvlanDevice{c}
 	case "exec":
-		d.hardware = &execDevice{config: c}
+		hardware, err := newExecDevice(c, env, &d.claims)
+		if err != nil {
+			return nil, err
+		}
+		d.hardware = hardware
 	}
 	return d, nil
 }
