@@ -56,6 +56,29 @@ func BenchmarkDecision(b *testing.B) {
 	}
 }
 
+func TestNamesakesAddNothingToTheCostOfAChange(t *testing.T) {
+	for name, lender := range map[string]func(device int) string{
+		"in other racks": func(device int) string { return fmt.Sprintf("box.rack%d.example", device) },
+		"on one machine": func(int) string { return "box" },
+	} {
+		allocations := func(devices int) float64 {
+			b := newDiskBench(t, 0)
+			for i := range devices {
+				device := fmt.Sprint("ssd", i)
+				b.addAgent(lender(i), "")
+				b.SetEntity(lender(i), Report{GUID: device, Name: "0", Device: device, DeviceName: device, Kind: b.kind, Identity: device})
+			}
+			return testing.AllocsPerRun(20, func() {
+				b.must(b.ask("gpu1", grant.Need{ID: "r", Count: 1, Policy: yang.PoolPolicyPack}))
+				b.drop("r")
+			})
+		}
+		if few, many := allocations(2), allocations(200); many > 1.5*few {
+			t.Errorf("a request allocates %.0f times among 200 namesakes %s, and %.0f times among 2", many, name, few)
+		}
+	}
+}
+
 func TestAChangeDoesNotCostThePoolsSize(t *testing.T) {
 	allocations := func(entities int) float64 {
 		b := fabric(t, entities)

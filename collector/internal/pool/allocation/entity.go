@@ -26,6 +26,8 @@ type entity struct {
 	attached []*agent
 	site     Site
 	aliases  []*entity // The others that may be the same hardware.
+	adrift   bool      // Whether it was astray or out of reach when it was last restocked.
+	seen     uint64    // The pass in which a search last found it.
 
 	grant    *Grant
 	demand   *demand

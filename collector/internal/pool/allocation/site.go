@@ -53,37 +53,58 @@ func (s Site) resembles(x *entity) bool {
 	return s.Device == x.site.Device || (grant.HoldsData(x.Kind) && !x.Simulated && (s.Identity == "" || x.Kind == yang.PoolKindStorage))
 }
 
-// A siteKey is shared by sites that may be the same. Some of its fields are empty.
-type siteKey struct{ machine, identity, name string }
+// A siteKey leads to sites that may be the same. It has an identity or a name,
+// and at most one way to tell the machine.
+type siteKey struct {
+	chassis, node string
+	stem          string // A node's name without some of its DNS domain.
 
-func (s Site) keys() (keys []siteKey) {
-	if s == (Site{}) {
-		return nil
-	}
-
-	host, _, _ := strings.Cut(strings.ToLower(s.Node), ".")
-	machines := []string{host}
-	if s.Chassis != "" {
-		machines = append(machines, s.Chassis)
-	}
-	for _, machine := range machines {
-		keys = append(keys, siteKey{machine: machine, name: s.Name})
-		if s.Identity != "" && !s.Unique {
-			keys = append(keys, siteKey{machine: machine, identity: s.Identity})
-		}
-	}
-	if s.Unique {
-		keys = append(keys, siteKey{identity: s.Identity})
-	}
-	return keys
+	identity, name string
 }
 
-// near returns the entities that share a key with a site.
+// keys returns those under which a site is filed, and those under which the
+// sites that may be the same are.
+func (s Site) keys() (filed, sought []siteKey) {
+	if s == (Site{}) {
+		return nil, nil
+	}
+
+	pair := func(own, other siteKey) {
+		own.name, other.name = s.Name, s.Name
+		filed, sought = append(filed, own), append(sought, other)
+		if s.Identity != "" && !s.Unique {
+			own.name, own.identity = "", s.Identity
+			other.name, other.identity = "", s.Identity
+			filed, sought = append(filed, own), append(sought, other)
+		}
+	}
+
+	node := strings.ToLower(s.Node)
+	pair(siteKey{node: node}, siteKey{node: node})
+	if s.Chassis != "" {
+		pair(siteKey{chassis: s.Chassis}, siteKey{chassis: s.Chassis})
+	}
+	for i, c := range node {
+		if c == '.' {
+			pair(siteKey{stem: node[:i]}, siteKey{node: node[:i]})
+		}
+	}
+	sought = append(sought, siteKey{stem: node, name: s.Name}, siteKey{stem: node, identity: s.Identity})
+
+	if s.Unique {
+		filed, sought = append(filed, siteKey{identity: s.Identity}), append(sought, siteKey{identity: s.Identity})
+	}
+	return filed, sought
+}
+
+// near returns the entities that may be at a site.
 func (e *Engine) near(s Site) (found []*entity) {
-	for _, key := range s.keys() {
+	e.pass++
+	_, sought := s.keys()
+	for _, key := range sought {
 		for _, x := range e.sites[key] {
-			if !slices.Contains(found, x) {
-				found = append(found, x)
+			if x.seen != e.pass {
+				x.seen, found = e.pass, append(found, x)
 			}
 		}
 	}
@@ -101,7 +122,8 @@ func (e *Engine) locate(x *entity) {
 		return
 	}
 
-	for _, key := range x.site.keys() {
+	filed, _ := x.site.keys()
+	for _, key := range filed {
 		e.sites[key] = without(e.sites[key], x)
 		if len(e.sites[key]) == 0 {
 			delete(e.sites, key)
@@ -117,7 +139,8 @@ func (e *Engine) locate(x *entity) {
 	for _, other := range x.aliases {
 		other.aliases = append(other.aliases, x)
 	}
-	for _, key := range site.keys() {
+	filed, _ = site.keys()
+	for _, key := range filed {
 		e.sites[key] = append(e.sites[key], x)
 	}
 }

@@ -57,13 +57,19 @@ func (s stock) matching(d *demand) (classes []*class) {
 	return classes
 }
 
-// restock follows any change of an entity, which bears on its aliases too.
+// restock follows any change of an entity, which may bear on its aliases too.
+// Mere namesakes are nothing to each other while their devices report them.
 func (e *Engine) restock(x *entity) {
 	e.locate(x)
 	e.shelve(x)
+
+	wasAdrift := x.adrift
+	x.adrift = x.astray() || !x.owner.Reachable
 	for _, other := range x.aliases {
-		e.shelve(other)
-		e.touch(other)
+		if wasAdrift || x.adrift || other.adrift || x.site.sameHardware(other.site) {
+			e.shelve(other)
+			e.touch(other)
+		}
 	}
 }
 
