@@ -59,7 +59,9 @@ func (e *Engine) noteExport(x *entity) {
 	registered := atHost.Generation == g.Generation && atHost.Phase.Live()
 
 	// Once exported, the site follows only a device that has checked its hardware.
-	if x.owner != nil && (!g.Exported || (held && x.Fault == "") || g.Site == Site{}) {
+	// A grant of format version 1 has no identity until a device gives one.
+	checked := x.Fault == "" && (held || (g.Site.Identity == "" && x.Identity != ""))
+	if x.owner != nil && (!g.Exported || checked || g.Site == Site{}) {
 		g.Site = x.reportedSite()
 	}
 	if held {

@@ -289,6 +289,47 @@ func TestADiskIsKnownUnderAnotherGUID(t *testing.T) {
 	}
 }
 
+func TestALenderThatReturnsAsAnotherTargetHandsNothingOn(t *testing.T) {
+	b := newDiskBench(t, 1)
+	b.must(b.ask("gpu1", grant.Need{ID: "job", Count: 1}))
+	b.SetAgent(Agent{GUID: "new", Name: "box.example.net", Reachable: true})
+	b.SetEntity("new", Report{GUID: "new/0", Name: "0", Device: "new", DeviceName: "ssd0", Kind: b.kind, Identity: "serial0"})
+	b.SetAgent(Agent{GUID: "box", Name: "box", Node: "box"})
+	b.run()
+	b.shows("new/0", yang.EntityStateQuarantined, "request job may have it as box/ssd0/0")
+}
+
+func TestNoWipeIsPromisedOfWhatOnlyResemblesTheGrant(t *testing.T) {
+	for _, kind := range []yang.PoolKind{yang.PoolKindStorage, yang.PoolKindMemory} {
+		b := newDiskBench(t, 1)
+		b.kind = kind
+		b.change("box/0", func(r *Report) { r.Kind = kind })
+		b.must(b.ask("gpu1", grant.Need{ID: "job", Count: 1}))
+
+		b.ForgetEntity("box", "box/0")
+		b.SetEntity("box", Report{GUID: "new/0", Name: "0", Device: "new", DeviceName: "renamed", Kind: kind, Identity: "another"})
+		b.drop("job")
+		b.shows("new/0", yang.EntityStateQuarantined, "request job may have it")
+		b.shows("box/0", yang.EntityStateQuarantined, "wipe the entity by hand")
+	}
+}
+
+func TestAGrantWithNoIdentityIsWipedThoughItsLenderHasForgottenIt(t *testing.T) {
+	b := newDiskBench(t, 1)
+	b.change("box/0", func(r *Report) { r.Identity = "" })
+	b.must(b.ask("gpu1", grant.Need{ID: "job", Count: 1}))
+
+	b.entities["box/0"].Status = grant.Status{}
+	b.drop("job")
+	b.shows("box/0", yang.EntityStateQuarantined, "upgrade that agent")
+
+	b.change("box/0", func(r *Report) { r.Identity = "serial0" })
+	b.shows("box/0", yang.EntityStateFree, "")
+	if last := b.orders[len(b.orders)-1]; !last.Release || last.Identity != "serial0" {
+		t.Errorf("the last order was %+v", last)
+	}
+}
+
 func TestANamesakeOnAnotherMachineIsAnotherDisk(t *testing.T) {
 	b := newDiskBench(t, 1)
 	b.must(b.ask("gpu1", grant.Need{ID: "job", Count: 1}))

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/domain/grant"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // A Site is the hardware behind an entity. An agent that has lost its state, or
@@ -41,8 +40,8 @@ func (s Site) sameHardware(other Site) bool {
 	return s.Identity != "" && s.Identity == other.Identity && (s.Unique || s.sameMachine(other))
 }
 
-// resembles reports whether a listed entity may be the hardware at a site. A
-// disk's name alone is grounds for doubt: a copy of an image holds the same data.
+// resembles reports whether a listed entity may be the hardware at a site. Where
+// there is data the name alone is grounds for doubt: a copy of an image holds the same.
 func (s Site) resembles(x *entity) bool {
 	switch other := x.site; {
 	case s.sameHardware(other):
@@ -50,7 +49,7 @@ func (s Site) resembles(x *entity) bool {
 	case (s.Unique && other.Unique) || s.Name != other.Name || !s.sameMachine(other):
 		return false
 	}
-	return s.Device == x.site.Device || (grant.HoldsData(x.Kind) && !x.Simulated && (s.Identity == "" || x.Kind == yang.PoolKindStorage))
+	return s.Device == x.site.Device || (grant.HoldsData(x.Kind) && !x.Simulated)
 }
 
 // A siteKey leads to sites that may be the same. It has an identity or a name,
@@ -174,7 +173,8 @@ func (x *entity) astray() bool {
 
 // covers reports whether a grant of x may be on the hardware that another entity lists.
 func (x *entity) covers(other *entity) bool {
-	if x.astray() {
+	superseded := x.owner != nil && !x.owner.Reachable && other.owner != x.owner // Its machine may be back as another target.
+	if x.astray() || superseded {
 		return x.site.resembles(other)
 	}
 	return x.site.Unique && x.site.sameHardware(other.site)
@@ -197,7 +197,7 @@ func (e *Engine) doubt(x *entity) string {
 	case e.wipeOwedBy(x) != nil:
 		return "it is being wiped after a release by force"
 	case e.unplaced > 0 && x.Generation == 0 && grant.HoldsData(x.Kind):
-		return "the restored backup has a grant that no device reports, which may be on it"
+		return "the restored backup has a grant that no device reports, which may be on it; bring that device back, or wipe its disk by hand and release it by force"
 	}
 	return ""
 }
@@ -205,6 +205,11 @@ func (e *Engine) doubt(x *entity) string {
 // forgotten reports whether x's hardware is now reported under another GUID.
 func (x *entity) forgotten() bool {
 	return x.owner == nil && slices.ContainsFunc(x.aliases, func(other *entity) bool { return other.owner != nil && x.covers(other) })
+}
+
+// recognised reports whether what another GUID lists is x's hardware for certain.
+func (x *entity) recognised() bool {
+	return slices.ContainsFunc(x.aliases, func(other *entity) bool { return other.owner != nil && x.site.sameHardware(other.site) })
 }
 
 // regranted reports whether x's grant is older than another of the same hardware,

@@ -147,7 +147,7 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 
 	_, drained := e.drains[x.Device]
 	switch {
-	case x.forgotten(), state == yang.EntityStateQuarantined && x.owner != nil && !x.demand.host.Reachable:
+	case x.forgotten(), state == yang.EntityStateQuarantined && x.owner != nil && (!x.demand.host.Reachable || x.cannotWipe()):
 		return state, x.hazard()
 	case x.owner == nil:
 		return state, "no device reports it"
