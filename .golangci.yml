@@ -36,7 +36,7 @@ linters:
           deny:
             - {pkg: github.com/rackvane/rackvane/client$, desc: imports point one way}
         api:
-          files: ["${config-path}/client/api/**", "!$test"]
+          files: ["${config-path}/*.go", "${config-path}/client/api/**", "!$test"]
           list-mode: strict
           allow: [$gostd]
         northbound:

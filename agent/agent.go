@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/process/daemon"
 	"github.com/rackvane/rackvane/internal/process/restart"
 	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/northbound"
 )
 
 const (
@@ -21,16 +22,19 @@ const (
 
 // Config holds an agent's settings.
 type Config struct {
-	northbound.Config `mapstructure:",squash"`
+	rackvane.Common `mapstructure:",squash"`
 
 	// Name is free text. The default is the host name.
 	Name string `mapstructure:"name"`
 	// ChassisID is a MAC address. The default is a stable one of this machine.
-	ChassisID string        `mapstructure:"chassis-id"`
-	LLDP      LLDPConfig    `mapstructure:"lldp"`
-	Compute   ComputeConfig `mapstructure:"compute"`
-	Pool      PoolConfig    `mapstructure:"pool"`
-	QPCache   QPCacheConfig `mapstructure:"qp-cache"`
+	ChassisID string             `mapstructure:"chassis-id"`
+	LLDP      rackvane.LLDP      `mapstructure:"lldp"`
+	Compute   rackvane.Compute   `mapstructure:"compute"`
+	Pool      rackvane.AgentPool `mapstructure:"pool"`
+	QPCache   rackvane.QPCache   `mapstructure:"qp-cache"`
+
+	// Simulation stands in for the machine in the demo. Other programs leave it out.
+	Simulation hardware.Simulation `mapstructure:"-"`
 }
 
 // An Agent is one node's agent.
@@ -48,7 +52,7 @@ func New(cfg Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := daemon.New(role, cfg.Config)
+	d, err := daemon.New(role, cfg.Common)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +78,7 @@ func nodeName(name string) (_ string, err error) {
 	return text.Truncate(text.Clean(name), maxNameBytes), nil
 }
 
-func (a *Agent) listen(cfg Config) error { return a.daemon.Listen(cfg.Config) }
+func (a *Agent) listen(cfg Config) error { return a.daemon.Listen(cfg.Common) }
 
 // Addr returns where "gnmi", "snmp", "netconf" or "http" listens, or "".
 func (a *Agent) Addr(protocol string) string { return a.daemon.Addr(protocol) }
@@ -87,7 +91,7 @@ func (a *Agent) Run(ctx context.Context) error { return a.daemon.Run(ctx) }
 func (a *Agent) Reload(cfg Config) error {
 	restart.Warn(a.daemon.Log, a.started, cfg, "pool", "qp-cache", // These two name their own.
 		"compute.offer", "compute.general", "compute.graphics", "compute.dedicated", "compute.members")
-	err := a.daemon.Reload(cfg.Config)
+	err := a.daemon.Reload(cfg.Common)
 	for _, reload := range a.reloads {
 		err = errors.Join(err, reload(cfg))
 	}

@@ -9,8 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/capacity"
 	"github.com/rackvane/rackvane/agent/internal/lldp"
+	"github.com/rackvane/rackvane/agent/internal/rows"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/process/daemon"
@@ -36,7 +38,7 @@ type publisher struct {
 	members    *members
 	configured *mib.Watcher
 
-	settings atomic.Pointer[ComputeConfig]
+	settings atomic.Pointer[rackvane.Compute]
 	reloaded chan struct{}
 
 	// The rest belongs to run's goroutine.
@@ -55,7 +57,7 @@ type publisher struct {
 }
 
 func (a *Agent) setUpCompute(cfg Config) (err error) {
-	if err := cmp.Or(cfg.LLDP.validate(), cfg.Compute.validate()); err != nil {
+	if err := cmp.Or(validateLLDP(cfg.LLDP), validateCompute(cfg.Compute)); err != nil {
 		return err
 	}
 	d := a.daemon
@@ -65,7 +67,7 @@ func (a *Agent) setUpCompute(cfg Config) (err error) {
 		return err
 	}
 	d.TLV = p.lldp.TLV
-	if cfg.LLDP.Network == nil {
+	if cfg.Simulation.Network == nil {
 		d.Interfaces = ifstat.Read
 	}
 	if p.speaker, err = lldp.NewSpeaker(p.lldp); err != nil {
@@ -83,7 +85,7 @@ func (a *Agent) setUpCompute(cfg Config) (err error) {
 	p.configured = d.Running.Watch(table)
 	d.OnClose(func() error { p.configured.Close(); return nil })
 
-	p.startMeasuring(cfg.Compute)
+	p.startMeasuring(cfg)
 	p.publishCapacity()
 	p.notable, p.changes = p.capacity, 0
 	p.publishNeighbors()
@@ -94,7 +96,7 @@ func (a *Agent) setUpCompute(cfg Config) (err error) {
 }
 
 func (p *publisher) policyFor(running *mib.Snapshot) (capacity.Policy, error) {
-	return p.settings.Load().policy(mib.Get(running, &yang.ComputeConfig{}))
+	return capacityPolicy(*p.settings.Load(), mib.Get(running, &yang.ComputeConfig{}))
 }
 
 // readPolicy takes in the settings and the running configuration.
@@ -106,10 +108,10 @@ func (p *publisher) readPolicy() {
 }
 
 // startMeasuring runs the probes until the daemon closes, and waits for a first reading.
-func (p *publisher) startMeasuring(c ComputeConfig) {
+func (p *publisher) startMeasuring(cfg Config) {
 	p.readPolicy()
-	p.monitor = capacity.NewMonitor(c.sources(), p.policy,
-		cmp.Or(c.Interval, capacity.DefaultInterval), cmp.Or(c.Timeout, capacity.DefaultTimeout))
+	p.monitor = capacity.NewMonitor(sources(cfg), p.policy,
+		cmp.Or(cfg.Compute.Interval, capacity.DefaultInterval), cmp.Or(cfg.Compute.Timeout, capacity.DefaultTimeout))
 	ctx, stop := context.WithCancel(context.Background())
 	var measuring sync.WaitGroup
 	measuring.Go(func() { p.monitor.Run(ctx) })
@@ -126,7 +128,7 @@ func (p *publisher) startMeasuring(c ComputeConfig) {
 
 // reload puts the offer, the stated figures and the members in force.
 func (p *publisher) reload(cfg Config) error {
-	if err := cfg.Compute.validate(); err != nil {
+	if err := validateCompute(cfg.Compute); err != nil {
 		return err
 	}
 	if err := p.members.reload(cfg); err != nil {
@@ -194,7 +196,7 @@ func (p *publisher) publishCapacity() {
 	local := p.localRow(p.speaker.Ports())
 	p.daemon.Store.Update(func(txn *mib.Txn) {
 		txn.Put(local)
-		mib.Replace(txn, rowsOf(reading.Devices, deviceRow))
+		mib.Replace(txn, rows.Of(reading.Devices, rows.Device))
 		mib.Replace(txn, memberRows)
 	})
 }
@@ -203,7 +205,7 @@ func logFault(log *slog.Logger, reason string) {
 	if reason == "" {
 		log.Info("the compute fault has cleared")
 	} else {
-		log.Warn("compute has failed", "reason", leafText(reason))
+		log.Warn("compute has failed", "reason", rows.Text(reason))
 	}
 }
 
@@ -211,9 +213,9 @@ func logFault(log *slog.Logger, reason string) {
 func (p *publisher) publishNeighbors() {
 	ports, neighbors, now := p.speaker.Ports(), p.speaker.Neighbors(), time.Now()
 	listed := make(map[*lldp.Neighbor]*yang.ComputeRemote, len(neighbors))
-	rows := rowsOf(neighbors, func(n *lldp.Neighbor) *yang.ComputeRemote {
+	remotes := rows.Of(neighbors, func(n *lldp.Neighbor) *yang.ComputeRemote {
 		if listed[n] = p.listed[n]; listed[n] == nil {
-			listed[n], p.lastChange[n.LocalIndex] = remoteRow(n), now
+			listed[n], p.lastChange[n.LocalIndex] = rows.Remote(n), now
 		}
 		return listed[n]
 	})
@@ -227,17 +229,17 @@ func (p *publisher) publishNeighbors() {
 	local := p.localRow(ports)
 	p.daemon.Store.Update(func(txn *mib.Txn) {
 		txn.Put(local)
-		mib.Replace(txn, rowsOf(ports, portRow))
-		mib.Replace(txn, rows)
+		mib.Replace(txn, rows.Of(ports, rows.Port))
+		mib.Replace(txn, remotes)
 		p.putStatistics(txn, ports)
 	})
 }
 
 func (p *publisher) putStatistics(txn *mib.Txn, ports []lldp.PortStatus) {
 	current := make(map[int]time.Time, len(ports))
-	mib.Replace(txn, rowsOf(ports, func(port lldp.PortStatus) *yang.ComputeStatistics {
+	mib.Replace(txn, rows.Of(ports, func(port lldp.PortStatus) *yang.ComputeStatistics {
 		current[port.Index] = p.lastChange[port.Index]
-		return statisticsRow(port, current[port.Index])
+		return rows.Statistics(port, current[port.Index])
 	}))
 	p.lastChange = current
 }
@@ -250,11 +252,11 @@ func (p *publisher) localRow(ports []lldp.PortStatus) *yang.ComputeLocal {
 	}
 	row := &yang.ComputeLocal{
 		ChassisId: new(status.ChassisText()), ChassisIdSubtype: new(uint32(status.Chassis.Subtype)),
-		Name: &p.daemon.Name, Description: optionalText(own.SystemDescription), ManagementAddress: managementIPs(own.Management).First(),
+		Name: &p.daemon.Name, Description: rows.OptionalText(own.SystemDescription), ManagementAddress: rows.ManagementIPs(own.Management).First(),
 		Capabilities: new(uint32(own.Capabilities)), EnabledCapabilities: new(uint32(own.EnabledCapabilities)),
 		Simulated: new(p.lldp.Simulated), Offer: new(p.policy.Offer),
-		Reason: optionalText(p.reason), CapacityChanges: new(p.changes),
-		LldpMode: new(string(status.Mode)), LldpProblem: optionalText(status.Problem),
+		Reason: rows.OptionalText(p.reason), CapacityChanges: new(p.changes),
+		LldpMode: new(string(status.Mode)), LldpProblem: rows.OptionalText(status.Problem),
 		LldpInterval: new(uint32(p.lldp.Interval / time.Second)), LldpHold: new(uint32(p.lldp.Hold)),
 	}
 	p.capacity.Fill(row)

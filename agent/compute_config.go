@@ -6,83 +6,21 @@ import (
 	"fmt"
 	"net/netip"
 	"runtime"
-	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/capacity"
 	"github.com/rackvane/rackvane/agent/internal/lldp"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// LLDPConfig holds the settings of the LLDP speaker.
-type LLDPConfig struct {
-	// Mode is "auto", the default, "native", "lldpd" or "off".
-	Mode string `mapstructure:"mode"`
-	// Interfaces chooses ports by name or pattern; "!" before one excludes.
-	Interfaces []string `mapstructure:"interfaces"`
-	// Interval separates periodic frames. The default is 30s.
-	Interval time.Duration `mapstructure:"interval"`
-	// Hold is the number of intervals for which a frame is valid. The default is 4.
-	Hold int `mapstructure:"hold"`
-	// MaxNeighbors bounds the neighbours of one port. The default is 1024.
-	MaxNeighbors int `mapstructure:"max-neighbors"`
-	// ManagementAddress is the IP address to advertise. The default is the one at
-	// which gNMI listens, or else one of the machine's.
-	ManagementAddress string `mapstructure:"management-address"`
-	// Socket is lldpd's control socket, if it is not in the usual place.
-	Socket string `mapstructure:"socket" setting:"path"`
-
-	// Network replaces the machine's ports, in this module's simulations.
-	Network hardware.Network `mapstructure:"-"`
-}
-
-// ComputeConfig holds the settings of the node's capacity.
-type ComputeConfig struct {
-	// Offer says whether the node offers its capacity. The default is true.
-	Offer *bool `mapstructure:"offer"`
-	// A class is measured unless it is stated here.
-	General   Amount `mapstructure:"general"`
-	Graphics  Amount `mapstructure:"graphics"`
-	Dedicated Amount `mapstructure:"dedicated"`
-
-	// Interval separates measurements. The default is 5s.
-	Interval time.Duration `mapstructure:"interval"`
-	// Timeout is how long a probe may take before it is a fault. The default is 10s.
-	Timeout time.Duration `mapstructure:"timeout"`
-	// DeadBand is the drift that waits for the periodic frame, in percent of the
-	// maximum. The default is 5.
-	DeadBand *int      `mapstructure:"dead-band"`
-	TLV      TLVConfig `mapstructure:"tlv"`
-
-	// Members are the agents of the machines that this node stands for.
-	Members []southbound.Target `mapstructure:"members"`
-	// MeasureSelf adds this machine's own devices to those of its members.
-	MeasureSelf bool `mapstructure:"measure-self"`
-
-	// Probe replaces all measurement, in this module's simulations. The node then
-	// says that it is simulated.
-	Probe hardware.Probe `mapstructure:"-"`
-}
-
-// An Amount states a class of compute, in hundredths of a logical CPU or of a
-// device. The zero value states nothing.
-type Amount struct {
-	Max *int `mapstructure:"max"`
-	// Remaining defaults to Max.
-	Remaining *int `mapstructure:"remaining"`
-}
-
-// TLVConfig chooses the OUI and subtype that carry the compute field.
-type TLVConfig = compute.TLVConfig
-
-func (c LLDPConfig) validate() error {
+func validateLLDP(c rackvane.LLDP) error {
 	if err := lldp.Patterns(c.Interfaces).Validate(); err != nil {
 		return fmt.Errorf("lldp.interfaces: %w", err)
 	}
-	switch mode := c.mode(); {
+	switch mode := lldp.ModeOf(c); {
 	case mode != lldp.Auto && mode != lldp.Native && mode != lldp.LLDPD && mode != lldp.Off:
 		return fmt.Errorf("lldp.mode is %q; use auto, native, lldpd or off", c.Mode)
 	case c.Interval != 0 && (c.Interval < time.Second || c.Interval > time.Hour):
@@ -95,9 +33,7 @@ func (c LLDPConfig) validate() error {
 	return nil
 }
 
-func (c LLDPConfig) mode() lldp.Mode { return cmp.Or(lldp.Mode(strings.ToLower(c.Mode)), lldp.Auto) }
-
-func (c ComputeConfig) validate() error {
+func validateCompute(c rackvane.Compute) error {
 	const shortest = 10 * time.Millisecond
 	switch {
 	case c.Interval != 0 && c.Interval < shortest:
@@ -107,7 +43,7 @@ func (c ComputeConfig) validate() error {
 	case c.DeadBand != nil && (*c.DeadBand < 0 || *c.DeadBand > 100):
 		return fmt.Errorf("compute.dead-band is %d; give a percentage from 0 to 100", *c.DeadBand)
 	}
-	for class, a := range c.amounts() {
+	for class, a := range statedAmounts(c) {
 		name := "compute." + hardware.Class(class).String()
 		switch {
 		case a.Max == nil && a.Remaining != nil:
@@ -121,19 +57,21 @@ func (c ComputeConfig) validate() error {
 	return nil
 }
 
-func (c ComputeConfig) amounts() [3]Amount { return [...]Amount{c.General, c.Graphics, c.Dedicated} }
+func statedAmounts(c rackvane.Compute) [3]rackvane.Amount {
+	return [...]rackvane.Amount{c.General, c.Graphics, c.Dedicated}
+}
 
-func (c ComputeConfig) deadBand() compute.DeadBand {
+func deadBand(c rackvane.Compute) compute.DeadBand {
 	if c.DeadBand == nil {
 		return compute.DefaultDeadBand
 	}
 	return compute.DeadBand(*c.DeadBand)
 }
 
-// policy joins the settings with /compute/config, which outranks them leaf by
+// capacityPolicy joins the settings with /compute/config, which outranks them leaf by
 // leaf. The error says what in the latter makes no sense; the policy is usable
 // even so, since the settings may have changed under a stored configuration.
-func (c ComputeConfig) policy(running *yang.ComputeConfig) (p capacity.Policy, err error) {
+func capacityPolicy(c rackvane.Compute, running *yang.ComputeConfig) (p capacity.Policy, err error) {
 	running = cmp.Or(running, &yang.ComputeConfig{})
 	p.Offer = *cmp.Or(running.Offer, c.Offer, new(true))
 	set := [...]struct{ max, remaining *uint32 }{
@@ -141,7 +79,7 @@ func (c ComputeConfig) policy(running *yang.ComputeConfig) (p capacity.Policy, e
 		{running.GraphicsMax, running.GraphicsRemaining},
 		{running.DedicatedMax, running.DedicatedRemaining},
 	}
-	for i, stated := range c.amounts() {
+	for i, stated := range statedAmounts(c) {
 		class, most := hardware.Class(i), cmp.Or(set[i].max, saturated(stated.Max))
 		switch remaining := set[i].remaining; {
 		case remaining != nil && most == nil:
@@ -165,11 +103,11 @@ func saturated(n *int) *uint32 {
 }
 
 // sources returns what is to be measured.
-func (c ComputeConfig) sources() []capacity.Source {
-	switch {
-	case c.Probe != nil:
+func sources(cfg Config) []capacity.Source {
+	switch c := cfg.Compute; {
+	case cfg.Simulation.Probe != nil:
 		all := []hardware.Class{hardware.General, hardware.Graphics, hardware.Dedicated}
-		return []capacity.Source{{Name: "simulated probe", Classes: all, Probe: c.Probe}}
+		return []capacity.Source{{Name: "simulated probe", Classes: all, Probe: cfg.Simulation.Probe}}
 	case len(c.Members) > 0 && !c.MeasureSelf:
 		return nil
 	case runtime.GOOS != "linux":
@@ -181,20 +119,20 @@ func (c ComputeConfig) sources() []capacity.Source {
 // speakerConfig returns the LLDP settings with their defaults.
 func (a *Agent) speakerConfig(cfg Config) (c lldp.Config, err error) {
 	c = lldp.Config{
-		Mode: cfg.LLDP.mode(), Interfaces: cfg.LLDP.Interfaces, Socket: cfg.LLDP.Socket, Network: cfg.LLDP.Network,
+		Mode: lldp.ModeOf(cfg.LLDP), Interfaces: cfg.LLDP.Interfaces, Socket: cfg.LLDP.Socket, Network: cfg.Simulation.Network,
 		SystemName: a.daemon.Name, SystemDescription: "rackvane agent on " + runtime.GOOS + "/" + runtime.GOARCH,
-		DeadBand:     cfg.Compute.deadBand(),
+		DeadBand:     deadBand(cfg.Compute),
 		Interval:     cmp.Or(cfg.LLDP.Interval, lldp.DefaultInterval),
 		Hold:         cmp.Or(cfg.LLDP.Hold, lldp.DefaultHold),
 		MaxNeighbors: cmp.Or(cfg.LLDP.MaxNeighbors, lldp.DefaultMaxNeighbors),
 		StateDir:     a.daemon.StateDir,
 		Log:          a.daemon.Log,
 	}
-	if cfg.Compute.Probe != nil {
+	if cfg.Simulation.Probe != nil {
 		c.SystemDescription = compute.SimulatedDescription
 		c.Simulated = true
 	}
-	if c.TLV, err = cfg.Compute.TLV.TLV(); err != nil {
+	if c.TLV, err = compute.ParseTLV(cfg.Compute.TLV); err != nil {
 		return c, fmt.Errorf("compute.tlv: %w", err)
 	}
 	if c.Management, err = managementAddress(cfg); err != nil {

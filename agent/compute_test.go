@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/testenv"
@@ -19,9 +20,9 @@ import (
 
 // gpuNode returns the settings of a simulated node with two GPUs, half free.
 func gpuNode(t *testing.T) Config {
-	cfg := Config{Name: "gpu01", ChassisID: "02-00-00-00-00-0A", LLDP: LLDPConfig{Mode: "OFF"}}
+	cfg := Config{Name: "gpu01", ChassisID: "02-00-00-00-00-0A", LLDP: rackvane.LLDP{Mode: "OFF"}}
 	cfg.StateDir, cfg.Log = t.TempDir(), slog.New(slog.DiscardHandler)
-	cfg.Compute.Probe = hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) {
+	cfg.Simulation.Probe = hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) {
 		return []hardware.Device{
 			{Name: "gpu0", Class: hardware.Graphics, Max: 100, Remaining: 100},
 			{Name: "gpu1", Class: hardware.Graphics, Max: 100},
@@ -76,7 +77,7 @@ func TestRunningConfigurationOutranksTheSettings(t *testing.T) {
 	}
 	edit(mib.Merge.Op(&yang.ComputeConfig{GraphicsRemaining: new(uint32(100))}), mib.ErrInvalid)
 
-	cfg.Compute.Graphics = Amount{Max: new(800), Remaining: new(400)}
+	cfg.Compute.Graphics = rackvane.Amount{Max: new(800), Remaining: new(400)}
 	if err := a.Reload(cfg); err != nil {
 		t.Fatal(err)
 	}
@@ -95,7 +96,7 @@ func TestRunningConfigurationOutranksTheSettings(t *testing.T) {
 	awaitGraphics(t, a, compute.Reserved, 800, 390)
 	edit(mib.Remove.Op(&yang.ComputeConfig{}), nil)
 	awaitGraphics(t, a, compute.Serving, 800, 400)
-	cfg.Compute.Graphics = Amount{}
+	cfg.Compute.Graphics = rackvane.Amount{}
 	if err := a.Reload(cfg); err != nil {
 		t.Fatal(err)
 	}
@@ -125,7 +126,7 @@ func TestHungProbeDoesNotStopTheAgent(t *testing.T) {
 	cfg, kernel := gpuNode(t), make(chan struct{})
 	defer close(kernel)
 	cfg.Compute.Timeout = time.Second
-	cfg.Compute.Probe = hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) { <-kernel; return nil, nil })
+	cfg.Simulation.Probe = hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) { <-kernel; return nil, nil })
 	a, stop := runNode(t, cfg)
 	awaitGraphics(t, a, compute.Fault, 0, 0)
 	if got := localOf(a).GetReason(); got != "simulated probe: no answer within 1s" {
@@ -144,7 +145,7 @@ func TestBadComputeSettingsAreNamed(t *testing.T) {
 		"lldp.max-neighbors":      func(c *Config) { c.LLDP.MaxNeighbors = -1 },
 		"lldp.management-address": func(c *Config) { c.LLDP.ManagementAddress = "192.0.2.1:9339" },
 		"compute.general":         func(c *Config) { c.Compute.General.Remaining = new(1) },
-		"compute.graphics":        func(c *Config) { c.Compute.Graphics = Amount{new(1), new(2)} },
+		"compute.graphics":        func(c *Config) { c.Compute.Graphics = rackvane.Amount{Max: new(1), Remaining: new(2)} },
 		"compute.dedicated":       func(c *Config) { c.Compute.Dedicated.Max = new(-1) },
 		"compute.interval":        func(c *Config) { c.Compute.Interval = 5 },
 		"compute.timeout":         func(c *Config) { c.Compute.Timeout = -1 },

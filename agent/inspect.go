@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"github.com/rackvane/rackvane/agent/internal/lldp"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -13,6 +12,3 @@ func (a *Agent) Close() error { return a.daemon.Close() }
 func (a *Agent) LLDPMode() string {
 	return mib.Get(a.daemon.Store.Snapshot(mib.Self), &yang.ComputeLocal{}).GetLldpMode()
 }
-
-// Includes reports whether Interfaces admits a port of this name.
-func (c LLDPConfig) Includes(port string) bool { return lldp.Patterns(c.Interfaces).Match(port) }

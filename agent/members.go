@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rackvane/rackvane/agent/internal/rows"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/process/daemon"
 	"github.com/rackvane/rackvane/mib"
@@ -30,7 +31,7 @@ func newMembers(d *daemon.Daemon, cfg Config) (m *members, err error) {
 	tables := []*yang.Table{yang.TableFor[*yang.ComputeLocal](), memberTable}
 	m.supervisor, err = southbound.NewSupervisor(southbound.Config{
 		TLS: cfg.TLS, StateDir: d.StateDir, PollInterval: cfg.Compute.Interval, Log: d.Log,
-		Enterprise: cfg.SNMP.Enterprise, TLV: cfg.Compute.TLV,
+		Enterprise: mib.Enterprise(cfg.SNMP.Enterprise), TLV: cfg.Compute.TLV,
 	}, &m.store, southbound.Query{Tables: tables})
 	if err != nil {
 		return nil, fmt.Errorf("compute.members: %w", err)
@@ -64,7 +65,7 @@ func (m *members) changed() <-chan struct{} {
 
 // read returns a row for each member, and the capacities and faults of those
 // that count. own is this node's chassis ID.
-func (m *members) read(own string) (rows []*yang.ComputeMember, counted []compute.Capacity, faults []string) {
+func (m *members) read(own string) (all []*yang.ComputeMember, counted []compute.Capacity, faults []string) {
 	if m == nil {
 		return nil, nil, nil
 	}
@@ -73,7 +74,7 @@ func (m *members) read(own string) (rows []*yang.ComputeMember, counted []comput
 	for _, address := range m.store.Targets() {
 		snapshot := m.store.Snapshot(address)
 		row := memberRow(address, snapshot, holders)
-		if rows = append(rows, row); row.GetStale() {
+		if all = append(all, row); row.GetStale() {
 			continue
 		}
 		c, _ := compute.Of(row)
@@ -82,7 +83,7 @@ func (m *members) read(own string) (rows []*yang.ComputeMember, counted []comput
 		}
 		holders[row.GetChassisId()] = address
 	}
-	return rows, counted, faults
+	return all, counted, faults
 }
 
 func memberRow(address string, snapshot *mib.Snapshot, holders map[string]string) *yang.ComputeMember {
@@ -91,12 +92,12 @@ func memberRow(address string, snapshot *mib.Snapshot, holders map[string]string
 	row := &yang.ComputeMember{Address: &address, Name: local.Name, Stale: new(true)}
 	switch holder, contact := holders[local.GetChassisId()], snapshot.Contact(); {
 	case holder != "":
-		row.Reason = optionalText("it is the same machine as " + holder)
+		row.Reason = rows.OptionalText("it is the same machine as " + holder)
 	case snapshot.Len(memberTable) > 0:
 		// Its sum could hold a machine that ours does, or this node's own.
 		row.Reason = new("it stands for other machines; list those here in its place")
 	case !contact.Fresh:
-		row.ChassisId, row.Reason = local.ChassisId, optionalText(cmp.Or(contact.Reason, "it has not answered yet"))
+		row.ChassisId, row.Reason = local.ChassisId, rows.OptionalText(cmp.Or(contact.Reason, "it has not answered yet"))
 		if row.ChassisId != nil {
 			row.StaleSince = new(uint32(contact.Since.Unix()))
 		}

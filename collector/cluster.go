@@ -129,7 +129,7 @@ func MoveToEtcd(ctx context.Context, cfg Config) (kept []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := daemon.New("collector", cfg.Config)
+	d, err := daemon.New("collector", cfg.Common)
 	if err != nil {
 		return nil, err
 	}

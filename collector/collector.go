@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector/internal/cluster"
 	"github.com/rackvane/rackvane/collector/internal/shape"
 	"github.com/rackvane/rackvane/internal/process/daemon"
@@ -57,7 +58,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 	if err := cfg.check(c.controller); err != nil {
 		return nil, err
 	}
-	if c.daemon, err = daemon.New(role, cfg.Config); err != nil {
+	if c.daemon, err = daemon.New(role, cfg.Common); err != nil {
 		return nil, err
 	}
 	c.daemon.Name, c.started = cfg.Domain, cfg
@@ -72,7 +73,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 
 func (c *Collector) setUpSouth(cfg Config) (err error) {
 	read, query := &c.targets, southbound.Query{}
-	if c.controller || cfg.Etcd.On() {
+	if c.controller || cfg.clustered() {
 		read = new(mib.Store)
 	}
 	if c.controller {
@@ -83,7 +84,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 		StateDir:     c.daemon.StateDir,
 		PollInterval: cfg.PollInterval,
 		SNMP:         cfg.Poller,
-		Enterprise:   cfg.SNMP.Enterprise,
+		Enterprise:   mib.Enterprise(cfg.SNMP.Enterprise),
 		TLV:          cfg.Compute.TLV,
 		Log:          c.daemon.Log,
 	}, read, query)
@@ -96,7 +97,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 	switch {
 	case c.controller:
 		c.setUpDomains(read)
-	case cfg.Etcd.On():
+	case cfg.clustered():
 		return c.setUpMember(cfg, read)
 	default:
 		c.assign, c.send = c.assignAll, c.south.Edit
@@ -105,7 +106,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 }
 
 func (c *Collector) assignAll(enrolled map[string]enrolment, _ time.Duration) error {
-	targets := make([]southbound.Target, 0, len(enrolled))
+	targets := make([]rackvane.Target, 0, len(enrolled))
 	for _, e := range enrolled {
 		targets = append(targets, e.Target)
 	}
@@ -119,12 +120,12 @@ func (c *Collector) assignAll(enrolled map[string]enrolment, _ time.Duration) er
 func (c *Collector) setUpShape(cfg Config) error {
 	c.shaper = shape.New(c.daemon.Store)
 	c.daemon.Go(c.shaper.Run)
-	c.reloads = append(c.reloads, func(cfg Config) error { return c.shaper.Configure(cfg.Fabric) })
-	return c.shaper.Configure(cfg.Fabric)
+	c.reloads = append(c.reloads, func(cfg Config) error { return c.shaper.Configure(shape.Config(cfg.Fabric)) })
+	return c.shaper.Configure(shape.Config(cfg.Fabric))
 }
 
 func (c *Collector) listen(cfg Config) error {
-	if err := c.daemon.Listen(cfg.Config); err != nil || c.member == nil {
+	if err := c.daemon.Listen(cfg.Common); err != nil || c.member == nil {
 		return err
 	}
 	return c.member.Bind(c.Addr("gnmi"))
@@ -145,7 +146,7 @@ func (c *Collector) Reload(cfg Config) error {
 	}
 	restart.Warn(c.daemon.Log, c.started, cfg, "targets", "domains", "discovery", "cross-links", "fabric",
 		"forget-after", "pool", "qp-cache", "etcd.tls.cert", "etcd.tls.key")
-	err := c.daemon.Reload(cfg.Config)
+	err := c.daemon.Reload(cfg.Common)
 	for _, reload := range c.reloads {
 		err = errors.Join(err, reload(cfg))
 	}

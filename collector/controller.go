@@ -3,11 +3,11 @@ package collector
 import (
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector/internal/cluster"
 	"github.com/rackvane/rackvane/collector/internal/pool/manager"
 	"github.com/rackvane/rackvane/collector/internal/routing"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -31,11 +31,11 @@ func (c *Collector) setUpDomains(read *mib.Store) {
 	c.editPoolWith(overview)
 
 	c.assign = func(enrolled map[string]enrolment, _ time.Duration) error {
-		var domains [][]southbound.Target
+		var domains [][]rackvane.Target
 		names := map[string]string{}
 		for address, e := range enrolled {
 			if e.members == nil { // One that a client added.
-				e.members = []southbound.Target{e.Target}
+				e.members = []rackvane.Target{e.Target}
 			}
 			domains, names[address] = append(domains, e.members), e.domain
 		}

@@ -6,9 +6,6 @@ import (
 	"github.com/rackvane/rackvane/collector/internal/history"
 )
 
-// HistoryConfig holds the settings of the log of changes.
-type HistoryConfig = history.Config
-
 func (c *Collector) setUpHistory(cfg Config) error {
 	recorder, err := history.Open(cfg.History, filepath.Join(c.daemon.StateDir, "history.jsonl"), c.daemon.Store, c.daemon.Log)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector/internal/pool/allocation"
 	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
 	"github.com/rackvane/rackvane/collector/internal/pool/manager"
@@ -23,27 +24,7 @@ const (
 	defaultHostTimeout = 10 * time.Second
 )
 
-// PoolConfig holds the settings of the pool's manager.
-type PoolConfig struct {
-	// Policy is nearest, the default, or pack or spread.
-	Policy string `mapstructure:"policy"`
-	// Prefix gives pool ports their addresses. Without it they keep their own.
-	Prefix string      `mapstructure:"prefix"`
-	Quotas []PoolQuota `mapstructure:"quotas"`
-	// HostTimeout is how long a release waits for an unreachable host before it
-	// cuts the host off or quarantines the entity. The default is 10s.
-	HostTimeout time.Duration `mapstructure:"host-timeout"`
-}
-
-// A PoolQuota limits how many entities of a kind a host holds.
-type PoolQuota struct {
-	// Host is a name. Without it, the quota is for each host that has no other.
-	Host  string `mapstructure:"host"`
-	Kind  string `mapstructure:"kind"`
-	Limit *int   `mapstructure:"limit"`
-}
-
-func (p PoolConfig) parse(domain string) (cfg allocation.Config, err error) {
+func parsePool(p rackvane.PoolManager, domain string) (cfg allocation.Config, err error) {
 	cfg = allocation.Config{Domain: domain, NewToken: func() grant.Token { return grant.Token(rand.Text()) }}
 	if cfg.HostTimeout = cmp.Or(p.HostTimeout, defaultHostTimeout); cfg.HostTimeout < 0 {
 		return cfg, errors.New("pool.host-timeout is negative; give a duration such as 10s")
@@ -73,14 +54,14 @@ func (p PoolConfig) parse(domain string) (cfg allocation.Config, err error) {
 }
 
 func (c *Collector) setUpPool(cfg Config) error {
-	settings, err := cfg.Pool.parse(c.daemon.Name)
+	settings, err := parsePool(cfg.Pool, c.daemon.Name)
 	if err != nil {
 		return err
 	}
 	noteDomain(c.daemon, cfg.Domain)
 	m := manager.New(settings, manager.Env{Served: c.daemon.Store, Targets: &c.targets, Send: c.send, Log: c.daemon.Log})
 	c.reloads = append(c.reloads, func(cfg Config) error {
-		reloaded, err := cfg.Pool.parse(settings.Domain)
+		reloaded, err := parsePool(cfg.Pool, settings.Domain)
 		if err == nil {
 			m.Configure(reloaded)
 		}

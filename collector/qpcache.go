@@ -6,10 +6,6 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// QPCacheConfig holds the domain's policy for its NICs' queue-pair caches. What
-// it leaves out is up to each agent's settings.
-type QPCacheConfig = qppolicy.Settings
-
 func (c *Collector) setUpQPCache(cfg Config) error {
 	settings, err := qppolicy.Parse(cfg.QPCache)
 	if err != nil {

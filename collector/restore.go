@@ -63,7 +63,7 @@ func RestorePool(cfg Config, backup *mib.Snapshot) (kept string, err error) {
 	if err != nil {
 		return "", fmt.Errorf("the backup is damaged (%w); use another", err)
 	}
-	d, err := daemon.New("collector", cfg.Config)
+	d, err := daemon.New("collector", cfg.Common)
 	if err != nil {
 		return "", err
 	}
@@ -74,7 +74,7 @@ func RestorePool(cfg Config, backup *mib.Snapshot) (kept string, err error) {
 
 	path := filepath.Join(d.StateDir, ledgerFile)
 	kept = path + time.Now().UTC().Format(".20060102T150405.000")
-	if cfg.Etcd.On() {
+	if cfg.clustered() {
 		return restoreCluster(cfg, contents, kept)
 	}
 	if err := os.Link(path, kept); errors.Is(err, fs.ErrNotExist) {

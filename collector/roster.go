@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector/internal/discovery"
 	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/mib"
@@ -27,11 +28,11 @@ const (
 
 // An enrolment is a target and what named it.
 type enrolment struct {
-	southbound.Target
+	rackvane.Target
 	origin yang.TargetOrigin
 	domain string // The domain of the nodes that it tells of.
 	// members are, for a controller's domain, all the ways to it.
-	members []southbound.Target
+	members []rackvane.Target
 }
 
 // A roster decides which targets there are: those in the settings, those added
@@ -74,7 +75,7 @@ func (r *roster) load(cfg Config) (err error) {
 	settings := rosterSettings{forgetAfter: cfg.forgetAfter()}
 	if r.controller {
 		for _, domain := range cfg.Domains {
-			members := domain.members()
+			members := domainMembers(domain)
 			settings.listed = append(settings.listed, enrolment{members[0], yang.TargetOriginSettings, domain.Name, members})
 		}
 	} else {
@@ -103,8 +104,8 @@ func (r *roster) checkAdded(proposed *mib.Snapshot) error {
 	return nil
 }
 
-func addedTarget(row *yang.TopologyAddedTarget) southbound.Target {
-	return southbound.Target{
+func addedTarget(row *yang.TopologyAddedTarget) rackvane.Target {
+	return rackvane.Target{
 		Address: row.GetAddress(), Protocol: row.Protocol.String(),
 		Username: row.GetUsername(), Password: row.GetPassword(), ServerName: row.GetServerName(),
 		Community: row.GetCommunity(), HostKey: row.GetHostKey(),

@@ -3,17 +3,12 @@ package northbound
 import (
 	"fmt"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/northbound/internal/gnmi"
 )
 
-// GNMIConfig holds the settings of the gNMI server.
-type GNMIConfig struct {
-	// Listen is HOST:PORT. The server always speaks TLS.
-	Listen string `mapstructure:"listen"`
-}
-
-func openGNMI(cfg Config, env shared) (service, error) {
+func openGNMI(cfg rackvane.Common, env shared) (service, error) {
 	if cfg.GNMI.Listen == "" {
 		return nil, nil
 	}

@@ -6,28 +6,14 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/northbound/internal/web"
 )
 
-// HTTPConfig holds the settings of the HTTP server.
-type HTTPConfig struct {
-	// Listen is HOST:PORT. On loopback the server speaks plain HTTP and asks for
-	// no login; anywhere else it has the TLS and the users of gNMI.
-	Listen string `mapstructure:"listen"`
-	// Login turns TLS and the login on for loopback too.
-	Login bool `mapstructure:"login"`
-	// Plaintext leaves TLS out of that login, so that a browser needs no authority.
-	// It has no effect off loopback.
-	Plaintext bool `mapstructure:"plaintext"`
-	// MaxSeries is the most series that one table may bring to /metrics. The
-	// default is 200,000.
-	MaxSeries int `mapstructure:"max-series"`
-}
-
 const defaultMaxSeries = 200_000
 
-func openHTTP(cfg Config, env shared) (service, error) {
+func openHTTP(cfg rackvane.Common, env shared) (service, error) {
 	if cfg.HTTP.Listen == "" {
 		return nil, nil
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -30,7 +31,7 @@ type site struct {
 	client *http.Client
 }
 
-func startSite(t *testing.T, cfg northbound.Config, rows ...yang.Row) site {
+func startSite(t *testing.T, cfg rackvane.Common, rows ...yang.Row) site {
 	t.Helper()
 	store := new(mib.Store)
 	store.Publish(mib.Self, fixture.Snapshot(append(rows, &yang.TopologyTotals{})...))
@@ -44,7 +45,7 @@ func startSite(t *testing.T, cfg northbound.Config, rows ...yang.Row) site {
 }
 
 // as returns the site as a client with these certificates sees it.
-func (s site) as(files auth.TLS) site {
+func (s site) as(files rackvane.TLS) site {
 	keyring, err := auth.NewKeyring(files, nil)
 	if err != nil {
 		s.t.Fatal(err)
@@ -88,7 +89,7 @@ func basicLogin(name, password string) func(*http.Request) {
 }
 
 func TestHTTPIsPlainOnLoopbackForLoopbackNamesAlone(t *testing.T) {
-	s := startSite(t, northbound.Config{TLS: fixture.Certificates(t)("server")})
+	s := startSite(t, rackvane.Common{TLS: fixture.Certificates(t)("server")})
 	for host, want := range map[string]int{
 		"127.0.0.1:8080": 200, "LOCALHOST": 200, "[::1]:80": 200, "127.0.0.2": 200,
 		"rebound.example:8080": 421, "localhost.example": 421, "127.0.0.1.example": 421, "0.0.0.0": 421,
@@ -104,8 +105,8 @@ func TestHTTPIsPlainOnLoopbackForLoopbackNamesAlone(t *testing.T) {
 }
 
 func TestHTTPNeedsTLSForALogin(t *testing.T) {
-	for _, settings := range []northbound.HTTPConfig{{Listen: ":0"}, {Listen: ":0", Login: true, Plaintext: true}, {Listen: "127.0.0.1:0", Login: true}} {
-		_, err := northbound.New(northbound.Config{HTTP: settings}, northbound.Source{Store: new(mib.Store)})
+	for _, settings := range []rackvane.HTTP{{Listen: ":0"}, {Listen: ":0", Login: true, Plaintext: true}, {Listen: "127.0.0.1:0", Login: true}} {
+		_, err := northbound.New(rackvane.Common{HTTP: settings}, northbound.Source{Store: new(mib.Store)})
 		if err == nil || !strings.Contains(err.Error(), "tls.cert") {
 			t.Errorf("%+v: got %v", settings, err)
 		}
@@ -114,12 +115,12 @@ func TestHTTPNeedsTLSForALogin(t *testing.T) {
 
 func TestHTTPLogin(t *testing.T) {
 	issue := fixture.Certificates(t)
-	cfg := northbound.Config{
-		TLS: issue("server"), HTTP: northbound.HTTPConfig{Login: true},
-		Users: []northbound.User{{Name: "nms", Password: "example"}, {Name: "prometheus"}},
+	cfg := rackvane.Common{
+		TLS: issue("server"), HTTP: rackvane.HTTP{Login: true},
+		Users: []rackvane.User{{Name: "nms", Password: "example"}, {Name: "prometheus"}},
 	}
 	plain := startSite(t, cfg)
-	anonymous, certified := plain.as(auth.TLS{CA: cfg.TLS.CA}), plain.as(issue("prometheus"))
+	anonymous, certified := plain.as(rackvane.TLS{CA: cfg.TLS.CA}), plain.as(issue("prometheus"))
 	plain.expect(400, "/")
 	for _, path := range []string{"/", "/metrics", "/discovery", "/static/page.js"} {
 		anonymous.expect(401, path)
@@ -149,9 +150,9 @@ func TestHTTPLogin(t *testing.T) {
 }
 
 func TestHTTPLoginWithoutTLSOnLoopback(t *testing.T) {
-	s := startSite(t, northbound.Config{
-		HTTP:  northbound.HTTPConfig{Login: true, Plaintext: true},
-		Users: []northbound.User{{Name: "viewer", Password: "example"}},
+	s := startSite(t, rackvane.Common{
+		HTTP:  rackvane.HTTP{Login: true, Plaintext: true},
+		Users: []rackvane.User{{Name: "viewer", Password: "example"}},
 	})
 	for _, path := range []string{"/", "/metrics", "/discovery"} {
 		s.expect(401, path)
@@ -163,7 +164,7 @@ func TestHTTPLoginWithoutTLSOnLoopback(t *testing.T) {
 }
 
 func TestHTTPRefusals(t *testing.T) {
-	s := startSite(t, northbound.Config{})
+	s := startSite(t, rackvane.Common{})
 	s.expect(405, "/", func(r *http.Request) { r.Method = http.MethodPost })
 	s.expect(413, "/", func(r *http.Request) { r.Body, r.ContentLength = io.NopCloser(strings.NewReader("x")), 1 })
 	s.expect(431, "/", func(r *http.Request) { r.Header.Set("X-Long", strings.Repeat("x", 32<<10)) })
@@ -180,7 +181,7 @@ func TestHTTPRefusals(t *testing.T) {
 
 func TestHTTPIdleConnectionsKeepOutNoUser(t *testing.T) {
 	issue := fixture.Certificates(t)
-	s := startSite(t, northbound.Config{HTTP: northbound.HTTPConfig{Login: true}, TLS: issue("server"), Users: []northbound.User{{Name: "nms"}}})
+	s := startSite(t, rackvane.Common{HTTP: rackvane.HTTP{Login: true}, TLS: issue("server"), Users: []rackvane.User{{Name: "nms"}}})
 	var conns []net.Conn
 	for range 128 {
 		conn, err := net.Dial("tcp", s.Addr("http"))
@@ -199,7 +200,7 @@ func TestHTTPIdleConnectionsKeepOutNoUser(t *testing.T) {
 
 func TestHTTPConnectionEndsWithItsAuthority(t *testing.T) {
 	issue := fixture.Certificates(t)
-	cfg := northbound.Config{HTTP: northbound.HTTPConfig{Login: true}, TLS: issue("server"), Users: []northbound.User{{Name: "nms"}}}
+	cfg := rackvane.Common{HTTP: rackvane.HTTP{Login: true}, TLS: issue("server"), Users: []rackvane.User{{Name: "nms"}}}
 	s := startSite(t, cfg).as(issue("nms"))
 	s.expect(200, "/metrics")
 
@@ -217,7 +218,7 @@ func TestHTTPConnectionEndsWithItsAuthority(t *testing.T) {
 
 func TestHTTPIsReadyOnceEachTargetWasTried(t *testing.T) {
 	target := func(state yang.TargetState) yang.Row { return &yang.TopologyTarget{Address: new("a:1"), State: state} }
-	s := startSite(t, northbound.Config{}, target(yang.TargetStateConnecting))
+	s := startSite(t, rackvane.Common{}, target(yang.TargetStateConnecting))
 	s.expect(200, "/healthz")
 	s.expect(503, "/readyz")
 	s.expect(503, "/discovery")
@@ -234,7 +235,7 @@ func TestHTTPDiscovery(t *testing.T) {
 	node := func(id, address string, source yang.NodeSource, state yang.ComputeState) yang.Row {
 		return &yang.TopologyNode{Id: &id, ManagementAddress: &address, Source: source, State: state}
 	}
-	s := startSite(t, northbound.Config{},
+	s := startSite(t, rackvane.Common{},
 		node("a", "192.0.2.9", yang.NodeSourceSelf, yang.ComputeStateServing),
 		node("b", "2001:db8::1", yang.NodeSourceSelf, yang.ComputeStateForwarding),
 		node("c", "192.0.2.3", yang.NodeSourceNeighbor, 0),
@@ -259,7 +260,7 @@ func TestHTTPDiscovery(t *testing.T) {
 }
 
 func TestHTTPMetrics(t *testing.T) {
-	s := startSite(t, northbound.Config{HTTP: northbound.HTTPConfig{MaxSeries: 20}},
+	s := startSite(t, rackvane.Common{HTTP: rackvane.HTTP{MaxSeries: 20}},
 		&yang.TopologyNode{Id: new("a"), Name: new(`gpu"1`), State: yang.ComputeStateFault, Reason: new("ECC"), GraphicsRemaining: new(uint32(450))},
 		&yang.TopologyLink{Id: new("l"), Stale: new(true)},
 		&yang.QpCacheNic{Node: new("a"), Name: new("x")}, &yang.QpCacheNic{Node: new("a"), Name: new("y")},
@@ -301,7 +302,7 @@ func TestPromtoolAcceptsEveryMetric(t *testing.T) {
 		}
 		rows, path = append(rows, row), path+"&collect[]="+table.Path()
 	}
-	s := startSite(t, northbound.Config{})
+	s := startSite(t, rackvane.Common{})
 	s.store.Publish(mib.Self, fixture.Snapshot(rows...))
 	check := exec.Command(promtool, "check", "metrics")
 	check.Stdin = strings.NewReader(s.expect(200, path))

@@ -5,27 +5,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/northbound/internal/netconf"
 )
 
-// NETCONFConfig holds the settings of the NETCONF server.
-type NETCONFConfig struct {
-	Listen string `mapstructure:"listen"`
-	// HostKeyFile is an SSH private key. By default one is made, and kept in the state folder.
-	HostKeyFile string `mapstructure:"host-key-file" setting:"path"`
-	// SchemaDir is a folder in or below which get-schema finds the IETF's modules.
-	SchemaDir string `mapstructure:"schema-dir" setting:"path"`
-	// IdleTimeout ends a session that neither asks nor subscribes. The default is 10m.
-	IdleTimeout time.Duration `mapstructure:"idle-timeout"`
-}
-
-func openNETCONF(cfg Config, env shared) (service, error) {
+func openNETCONF(cfg rackvane.Common, env shared) (service, error) {
 	own := cfg.NETCONF
 	if own.Listen == "" {
 		return nil, nil
@@ -55,7 +44,7 @@ func openNETCONF(cfg Config, env shared) (service, error) {
 	return server, nil
 }
 
-func netconfHostKey(cfg Config) (key ssh.Signer, err error) {
+func netconfHostKey(cfg rackvane.Common) (key ssh.Signer, err error) {
 	switch file := cfg.NETCONF.HostKeyFile; {
 	case file != "":
 		if key, err = netconfwire.ReadKey(file); err != nil {

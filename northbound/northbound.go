@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/process/auth"
@@ -20,29 +21,6 @@ import (
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 	"github.com/rackvane/rackvane/yang"
 )
-
-type (
-	// TLS names the PEM files of a process's identity, as server and as client.
-	TLS = auth.TLS
-	// A User may log in by certificate, password or SSH key.
-	User = auth.User
-)
-
-// Config holds the settings that every role has. A listener with no address is off.
-type Config struct {
-	// StateDir is the folder for what must outlive the process.
-	StateDir string `mapstructure:"state-dir" setting:"path"`
-
-	TLS     TLS           `mapstructure:"tls"`
-	Users   []User        `mapstructure:"users"`
-	GNMI    GNMIConfig    `mapstructure:"gnmi"`
-	SNMP    SNMPConfig    `mapstructure:"snmp"`
-	NETCONF NETCONFConfig `mapstructure:"netconf"`
-	HTTP    HTTPConfig    `mapstructure:"http"`
-
-	// Log defaults to slog.Default().
-	Log *slog.Logger `mapstructure:"-"`
-}
 
 // A Source is what a Server serves.
 type Source struct {
@@ -73,7 +51,7 @@ type service interface {
 }
 
 // A reloader is a service with settings of its own that can change as it runs.
-type reloader interface{ reload(Config) error }
+type reloader interface{ reload(rackvane.Common) error }
 
 // shared is what the services have in common.
 type shared struct {
@@ -87,12 +65,12 @@ type shared struct {
 type Server struct {
 	keyring  *auth.Keyring
 	services map[string]service
-	started  Config
+	started  rackvane.Common
 	log      *slog.Logger
 }
 
 // New checks the settings and binds the listeners, which Run or Close frees.
-func New(cfg Config, source Source) (*Server, error) {
+func New(cfg rackvane.Common, source Source) (*Server, error) {
 	keyring, err := auth.NewKeyring(cfg.TLS, cfg.Users)
 	if err != nil {
 		return nil, err
@@ -101,7 +79,7 @@ func New(cfg Config, source Source) (*Server, error) {
 	s := &Server{keyring: keyring, services: map[string]service{}, started: cfg, log: env.log}
 	for _, protocol := range []struct {
 		name string
-		open func(Config, shared) (service, error) // Returns nil if the protocol is off.
+		open func(rackvane.Common, shared) (service, error) // Returns nil if the protocol is off.
 	}{
 		{"gnmi", openGNMI},
 		{"snmp", openSNMP},
@@ -139,7 +117,7 @@ func (s *Server) Run(ctx context.Context) error {
 
 // Reload puts new certificates, users and targets of notifications in force. It
 // logs which other settings have changed.
-func (s *Server) Reload(cfg Config) error {
+func (s *Server) Reload(cfg rackvane.Common) error {
 	reloaded := []string{"tls", "users", "snmp.community", "snmp.users"}
 	if s.services["snmp"] != nil {
 		reloaded = append(reloaded, "snmp.notify")

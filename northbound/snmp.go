@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
@@ -22,44 +23,20 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-type (
-	// An SNMPUser is an SNMPv3 user.
-	SNMPUser = snmpwire.User
-	// An SNMPTarget is a receiver of traps or informs.
-	SNMPTarget = notify.Target
-)
-
-// SNMPConfig holds the settings of SNMP. Listen, AgentX and Notify each work
-// without the others.
-type SNMPConfig struct {
-	// Listen is the UDP address on which Community (v2c) and Users (v3) may read.
-	Listen    string     `mapstructure:"listen"`
-	Community string     `mapstructure:"community"`
-	Users     []SNMPUser `mapstructure:"users"`
-	// AgentX is the address of a master agent: tcp:HOST:PORT or a socket's path.
-	AgentX string `mapstructure:"agentx"`
-	// Notify lists where notifications go, besides to the master agent.
-	Notify []SNMPTarget `mapstructure:"notify"`
-
-	Enterprise mib.Enterprise `mapstructure:"enterprise"`
-	Contact    string         `mapstructure:"contact"`
-	Location   string         `mapstructure:"location"`
-}
-
-func (c SNMPConfig) validate() error {
+func validateSNMP(c rackvane.SNMP) error {
 	if err := snmpwire.ValidateCommunity(c.Community); err != nil {
 		return fmt.Errorf("snmp.community: %w", err)
 	}
 	for i, user := range c.Users {
-		if err := user.Validate(); err != nil {
+		if err := snmpwire.User(user).Validate(); err != nil {
 			return fmt.Errorf("snmp.users: %w", err)
 		}
-		if slices.ContainsFunc(c.Users[:i], func(u SNMPUser) bool { return u.Name == user.Name }) {
+		if slices.ContainsFunc(c.Users[:i], func(u rackvane.SNMPUser) bool { return u.Name == user.Name }) {
 			return fmt.Errorf("snmp.users: %q is listed twice; give each user its own name", user.Name)
 		}
 	}
 	for _, target := range c.Notify {
-		if err := target.Validate(); err != nil {
+		if err := notify.Validate(target); err != nil {
 			return fmt.Errorf("snmp.notify: %w", err)
 		}
 	}
@@ -72,9 +49,10 @@ func (c SNMPConfig) validate() error {
 // snmpService is the SNMP server, the subagent and the senders of notifications.
 type snmpService struct {
 	shared
-	cfg      SNMPConfig
-	engine   snmpwire.Engine
-	notifier notify.Notifier
+	cfg        rackvane.SNMP
+	enterprise mib.Enterprise
+	engine     snmpwire.Engine
+	notifier   notify.Notifier
 
 	server   *snmp.Server     // nil without Listen
 	socket   *snmpwire.Socket // likewise
@@ -82,14 +60,14 @@ type snmpService struct {
 	toMaster *notify.Queue    // likewise
 }
 
-func openSNMP(cfg Config, env shared) (service, error) {
-	if err := cfg.SNMP.validate(); err != nil {
+func openSNMP(cfg rackvane.Common, env shared) (service, error) {
+	if err := validateSNMP(cfg.SNMP); err != nil {
 		return nil, err
 	}
 	if cfg.SNMP.Listen == "" && cfg.SNMP.AgentX == "" && len(cfg.SNMP.Notify) == 0 {
 		return nil, nil
 	}
-	s := &snmpService{shared: env, cfg: cfg.SNMP}
+	s := &snmpService{shared: env, cfg: cfg.SNMP, enterprise: cmp.Or(mib.Enterprise(cfg.SNMP.Enterprise), mib.DefaultEnterprise)}
 	if s.cfg.AgentX != "" {
 		master, err := agentx.ParseAddress(s.cfg.AgentX)
 		if err != nil {
@@ -103,7 +81,7 @@ func openSNMP(cfg Config, env shared) (service, error) {
 	return s, nil
 }
 
-func (s *snmpService) start(cfg Config) (err error) {
+func (s *snmpService) start(cfg rackvane.Common) (err error) {
 	// Binding comes first, so that a second copy started by mistake does not
 	// count a boot of the engine that is running.
 	if s.cfg.Listen != "" {
@@ -115,13 +93,12 @@ func (s *snmpService) start(cfg Config) (err error) {
 	if cfg.StateDir != "" {
 		stored = filepath.Join(cfg.StateDir, "snmp-engine.json")
 	}
-	enterprise := cmp.Or(s.cfg.Enterprise, mib.DefaultEnterprise)
-	if s.engine, err = snmpwire.StartEngine(stored, uint32(enterprise)); err != nil {
+	if s.engine, err = snmpwire.StartEngine(stored, uint32(s.enterprise)); err != nil {
 		return err
 	}
-	s.notifier = notify.Notifier{Store: s.Store, Enterprise: s.cfg.Enterprise, Engine: s.engine, Log: s.log}
+	s.notifier = notify.Notifier{Store: s.Store, Enterprise: s.enterprise, Engine: s.engine, Log: s.log}
 	if s.master != nil {
-		s.toMaster = notify.NewQueue(s.Store, s.cfg.Enterprise, s.log.With("to", s.master.String()))
+		s.toMaster = notify.NewQueue(s.Store, s.enterprise, s.log.With("to", s.master.String()))
 	}
 	if s.socket != nil {
 		s.server = snmp.NewServer(s.engine, s.Store, slices.Concat(s.ownObjects(), s.hostObjects()), s.log)
@@ -133,7 +110,7 @@ func (s *snmpService) isAgent() bool { return s.Role == "agent" }
 
 // ownObjects are served on our port and through a master.
 func (s *snmpService) ownObjects() []objects.Object {
-	all := objects.Model(s.cfg.Enterprise)
+	all := objects.Model(s.enterprise)
 	if s.isAgent() {
 		all = append(all, stdmib.LLDP(cmp.Or(s.TLV, compute.DefaultTLV), s.engine.Started)...)
 	}
@@ -144,7 +121,7 @@ func (s *snmpService) ownObjects() []objects.Object {
 func (s *snmpService) hostObjects() []objects.Object {
 	all := stdmib.System{
 		Role: s.Role, Name: s.Name, Contact: s.cfg.Contact, Location: s.cfg.Location,
-		ID: s.cfg.Enterprise.Root(), Uptime: s.engine.Uptime,
+		ID: s.enterprise.Root(), Uptime: s.engine.Uptime,
 	}.Objects()
 	if s.isAgent() {
 		all = append(all, stdmib.Interfaces(s.Interfaces, s.log)...)
@@ -161,7 +138,7 @@ func (s *snmpService) subtrees() []snmpwire.OID {
 		if module.Root == "" || agentsOnly && !s.isAgent() || neverAgents && s.isAgent() {
 			continue
 		}
-		subtrees = append(subtrees, append(s.cfg.Enterprise.Root(), module.Arc))
+		subtrees = append(subtrees, append(s.enterprise.Root(), module.Arc))
 	}
 	if s.isAgent() {
 		subtrees = append(subtrees, stdmib.LLDPRoot)
@@ -169,8 +146,8 @@ func (s *snmpService) subtrees() []snmpwire.OID {
 	return subtrees
 }
 
-func (s *snmpService) reload(cfg Config) error {
-	if err := cfg.SNMP.validate(); err != nil {
+func (s *snmpService) reload(cfg rackvane.Common) error {
+	if err := validateSNMP(cfg.SNMP); err != nil {
 		return err
 	}
 	if s.notifier.SetTargets(cfg.SNMP.Notify); s.server == nil {
@@ -190,7 +167,7 @@ func (s *snmpService) Run(ctx context.Context) error {
 	if s.master != nil {
 		tree := objects.NewTree(s.ownObjects())
 		subagent := &agentx.Subagent{
-			Master: *s.master, ID: s.cfg.Enterprise.Root(), Subtrees: s.subtrees(), Next: s.toMaster.Next, Log: s.log,
+			Master: *s.master, ID: s.enterprise.Root(), Subtrees: s.subtrees(), Next: s.toMaster.Next, Log: s.log,
 			View: func() objects.View { return objects.View{Tree: tree, Snapshot: s.Store.Snapshot(mib.Self)} },
 		}
 		group.Go(func() error { return subagent.Run(ctx) })

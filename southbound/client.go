@@ -3,6 +3,7 @@ package southbound
 import (
 	"context"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
 )
@@ -13,7 +14,7 @@ type Client struct {
 }
 
 // NewClient checks the settings for a target.
-func NewClient(cfg Config, target Target) (*Client, error) {
+func NewClient(cfg Config, target rackvane.Target) (*Client, error) {
 	target, err := resolve(target)
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func (c *Client) Fetch(ctx context.Context, query Query) (*mib.Snapshot, error) 
 // Follow calls publish with a complete snapshot at first and after each change,
 // until ctx ends or contact is lost, and returns why.
 func (c *Client) Follow(ctx context.Context, query Query, publish func(*mib.Snapshot)) error {
-	return c.session.Follow(ctx, query, func(snapshot *mib.Snapshot) {
+	return c.session.Follow(ctx, session.Query(query), func(snapshot *mib.Snapshot) {
 		if snapshot == nil {
 			snapshot = new(mib.Snapshot)
 		}

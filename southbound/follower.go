@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
@@ -21,7 +22,7 @@ const (
 
 // A follower is the one writer of a target's snapshot.
 type follower struct {
-	target  Target
+	target  rackvane.Target
 	session session.Session
 	query   Query
 	store   *mib.Store
@@ -52,7 +53,7 @@ func (f *follower) stop() {
 func (f *follower) run(ctx context.Context) {
 	for backOff := minBackOff; ; backOff = min(2*backOff, maxBackOff) {
 		var contact mib.Contact
-		err := f.session.Follow(ctx, f.query, func(snapshot *mib.Snapshot) {
+		err := f.session.Follow(ctx, session.Query(f.query), func(snapshot *mib.Snapshot) {
 			if !contact.Fresh {
 				contact = mib.Contact{Fresh: true, Since: time.Now()}
 				f.log.Info("target is fresh", "target", f.target.Address)

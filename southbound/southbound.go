@@ -13,10 +13,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
+	"github.com/rackvane/rackvane/yang"
 )
 
 const (
@@ -24,28 +26,27 @@ const (
 	maxAddressLength    = 96 // The model's limit.
 )
 
-type (
-	// TLS names the PEM files of the client's identity.
-	TLS = auth.TLS
-	// A Target is a device, or a domain's collector, and the way to log in to it.
-	Target = session.Target
-	// A Query selects what to read. The zero value is all of a target's own tree.
-	Query = session.Query
-)
+// A Query selects what to read. The zero value is all of a target's own tree.
+type Query struct {
+	// Node selects, on a collector and over gNMI, the tree of the node of that name.
+	Node string
+	// Tables narrows the query to these, where the protocol can.
+	Tables []*yang.Table
+}
 
 // Config holds what the sessions with all targets have in common.
 type Config struct {
-	TLS TLS
+	TLS rackvane.TLS
 	// StateDir keeps accepted host keys. Without it, none is accepted.
 	StateDir string
 	// PollInterval is for SNMP, NETCONF and sampled gNMI. The default is 30s.
 	PollInterval time.Duration
 	// SNMP holds the settings of polls and of the trap receiver.
-	SNMP SNMPConfig
+	SNMP rackvane.Poller
 	// Enterprise is the number under which targets serve our MIB.
 	Enterprise mib.Enterprise
 	// TLV is the OUI and subtype that carry the compute field.
-	TLV compute.TLVConfig
+	TLV rackvane.TLV
 	// Log defaults to slog.Default().
 	Log *slog.Logger
 }
@@ -78,7 +79,7 @@ func newDrivers(cfg Config) (d *drivers, err error) {
 	if d.keyring, err = auth.NewKeyring(cfg.TLS, nil); err != nil {
 		return nil, err
 	}
-	if d.tlv, err = cfg.TLV.TLV(); err != nil {
+	if d.tlv, err = compute.ParseTLV(cfg.TLV); err != nil {
 		return nil, err
 	}
 	if d.byProtocol["gnmi"], err = newGNMIDriver(d.shared); err != nil {
@@ -95,20 +96,20 @@ func newDrivers(cfg Config) (d *drivers, err error) {
 }
 
 // resolve checks what all protocols ask of a target, and reads its password.
-func resolve(target Target) (_ Target, err error) {
+func resolve(target rackvane.Target) (_ rackvane.Target, err error) {
 	host, port, _ := net.SplitHostPort(target.Address)
 	if number, _ := strconv.ParseUint(port, 10, 32); host == "" || number == 0 || number > 65535 || len(target.Address) > maxAddressLength {
-		return Target{}, fmt.Errorf("target %q: give the address as HOST:PORT, in at most %d bytes", target.Address, maxAddressLength)
+		return rackvane.Target{}, fmt.Errorf("target %q: give the address as HOST:PORT, in at most %d bytes", target.Address, maxAddressLength)
 	}
 	target.Protocol = cmp.Or(strings.ToLower(target.Protocol), "gnmi")
 	if target.Password, err = auth.Password(target.Password, target.PasswordFile); err != nil {
-		return Target{}, fmt.Errorf("target %s: %w", target.Address, err)
+		return rackvane.Target{}, fmt.Errorf("target %s: %w", target.Address, err)
 	}
 	target.PasswordFile = ""
 	return target, nil
 }
 
-func (d *drivers) open(resolved Target) (session.Session, error) {
+func (d *drivers) open(resolved rackvane.Target) (session.Session, error) {
 	driver := d.byProtocol[resolved.Protocol]
 	if driver == nil {
 		return nil, fmt.Errorf("target %s: unknown protocol %q; use gnmi, snmp or netconf", resolved.Address, resolved.Protocol)

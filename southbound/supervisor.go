@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/mib"
 )
 
@@ -37,7 +38,7 @@ func NewSupervisor(cfg Config, store *mib.Store, query Query) (*Supervisor, erro
 }
 
 // Check reports whether SetTargets would take a target.
-func (s *Supervisor) Check(target Target) error {
+func (s *Supervisor) Check(target rackvane.Target) error {
 	target, err := resolve(target)
 	if err != nil {
 		return err
@@ -51,7 +52,7 @@ func (s *Supervisor) Check(target Target) error {
 
 // SetTargets makes these the targets, or on an error changes nothing. One that
 // stays as it was is not disturbed; one that goes leaves nothing in the store.
-func (s *Supervisor) SetTargets(targets []Target) error {
+func (s *Supervisor) SetTargets(targets []rackvane.Target) error {
 	s.setting.Lock()
 	defer s.setting.Unlock()
 	old := s.followers
@@ -87,7 +88,7 @@ func (s *Supervisor) SetTargets(targets []Target) error {
 }
 
 // plan returns a follower for each target: the present one, or one not started.
-func (s *Supervisor) plan(targets []Target) (map[string]*follower, error) {
+func (s *Supervisor) plan(targets []rackvane.Target) (map[string]*follower, error) {
 	wanted := make(map[string]*follower, len(targets))
 	for _, target := range targets {
 		var f *follower
@@ -109,7 +110,7 @@ func (s *Supervisor) plan(targets []Target) (map[string]*follower, error) {
 	return wanted, nil
 }
 
-func (s *Supervisor) follower(target Target) (*follower, error) {
+func (s *Supervisor) follower(target rackvane.Target) (*follower, error) {
 	target, err := resolve(target)
 	if err != nil {
 		return nil, err
@@ -138,7 +139,7 @@ func (s *Supervisor) Edit(ctx context.Context, address string, edit mib.Edit) er
 
 // Reload puts new certificates in force. It ends the gNMI connections to targets
 // whose authority has been removed.
-func (s *Supervisor) Reload(files TLS) error { return s.drivers.keyring.Reload(files, nil) }
+func (s *Supervisor) Reload(files rackvane.TLS) error { return s.drivers.keyring.Reload(files, nil) }
 
 // Run follows the targets until ctx ends, and then closes the supervisor.
 func (s *Supervisor) Run(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
@@ -26,7 +27,7 @@ type script struct {
 	open  int
 }
 
-func (s *script) Open(Target) (session.Session, error) {
+func (s *script) Open(rackvane.Target) (session.Session, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open++
@@ -42,7 +43,7 @@ func (s *script) Close() error {
 
 func (s *script) Edit(context.Context, mib.Edit) error { return nil }
 
-func (s *script) Follow(ctx context.Context, _ Query, publish func(*mib.Snapshot)) error {
+func (s *script) Follow(ctx context.Context, _ session.Query, publish func(*mib.Snapshot)) error {
 	s.mu.Lock()
 	s.tries = append(s.tries, time.Now())
 	s.mu.Unlock()
@@ -56,7 +57,7 @@ func (s *script) seen() (tries []time.Time, open int) {
 	return slices.Clone(s.tries), s.open
 }
 
-func (s *script) supervise(t *testing.T, targets ...Target) (*Supervisor, *mib.Store) {
+func (s *script) supervise(t *testing.T, targets ...rackvane.Target) (*Supervisor, *mib.Store) {
 	protocols := &drivers{shared{Config: Config{Log: slog.New(slog.DiscardHandler)}}, map[string]session.Driver{"gnmi": s}}
 	supervisor := &Supervisor{drivers: protocols, store: new(mib.Store)}
 	if err := supervisor.SetTargets(targets); err != nil {
@@ -88,7 +89,7 @@ func TestBackOff(t *testing.T) {
 					}
 					return errors.New("gone")
 				}}
-				s.supervise(t, Target{Address: "a:1"})
+				s.supervise(t, rackvane.Target{Address: "a:1"})
 				time.Sleep(10 * time.Minute)
 				tries, _ := s.seen()
 				if len(tries) < 9 {
@@ -115,7 +116,7 @@ func TestASilentTargetKeepsItsRowsAndTheTimeItFellSilent(t *testing.T) {
 			return errors.New("\x1b" + strings.Repeat("x", 999))
 		}}
 		fell := time.Now().Add(time.Second)
-		_, store := s.supervise(t, Target{Address: "a:1"})
+		_, store := s.supervise(t, rackvane.Target{Address: "a:1"})
 		time.Sleep(time.Hour)
 		snapshot := store.Snapshot("a:1")
 		want := mib.Contact{Since: fell, Reason: "\ufffd" + strings.Repeat("x", maxReasonBytes-3)}
@@ -132,20 +133,20 @@ func TestSetTargets(t *testing.T) {
 			<-ctx.Done()
 			return ctx.Err()
 		}}
-		a, b, c := Target{Address: "a:1"}, Target{Address: "b:1"}, Target{Address: "c:1"}
+		a, b, c := rackvane.Target{Address: "a:1"}, rackvane.Target{Address: "b:1"}, rackvane.Target{Address: "c:1"}
 		supervisor, store := s.supervise(t, a, b)
 		for _, step := range []struct {
-			targets []Target
+			targets []rackvane.Target
 			refusal string
 			tries   int
 			want    []string
 		}{
-			{[]Target{b, {Address: "a:1", Protocol: "GNMI"}}, "", 2, []string{"a:1", "b:1"}},
-			{[]Target{a, c}, "", 3, []string{"a:1", "c:1"}},
-			{[]Target{a, {Address: "c:1", Username: "other"}}, "", 4, []string{"a:1", "c:1"}},
-			{[]Target{a, b, b}, "listed twice", 4, []string{"a:1", "c:1"}},
-			{[]Target{b, {Address: "d"}}, "HOST:PORT", 4, []string{"a:1", "c:1"}},
-			{[]Target{b, {Address: "d:1", Protocol: "telnet"}}, "unknown protocol", 4, []string{"a:1", "c:1"}},
+			{[]rackvane.Target{b, {Address: "a:1", Protocol: "GNMI"}}, "", 2, []string{"a:1", "b:1"}},
+			{[]rackvane.Target{a, c}, "", 3, []string{"a:1", "c:1"}},
+			{[]rackvane.Target{a, {Address: "c:1", Username: "other"}}, "", 4, []string{"a:1", "c:1"}},
+			{[]rackvane.Target{a, b, b}, "listed twice", 4, []string{"a:1", "c:1"}},
+			{[]rackvane.Target{b, {Address: "d"}}, "HOST:PORT", 4, []string{"a:1", "c:1"}},
+			{[]rackvane.Target{b, {Address: "d:1", Protocol: "telnet"}}, "unknown protocol", 4, []string{"a:1", "c:1"}},
 			{nil, "", 4, nil},
 		} {
 			synctest.Wait()

@@ -14,11 +14,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/testbed/internal/load"
 	"github.com/rackvane/rackvane/testbed/internal/wires"
@@ -44,7 +45,7 @@ type Config struct {
 // Access is the way in to a running demo.
 type Access struct {
 	// TLS is the identity of an admin of every role.
-	TLS southbound.TLS
+	TLS rackvane.TLS
 	// Community is for SNMPv2c.
 	Community  string
 	Controller Server
@@ -64,7 +65,7 @@ type role interface {
 type demo struct {
 	Config
 	fabric          wires.Fabric
-	identity, admin southbound.TLS
+	identity, admin rackvane.TLS
 	tasks           *errgroup.Group
 }
 
@@ -100,7 +101,7 @@ func (d *demo) start(ctx context.Context) (access Access, err error) {
 	}
 	access = Access{TLS: d.admin, Community: community}
 
-	targets := map[string][]southbound.Target{}
+	targets := map[string][]rackvane.Target{}
 	for i, n := range nodes {
 		running, err := agent.New(d.agentConfig(i, n))
 		if err != nil {
@@ -108,16 +109,16 @@ func (d *demo) start(ctx context.Context) (access Access, err error) {
 		}
 		server := d.run(ctx, n.name, running)
 		if !n.unlisted {
-			targets[n.domain] = append(targets[n.domain], southbound.Target{Address: server.GNMI})
+			targets[n.domain] = append(targets[n.domain], rackvane.Target{Address: server.GNMI})
 		}
 		if n.name == thisMachine {
 			access.Agent = server
 		}
 	}
 
-	top := collector.Config{Config: d.serving("controller"), CrossLinks: []collector.Link{listedLink}}
+	top := collector.Config{Common: d.serving("controller"), CrossLinks: []rackvane.Link{listedLink}}
 	for _, name := range domains {
-		cfg := collector.Config{Config: d.serving(name), Domain: name, Targets: targets[name]}
+		cfg := collector.Config{Common: d.serving(name), Domain: name, Targets: targets[name]}
 		cfg.HTTP.Listen = anyLoopbackPort
 		running, err := collector.New(cfg)
 		if err != nil {
@@ -125,7 +126,7 @@ func (d *demo) start(ctx context.Context) (access Access, err error) {
 		}
 		server := d.run(ctx, name, running)
 		access.Collectors = append(access.Collectors, server)
-		top.Domains = append(top.Domains, collector.Domain{Name: name, Target: southbound.Target{Address: server.GNMI}})
+		top.Domains = append(top.Domains, rackvane.Domain{Name: name, Target: rackvane.Target{Address: server.GNMI}})
 	}
 	top.HTTP.Listen = anyLoopbackPort
 	running, err := collector.NewController(top)
@@ -154,38 +155,38 @@ func (d *demo) run(ctx context.Context, name string, r role) Server {
 }
 
 // serving returns the settings that all of the demo's roles share.
-func (d *demo) serving(name string) northbound.Config {
-	return northbound.Config{
+func (d *demo) serving(name string) rackvane.Common {
+	return rackvane.Common{
 		StateDir: filepath.Join(d.StateDir, "roles", name),
 		TLS:      d.identity,
-		Users:    []northbound.User{{Name: "rackvane", Role: "admin"}, {Name: "admin", Role: "admin"}},
-		GNMI:     northbound.GNMIConfig{Listen: anyLoopbackPort},
-		SNMP:     northbound.SNMPConfig{Listen: anyLoopbackPort, Community: community},
+		Users:    []rackvane.User{{Name: "rackvane", Role: "admin"}, {Name: "admin", Role: "admin"}},
+		GNMI:     rackvane.GNMI{Listen: anyLoopbackPort},
+		SNMP:     rackvane.SNMP{Listen: anyLoopbackPort, Community: community},
 		Log:      d.Log.With("role", name),
 	}
 }
 
 func (d *demo) agentConfig(index int, n node) agent.Config {
 	cfg := agent.Config{
-		Config:    d.serving(n.name),
-		Name:      n.name,
-		ChassisID: fmt.Sprintf("02:00:00:00:00:%02x", index+1),
-		LLDP:      agent.LLDPConfig{Network: d.fabric.Machine(n.name)},
-		Compute:   agent.ComputeConfig{Offer: new(!n.reserved), Interval: 2 * time.Second},
-		Pool:      n.pool,
+		Common:     d.serving(n.name),
+		Name:       n.name,
+		ChassisID:  fmt.Sprintf("02:00:00:00:00:%02x", index+1),
+		Simulation: hardware.Simulation{Network: d.fabric.Machine(n.name)},
+		Compute:    rackvane.Compute{Offer: new(!n.reserved), Interval: 2 * time.Second},
+		Pool:       n.pool,
 	}
 	if n.name != thisMachine {
-		cfg.Compute.Probe = load.New(n.shape, uint64(index))
+		cfg.Simulation.Probe = load.New(n.shape, uint64(index))
 		cfg.QPCache.Kernel = new(false)
 	}
 	if n.busyNIC {
-		cfg.QPCache.NICs = []agent.NICConfig{{Name: "sim0", Driver: "simulated"}}
+		cfg.QPCache.NICs = []rackvane.NIC{{Name: "sim0", Driver: "simulated"}}
 	}
 	return cfg
 }
 
 func (d *demo) awaitTopology(ctx context.Context, controller Server) error {
-	client, err := southbound.NewClient(southbound.Config{TLS: d.admin, Log: d.Log}, southbound.Target{Address: controller.GNMI})
+	client, err := southbound.NewClient(southbound.Config{TLS: d.admin, Log: d.Log}, rackvane.Target{Address: controller.GNMI})
 	if err != nil {
 		return err
 	}

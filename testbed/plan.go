@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rackvane/rackvane/agent"
-	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/testbed/internal/load"
 	"github.com/rackvane/rackvane/testbed/internal/wires"
 )
@@ -25,15 +24,15 @@ type node struct {
 	reserved, unlisted bool
 	// busyNIC gives the node an RDMA NIC whose cache comes under pressure and recovers.
 	busyNIC bool
-	pool    agent.PoolConfig
+	pool    rackvane.AgentPool
 }
 
 var (
 	gpuHost = load.Shape{CPUs: 64, GPUs: 8}
 
-	poolHost  = agent.PoolConfig{Host: true}
-	poolUser  = agent.PoolConfig{Host: true, Demands: []agent.PoolDemand{{ID: "boot", Kind: "ai", Count: 2}}}
-	poolShelf = agent.PoolConfig{Host: true, Devices: []agent.PoolDevice{
+	poolHost  = rackvane.AgentPool{Host: true}
+	poolUser  = rackvane.AgentPool{Host: true, Demands: []rackvane.PoolDemand{{ID: "boot", Kind: "ai", Count: 2}}}
+	poolShelf = rackvane.AgentPool{Host: true, Devices: []rackvane.PoolDevice{
 		{Name: "acc0", Backend: "simulated", Kind: "ai", Entities: 8},
 		{Name: "mem0", Backend: "simulated", Kind: "memory", Entities: 4, Size: "16GiB"},
 	}}
@@ -60,9 +59,9 @@ var (
 	}
 
 	// listedLink joins the domains where LLDP cannot see, as over a leased line.
-	listedLink = collector.Link{
-		A: collector.Endpoint{Node: "east-spine2", Port: "wan1"},
-		B: collector.Endpoint{Node: "west-spine2", Port: "wan1"},
+	listedLink = rackvane.Link{
+		A: rackvane.Endpoint{Node: "east-spine2", Port: "wan1"},
+		B: rackvane.Endpoint{Node: "west-spine2", Port: "wan1"},
 	}
 )
 

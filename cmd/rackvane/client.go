@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
@@ -20,12 +21,12 @@ import (
 const watchPause = 250 * time.Millisecond
 
 type clientSettings struct {
-	Server       string         `mapstructure:"server"`
-	ServerName   string         `mapstructure:"server-name"`
-	TLS          southbound.TLS `mapstructure:"tls"`
-	Username     string         `mapstructure:"username"`
-	Password     string         `mapstructure:"password"`
-	PasswordFile string         `mapstructure:"password-file" setting:"path"`
+	Server       string       `mapstructure:"server"`
+	ServerName   string       `mapstructure:"server-name"`
+	TLS          rackvane.TLS `mapstructure:"tls"`
+	Username     string       `mapstructure:"username"`
+	Password     string       `mapstructure:"password"`
+	PasswordFile string       `mapstructure:"password-file" setting:"path"`
 
 	// With a role's own file and no server, the server is that role.
 	GNMI struct {
@@ -66,7 +67,7 @@ func (c *client) dial() (*southbound.Client, error) {
 		}
 		c.address = net.JoinHostPort(host, port)
 	}
-	return southbound.NewClient(southbound.Config{TLS: given.TLS, Log: slog.New(slog.DiscardHandler)}, southbound.Target{
+	return southbound.NewClient(southbound.Config{TLS: given.TLS, Log: slog.New(slog.DiscardHandler)}, rackvane.Target{
 		Address: c.address, ServerName: given.ServerName,
 		Username: given.Username, Password: given.Password, PasswordFile: given.PasswordFile,
 	})

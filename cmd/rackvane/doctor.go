@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/cmd/internal/doctor"
 	"github.com/rackvane/rackvane/collector"
-	"github.com/rackvane/rackvane/southbound"
 )
 
 func init() { register("", doctorCommand) }
@@ -80,7 +80,7 @@ func diagnose(ctx context.Context, s *settings, role string, options doctor.Opti
 	case "controller":
 		d.Findings, err = doctor.Controller(ctx, domain, options)
 	default:
-		d.Findings, err = doctor.Client(ctx, client.TLS, southbound.Target{
+		d.Findings, err = doctor.Client(ctx, client.TLS, rackvane.Target{
 			Address: client.Server, ServerName: client.ServerName,
 			Username: client.Username, Password: client.Password, PasswordFile: client.PasswordFile,
 		}, options)

@@ -24,7 +24,7 @@ func TestDoctorTellsTheRole(t *testing.T) {
 		{"node.yaml", "lldb: {}", "", "", 1},
 	} {
 		args := append([]string{"doctor", "-o", "json", "--config", tempFile(t, c.file, c.content)}, strings.Fields(c.argument)...)
-		stdout, stderr, status := rackvane(t, args...)
+		stdout, stderr, status := execute(t, args...)
 		var got diagnosis
 		if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Role != c.role || got.count(doctor.Broken) != c.broken || status != min(c.broken, 1) {
 			t.Errorf("%s with %q: status %d, %v\n%s%s", c.file, c.content, status, err, stdout, stderr)
@@ -34,7 +34,7 @@ func TestDoctorTellsTheRole(t *testing.T) {
 }
 
 func TestDoctorSaysHowToMend(t *testing.T) {
-	stdout, _, _ := rackvane(t, "doctor", "--config", tempFile(t, "collector.yaml", "forget-after: -1s"))
+	stdout, _, _ := execute(t, "doctor", "--config", tempFile(t, "collector.yaml", "forget-after: -1s"))
 	if !strings.Contains(stdout, "to mend: give a duration such as 1h") || !strings.HasSuffix(stdout, "collector: 1 broken, 1 warning\n") {
 		t.Errorf("got\n%s", stdout)
 	}

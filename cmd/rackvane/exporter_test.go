@@ -9,12 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -22,14 +22,14 @@ import (
 // which does not yet.
 type startingSite struct {
 	*cabledSite
-	serving northbound.Config
+	serving rackvane.Common
 	west    string
 }
 
 func newStartingSite(t *testing.T, forgetAfter time.Duration) *startingSite {
 	identity := fixture.Certificates(t)("all")
-	s := &startingSite{cabledSite: &cabledSite{T: t}, serving: northbound.Config{
-		TLS: identity, Users: []northbound.User{{Name: "all"}}, Log: slog.New(slog.DiscardHandler),
+	s := &startingSite{cabledSite: &cabledSite{T: t}, serving: rackvane.Common{
+		TLS: identity, Users: []rackvane.User{{Name: "all"}}, Log: slog.New(slog.DiscardHandler),
 	}}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -40,10 +40,10 @@ func newStartingSite(t *testing.T, forgetAfter time.Duration) *startingSite {
 
 	s.lay("gpu1:eth0 leaf1:1", "leaf1:9 spine:1")
 	controller, err := collector.NewController(collector.Config{
-		Config: s.listening("127.0.0.1:0"), ForgetAfter: forgetAfter,
-		Domains: []collector.Domain{
-			{Name: "east", Target: southbound.Target{Address: s.serve("127.0.0.1:0", &s.domain)}},
-			{Name: "west", Target: southbound.Target{Address: s.west}},
+		Common: s.listening("127.0.0.1:0"), ForgetAfter: forgetAfter,
+		Domains: []rackvane.Domain{
+			{Name: "east", Target: rackvane.Target{Address: s.serve("127.0.0.1:0", &s.domain)}},
+			{Name: "west", Target: rackvane.Target{Address: s.west}},
 		},
 	})
 	if err != nil {
@@ -54,7 +54,7 @@ func newStartingSite(t *testing.T, forgetAfter time.Duration) *startingSite {
 	return s
 }
 
-func (s *startingSite) listening(address string) northbound.Config {
+func (s *startingSite) listening(address string) rackvane.Common {
 	cfg := s.serving
 	cfg.StateDir, cfg.GNMI.Listen = s.TempDir(), address
 	return cfg

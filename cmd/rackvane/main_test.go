@@ -13,7 +13,7 @@ import (
 )
 
 // rackvane runs a command line in this process.
-func rackvane(t testing.TB, args ...string) (stdout, stderr string, status int) {
+func execute(t testing.TB, args ...string) (stdout, stderr string, status int) {
 	t.Helper()
 	var out, errs bytes.Buffer
 	status = run(t.Context(), args, &out, &errs)
@@ -23,7 +23,7 @@ func rackvane(t testing.TB, args ...string) (stdout, stderr string, status int) 
 // succeed returns what a command line prints, and fails the test if it fails.
 func succeed(t testing.TB, args ...string) string {
 	t.Helper()
-	stdout, stderr, status := rackvane(t, args...)
+	stdout, stderr, status := execute(t, args...)
 	if status != 0 {
 		t.Fatalf("rackvane %s: status %d: %s", strings.Join(args, " "), status, stderr)
 	}
@@ -42,7 +42,7 @@ func answer[T any](t testing.TB, args ...string) (decoded T) {
 // refuse requires that a command line fails with one line that has each of the words.
 func refuse(t testing.TB, args []string, words ...string) string {
 	t.Helper()
-	stdout, stderr, status := rackvane(t, args...)
+	stdout, stderr, status := execute(t, args...)
 	if status == 0 || stdout != "" || strings.Count(stderr, "\n") != 1 {
 		t.Errorf("rackvane %s: status %d, output %q, errors %q", strings.Join(args, " "), status, stdout, stderr)
 	}

@@ -10,9 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackvane/rackvane/agent/offline"
+
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
@@ -34,7 +36,7 @@ func neighborsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	node := flags.String("node", "", "on a collector, the `name` of the node whose neighbours to show")
 	capture := flags.String("pcap", "", "read a pcap or pcapng `file`, with no server")
-	device := southbound.Target{Protocol: "snmp"}
+	device := rackvane.Target{Protocol: "snmp"}
 	flags.StringVar(&device.Address, "snmp", "", "poll the device at `HOST:PORT` (port 161 unless given) once, with no server")
 	flags.StringVar(&device.Community, "community", "", "the SNMPv2c `community`; without it, the device's entry under targets in the settings applies")
 	cmd.MarkFlagsMutuallyExclusive("pcap", "snmp", "server")
@@ -74,7 +76,7 @@ func showCapture(v *viewer, path string) error {
 		return err
 	}
 	defer file.Close()
-	capture, err := agent.ReadCapture(file, cfg.Compute.TLV)
+	capture, err := offline.ReadCapture(file, cfg.Compute.TLV)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -87,7 +89,7 @@ func showCapture(v *viewer, path string) error {
 	return v.print(viewNeighbors(capture.Neighbors))
 }
 
-func showPolled(ctx context.Context, v *viewer, device southbound.Target) error {
+func showPolled(ctx context.Context, v *viewer, device rackvane.Target) error {
 	var cfg collector.Config
 	if err := v.load(&cfg); err != nil {
 		return err
@@ -96,7 +98,7 @@ func showPolled(ctx context.Context, v *viewer, device southbound.Target) error 
 		device.Address = net.JoinHostPort(strings.Trim(device.Address, "[]"), "161")
 	}
 	if device.Community == "" {
-		i := slices.IndexFunc(cfg.Targets, func(t southbound.Target) bool { return t.Address == device.Address })
+		i := slices.IndexFunc(cfg.Targets, func(t rackvane.Target) bool { return t.Address == device.Address })
 		if i < 0 {
 			return fmt.Errorf("no credentials for %s; give --community, or for SNMPv3 a settings file that lists it under targets", device.Address)
 		}
@@ -104,7 +106,7 @@ func showPolled(ctx context.Context, v *viewer, device southbound.Target) error 
 		device.Protocol = "snmp"
 	}
 	poller, err := southbound.NewClient(southbound.Config{
-		Enterprise: cfg.SNMP.Enterprise, TLV: cfg.Compute.TLV, Log: slog.New(slog.DiscardHandler),
+		Enterprise: mib.Enterprise(cfg.SNMP.Enterprise), TLV: cfg.Compute.TLV, Log: slog.New(slog.DiscardHandler),
 	}, device)
 	if err != nil {
 		return err

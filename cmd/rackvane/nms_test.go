@@ -27,7 +27,7 @@ func TestNMSRefusesBadFlags(t *testing.T) {
 		"nms prometheus --url https://a/b":   "no path",
 		"nms prometheus --url https://u:p@a": "no user",
 	} {
-		if stdout, stderr, status := rackvane(t, strings.Fields(line)...); status == 0 || stdout != "" || !strings.Contains(stderr, want) {
+		if stdout, stderr, status := execute(t, strings.Fields(line)...); status == 0 || stdout != "" || !strings.Contains(stderr, want) {
 			t.Errorf("%s: status %d, printed %q and %q; want a failure that says %q", line, status, stdout, stderr, want)
 		}
 	}

@@ -15,12 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -34,9 +34,9 @@ type cabledSite struct {
 func newCabledSite(t *testing.T, cables ...string) *cabledSite {
 	s := &cabledSite{T: t}
 	identity := fixture.Certificates(t)("all")
-	serving := northbound.Config{
-		StateDir: t.TempDir(), TLS: identity, Users: []northbound.User{{Name: "all"}},
-		GNMI: northbound.GNMIConfig{Listen: "127.0.0.1:0"}, Log: slog.New(slog.DiscardHandler),
+	serving := rackvane.Common{
+		StateDir: t.TempDir(), TLS: identity, Users: []rackvane.User{{Name: "all"}},
+		GNMI: rackvane.GNMI{Listen: "127.0.0.1:0"}, Log: slog.New(slog.DiscardHandler),
 	}
 	domain, err := northbound.New(serving, northbound.Source{Role: "collector", Store: &s.domain})
 	if err != nil {
@@ -44,7 +44,7 @@ func newCabledSite(t *testing.T, cables ...string) *cabledSite {
 	}
 	fixture.Run(t, domain.Run)
 	controller, err := collector.NewController(collector.Config{
-		Config: serving, Domains: []collector.Domain{{Name: "east", Target: southbound.Target{Address: domain.Addr("gnmi")}}},
+		Common: serving, Domains: []rackvane.Domain{{Name: "east", Target: rackvane.Target{Address: domain.Addr("gnmi")}}},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -65,7 +65,7 @@ func (s *cabledSite) lay(cables ...string) {
 func (s *cabledSite) await(status int, want string, words ...string) (printed string) {
 	s.Helper()
 	testenv.Eventually(s, func() error {
-		stdout, stderr, got := rackvane(s, s.command(words...)...)
+		stdout, stderr, got := execute(s, s.command(words...)...)
 		if printed = stdout; got != status || !strings.Contains(stdout+stderr, want) {
 			return fmt.Errorf("%v: status %d:\n%s%s", words, got, stdout, stderr)
 		}

@@ -6,9 +6,10 @@ import (
 	"io"
 	"os"
 
+	"github.com/rackvane/rackvane/agent/offline"
+
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -32,7 +33,7 @@ func qpReplayCommand() *cobra.Command {
 			defer file.Close()
 			name, trace = args[0], file
 		}
-		replay, err := agent.ReplayQPTrace(interruptibleReader{cmd.Context(), trace}, *capacity)
+		replay, err := offline.ReplayQPTrace(interruptibleReader{cmd.Context(), trace}, *capacity)
 		if err != nil {
 			return fmt.Errorf("replay %s: %w", name, err)
 		}
@@ -57,7 +58,7 @@ func (r interruptibleReader) Read(b []byte) (int, error) {
 	return r.in.Read(b)
 }
 
-type replayResult struct{ agent.QPReplay }
+type replayResult struct{ offline.QPReplay }
 
 func (r replayResult) tabulate(p *page) {
 	p.row("CACHE", "EXCHANGES", "CONTEXTS MOVED")

@@ -12,12 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane/agent/offline"
+
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
-	"github.com/rackvane/rackvane/northbound"
-	"github.com/rackvane/rackvane/southbound"
 )
 
 func runQP(ctx context.Context, args ...string) (stdout, stderr string, status int) {
@@ -52,24 +53,24 @@ func TestQPReplay(t *testing.T) {
 	}
 }
 
-func qpServers(t *testing.T) northbound.Config {
-	return northbound.Config{
-		StateDir: t.TempDir(), TLS: fixture.Certificates(t)("operator"), Users: []northbound.User{{Name: "operator", Role: "admin"}},
-		GNMI: northbound.GNMIConfig{Listen: "127.0.0.1:0"}, Log: slog.New(slog.DiscardHandler),
+func qpServers(t *testing.T) rackvane.Common {
+	return rackvane.Common{
+		StateDir: t.TempDir(), TLS: fixture.Certificates(t)("operator"), Users: []rackvane.User{{Name: "operator", Role: "admin"}},
+		GNMI: rackvane.GNMI{Listen: "127.0.0.1:0"}, Log: slog.New(slog.DiscardHandler),
 	}
 }
 
-func qpClientFlags(servers northbound.Config, address string) []string {
+func qpClientFlags(servers rackvane.Common, address string) []string {
 	return []string{"--server", address, "--ca", servers.TLS.CA, "--cert", servers.TLS.Cert, "--key", servers.TLS.Key}
 }
 
 // busyNICAgent returns the address of an agent with a simulated NIC.
-func busyNICAgent(t *testing.T, servers northbound.Config) string {
+func busyNICAgent(t *testing.T, servers rackvane.Common) string {
 	a, err := agent.New(agent.Config{
-		Config: servers, Name: "gpu01", ChassisID: "02:00:00:00:00:01", LLDP: agent.LLDPConfig{Mode: "off"},
-		QPCache: agent.QPCacheConfig{
+		Common: servers, Name: "gpu01", ChassisID: "02:00:00:00:00:01", LLDP: rackvane.LLDP{Mode: "off"},
+		QPCache: rackvane.QPCache{
 			Kernel: new(false), Interval: 100 * time.Millisecond,
-			NICs: []agent.NICConfig{{Name: "sim0", Driver: "simulated", LoadPeriod: time.Second}},
+			NICs: []rackvane.NIC{{Name: "sim0", Driver: "simulated", LoadPeriod: time.Second}},
 		},
 	})
 	if err != nil {
@@ -82,13 +83,13 @@ func busyNICAgent(t *testing.T, servers northbound.Config) string {
 func TestQPShow(t *testing.T) {
 	t.Parallel()
 	servers := qpServers(t)
-	domain, err := collector.New(collector.Config{Config: servers, Domain: "east", Targets: []southbound.Target{{Address: busyNICAgent(t, servers)}}})
+	domain, err := collector.New(collector.Config{Common: servers, Domain: "east", Targets: []rackvane.Target{{Address: busyNICAgent(t, servers)}}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	fixture.Run(t, domain.Run)
 	controller, err := collector.NewController(collector.Config{
-		Config: servers, Domains: []collector.Domain{{Name: "east", Target: southbound.Target{Address: domain.Addr("gnmi")}}},
+		Common: servers, Domains: []rackvane.Domain{{Name: "east", Target: rackvane.Target{Address: domain.Addr("gnmi")}}},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -146,7 +147,7 @@ func TestQPRecordWritesWhatReplayReads(t *testing.T) {
 	testenv.Eventually(t, func() error {
 		_, summary, _ := runQP(t.Context(), append(record, "--duration", "1500ms")...)
 		out, errs, _ := runQP(t.Context(), "replay", path, "-o", "json")
-		var got agent.QPReplay
+		var got offline.QPReplay
 		if json.Unmarshal([]byte(out), &got) != nil || errs != "" || got.Policy.Exchanges*2 >= got.LRU.Exchanges ||
 			!strings.Contains(summary, fmt.Sprintf("recorded %d accesses on sim0", got.Accesses)) {
 			return fmt.Errorf("%s%s%s", summary, out, errs)

@@ -14,16 +14,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
-	"github.com/rackvane/rackvane/northbound"
 )
 
 func init() { register("", agentCommand, collectorCommand, controllerCommand) }
 
 func agentCommand() *cobra.Command {
 	cmd, s := roleCommand("agent", "Measure this node, speak LLDP, and serve both",
-		agent.New, func(cfg *agent.Config) *northbound.Config { return &cfg.Config })
+		agent.New, func(cfg *agent.Config) *rackvane.Common { return &cfg.Common })
 	s.flag("name", "name", "the node's `name`")
 	return cmd
 }
@@ -39,7 +39,7 @@ func controllerCommand() *cobra.Command {
 	return cmd
 }
 
-func collectorNorthbound(cfg *collector.Config) *northbound.Config { return &cfg.Config }
+func collectorNorthbound(cfg *collector.Config) *rackvane.Common { return &cfg.Common }
 
 // A role runs on settings of type C.
 type role[C any] interface {
@@ -47,7 +47,7 @@ type role[C any] interface {
 	Reload(C) error
 }
 
-func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error), common func(*C) *northbound.Config) (*cobra.Command, *settings) {
+func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error), common func(*C) *rackvane.Common) (*cobra.Command, *settings) {
 	cmd := &cobra.Command{
 		Use:   name + " --config FILE",
 		Short: short,

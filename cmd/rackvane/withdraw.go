@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 
+	"github.com/rackvane/rackvane/agent/offline"
+
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/agent"
@@ -24,7 +26,7 @@ func withdrawCommand() *cobra.Command {
 			return err
 		}
 		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.file))
-		return agent.Withdraw(cmd.Context(), cfg)
+		return offline.Withdraw(cmd.Context(), cfg)
 	}
 	return cmd
 }

@@ -47,12 +47,12 @@ func Repo(elem ...string) string {
 }
 
 // Shared returns the path of public test data, which is kept beside the
-// repository because it belongs to others. It skips the test if that is absent.
+// repository because it belongs to others. If that is absent, it is Missing.
 func Shared(t testing.TB, elem ...string) string {
 	t.Helper()
 	path := Repo(append([]string{"..", "shared"}, elem...)...)
 	if _, err := os.Stat(path); err != nil {
-		t.Skipf("no public test data: %v", err)
+		Missing(t, "no public test data: %v", err)
 	}
 	return path
 }

@@ -12,7 +12,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -223,7 +223,7 @@ func TestEtcdsAlarmShowsBeforeAnyWrite(t *testing.T) {
 	controller := r.controller(members...)
 	members[0].must(request("a", 1))
 	members[1].await(holding("a"))
-	client := r.etcd[0].Client(auth.TLS{})
+	client := r.etcd[0].Client(rackvane.TLS{})
 	alarm := func(action pb.AlarmRequest_AlarmAction) {
 		request := &pb.AlarmRequest{Action: action, MemberID: 1, Alarm: pb.AlarmType_NOSPACE}
 		if _, err := clientv3.RetryMaintenanceClient(client, client.ActiveConnection()).Alarm(t.Context(), request); err != nil {
@@ -254,7 +254,7 @@ func TestALoginOutlastsEachRestartOfEtcd(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, loopback(), 2).withEtcd(1)
 	server, ctx := r.etcd[0], t.Context()
-	root := server.Client(auth.TLS{})
+	root := server.Client(rackvane.TLS{})
 	if err := errors.Join(
 		second(root.RoleAdd(ctx, "root")), second(root.UserAdd(ctx, "root", "example")), second(root.UserGrantRole(ctx, "root", "root")),
 		second(root.AuthEnable(ctx)),

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
@@ -121,7 +122,7 @@ func (p *process) end(s syscall.Signal) {
 
 func (p *process) dial(user string) *southbound.Client {
 	client, err := southbound.NewClient(southbound.Config{TLS: p.certs[user], Log: slog.New(slog.DiscardHandler)},
-		southbound.Target{Address: p.address, ServerName: "localhost"})
+		rackvane.Target{Address: p.address, ServerName: "localhost"})
 	if err != nil {
 		p.Fatal(err)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/mib"
@@ -74,7 +74,7 @@ func (r *rig) withReleasedKeys() *rig {
 	if err := errors.Join(err, json.Unmarshal(content, &keys)); err != nil {
 		r.Fatal(err)
 	}
-	client := r.etcd[0].Client(auth.TLS{})
+	client := r.etcd[0].Client(rackvane.TLS{})
 	for _, k := range keys {
 		if _, err := client.Put(r.Context(), k.Key, k.Text+string(k.Bytes)); err != nil {
 			r.Fatal(err)

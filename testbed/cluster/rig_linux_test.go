@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/grant"
-	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/etcd"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -45,7 +45,7 @@ type rig struct {
 	testing.TB
 	binary, dir string
 	host        string // Of the agents and etcd.
-	certs       map[string]auth.TLS
+	certs       map[string]rackvane.TLS
 	etcd        []*etcd.Server
 	agents      []*process // A device, a host, and plain nodes.
 	namespaces  int
@@ -54,7 +54,7 @@ type rig struct {
 
 func newRig(t testing.TB, host string, agents int) *rig {
 	issue := fixture.Certificates(t)
-	r := &rig{TB: t, binary: fixture.Binary(t), dir: t.TempDir(), host: host, certs: map[string]auth.TLS{}}
+	r := &rig{TB: t, binary: fixture.Binary(t), dir: t.TempDir(), host: host, certs: map[string]rackvane.TLS{}}
 	for _, name := range []string{"collector", "admin", "reader"} {
 		r.certs[name] = issue(name)
 	}
@@ -71,8 +71,8 @@ func newRig(t testing.TB, host string, agents int) *rig {
 }
 
 func (r *rig) withEtcd(servers int) *rig {
-	r.etcd = etcd.Start(r.TB, r.host, servers, auth.TLS{})
-	r.etcd[0].Client(auth.TLS{})
+	r.etcd = etcd.Start(r.TB, r.host, servers, rackvane.TLS{})
+	r.etcd[0].Client(rackvane.TLS{})
 	return r
 }
 

@@ -14,12 +14,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/testbed/internal/load"
 	"github.com/rackvane/rackvane/testbed/internal/wires"
@@ -29,7 +30,7 @@ import (
 type site struct {
 	*testing.T
 	fabric   wires.Fabric
-	identity northbound.TLS
+	identity rackvane.TLS
 }
 
 func newSite(t *testing.T) *site {
@@ -37,10 +38,10 @@ func newSite(t *testing.T) *site {
 	return &site{T: t, identity: fixture.Certificates(t)("all", "127.0.8.1", "127.0.8.2", "127.0.8.3")}
 }
 
-func (s *site) serving(listen string) northbound.Config {
-	return northbound.Config{
-		StateDir: s.TempDir(), TLS: s.identity, Users: []northbound.User{{Name: "all", Role: "admin"}},
-		GNMI: northbound.GNMIConfig{Listen: cmp.Or(listen, "127.0.0.1:0")}, Log: slog.New(slog.DiscardHandler),
+func (s *site) serving(listen string) rackvane.Common {
+	return rackvane.Common{
+		StateDir: s.TempDir(), TLS: s.identity, Users: []rackvane.User{{Name: "all", Role: "admin"}},
+		GNMI: rackvane.GNMI{Listen: cmp.Or(listen, "127.0.0.1:0")}, Log: slog.New(slog.DiscardHandler),
 	}
 }
 
@@ -49,17 +50,16 @@ func (s *site) plug(a, b string) {
 }
 
 // agent starts a node with a one-letter name.
-func (s *site) agent(name, listen string) (target southbound.Target, stop func()) {
+func (s *site) agent(name, listen string) (target rackvane.Target, stop func()) {
 	s.Helper()
 	a, err := agent.New(agent.Config{
-		Config: s.serving(listen), Name: name, ChassisID: fmt.Sprintf("02:00:00:00:00:%02x", name[0]),
-		LLDP:    agent.LLDPConfig{Network: s.fabric.Machine(name)},
-		Compute: agent.ComputeConfig{Probe: load.New(load.Shape{CPUs: 4}, 0)},
+		Common: s.serving(listen), Name: name, ChassisID: fmt.Sprintf("02:00:00:00:00:%02x", name[0]),
+		Simulation: hardware.Simulation{Network: s.fabric.Machine(name), Probe: load.New(load.Shape{CPUs: 4}, 0)},
 	})
 	if err != nil {
 		s.Fatal(err)
 	}
-	return southbound.Target{Address: a.Addr("gnmi")}, fixture.Run(s, a.Run)
+	return rackvane.Target{Address: a.Addr("gnmi")}, fixture.Run(s, a.Run)
 }
 
 type server struct {
@@ -75,7 +75,7 @@ func (s *site) start(build func(collector.Config) (*collector.Collector, error),
 		s.Fatal(err)
 	}
 	stop := fixture.Run(s, c.Run)
-	client, err := southbound.NewClient(southbound.Config{TLS: s.identity}, southbound.Target{Address: c.Addr("gnmi")})
+	client, err := southbound.NewClient(southbound.Config{TLS: s.identity}, rackvane.Target{Address: c.Addr("gnmi")})
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -124,7 +124,7 @@ func TestAReconnectLeavesNoGhost(t *testing.T) {
 	s.plug("a", "b")
 	s.agent("b", "")
 	a, stop := s.agent("a", "")
-	east := s.start(collector.New, collector.Config{Config: s.serving(""), Domain: "east", Targets: []southbound.Target{a}})
+	east := s.start(collector.New, collector.Config{Common: s.serving(""), Domain: "east", Targets: []rackvane.Target{a}})
 	s.expect(east, "a-b a@east b@east(heard) settings:fresh")
 	own, err := east.Fetch(t.Context(), southbound.Query{Node: "a"})
 	if err != nil || mib.Get(own, &yang.ComputeLocal{}).GetName() != "a" {
@@ -141,7 +141,7 @@ func TestAReconnectLeavesNoGhost(t *testing.T) {
 func TestASilentTargetIsForgotten(t *testing.T) {
 	s := newSite(t)
 	a, stop := s.agent("a", "")
-	east := s.start(collector.New, collector.Config{Config: s.serving(""), Domain: "east", Targets: []southbound.Target{a}, ForgetAfter: 100 * time.Millisecond})
+	east := s.start(collector.New, collector.Config{Common: s.serving(""), Domain: "east", Targets: []rackvane.Target{a}, ForgetAfter: 100 * time.Millisecond})
 	s.expect(east, "a@east settings:fresh")
 	stop()
 	s.expect(east, "settings:failed")
@@ -151,7 +151,7 @@ func TestTargetsChangeWhileRunning(t *testing.T) {
 	s := newSite(t)
 	a, _ := s.agent("a", "")
 	b, _ := s.agent("b", "")
-	cfg := collector.Config{Config: s.serving(""), Domain: "east", Targets: []southbound.Target{a}}
+	cfg := collector.Config{Common: s.serving(""), Domain: "east", Targets: []rackvane.Target{a}}
 	east := s.start(collector.New, cfg)
 	write := func(verb mib.Verb, address string) error {
 		return east.Edit(t.Context(), mib.Edit{Ops: []mib.Op{verb.Op(&yang.TopologyAddedTarget{Address: &address, Protocol: yang.TargetProtocolGnmi})}})
@@ -164,7 +164,7 @@ func TestTargetsChangeWhileRunning(t *testing.T) {
 	}
 	s.expect(east, "a@east added:fresh b@east settings:fresh")
 
-	cfg.Targets = []southbound.Target{{Address: "no port"}}
+	cfg.Targets = []rackvane.Target{{Address: "no port"}}
 	if err := east.Reload(cfg); err == nil {
 		t.Error("a bad address was reloaded")
 	}
@@ -207,7 +207,7 @@ func TestDiscoveryStaysInsideAllow(t *testing.T) {
 	s.plug("a", "x")
 	s.fabric.Machine("x").SetManagement(netip.MustParseAddr("127.0.9.1"))
 	s.agent("x", "")
-	var seeds []southbound.Target
+	var seeds []rackvane.Target
 	for i, name := range []string{"a", "b", "c"} {
 		address := netip.AddrFrom4([4]byte{127, 0, 8, byte(i + 1)})
 		s.fabric.Machine(name).SetManagement(address)
@@ -215,11 +215,11 @@ func TestDiscoveryStaysInsideAllow(t *testing.T) {
 		seeds = append(seeds, target)
 	}
 
-	cfg := collector.Config{Config: s.serving(""), Domain: "d", Targets: seeds[:1]}
+	cfg := collector.Config{Common: s.serving(""), Domain: "d", Targets: seeds[:1]}
 	east := s.start(collector.New, cfg)
 	s.expect(east, "a-b a-x a@d b@d(heard) settings:fresh x@d(heard)")
 
-	cfg.Discovery.Allow = []collector.DiscoveryRule{{Prefix: "127.0.8.0/24", Port: port}}
+	cfg.Discovery.Allow = []rackvane.DiscoveryRule{{Prefix: "127.0.8.0/24", Port: port}}
 	if err := east.Reload(cfg); err != nil {
 		t.Fatal(err)
 	}
@@ -245,17 +245,17 @@ func TestControllersStackAndALostDomainGoesStale(t *testing.T) {
 	s := newSite(t)
 	s.plug("a", "b")
 	var west server
-	middle := collector.Config{Config: s.serving("")}
+	middle := collector.Config{Common: s.serving("")}
 	for name, domain := range map[string]string{"a": "east", "b": "west"} {
 		target, _ := s.agent(name, "")
-		c := s.start(collector.New, collector.Config{Config: s.serving(""), Targets: []southbound.Target{target}})
-		middle.Domains = append(middle.Domains, collector.Domain{Name: domain, Target: southbound.Target{Address: c.Addr("gnmi")}})
+		c := s.start(collector.New, collector.Config{Common: s.serving(""), Targets: []rackvane.Target{target}})
+		middle.Domains = append(middle.Domains, rackvane.Domain{Name: domain, Target: rackvane.Target{Address: c.Addr("gnmi")}})
 		if domain == "west" {
 			west = c
 		}
 	}
-	lower := southbound.Target{Address: s.start(collector.NewController, middle).Addr("gnmi")}
-	top := s.start(collector.NewController, collector.Config{Config: s.serving(""), Domains: []collector.Domain{{Name: "region", Target: lower}}})
+	lower := rackvane.Target{Address: s.start(collector.NewController, middle).Addr("gnmi")}
+	top := s.start(collector.NewController, collector.Config{Common: s.serving(""), Domains: []rackvane.Domain{{Name: "region", Target: lower}}})
 	s.expect(top, "a-b a@east b@west settings:fresh")
 	west.stop()
 	s.expect(top, "a-b a@east b@west(stale) settings:fresh")

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/internal/testenv"
@@ -43,18 +44,18 @@ func TestControllersInALoopShowEveryDomainAndNoDeadOne(t *testing.T) {
 			servers := map[string]server{}
 			for node, domain := range map[string]string{"a": "east", "b": "west"} {
 				target, _ := s.agent(node, "")
-				servers[domain] = s.start(collector.New, collector.Config{Config: s.serving(""), Domain: domain, Targets: []southbound.Target{target}})
+				servers[domain] = s.start(collector.New, collector.Config{Common: s.serving(""), Domain: domain, Targets: []rackvane.Target{target}})
 			}
 			configs := make([]collector.Config, len(lists))
 			for i := range lists {
-				configs[i] = collector.Config{Config: s.serving(""), ForgetAfter: time.Hour}
+				configs[i] = collector.Config{Common: s.serving(""), ForgetAfter: time.Hour}
 				servers[fmt.Sprint(i)] = s.start(collector.NewController, configs[i])
 			}
 			listAllBut := func(gone ...string) {
 				for i, list := range lists {
 					configs[i].Domains = nil
 					for _, name := range slices.DeleteFunc(strings.Fields(list), func(name string) bool { return slices.Contains(gone, name) }) {
-						configs[i].Domains = append(configs[i].Domains, collector.Domain{Name: name, Target: southbound.Target{Address: servers[name].Addr("gnmi")}})
+						configs[i].Domains = append(configs[i].Domains, rackvane.Domain{Name: name, Target: rackvane.Target{Address: servers[name].Addr("gnmi")}})
 					}
 					if err := servers[fmt.Sprint(i)].Reload(configs[i]); err != nil {
 						t.Fatal(err)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/mib"
@@ -28,8 +29,8 @@ func TestTheSurveyEndsOnlyAfterDiscoveryAndTheShape(t *testing.T) {
 	s.plug("a", "b")
 	s.plug("b", "c")
 	cfg := collector.Config{
-		Config: s.serving(""), Domain: "east", Targets: []southbound.Target{seed},
-		Discovery: collector.DiscoveryConfig{Allow: []collector.DiscoveryRule{{Prefix: "127.0.8.0/24", Port: uint16(number)}}},
+		Common: s.serving(""), Domain: "east", Targets: []rackvane.Target{seed},
+		Discovery: rackvane.Discovery{Allow: []rackvane.DiscoveryRule{{Prefix: "127.0.8.0/24", Port: uint16(number)}}},
 	}
 	whole := func(snapshot *mib.Snapshot) bool {
 		c := mib.Get(snapshot, &yang.TopologyNode{Id: new("02:00:00:00:00:63")})
@@ -66,8 +67,8 @@ func TestControllersThatListEachOtherEndTheirSurveys(t *testing.T) {
 	}
 	free.Close()
 	listing := func(listen, name, address string) server {
-		domains := []collector.Domain{{Name: name, Target: southbound.Target{Address: address}}}
-		return s.start(collector.NewController, collector.Config{Config: s.serving(listen), Domains: domains})
+		domains := []rackvane.Domain{{Name: name, Target: rackvane.Target{Address: address}}}
+		return s.start(collector.NewController, collector.Config{Common: s.serving(listen), Domains: domains})
 	}
 	north := listing("", "south", free.Addr().String())
 	south := listing(free.Addr().String(), "north", north.Addr("gnmi"))

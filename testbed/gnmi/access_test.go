@@ -14,23 +14,22 @@ import (
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc/codes"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
 const withdraw = "update{path{`/compute/config/offer`} val{bool_val:false}}"
 
-func (r *rig) anonymous() auth.TLS { return auth.TLS{CA: r.cfg.TLS.CA} }
+func (r *rig) anonymous() rackvane.TLS { return rackvane.TLS{CA: r.cfg.TLS.CA} }
 
 func TestWithNoUsersNobodyGetsIn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, withPort, func(r *rig) { r.cfg.Users = nil })
-	for _, files := range []auth.TLS{r.anonymous(), r.issue("admin"), r.cfg.TLS} {
+	for _, files := range []rackvane.TLS{r.anonymous(), r.issue("admin"), r.cfg.TLS} {
 		client := r.stock(t, files)
 		for _, ctx := range []context.Context{patient(t), login(t, "", ""), login(t, "admin", ""), login(t, "admin", "admin")} {
 			_, err := client.Capabilities(ctx, new(gpb.CapabilityRequest))
@@ -143,7 +142,7 @@ func TestAnEditCutOffIsNoRefusal(t *testing.T) {
 		}))
 	})
 	p = newProxy(t, r.address())
-	client := newClient(t, r.issue("admin"), southbound.Target{Address: p.address})
+	client := newClient(t, r.issue("admin"), rackvane.Target{Address: p.address})
 	edit := mib.Edit{Ops: []mib.Op{mib.Merge.Op(&yang.ComputeConfig{Offer: new(true)})}}
 	if err := client.Edit(patient(t), edit); err == nil || errors.Is(err, mib.ErrUnavailable) {
 		t.Errorf("an edit that was applied gives %v", err)
@@ -189,7 +188,7 @@ func TestUsersAndCertificatesReload(t *testing.T) {
 	leaving.expect(eth0, "sync")
 	staying.expect(eth0, "sync")
 
-	r.cfg.Users = []northbound.User{{Name: "admin"}, {Name: "newcomer"}}
+	r.cfg.Users = []rackvane.User{{Name: "admin"}, {Name: "newcomer"}}
 	r.cfg.TLS = r.issue("renewed", "collector.example")
 	if err := r.server.Reload(r.cfg); err != nil {
 		t.Fatal(err)
@@ -197,7 +196,7 @@ func TestUsersAndCertificatesReload(t *testing.T) {
 	leaving.expect("Unauthenticated")
 	r.put(port(2, "eth1"))
 	staying.expect(eth1)
-	client := newClient(t, r.issue("newcomer"), southbound.Target{Address: r.address(), ServerName: "collector.example"})
+	client := newClient(t, r.issue("newcomer"), rackvane.Target{Address: r.address(), ServerName: "collector.example"})
 	if _, err := client.Fetch(patient(t), southbound.Query{}); err != nil {
 		t.Error(err)
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -85,7 +85,7 @@ func TestASilentPeerIsNoticed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, withPort)
 	p := newProxy(t, r.address())
-	m := follow(t, newClient(t, r.issue("nms"), southbound.Target{Address: p.address}), southbound.Query{})
+	m := follow(t, newClient(t, r.issue("nms"), rackvane.Target{Address: p.address}), southbound.Query{})
 	m.await(t, r.store.Snapshot(mib.Self))
 	p.silent.Store(true)
 	m.awaitEnd(t, "stopped answering")
@@ -99,17 +99,17 @@ func TestErrorsNameTheRemedy(t *testing.T) {
 	defer plain.Close()
 	nms := r.issue("nms")
 	for want, tt := range map[string]struct {
-		files  auth.TLS
-		target southbound.Target
+		files  rackvane.TLS
+		target rackvane.Target
 		node   string
 	}{
-		"connection refused; check that it runs":       {files: nms, target: southbound.Target{Address: gone.address}},
-		"does not speak TLS":                           {files: nms, target: southbound.Target{Address: plain.Listener.Addr().String()}},
+		"connection refused; check that it runs":       {files: nms, target: rackvane.Target{Address: gone.address}},
+		"does not speak TLS":                           {files: nms, target: rackvane.Target{Address: plain.Listener.Addr().String()}},
 		"unknown authority; set tls.ca":                {files: fixture.Certificates(t)("nms")},
-		"not valid for the name other; set server":     {files: nms, target: southbound.Target{ServerName: "other"}},
+		"not valid for the name other; set server":     {files: nms, target: rackvane.Target{ServerName: "other"}},
 		`name "stranger" is not a user; add it`:        {files: r.issue("stranger")},
 		"no credentials; give a certificate":           {files: r.anonymous()},
-		"wrong username or password; check users":      {files: r.anonymous(), target: southbound.Target{Username: "nms", Password: "x"}},
+		"wrong username or password; check users":      {files: r.anonymous(), target: rackvane.Target{Username: "nms", Password: "x"}},
 		`no target is named "gpu99"; /topology/target`: {files: nms, node: "gpu99"},
 	} {
 		if tt.target.Address == "" {
@@ -126,7 +126,7 @@ func TestQueriesSelectNodesAndTables(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.store.Publish("gpu01", fixture.Snapshot(port(1, "eth0"), &yang.ComputeLocal{Name: new("gpu01")}))
-	client := newClient(t, r.anonymous(), southbound.Target{Address: r.address(), Username: "nms", Password: "nms-password"})
+	client := newClient(t, r.anonymous(), rackvane.Target{Address: r.address(), Username: "nms", Password: "nms-password"})
 	got, err := client.Fetch(patient(t), southbound.Query{Node: "gpu01", Tables: []*yang.Table{yang.TableOf(port(0, ""))}})
 	if err = errors.Join(err, fixture.Same(fixture.Snapshot(port(1, "eth0")), got)); err != nil {
 		t.Error(err)
@@ -156,7 +156,7 @@ func TestAReconnectLeavesNoGhostAndNoFlicker(t *testing.T) {
 	store := new(mib.Store)
 	supervisor, err := southbound.NewSupervisor(southbound.Config{TLS: r.issue("nms"), Log: quiet}, store, southbound.Query{})
 	if err == nil {
-		err = supervisor.SetTargets([]southbound.Target{{Address: r.address()}})
+		err = supervisor.SetTargets([]rackvane.Target{{Address: r.address()}})
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -188,21 +188,21 @@ func TestAReconnectLeavesNoGhostAndNoFlicker(t *testing.T) {
 func TestDeadTargetsDelayNoOther(t *testing.T) {
 	t.Parallel()
 	r, store := newRig(t), new(mib.Store)
-	var targets []southbound.Target
+	var targets []rackvane.Target
 	for range 70 { // More than may shake hands at once.
 		mute, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer mute.Close()
-		targets = append(targets, southbound.Target{Address: mute.Addr().String()})
+		targets = append(targets, rackvane.Target{Address: mute.Addr().String()})
 	}
 	supervisor, err := southbound.NewSupervisor(southbound.Config{TLS: r.issue("nms"), Log: quiet}, store, southbound.Query{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer fixture.Run(t, supervisor.Run)()
-	if err := errors.Join(supervisor.SetTargets(targets), supervisor.SetTargets(append(targets, southbound.Target{Address: r.address()}))); err != nil {
+	if err := errors.Join(supervisor.SetTargets(targets), supervisor.SetTargets(append(targets, rackvane.Target{Address: r.address()}))); err != nil {
 		t.Fatal(err)
 	}
 	testenv.Eventually(t, func() error {

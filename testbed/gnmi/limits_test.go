@@ -15,9 +15,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 )
 
@@ -173,7 +173,7 @@ func TestAGetKeepsItsTurnUntilItIsSentOrGivenUp(t *testing.T) {
 func TestLimitOnWrongPasswords(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, withPort, func(r *rig) {
-		r.cfg.Users = append(r.cfg.Users, northbound.User{Name: "other", Password: "other-password"})
+		r.cfg.Users = append(r.cfg.Users, rackvane.User{Name: "other", Password: "other-password"})
 	})
 	anonymous := r.stock(t, r.anonymous())
 	established := listen(login(t, "nms", "nms-password"), t, anonymous, names+"}")

@@ -13,12 +13,11 @@ import (
 	"google.golang.org/grpc/tap"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -32,7 +31,7 @@ func (r *rig) reload(t testing.TB) {
 
 // trustSecondAuthority adds one to the server's, and returns an identity that it
 // signed, and the way to remove it again.
-func (r *rig) trustSecondAuthority(t testing.TB, name string) (_ auth.TLS, remove func()) {
+func (r *rig) trustSecondAuthority(t testing.TB, name string) (_ rackvane.TLS, remove func()) {
 	t.Helper()
 	identity, own := fixture.Certificates(t)(name), r.cfg.TLS.CA
 	var both []byte
@@ -95,7 +94,7 @@ func TestARemovedAuthorityLosesTheAnnex(t *testing.T) {
 			Admit:   func(ctx context.Context, _ *tap.Info) (context.Context, error) { return ctx, nil },
 		}
 	})
-	call := func(files auth.TLS) (receive func() error) {
+	call := func(files rackvane.TLS) (receive func() error) {
 		stream, err := r.connect(t, files).NewStream(patient(t), &follow, "/test.Annex/Follow")
 		if err != nil {
 			t.Fatal(err)
@@ -113,13 +112,13 @@ func TestARemovedAuthorityLosesTheAnnex(t *testing.T) {
 
 func TestACallIsJudgedWhenItsRequestArrives(t *testing.T) {
 	t.Parallel()
-	for name, after := range map[string]northbound.User{
+	for name, after := range map[string]rackvane.User{
 		"removed":          {Name: "other"},
 		"demoted":          {Name: "ops", Password: "old"},
 		"changed password": {Name: "ops", Role: "admin", Password: "new"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, func(r *rig) { r.cfg.Users = []northbound.User{{Name: "ops", Role: "admin", Password: "old"}} })
+			r := newRig(t, func(r *rig) { r.cfg.Users = []rackvane.User{{Name: "ops", Role: "admin", Password: "old"}} })
 			conn, ctx := r.connect(t, r.anonymous()), login(t, "ops", "old")
 			set, err := conn.NewStream(ctx, new(grpc.StreamDesc), gpb.GNMI_Set_FullMethodName)
 			if err != nil {
@@ -130,7 +129,7 @@ func TestACallIsJudgedWhenItsRequestArrives(t *testing.T) {
 				t.Fatal(err)
 			}
 
-			r.cfg.Users = []northbound.User{after}
+			r.cfg.Users = []rackvane.User{after}
 			r.reload(t)
 			_ = set.SendMsg(parse(t, new(gpb.SetRequest), withdraw))
 			wantStatus(t, set.RecvMsg(new(gpb.SetResponse)), codes.PermissionDenied, "")
@@ -163,7 +162,7 @@ func TestATargetIsDroppedWithItsAuthority(t *testing.T) {
 	identity, store := r.issue("admin"), new(mib.Store)
 	supervisor, err := southbound.NewSupervisor(southbound.Config{TLS: identity, Log: quiet}, store, southbound.Query{})
 	if err == nil {
-		err = supervisor.SetTargets([]southbound.Target{{Address: r.address()}})
+		err = supervisor.SetTargets([]rackvane.Target{{Address: r.address()}})
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -23,8 +23,8 @@ var quiet = slog.New(slog.DiscardHandler)
 
 // A rig is a collector's northbound, whose configuration tables can all be written.
 type rig struct {
-	issue  func(name string, hosts ...string) auth.TLS
-	cfg    northbound.Config
+	issue  func(name string, hosts ...string) rackvane.TLS
+	cfg    rackvane.Common
 	source northbound.Source
 	store  *mib.Store
 	server *northbound.Server
@@ -34,10 +34,10 @@ type rig struct {
 func newRig(t testing.TB, options ...func(*rig)) *rig {
 	t.Helper()
 	r := &rig{issue: fixture.Certificates(t), store: new(mib.Store)}
-	r.cfg = northbound.Config{
+	r.cfg = rackvane.Common{
 		TLS:   r.issue("server"),
-		Users: []northbound.User{{Name: "admin", Role: "admin"}, {Name: "nms", Password: "nms-password"}},
-		GNMI:  northbound.GNMIConfig{Listen: "127.0.0.1:0"},
+		Users: []rackvane.User{{Name: "admin", Role: "admin"}, {Name: "nms", Password: "nms-password"}},
+		GNMI:  rackvane.GNMI{Listen: "127.0.0.1:0"},
 		Log:   quiet,
 	}
 	config, err := running.Open(filepath.Join(t.TempDir(), "running.json"), r.store)
@@ -72,10 +72,10 @@ func (r *rig) start(t testing.TB) {
 func (r *rig) address() string { return r.cfg.GNMI.Listen }
 
 func (r *rig) admin(t testing.TB) *southbound.Client {
-	return newClient(t, r.issue("admin"), southbound.Target{Address: r.address()})
+	return newClient(t, r.issue("admin"), rackvane.Target{Address: r.address()})
 }
 
-func newClient(t testing.TB, files auth.TLS, target southbound.Target) *southbound.Client {
+func newClient(t testing.TB, files rackvane.TLS, target rackvane.Target) *southbound.Client {
 	t.Helper()
 	client, err := southbound.NewClient(southbound.Config{TLS: files, Log: quiet}, target)
 	if err != nil {

@@ -18,17 +18,18 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 )
 
 // stock returns a client that is nothing but gRPC and the real protos.
-func (r *rig) stock(t testing.TB, files auth.TLS, options ...grpc.DialOption) gpb.GNMIClient {
+func (r *rig) stock(t testing.TB, files rackvane.TLS, options ...grpc.DialOption) gpb.GNMIClient {
 	t.Helper()
 	return gpb.NewGNMIClient(r.connect(t, files, options...))
 }
 
-func (r *rig) connect(t testing.TB, files auth.TLS, options ...grpc.DialOption) *grpc.ClientConn {
+func (r *rig) connect(t testing.TB, files rackvane.TLS, options ...grpc.DialOption) *grpc.ClientConn {
 	t.Helper()
 	keyring, err := auth.NewKeyring(files, nil)
 	if err != nil {

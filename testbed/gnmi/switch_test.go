@@ -18,8 +18,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
-	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -103,8 +103,8 @@ func (s *fakeSwitch) serve(t testing.TB) *southbound.Client {
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 
-	client, err := southbound.NewClient(southbound.Config{TLS: auth.TLS{CA: files.CA}, PollInterval: 60 * time.Millisecond},
-		southbound.Target{Address: listener.Addr().String(), Username: "noc", Password: "example"})
+	client, err := southbound.NewClient(southbound.Config{TLS: rackvane.TLS{CA: files.CA}, PollInterval: 60 * time.Millisecond},
+		rackvane.Target{Address: listener.Addr().String(), Username: "noc", Password: "example"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/testbed/internal/wires"
 	"github.com/rackvane/rackvane/yang"
@@ -22,7 +22,7 @@ import (
 
 type rack struct {
 	t      *testing.T
-	tls    northbound.TLS
+	tls    rackvane.TLS
 	fabric wires.Fabric
 	count  int
 }
@@ -35,15 +35,15 @@ type node struct {
 }
 
 // start runs an agent with the given GPUs, half of them free, and members.
-func (r *rack) start(name string, gpus int, members ...southbound.Target) *node {
+func (r *rack) start(name string, gpus int, members ...rackvane.Target) *node {
 	r.count++
 	cfg := agent.Config{Name: name, ChassisID: fmt.Sprintf("02:00:00:00:00:%02x", r.count)}
 	cfg.StateDir, cfg.Log, cfg.TLS = r.t.TempDir(), slog.New(slog.DiscardHandler), r.tls
-	cfg.GNMI.Listen, cfg.Users = "127.0.0.1:0", []northbound.User{{Name: "rack", Role: "admin"}}
-	cfg.LLDP.Network, cfg.Compute.Members = r.fabric.Machine(name), members
+	cfg.GNMI.Listen, cfg.Users = "127.0.0.1:0", []rackvane.User{{Name: "rack", Role: "admin"}}
+	cfg.Simulation.Network, cfg.Compute.Members = r.fabric.Machine(name), members
 	if len(members) == 0 {
-		none := agent.Amount{Max: new(0)}
-		cfg.Compute = agent.ComputeConfig{General: none, Dedicated: none, Graphics: agent.Amount{Max: new(100 * gpus), Remaining: new(50 * gpus)}}
+		none := rackvane.Amount{Max: new(0)}
+		cfg.Compute = rackvane.Compute{General: none, Dedicated: none, Graphics: rackvane.Amount{Max: new(100 * gpus), Remaining: new(50 * gpus)}}
 	}
 	a, err := agent.New(cfg)
 	if err != nil {
@@ -55,12 +55,12 @@ func (r *rack) start(name string, gpus int, members ...southbound.Target) *node 
 // A reader is a client of an agent or a collector.
 type reader struct {
 	t      *testing.T
-	target southbound.Target
+	target rackvane.Target
 	client *southbound.Client
 }
 
 func (r *rack) connect(address string) reader {
-	target := southbound.Target{Address: address}
+	target := rackvane.Target{Address: address}
 	client, err := southbound.NewClient(southbound.Config{TLS: r.tls}, target)
 	if err != nil {
 		r.t.Fatal(err)
@@ -128,7 +128,7 @@ func TestCollectorCountsAMemberOnce(t *testing.T) {
 	egress := r.start("egress", 0, polled.target, heard.target, hidden.target)
 	r.fabric.Plug(wires.End{Machine: "egress", Port: "swp1"}, wires.End{Machine: "heard", Port: "eth0"})
 
-	cfg := collector.Config{Config: egress.config.Config, Domain: "east", Targets: []southbound.Target{egress.target, polled.target}}
+	cfg := collector.Config{Common: egress.config.Common, Domain: "east", Targets: []rackvane.Target{egress.target, polled.target}}
 	c, err := collector.New(cfg)
 	if err != nil {
 		t.Fatal(err)
@@ -150,8 +150,8 @@ func TestCountsNoMachineTwice(t *testing.T) {
 	a, spine := r.start("a", 8), r.start("spine", 0)
 	inner := r.start("inner", 0, a.target)
 	egress := r.start("egress", 0, inner.target)
-	alias := southbound.Target{Address: strings.Replace(a.target.Address, "127.0.0.1", "localhost", 1)}
-	egress.config.Compute.Members = []southbound.Target{a.target, alias, inner.target, egress.target}
+	alias := rackvane.Target{Address: strings.Replace(a.target.Address, "127.0.0.1", "localhost", 1)}
+	egress.config.Compute.Members = []rackvane.Target{a.target, alias, inner.target, egress.target}
 	if err := egress.Reload(egress.config); err != nil {
 		t.Fatal(err)
 	}

@@ -7,13 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/testbed/internal/wires"
 	"github.com/rackvane/rackvane/yang"
@@ -29,7 +29,7 @@ var protocols = []string{"gnmi", "snmp", "netconf"}
 // A lab is real agents and collectors on simulated cables, each serving every protocol.
 type lab struct {
 	t      *testing.T
-	tls    northbound.TLS
+	tls    rackvane.TLS
 	fabric wires.Fabric
 	agents int
 }
@@ -41,9 +41,9 @@ func newLab(t *testing.T) *lab {
 	return &lab{t: t, tls: fixture.Certificates(t)("admin")}
 }
 
-func (l *lab) northbound() northbound.Config {
-	cfg := northbound.Config{StateDir: l.t.TempDir(), Log: quiet, TLS: l.tls}
-	cfg.Users = []northbound.User{{Name: "admin", Role: "admin", Password: password}, {Name: "nms", Password: password}}
+func (l *lab) northbound() rackvane.Common {
+	cfg := rackvane.Common{StateDir: l.t.TempDir(), Log: quiet, TLS: l.tls}
+	cfg.Users = []rackvane.User{{Name: "admin", Role: "admin", Password: password}, {Name: "nms", Password: password}}
 	cfg.GNMI.Listen, cfg.NETCONF.Listen, cfg.SNMP.Listen, cfg.SNMP.Community = anyPort, anyPort, anyPort, community
 	return cfg
 }
@@ -51,11 +51,11 @@ func (l *lab) northbound() northbound.Config {
 // agent starts a simulated node, which without GPUs is a switch.
 func (l *lab) agent(name string, gpus int, options ...func(*agent.Config)) role {
 	l.agents++
-	cfg := agent.Config{Config: l.northbound(), Name: name, ChassisID: fmt.Sprintf("02:00:00:00:00:%02x", l.agents)}
-	cfg.LLDP.Network, cfg.QPCache.Kernel = l.fabric.Machine(name), new(false)
-	cfg.Compute.Probe = hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) { return nil, nil })
+	cfg := agent.Config{Common: l.northbound(), Name: name, ChassisID: fmt.Sprintf("02:00:00:00:00:%02x", l.agents)}
+	cfg.Simulation.Network, cfg.QPCache.Kernel = l.fabric.Machine(name), new(false)
+	cfg.Simulation.Probe = hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) { return nil, nil })
 	if gpus > 0 {
-		cfg.Compute.Graphics = agent.Amount{Max: new(100 * gpus), Remaining: new(50 * gpus)}
+		cfg.Compute.Graphics = rackvane.Amount{Max: new(100 * gpus), Remaining: new(50 * gpus)}
 	}
 	for _, option := range options {
 		option(&cfg)
@@ -66,18 +66,18 @@ func (l *lab) agent(name string, gpus int, options ...func(*agent.Config)) role 
 	return a
 }
 
-func targetOf(r role, protocol string) southbound.Target {
+func targetOf(r role, protocol string) rackvane.Target {
 	switch protocol {
 	case "netconf":
 		return netconfTarget(r.Addr(protocol), "admin")
 	case "snmp":
-		return southbound.Target{Address: r.Addr(protocol), Protocol: protocol, Community: community}
+		return rackvane.Target{Address: r.Addr(protocol), Protocol: protocol, Community: community}
 	}
-	return southbound.Target{Address: r.Addr(protocol)}
+	return rackvane.Target{Address: r.Addr(protocol)}
 }
 
 func (l *lab) collector(domain, protocol string, agents []role, options ...func(*collector.Config)) role {
-	cfg := collector.Config{Config: l.northbound(), Domain: domain, PollInterval: 500 * time.Millisecond}
+	cfg := collector.Config{Common: l.northbound(), Domain: domain, PollInterval: 500 * time.Millisecond}
 	for _, a := range agents {
 		cfg.Targets = append(cfg.Targets, targetOf(a, protocol))
 	}
@@ -177,9 +177,9 @@ func TestEveryProtocolGivesTheSameTopology(t *testing.T) {
 
 func TestSwapPolicyTravelsOverNETCONF(t *testing.T) {
 	l := newLab(t)
-	a := l.agent("gpu01", 8, func(cfg *agent.Config) { cfg.QPCache.NICs = []agent.NICConfig{{Name: "sim0", Driver: "simulated"}} })
+	a := l.agent("gpu01", 8, func(cfg *agent.Config) { cfg.QPCache.NICs = []rackvane.NIC{{Name: "sim0", Driver: "simulated"}} })
 	c := l.collector("east", "netconf", []role{a}, func(cfg *collector.Config) {
-		cfg.QPCache = collector.QPCacheConfig{Threshold: new(uint32(1234)), Mode: "swap"}
+		cfg.QPCache = rackvane.QPPolicy{Threshold: new(uint32(1234)), Mode: "swap"}
 	})
 	for _, r := range []role{a, c} {
 		l.await(r, func(s *mib.Snapshot) error {

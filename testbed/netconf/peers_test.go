@@ -21,13 +21,13 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -94,7 +94,7 @@ func TestNcclientExercisesEachOperation(t *testing.T) {
 	a := l.agent("gpu01", 8, func(cfg *agent.Config) {
 		cfg.Users[0].AuthorizedKeys = []string{string(ssh.MarshalAuthorizedKey(public))}
 		cfg.NETCONF.SchemaDir = filepath.Dir(ietfModules(t))
-		cfg.QPCache.NICs = []agent.NICConfig{{Name: "sim0", Driver: "simulated"}}
+		cfg.QPCache.NICs = []rackvane.NIC{{Name: "sim0", Driver: "simulated"}}
 	})
 	l.agent(awkwardName, 4)
 	l.plug("gpu01", "eth0", awkwardName, "eth0")
@@ -121,7 +121,7 @@ func TestRFC8345IsTheSameEverywhere(t *testing.T) {
 	l := newLab(t)
 	agents := l.rack()
 	east, west := l.collector("east", "netconf", []role{agents[0], agents[2]}), l.collector("west", "netconf", agents[1:2])
-	controller, err := collector.NewController(collector.Config{Config: l.northbound(), Domains: []collector.Domain{
+	controller, err := collector.NewController(collector.Config{Common: l.northbound(), Domains: []rackvane.Domain{
 		{Name: "east", Target: targetOf(east, "gnmi")}, {Name: "west", Target: targetOf(west, "gnmi")},
 	}})
 	must(t, err)
@@ -171,7 +171,7 @@ func TestNcclientReadsManyChunks(t *testing.T) {
 
 func TestOpenSSHWithBase10(t *testing.T) {
 	hostKeyFile, hostKey := newKey(t)
-	r := newRig(t, func(cfg *northbound.Config) { cfg.NETCONF.HostKeyFile = hostKeyFile })
+	r := newRig(t, func(cfg *rackvane.Common) { cfg.NETCONF.HostKeyFile = hostKeyFile })
 	r.store.Publish(mib.Self, fixture.Snapshot(node("]]>]]>")))
 	known := filepath.Join(t.TempDir(), "known_hosts")
 	must(t, os.WriteFile(known, []byte(knownhosts.Line([]string{r.cfg.NETCONF.Listen}, hostKey)+"\n"), 0o600))

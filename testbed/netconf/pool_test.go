@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/mib"
@@ -23,7 +24,7 @@ func TestNcclientAllocatesAndReleases(t *testing.T) {
 	l := newLab(t)
 	host := l.poolHost()
 	device := l.agent("shelf", 0, func(cfg *agent.Config) {
-		cfg.Pool.Devices = []agent.PoolDevice{{Name: "acc0", Backend: "simulated", Kind: "ai", Entities: 3}}
+		cfg.Pool.Devices = []rackvane.PoolDevice{{Name: "acc0", Backend: "simulated", Kind: "ai", Entities: 3}}
 	})
 	c := l.collector("east", "netconf", []role{host, device}, func(cfg *collector.Config) { cfg.PollInterval = time.Hour })
 	l.await(c, func(s *mib.Snapshot) error {

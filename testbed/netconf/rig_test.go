@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -54,19 +55,19 @@ func must(t testing.TB, err error) {
 // A rig is a collector's northbound over a store that the test fills. It is
 // itself the editor of every configuration table.
 type rig struct {
-	cfg     northbound.Config
+	cfg     rackvane.Common
 	store   mib.Store
 	userKey string
 	edit    atomic.Pointer[func(context.Context, mib.Edit) error]
 	stop    func()
 }
 
-func newRig(t *testing.T, options ...func(*northbound.Config)) *rig {
+func newRig(t *testing.T, options ...func(*rackvane.Common)) *rig {
 	t.Parallel()
 	file, key := newKey(t)
-	r := &rig{userKey: file, cfg: northbound.Config{
-		StateDir: t.TempDir(), Log: quiet, NETCONF: northbound.NETCONFConfig{Listen: anyPort},
-		Users: []northbound.User{
+	r := &rig{userKey: file, cfg: rackvane.Common{
+		StateDir: t.TempDir(), Log: quiet, NETCONF: rackvane.NETCONF{Listen: anyPort},
+		Users: []rackvane.User{
 			{Name: "admin", Role: "admin", Password: password, AuthorizedKeys: []string{string(ssh.MarshalAuthorizedKey(key))}},
 			{Name: "nms", Password: password},
 		},
@@ -99,18 +100,18 @@ func (r *rig) start(t testing.TB) {
 	r.stop = fixture.Run(t, server.Run)
 }
 
-func netconfTarget(address, user string) southbound.Target {
-	return southbound.Target{Address: address, Protocol: "netconf", Username: user, Password: password, HostKey: "accept-new"}
+func netconfTarget(address, user string) rackvane.Target {
+	return rackvane.Target{Address: address, Protocol: "netconf", Username: user, Password: password, HostKey: "accept-new"}
 }
 
-func (r *rig) target(user string) southbound.Target { return netconfTarget(r.cfg.NETCONF.Listen, user) }
+func (r *rig) target(user string) rackvane.Target { return netconfTarget(r.cfg.NETCONF.Listen, user) }
 
 // newClient returns a client that does not poll unless something prompts it.
-func newClient(t testing.TB, target southbound.Target) *southbound.Client {
+func newClient(t testing.TB, target rackvane.Target) *southbound.Client {
 	return newClientWith(t, southbound.Config{PollInterval: time.Hour}, target)
 }
 
-func newClientWith(t testing.TB, cfg southbound.Config, target southbound.Target) *southbound.Client {
+func newClientWith(t testing.TB, cfg southbound.Config, target rackvane.Target) *southbound.Client {
 	t.Helper()
 	cfg.StateDir, cfg.Log = cmp.Or(cfg.StateDir, t.TempDir()), quiet
 	client, err := southbound.NewClient(cfg, target)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"pgregory.net/rapid"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
@@ -235,26 +236,26 @@ func TestSilentTargetCanBeLeft(t *testing.T) {
 }
 
 func TestBadSettingsNameTheirCause(t *testing.T) {
-	for words, change := range map[string]func(*southbound.Target){
-		"username": func(target *southbound.Target) { target.Password = "" },
-		"host-key": func(target *southbound.Target) { target.HostKey = "" },
-		"key-file": func(target *southbound.Target) {
+	for words, change := range map[string]func(*rackvane.Target){
+		"username": func(target *rackvane.Target) { target.Password = "" },
+		"host-key": func(target *rackvane.Target) { target.HostKey = "" },
+		"key-file": func(target *rackvane.Target) {
 			target.HostKey, target.KeyFile = strings.Repeat("A", 43), "rig_test.go"
 		},
-		"state-dir": func(*southbound.Target) {},
+		"state-dir": func(*rackvane.Target) {},
 	} {
 		target := netconfTarget("127.0.0.1:830", "nms")
 		change(&target)
 		_, err := southbound.NewClient(southbound.Config{}, target)
 		expectReason(t, err, nil, words)
 	}
-	for words, settings := range map[string]northbound.NETCONFConfig{
+	for words, settings := range map[string]rackvane.NETCONF{
 		"netconf.listen":        {Listen: "830"},
 		"netconf.schema-dir":    {Listen: anyPort, SchemaDir: t.TempDir()},
 		"netconf.host-key-file": {Listen: anyPort, HostKeyFile: "absent"},
 		"netconf.idle-timeout":  {Listen: anyPort, IdleTimeout: -1},
 	} {
-		_, err := northbound.New(northbound.Config{StateDir: t.TempDir(), NETCONF: settings}, northbound.Source{})
+		_, err := northbound.New(rackvane.Common{StateDir: t.TempDir(), NETCONF: settings}, northbound.Source{})
 		expectReason(t, err, nil, words)
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 )
 
@@ -50,7 +50,7 @@ func TestTelegrafSettingsDescribeAWorkingSubscription(t *testing.T) {
 	for _, sub := range input.Subscription {
 		paths = append(paths, subscription(sub.Path, sub.Mode, sub.Interval))
 	}
-	awaitSample(t, input.Addresses[0], auth.TLS{CA: input.CA, Cert: input.Cert, Key: input.Key}, input.Encoding, paths,
+	awaitSample(t, input.Addresses[0], rackvane.TLS{CA: input.CA, Cert: input.Cert, Key: input.Key}, input.Encoding, paths,
 		"/topology/domain[name=east]/graphics-max", 1500)
 }
 
@@ -74,7 +74,7 @@ func TestGNMIcSettingsDescribeAWorkingSubscription(t *testing.T) {
 	for _, path := range sub.Paths {
 		paths = append(paths, subscription(path, sub.Mode, sub.Interval))
 	}
-	awaitSample(t, target["address"], auth.TLS{CA: target["tls-ca"], Cert: target["tls-cert"], Key: target["tls-key"]}, sub.Encoding, paths,
+	awaitSample(t, target["address"], rackvane.TLS{CA: target["tls-ca"], Cert: target["tls-cert"], Key: target["tls-key"]}, sub.Encoding, paths,
 		"/compute/local/graphics-max", 700)
 }
 
@@ -87,7 +87,7 @@ func subscription(path, mode, interval string) *gnmi.Subscription {
 }
 
 // awaitSample subscribes until the first sample has the wanted value at leaf.
-func awaitSample(t *testing.T, address string, files auth.TLS, encoding string, paths []*gnmi.Subscription, leaf string, want uint64) {
+func awaitSample(t *testing.T, address string, files rackvane.TLS, encoding string, paths []*gnmi.Subscription, leaf string, want uint64) {
 	t.Helper()
 	login := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(files.Cert, files.Key))}}
 	login.RootCAs.AppendCertsFromPEM(must(os.ReadFile(files.CA)))

@@ -20,13 +20,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
-	"github.com/rackvane/rackvane/northbound"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/testbed/internal/load"
 )
 
@@ -43,7 +42,7 @@ type site struct {
 	collector *collector.Collector
 	faulty    *agent.Agent
 	healthy   *agent.Agent
-	login     auth.TLS
+	login     rackvane.TLS
 
 	startHealthy, stopHealthy func()
 }
@@ -52,25 +51,25 @@ func startSite(t *testing.T) *site {
 	t.Helper()
 	issue := fixture.Certificates(t)
 	identity := issue("rackvane")
-	serving := func() northbound.Config {
-		return northbound.Config{
+	serving := func() rackvane.Common {
+		return rackvane.Common{
 			StateDir: t.TempDir(), TLS: identity, Log: slog.New(slog.DiscardHandler),
-			Users: []northbound.User{{Name: "rackvane", Role: "admin"}, {Name: "nms", Role: "reader"}, {Name: "viewer", Password: "example"}},
-			GNMI:  northbound.GNMIConfig{Listen: anyPort},
-			HTTP:  northbound.HTTPConfig{Listen: anyPort, Login: true},
-			SNMP:  northbound.SNMPConfig{Listen: anyPort, Community: community, Enterprise: 99999},
+			Users: []rackvane.User{{Name: "rackvane", Role: "admin"}, {Name: "nms", Role: "reader"}, {Name: "viewer", Password: "example"}},
+			GNMI:  rackvane.GNMI{Listen: anyPort},
+			HTTP:  rackvane.HTTP{Listen: anyPort, Login: true},
+			SNMP:  rackvane.SNMP{Listen: anyPort, Community: community, Enterprise: 99999},
 		}
 	}
 	s := &site{login: issue("nms")}
 	faulty := agentConfig(serving(), "gpu01", faultyID, 1)
-	faulty.QPCache.NICs = []agent.NICConfig{{Name: "sim0", Driver: "simulated"}}
-	faulty.Pool.Devices = []agent.PoolDevice{{Name: "acc0", Backend: "simulated", Kind: "ai", Entities: 2}}
+	faulty.QPCache.NICs = []rackvane.NIC{{Name: "sim0", Driver: "simulated"}}
+	faulty.Pool.Devices = []rackvane.PoolDevice{{Name: "acc0", Backend: "simulated", Kind: "ai", Entities: 2}}
 	s.faulty = must(agent.New(faulty))
 	fixture.Run(t, s.faulty.Run)
 	healthy := agentConfig(serving(), "gpü02", "02:00:00:00:00:02", 0)
 	silent := must(net.Listen("tcp", anyPort))
 	t.Cleanup(func() { _ = silent.Close() })
-	healthy.Compute.Members = []southbound.Target{{Address: silent.Addr().String()}}
+	healthy.Compute.Members = []rackvane.Target{{Address: silent.Addr().String()}}
 	healthy.GNMI.Listen = freeAddress() // The same after a restart.
 	s.startHealthy = func() {
 		s.healthy = must(agent.New(healthy))
@@ -78,19 +77,20 @@ func startSite(t *testing.T) *site {
 	}
 	s.startHealthy()
 	s.collector = must(collector.New(collector.Config{
-		Config: serving(), Domain: "east",
-		Targets: []southbound.Target{{Address: s.faulty.Addr("gnmi")}, {Address: s.healthy.Addr("gnmi")}},
+		Common: serving(), Domain: "east",
+		Targets: []rackvane.Target{{Address: s.faulty.Addr("gnmi")}, {Address: s.healthy.Addr("gnmi")}},
 	}))
 	fixture.Run(t, s.collector.Run)
 	return s
 }
 
-func agentConfig(serving northbound.Config, name, id string, failedGPUs int) agent.Config {
+func agentConfig(serving rackvane.Common, name, id string, failedGPUs int) agent.Config {
 	return agent.Config{
-		Config: serving, Name: name, ChassisID: id,
-		LLDP:    agent.LLDPConfig{Mode: "off"},
-		Compute: agent.ComputeConfig{Offer: new(true), Probe: load.New(load.Shape{CPUs: 64, GPUs: 8, FailedGPUs: failedGPUs}, 1)},
-		QPCache: agent.QPCacheConfig{Kernel: new(false)},
+		Common: serving, Name: name, ChassisID: id,
+		LLDP:       rackvane.LLDP{Mode: "off"},
+		Compute:    rackvane.Compute{Offer: new(true)},
+		Simulation: hardware.Simulation{Probe: load.New(load.Shape{CPUs: 64, GPUs: 8, FailedGPUs: failedGPUs}, 1)},
+		QPCache:    rackvane.QPCache{Kernel: new(false)},
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gosnmp/gosnmp"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/testenv/snmprec"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
@@ -38,7 +39,7 @@ func TestMain(m *testing.M) {
 }
 
 func pollForever(addresses []string) error {
-	var targets []southbound.Target
+	var targets []rackvane.Target
 	for _, address := range addresses {
 		targets = append(targets, v2c(address, snmprec.Community))
 	}

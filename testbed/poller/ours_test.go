@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -17,22 +18,22 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-var user = northbound.SNMPUser{Name: "poller", Auth: "sha256", AuthPassword: "example-auth", Priv: "aes", PrivPassword: "example-priv"}
+var user = rackvane.SNMPUser{Name: "poller", Auth: "sha256", AuthPassword: "example-auth", Priv: "aes", PrivPassword: "example-priv"}
 
-func v3(address string, u northbound.SNMPUser) southbound.Target {
-	return southbound.Target{
+func v3(address string, u rackvane.SNMPUser) rackvane.Target {
+	return rackvane.Target{
 		Address: address, Protocol: "snmp",
 		Username: u.Name, Auth: u.Auth, AuthPassword: u.AuthPassword, Priv: u.Priv, PrivPassword: u.PrivPassword,
 	}
 }
 
 // serve runs an agent's SNMP side over a store, and returns where it listens.
-func serve(t *testing.T, cfg northbound.SNMPConfig, store *mib.Store) (address string, stop func()) {
+func serve(t *testing.T, cfg rackvane.SNMP, store *mib.Store) (address string, stop func()) {
 	t.Helper()
 	if cfg.AgentX == "" {
-		cfg.Listen, cfg.Community, cfg.Users = "127.0.0.1:0", "lab", []northbound.SNMPUser{user}
+		cfg.Listen, cfg.Community, cfg.Users = "127.0.0.1:0", "lab", []rackvane.SNMPUser{user}
 	}
-	server, err := northbound.New(northbound.Config{SNMP: cfg, Log: quiet}, northbound.Source{Role: "agent", Name: "gpu01", Store: store})
+	server, err := northbound.New(rackvane.Common{SNMP: cfg, Log: quiet}, northbound.Source{Role: "agent", Name: "gpu01", Store: store})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,13 +55,13 @@ func addNeighbors(store *mib.Store, first, count uint32) {
 }
 
 // supervise follows one target at an interval so long that only a trap brings a poll.
-func supervise(t *testing.T, traps southbound.TrapConfig, target southbound.Target) (awaitNeighbors func(int)) {
+func supervise(t *testing.T, traps rackvane.Traps, target rackvane.Target) (awaitNeighbors func(int)) {
 	t.Helper()
 	store := new(mib.Store)
-	cfg := southbound.Config{PollInterval: 24 * time.Hour, SNMP: southbound.SNMPConfig{Traps: traps}, StateDir: t.TempDir(), Log: quiet}
+	cfg := southbound.Config{PollInterval: 24 * time.Hour, SNMP: rackvane.Poller{Traps: traps}, StateDir: t.TempDir(), Log: quiet}
 	supervisor, err := southbound.NewSupervisor(cfg, store, southbound.Query{})
 	if err == nil {
-		err = supervisor.SetTargets([]southbound.Target{target})
+		err = supervisor.SetTargets([]rackvane.Target{target})
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -82,7 +83,7 @@ func supervise(t *testing.T, traps southbound.TrapConfig, target southbound.Targ
 func TestRandomRowsSurviveSNMP(t *testing.T) {
 	t.Parallel()
 	store := new(mib.Store)
-	address, _ := serve(t, northbound.SNMPConfig{}, store)
+	address, _ := serve(t, rackvane.SNMP{}, store)
 	rapid.Check(t, func(rt *rapid.T) {
 		want := fixture.Change(rt, fixture.Change(rt, nil))
 		store.Publish(mib.Self, want)
@@ -102,12 +103,12 @@ func TestRandomRowsSurviveSNMP(t *testing.T) {
 
 // checkRefusals requires that each mistake in a v3 user is named, and no secret.
 func checkRefusals(t *testing.T, address string) {
-	for want, spoil := range map[string]func(*northbound.SNMPUser){
-		"unknown user":  func(u *northbound.SNMPUser) { u.Name = "nobody" },
-		"auth-password": func(u *northbound.SNMPUser) { u.AuthPassword = "example-wrong" },
-		"auth protocol": func(u *northbound.SNMPUser) { u.Auth = "sha" },
-		"priv-password": func(u *northbound.SNMPUser) { u.PrivPassword = "example-wrong" },
-		"level":         func(u *northbound.SNMPUser) { u.Priv, u.PrivPassword = "", "" },
+	for want, spoil := range map[string]func(*rackvane.SNMPUser){
+		"unknown user":  func(u *rackvane.SNMPUser) { u.Name = "nobody" },
+		"auth-password": func(u *rackvane.SNMPUser) { u.AuthPassword = "example-wrong" },
+		"auth protocol": func(u *rackvane.SNMPUser) { u.Auth = "sha" },
+		"priv-password": func(u *rackvane.SNMPUser) { u.PrivPassword = "example-wrong" },
+		"level":         func(u *rackvane.SNMPUser) { u.Priv, u.PrivPassword = "", "" },
 	} {
 		wrong := user
 		spoil(&wrong)
@@ -119,13 +120,13 @@ func checkRefusals(t *testing.T, address string) {
 
 func TestWrongUserIsNamed(t *testing.T) {
 	t.Parallel()
-	address, _ := serve(t, northbound.SNMPConfig{}, agentStore())
+	address, _ := serve(t, rackvane.SNMP{}, agentStore())
 	checkRefusals(t, address)
 }
 
 func TestOurNotificationsBringAPoll(t *testing.T) {
 	t.Parallel()
-	for name, sink := range map[string]northbound.SNMPTarget{
+	for name, sink := range map[string]rackvane.SNMPTarget{
 		"v2c trap": {Community: "lab"}, "v2c inform": {Community: "lab", Inform: true},
 		"v3 trap": {User: &user}, "v3 inform": {User: &user, Inform: true},
 	} {
@@ -133,12 +134,12 @@ func TestOurNotificationsBringAPoll(t *testing.T) {
 			t.Parallel()
 			store := agentStore()
 			sink.Address = freePort(t)
-			address, _ := serve(t, northbound.SNMPConfig{Notify: []northbound.SNMPTarget{sink}}, store)
+			address, _ := serve(t, rackvane.SNMP{Notify: []rackvane.SNMPTarget{sink}}, store)
 			target := v2c(address, "lab")
 			if sink.User != nil {
 				target = v3(address, user)
 			}
-			awaitNeighbors := supervise(t, southbound.TrapConfig{Listen: sink.Address}, target)
+			awaitNeighbors := supervise(t, rackvane.Traps{Listen: sink.Address}, target)
 			addNeighbors(store, 1, 512)
 			awaitNeighbors(512)
 			addNeighbors(store, 513, 1)
@@ -161,8 +162,8 @@ func TestSnmptrapBringsAPoll(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			store := agentStore()
-			address, _ := serve(t, northbound.SNMPConfig{}, store)
-			traps := southbound.TrapConfig{Listen: freePort(t), Community: "traps", Users: []southbound.SNMPUser{user}}
+			address, _ := serve(t, rackvane.SNMP{}, store)
+			traps := rackvane.Traps{Listen: freePort(t), Community: "traps", Users: []rackvane.SNMPUser{user}}
 			awaitNeighbors := supervise(t, traps, v2c(address, "lab"))
 			addNeighbors(store, 1, 1)
 

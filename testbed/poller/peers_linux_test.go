@@ -8,13 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -55,8 +54,8 @@ func TestOurMIBThroughSnmpd(t *testing.T) {
 	}
 	startSnmpd(t)
 	store := agentStore()
-	_, stop := serve(t, northbound.SNMPConfig{AgentX: masterAddress}, store)
-	awaitNeighbors := supervise(t, southbound.TrapConfig{Listen: trapAddress}, v2c(snmpdAddress, "lab"))
+	_, stop := serve(t, rackvane.SNMP{AgentX: masterAddress}, store)
+	awaitNeighbors := supervise(t, rackvane.Traps{Listen: trapAddress}, v2c(snmpdAddress, "lab"))
 	addNeighbors(store, 1, 512)
 	awaitNeighbors(512)
 	eventuallyFetch(t, v3(snmpdAddress, user), func(got *mib.Snapshot) error { return fixture.Same(store.Snapshot(mib.Self), got) })
@@ -79,7 +78,7 @@ func TestLldpdBehindSnmpd(t *testing.T) {
 	host.AddAddress("eth0", "192.0.2.11/24")
 	startSnmpd(t)
 	leaf.StartLLDPD(filepath.Join(dir, "leaf"), "-X", masterAddress)
-	awaitNeighbors := supervise(t, southbound.TrapConfig{Listen: trapAddress}, v2c(snmpdAddress, "lab"))
+	awaitNeighbors := supervise(t, rackvane.Traps{Listen: trapAddress}, v2c(snmpdAddress, "lab"))
 
 	hostSocket := filepath.Join(dir, "host")
 	host.StartLLDPD(hostSocket)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
@@ -17,12 +18,12 @@ import (
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func v2c(address, community string) southbound.Target {
-	return southbound.Target{Address: address, Protocol: "snmp", Community: community}
+func v2c(address, community string) rackvane.Target {
+	return rackvane.Target{Address: address, Protocol: "snmp", Community: community}
 }
 
 // fetch polls a target once, as `rackvane neighbors --snmp` does.
-func fetch(t testing.TB, target southbound.Target, tables ...*yang.Table) (*mib.Snapshot, error) {
+func fetch(t testing.TB, target rackvane.Target, tables ...*yang.Table) (*mib.Snapshot, error) {
 	t.Helper()
 	client, err := southbound.NewClient(southbound.Config{Log: quiet}, target)
 	if err != nil {
@@ -33,7 +34,7 @@ func fetch(t testing.TB, target southbound.Target, tables ...*yang.Table) (*mib.
 }
 
 // eventuallyFetch waits for a peer that is still starting.
-func eventuallyFetch(t testing.TB, target southbound.Target, check func(*mib.Snapshot) error) {
+func eventuallyFetch(t testing.TB, target rackvane.Target, check func(*mib.Snapshot) error) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		snapshot, err := fetch(t, target)

@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
@@ -24,13 +24,13 @@ import (
 type rig struct {
 	*testing.T
 	binary, dir string
-	certs       map[string]auth.TLS
+	certs       map[string]rackvane.TLS
 	nodes       int
 }
 
 func newRig(t *testing.T) *rig {
 	issue := fixture.Certificates(t)
-	return &rig{T: t, binary: fixture.Binary(t), dir: t.TempDir(), certs: map[string]auth.TLS{
+	return &rig{T: t, binary: fixture.Binary(t), dir: t.TempDir(), certs: map[string]rackvane.TLS{
 		"node": issue("node"), "admin": issue("admin"), "reader": issue("reader"),
 	}}
 }

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
@@ -22,7 +22,7 @@ import (
 type domain struct {
 	t           *testing.T
 	binary, dir string
-	tls         auth.TLS
+	tls         rackvane.TLS
 	agents      int
 }
 

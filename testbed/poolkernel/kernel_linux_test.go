@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/internal/testenv"
@@ -215,7 +216,7 @@ func storedOrder(t *testing.T, host process, e entity) grant.Order {
 // register plays the manager, and returns the first outcome.
 func (d *domain) register(host process, o grant.Order) (status grant.Status) {
 	t := d.t
-	client, err := southbound.NewClient(southbound.Config{TLS: d.tls, Log: slog.New(slog.DiscardHandler)}, southbound.Target{Address: host.address})
+	client, err := southbound.NewClient(southbound.Config{TLS: d.tls, Log: slog.New(slog.DiscardHandler)}, rackvane.Target{Address: host.address})
 	must(t, err)
 	defer client.Close()
 	snapshot, err := client.Fetch(t.Context(), southbound.Query{})

@@ -13,10 +13,10 @@ import (
 
 	"github.com/gosnmp/gosnmp"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/qpshare"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -30,7 +30,7 @@ func TestCollectorSwitchesModeAndNotifies(t *testing.T) {
 	defer nms.Close()
 	node := r.agent(r.servers(t.TempDir(), anyPort), simulated(2*time.Second))
 	servers := r.servers(t.TempDir(), anyPort)
-	servers.SNMP.Notify = []northbound.SNMPTarget{{Address: nms.LocalAddr().String(), Community: community}}
+	servers.SNMP.Notify = []rackvane.SNMPTarget{{Address: nms.LocalAddr().String(), Community: community}}
 	domain := r.collector(servers, node.gnmi)
 
 	r.await(domain.Client, "swapping", selected(yang.QpModeSwap))

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/guest"
 	"github.com/rackvane/rackvane/mib"
@@ -56,9 +56,9 @@ func TestSoftRoCE(t *testing.T) {
 		return
 	}
 	r := newRig(t)
-	node := r.agent(r.servers(t.TempDir(), anyPort), agent.QPCacheConfig{
+	node := r.agent(r.servers(t.TempDir(), anyPort), rackvane.QPCache{
 		Capacity: 128,
-		Services: []agent.ServiceRule{{Name: "job-${1}", Cgroup: `job_(\d+)`, Process: "^ib_write_bw$"}},
+		Services: []rackvane.ServiceRule{{Name: "job-${1}", Cgroup: `job_(\d+)`, Process: "^ib_write_bw$"}},
 	})
 	domain := r.collector(r.servers(t.TempDir(), anyPort), node.gnmi)
 	r.set(domain, &yang.QpCachePolicy{Threshold: new(uint32(20))}) // an emulated CPU is slow
@@ -85,8 +85,8 @@ func TestSoftRoCE(t *testing.T) {
 	for name, server := range map[string]*southbound.Client{
 		"the agent over gNMI":     node.Client,
 		"the collector over gNMI": domain.Client,
-		"the agent over SNMP":     r.client(southbound.Target{Address: node.snmp, Protocol: "snmp", Community: community}),
-		"the collector over SNMP": r.client(southbound.Target{Address: domain.snmp, Protocol: "snmp", Community: community}),
+		"the agent over SNMP":     r.client(rackvane.Target{Address: node.snmp, Protocol: "snmp", Community: community}),
+		"the collector over SNMP": r.client(rackvane.Target{Address: domain.snmp, Protocol: "snmp", Community: community}),
 	} {
 		testenv.Eventually(t, func() error {
 			s := r.await(server, "busy on "+name, busy)

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -28,7 +28,7 @@ var quiet = slog.New(slog.DiscardHandler)
 
 type rig struct {
 	*testing.T
-	tls northbound.TLS
+	tls rackvane.TLS
 }
 
 func newRig(t *testing.T) rig { return rig{t, fixture.Certificates(t)("operator")} }
@@ -45,10 +45,10 @@ type runner interface {
 	Run(context.Context) error
 }
 
-func (r rig) servers(stateDir, gnmi string) northbound.Config {
-	return northbound.Config{
-		StateDir: stateDir, TLS: r.tls, Log: quiet, Users: []northbound.User{{Name: "operator", Role: "admin"}},
-		GNMI: northbound.GNMIConfig{Listen: gnmi}, SNMP: northbound.SNMPConfig{Listen: anyPort, Community: community},
+func (r rig) servers(stateDir, gnmi string) rackvane.Common {
+	return rackvane.Common{
+		StateDir: stateDir, TLS: r.tls, Log: quiet, Users: []rackvane.User{{Name: "operator", Role: "admin"}},
+		GNMI: rackvane.GNMI{Listen: gnmi}, SNMP: rackvane.SNMP{Listen: anyPort, Community: community},
 	}
 }
 
@@ -58,10 +58,10 @@ func (r rig) start(started runner, err error) role {
 		r.Fatal(err)
 	}
 	stop := fixture.Run(r, started.Run)
-	return role{r.client(southbound.Target{Address: started.Addr("gnmi")}), started.Addr("gnmi"), started.Addr("snmp"), stop}
+	return role{r.client(rackvane.Target{Address: started.Addr("gnmi")}), started.Addr("gnmi"), started.Addr("snmp"), stop}
 }
 
-func (r rig) client(target southbound.Target) *southbound.Client {
+func (r rig) client(target rackvane.Target) *southbound.Client {
 	r.Helper()
 	client, err := southbound.NewClient(southbound.Config{TLS: r.tls, Log: quiet}, target)
 	if err != nil {
@@ -71,16 +71,16 @@ func (r rig) client(target southbound.Target) *southbound.Client {
 	return client
 }
 
-func (r rig) agent(servers northbound.Config, cfg agent.QPCacheConfig) role {
+func (r rig) agent(servers rackvane.Common, cfg rackvane.QPCache) role {
 	r.Helper()
 	return r.start(agent.New(agent.Config{
-		Config: servers, Name: "gpu01", ChassisID: chassisID, LLDP: agent.LLDPConfig{Mode: "off"}, QPCache: cfg,
+		Common: servers, Name: "gpu01", ChassisID: chassisID, LLDP: rackvane.LLDP{Mode: "off"}, QPCache: cfg,
 	}))
 }
 
-func (r rig) collector(servers northbound.Config, agentAddress string) role {
+func (r rig) collector(servers rackvane.Common, agentAddress string) role {
 	r.Helper()
-	return r.start(collector.New(collector.Config{Config: servers, Domain: "east", Targets: []southbound.Target{{Address: agentAddress}}}))
+	return r.start(collector.New(collector.Config{Common: servers, Domain: "east", Targets: []rackvane.Target{{Address: agentAddress}}}))
 }
 
 func (r rig) set(to role, row yang.Row) {
@@ -115,9 +115,9 @@ func selected(mode yang.QpMode) func(*yang.QpCacheNic) bool {
 	}
 }
 
-func simulated(period time.Duration) agent.QPCacheConfig {
-	return agent.QPCacheConfig{
+func simulated(period time.Duration) rackvane.QPCache {
+	return rackvane.QPCache{
 		Kernel: new(false), Interval: 100 * time.Millisecond,
-		NICs: []agent.NICConfig{{Name: "sim0", Driver: "simulated", LoadPeriod: period}},
+		NICs: []rackvane.NIC{{Name: "sim0", Driver: "simulated", LoadPeriod: period}},
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -30,7 +31,7 @@ const (
 var quiet = slog.New(slog.DiscardHandler)
 
 // BenchmarkRelay reports, for each relay, the leaves that it passes on in a second
-// of its own CPU time, and its peak memory; and for rackvane, the ratios to each.
+// of its own CPU time, and its peak memory; and for rackvaneRelay, the ratios to each.
 //
 //	go test ./testbed/relay -run '^$' -bench . -benchtime 1x
 func BenchmarkRelay(b *testing.B) {
@@ -70,7 +71,7 @@ func TestEachRelayDeliversEveryLeaf(t *testing.T) {
 
 // A fleet is the targets, which are agents' gNMI servers in this process.
 type fleet struct {
-	issue     func(name string, hosts ...string) auth.TLS
+	issue     func(name string, hosts ...string) rackvane.TLS
 	stores    []*mib.Store
 	addresses []string
 	value     uint64 // What the counters were last set to.
@@ -80,9 +81,9 @@ var statistics = yang.TableFor[*yang.ComputeStatistics]()
 
 func newFleet(t testing.TB, targets int) *fleet {
 	f := &fleet{issue: fixture.Certificates(t)}
-	cfg := northbound.Config{
-		TLS: f.issue("node"), Users: []northbound.User{{Name: "relay"}},
-		GNMI: northbound.GNMIConfig{Listen: "127.0.0.1:0"}, Log: quiet,
+	cfg := rackvane.Common{
+		TLS: f.issue("node"), Users: []rackvane.User{{Name: "relay"}},
+		GNMI: rackvane.GNMI{Listen: "127.0.0.1:0"}, Log: quiet,
 	}
 	for i := range targets {
 		store := new(mib.Store)
@@ -149,7 +150,7 @@ func (f *fleet) measure(t testing.TB, r relay, rounds int) result {
 	return result{singles: rate(1), rows: rate(leavesPerRow), peakMiB: process.PeakMiB()}
 }
 
-func dial(address string, files auth.TLS) (*grpc.ClientConn, error) {
+func dial(address string, files rackvane.TLS) (*grpc.ClientConn, error) {
 	keyring, err := auth.NewKeyring(files, nil)
 	if err != nil {
 		return nil, err
@@ -157,7 +158,7 @@ func dial(address string, files auth.TLS) (*grpc.ClientConn, error) {
 	return grpc.NewClient(address, grpc.WithTransportCredentials(credentials.NewTLS(keyring.ClientTLS(""))), grpc.WithNoProxy())
 }
 
-func subscribe(ctx context.Context, address string, files auth.TLS) (gpb.GNMI_SubscribeClient, error) {
+func subscribe(ctx context.Context, address string, files rackvane.TLS) (gpb.GNMI_SubscribeClient, error) {
 	conn, err := dial(address, files)
 	if err != nil {
 		return nil, err

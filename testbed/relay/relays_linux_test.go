@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/testbed/internal/measured"
 )
@@ -23,7 +24,7 @@ import (
 type job struct {
 	Listen  string
 	Targets []string
-	TLS     auth.TLS
+	TLS     rackvane.TLS
 }
 
 type relay struct {
@@ -33,14 +34,14 @@ type relay struct {
 
 // relays lists the peers, and then rackvane.
 func relays() []relay {
-	all := []relay{{"baseline", baseline}, {"rackvane", rackvane}}
+	all := []relay{{"baseline", baseline}, {"rackvane", rackvaneRelay}}
 	if _, err := exec.LookPath("gnmic"); err == nil {
 		return append([]relay{{"gnmic", gnmic}}, all...)
 	}
 	return all
 }
 
-func rackvane(t testing.TB, j job) *exec.Cmd {
+func rackvaneRelay(t testing.TB, j job) *exec.Cmd {
 	var targets []measured.Settings
 	for _, address := range j.Targets {
 		targets = append(targets, measured.Settings{"address": address})
@@ -108,7 +109,7 @@ func runBaseline(j job) error {
 	return <-failed
 }
 
-func fillCache(leaves *cache.Cache, name, address string, files auth.TLS) error {
+func fillCache(leaves *cache.Cache, name, address string, files rackvane.TLS) error {
 	conn, err := dial(address, files)
 	if err != nil {
 		return err

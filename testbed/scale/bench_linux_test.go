@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
@@ -24,7 +24,7 @@ import (
 
 const user = "operator"
 
-type simulation func(t testing.TB, identity auth.TLS, nodes int) targets
+type simulation func(t testing.TB, identity rackvane.TLS, nodes int) targets
 
 // BenchmarkCollector gives each node a TLS connection of its own.
 func BenchmarkCollector(b *testing.B) { compare(b, "collector", agents, 1000, 10_000) }
@@ -129,12 +129,12 @@ func trapSink(t testing.TB) string {
 }
 
 // follow subscribes to a role's sums. The result waits until they satisfy ok.
-func follow(t testing.TB, address string, identity auth.TLS) func(ok func(*mib.Snapshot) bool) {
+func follow(t testing.TB, address string, identity rackvane.TLS) func(ok func(*mib.Snapshot) bool) {
 	var store mib.Store
 	query := southbound.Query{Tables: []*yang.Table{yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyRail]()}}
 	supervisor, err := southbound.NewSupervisor(southbound.Config{TLS: identity, Log: quiet}, &store, query)
 	if err == nil {
-		err = supervisor.SetTargets([]southbound.Target{{Address: address}})
+		err = supervisor.SetTargets([]rackvane.Target{{Address: address}})
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -100,8 +101,8 @@ type site struct {
 	gnmi, netconf, http string
 }
 
-func startSite(t testing.TB, identity auth.TLS, fabric targets) *site {
-	keyring, err := auth.NewKeyring(auth.TLS{CA: identity.CA}, nil)
+func startSite(t testing.TB, identity rackvane.TLS, fabric targets) *site {
+	keyring, err := auth.NewKeyring(rackvane.TLS{CA: identity.CA}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
@@ -28,17 +28,17 @@ type targets struct {
 	takeGPU func(turn int)
 }
 
-func newServer(role string, identity auth.TLS, tree *mib.Snapshot) (*northbound.Server, *mib.Store, error) {
+func newServer(role string, identity rackvane.TLS, tree *mib.Snapshot) (*northbound.Server, *mib.Store, error) {
 	store := new(mib.Store)
 	store.Publish(mib.Self, tree)
-	server, err := northbound.New(northbound.Config{
-		TLS: identity, Users: []northbound.User{{Name: user}},
-		GNMI: northbound.GNMIConfig{Listen: "127.0.0.1:0"}, Log: quiet,
+	server, err := northbound.New(rackvane.Common{
+		TLS: identity, Users: []rackvane.User{{Name: user}},
+		GNMI: rackvane.GNMI{Listen: "127.0.0.1:0"}, Log: quiet,
 	}, northbound.Source{Role: role, Store: store})
 	return server, store, err
 }
 
-func serve(t testing.TB, role string, identity auth.TLS, tree *mib.Snapshot) (address string, _ *mib.Store) {
+func serve(t testing.TB, role string, identity rackvane.TLS, tree *mib.Snapshot) (address string, _ *mib.Store) {
 	server, store, err := newServer(role, identity, tree)
 	if err != nil {
 		t.Fatal(err)
@@ -49,7 +49,7 @@ func serve(t testing.TB, role string, identity auth.TLS, tree *mib.Snapshot) (ad
 
 // agents serves a domain's nodes. Each takes two descriptors, so to stay under a
 // limit of 20,000, those in odd places are served by a second process.
-func agents(t testing.TB, identity auth.TLS, nodes int) targets {
+func agents(t testing.TB, identity rackvane.TLS, nodes int) targets {
 	addresses := startOddAgents(t, oddAgents{identity, nodes})
 	var hosts []*mib.Store
 	for place := 0; place < nodes; place += 2 {
@@ -74,7 +74,7 @@ func agents(t testing.TB, identity auth.TLS, nodes int) targets {
 }
 
 // leavesAlone serves a domain's leaves, which hear the other nodes.
-func leavesAlone(t testing.TB, identity auth.TLS, nodes int) targets {
+func leavesAlone(t testing.TB, identity rackvane.TLS, nodes int) targets {
 	var list []measured.Settings
 	for place := range nodes {
 		if n := (node{place: place}); !n.isHost() {
@@ -89,7 +89,7 @@ func leavesAlone(t testing.TB, identity auth.TLS, nodes int) targets {
 }
 
 // domains serves the topologies of ten domains that have so many nodes in all.
-func domains(t testing.TB, identity auth.TLS, nodes int) targets {
+func domains(t testing.TB, identity rackvane.TLS, nodes int) targets {
 	var stores [10]*mib.Store
 	var list []measured.Settings
 	each := nodes / len(stores)
@@ -113,7 +113,7 @@ func domains(t testing.TB, identity auth.TLS, nodes int) targets {
 
 // oddAgents, in the environment, makes this binary serve half of a domain.
 type oddAgents struct {
-	TLS   auth.TLS
+	TLS   rackvane.TLS
 	Nodes int
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/gosnmp/gosnmp"
 	"pgregory.net/rapid"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
@@ -23,7 +24,7 @@ func TestWalkByName(t *testing.T) {
 	t.Parallel()
 	cfg := listening()
 	cfg.Enterprise, cfg.Location = 99999, "row 4"
-	tools, s := newNetSNMP(t, cfg.Enterprise), serve(t, cfg, node())
+	tools, s := newNetSNMP(t, mib.Enterprise(cfg.Enterprise)), serve(t, cfg, node())
 	want := append([]string{
 		"sysObjectID.0 = OID: RACKVANE-MIB::rackvaneMIB", "sysName.0 = STRING: gpu01", "sysLocation.0 = STRING: row 4",
 		"snmpEngineBoots.0 = INTEGER: 1", "No more variables left",
@@ -55,7 +56,7 @@ func TestEveryProtocol(t *testing.T) {
 	cfg := listening()
 	logins := map[string]string{}
 	for _, pair := range [][2]string{{"SHA", "AES"}, {"SHA-224", ""}, {"SHA-384", "AES-192"}, {"SHA-512", "AES-256"}, {"SHA", "AES-256"}} {
-		user := northbound.SNMPUser{Name: pair[0] + pair[1], Auth: pair[0], AuthPassword: "example-auth"}
+		user := rackvane.SNMPUser{Name: pair[0] + pair[1], Auth: pair[0], AuthPassword: "example-auth"}
 		logins[user.Name] = fmt.Sprintf("-v3 -u %s -l authNoPriv -a %s -A example-auth", user.Name, user.Auth)
 		if pair[1] != "" {
 			user.Priv, user.PrivPassword = pair[1], "example-priv"
@@ -125,13 +126,13 @@ func TestReload(t *testing.T) {
 	tools, s := newNetSNMP(t, 0), serve(t, listening(), node())
 	cfg := listening()
 	cfg.Community, cfg.Users[0].AuthPassword = "", "short"
-	if s.Reload(northbound.Config{SNMP: cfg}) == nil {
+	if s.Reload(rackvane.Common{SNMP: cfg}) == nil {
 		t.Error("a short password was taken")
 	}
 	check(t, tools.shows([]string{"gpu01"}, "snmpget", v2c, s.address, "sysName.0"))
 
 	cfg.Users[0].AuthPassword = "another-auth"
-	check(t, s.Reload(northbound.Config{SNMP: cfg}))
+	check(t, s.Reload(rackvane.Common{SNMP: cfg}))
 	check(t, tools.shows([]string{"gpu01"}, "snmpget", v3, "-A another-auth", s.address, "sysName.0"))
 	for _, old := range []string{v3, v2c + " -t 0.2"} {
 		if output, err := tools.run("snmpget", old, s.address, "sysName.0"); err == nil {
@@ -143,12 +144,12 @@ func TestReload(t *testing.T) {
 func TestReloadChangesWhoIsNotified(t *testing.T) {
 	t.Parallel()
 	var receivers [3]net.PacketConn // The first goes, the second stays and the third comes.
-	var targets []northbound.SNMPTarget
+	var targets []rackvane.SNMPTarget
 	for i := range receivers {
 		conn, err := net.ListenPacket("udp", "127.0.0.1:0")
 		check(t, err)
 		defer conn.Close()
-		receivers[i], targets = conn, append(targets, northbound.SNMPTarget{Address: conn.LocalAddr().String(), Community: "lab"})
+		receivers[i], targets = conn, append(targets, rackvane.SNMPTarget{Address: conn.LocalAddr().String(), Community: "lab"})
 	}
 	hears := func(i int, name string, patience time.Duration) bool {
 		check(t, receivers[i].SetReadDeadline(time.Now().Add(patience)))
@@ -157,12 +158,12 @@ func TestReloadChangesWhoIsNotified(t *testing.T) {
 		return strings.Contains(string(datagram[:n]), name)
 	}
 	source := node()
-	s := serve(t, northbound.SNMPConfig{Notify: targets[:2]}, source)
+	s := serve(t, rackvane.SNMP{Notify: targets[:2]}, source)
 	source.Store.Update(func(txn *mib.Txn) { txn.Put(neighbor(7)) })
 	if !hears(0, "leaf7", time.Minute) || !hears(1, "leaf7", time.Minute) {
 		t.Fatal("the first targets are not notified")
 	}
-	check(t, s.Reload(northbound.Config{SNMP: northbound.SNMPConfig{Notify: targets[1:]}}))
+	check(t, s.Reload(rackvane.Common{SNMP: rackvane.SNMP{Notify: targets[1:]}}))
 	source.Store.Update(func(txn *mib.Txn) { txn.Put(neighbor(8)) })
 	if !hears(1, "leaf8", time.Minute) || !hears(2, "leaf8", time.Minute) {
 		t.Error("the new targets are not notified")
@@ -174,22 +175,22 @@ func TestReloadChangesWhoIsNotified(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	t.Parallel()
-	type config = northbound.SNMPConfig
-	users := func(u ...northbound.SNMPUser) config { return config{Users: u} }
-	notify := func(target northbound.SNMPTarget) config { return config{Notify: []northbound.SNMPTarget{target}} }
+	type config = rackvane.SNMP
+	users := func(u ...rackvane.SNMPUser) config { return config{Users: u} }
+	notify := func(target rackvane.SNMPTarget) config { return config{Notify: []rackvane.SNMPTarget{target}} }
 	for want, cfg := range map[string]config{
 		"snmp.listen: ":               {Listen: serve(t, listening(), node()).address},
 		"snmp.agentx: ":               {AgentX: "udp:localhost:705"},
 		"snmp.enterprise":             {Enterprise: 1 << 31},
 		"snmp.community: ":            {Community: strings.Repeat("example", 20)},
 		"listed twice":                users(nms, nms),
-		"auth must be sha":            users(northbound.SNMPUser{Name: "a", Auth: "md5", AuthPassword: "example-auth"}),
-		"priv must be aes":            users(northbound.SNMPUser{Name: "a", AuthPassword: "example-auth", Priv: "example-priv"}),
-		"priv-password must have":     users(northbound.SNMPUser{Name: "a", AuthPassword: "example-auth", Priv: "aes"}),
-		"either a community, for v2c": notify(northbound.SNMPTarget{Address: "localhost"}),
-		"must be HOST or HOST:PORT":   notify(northbound.SNMPTarget{Address: "localhost:trap", Community: "example"}),
+		"auth must be sha":            users(rackvane.SNMPUser{Name: "a", Auth: "md5", AuthPassword: "example-auth"}),
+		"priv must be aes":            users(rackvane.SNMPUser{Name: "a", AuthPassword: "example-auth", Priv: "example-priv"}),
+		"priv-password must have":     users(rackvane.SNMPUser{Name: "a", AuthPassword: "example-auth", Priv: "aes"}),
+		"either a community, for v2c": notify(rackvane.SNMPTarget{Address: "localhost"}),
+		"must be HOST or HOST:PORT":   notify(rackvane.SNMPTarget{Address: "localhost:trap", Community: "example"}),
 	} {
-		_, err := northbound.New(northbound.Config{SNMP: cfg}, node())
+		_, err := northbound.New(rackvane.Common{SNMP: cfg}, node())
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "example") {
 			t.Errorf("got %v, want %q and no secret", err, want)
 		}
@@ -245,7 +246,7 @@ func TestRandomRowsSurviveAWalk(t *testing.T) {
 	source := node()
 	s := serve(t, listening(), source)
 	plain, secure := dial(t, s.address), dial(t, s.address)
-	nms.Configure(secure)
+	snmpwire.User(nms).Configure(secure)
 	secure.MsgFlags |= gosnmp.Reportable
 	rapid.Check(t, func(t *rapid.T) {
 		want := fixture.Change(t, nil)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
+	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 )
 
 const (
@@ -52,7 +53,7 @@ func BenchmarkBulkWalk(b *testing.B) {
 	ifMIB := []string{".1.3.6.1.2.1.2.2", ".1.3.6.1.2.1.31.1.1"}
 	lldpMIB, ownMIB := []string{".1.0.8802.1.1.2.1.4"}, []string{".1.3.6.1.4.1.32473.1"}
 	toSnmpd, toUs, securely := dial(b, snmpdAddress), dial(b, benchAddress), dial(b, benchAddress)
-	nms.Configure(securely)
+	snmpwire.User(nms).Configure(securely)
 	securely.MsgFlags |= gosnmp.Reportable
 	us := family(b, ours)
 	walks := map[string]*walk{

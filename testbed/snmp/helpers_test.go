@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -23,10 +24,10 @@ const (
 	v3  = "-v3 -u nms -l authPriv -a SHA-256 -A example-auth -x AES -X example-priv"
 )
 
-var nms = northbound.SNMPUser{Name: "nms", Auth: "sha256", AuthPassword: "example-auth", Priv: "aes", PrivPassword: "example-priv"}
+var nms = rackvane.SNMPUser{Name: "nms", Auth: "sha256", AuthPassword: "example-auth", Priv: "aes", PrivPassword: "example-priv"}
 
-func listening() northbound.SNMPConfig {
-	return northbound.SNMPConfig{Listen: "127.0.0.1:0", Community: "lab", Users: []northbound.SNMPUser{nms}}
+func listening() rackvane.SNMP {
+	return rackvane.SNMP{Listen: "127.0.0.1:0", Community: "lab", Users: []rackvane.SNMPUser{nms}}
 }
 
 // neighbor returns a switch's row, as heard on port 2.
@@ -80,15 +81,15 @@ type server struct {
 	stop    func()
 }
 
-func serve(t testing.TB, cfg northbound.SNMPConfig, source northbound.Source) server {
+func serve(t testing.TB, cfg rackvane.SNMP, source northbound.Source) server {
 	t.Helper()
 	return serveFrom(t, t.TempDir(), cfg, source)
 }
 
-func serveFrom(t testing.TB, stateDir string, cfg northbound.SNMPConfig, source northbound.Source) server {
+func serveFrom(t testing.TB, stateDir string, cfg rackvane.SNMP, source northbound.Source) server {
 	t.Helper()
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	s, err := northbound.New(northbound.Config{StateDir: stateDir, SNMP: cfg, Log: log}, source)
+	s, err := northbound.New(rackvane.Common{StateDir: stateDir, SNMP: cfg, Log: log}, source)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/testenv"
@@ -88,7 +89,7 @@ func TestAgentX(t *testing.T) {
 			if transport == "unix" {
 				master = filepath.Join(tools.dir, "master")
 			}
-			serve(t, northbound.SNMPConfig{AgentX: master}, node())
+			serve(t, rackvane.SNMP{AgentX: master}, node())
 			for range 2 { // snmpd comes after us, and then restarts
 				snmpd := tools.snmpd(master)
 				testenv.Eventually(t, func() error { return tools.shows(lldpLines, "snmpwalk", v2c, "-On", snmpdAddress, ".1.0.8802") })
@@ -111,7 +112,7 @@ func TestAgentAndCollectorShareAMaster(t *testing.T) {
 	collector := northbound.Source{Role: "collector", Store: new(mib.Store)}
 	collector.Store.Update(func(txn *mib.Txn) { txn.Put(&yang.TopologyNode{Id: new("n"), Name: new("far")}) })
 	for _, source := range []northbound.Source{node(), node(), collector} {
-		serve(t, northbound.SNMPConfig{AgentX: masterAddress}, source)
+		serve(t, rackvane.SNMP{AgentX: masterAddress}, source)
 	}
 	testenv.Eventually(t, func() error {
 		return tools.shows(append(ownLines, `rvNodeName."n" = STRING: far`), "snmpbulkwalk", v2c, snmpdAddress, "rackvaneMIB")
@@ -129,7 +130,7 @@ func TestLLDPMIBIsLeftToLldpd(t *testing.T) {
 		output, _ := tools.run("snmpwalk", v2c, "-On", snmpdAddress, ".1.0.8802")
 		return output
 	}
-	serve(t, northbound.SNMPConfig{AgentX: masterAddress}, node())
+	serve(t, rackvane.SNMP{AgentX: masterAddress}, node())
 	testenv.Eventually(t, func() error { return contains(walk(), lldpLines...) })
 
 	peer := lldpd(t, 1)
@@ -149,7 +150,7 @@ func TestNotifications(t *testing.T) {
 	trapper, informer := nms, nms
 	trapper.Name, informer.Name = "trapper", "informer"
 	cfg := listening()
-	cfg.Notify = []northbound.SNMPTarget{
+	cfg.Notify = []rackvane.SNMPTarget{
 		{Address: "127.0.0.1:9", Community: "lab", Inform: true}, // dead, which must delay no other
 		{Address: "127.0.0.1", Community: "lab"},
 		{Address: snmptrapdAddress, Community: "lab", Inform: true},
@@ -200,8 +201,8 @@ func TestBurstOfNeighbors(t *testing.T) {
 	tools, source := newNetSNMP(t, 0), node()
 	receiver := tools.snmptrapd("")
 	tools.snmpd(masterAddress)
-	inform := northbound.SNMPTarget{Address: snmptrapdAddress, Community: "lab", Inform: true}
-	serve(t, northbound.SNMPConfig{AgentX: masterAddress, Notify: []northbound.SNMPTarget{inform}}, source)
+	inform := rackvane.SNMPTarget{Address: snmptrapdAddress, Community: "lab", Inform: true}
+	serve(t, rackvane.SNMP{AgentX: masterAddress, Notify: []rackvane.SNMPTarget{inform}}, source)
 	testenv.Eventually(t, func() error { return tools.shows(ownLines, "snmpbulkwalk", v2c, snmpdAddress, "rackvaneMIB") })
 
 	addNeighbors(source.Store, 1000, burst)
@@ -297,9 +298,9 @@ func TestRealAgentsShowTheirLink(t *testing.T) {
 	var agents []*agent.Agent
 	for _, n := range []string{"1", "2"} {
 		a, err := agent.New(agent.Config{
-			Config: northbound.Config{StateDir: t.TempDir(), SNMP: listening()},
+			Common: rackvane.Common{StateDir: t.TempDir(), SNMP: listening()},
 			Name:   "gpu0" + n, ChassisID: "02:00:00:00:00:0" + n,
-			LLDP: agent.LLDPConfig{Mode: "native", Interfaces: []string{"eth" + n}, ManagementAddress: "192.0.2." + n},
+			LLDP: rackvane.LLDP{Mode: "native", Interfaces: []string{"eth" + n}, ManagementAddress: "192.0.2." + n},
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -12,13 +12,14 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/testbed/internal/load"
 	"github.com/rackvane/rackvane/testbed/internal/wires"
 )
@@ -110,25 +111,25 @@ func TestInABrowser(t *testing.T) {
 // startDomain runs a collector over leaf1 and gpu1. The hostile node is only their neighbour.
 func startDomain(t *testing.T, cables *wires.Fabric) (address string, stop func()) {
 	identity := fixture.Certificates(t)("rackvane")
-	serving := func() northbound.Config {
-		return northbound.Config{
-			StateDir: t.TempDir(), TLS: identity, Users: []northbound.User{{Name: "rackvane", Role: "admin"}},
-			GNMI: northbound.GNMIConfig{Listen: anyPort}, Log: slog.New(slog.DiscardHandler),
+	serving := func() rackvane.Common {
+		return rackvane.Common{
+			StateDir: t.TempDir(), TLS: identity, Users: []rackvane.User{{Name: "rackvane", Role: "admin"}},
+			GNMI: rackvane.GNMI{Listen: anyPort}, Log: slog.New(slog.DiscardHandler),
 		}
 	}
-	domain := collector.Config{Config: serving(), Domain: "east"}
+	domain := collector.Config{Common: serving(), Domain: "east"}
 	for i, name := range []string{"leaf1", "gpu1", hostile} {
 		cfg := agent.Config{
-			Config: serving(), Name: name, ChassisID: fmt.Sprintf("02:00:00:00:00:0%d", i+1),
-			LLDP: agent.LLDPConfig{Network: cables.Machine(name)},
+			Common: serving(), Name: name, ChassisID: fmt.Sprintf("02:00:00:00:00:0%d", i+1),
+			Simulation: hardware.Simulation{Network: cables.Machine(name)},
 		}
-		cfg.QPCache.Kernel, cfg.Compute.Offer, cfg.Compute.Probe = new(false), new(true), load.New(load.Shape{GPUs: 8 * min(i, 1)}, 1)
+		cfg.QPCache.Kernel, cfg.Compute.Offer, cfg.Simulation.Probe = new(false), new(true), load.New(load.Shape{GPUs: 8 * min(i, 1)}, 1)
 		node, err := agent.New(cfg)
 		if err != nil {
 			t.Fatal(err)
 		}
 		if fixture.Run(t, node.Run); name != hostile {
-			domain.Targets = append(domain.Targets, southbound.Target{Address: node.Addr("gnmi")})
+			domain.Targets = append(domain.Targets, rackvane.Target{Address: node.Addr("gnmi")})
 		}
 	}
 	domain.HTTP.Listen = anyPort
@@ -177,7 +178,7 @@ func testRealAgents(b tab) {
 func testLargeFabric(b tab) {
 	store := new(mib.Store)
 	store.Publish(mib.Self, fixture.Clos{Pods: 10, Spines: 2, Groups: 32, Rails: 1, Hosts: 32}.Snapshot())
-	server, err := northbound.New(northbound.Config{HTTP: northbound.HTTPConfig{Listen: anyPort}}, northbound.Source{Role: "collector", Store: store})
+	server, err := northbound.New(rackvane.Common{HTTP: rackvane.HTTP{Listen: anyPort}}, northbound.Source{Role: "collector", Store: store})
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -5,8 +5,10 @@ import (
 	"log/slog"
 	"math"
 	"net/netip"
+	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
@@ -22,6 +24,9 @@ const (
 	LLDPD  Mode = "lldpd"
 	Off    Mode = "off"
 )
+
+// ModeOf returns the mode that the settings ask for.
+func ModeOf(settings rackvane.LLDP) Mode { return cmp.Or(Mode(strings.ToLower(settings.Mode)), Auto) }
 
 // DefaultMaxNeighbors bounds the neighbours of one port.
 const DefaultMaxNeighbors = 1024

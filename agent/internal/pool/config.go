@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
 	"github.com/rackvane/rackvane/internal/bytesize"
 	"github.com/rackvane/rackvane/internal/domain/grant"
@@ -17,42 +18,10 @@ const (
 	maxListed       = 64 // Ports, and demands.
 )
 
-// Config holds an agent's settings for the pool.
-type Config struct {
-	// Host lets the manager register entities here.
-	Host    bool               `mapstructure:"host"`
-	Demands []Demand           `mapstructure:"demands"`
-	Attach  backend.HostConfig `mapstructure:"attach"`
-
-	Devices []backend.DeviceConfig `mapstructure:"devices"`
-	// Interval is how often devices are checked. The default is 5s.
-	Interval time.Duration `mapstructure:"interval"`
-
-	// Ports are the interfaces that get an address from the manager. Devices
-	// are reached at the first.
-	Ports []string `mapstructure:"ports"`
-}
-
-// A Demand waits until it can be met. What it holds of memory or storage stays
-// with the host until it is released, even if the demand leaves the settings.
-type Demand struct {
-	ID      string        `mapstructure:"id"`
-	Kind    string        `mapstructure:"kind"`
-	Count   int           `mapstructure:"count"`
-	MinSize string        `mapstructure:"min-size"`
-	Model   string        `mapstructure:"model"`
-	Policy  string        `mapstructure:"policy"`
-	Lease   time.Duration `mapstructure:"lease"`
-	Repeat  bool          `mapstructure:"repeat"`
-
-	// ReplaceOnFault lets a fault wipe a memory or storage entity, as for scratch space.
-	ReplaceOnFault bool `mapstructure:"replace-on-fault"`
-}
-
-func (c Config) empty() bool { return !c.Host && len(c.Devices)+len(c.Ports) == 0 }
+func idle(c rackvane.AgentPool) bool { return !c.Host && len(c.Devices)+len(c.Ports) == 0 }
 
 // check returns the demands as needs.
-func (c Config) check() (needs []grant.Need, err error) {
+func check(c rackvane.AgentPool) (needs []grant.Need, err error) {
 	switch {
 	case c.Interval < 0:
 		return nil, errors.New("pool.interval is negative; give a duration such as 5s")
@@ -67,7 +36,7 @@ func (c Config) check() (needs []grant.Need, err error) {
 		}
 	}
 	for i, d := range c.Demands {
-		need, err := d.need()
+		need, err := needOf(d)
 		if err == nil && slices.ContainsFunc(needs, func(n grant.Need) bool { return n.ID == need.ID }) {
 			err = fmt.Errorf("id %s is listed twice; give each its own", need.ID)
 		}
@@ -79,7 +48,7 @@ func (c Config) check() (needs []grant.Need, err error) {
 	return needs, backend.Validate(c.Devices)
 }
 
-func (d Demand) need() (n grant.Need, err error) {
+func needOf(d rackvane.PoolDemand) (n grant.Need, err error) {
 	n = grant.Need{
 		ID: d.ID, Count: d.Count, Model: text.Truncate(text.Clean(d.Model), 255),
 		Lease: d.Lease, Repeat: d.Repeat, Queue: true, ReplaceOnFault: d.ReplaceOnFault,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
@@ -21,7 +22,7 @@ const failuresForFault = 3
 
 type device struct {
 	backend.Device
-	cfg        backend.DeviceConfig
+	cfg        rackvane.PoolDevice
 	enumerated chan struct{} // Closed after the first attempt.
 }
 

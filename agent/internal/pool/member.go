@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/text"
@@ -27,7 +28,7 @@ func Tables() []*yang.Table {
 
 // A Member is a user host, a holder of resource devices, or both.
 type Member struct {
-	cfg                 Config
+	cfg                 rackvane.AgentPool
 	guid, name, machine string
 	store               *mib.Store
 	log                 *slog.Logger
@@ -50,9 +51,9 @@ type Member struct {
 
 // Open checks the settings and reads what dir holds. It returns nil for an agent
 // that has no part in the pool and never had one.
-func Open(cfg Config, name, dir string, store *mib.Store, log *slog.Logger) (*Member, error) {
-	needs, err := cfg.check()
-	if _, absent := os.Stat(dir); err != nil || (cfg.empty() && absent != nil) {
+func Open(cfg rackvane.AgentPool, name, dir string, store *mib.Store, log *slog.Logger) (*Member, error) {
+	needs, err := check(cfg)
+	if _, absent := os.Stat(dir); err != nil || (idle(cfg) && absent != nil) {
 		return nil, err
 	}
 	cfg.Interval = cmp.Or(cfg.Interval, defaultInterval)
@@ -94,9 +95,9 @@ func (m *Member) showNeeds(txn *mib.Txn, needs []grant.Need) {
 
 // Reload takes new demands, unless other settings have changed too: the new ones
 // may rest on those. m may be nil.
-func (m *Member) Reload(cfg Config) error {
-	needs, err := cfg.check()
-	if err != nil || (m == nil && cfg.empty()) {
+func (m *Member) Reload(cfg rackvane.AgentPool) error {
+	needs, err := check(cfg)
+	if err != nil || (m == nil && idle(cfg)) {
 		return err
 	}
 	if m != nil {
@@ -114,13 +115,13 @@ func (m *Member) openBackends(env backend.Env) (err error) {
 		return err
 	}
 	for _, cfg := range m.cfg.Devices {
-		hardware, err := backend.NewDevice(cfg, env)
+		hardware, err := backend.NewDevice(backend.DeviceConfig(cfg), env)
 		if err != nil {
 			return err
 		}
 		m.devices[cfg.Name] = &device{Device: hardware, cfg: cfg, enumerated: make(chan struct{})}
 	}
-	m.host, err = backend.NewHost(m.cfg.Attach, env)
+	m.host, err = backend.NewHost(backend.HostConfig(m.cfg.Attach), env)
 	return err
 }
 

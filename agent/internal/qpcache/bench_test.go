@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
 	"github.com/rackvane/rackvane/mib"
@@ -94,7 +95,7 @@ func BenchmarkPolicy(b *testing.B) {
 // BenchmarkSample times all that follows the kernel's listing, with every QP active.
 func BenchmarkSample(b *testing.B) {
 	_, large := growth(b, func(qps int) func() {
-		c, err := New(Config{Capacity: benchCapacity}, "gpu01", new(mib.Store), slog.New(slog.DiscardHandler))
+		c, err := New(rackvane.QPCache{Capacity: benchCapacity}, "gpu01", new(mib.Store), slog.New(slog.DiscardHandler))
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/driver"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
-	"github.com/rackvane/rackvane/internal/domain/qppolicy"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -21,42 +21,7 @@ const (
 	maxKeyBytes       = 32 // of a node's or a NIC's name in the model
 )
 
-// Config holds the settings under qp-cache.
-type Config struct {
-	qppolicy.Settings `mapstructure:",squash"`
-
-	// Kernel is whether to sample this machine's RDMA devices. The default is true.
-	Kernel *bool `mapstructure:"kernel"`
-	// Interval is the time between samples. The default is a second.
-	Interval time.Duration `mapstructure:"interval"`
-	// Capacity is how many contexts a NIC holds. The default is 512.
-	Capacity int `mapstructure:"capacity"`
-	// Services are the rules that name a QP's service. The default name is its process's.
-	Services []rdma.Rule `mapstructure:"services"`
-	// AdmissionSocket is the Unix socket on which applications ask for QPs.
-	// Without it nothing is shared.
-	AdmissionSocket string `mapstructure:"admission-socket" setting:"path"`
-	// NICs are those that need settings of their own.
-	NICs []NICConfig `mapstructure:"nics"`
-}
-
-// NICConfig holds the settings of one NIC.
-type NICConfig struct {
-	// Name is the RDMA device's, such as mlx5_0.
-	Name     string `mapstructure:"name"`
-	Capacity int    `mapstructure:"capacity"`
-	// Driver is "advice", the default, "external" or "simulated".
-	Driver string `mapstructure:"driver"`
-	// Socket is where an external driver listens.
-	Socket string `mapstructure:"socket" setting:"path"`
-	// Misses replaces the estimate of activity.
-	Misses rdma.Counter `mapstructure:"misses"`
-	// LoadPeriod is the cycle of a simulated NIC, which is overloaded in the
-	// middle half of it. The default is a minute.
-	LoadPeriod time.Duration `mapstructure:"load-period"`
-}
-
-func (c Config) validate() error {
+func validate(c rackvane.QPCache) error {
 	if c.Interval != 0 && c.Interval < minInterval {
 		return fmt.Errorf("qp-cache.interval is %v; give at least %v, with its unit", c.Interval, minInterval)
 	}
@@ -65,7 +30,7 @@ func (c Config) validate() error {
 	}
 	listed := map[string]bool{}
 	for _, nic := range c.NICs {
-		if err := nic.validate(); err != nil {
+		if err := validateNIC(nic); err != nil {
 			return fmt.Errorf("qp-cache.nics, %q: %w", nic.Name, err)
 		}
 		if listed[nic.Name] {
@@ -84,7 +49,7 @@ func CheckCapacity(contexts int) error {
 	return nil
 }
 
-func (n NICConfig) validate() error {
+func validateNIC(n rackvane.NIC) error {
 	switch {
 	case n.Name == "":
 		return errors.New("name is missing; give the RDMA device's")
@@ -94,7 +59,7 @@ func (n NICConfig) validate() error {
 		return errors.New("driver: external and socket go together; give both or neither")
 	case n.Misses.File != "" && len(n.Misses.Command) > 0:
 		return errors.New("misses has a file and a command; keep one")
-	case n.Driver == "simulated" && n.Misses.IsSet():
+	case n.Driver == "simulated" && rdma.Counter(n.Misses).IsSet():
 		return errors.New("a simulated NIC counts its own misses; remove misses")
 	case n.LoadPeriod != 0 && (n.Driver != "simulated" || n.LoadPeriod < minInterval):
 		return fmt.Errorf("load-period is for driver: simulated, and is at least %v", minInterval)
@@ -102,7 +67,7 @@ func (n NICConfig) validate() error {
 	return CheckCapacity(cmp.Or(n.Capacity, defaultCapacity))
 }
 
-func (n NICConfig) newDriver(policy driver.Policy) driver.Driver {
+func newDriver(n rackvane.NIC, policy driver.Policy) driver.Driver {
 	switch n.Driver {
 	case "external":
 		return driver.NewExternal(policy, n.Socket, n.Name, n.Capacity)

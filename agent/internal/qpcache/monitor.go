@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/driver"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
@@ -21,7 +22,7 @@ const maxBlamed = 4096
 
 // A monitor runs one NIC's policy, and works out its activity.
 type monitor struct {
-	cfg    NICConfig
+	cfg    rackvane.NIC
 	name   string // in the model
 	driver driver.Driver
 
@@ -58,10 +59,10 @@ type reading struct {
 	at    time.Time
 }
 
-func newMonitor(cfg NICConfig) *monitor {
+func newMonitor(cfg rackvane.NIC) *monitor {
 	m := &monitor{cfg: cfg, name: key(cfg.Name), policy: swap.NewPolicy(cfg.Capacity), blame: map[string]uint64{}}
 	m.policy.Enable(false)
-	m.driver = cfg.newDriver(m.observe)
+	m.driver = newDriver(cfg, m.observe)
 	return m
 }
 
@@ -161,9 +162,9 @@ func (m *monitor) estimate(s *sample, shadowMisses uint64) uint64 {
 func (m *monitor) measure(ctx context.Context, count *uint64) (rate uint64, ok bool, err error) {
 	before := m.reading
 	m.reading = nil
-	if m.cfg.Misses.IsSet() {
+	if rdma.Counter(m.cfg.Misses).IsSet() {
 		count = new(uint64)
-		*count, err = m.cfg.Misses.Read(ctx)
+		*count, err = rdma.Counter(m.cfg.Misses).Read(ctx)
 	}
 	if count == nil || err != nil {
 		return 0, false, err

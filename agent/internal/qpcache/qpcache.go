@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/share"
 	"github.com/rackvane/rackvane/internal/domain/qppolicy"
@@ -33,7 +34,7 @@ type Cache struct {
 	// Recorder is the editor of /qp-cache/recording.
 	Recorder *Recorder
 
-	cfg      Config
+	cfg      rackvane.QPCache
 	settings atomic.Pointer[yang.QpCachePolicy]
 	nodeName string
 	store    *mib.Store
@@ -47,9 +48,9 @@ type Cache struct {
 }
 
 // New checks the settings and binds the admission socket.
-func New(cfg Config, nodeName string, store *mib.Store, log *slog.Logger) (*Cache, error) {
-	settings, err := qppolicy.Parse(cfg.Settings)
-	if err := cmp.Or(err, cfg.validate()); err != nil {
+func New(cfg rackvane.QPCache, nodeName string, store *mib.Store, log *slog.Logger) (*Cache, error) {
+	settings, err := qppolicy.Parse(cfg.QPPolicy)
+	if err := cmp.Or(err, validate(cfg)); err != nil {
 		return nil, err
 	}
 	namer, err := rdma.NewNamer(cfg.Services)
@@ -73,13 +74,13 @@ func New(cfg Config, nodeName string, store *mib.Store, log *slog.Logger) (*Cach
 }
 
 // Reload puts a new policy in force at the next sample.
-func (c *Cache) Reload(cfg Config) error {
-	settings, err := qppolicy.Parse(cfg.Settings)
+func (c *Cache) Reload(cfg rackvane.QPCache) error {
+	settings, err := qppolicy.Parse(cfg.QPPolicy)
 	if err != nil {
 		return err
 	}
 	c.settings.Store(settings)
-	if cfg.Settings = c.cfg.Settings; !reflect.DeepEqual(cfg, c.cfg) {
+	if cfg.QPPolicy = c.cfg.QPPolicy; !reflect.DeepEqual(cfg, c.cfg) {
 		return errors.New("of qp-cache, only threshold, hysteresis, mode and protected change while the agent runs; restart it")
 	}
 	return nil
@@ -188,9 +189,9 @@ func (c *Cache) present(devices []rdma.Device, failure error) map[string]rdma.De
 	return present
 }
 
-func (c *Cache) nicConfig(name string) NICConfig {
-	nic := NICConfig{Name: name}
-	if i := slices.IndexFunc(c.cfg.NICs, func(n NICConfig) bool { return n.Name == name }); i >= 0 {
+func (c *Cache) nicConfig(name string) rackvane.NIC {
+	nic := rackvane.NIC{Name: name}
+	if i := slices.IndexFunc(c.cfg.NICs, func(n rackvane.NIC) bool { return n.Name == name }); i >= 0 {
 		nic = c.cfg.NICs[i]
 	}
 	nic.Capacity = cmp.Or(nic.Capacity, c.cfg.Capacity, defaultCapacity)

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/driver"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
@@ -23,7 +24,7 @@ import (
 )
 
 // start runs a cache on the given devices. The test wakes between samples.
-func start(t *testing.T, cfg Config, devices func() ([]rdma.Device, error)) *Cache {
+func start(t *testing.T, cfg rackvane.QPCache, devices func() ([]rdma.Device, error)) *Cache {
 	cfg.Kernel = new(false)
 	c, err := New(cfg, "gpu01", new(mib.Store), slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -47,7 +48,7 @@ func (c *Cache) after(samples time.Duration) *yang.QpCacheNic {
 	return rows[*yang.QpCacheNic](c)[0]
 }
 
-var simulated = Config{NICs: []NICConfig{{Name: "sim0", Driver: "simulated", LoadPeriod: 8 * time.Second}}}
+var simulated = rackvane.QPCache{NICs: []rackvane.NIC{{Name: "sim0", Driver: "simulated", LoadPeriod: 8 * time.Second}}}
 
 func TestSimulatedNICCrossesAndRecovers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -95,7 +96,7 @@ func busyDevice() ([]rdma.Device, error) {
 func TestEstimate(t *testing.T) {
 	for capacity, want := range map[int]uint32{30: 0, 20: 1000} {
 		synctest.Test(t, func(t *testing.T) {
-			c := start(t, Config{Capacity: capacity}, busyDevice)
+			c := start(t, rackvane.QPCache{Capacity: capacity}, busyDevice)
 			if c.after(0).Activity != nil {
 				t.Error("one sample gave a rate")
 			}
@@ -116,7 +117,7 @@ func TestEstimate(t *testing.T) {
 func TestVendorCounterReplacesTheEstimate(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "misses")
 	synctest.Test(t, func(t *testing.T) {
-		c := start(t, Config{NICs: []NICConfig{{Name: "mlx5_0", Capacity: 20, Misses: rdma.Counter{File: file}}}}, busyDevice)
+		c := start(t, rackvane.QPCache{NICs: []rackvane.NIC{{Name: "mlx5_0", Capacity: 20, Misses: rackvane.MissCounter{File: file}}}}, busyDevice)
 		for _, step := range []struct {
 			content  string
 			activity uint32
@@ -150,7 +151,7 @@ func (d counted) Step(ctx context.Context, elapsed time.Duration, qps []rdma.QP)
 
 func TestMeasuredSuccessKeepsSwappingOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := newMonitor(NICConfig{Name: "dpu0", Capacity: 512, Driver: "simulated", LoadPeriod: 8 * time.Second})
+		m := newMonitor(rackvane.NIC{Name: "dpu0", Capacity: 512, Driver: "simulated", LoadPeriod: 8 * time.Second})
 		m.driver = counted{m.driver}
 		policy := &yang.QpCachePolicy{Threshold: new(uint32(10_000))}
 		for second := 1; second < 6; second++ {
@@ -166,7 +167,7 @@ func TestMeasuredSuccessKeepsSwappingOn(t *testing.T) {
 func TestDevicesComeAndGo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		begin := time.Now()
-		c := start(t, Config{}, func() ([]rdma.Device, error) {
+		c := start(t, rackvane.QPCache{}, func() ([]rdma.Device, error) {
 			switch time.Since(begin) / time.Second {
 			case 1:
 				return busyDevice()
@@ -189,7 +190,7 @@ func TestDevicesComeAndGo(t *testing.T) {
 
 func TestRecordingLastsAsItsLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := start(t, Config{}, busyDevice)
+		c := start(t, rackvane.QPCache{}, busyDevice)
 		record := func(nic string) error {
 			return c.Recorder.Edit(t.Context(), mib.Edit{Ops: []mib.Op{mib.Merge.Op(&yang.QpCacheRecording{Nic: &nic, Lease: new(uint32(3))})}})
 		}
@@ -242,16 +243,16 @@ func TestRanges(t *testing.T) {
 }
 
 func TestBadSettingIsNamed(t *testing.T) {
-	nics := func(n ...NICConfig) Config { return Config{NICs: n} }
-	for want, cfg := range map[string]Config{
+	nics := func(n ...rackvane.NIC) rackvane.QPCache { return rackvane.QPCache{NICs: n} }
+	for want, cfg := range map[string]rackvane.QPCache{
 		"qp-cache.interval":  {Interval: 1},
 		"qp-cache.capacity":  {Capacity: -1},
-		"qp-cache.services":  {Services: []rdma.Rule{{Name: "a"}}},
-		"name is missing":    nics(NICConfig{}),
-		"twice":              nics(NICConfig{Name: "a"}, NICConfig{Name: "a"}),
-		"use advice":         nics(NICConfig{Name: "a", Driver: "mlx5"}),
-		"go together":        nics(NICConfig{Name: "a", Driver: "external"}),
-		"load-period is for": nics(NICConfig{Name: "a", LoadPeriod: time.Minute}),
+		"qp-cache.services":  {Services: []rackvane.ServiceRule{{Name: "a"}}},
+		"name is missing":    nics(rackvane.NIC{}),
+		"twice":              nics(rackvane.NIC{Name: "a"}, rackvane.NIC{Name: "a"}),
+		"use advice":         nics(rackvane.NIC{Name: "a", Driver: "mlx5"}),
+		"go together":        nics(rackvane.NIC{Name: "a", Driver: "external"}),
+		"load-period is for": nics(rackvane.NIC{Name: "a", LoadPeriod: time.Minute}),
 	} {
 		if _, err := New(cfg, "", nil, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -261,7 +262,7 @@ func TestBadSettingIsNamed(t *testing.T) {
 
 func TestReloadChangesThePolicy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := start(t, Config{}, busyDevice)
+		c := start(t, rackvane.QPCache{}, busyDevice)
 		cfg := c.cfg
 		cfg.Mode = "swap"
 		if err := c.Reload(cfg); err != nil || c.after(1).Mode != yang.QpModeSwap {

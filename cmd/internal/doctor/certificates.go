@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 )
 
 // expiryNotice is how long before its end a certificate earns a warning.
@@ -57,7 +57,7 @@ func (e *exam) checkCertificates(now time.Time) {
 
 // isUserName knows this role's users, and the one that a collector may add for its controller.
 func (e *exam) isUserName(name string) bool {
-	return name == "controller" || slices.ContainsFunc(e.common.Users, func(u auth.User) bool { return u.Name == name })
+	return name == "controller" || slices.ContainsFunc(e.common.Users, func(u rackvane.User) bool { return u.Name == name })
 }
 
 // readCertificates returns those in a PEM file that parse.

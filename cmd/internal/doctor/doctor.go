@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
-	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
 )
 
@@ -52,7 +52,7 @@ var quiet = slog.New(slog.DiscardHandler)
 type exam struct {
 	Options
 	role   string
-	common northbound.Config
+	common rackvane.Common
 	// scratch stands in for the state folder.
 	scratch string
 	// running is the process that holds the role's state folder, or 0.
@@ -61,7 +61,7 @@ type exam struct {
 }
 
 // examine runs checks with a scratch folder that lasts as long as they do.
-func examine(role string, common northbound.Config, options Options, checks func(*exam)) ([]Finding, error) {
+func examine(role string, common rackvane.Common, options Options, checks func(*exam)) ([]Finding, error) {
 	scratch, err := os.MkdirTemp("", "rackvane-doctor")
 	if err != nil {
 		return nil, fmt.Errorf("no scratch folder: %w; set TMPDIR to one that this user can write", err)
@@ -74,9 +74,9 @@ func examine(role string, common northbound.Config, options Options, checks func
 
 // Agent examines an agent's settings, and this machine for them.
 func Agent(ctx context.Context, cfg agent.Config, options Options) ([]Finding, error) {
-	return examine("agent", cfg.Config, options, func(e *exam) {
+	return examine("agent", cfg.Common, options, func(e *exam) {
 		checkSettings(e, cfg, e.tryAgent)
-		e.checkRole(listeners(cfg.Config))
+		e.checkRole(listeners(cfg.Common))
 		mode := e.checkLLDP(cfg)
 		e.checkAgentPrivileges(cfg.Pool, mode)
 		e.checkSNMPD(ctx)
@@ -91,7 +91,7 @@ func Collector(ctx context.Context, cfg collector.Config, options Options) ([]Fi
 
 // Controller examines a controller's settings, and its way to each domain.
 func Controller(ctx context.Context, cfg collector.Config, options Options) ([]Finding, error) {
-	var targets []southbound.Target
+	var targets []rackvane.Target
 	for _, domain := range cfg.Domains {
 		for _, address := range append([]string{domain.Address}, domain.Addresses...) {
 			if domain.Address = address; address != "" {
@@ -102,18 +102,18 @@ func Controller(ctx context.Context, cfg collector.Config, options Options) ([]F
 	return examineCollector(ctx, "controller", collector.NewController, cfg, targets, options)
 }
 
-func examineCollector(ctx context.Context, role string, build collectorBuilder, cfg collector.Config, targets []southbound.Target, options Options) ([]Finding, error) {
-	return examine(role, cfg.Config, options, func(e *exam) {
+func examineCollector(ctx context.Context, role string, build collectorBuilder, cfg collector.Config, targets []rackvane.Target, options Options) ([]Finding, error) {
+	return examine(role, cfg.Common, options, func(e *exam) {
 		lone := cfg
-		lone.Etcd = collector.EtcdConfig{}
+		lone.Etcd = rackvane.Etcd{}
 		checkSettings(e, lone, func(c collector.Config) error { return e.tryCollector(build, c) }, func(c *collector.Config) { c.Etcd = cfg.Etcd })
-		e.checkRole(append(listeners(cfg.Config), listener{"poller.traps.listen", "udp", cfg.Poller.Traps.Listen}))
+		e.checkRole(append(listeners(cfg.Common), listener{"poller.traps.listen", "udp", cfg.Poller.Traps.Listen}))
 		e.checkSNMPD(ctx)
 		if role == "collector" {
 			e.checkEtcd(ctx, cfg)
 		}
 		poller := cfg.Poller
-		poller.Traps = southbound.TrapConfig{}
+		poller.Traps = rackvane.Traps{}
 		e.checkTargets(ctx, southbound.Config{SNMP: poller, TLV: cfg.Compute.TLV}, targets)
 		if len(targets) == 0 {
 			e.add("targets", Warning, "the settings list nothing to read", "list nodes under a collector's targets, and collectors under a controller's domains")
@@ -122,8 +122,8 @@ func examineCollector(ctx context.Context, role string, build collectorBuilder, 
 }
 
 // Client examines the identity of the client commands, and their way to the server.
-func Client(ctx context.Context, identity southbound.TLS, server southbound.Target, options Options) ([]Finding, error) {
-	return examine("client", northbound.Config{TLS: identity}, options, func(e *exam) {
+func Client(ctx context.Context, identity rackvane.TLS, server rackvane.Target, options Options) ([]Finding, error) {
+	return examine("client", rackvane.Common{TLS: identity}, options, func(e *exam) {
 		e.checkCertificates(time.Now())
 		e.checkServer(ctx, server)
 	})

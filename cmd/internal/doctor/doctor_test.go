@@ -11,12 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
-	"github.com/rackvane/rackvane/northbound"
-	"github.com/rackvane/rackvane/southbound"
 )
 
 var patient = Options{Timeout: time.Minute}
@@ -50,10 +49,10 @@ func expect(t *testing.T, findings []Finding, check string, verdict Verdict, tex
 }
 
 // silentAgent returns the settings of an agent that admits the user "collector".
-func silentAgent(t *testing.T, identity auth.TLS) agent.Config {
-	cfg := agent.Config{Name: "gpu01", LLDP: agent.LLDPConfig{Mode: "off"}, Compute: agent.ComputeConfig{Probe: noDevices{}}}
+func silentAgent(t *testing.T, identity rackvane.TLS) agent.Config {
+	cfg := agent.Config{Name: "gpu01", LLDP: rackvane.LLDP{Mode: "off"}, Simulation: hardware.Simulation{Probe: noDevices{}}}
 	cfg.StateDir, cfg.TLS, cfg.Log = t.TempDir(), identity, quiet
-	cfg.Users, cfg.GNMI.Listen = []auth.User{{Name: "collector", Password: "example"}}, "127.0.0.1:0"
+	cfg.Users, cfg.GNMI.Listen = []rackvane.User{{Name: "collector", Password: "example"}}, "127.0.0.1:0"
 	return cfg
 }
 
@@ -65,11 +64,11 @@ func start(t *testing.T, cfg agent.Config) *agent.Agent {
 
 func TestEveryFaultInTheSettingsIsListed(t *testing.T) {
 	t.Parallel()
-	cfg := silentAgent(t, auth.TLS{Cert: "absent.pem", Key: "absent.key"})
-	cfg.Users = []auth.User{{Name: "a", Role: "boss"}, {Name: "b"}, {Name: "b"}, {}}
+	cfg := silentAgent(t, rackvane.TLS{Cert: "absent.pem", Key: "absent.key"})
+	cfg.Users = []rackvane.User{{Name: "a", Role: "boss"}, {Name: "b"}, {Name: "b"}, {}}
 	cfg.LLDP.Hold, cfg.LLDP.Interval = 1, 2*time.Hour
-	cfg.Compute.Graphics = agent.Amount{Max: new(1), Remaining: new(2)}
-	cfg.Pool.Devices = []agent.PoolDevice{{Name: "acc0", Backend: "magic"}}
+	cfg.Compute.Graphics = rackvane.Amount{Max: new(1), Remaining: new(2)}
+	cfg.Pool.Devices = []rackvane.PoolDevice{{Name: "acc0", Backend: "magic"}}
 	cfg.QPCache.AdmissionSocket = filepath.Join(cfg.StateDir, "qp.sock")
 	users := slices.Clone(cfg.Users)
 
@@ -119,8 +118,8 @@ func TestTheSearchForFaultsEnds(t *testing.T) {
 func TestCertificates(t *testing.T) {
 	t.Parallel()
 	issue, stranger := fixture.Certificates(t), fixture.Certificates(t)
-	look := func(identity auth.TLS, listen string, at time.Duration) []Finding {
-		e := exam{role: "agent", common: northbound.Config{TLS: identity, GNMI: northbound.GNMIConfig{Listen: listen}}}
+	look := func(identity rackvane.TLS, listen string, at time.Duration) []Finding {
+		e := exam{role: "agent", common: rackvane.Common{TLS: identity, GNMI: rackvane.GNMI{Listen: listen}}}
 		e.checkCertificates(time.Now().Add(at))
 		e.checkFiles()
 		return e.findings
@@ -151,7 +150,7 @@ func TestTargets(t *testing.T) {
 	node.StateDir, node.Users = t.TempDir(), nil
 	unwelcoming := start(t, node)
 
-	cfg := collector.Config{Targets: []southbound.Target{
+	cfg := collector.Config{Targets: []rackvane.Target{
 		{Address: good.Addr("gnmi")},
 		{Address: good.Addr("snmp"), Protocol: "snmp", Community: "lab"},
 		{Address: good.Addr("netconf"), Protocol: "netconf", Username: "collector", Password: "example", HostKey: "accept-new"},
@@ -168,12 +167,12 @@ func TestTargets(t *testing.T) {
 		t.Errorf("doctor wrote %v in the state folder", left)
 	}
 
-	cfg.Targets, cfg.Domains = nil, []collector.Domain{{Name: "east", Target: cfg.Targets[0]}}
+	cfg.Targets, cfg.Domains = nil, []rackvane.Domain{{Name: "east", Target: cfg.Targets[0]}}
 	expect(t, must(Controller(t.Context(), cfg, patient)), "targets", Broken, "is a node, not a collector")
 
 	mute := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer mute.Close()
-	findings = must(Client(t.Context(), cfg.TLS, southbound.Target{Address: mute.Addr().String()}, Options{Timeout: 100 * time.Millisecond}))
+	findings = must(Client(t.Context(), cfg.TLS, rackvane.Target{Address: mute.Addr().String()}, Options{Timeout: 100 * time.Millisecond}))
 	expect(t, findings, "server", Broken, "no answer in 100ms")
 }
 
@@ -184,7 +183,7 @@ func TestAClusterMember(t *testing.T) {
 	_ = down.Close()
 	cfg := collector.Config{Domain: "east"}
 	cfg.StateDir, cfg.TLS, cfg.GNMI.Listen = t.TempDir(), fixture.Certificates(t)("collector"), "127.0.0.1:0"
-	cfg.Users = []auth.User{{Name: "a", Role: "boss"}}
+	cfg.Users = []rackvane.User{{Name: "a", Role: "boss"}}
 	cfg.Etcd.Endpoints, cfg.Etcd.Lease = []string{"http://" + up.Addr().String(), down.Addr().String()}, time.Millisecond
 	findings := must(Collector(t.Context(), cfg, patient))
 	expect(t, findings, "settings", Broken, `"boss"`, "etcd.lease")

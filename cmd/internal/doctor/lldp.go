@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackvane/rackvane/agent/offline"
+
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
@@ -29,12 +32,12 @@ func isLLDPD(mode string) bool { return strings.EqualFold(mode, "lldpd") }
 // checkLLDP returns who would speak: "native", "lldpd", "off", or "" if nobody can.
 func (e *exam) checkLLDP(cfg agent.Config) (mode string) {
 	given := cfg.LLDP
-	trial := agent.Config{LLDP: agent.LLDPConfig{Mode: given.Mode, Interfaces: given.Interfaces, Socket: given.Socket}}
+	trial := agent.Config{LLDP: rackvane.LLDP{Mode: given.Mode, Interfaces: given.Interfaces, Socket: given.Socket}}
 	if e.tryAgent(trial) != nil {
 		e.add("lldp", Skipped, "its settings are refused", "")
 		return ""
 	}
-	trial.Compute.Probe = noDevices{}
+	trial.Simulation.Probe = noDevices{}
 	mode, err := e.buildAgent(trial)
 	switch {
 	case err != nil && strings.Contains(err.Error(), capNetRaw.name):
@@ -57,9 +60,9 @@ func (e *exam) checkLLDP(cfg agent.Config) (mode string) {
 	return mode
 }
 
-func chosenPorts(cfg agent.LLDPConfig) []net.Interface {
+func chosenPorts(cfg rackvane.LLDP) []net.Interface {
 	all, _ := net.Interfaces()
-	return slices.DeleteFunc(all, func(i net.Interface) bool { return len(i.HardwareAddr) != 6 || !cfg.Includes(i.Name) })
+	return slices.DeleteFunc(all, func(i net.Interface) bool { return len(i.HardwareAddr) != 6 || !offline.SpeaksOn(cfg, i.Name) })
 }
 
 // A tap is a packet socket that can take in LLDP.

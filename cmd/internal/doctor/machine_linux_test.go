@@ -13,11 +13,11 @@ import (
 	"github.com/mdlayher/packet"
 	"golang.org/x/sys/unix"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
-	"github.com/rackvane/rackvane/northbound"
 )
 
 func TestPortsTellOurProcessFromAStranger(t *testing.T) {
@@ -58,7 +58,7 @@ func TestCompetingSpeakers(t *testing.T) {
 	defer heard.Close()
 	dir := netns.PublicDir(t)
 	look := func(mode, socket string, interfaces ...string) []Finding {
-		cfg := agent.Config{LLDP: agent.LLDPConfig{Mode: mode, Socket: filepath.Join(dir, socket), Interfaces: interfaces}}
+		cfg := agent.Config{LLDP: rackvane.LLDP{Mode: mode, Socket: filepath.Join(dir, socket), Interfaces: interfaces}}
 		cfg.StateDir = dir
 		return must(Agent(t.Context(), cfg, patient))
 	}
@@ -113,7 +113,7 @@ func TestSNMPDView(t *testing.T) {
 	}
 	cfg := silentAgent(t, fixture.Certificates(t)("gpu01"))
 	cfg.SNMP.AgentX = "tcp:127.0.0.1:705"
-	cfg.SNMP.Users = []northbound.SNMPUser{{Name: "nms", AuthPassword: "example-auth", PrivPassword: "example-priv"}}
+	cfg.SNMP.Users = []rackvane.SNMPUser{{Name: "nms", AuthPassword: "example-auth", PrivPassword: "example-priv"}}
 	look := func(community string, patience time.Duration) []Finding {
 		return must(Agent(t.Context(), cfg, Options{Timeout: patience, SNMPD: "127.0.0.1:1161", Community: community}))
 	}

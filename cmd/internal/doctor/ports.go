@@ -5,14 +5,14 @@ import (
 	"net"
 	"slices"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/listen"
-	"github.com/rackvane/rackvane/northbound"
 )
 
 // A listener is an address that a setting asks for. Without one it is off.
 type listener struct{ setting, network, address string }
 
-func listeners(cfg northbound.Config) []listener {
+func listeners(cfg rackvane.Common) []listener {
 	return []listener{
 		{"gnmi.listen", "tcp", cfg.GNMI.Listen}, {"netconf.listen", "tcp", cfg.NETCONF.Listen},
 		{"http.listen", "tcp", cfg.HTTP.Listen}, {"snmp.listen", "udp", cfg.SNMP.Listen},

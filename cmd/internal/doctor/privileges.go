@@ -3,7 +3,7 @@ package doctor
 import (
 	"fmt"
 
-	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane"
 )
 
 // dropIns is where the packages keep the drop-ins for their units.
@@ -30,7 +30,7 @@ type privileges struct{ uid, capabilities uint64 }
 func (p privileges) has(c capability) bool { return p.capabilities&(1<<c.bit) != 0 }
 
 // checkAgentPrivileges judges the running agent or, if there is none, this process.
-func (e *exam) checkAgentPrivileges(pool agent.PoolConfig, lldpMode string) {
+func (e *exam) checkAgentPrivileges(pool rackvane.AgentPool, lldpMode string) {
 	const poolRemedy = "run it as root; under systemd, install the drop-in " + dropIns + "pool.conf"
 	who, held := "this user", privilegesOf(e.running)
 	if e.running != 0 {

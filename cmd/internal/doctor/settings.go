@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/process/pki"
-	"github.com/rackvane/rackvane/northbound"
 )
 
 // SettingsRemedy is for a refused setting whose error names no remedy.
@@ -45,7 +45,7 @@ func checkSettings[C any](e *exam, cfg C, try func(C) error, additions ...func(*
 // Try builds a role where it disturbs nothing, and returns the first thing that it
 // refuses. The agent takes node, and the others domain.
 func Try(role string, node agent.Config, domain collector.Config) (refusal error) {
-	_, err := examine(role, northbound.Config{}, Options{}, func(e *exam) {
+	_, err := examine(role, rackvane.Common{}, Options{}, func(e *exam) {
 		switch role {
 		case "agent":
 			refusal = e.tryAgent(node)
@@ -59,7 +59,7 @@ func Try(role string, node agent.Config, domain collector.Config) (refusal error
 }
 
 // spareIdentity returns throwaway certificates, or none if they cannot be written.
-func (e *exam) spareIdentity() (files auth.TLS) {
+func (e *exam) spareIdentity() (files rackvane.TLS) {
 	if authority, err := pki.Open(filepath.Join(e.scratch, "pki")); err == nil {
 		files, _ = authority.Issue("doctor", nil, time.Hour)
 	}
@@ -68,7 +68,7 @@ func (e *exam) spareIdentity() (files auth.TLS) {
 
 // tryAgent builds an agent that has no access to the machine, and discards it.
 func (e *exam) tryAgent(cfg agent.Config) error {
-	cfg.LLDP.Network, cfg.Compute.Probe = noPorts{}, noDevices{}
+	cfg.Simulation.Network, cfg.Simulation.Probe = noPorts{}, noDevices{}
 	// checkLLDP speaks for lldpd.
 	if isLLDPD(cfg.LLDP.Mode) {
 		cfg.LLDP.Mode = ""
@@ -80,7 +80,7 @@ func (e *exam) tryAgent(cfg agent.Config) error {
 // buildAgent returns the LLDP mode that an agent chooses. A role's constructor
 // starts nothing, so only what it opens has to be led elsewhere.
 func (e *exam) buildAgent(cfg agent.Config) (mode string, err error) {
-	defer e.confine(&cfg.Config)()
+	defer e.confine(&cfg.Common)()
 	if cfg.QPCache.AdmissionSocket != "" {
 		cfg.QPCache.AdmissionSocket = filepath.Join(cfg.StateDir, "qp.sock")
 	}
@@ -94,7 +94,7 @@ func (e *exam) buildAgent(cfg agent.Config) (mode string, err error) {
 type collectorBuilder func(collector.Config) (*collector.Collector, error)
 
 func (e *exam) tryCollector(build collectorBuilder, cfg collector.Config) error {
-	defer e.confine(&cfg.Config)()
+	defer e.confine(&cfg.Common)()
 	toSparePort(&cfg.Poller.Traps.Listen)
 	built, err := build(cfg)
 	if err != nil {
@@ -104,7 +104,7 @@ func (e *exam) tryCollector(build collectorBuilder, cfg collector.Config) error 
 }
 
 // confine moves a role's state and listeners where they disturb nothing.
-func (e *exam) confine(cfg *northbound.Config) (cleanUp func()) {
+func (e *exam) confine(cfg *rackvane.Common) (cleanUp func()) {
 	state := filepath.Join(e.scratch, "trial")
 	cfg.StateDir, cfg.Log = state, quiet
 	// Off loopback, HTTP needs what it needs with a login.

@@ -11,6 +11,7 @@ import (
 	"github.com/gosnmp/gosnmp"
 
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
+	"github.com/rackvane/rackvane/mib"
 )
 
 var lldpMIB = snmpwire.OID{1, 0, 8802, 1, 1, 2}
@@ -65,7 +66,7 @@ func (e *exam) checkView(ctx context.Context) {
 		name string
 		root snmpwire.OID
 	}
-	subtrees := []subtree{{"RACKVANE-MIB", e.common.SNMP.Enterprise.Root()}}
+	subtrees := []subtree{{"RACKVANE-MIB", mib.Enterprise(e.common.SNMP.Enterprise).Root()}}
 	if e.role == "agent" {
 		subtrees = append(subtrees, subtree{"LLDP-MIB", lldpMIB})
 	}
@@ -99,10 +100,10 @@ func (e *exam) dialSNMPD(ctx context.Context) (*gosnmp.GoSNMP, error) {
 		Version: gosnmp.Version2c, Community: cmp.Or(e.Community, e.common.SNMP.Community),
 	}
 	if client.Community == "" {
-		if err := e.common.SNMP.Users[0].Validate(); err != nil {
+		if err := snmpwire.User(e.common.SNMP.Users[0]).Validate(); err != nil {
 			return nil, err
 		}
-		e.common.SNMP.Users[0].Configure(client)
+		snmpwire.User(e.common.SNMP.Users[0]).Configure(client)
 	}
 	return client, client.Connect()
 }

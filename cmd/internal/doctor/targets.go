@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
@@ -25,8 +26,8 @@ const (
 )
 
 // checkTargets logs in to each target and reads it once, as the role would.
-func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets []southbound.Target) {
-	cfg.TLS, cfg.Enterprise, cfg.Log = e.common.TLS, e.common.SNMP.Enterprise, quiet
+func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets []rackvane.Target) {
+	cfg.TLS, cfg.Enterprise, cfg.Log = e.common.TLS, mib.Enterprise(e.common.SNMP.Enterprise), quiet
 	// A copy, so that a changed key is noticed and a new one is not remembered.
 	cfg.StateDir = filepath.Join(e.scratch, "targets")
 	_ = os.CopyFS(filepath.Join(cfg.StateDir, knownHosts), os.DirFS(filepath.Join(e.stateDir(), knownHosts)))
@@ -49,7 +50,7 @@ func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets 
 	e.findings = append(e.findings, found...)
 }
 
-func (e *exam) checkServer(ctx context.Context, server southbound.Target) {
+func (e *exam) checkServer(ctx context.Context, server rackvane.Target) {
 	if server.Address == "" {
 		e.add("server", Broken, "no server is named", "set server, or give --server HOST:PORT")
 		return

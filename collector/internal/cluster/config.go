@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
 	"github.com/rackvane/rackvane/internal/process/auth"
 )
@@ -32,30 +33,9 @@ const (
 	etcdPatience = 3 * time.Second
 )
 
-// Config holds the settings of a cluster, which is off without an endpoint.
-type Config struct {
-	// Endpoints are etcd's client URLs.
-	Endpoints []string `mapstructure:"endpoints"`
-	// TLS is the identity for https endpoints. The default is the process's own.
-	TLS          auth.TLS `mapstructure:"tls"`
-	Username     string   `mapstructure:"username"`
-	Password     string   `mapstructure:"password"`
-	PasswordFile string   `mapstructure:"password-file" setting:"path"`
-	// Prefix starts every key. The default is /rackvane.
-	Prefix string `mapstructure:"prefix"`
-	// Advertise is where the other members reach this one's gNMI server, as
-	// HOST or HOST:PORT. The default is derived from gnmi.listen.
-	Advertise string `mapstructure:"advertise"`
-	// Lease is how long a member may be silent before it is replaced. The default is 3s.
-	Lease time.Duration `mapstructure:"lease"`
-}
-
-// On reports whether the settings ask for a cluster.
-func (c Config) On() bool { return len(c.Endpoints) > 0 }
-
 // A Site is a domain's place in etcd, and the way there.
 type Site struct {
-	cfg       Config
+	cfg       rackvane.Etcd
 	prefix    string
 	endpoints []*url.URL
 	keyring   *auth.Keyring // Nil for plain http.
@@ -63,14 +43,14 @@ type Site struct {
 }
 
 // NewSite checks the settings. own is the process's identity.
-func NewSite(cfg Config, domain string, own auth.TLS) (_ *Site, err error) {
+func NewSite(cfg rackvane.Etcd, domain string, own rackvane.TLS) (_ *Site, err error) {
 	s := &Site{prefix: strings.TrimSuffix(cmp.Or(cfg.Prefix, defaultPrefix), "/") + "/" + url.PathEscape(domain) + "/"}
 	cfg.Lease = cmp.Or(cfg.Lease, defaultLease)
 	if cfg.Password, err = auth.Password(cfg.Password, cfg.PasswordFile); err != nil {
 		return nil, fmt.Errorf("etcd: %w", err)
 	}
 	switch {
-	case !cfg.On():
+	case len(cfg.Endpoints) == 0:
 		return nil, errors.New("etcd.endpoints is not set; list etcd's client URLs, such as http://127.0.0.1:2379")
 	case domain == "":
 		return nil, errors.New("etcd is set, and domain is not; give all members of the cluster the same domain")
@@ -90,8 +70,8 @@ func NewSite(cfg Config, domain string, own auth.TLS) (_ *Site, err error) {
 }
 
 // parseEndpoints takes a bare HOST:PORT for http, or with etcd.tls for https.
-func parseEndpoints(cfg Config) (endpoints []*url.URL, _ error) {
-	secure := cfg.TLS != auth.TLS{}
+func parseEndpoints(cfg rackvane.Etcd) (endpoints []*url.URL, _ error) {
+	secure := cfg.TLS != rackvane.TLS{}
 	for i, given := range cfg.Endpoints {
 		if given = strings.TrimSpace(given); !strings.Contains(given, "://") {
 			given = map[bool]string{false: "http://", true: "https://"}[secure] + given
@@ -110,7 +90,7 @@ func parseEndpoints(cfg Config) (endpoints []*url.URL, _ error) {
 	return endpoints, nil
 }
 
-func (s *Site) reload(cfg Config, own auth.TLS) error {
+func (s *Site) reload(cfg rackvane.Etcd, own rackvane.TLS) error {
 	if s.keyring == nil {
 		return nil
 	}

@@ -9,30 +9,30 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/tap"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 )
 
 func TestSettings(t *testing.T) {
 	local := []string{"http://127.0.0.1:2379"}
 	for _, c := range []struct {
-		cfg         Config
+		cfg         rackvane.Etcd
 		bound, want string
 	}{
-		{Config{Endpoints: local}, "192.0.2.1:9340", "192.0.2.1:9340"},
-		{Config{Endpoints: []string{" 127.0.0.1", "HTTP://127.0.0.2:1/"}, Advertise: "east1"}, "[::]:9340", "east1:9340"},
-		{Config{Endpoints: local, Advertise: "2001:db8::1"}, "[::]:9340", "[2001:db8::1]:9340"},
-		{Config{Endpoints: local, Advertise: "nat:443"}, "[::]:9340", "nat:443"},
-		{Config{Endpoints: local, Advertise: "0.0.0.0"}, "[::]:9340", "etcd.advertise is"},
-		{Config{Endpoints: local, Advertise: "https://east1:9340"}, "[::]:9340", "etcd.advertise is"},
-		{Config{Endpoints: local}, "", "gnmi.listen is not"},
-		{Config{Endpoints: local, Lease: time.Second}, "", "etcd.lease"},
-		{Config{Endpoints: local, Username: "east"}, "", "go together"},
-		{Config{Endpoints: local, TLS: auth.TLS{CA: "ca.pem"}}, "", "use https"},
-		{Config{Endpoints: []string{"http://a", "https://b"}}, "", "mixes"},
-		{Config{Endpoints: []string{"http://east:hush@a"}}, "", "no user or path"},
+		{rackvane.Etcd{Endpoints: local}, "192.0.2.1:9340", "192.0.2.1:9340"},
+		{rackvane.Etcd{Endpoints: []string{" 127.0.0.1", "HTTP://127.0.0.2:1/"}, Advertise: "east1"}, "[::]:9340", "east1:9340"},
+		{rackvane.Etcd{Endpoints: local, Advertise: "2001:db8::1"}, "[::]:9340", "[2001:db8::1]:9340"},
+		{rackvane.Etcd{Endpoints: local, Advertise: "nat:443"}, "[::]:9340", "nat:443"},
+		{rackvane.Etcd{Endpoints: local, Advertise: "0.0.0.0"}, "[::]:9340", "etcd.advertise is"},
+		{rackvane.Etcd{Endpoints: local, Advertise: "https://east1:9340"}, "[::]:9340", "etcd.advertise is"},
+		{rackvane.Etcd{Endpoints: local}, "", "gnmi.listen is not"},
+		{rackvane.Etcd{Endpoints: local, Lease: time.Second}, "", "etcd.lease"},
+		{rackvane.Etcd{Endpoints: local, Username: "east"}, "", "go together"},
+		{rackvane.Etcd{Endpoints: local, TLS: rackvane.TLS{CA: "ca.pem"}}, "", "use https"},
+		{rackvane.Etcd{Endpoints: []string{"http://a", "https://b"}}, "", "mixes"},
+		{rackvane.Etcd{Endpoints: []string{"http://east:hush@a"}}, "", "no user or path"},
 	} {
 		var got string
-		site, err := NewSite(c.cfg, "east", auth.TLS{})
+		site, err := NewSite(c.cfg, "east", rackvane.TLS{})
 		if err == nil {
 			got, err = site.advertised(c.bound)
 		}
@@ -43,7 +43,7 @@ func TestSettings(t *testing.T) {
 			t.Errorf("%+v: got %q, want %q", c.cfg, got, c.want)
 		}
 	}
-	if _, err := NewSite(Config{Endpoints: local}, "", auth.TLS{}); err == nil {
+	if _, err := NewSite(rackvane.Etcd{Endpoints: local}, "", rackvane.TLS{}); err == nil {
 		t.Error("a cluster without a domain")
 	}
 }

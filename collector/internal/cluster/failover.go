@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -32,7 +32,7 @@ type Publisher interface {
 
 type route struct {
 	view
-	members []southbound.Target
+	members []rackvane.Target
 	// chosen is the one member that needs to be read, if there is one.
 	chosen string
 }
@@ -43,7 +43,7 @@ func NewFailover(south Supervisor, read *mib.Store, domains Publisher, log *slog
 }
 
 // SetDomains takes the members of each domain, or on an error changes nothing.
-func (f *Failover) SetDomains(domains [][]southbound.Target) error {
+func (f *Failover) SetDomains(domains [][]rackvane.Target) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	routes, seen := map[string]*route{}, map[string]bool{}
@@ -124,9 +124,9 @@ func ignorance(member reading) int {
 }
 
 func (f *Failover) assign() error {
-	var wanted []southbound.Target
+	var wanted []rackvane.Target
 	for _, r := range f.routes {
-		wanted = append(wanted, slices.DeleteFunc(slices.Clone(r.members), func(member southbound.Target) bool {
+		wanted = append(wanted, slices.DeleteFunc(slices.Clone(r.members), func(member rackvane.Target) bool {
 			return r.chosen != "" && r.chosen != member.Address
 		})...)
 	}

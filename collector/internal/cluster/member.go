@@ -18,6 +18,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/process/running"
@@ -44,7 +45,7 @@ type Pool interface {
 // Env is what a Member takes from its collector.
 type Env struct {
 	Domain string
-	TLS    auth.TLS
+	TLS    rackvane.TLS
 	// Served is the collector's own store, and Running its copy of the configuration.
 	Served  *mib.Store
 	Running *running.Config
@@ -91,7 +92,7 @@ func New(site *Site, share *Share, env Env) (_ *Member, err error) {
 }
 
 // Reload puts new certificates in force.
-func (m *Member) Reload(cfg Config, own auth.TLS) error {
+func (m *Member) Reload(cfg rackvane.Etcd, own rackvane.TLS) error {
 	if own.Cert == "" || own.CA == "" {
 		return errors.New("members verify each other by tls.cert and tls.ca; make them with 'rackvane pki'")
 	}

@@ -7,21 +7,21 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
 // An Enrolment is a target and what named it.
 type Enrolment struct {
-	southbound.Target
+	rackvane.Target
 	Origin yang.TargetOrigin
 }
 
 // A Supervisor reads the targets that it is given, and writes to them.
 type Supervisor interface {
-	Check(southbound.Target) error
-	SetTargets([]southbound.Target) error
+	Check(rackvane.Target) error
+	SetTargets([]rackvane.Target) error
 	Edit(ctx context.Context, address string, edit mib.Edit) error
 }
 
@@ -74,8 +74,8 @@ type offer struct {
 type entry struct {
 	view
 	label
-	own     *southbound.Target // Nil if only others have it.
-	lister  string             // Then one of them.
+	own     *rackvane.Target // Nil if only others have it.
+	lister  string           // Then one of them.
 	reading bool
 	unread  time.Time // Since when nobody has been reading it.
 }
@@ -240,7 +240,7 @@ func (s *Share) run(ctx context.Context) {
 // apply tells the collector and the supervisor what has changed.
 func (s *Share) apply() {
 	var all map[string]Enrolment
-	var mine []southbound.Target
+	var mine []rackvane.Target
 	s.mu.Lock()
 	reassigned := s.reassigned
 	if s.relabelled {
@@ -249,7 +249,7 @@ func (s *Share) apply() {
 	if reassigned || s.relabelled {
 		for address, e := range s.entries {
 			if all != nil {
-				all[address] = Enrolment{southbound.Target{Address: address, Protocol: e.Protocol}, e.Origin}
+				all[address] = Enrolment{rackvane.Target{Address: address, Protocol: e.Protocol}, e.Origin}
 			}
 			if e.reading {
 				mine = append(mine, *e.own)

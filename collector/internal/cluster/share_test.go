@@ -9,9 +9,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -43,8 +43,8 @@ func TestRanksAreEvenAndMoveLittle(t *testing.T) {
 // idle is a supervisor that reads nothing by itself.
 type idle struct{ targets atomic.Int64 }
 
-func (*idle) Check(southbound.Target) error { return nil }
-func (i *idle) SetTargets(all []southbound.Target) error {
+func (*idle) Check(rackvane.Target) error { return nil }
+func (i *idle) SetTargets(all []rackvane.Target) error {
 	i.targets.Store(int64(len(all)))
 	return nil
 }
@@ -69,7 +69,7 @@ func inScene(t *testing.T, name string, play func(*scene)) {
 			}
 			s := &scene{T: t, higher: higher}
 			s.Share = NewShare(&s.south, new(mib.Store), new(mib.Store), func(map[string]Enrolment) {}, slog.Default())
-			own := map[string]Enrolment{target: {southbound.Target{Address: target}, yang.TargetOriginSettings}}
+			own := map[string]Enrolment{target: {rackvane.Target{Address: target}, yang.TargetOriginSettings}}
 			if err := s.SetTargets(own, time.Hour); err != nil {
 				t.Fatal(err)
 			}

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -21,29 +21,12 @@ const defaultMaxTargets = 10_000
 
 var defaultPorts = map[string]uint16{"gnmi": 9339, "snmp": 161, "netconf": 830}
 
-// Config holds the settings of discovery, which is off without a prefix.
-type Config struct {
-	Allow []Rule `mapstructure:"allow"`
-	// MaxTargets bounds the discovered targets. The default is 10,000.
-	MaxTargets int `mapstructure:"max-targets"`
-}
-
-// A Rule allows a prefix, and says how to log in to the devices in it. Of
-// several that hold an address, the longest applies.
-type Rule struct {
-	Prefix string `mapstructure:"prefix"`
-	// Port defaults to the protocol's own.
-	Port uint16 `mapstructure:"port"`
-	// Target gives the protocol and the credentials, and no address.
-	southbound.Target `mapstructure:",squash"`
-}
-
 type rule struct {
 	prefix netip.Prefix
-	Rule
+	rackvane.DiscoveryRule
 }
 
-func (r rule) target(address netip.Addr) southbound.Target {
+func (r rule) target(address netip.Addr) rackvane.Target {
 	target := r.Target
 	target.Address = netip.AddrPortFrom(address, r.Port).String()
 	return target
@@ -56,7 +39,7 @@ type Policy struct {
 }
 
 // NewPolicy checks the settings; check judges a rule's protocol and credentials.
-func NewPolicy(cfg Config, check func(southbound.Target) error) (Policy, error) {
+func NewPolicy(cfg rackvane.Discovery, check func(rackvane.Target) error) (Policy, error) {
 	if cfg.MaxTargets < 0 {
 		return Policy{}, fmt.Errorf("discovery.max-targets is negative; the default is %d", defaultMaxTargets)
 	}
@@ -81,7 +64,7 @@ func NewPolicy(cfg Config, check func(southbound.Target) error) (Policy, error) 
 // On reports whether the policy allows any address.
 func (p Policy) On() bool { return len(p.rules) > 0 }
 
-func (p Policy) allowed(address netip.Addr) (southbound.Target, bool) {
+func (p Policy) allowed(address netip.Addr) (rackvane.Target, bool) {
 	if address.IsGlobalUnicast() || address.IsLoopback() {
 		for _, r := range p.rules {
 			if r.prefix.Contains(address) {
@@ -89,7 +72,7 @@ func (p Policy) allowed(address netip.Addr) (southbound.Target, bool) {
 			}
 		}
 	}
-	return southbound.Target{}, false
+	return rackvane.Target{}, false
 }
 
 // Found is the discovered devices, each with the time when it was last heard of.
@@ -108,7 +91,7 @@ func (p Policy) Search(seeds []string, snapshot func(address string) *mib.Snapsh
 		}
 		known[chassisID(snapshot(seed))] = true
 	}
-	admit := func(address netip.Addr, heard time.Time) (southbound.Target, bool) {
+	admit := func(address netip.Addr, heard time.Time) (rackvane.Target, bool) {
 		target, ok := p.allowed(address)
 		if _, again := found[address]; !ok || again || seedHosts[address] || len(found) >= p.limit {
 			return target, false
@@ -141,8 +124,8 @@ func (p Policy) Search(seeds []string, snapshot func(address string) *mib.Snapsh
 }
 
 // Targets returns the way to reach each device that was found.
-func (p Policy) Targets(found Found) []southbound.Target {
-	var targets []southbound.Target
+func (p Policy) Targets(found Found) []rackvane.Target {
+	var targets []rackvane.Target
 	for address := range found {
 		if target, ok := p.allowed(address); ok {
 			targets = append(targets, target)

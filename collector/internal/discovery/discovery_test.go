@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -22,10 +22,10 @@ func device(id string, neighbors ...string) *mib.Snapshot {
 }
 
 func TestSearch(t *testing.T) {
-	policy, err := NewPolicy(Config{MaxTargets: 3, Allow: []Rule{
-		{Prefix: "192.0.2.0/24", Target: southbound.Target{Protocol: "SNMP", Community: "wide"}},
-		{Prefix: "192.0.2.129/25", Port: 1161, Target: southbound.Target{Protocol: "snmp", Community: "narrow"}},
-	}}, func(southbound.Target) error { return nil })
+	policy, err := NewPolicy(rackvane.Discovery{MaxTargets: 3, Allow: []rackvane.DiscoveryRule{
+		{Prefix: "192.0.2.0/24", Target: rackvane.Target{Protocol: "SNMP", Community: "wide"}},
+		{Prefix: "192.0.2.129/25", Port: 1161, Target: rackvane.Target{Protocol: "snmp", Community: "narrow"}},
+	}}, func(rackvane.Target) error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +56,7 @@ func TestSearch(t *testing.T) {
 }
 
 func TestNeighborIsFoundAtItsFirstAllowedAddress(t *testing.T) {
-	policy, err := NewPolicy(Config{Allow: []Rule{{Prefix: "192.0.2.0/24"}}}, func(southbound.Target) error { return nil })
+	policy, err := NewPolicy(rackvane.Discovery{Allow: []rackvane.DiscoveryRule{{Prefix: "192.0.2.0/24"}}}, func(rackvane.Target) error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}

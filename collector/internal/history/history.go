@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -29,12 +30,6 @@ const (
 	retryDelay = 10 * time.Second
 )
 
-// Config holds the history's settings.
-type Config struct {
-	// MaxEntries is how many of the latest changes are kept. The default is 10,000.
-	MaxEntries int `mapstructure:"max-entries"`
-}
-
 // A Recorder keeps the history of a store's own tree.
 type Recorder struct {
 	path  string
@@ -53,7 +48,7 @@ type Recorder struct {
 }
 
 // Open reads the stored history and publishes it.
-func Open(cfg Config, path string, store *mib.Store, log *slog.Logger) (*Recorder, error) {
+func Open(cfg rackvane.History, path string, store *mib.Store, log *slog.Logger) (*Recorder, error) {
 	if cfg.MaxEntries < 0 || cfg.MaxEntries > mostEntries {
 		return nil, fmt.Errorf("history.max-entries: give a number from 1 to %d", mostEntries)
 	}

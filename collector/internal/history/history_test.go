@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -27,7 +28,7 @@ type life struct {
 func start(t *testing.T, path string, limit int) *life {
 	t.Helper()
 	l := &life{T: t}
-	r, err := Open(Config{MaxEntries: limit}, path, &l.store, slog.New(slog.DiscardHandler))
+	r, err := Open(rackvane.History{MaxEntries: limit}, path, &l.store, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -146,7 +147,7 @@ func TestStoredFormats(t *testing.T) {
 			t.Fatal(err)
 		}
 		l := &life{T: t}
-		if _, err := Open(Config{}, path, &l.store, nil); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := Open(rackvane.History{}, path, &l.store, nil); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
 		} else if err == nil {
 			l.expect("7 gpu1 changed serving -> stale !")

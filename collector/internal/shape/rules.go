@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -20,25 +21,8 @@ var (
 	defaultManagementPorts = []string{"mgmt*", "management*", "ma1", "me0", "fxp0", "oob*", "bmc*", "ipmi*", "idrac*", "ilo*"}
 )
 
-// Config steers the inference of tiers and rails. Names are matched by shell
-// patterns, in any letter case.
-type Config struct {
-	// ManagementNodes and ManagementPorts mark the management network: every link
-	// of such a node, unless it is a host, and every link at such a port. Nil
-	// stands for the usual names.
-	ManagementNodes []string `mapstructure:"management-nodes"`
-	ManagementPorts []string `mapstructure:"management-ports"`
-	// Of the Overrides that match a node and state a thing, the first applies.
-	Overrides []Override `mapstructure:"overrides"`
-}
-
-// An Override states the place of the nodes whose names or IDs match a pattern.
-type Override struct {
-	Node string `mapstructure:"node"`
-	// Tier is 0 for a host, 1 for a leaf, 2 for a spine, and so on.
-	Tier *int   `mapstructure:"tier"`
-	Rail string `mapstructure:"rail"`
-}
+// Config steers the inference of tiers and rails.
+type Config rackvane.Fabric
 
 // checked returns the settings with their defaults.
 func (c Config) checked() (Config, error) {
@@ -85,7 +69,7 @@ func firstMatch(patterns []string, name string) string {
 }
 
 // stated returns what the overrides say of a node.
-func (c Config) stated(n *fabric.Node) (all Override) {
+func (c Config) stated(n *fabric.Node) (all rackvane.FabricOverride) {
 	for _, o := range slices.Backward(c.Overrides) {
 		if !matches(o.Node, n.GetName()) && !matches(o.Node, n.GetId()) {
 			continue

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -87,7 +88,7 @@ func TestTiersAndGroups(t *testing.T) {
 		},
 		"the operator's rule and override": {
 			more:   []string{"gpu1:eno1 sw9:1", "gpu3:eno1 sw9:2", "nas:eth0 leaf1:3", "nas:eth1 leaf2:3"},
-			config: Config{ManagementPorts: []string{"eno?"}, Overrides: []Override{{Node: "NAS*", Tier: new(0)}}},
+			config: Config{ManagementPorts: []string{"eno?"}, Overrides: []rackvane.FabricOverride{{Node: "NAS*", Tier: new(0)}}},
 			tiers:  base + "nas=0 spine1=2 spine2=2 sw9=-1", tree: baseTree,
 		},
 		"hosts cabled to each other": {

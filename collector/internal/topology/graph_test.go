@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -194,11 +195,11 @@ func border() (east, west *mib.Snapshot) {
 func TestControllerJoinsDomainsAndStacks(t *testing.T) {
 	east, west := border()
 	b := newBench()
-	b.SetListed([]Link{
-		{Endpoint{"W", "ETH2"}, Endpoint{"e", "eth1"}},
-		{Endpoint{"e", "eth5"}, Endpoint{"w", "eth5"}},
-		{Endpoint{"w", "eth5"}, Endpoint{"e", "eth5"}},
-		{Endpoint{"e", "eth6"}, Endpoint{"nobody", "eth6"}},
+	b.SetListed([]rackvane.Link{
+		{A: rackvane.Endpoint{Node: "W", Port: "ETH2"}, B: rackvane.Endpoint{Node: "e", Port: "eth1"}},
+		{A: rackvane.Endpoint{Node: "e", Port: "eth5"}, B: rackvane.Endpoint{Node: "w", Port: "eth5"}},
+		{A: rackvane.Endpoint{Node: "w", Port: "eth5"}, B: rackvane.Endpoint{Node: "e", Port: "eth5"}},
+		{A: rackvane.Endpoint{Node: "e", Port: "eth6"}, B: rackvane.Endpoint{Node: "nobody", Port: "eth6"}},
 	})
 	b.SetDomain("east:1", "east", east)
 	b.SetDomain("west:1", "west", west)

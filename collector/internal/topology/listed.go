@@ -4,25 +4,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// A Link is a cable that the operator lists.
-type Link struct {
-	A Endpoint `mapstructure:"a"`
-	B Endpoint `mapstructure:"b"`
-}
-
-// An Endpoint is a port of a node, which goes by its name or its chassis ID.
-type Endpoint struct {
-	Node string `mapstructure:"node"`
-	Port string `mapstructure:"port"`
-}
-
 // listedLinks keeps the operator's links on whichever nodes now bear their names.
 type listedLinks struct {
-	links      []Link
+	links      []rackvane.Link
 	bearers    map[string]set[*node] // For each name that a link uses, folded.
 	placed     []*yang.TopologyLink
 	unresolved int
@@ -33,7 +22,7 @@ type listedLinks struct {
 var operator = new(report)
 
 // SetListed takes the operator's links in place of the earlier ones.
-func (g *Graph) SetListed(links []Link) {
+func (g *Graph) SetListed(links []rackvane.Link) {
 	l := &g.listed
 	l.links, l.bearers, l.outdated = links, map[string]set[*node]{}, true
 	for _, link := range links {
@@ -71,7 +60,7 @@ func (l *listedLinks) noteNode(n *node, was *yang.TopologyNode) {
 }
 
 // resolve fails for a name that no node has, or that several share.
-func (l *listedLinks) resolve(e Endpoint) (end, bool) {
+func (l *listedLinks) resolve(e rackvane.Endpoint) (end, bool) {
 	bearers := l.bearers[fold(e.Node)]
 	for n := range bearers {
 		return end{n.id, e.Port, e.Port}, len(bearers) == 1

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/text"
@@ -22,8 +23,8 @@ var (
 	anyState   = rapid.SampledFrom([]yang.ComputeState{0, yang.ComputeStateForwarding, yang.ComputeStateForwarding, serving, yang.ComputeStateReserved})
 	anyAmount  = rapid.Uint32Range(0, 2)
 	anyContact = rapid.SampledFrom([]mib.Contact{fresh, fresh, fresh, silent})
-	anyLink    = rapid.Custom(func(t *rapid.T) Link {
-		return Link{Endpoint{anyNode.Draw(t, "a"), anyPort.Draw(t, "a")}, Endpoint{anyNode.Draw(t, "b"), anyPort.Draw(t, "b")}}
+	anyLink    = rapid.Custom(func(t *rapid.T) rackvane.Link {
+		return rackvane.Link{A: rackvane.Endpoint{Node: anyNode.Draw(t, "a"), Port: anyPort.Draw(t, "a")}, B: rackvane.Endpoint{Node: anyNode.Draw(t, "b"), Port: anyPort.Draw(t, "b")}}
 	})
 )
 
@@ -70,7 +71,7 @@ type world struct {
 	*bench
 	set     func(g *Graph, address, domain string, snapshot *mib.Snapshot)
 	reports map[string]*mib.Snapshot
-	listed  []Link
+	listed  []rackvane.Link
 }
 
 func newWorld(set func(*Graph, string, string, *mib.Snapshot)) *world {

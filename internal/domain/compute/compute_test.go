@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/rackvane/rackvane"
 )
 
 func TestFieldVectors(t *testing.T) {
@@ -88,17 +90,17 @@ func TestDeadBand(t *testing.T) {
 }
 
 func TestTLVConfig(t *testing.T) {
-	if got, err := (TLVConfig{}).TLV(); err != nil || got != DefaultTLV {
+	if got, err := ParseTLV(rackvane.TLV{}); err != nil || got != DefaultTLV {
 		t.Errorf("default: got %v, %v", got, err)
 	}
 	for _, oui := range []string{"AC-DE-48", "ac:de:48", "acde48", "0xACDE48", "ac,de,48"} {
-		got, err := TLVConfig{OUI: oui, Subtype: new(0)}.TLV()
+		got, err := ParseTLV(rackvane.TLV{OUI: oui, Subtype: new(0)})
 		if err != nil || got != (TLV{OUI: [3]byte{0xac, 0xde, 0x48}}) {
 			t.Errorf("%s: got %v, %v", oui, got, err)
 		}
 	}
-	for _, bad := range []TLVConfig{{OUI: "94"}, {OUI: "ac-de-4g"}, {Subtype: new(256)}, {Subtype: new(-1)}} {
-		if _, err := bad.TLV(); err == nil {
+	for _, bad := range []rackvane.TLV{{OUI: "94"}, {OUI: "ac-de-4g"}, {Subtype: new(256)}, {Subtype: new(-1)}} {
+		if _, err := ParseTLV(bad); err == nil {
 			t.Errorf("accepted %+v", bad)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
+
+	"github.com/rackvane/rackvane"
 )
 
 // FieldSize is the length of the compute field, after the TLV's OUI and subtype.
@@ -72,17 +74,8 @@ type TLV struct {
 // DefaultTLV is the pair that IANA sets aside for documentation.
 var DefaultTLV = TLV{OUI: [3]byte{0x00, 0x00, 0x5e}, Subtype: 42}
 
-// TLVConfig is the setting that chooses the TLV. All agents and collectors of a
-// network must agree on it. What is left out is taken from DefaultTLV.
-type TLVConfig struct {
-	// OUI is three octets in hexadecimal, such as "00-00-5E".
-	OUI string `mapstructure:"oui"`
-	// Subtype is from 0 to 255.
-	Subtype *int `mapstructure:"subtype"`
-}
-
-// TLV checks the setting and returns the TLV that it names.
-func (c TLVConfig) TLV() (TLV, error) {
+// ParseTLV checks the setting and returns the TLV that it names.
+func ParseTLV(c rackvane.TLV) (TLV, error) {
 	tlv := DefaultTLV
 	if c.OUI != "" {
 		oui, err := ParseOUI(c.OUI)

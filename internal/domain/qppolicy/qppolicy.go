@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -20,22 +21,8 @@ const (
 	maxProtectedBytes = 1024
 )
 
-// Settings is a policy in a settings file.
-type Settings struct {
-	// Threshold is the activity, in exchanges a second, above which a NIC swaps.
-	// The default is 10000.
-	Threshold *uint32 `mapstructure:"threshold"`
-	// Hysteresis is how far below the threshold, in percent, activity must fall
-	// before the NIC shares again. The default is 20.
-	Hysteresis *uint32 `mapstructure:"hysteresis"`
-	// Mode is "auto", the default, "share" or "swap".
-	Mode string `mapstructure:"mode"`
-	// Protected are the services that need a QP to themselves; * and ? are wildcards.
-	Protected []string `mapstructure:"protected"`
-}
-
 // Parse checks settings, and returns them as the lowest layer of a policy.
-func Parse(s Settings) (*yang.QpCachePolicy, error) {
+func Parse(s rackvane.QPPolicy) (*yang.QpCachePolicy, error) {
 	mode, ok := map[string]yang.QpChoice{
 		"": 0, "auto": yang.QpChoiceAuto, "share": yang.QpChoiceShare, "swap": yang.QpChoiceSwap,
 	}[strings.ToLower(s.Mode)]

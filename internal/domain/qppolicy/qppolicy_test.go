@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -20,7 +21,7 @@ func TestHysteresis(t *testing.T) {
 }
 
 func TestLayers(t *testing.T) {
-	file, err := Parse(Settings{Threshold: new(uint32(5)), Mode: "Swap", Protected: []string{"b*", " a"}})
+	file, err := Parse(rackvane.QPPolicy{Threshold: new(uint32(5)), Mode: "Swap", Protected: []string{"b*", " a"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +32,7 @@ func TestLayers(t *testing.T) {
 }
 
 func TestBadSettingIsNamed(t *testing.T) {
-	for want, s := range map[string]Settings{
+	for want, s := range map[string]rackvane.QPPolicy{
 		"qp-cache.mode":           {Mode: "both"},
 		"qp-cache.hysteresis":     {Hysteresis: new(uint32(100))},
 		"qp-cache.protected has":  {Protected: []string{"a["}},

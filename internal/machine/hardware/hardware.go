@@ -7,6 +7,13 @@ import (
 	"net/netip"
 )
 
+// A Simulation replaces those parts of the machine that it has.
+type Simulation struct {
+	Network Network
+	// Probe replaces all measurement. The node then says that it is simulated.
+	Probe Probe
+}
+
 // A Network is a machine's Ethernet ports, as far as LLDP needs them.
 type Network interface {
 	// Run tells r of the ports and of their LLDP frames until ctx ends.

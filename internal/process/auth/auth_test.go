@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
@@ -15,7 +16,7 @@ func TestPasswords(t *testing.T) {
 	if err := os.WriteFile(file, []byte("\ufefffrom a file\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	keyring, err := auth.NewKeyring(auth.TLS{}, []auth.User{
+	keyring, err := auth.NewKeyring(rackvane.TLS{}, []rackvane.User{
 		{Name: "nms", Password: "example"}, {Name: "ops", Role: "Admin", PasswordFile: file}, {Name: "collector", Role: "admin"},
 	})
 	if err != nil {
@@ -40,21 +41,21 @@ func TestPasswords(t *testing.T) {
 func TestBadSettingsKeepTheOldUsers(t *testing.T) {
 	issue := fixture.Certificates(t)
 	good, other := issue("good"), issue("other")
-	keyring, err := auth.NewKeyring(good, []auth.User{{Name: "nms", Password: "example"}})
+	keyring, err := auth.NewKeyring(good, []rackvane.User{{Name: "nms", Password: "example"}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for want, c := range map[string]struct {
-		files auth.TLS
-		users []auth.User
+		files rackvane.TLS
+		users []rackvane.User
 	}{
-		"set both":            {files: auth.TLS{Cert: good.Cert}},
-		"rackvane pki":        {files: auth.TLS{Cert: "absent.pem", Key: good.Key}},
-		"does not match":      {files: auth.TLS{Cert: good.Cert, Key: other.Key}},
-		"no PEM certificate":  {files: auth.TLS{Cert: good.Cert, Key: good.Key, CA: good.Key}},
-		"a name of its own":   {good, []auth.User{{Name: "a"}, {Name: "a"}}},
-		"use reader or admin": {good, []auth.User{{Name: "a", Role: "root"}}},
-		"keep one":            {good, []auth.User{{Name: "a", Password: "x", PasswordFile: "y"}}},
+		"set both":            {files: rackvane.TLS{Cert: good.Cert}},
+		"rackvane pki":        {files: rackvane.TLS{Cert: "absent.pem", Key: good.Key}},
+		"does not match":      {files: rackvane.TLS{Cert: good.Cert, Key: other.Key}},
+		"no PEM certificate":  {files: rackvane.TLS{Cert: good.Cert, Key: good.Key, CA: good.Key}},
+		"a name of its own":   {good, []rackvane.User{{Name: "a"}, {Name: "a"}}},
+		"use reader or admin": {good, []rackvane.User{{Name: "a", Role: "root"}}},
+		"keep one":            {good, []rackvane.User{{Name: "a", Password: "x", PasswordFile: "y"}}},
 	} {
 		if err := keyring.Reload(c.files, c.users); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

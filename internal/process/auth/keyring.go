@@ -10,16 +10,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-)
 
-// TLS names the PEM files of a process's identity, as server and as client.
-type TLS struct {
-	Cert string `mapstructure:"cert" setting:"path"`
-	Key  string `mapstructure:"key" setting:"path"`
-	// CA verifies servers and clients. Without it, servers are verified by the
-	// system's authorities and no client certificate is accepted.
-	CA string `mapstructure:"ca" setting:"path"`
-}
+	"github.com/rackvane/rackvane"
+)
 
 // A Keyring holds the certificates and users now in force.
 type Keyring struct {
@@ -36,7 +29,7 @@ type credentials struct {
 }
 
 // NewKeyring reads the files that the settings name.
-func NewKeyring(files TLS, users []User) (*Keyring, error) {
+func NewKeyring(files rackvane.TLS, users []rackvane.User) (*Keyring, error) {
 	k := new(Keyring)
 	if err := k.Reload(files, users); err != nil {
 		return nil, err
@@ -46,7 +39,7 @@ func NewKeyring(files TLS, users []User) (*Keyring, error) {
 
 // Reload replaces the certificates and users, or on an error keeps them all. What
 // is open has been judged by the new ones when it returns.
-func (k *Keyring) Reload(files TLS, users []User) (err error) {
+func (k *Keyring) Reload(files rackvane.TLS, users []rackvane.User) (err error) {
 	const remedy = "correct the path, or make certificates with 'rackvane pki'"
 	loaded := new(credentials)
 	if (files.Cert == "") != (files.Key == "") {

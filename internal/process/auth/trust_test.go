@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
@@ -34,13 +35,13 @@ func (p pipe) Close() error {
 // A meeting is a connection between a server and a client, who is its admin.
 type meeting struct {
 	server, client *auth.Keyring
-	serverFiles    auth.TLS
+	serverFiles    rackvane.TLS
 	accepted       pipe
 	login          auth.Login
 	hungUp         chan error // By the client.
 }
 
-var admins = []auth.User{{Name: "admin", Role: "admin"}}
+var admins = []rackvane.User{{Name: "admin", Role: "admin"}}
 
 func meet(t *testing.T) *meeting {
 	t.Helper()

@@ -8,18 +8,9 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
-)
 
-// A User may log in with a client certificate whose common name is Name, with
-// the password, or over SSH with one of the keys.
-type User struct {
-	Name string `mapstructure:"name"`
-	// Role is "reader", the default, or "admin", who may also write.
-	Role           string   `mapstructure:"role"`
-	Password       string   `mapstructure:"password"`
-	PasswordFile   string   `mapstructure:"password-file" setting:"path"`
-	AuthorizedKeys []string `mapstructure:"authorized-keys"`
-}
+	"github.com/rackvane/rackvane"
+)
 
 // An Identity is a user who has logged in.
 type Identity struct {
@@ -33,13 +24,13 @@ type account struct {
 	keys     []string
 }
 
-func loadAccounts(users []User) (map[string]account, error) {
+func loadAccounts(users []rackvane.User) (map[string]account, error) {
 	accounts := make(map[string]account, len(users))
 	for i, user := range users {
 		if _, taken := accounts[user.Name]; taken || user.Name == "" {
 			return nil, fmt.Errorf("users[%d]: give each user a name of its own", i)
 		}
-		loaded, err := user.account()
+		loaded, err := newAccount(user)
 		if err != nil {
 			return nil, fmt.Errorf("user %q: %w", user.Name, err)
 		}
@@ -48,7 +39,7 @@ func loadAccounts(users []User) (map[string]account, error) {
 	return accounts, nil
 }
 
-func (u User) account() (account, error) {
+func newAccount(u rackvane.User) (account, error) {
 	role := strings.ToLower(u.Role)
 	if role != "" && role != "reader" && role != "admin" {
 		return account{}, fmt.Errorf("unknown role %q; use reader or admin", u.Role)

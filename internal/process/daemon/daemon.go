@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/mib"
@@ -42,7 +43,7 @@ type Daemon struct {
 
 // New takes the role's own folder under the state folder, and loads the running
 // configuration.
-func New(role string, cfg northbound.Config) (*Daemon, error) {
+func New(role string, cfg rackvane.Common) (*Daemon, error) {
 	if cfg.StateDir == "" {
 		return nil, errors.New("state-dir is not set; name a folder for what must outlive the process")
 	}
@@ -80,7 +81,7 @@ func (d *Daemon) Configure(table *yang.Table, check running.Check) {
 }
 
 // Listen binds the northbound servers.
-func (d *Daemon) Listen(cfg northbound.Config) (err error) {
+func (d *Daemon) Listen(cfg rackvane.Common) (err error) {
 	cfg.StateDir, cfg.Log = d.StateDir, d.Log
 	if d.server, err = northbound.New(cfg, d.Source); err != nil {
 		return err
@@ -94,7 +95,7 @@ func (d *Daemon) Listen(cfg northbound.Config) (err error) {
 func (d *Daemon) Addr(protocol string) string { return d.server.Addr(protocol) }
 
 // Reload puts new certificates and users in force.
-func (d *Daemon) Reload(cfg northbound.Config) error { return d.server.Reload(cfg) }
+func (d *Daemon) Reload(cfg rackvane.Common) error { return d.server.Reload(cfg) }
 
 // Run runs the tasks until ctx ends or one fails, and then closes the daemon.
 func (d *Daemon) Run(ctx context.Context) error {

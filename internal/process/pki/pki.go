@@ -20,7 +20,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/userfile"
 )
 
@@ -124,8 +124,8 @@ func findIssued(dir string) string {
 }
 
 // Files returns the paths of a name's certificate, its key and the authority.
-func (a *Authority) Files(name string) auth.TLS {
-	return auth.TLS{
+func (a *Authority) Files(name string) rackvane.TLS {
+	return rackvane.TLS{
 		Cert: filepath.Join(a.folder(), name+".pem"),
 		Key:  filepath.Join(a.folder(), name+".key"),
 		CA:   filepath.Join(a.dir, authorityName+".pem"),
@@ -176,9 +176,9 @@ func impliedHosts(name string) []string { return []string{name, "localhost", "12
 // Issue writes a certificate whose common name is name, for server use and, unless
 // it is a node's, for client use. It is valid for that name, for the hosts and for
 // loopback. It is for the name's key, which Issue makes if there is none.
-func (a *Authority) Issue(name string, hosts []string, life time.Duration) (auth.TLS, error) {
+func (a *Authority) Issue(name string, hosts []string, life time.Duration) (rackvane.TLS, error) {
 	if err := Check(name, hosts); err != nil {
-		return auth.TLS{}, err
+		return rackvane.TLS{}, err
 	}
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: name},
@@ -197,7 +197,7 @@ func (a *Authority) Issue(name string, hosts []string, life time.Duration) (auth
 	}
 
 	if err := os.MkdirAll(a.folder(), 0o700); err != nil {
-		return auth.TLS{}, err
+		return rackvane.TLS{}, err
 	}
 	files := a.Files(name)
 	key, err := readKey(files.Key)
@@ -205,7 +205,7 @@ func (a *Authority) Issue(name string, hosts []string, life time.Duration) (auth
 		key, err = createKey(files.Key)
 	}
 	if err != nil {
-		return auth.TLS{}, err
+		return rackvane.TLS{}, err
 	}
 	return files, a.sign(files.Cert, template, key, life)
 }

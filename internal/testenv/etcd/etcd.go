@@ -18,6 +18,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv"
 )
@@ -35,7 +36,7 @@ type Server struct {
 
 // Start runs a cluster of some servers on a host's address, with etcd's default timing,
 // and waits for none. With an identity, they demand TLS and client certificates.
-func Start(t testing.TB, host string, count int, identity auth.TLS) []*Server {
+func Start(t testing.TB, host string, count int, identity rackvane.TLS) []*Server {
 	t.Helper()
 	var servers []*Server
 	var peers []string
@@ -130,7 +131,7 @@ func (s *Server) Save() (rollBack func()) {
 }
 
 // Client returns a client once the server answers. identity is for one that demands TLS.
-func (s *Server) Client(identity auth.TLS) *clientv3.Client {
+func (s *Server) Client(identity rackvane.TLS) *clientv3.Client {
 	s.t.Helper()
 	cfg := clientv3.Config{Endpoints: []string{s.URL}, Logger: zap.NewNop()}
 	if identity.Cert != "" {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/gosnmp/gosnmp"
 	"golang.org/x/time/rate"
+
+	"github.com/rackvane/rackvane"
 )
 
 // maxReportRate bounds what senders without credentials can make us send, in
@@ -60,7 +62,7 @@ func NewReceiver(engine Engine, role Role) *Receiver {
 
 // SetCredentials replaces who is admitted, or changes nothing and says why.
 // Empty communities are ignored. Users that share a name are tried in turn.
-func (r *Receiver) SetCredentials(communities []string, users []User) error {
+func (r *Receiver) SetCredentials(communities []string, users []rackvane.SNMPUser) error {
 	next := &credentials{accounts: map[string][]account{}}
 	for _, community := range communities {
 		if err := ValidateCommunity(community); err != nil {
@@ -70,7 +72,8 @@ func (r *Receiver) SetCredentials(communities []string, users []User) error {
 			next.communities = append(next.communities, []byte(community))
 		}
 	}
-	for _, user := range users {
+	for _, given := range users {
+		user := User(given)
 		if err := user.Validate(); err != nil {
 			return err
 		}

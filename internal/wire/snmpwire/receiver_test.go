@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gosnmp/gosnmp"
+
+	"github.com/rackvane/rackvane"
 )
 
 var nms = User{Name: "nms", AuthPassword: "example-auth", PrivPassword: "example-priv"}
@@ -19,7 +21,11 @@ const ourID, theirID = "our engine", "their engine"
 func newReceiver(t testing.TB, role Role, users ...User) *Receiver {
 	t.Helper()
 	r := NewReceiver(Engine{ID: ourID, Boots: 7, Started: time.Now().Add(-1000 * time.Second)}, role)
-	if err := r.SetCredentials([]string{"", "lab"}, users); err != nil {
+	var admitted []rackvane.SNMPUser
+	for _, user := range users {
+		admitted = append(admitted, rackvane.SNMPUser(user))
+	}
+	if err := r.SetCredentials([]string{"", "lab"}, admitted); err != nil {
 		t.Fatal(err)
 	}
 	return r
@@ -163,7 +169,7 @@ func TestTrapsGrowStale(t *testing.T) {
 func TestUsersThatShareAName(t *testing.T) {
 	var users []User
 	for _, pair := range [][2]string{{"sha", "aes"}, {"sha", "aes256c"}, {"sha224", "aes192"}, {"sha512", "aes256"}} {
-		users = append(users, User{"nms", pair[0], "example-auth", pair[1], "example-priv"})
+		users = append(users, User{Name: "nms", Auth: pair[0], AuthPassword: "example-auth", Priv: pair[1], PrivPassword: "example-priv"})
 	}
 	r := newReceiver(t, Notifications, users...)
 	for _, user := range users {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gosnmp/gosnmp"
+
+	"github.com/rackvane/rackvane"
 )
 
 const (
@@ -16,15 +18,8 @@ const (
 	maxCommunity = 127 // gosnmp writes a community's length in one octet
 )
 
-// A User is an SNMPv3 user. It always authenticates, and encrypts if it has a
-// PrivPassword.
-type User struct {
-	Name         string `mapstructure:"name"`
-	Auth         string `mapstructure:"auth"` // default sha256
-	AuthPassword string `mapstructure:"auth-password"`
-	Priv         string `mapstructure:"priv"` // default aes
-	PrivPassword string `mapstructure:"priv-password"`
-}
+// A User is an SNMPv3 user, with the keys and protocols that follow from its settings.
+type User rackvane.SNMPUser
 
 var authProtocols = map[string]gosnmp.SnmpV3AuthProtocol{
 	"sha": gosnmp.SHA, "sha1": gosnmp.SHA,

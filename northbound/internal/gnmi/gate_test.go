@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
@@ -34,7 +35,7 @@ func (c addressOnly) RemoteAddr() net.Addr { return c.address }
 
 func TestRates(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		keyring, err := auth.NewKeyring(auth.TLS{}, []auth.User{{Name: "a", Password: "right"}, {Name: "b", Password: "right"}})
+		keyring, err := auth.NewKeyring(rackvane.TLS{}, []rackvane.User{{Name: "a", Password: "right"}, {Name: "b", Password: "right"}})
 		if err != nil {
 			t.Fatal(err)
 		}

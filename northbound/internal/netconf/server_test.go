@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
@@ -180,9 +180,9 @@ func TestIdleSessionEndsUnlessItSubscribes(t *testing.T) {
 	}
 }
 
-func (s *Server) reload(t *testing.T, users ...auth.User) {
+func (s *Server) reload(t *testing.T, users ...rackvane.User) {
 	t.Helper()
-	if err := s.Keyring.Reload(auth.TLS{}, users); err != nil {
+	if err := s.Keyring.Reload(rackvane.TLS{}, users); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -192,7 +192,7 @@ func TestADemotedAdminLosesTheLockAndGoesOnReading(t *testing.T) {
 	demoted := server.connect(t, "admin", base11)
 	demoted.expect(lock, ok)
 
-	server.reload(t, auth.User{Name: "admin", Password: "pw"}, auth.User{Name: "reader", Role: "admin", Password: "pw"})
+	server.reload(t, rackvane.User{Name: "admin", Password: "pw"}, rackvane.User{Name: "reader", Role: "admin", Password: "pw"})
 	server.connect(t, "reader", base11).expect(editConfig("", added("", another)), ok)
 	demoted.expect(lock, "access-denied")
 	demoted.expect("<get/>", "gpu01")
@@ -206,16 +206,16 @@ func TestASessionEndsWithItsCredentials(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	admin := func(password string, key int) auth.User {
+	admin := func(password string, key int) rackvane.User {
 		line := string(ssh.MarshalAuthorizedKey(keys[key].PublicKey()))
-		return auth.User{Name: "admin", Role: "admin", Password: password, AuthorizedKeys: []string{line}}
+		return rackvane.User{Name: "admin", Role: "admin", Password: password, AuthorizedKeys: []string{line}}
 	}
 
 	for name, c := range map[string]struct {
 		method        ssh.AuthMethod
-		harmless, end auth.User
+		harmless, end rackvane.User
 	}{
-		"removed user":     {method: ssh.Password("pw"), harmless: admin("pw", 0), end: auth.User{Name: "other"}},
+		"removed user":     {method: ssh.Password("pw"), harmless: admin("pw", 0), end: rackvane.User{Name: "other"}},
 		"changed password": {method: ssh.Password("pw"), harmless: admin("pw", 1), end: admin("new", 0)},
 		"removed key":      {method: ssh.PublicKeys(keys[0]), harmless: admin("new", 0), end: admin("pw", 1)},
 	} {

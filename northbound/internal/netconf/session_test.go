@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/wire/datatree"
@@ -48,7 +49,7 @@ func sampleRows() *mib.Snapshot {
 }
 
 func testConfig(t testing.TB) (Config, *memoryEditor) {
-	keyring, err := auth.NewKeyring(auth.TLS{}, []auth.User{{Name: "admin", Role: "admin", Password: "pw"}, {Name: "reader", Password: "pw"}})
+	keyring, err := auth.NewKeyring(rackvane.TLS{}, []rackvane.User{{Name: "admin", Role: "admin", Password: "pw"}, {Name: "reader", Password: "pw"}})
 	if err != nil {
 		t.Fatal(err)
 	}

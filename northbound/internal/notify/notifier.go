@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 )
@@ -24,14 +25,14 @@ type Notifier struct {
 }
 
 type route struct {
-	target Target
+	target rackvane.SNMPTarget
 	queue  *Queue
 	stop   context.CancelFunc // nil until it is started
 }
 
 // SetTargets replaces the targets, which must be valid. One that is as before
 // keeps its queue.
-func (n *Notifier) SetTargets(targets []Target) {
+func (n *Notifier) SetTargets(targets []rackvane.SNMPTarget) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	old := n.routes

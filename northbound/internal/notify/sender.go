@@ -13,6 +13,7 @@ import (
 	"github.com/gosnmp/gosnmp"
 	"golang.org/x/time/rate"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 )
 
@@ -24,34 +25,21 @@ const (
 	redial = 5 * time.Minute
 )
 
-// A Target is where notifications go: in v2c with a Community, or in v3 as a User.
-type Target struct {
-	// Address is HOST:PORT, or HOST for port 162.
-	Address   string         `mapstructure:"address"`
-	Community string         `mapstructure:"community"`
-	User      *snmpwire.User `mapstructure:"user"`
-	// Inform asks for an acknowledgement, and repeats a notification that has none.
-	Inform bool `mapstructure:"inform"`
-}
-
-// String keeps the credentials out of messages.
-func (t Target) String() string { return t.Address }
-
 // Validate names the first setting that is wrong.
-func (t Target) Validate() error {
-	if _, _, err := t.hostPort(); err != nil {
+func Validate(t rackvane.SNMPTarget) error {
+	if _, _, err := hostPort(t); err != nil {
 		return err
 	}
 	switch {
 	case (t.Community == "") == (t.User == nil):
 		return fmt.Errorf("%s needs either a community, for v2c, or a user, for v3", t.Address)
 	case t.User != nil:
-		return t.User.Validate()
+		return snmpwire.User(*t.User).Validate()
 	}
 	return snmpwire.ValidateCommunity(t.Community)
 }
 
-func (t Target) hostPort() (string, uint16, error) {
+func hostPort(t rackvane.SNMPTarget) (string, uint16, error) {
 	if _, err := netip.ParseAddr(t.Address); err == nil || t.Address != "" && !strings.Contains(t.Address, ":") {
 		return t.Address, trapPort, nil
 	}
@@ -65,7 +53,7 @@ func (t Target) hostPort() (string, uint16, error) {
 
 // deliver sends the queue's notifications to a valid target until ctx ends. One
 // that fails is logged and lost.
-func (q *Queue) deliver(ctx context.Context, target Target, engine snmpwire.Engine) {
+func (q *Queue) deliver(ctx context.Context, target rackvane.SNMPTarget, engine snmpwire.Engine) {
 	s := sender{target: target, engine: engine}
 	defer s.hangUp()
 	complaint := rate.Sometimes{Interval: time.Minute}
@@ -78,7 +66,7 @@ func (q *Queue) deliver(ctx context.Context, target Target, engine snmpwire.Engi
 }
 
 type sender struct {
-	target Target
+	target rackvane.SNMPTarget
 	engine snmpwire.Engine
 
 	client  *gosnmp.GoSNMP
@@ -116,7 +104,7 @@ func (s *sender) stamp(client *gosnmp.GoSNMP) {
 
 func (s *sender) dial(ctx context.Context) error {
 	s.hangUp()
-	host, port, err := s.target.hostPort()
+	host, port, err := hostPort(s.target)
 	if err != nil {
 		return err
 	}
@@ -128,7 +116,7 @@ func (s *sender) dial(ctx context.Context) error {
 		UseUnconnectedUDPSocket: true,
 	}
 	if s.target.User != nil {
-		s.target.User.Configure(client)
+		snmpwire.User(*s.target.User).Configure(client)
 	}
 	if err := client.Connect(); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 )
 
@@ -122,7 +123,7 @@ func TestNoNumberOfReadersKeepsOutAnAdmin(t *testing.T) {
 
 func TestWrongPasswordsCountAgainstTheirNameAndHost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		keyring, err := auth.NewKeyring(auth.TLS{}, []auth.User{{Name: "a", Password: "right"}, {Name: "b", Password: "right"}})
+		keyring, err := auth.NewKeyring(rackvane.TLS{}, []rackvane.User{{Name: "a", Password: "right"}, {Name: "b", Password: "right"}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/gosnmp/gosnmp"
 	"golang.org/x/time/rate"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
@@ -52,7 +53,7 @@ func NewServer(engine snmpwire.Engine, store *mib.Store, served []objects.Object
 }
 
 // SetCredentials replaces the community and the users, also while s runs.
-func (s *Server) SetCredentials(community string, users []snmpwire.User) error {
+func (s *Server) SetCredentials(community string, users []rackvane.SNMPUser) error {
 	return s.receiver.SetCredentials([]string{community}, users)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/gosnmp/gosnmp"
 	"pgregory.net/rapid"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
@@ -68,7 +69,7 @@ func newServer(t testing.TB) *Server {
 	store := new(mib.Store)
 	store.Publish(mib.Self, fixture.Snapshot(rows...))
 	s := NewServer(engine, store, objects.Model(0), slog.Default())
-	if err := s.SetCredentials("lab", []snmpwire.User{nms}); err != nil {
+	if err := s.SetCredentials("lab", []rackvane.SNMPUser{rackvane.SNMPUser(nms)}); err != nil {
 		t.Fatal(err)
 	}
 	return s

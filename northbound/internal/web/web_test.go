@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 )
 
@@ -54,7 +55,7 @@ func TestRequestsAtOnceAreLimited(t *testing.T) {
 
 func TestAReadersRequestsTakeNothingFromAnotherUser(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		keyring, err := auth.NewKeyring(auth.TLS{}, []auth.User{{Name: "greedy", Password: "pw"}, {Name: "other", Password: "pw"}})
+		keyring, err := auth.NewKeyring(rackvane.TLS{}, []rackvane.User{{Name: "greedy", Password: "pw"}, {Name: "other", Password: "pw"}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -20,8 +20,8 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
-	"github.com/rackvane/rackvane/southbound/internal/session"
 )
 
 const (
@@ -37,7 +37,7 @@ const (
 // A dialer keeps at most one connection to a target.
 type dialer struct {
 	*Driver
-	target session.Target
+	target rackvane.Target
 	// gentle turns pings off. A gRPC server that was not told to expect them, as
 	// a switch's was not, hangs up on more than one in five minutes.
 	gentle atomic.Bool
@@ -139,7 +139,7 @@ func (d *dialer) handshake(ctx context.Context, tcp *net.Dialer) (conn net.Conn,
 
 // A connection is gRPC over one socket, and is of no use once that is lost.
 type connection struct {
-	target  *session.Target
+	target  *rackvane.Target
 	gentle  bool
 	socket  *socket
 	channel *grpc.ClientConn

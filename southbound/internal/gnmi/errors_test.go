@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/rackvane/rackvane/southbound/internal/session"
+	"github.com/rackvane/rackvane"
 )
 
 // A lateContext has passed its deadline, and its timer has yet to fire.
@@ -20,7 +20,7 @@ type lateContext struct{ context.Context }
 func (lateContext) Deadline() (time.Time, bool) { return time.Now().Add(-time.Millisecond), true }
 
 func TestTheCallersOwnDeadlineIsNoFaultOfTheServer(t *testing.T) {
-	c := &connection{target: &session.Target{Address: "a:1"}, socket: new(socket)}
+	c := &connection{target: &rackvane.Target{Address: "a:1"}, socket: new(socket)}
 	expired := status.Error(codes.DeadlineExceeded, "context deadline exceeded")
 	for _, ending := range []error{expired, io.EOF} {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
@@ -41,7 +42,7 @@ func NewDriver(keyring *auth.Keyring, sampleInterval time.Duration, tlv compute.
 }
 
 // Open checks a target's settings.
-func (d *Driver) Open(target session.Target) (session.Session, error) {
+func (d *Driver) Open(target rackvane.Target) (session.Session, error) {
 	if target.Password != "" && target.Username == "" {
 		return nil, errors.New("a password needs a username; set both")
 	}

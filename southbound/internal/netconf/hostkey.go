@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/southbound/internal/session"
 )
 
 const (
@@ -30,7 +30,7 @@ type knownHost struct {
 	Fingerprint string `json:"fingerprint"`
 }
 
-func (d Driver) hostKeyCheck(target session.Target) (ssh.HostKeyCallback, error) {
+func (d Driver) hostKeyCheck(target rackvane.Target) (ssh.HostKeyCallback, error) {
 	if strings.EqualFold(strings.TrimSpace(target.HostKey), acceptNew) {
 		if d.StateDir == "" {
 			return nil, errors.New("host-key: accept-new needs a state-dir to remember the key in; set one, or give the fingerprint")

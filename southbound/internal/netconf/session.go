@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/rackvane/rackvane"
 	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
@@ -32,7 +33,7 @@ type Driver struct {
 }
 
 // Open implements session.Driver.
-func (d Driver) Open(target session.Target) (session.Session, error) {
+func (d Driver) Open(target rackvane.Target) (session.Session, error) {
 	if target.Username == "" || (target.Password == "" && target.KeyFile == "") {
 		return nil, errors.New("NETCONF needs username, and password or key-file")
 	}

@@ -4,44 +4,14 @@ package session
 import (
 	"context"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// A Target is a device, or a domain's collector, and the way to log in to it.
-type Target struct {
-	// Address is HOST:PORT.
-	Address string `mapstructure:"address"`
-	// Protocol is "gnmi", the default, "snmp" or "netconf".
-	Protocol string `mapstructure:"protocol"`
-
-	// Username is for gNMI, NETCONF and SNMPv3. gNMI can do without it, on the
-	// client certificate alone.
-	Username     string `mapstructure:"username"`
-	Password     string `mapstructure:"password"`
-	PasswordFile string `mapstructure:"password-file" setting:"path"`
-
-	// ServerName is the name in a gNMI target's certificate, if not its host.
-	ServerName string `mapstructure:"server-name"`
-
-	// Community selects SNMPv2c; the others, with Username, SNMPv3.
-	Community    string `mapstructure:"community"`
-	Auth         string `mapstructure:"auth"`
-	AuthPassword string `mapstructure:"auth-password"`
-	Priv         string `mapstructure:"priv"`
-	PrivPassword string `mapstructure:"priv-password"`
-
-	// HostKey is the fingerprint of a NETCONF target's key, or "accept-new".
-	HostKey string `mapstructure:"host-key"`
-	// KeyFile is the SSH private key with which to log in to a NETCONF target.
-	KeyFile string `mapstructure:"key-file" setting:"path"`
-}
-
-// A Query selects what to read. The zero value is all of a target's own tree.
+// A Query is a southbound.Query, as the protocols see it.
 type Query struct {
-	// Node selects, on a collector and over gNMI, the tree of the node of that name.
-	Node string
-	// Tables narrows the query to these, where the protocol can.
+	Node   string
 	Tables []*yang.Table
 }
 
@@ -49,7 +19,7 @@ type Query struct {
 type Driver interface {
 	// Open checks a target's settings and does no I/O. PasswordFile has been
 	// read into Password.
-	Open(Target) (Session, error)
+	Open(rackvane.Target) (Session, error)
 }
 
 // A Session talks to one target. Its methods may be called at the same time.

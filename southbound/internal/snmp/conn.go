@@ -122,7 +122,7 @@ func (d dialer) dial(ctx context.Context, peer netip.AddrPort) (*conn, error) {
 		Version: gosnmp.Version2c, Community: d.login.community,
 	}
 	if d.login.community == "" {
-		d.login.user.Configure(client)
+		snmpwire.User(d.login.user).Configure(client)
 	}
 	if err := client.Connect(); err != nil {
 		return nil, err

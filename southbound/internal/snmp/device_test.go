@@ -14,6 +14,7 @@ import (
 
 	"github.com/gosnmp/gosnmp"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -27,9 +28,9 @@ import (
 const loopback = "127.0.0.1"
 
 // impatient is for tests that wait for a time-out.
-var impatient = Config{Timeout: 500 * time.Millisecond, Retries: new(1)}
+var impatient = rackvane.Poller{Timeout: 500 * time.Millisecond, Retries: new(1)}
 
-func newTestDriver(t testing.TB, cfg Config, interval time.Duration) *Driver {
+func newTestDriver(t testing.TB, cfg rackvane.Poller, interval time.Duration) *Driver {
 	t.Helper()
 	d, err := NewDriver(cfg, Env{Interval: interval, TLV: compute.DefaultTLV, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
@@ -41,7 +42,7 @@ func newTestDriver(t testing.TB, cfg Config, interval time.Duration) *Driver {
 
 func open(t testing.TB, d *Driver, address string) session.Session {
 	t.Helper()
-	opened, err := d.Open(session.Target{Address: address, Community: snmprec.Community})
+	opened, err := d.Open(rackvane.Target{Address: address, Community: snmprec.Community})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -133,7 +134,7 @@ func TestAwkwardAgentsAreReadWhole(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			cfg := Config{Timeout: time.Second}
+			cfg := rackvane.Poller{Timeout: time.Second}
 			got, err := once(t.Context(), open(t, newTestDriver(t, cfg, time.Hour), snmprec.Serve(t, loopback, handle)))
 			if err == nil {
 				err = fixture.Same(fixture.Snapshot(rows...), got)
@@ -185,9 +186,9 @@ func TestBrokenWalkPublishesNothing(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			cfg := Config{}
+			cfg := rackvane.Poller{}
 			if want == "in mid-walk" {
-				cfg = Config{Timeout: time.Second, Retries: new(1)}
+				cfg = rackvane.Poller{Timeout: time.Second, Retries: new(1)}
 			}
 			// One value at a time at the start of a column, so that its walk asks.
 			aligned := func(after snmpwire.OID, repetitions int) ([]snmpwire.Varbind, gosnmp.SNMPError) {
@@ -227,7 +228,7 @@ func silentPort(t *testing.T) (address string, socket net.PacketConn) {
 
 func TestWrongCommunityIsNamed(t *testing.T) {
 	t.Parallel()
-	opened, _ := newTestDriver(t, impatient, time.Hour).Open(session.Target{Address: snmprec.Serve(t, loopback, leaf.GetBulk), Community: "s3cret"})
+	opened, _ := newTestDriver(t, impatient, time.Hour).Open(rackvane.Target{Address: snmprec.Serve(t, loopback, leaf.GetBulk), Community: "s3cret"})
 	_, err := once(t.Context(), opened)
 	if wantError(t, err, "community is wrong"); strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("the error gives the community away: %v", err)
@@ -238,7 +239,7 @@ func TestWrongCommunityIsNamed(t *testing.T) {
 // only if it waits for none of the others.
 func TestDeadAndStuckDevicesDelayNoOther(t *testing.T) {
 	t.Parallel()
-	d := newTestDriver(t, Config{Workers: 1, Timeout: time.Minute, Retries: new(10)}, time.Hour)
+	d := newTestDriver(t, rackvane.Poller{Workers: 1, Timeout: time.Minute, Retries: new(10)}, time.Hour)
 	for range 50 {
 		address, _ := silentPort(t)
 		follow(t, open(t, d, address))
@@ -256,7 +257,7 @@ func TestDeadAndStuckDevicesDelayNoOther(t *testing.T) {
 func TestFailingDeviceRests(t *testing.T) {
 	t.Parallel()
 	broken := failing(gosnmp.AuthorizationError, func(snmpwire.OID, int) bool { return true })
-	opened := open(t, newTestDriver(t, Config{}, 3*minRest), snmprec.Serve(t, loopback, broken))
+	opened := open(t, newTestDriver(t, rackvane.Poller{}, 3*minRest), snmprec.Serve(t, loopback, broken))
 	began := time.Now()
 	for _, want := range []time.Duration{minRest, 2 * minRest, 3 * minRest} {
 		_, err := once(t.Context(), opened)
@@ -293,7 +294,7 @@ func (s *swappable) plug(ports int) { s.content.Store(new(snmprec.Switch(1, port
 func TestPollsFollowChangesAndKeepEqualRows(t *testing.T) {
 	t.Parallel()
 	device := newSwappable(t, loopback, 3)
-	latest := follow(t, open(t, newTestDriver(t, Config{}, 20*time.Millisecond), device.address))
+	latest := follow(t, open(t, newTestDriver(t, rackvane.Poller{}, 20*time.Millisecond), device.address))
 	awaitNeighbors(t, latest, 3)
 	before := mib.Get(latest.Load(), &yang.ComputePort{Index: new(uint32(1))})
 	device.plug(2)
@@ -319,30 +320,30 @@ func TestJitter(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	taken, _ := silentPort(t)
-	for want, cfg := range map[string]Config{
+	for want, cfg := range map[string]rackvane.Poller{
 		"poller.workers":      {Workers: -1},
 		"poller.timeout":      {Timeout: 2},
 		"poller.retries":      {Retries: new(-1)},
-		"add listen":          {Traps: TrapConfig{Community: "c"}},
-		"poller.traps.listen": {Traps: TrapConfig{Listen: taken}},
-		"auth-password":       {Traps: TrapConfig{Listen: loopback + ":0", Users: []snmpwire.User{{Name: "u"}}}},
+		"add listen":          {Traps: rackvane.Traps{Community: "c"}},
+		"poller.traps.listen": {Traps: rackvane.Traps{Listen: taken}},
+		"auth-password":       {Traps: rackvane.Traps{Listen: loopback + ":0", Users: []rackvane.SNMPUser{{Name: "u"}}}},
 	} {
 		_, err := NewDriver(cfg, Env{})
 		wantError(t, err, want)
 	}
-	for want, target := range map[string]session.Target{
+	for want, target := range map[string]rackvane.Target{
 		"give a community": {},
 		"keep one kind":    {Community: "c", Username: "u"},
 		"at least 8":       {Username: "u", Password: "short"},
 	} {
-		_, err := newTestDriver(t, Config{}, time.Hour).Open(target)
+		_, err := newTestDriver(t, rackvane.Poller{}, time.Hour).Open(target)
 		wantError(t, err, want)
 	}
 }
 
 func TestPollThatFindsTheSlowLaneFullBeginsAgain(t *testing.T) {
 	t.Parallel()
-	d := newTestDriver(t, Config{Workers: 1, Timeout: time.Minute}, time.Hour)
+	d := newTestDriver(t, rackvane.Poller{Workers: 1, Timeout: time.Minute}, time.Hour)
 	for range slowFactor {
 		_ = d.workers.slow.enter(t.Context())
 	}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
@@ -24,29 +25,7 @@ const (
 	maxRetries     = 10
 )
 
-// Config holds the settings of polls and of the trap receiver.
-type Config struct {
-	// Workers is how many devices that answer promptly are walked at once. Four
-	// times as many slow ones are walked beside them. The default is 16.
-	Workers int `mapstructure:"workers"`
-	// Timeout is how long to wait for each answer. The default is 2s.
-	Timeout time.Duration `mapstructure:"timeout"`
-	// Retries is how often an unanswered request is sent again. The default is 2.
-	Retries *int `mapstructure:"retries"`
-	// Traps configures the receiver of traps and informs.
-	Traps TrapConfig `mapstructure:"traps"`
-}
-
-// TrapConfig holds the settings of the trap receiver. It admits a target's own
-// community or user, and those given here.
-type TrapConfig struct {
-	// Listen is the UDP address, as HOST:PORT. Without it the receiver is off.
-	Listen    string          `mapstructure:"listen"`
-	Community string          `mapstructure:"community"`
-	Users     []snmpwire.User `mapstructure:"users"`
-}
-
-func (c Config) validate() error {
+func validate(c rackvane.Poller) error {
 	switch {
 	case c.Workers < 0 || c.Workers > maxWorkers:
 		return fmt.Errorf("poller.workers must be from 1 to %d", maxWorkers)
@@ -80,8 +59,8 @@ type Driver struct {
 }
 
 // NewDriver checks the settings and binds the trap port, if there is one.
-func NewDriver(cfg Config, env Env) (_ *Driver, err error) {
-	if err := cfg.validate(); err != nil {
+func NewDriver(cfg rackvane.Poller, env Env) (_ *Driver, err error) {
+	if err := validate(cfg); err != nil {
 		return nil, err
 	}
 	d := &Driver{
@@ -100,7 +79,7 @@ func NewDriver(cfg Config, env Env) (_ *Driver, err error) {
 }
 
 // Open checks a target's credentials.
-func (d *Driver) Open(target session.Target) (session.Session, error) {
+func (d *Driver) Open(target rackvane.Target) (session.Session, error) {
 	login, err := credentialOf(target)
 	if err != nil {
 		return nil, err
@@ -127,15 +106,15 @@ func (d *Driver) Close() error {
 // A credential is a v2c community or a v3 user.
 type credential struct {
 	community string
-	user      snmpwire.User
+	user      rackvane.SNMPUser
 }
 
-func credentialOf(target session.Target) (credential, error) {
-	c := credential{target.Community, snmpwire.User{
+func credentialOf(target rackvane.Target) (credential, error) {
+	c := credential{target.Community, rackvane.SNMPUser{
 		Name: target.Username, Auth: target.Auth, AuthPassword: cmp.Or(target.AuthPassword, target.Password),
 		Priv: target.Priv, PrivPassword: target.PrivPassword,
 	}}
-	switch hasUser := c.user != (snmpwire.User{}); {
+	switch hasUser := c.user != (rackvane.SNMPUser{}); {
 	case hasUser && c.community != "":
 		return credential{}, errors.New("community is for SNMPv2c, and username and passwords are for v3; keep one kind")
 	case c.community != "":
@@ -143,5 +122,5 @@ func credentialOf(target session.Target) (credential, error) {
 	case c.user.Name == "":
 		return credential{}, errors.New("give a community for SNMPv2c, or a username and an auth-password for v3")
 	}
-	return c, c.user.Validate()
+	return c, snmpwire.User(c.user).Validate()
 }

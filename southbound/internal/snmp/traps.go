@@ -16,6 +16,7 @@ import (
 	"github.com/gosnmp/gosnmp"
 	"golang.org/x/time/rate"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/lldpmib"
@@ -31,7 +32,7 @@ var errStranger = errors.New("no SNMP target has that address and credential")
 // A receiver takes traps and informs as hints to poll. It believes nothing else
 // that they say, and never waits for a poll.
 type receiver struct {
-	cfg      TrapConfig
+	cfg      rackvane.Traps
 	ourRoot  snmpwire.OID
 	roster   *roster
 	gate     *snmpwire.Receiver
@@ -41,7 +42,7 @@ type receiver struct {
 	warnings rate.Sometimes
 }
 
-func newReceiver(cfg TrapConfig, env Env, roster *roster) (*receiver, error) {
+func newReceiver(cfg rackvane.Traps, env Env, roster *roster) (*receiver, error) {
 	var path string
 	if env.StateDir != "" {
 		path = filepath.Join(env.StateDir, engineFile)
@@ -119,7 +120,7 @@ func (r *receiver) handle(datagram []byte, peer netip.AddrPort) (reply []byte, e
 		return reply, nil
 	}
 	shared := sentWith(m, credential{community: r.cfg.Community}) ||
-		slices.ContainsFunc(r.cfg.Users, func(user snmpwire.User) bool { return sentWith(m, credential{user: user}) })
+		slices.ContainsFunc(r.cfg.Users, func(user rackvane.SNMPUser) bool { return sentWith(m, credential{user: user}) })
 	admits := func(login credential) bool { return shared || sentWith(m, login) }
 	if !r.roster.ring(origin(m), admits) && !r.roster.ring(peer, admits) {
 		return reply, errStranger

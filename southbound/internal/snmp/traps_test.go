@@ -9,6 +9,7 @@ import (
 
 	"github.com/gosnmp/gosnmp"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/snmprec"
@@ -21,7 +22,7 @@ var (
 	tablesChangeV2 = snmpwire.OID{1, 3, 111, 2, 802, 1, 1, 13, 0, 0, 1}
 	linkDown       = snmpwire.OID{1, 3, 6, 1, 6, 3, 1, 1, 5, 3}
 
-	listening = Config{Traps: TrapConfig{Listen: loopback + ":0", Community: "traps"}}
+	listening = rackvane.Poller{Traps: rackvane.Traps{Listen: loopback + ":0", Community: "traps"}}
 )
 
 func notification(t testing.TB, kind gosnmp.PDUType, community string, trap snmpwire.OID, more ...snmpwire.Varbind) []byte {
@@ -122,7 +123,7 @@ func FuzzTrap(f *testing.F) {
 	discovery, _ := dialer{}.greeting().MarshalMsg()
 	f.Add(discovery)
 	cfg := listening
-	cfg.Traps.Users = []snmpwire.User{{Name: "u", AuthPassword: "example-auth"}}
+	cfg.Traps.Users = []rackvane.SNMPUser{{Name: "u", AuthPassword: "example-auth"}}
 	d := newTestDriver(f, cfg, time.Hour)
 	peer := netip.MustParseAddrPort("192.0.2.1:161")
 	bell := d.roster.enrol(credential{community: "traps"})

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
@@ -31,8 +31,8 @@ type Lab struct {
 	t        testing.TB
 	binary   string
 	Home     *netns.Namespace
-	issue    func(name string, hosts ...string) auth.TLS
-	operator auth.TLS
+	issue    func(name string, hosts ...string) rackvane.TLS
+	operator rackvane.TLS
 	machines int
 	servers  int
 }
@@ -64,7 +64,7 @@ type Role struct {
 	settings Settings
 }
 
-func (l *Lab) start(ns *netns.Namespace, command, address string, identity auth.TLS, own Settings) *Role {
+func (l *Lab) start(ns *netns.Namespace, command, address string, identity rackvane.TLS, own Settings) *Role {
 	l.t.Helper()
 	dir := l.t.TempDir()
 	r := &Role{lab: l, Address: address, file: filepath.Join(dir, "settings.yaml"), settings: Settings{
@@ -182,7 +182,7 @@ func (m *Machine) OverSNMP() Settings {
 func (r *Role) Client() *southbound.Client {
 	t := r.lab.t
 	t.Helper()
-	client, err := southbound.NewClient(southbound.Config{TLS: r.lab.operator}, southbound.Target{Address: r.Address})
+	client, err := southbound.NewClient(southbound.Config{TLS: r.lab.operator}, rackvane.Target{Address: r.Address})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
 
@@ -89,7 +89,7 @@ func Role(t testing.TB, role string, settings Settings) *exec.Cmd {
 }
 
 // TLS returns the settings for an identity.
-func TLS(files auth.TLS) Settings {
+func TLS(files rackvane.TLS) Settings {
 	return Settings{"cert": files.Cert, "key": files.Key, "ca": files.CA}
 }
 

@@ -14,6 +14,8 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+
+	"github.com/rackvane/rackvane"
 )
 
 var (
@@ -104,7 +106,7 @@ type Env struct {
 	// StateDir outlives reboots. The simulated back end does not use it.
 	StateDir string
 	// Devices are all that the agent's settings list.
-	Devices []DeviceConfig
+	Devices []rackvane.PoolDevice
 	// Fabric holds simulated hardware. Nil selects the one of this process.
 	Fabric *Fabric
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/bytesize"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -26,57 +27,18 @@ var (
 	kinds       = []string{"ai", "memory", "storage", "network"}
 )
 
-// DeviceConfig is one entry of pool.devices.
-type DeviceConfig struct {
-	Name     string `mapstructure:"name"`
-	Backend  string `mapstructure:"backend"`
-	Kind     string `mapstructure:"kind"`
-	Entities int    `mapstructure:"entities"`
-	Size     string `mapstructure:"size"` // of each entity, such as 16GiB
-	Model    string `mapstructure:"model"`
-
-	// simulated
-	FaultFile string `mapstructure:"fault-file" setting:"path"`
-	NoCutOff  bool   `mapstructure:"no-cut-off"`
-
-	// nvme-tcp
-	Paths                []string `mapstructure:"paths"`
-	Listen               string   `mapstructure:"listen"`
-	AllowUnauthenticated bool     `mapstructure:"allow-unauthenticated"`
-
-	// sriov
-	PCI    string `mapstructure:"pci"`
-	Driver string `mapstructure:"driver"`
-
-	// macvlan
-	Parent string `mapstructure:"parent"`
-
-	// exec
-	Program Program `mapstructure:"program"`
-}
-
-// HostConfig is pool.attach, the settings of the host side. All are optional.
-type HostConfig struct {
-	// Networks, if set, are the only ones in which nvme-tcp connects.
-	Networks []string `mapstructure:"networks"`
-	// Namespace receives macvlan entities, in place of the agent's own.
-	Namespace string `mapstructure:"namespace"`
-	// Programs are the only ones that attach exec entities.
-	Programs []Program `mapstructure:"programs"`
-}
-
-// A Program is the operator's own back end. A host attaches a device's
-// entities with its own program of the same Name.
-type Program struct {
-	Name    string        `mapstructure:"name"`
-	Command []string      `mapstructure:"command"`
-	Timeout time.Duration `mapstructure:"timeout"`
-}
+// The settings of the back ends, with the methods that check and use them.
+type (
+	DeviceConfig rackvane.PoolDevice
+	HostConfig   rackvane.PoolAttach
+	Program      rackvane.PoolProgram
+)
 
 // Validate checks pool.devices without touching any hardware.
-func Validate(devices []DeviceConfig) error {
+func Validate(devices []rackvane.PoolDevice) error {
 	owners := map[string]bool{}
-	for i, c := range devices {
+	for i, device := range devices {
+		c := DeviceConfig(device)
 		if err := c.validate(); err != nil {
 			return fmt.Errorf("pool.devices[%d] (%q): %w", i, c.Name, err)
 		}
@@ -216,7 +178,7 @@ func (c DeviceConfig) validateExec() error {
 	if c.Entities != 0 {
 		return errors.New("the program enumerates the entities; remove entities")
 	}
-	return c.Program.validate()
+	return Program(c.Program).validate()
 }
 
 func (p Program) validate() error {
@@ -243,7 +205,7 @@ func (c HostConfig) Validate() error {
 	}
 	seen := map[string]bool{}
 	for i, p := range c.Programs {
-		if err := p.validate(); err != nil {
+		if err := Program(p).validate(); err != nil {
 			return fmt.Errorf("pool.attach.programs[%d]: %w", i, err)
 		}
 		if seen[p.Name] {

@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -83,7 +84,7 @@ func newExecDevice(c DeviceConfig, env Env, claims *claims) (*execDevice, error)
 		return nil, err
 	}
 
-	shares := func(other DeviceConfig) bool {
+	shares := func(other rackvane.PoolDevice) bool {
 		return other.Name != c.Name && slices.Equal(other.Program.Command, c.Program.Command)
 	}
 	if !stored.Shared && slices.ContainsFunc(env.Devices, shares) {
@@ -104,7 +105,7 @@ func newExecDevice(c DeviceConfig, env Env, claims *claims) (*execDevice, error)
 }
 
 func (d *execDevice) enumerate(ctx context.Context, claims *claims) (Inventory, error) {
-	reply, err := d.config.Program.call(ctx, execRequest{Operation: "enumerate", Device: d.config.Name})
+	reply, err := Program(d.config.Program).call(ctx, execRequest{Operation: "enumerate", Device: d.config.Name})
 	if err != nil {
 		return Inventory{}, err
 	}
@@ -176,7 +177,7 @@ func (d *execDevice) admit(ctx context.Context, g Grant, identity string) (strin
 
 	request := d.request("grant", g)
 	request.Token, request.Address = g.Token, g.Address
-	reply, err := d.config.Program.call(ctx, request)
+	reply, err := Program(d.config.Program).call(ctx, request)
 	if err != nil {
 		return "", err
 	}
@@ -191,13 +192,13 @@ func (d *execDevice) reclaim(ctx context.Context, g Grant, c claim) error {
 	if err := d.verify(g.Entity, c.Identity); err != nil {
 		return err
 	}
-	_, err := d.config.Program.call(ctx, d.request("revoke", g))
+	_, err := Program(d.config.Program).call(ctx, d.request("revoke", g))
 	return err
 }
 
 // An execHost takes from the device only the name of one of its own programs.
 type execHost struct {
-	programs []Program
+	programs []rackvane.PoolProgram
 	// begun tells an attach that no program ever saw, and that needs no undoing,
 	// from one whose program has since left the settings.
 	begun claims
@@ -205,11 +206,11 @@ type execHost struct {
 
 func (h execHost) prepare(operation string, a Attachment) (Program, execRequest, error) {
 	name, handle, _ := strings.Cut(a.Handle, " ")
-	i := slices.IndexFunc(h.programs, func(p Program) bool { return p.Name == name })
+	i := slices.IndexFunc(h.programs, func(p rackvane.PoolProgram) bool { return p.Name == name })
 	if i < 0 {
 		return Program{}, execRequest{}, fmt.Errorf("this host has no program %.63q; add it to pool.attach.programs", name)
 	}
-	return h.programs[i], execRequest{Operation: operation, GUID: a.GUID, Generation: a.Generation, Host: a.Host, Handle: handle}, nil
+	return Program(h.programs[i]), execRequest{Operation: operation, GUID: a.GUID, Generation: a.Generation, Host: a.Host, Handle: handle}, nil
 }
 
 func (h execHost) Attach(ctx context.Context, a Attachment) (string, error) {

@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -65,14 +66,14 @@ func vendorProgram(dir string) error {
 func execRig(t *testing.T) *rig {
 	self, err := os.Executable()
 	must(t, err)
-	program := Program{Name: "vendor", Command: []string{self, "vendor", t.TempDir()}}
+	program := rackvane.PoolProgram{Name: "vendor", Command: []string{self, "vendor", t.TempDir()}}
 	r := newRig(t, DeviceConfig{Backend: "exec", Kind: "ai", Program: program})
-	r.host.Programs = []Program{program}
+	r.host.Programs = []rackvane.PoolProgram{program}
 	return r
 }
 
 func scriptRig(t *testing.T, script string) *rig {
-	return newRig(t, DeviceConfig{Backend: "exec", Kind: "ai", Program: Program{Name: "vendor", Command: []string{"/bin/sh", "-c", script}}})
+	return newRig(t, DeviceConfig{Backend: "exec", Kind: "ai", Program: rackvane.PoolProgram{Name: "vendor", Command: []string{"/bin/sh", "-c", script}}})
 }
 
 func TestExecContract(t *testing.T) {
@@ -111,7 +112,7 @@ func TestExecTellsApartDevicesThatShareACommand(t *testing.T) {
 	identity := func(name string, others ...string) string {
 		r.env.Devices = nil
 		for _, r.device.Name = range append(others, name) {
-			r.env.Devices = append(r.env.Devices, r.device)
+			r.env.Devices = append(r.env.Devices, rackvane.PoolDevice(r.device))
 		}
 		return r.enumerate().Entities[0].Identity
 	}

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rackvane/rackvane"
 )
 
 const (
@@ -18,13 +20,8 @@ const (
 	maxCounterBytes = 256
 )
 
-// A Counter is a vendor's count of a NIC's cache misses: a file that holds, or a
-// command that prints, one whole number that only rises.
-type Counter struct {
-	File string `mapstructure:"file" setting:"path"`
-	// Command is a program and its arguments. No shell reads it.
-	Command []string `mapstructure:"command"`
-}
+// A Counter reads a vendor's count of a NIC's cache misses.
+type Counter rackvane.MissCounter
 
 // IsSet reports whether there is a counter to read.
 func (c Counter) IsSet() bool { return c.File != "" || len(c.Command) > 0 }

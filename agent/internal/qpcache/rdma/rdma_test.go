@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/mdlayher/netlink"
+
+	"github.com/rackvane/rackvane"
 )
 
 func writeFiles(t *testing.T, files map[string]string) (root string) {
@@ -117,7 +119,7 @@ func TestHostWithoutRDMA(t *testing.T) {
 
 func TestRulesNameServices(t *testing.T) {
 	root := machine(t)
-	namer, err := NewNamer([]Rule{
+	namer, err := NewNamer([]rackvane.ServiceRule{
 		{Name: "never", Cgroup: "slurm", Process: "^java"},
 		{Name: "job-${1}", Cgroup: `/job_(\d+)/`},
 		{Name: "perftest-${1}", Process: "^ib_(write|read)_bw$"},
@@ -134,8 +136,8 @@ func TestRulesNameServices(t *testing.T) {
 	if got := namer.name(root, owner{kernelName: "ib_core"}); len(got) != MaxServiceBytes {
 		t.Errorf("a long name became %q", got)
 	}
-	for _, bad := range []Rule{{Name: "a"}, {Process: "a"}, {Name: "a", Process: "*bw"}} {
-		if _, err := NewNamer([]Rule{bad}); err == nil {
+	for _, bad := range []rackvane.ServiceRule{{Name: "a"}, {Process: "a"}, {Name: "a", Process: "*bw"}} {
+		if _, err := NewNamer([]rackvane.ServiceRule{bad}); err == nil {
 			t.Errorf("took %+v", bad)
 		}
 	}

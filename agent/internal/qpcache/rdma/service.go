@@ -8,23 +8,12 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
 // MaxServiceBytes is the longest name of a service that the model can index.
 const MaxServiceBytes = 48
-
-// A Rule names the service of the processes that it matches. Cgroup and Process
-// are regular expressions; where both are given, both must match.
-type Rule struct {
-	// Name may use ${1} and so on, for the groups of Cgroup or else of Process.
-	Name string `mapstructure:"name"`
-	// Cgroup is looked for in the paths of the process's control groups.
-	Cgroup string `mapstructure:"cgroup"`
-	// Process is looked for in its name, of which Linux keeps 15 bytes, or in the
-	// name of the kernel module that owns the QP.
-	Process string `mapstructure:"process"`
-}
 
 // A Namer names services by the first rule that matches, or else by their process.
 type Namer struct{ rules []rule }
@@ -40,7 +29,7 @@ type owner struct {
 }
 
 // NewNamer checks the rules.
-func NewNamer(rules []Rule) (*Namer, error) {
+func NewNamer(rules []rackvane.ServiceRule) (*Namer, error) {
 	n := &Namer{rules: make([]rule, len(rules))}
 	for i, r := range rules {
 		if r.Name == "" || r.Cgroup+r.Process == "" {

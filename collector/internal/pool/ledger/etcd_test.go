@@ -11,14 +11,14 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
 	"github.com/rackvane/rackvane/collector/internal/pool/ledger/ledgertest"
-	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv/etcd"
 )
 
 func TestEtcd(t *testing.T) {
-	client := etcd.Start(t, "127.0.0.1", 1, auth.TLS{})[0].Client(auth.TLS{})
+	client := etcd.Start(t, "127.0.0.1", 1, rackvane.TLS{})[0].Client(rackvane.TLS{})
 	fresh := func(t *testing.T) ledger.Etcd { return ledger.Etcd{KV: client, Prefix: t.Name() + "/"} }
 	ledgertest.Run(t, func(t *testing.T) func() ledger.Ledger { return func() ledger.Ledger { return fresh(t) } })
 

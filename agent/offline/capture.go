@@ -1,9 +1,12 @@
-package agent
+package offline
 
 import (
 	"io"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/lldp"
+	"github.com/rackvane/rackvane/agent/internal/rows"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -20,11 +23,11 @@ type Capture struct {
 }
 
 // ReadCapture reads a pcap or pcapng stream, of Ethernet or of Linux's "any" device.
-func ReadCapture(r io.Reader, config TLVConfig) (Capture, error) {
-	tlv, err := config.TLV()
+func ReadCapture(r io.Reader, config rackvane.TLV) (Capture, error) {
+	tlv, err := compute.ParseTLV(config)
 	if err != nil {
 		return Capture{}, err
 	}
 	c, err := lldp.ReadCapture(r, tlv)
-	return Capture{rowsOf(c.Neighbors, remoteRow), c.Frames, c.Malformed, c.Truncated}, err
+	return Capture{rows.Of(c.Neighbors, rows.Remote), c.Frames, c.Malformed, c.Truncated}, err
 }

@@ -1,4 +1,5 @@
-package agent
+// Package rows turns what the agent hears and measures into rows of /compute.
+package rows
 
 import (
 	"net"
@@ -18,17 +19,19 @@ const (
 	maxDeviceName = 64
 )
 
-func leafText(s string) string { return text.Truncate(text.Clean(s), maxLeafText) }
+// Text makes text fit for a leaf.
+func Text(s string) string { return text.Truncate(text.Clean(s), maxLeafText) }
 
-// optionalText returns a leaf that is absent where there is nothing to say.
-func optionalText(s string) *string {
-	if s = leafText(s); s == "" {
+// OptionalText returns a leaf that is absent where there is nothing to say.
+func OptionalText(s string) *string {
+	if s = Text(s); s == "" {
 		return nil
 	}
 	return &s
 }
 
-func rowsOf[T any, R yang.Row](items []T, row func(T) R) []R {
+// Of returns the row of each item.
+func Of[T any, R yang.Row](items []T, row func(T) R) []R {
 	rows := make([]R, len(items))
 	for i, item := range items {
 		rows[i] = row(item)
@@ -36,7 +39,8 @@ func rowsOf[T any, R yang.Row](items []T, row func(T) R) []R {
 	return rows
 }
 
-func managementIPs(addresses []lldp.ManagementAddress) (ips lldpid.Management) {
+// ManagementIPs returns those of the addresses that are IP addresses, the best first.
+func ManagementIPs(addresses []lldp.ManagementAddress) (ips lldpid.Management) {
 	for _, m := range addresses {
 		spelled, _ := lldpid.Address(int(m.Family), []byte(m.Octets))
 		ip, _ := netip.ParseAddr(spelled) // A MAC gives none.
@@ -45,14 +49,15 @@ func managementIPs(addresses []lldp.ManagementAddress) (ips lldpid.Management) {
 	return ips
 }
 
-func remoteRow(n *lldp.Neighbor) *yang.ComputeRemote {
-	management := managementIPs(n.Management)
+// Remote returns the row of a neighbour.
+func Remote(n *lldp.Neighbor) *yang.ComputeRemote {
+	management := ManagementIPs(n.Management)
 	row := &yang.ComputeRemote{
-		LocalPortIndex: new(uint32(n.LocalIndex)), Index: new(n.Index), LocalPort: optionalText(n.LocalName),
+		LocalPortIndex: new(uint32(n.LocalIndex)), Index: new(n.Index), LocalPort: OptionalText(n.LocalName),
 		ChassisId: new(n.ChassisText()), ChassisIdSubtype: new(uint32(n.Chassis.Subtype)), ChassisIdOctets: []byte(n.Chassis.Octets),
 		PortId: new(n.PortText()), PortIdSubtype: new(uint32(n.Port.Subtype)), PortIdOctets: []byte(n.Port.Octets),
-		SystemName: optionalText(n.SystemName), SystemDescription: optionalText(n.SystemDescription),
-		PortDescription:   optionalText(n.PortDescription),
+		SystemName: OptionalText(n.SystemName), SystemDescription: OptionalText(n.SystemDescription),
+		PortDescription:   OptionalText(n.PortDescription),
 		ManagementAddress: management.First(), OtherManagementAddresses: management.Others(),
 		Capabilities: new(uint32(n.Capabilities)), EnabledCapabilities: new(uint32(n.EnabledCapabilities)),
 		Ttl: new(uint32(n.TTL)),
@@ -63,10 +68,11 @@ func remoteRow(n *lldp.Neighbor) *yang.ComputeRemote {
 	return row
 }
 
-func portRow(p lldp.PortStatus) *yang.ComputePort {
+// Port returns the row of a local port.
+func Port(p lldp.PortStatus) *yang.ComputePort {
 	row := &yang.ComputePort{
-		Index: new(uint32(p.Index)), Name: optionalText(p.Name), Alias: optionalText(p.Alias),
-		Description: optionalText(p.Own.PortDescription), Mac: new(net.HardwareAddr(p.MAC[:]).String()), Up: new(p.Up),
+		Index: new(uint32(p.Index)), Name: OptionalText(p.Name), Alias: OptionalText(p.Alias),
+		Description: OptionalText(p.Own.PortDescription), Mac: new(net.HardwareAddr(p.MAC[:]).String()), Up: new(p.Up),
 	}
 	if p.Own.Port.Octets != "" {
 		row.PortId, row.PortIdSubtype = new(p.Own.PortText()), new(uint32(p.Own.Port.Subtype))
@@ -74,10 +80,11 @@ func portRow(p lldp.PortStatus) *yang.ComputePort {
 	return row
 }
 
-func statisticsRow(p lldp.PortStatus, lastChange time.Time) *yang.ComputeStatistics {
+// Statistics returns a port's counters. lastChange is when its neighbours last changed, or zero.
+func Statistics(p lldp.PortStatus, lastChange time.Time) *yang.ComputeStatistics {
 	c := p.Counters
 	row := &yang.ComputeStatistics{
-		Index: new(uint32(p.Index)), Port: optionalText(p.Name),
+		Index: new(uint32(p.Index)), Port: OptionalText(p.Name),
 		FramesOut: &c.FramesOut, FramesIn: &c.FramesIn, FramesDiscarded: &c.FramesDiscarded, FramesInErrors: &c.FramesInErrors,
 		TlvsDiscarded: &c.TLVsDiscarded, TlvsUnrecognized: &c.TLVsUnrecognized, ComputeInvalid: &c.ComputeInvalid,
 		Inserts: &c.Inserts, Deletes: &c.Deletes, Ageouts: &c.Ageouts, Drops: &c.Drops,
@@ -88,12 +95,13 @@ func statisticsRow(p lldp.PortStatus, lastChange time.Time) *yang.ComputeStatist
 	return row
 }
 
-func deviceRow(d hardware.Device) *yang.ComputeDevice {
+// Device returns the row of a measured device.
+func Device(d hardware.Device) *yang.ComputeDevice {
 	row := &yang.ComputeDevice{
 		Name:  new(text.Shorten(text.Clean(d.Name), maxDeviceName)),
 		Class: [...]yang.ComputeClass{yang.ComputeClassGeneral, yang.ComputeClassGraphics, yang.ComputeClassDedicated}[d.Class],
-		Model: optionalText(d.Model), Max: &d.Max, Remaining: &d.Remaining,
-		Healthy: new(d.Fault == ""), Reason: optionalText(d.Fault), Note: optionalText(d.Note),
+		Model: OptionalText(d.Model), Max: &d.Max, Remaining: &d.Remaining,
+		Healthy: new(d.Fault == ""), Reason: OptionalText(d.Fault), Note: OptionalText(d.Note),
 	}
 	if d.MemoryTotal > 0 {
 		row.Memory, row.MemoryFree = &d.MemoryTotal, &d.MemoryFree

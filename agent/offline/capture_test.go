@@ -1,4 +1,4 @@
-package agent
+package offline
 
 import (
 	"bytes"
@@ -16,7 +16,9 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/lldp"
+	"github.com/rackvane/rackvane/agent/internal/rows"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/testenv"
 )
@@ -50,7 +52,7 @@ func TestPublicCaptures(t *testing.T) {
 				want = append(want, neighbor)
 			}
 		}
-		c, err := ReadCapture(bytes.NewReader(readCaptureFile(t, path)), TLVConfig{})
+		c, err := ReadCapture(bytes.NewReader(readCaptureFile(t, path)), rackvane.TLV{})
 		for _, n := range c.Neighbors {
 			got = append(got, fmt.Sprintf("%d %x %d %x %d %s %s", n.GetChassisIdSubtype(), []byte(n.ChassisIdOctets),
 				n.GetPortIdSubtype(), []byte(n.PortIdOctets), n.GetTtl(), n.GetSystemName(), n.GetManagementAddress()))
@@ -120,7 +122,7 @@ func pcapngOf(t testing.TB, frame []byte) []byte {
 }
 
 func describeCapture(file []byte) string {
-	c, err := ReadCapture(bytes.NewReader(file), TLVConfig{})
+	c, err := ReadCapture(bytes.NewReader(file), rackvane.TLV{})
 	if err != nil {
 		return err.Error()
 	}
@@ -161,7 +163,7 @@ func TestCaptures(t *testing.T) {
 }
 
 func TestEveryManagementAddressIsKept(t *testing.T) {
-	row := remoteRow(&lldp.Neighbor{Advertisement: lldp.Advertisement{Management: []lldp.ManagementAddress{
+	row := rows.Remote(&lldp.Neighbor{Advertisement: lldp.Advertisement{Management: []lldp.ManagementAddress{
 		{Family: 6, Octets: "\x02\x00\x00\x00\x00\x01"},
 		{Family: 1, Octets: "\x00\x00\x00\x00"},
 		{Family: 1, Octets: "\xc0\x00\x02\x01"},
@@ -177,7 +179,7 @@ func FuzzReadCapture(f *testing.F) {
 	f.Add(pcapOf(f, layers.LinkTypeEthernet, frame))
 	f.Add(pcapngOf(f, frame))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		c, _ := ReadCapture(bytes.NewReader(file), TLVConfig{})
+		c, _ := ReadCapture(bytes.NewReader(file), rackvane.TLV{})
 		if len(c.Neighbors) > c.Frames-c.Malformed {
 			t.Errorf("got %+v", c)
 		}
