@@ -22,7 +22,7 @@ func TestGoroutinesDescriptorsAndHeapStayFlatThroughChurn(t *testing.T) {
 	if l == nil {
 		return
 	}
-	const warmUp, rounds, batch = 2, 8, 10
+	const warmUp, rounds, batch = 3, 15, 10
 	const agentPage, collectorPage = "127.0.0.1:8080", "127.0.0.1:8081"
 	agent := l.Serve("agent", lab.Settings{
 		"name": "node", "http": lab.Settings{"listen": agentPage}, "lldp": lab.Settings{"mode": "native", "interfaces": []string{"eth*"}},

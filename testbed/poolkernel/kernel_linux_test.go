@@ -4,7 +4,6 @@ package poolkernel
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -178,7 +177,7 @@ func testRefusals(d *domain, holder process, at place) {
 	const refusal = "refused this host or its token"
 	order := storedOrder(t, holder, d.allocate("gpu02", "memory"))
 	stranger := d.agent(at, "stranger", "10.0.1.2:9340", "host: true")
-	if status := d.register(stranger, order); !strings.Contains(status.Err, refusal) {
+	if status := d.register(stranger, order, failed); !strings.Contains(status.Err, refusal) {
 		t.Errorf("another host, with the right token: %+v", status)
 	}
 	stranger.kill()
@@ -191,12 +190,13 @@ cp $0/agent/pool/identity.json $1/twin/agent/pool
 for c in /sys/class/nvme-fabrics/ctl/nvme*; do echo 1 >$c/delete_controller; done`, holder.stateDir, d.dir)
 	twin, wrong := d.agent(at, "twin", "10.0.1.2:9341", "host: true"), order
 	wrong.Token = "WRONG"
-	// The target may drop the connection before its reason arrives, so any error will
-	// do here. The next step shows that the token was the cause.
-	if status := d.register(twin, wrong); status.Err == "" || status.Phase == grant.Held {
+	// The target may drop the connection before its reason arrives. The kernel then
+	// stalls for 61 s and gives another error, and the agent's next attempt is heard.
+	refused := func(s grant.Status) bool { return strings.Contains(s.Err, refusal) }
+	if status := d.register(twin, wrong, refused); !refused(status) {
 		t.Errorf("the right host, with a wrong token: %+v", status)
 	}
-	if status := d.register(twin, order); status.Phase != grant.Held {
+	if status := d.register(twin, order, failed); status.Phase != grant.Held {
 		t.Errorf("the right host and token: %+v", status)
 	}
 }
@@ -213,8 +213,10 @@ func storedOrder(t *testing.T, host process, e entity) grant.Order {
 	return grant.Order{}
 }
 
-// register plays the manager, and returns the first outcome.
-func (d *domain) register(host process, o grant.Order) (status grant.Status) {
+func failed(s grant.Status) bool { return s.Err != "" }
+
+// register plays the manager, and waits until the host holds the entity or has a final failure.
+func (d *domain) register(host process, o grant.Order, final func(grant.Status) bool) (status grant.Status) {
 	t := d.t
 	client, err := southbound.NewClient(southbound.Config{TLS: d.tls, Log: slog.New(slog.DiscardHandler)}, rackvane.Target{Address: host.address})
 	must(t, err)
@@ -224,12 +226,13 @@ func (d *domain) register(host process, o grant.Order) (status grant.Status) {
 	local := mib.Get(snapshot, &yang.PoolLocal{})
 	o.Host = local.GetGuid()
 	must(t, client.Edit(t.Context(), mib.Edit{Ops: []mib.Op{mib.Overwrite.Op(o.Row())}, Epoch: local.GetEpoch() + 1}))
-	testenv.Within(t, 3*time.Minute, func() error { // A connect with a wrong key can block for 61 s.
+	testenv.Within(t, 5*time.Minute, func() error {
 		if snapshot, err = client.Fetch(t.Context(), southbound.Query{}); err != nil {
 			return err
 		}
-		if status = grant.StatusOf(mib.Get(snapshot, &yang.PoolAttachment{Guid: &o.Entity})); status.Err == "" && status.Phase != grant.Held {
-			return errors.New("the registration has no outcome")
+		status = grant.StatusOf(mib.Get(snapshot, &yang.PoolAttachment{Guid: &o.Entity}))
+		if status.Phase != grant.Held && !final(status) {
+			return fmt.Errorf("the registration has no outcome: %+v", status)
 		}
 		return nil
 	})

@@ -22,7 +22,7 @@ func TestRotation(t *testing.T) {
 		"noise":               {workload{services: 6, qps: 64, rounds: 100, noise: 0.01}, 128},
 		"skip":                {workload{services: 8, qps: 64, rounds: 60, skip: 0.15}, 192},
 		"reorder":             {workload{services: 8, qps: 64, rounds: 40, reorder: true}, 256},
-		"all at once":         {workload{services: 5, qps: 80, rounds: 70, noise: 0.01, skip: 0.15, reorder: true}, 128},
+		"all at once":         {workload{services: 6, qps: 80, rounds: 100, noise: 0.01, skip: 0.15, reorder: true}, 160},
 		"sets above a batch":  {workload{services: 3, qps: 600, rounds: 20}, 1024},
 		"a set fills the NIC": {workload{services: 4, qps: 96, rounds: 100, noise: 0.01}, 0},
 		"overlapping sets":    {workload{services: 3, qps: 1400, rounds: 18}, 0},
@@ -45,7 +45,7 @@ func TestRotation(t *testing.T) {
 // the capacity that is worth more than 15%, so the yardstick here is a policy
 // that is told the true order and sets, but not the future.
 func TestSkippedTurnsCostNoMoreThanTheyMust(t *testing.T) {
-	for _, services := range []int{5, 8} {
+	for _, services := range []int{4, 5, 8} {
 		w := workload{seed: 37, services: services, qps: 64, rounds: 100, skip: 0.15}
 		order, sizes := rand.New(rand.NewPCG(w.seed, 2)).Perm(services), w.sizes()
 		capacity, held, total, informed, last := services*44, make([]int, services), 0, uint64(0), -1
