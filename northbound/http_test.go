@@ -33,8 +33,8 @@ type site struct {
 
 func startSite(t *testing.T, cfg rackvane.Common, rows ...yang.Row) site {
 	t.Helper()
-	store := new(mib.Store)
-	store.Publish(mib.Self, fixture.Snapshot(append(rows, &yang.TopologyTotals{})...))
+	store, surveyed := new(mib.Store), []yang.Row{&yang.TopologyTotals{}, &yang.TopologySurvey{Complete: new(true)}}
+	store.Publish(mib.Self, fixture.Snapshot(append(surveyed, rows...)...))
 	cfg.HTTP.Listen, cfg.Log = "127.0.0.1:0", slog.New(slog.DiscardHandler)
 	server, err := northbound.New(cfg, northbound.Source{Role: "collector", Name: "east", Store: store})
 	if err != nil {
@@ -216,14 +216,16 @@ func TestHTTPConnectionEndsWithItsAuthority(t *testing.T) {
 	}
 }
 
-func TestHTTPIsReadyOnceEachTargetWasTried(t *testing.T) {
-	target := func(state yang.TargetState) yang.Row { return &yang.TopologyTarget{Address: new("a:1"), State: state} }
-	s := startSite(t, rackvane.Common{}, target(yang.TargetStateConnecting))
+func TestHTTPIsReadyOnceTheSurveyIsComplete(t *testing.T) {
+	// A first attempt that failed tells nothing of what lies behind the target.
+	s := startSite(t, rackvane.Common{},
+		&yang.TopologyTarget{Address: new("a:1"), State: yang.TargetStateFailed}, &yang.TopologySurvey{Complete: new(false)})
 	s.expect(200, "/healthz")
 	s.expect(503, "/readyz")
 	s.expect(503, "/discovery")
-	for _, state := range []yang.TargetState{yang.TargetStateFailed, yang.TargetStateConnecting} {
-		s.store.Update(func(txn *mib.Txn) { txn.Put(target(state)) })
+
+	for _, complete := range []bool{true, false} {
+		s.store.Update(func(txn *mib.Txn) { txn.Put(&yang.TopologySurvey{Complete: &complete}) })
 		s.expect(200, "/readyz")
 	}
 	if got := s.expect(200, "/discovery"); got != "[]\n" {

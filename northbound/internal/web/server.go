@@ -121,20 +121,16 @@ func (s *Server) onceReady(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// ready reports whether the role has published its tree and tried each target
-// once. It then stays ready: a target that fails is news to be served.
+// ready reports whether an agent has published its tree, or a collector has ended
+// its first survey. It then stays ready: a target that fails is news to be served.
 func (s *Server) ready() bool {
 	if s.wasReady.Load() {
 		return true
 	}
+
 	own := s.cfg.Store.Snapshot(mib.Self)
-	if mib.Get(own, &yang.ComputeLocal{}) == nil && mib.Get(own, &yang.TopologyTotals{}) == nil {
+	if mib.Get(own, &yang.ComputeLocal{}) == nil && !mib.Get(own, &yang.TopologySurvey{}).GetComplete() {
 		return false
-	}
-	for target := range mib.All[*yang.TopologyTarget](own) {
-		if target.State == yang.TargetStateConnecting {
-			return false
-		}
 	}
 	s.wasReady.Store(true)
 	return true
