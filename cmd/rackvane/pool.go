@@ -6,9 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/internal/bytesize"
 	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -198,6 +199,6 @@ func tabulatePoolEntities(p *page, entities []poolEntityView) {
 	for _, e := range entities {
 		p.row(e.GUID, e.Domain, noteIf(e.Node != "", e.Node+"/")+e.Device, e.Kind, e.State, e.Host,
 			noteIf(e.EntityID != 0, fmt.Sprint(e.EntityID)), e.Request, e.LocalDevice,
-			joinNotes(e.Model, noteIf(e.Size != 0, bytesize.Format(e.Size)), noteIf(e.Simulated, "simulated"), noteIf(e.Stale, "stale"), e.Reason))
+			joinNotes(e.Model, noteIf(e.Size != 0, humanize.IBytes(e.Size)), noteIf(e.Simulated, "simulated"), noteIf(e.Stale, "stale"), e.Reason))
 	}
 }

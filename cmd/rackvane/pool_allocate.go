@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/internal/bytesize"
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -41,7 +40,7 @@ func poolAllocateCommand() *cobra.Command {
 		var badKind, badPolicy, badSize error
 		need.Kind, badKind = grant.ParseKind(*kind)
 		need.Policy, badPolicy = grant.ParsePolicy(*policy)
-		need.MinSize, badSize = bytesize.Parse(*size)
+		need.MinSize, badSize = grant.ParseSize(*size)
 		if err := cmp.Or(badKind, badPolicy, badSize, need.Check()); err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
-	"github.com/rackvane/rackvane/internal/bytesize"
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -59,7 +58,7 @@ func needOf(d rackvane.PoolDemand) (n grant.Need, err error) {
 	if n.Policy, err = grant.ParsePolicy(d.Policy); err != nil {
 		return n, err
 	}
-	if n.MinSize, err = bytesize.Parse(d.MinSize); err != nil {
+	if n.MinSize, err = grant.ParseSize(d.MinSize); err != nil {
 		return n, fmt.Errorf("min-%w", err)
 	}
 	return n, n.Check()

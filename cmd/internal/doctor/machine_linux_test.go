@@ -87,21 +87,15 @@ func TestCompetingSpeakers(t *testing.T) {
 	expect(t, look("native", "lldpd.socket"), "lldp", Broken, "lldpd speaks on eth0 already; set lldp.mode to auto")
 }
 
-// A veth has no private flags, but names its statistics through the same request.
+// A veth has no private flags, which is no error.
 func TestEthtool(t *testing.T) {
 	t.Parallel()
 	if !netns.Enter(t) {
 		return
 	}
 	netns.Cable(netns.Current(t), "eth0", netns.New(t), "swp1")
-	if card, err := readNIC("eth0"); err != nil || card.driver != "veth" {
+	if card, err := readNIC("eth0"); err != nil || card.driver != "veth" || len(card.flags) > 0 {
 		t.Errorf("got %v, %v", card, err)
-	}
-	const statisticNames = 1
-	fd := must(unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0))
-	defer unix.Close(fd)
-	if names, err := ethtoolNames(fd, "eth0", statisticNames); err != nil || !slices.Contains(names, "peer_ifindex") {
-		t.Errorf("got %q, %v", names, err)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
-	"github.com/rackvane/rackvane/internal/bytesize"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -68,7 +68,7 @@ func (c DeviceConfig) validate() error {
 	if !namePattern.MatchString(c.Name) {
 		return errors.New("set name to at most 63 letters, digits, dots, dashes and underscores")
 	}
-	if _, err := bytesize.Parse(c.Size); err != nil {
+	if _, err := grant.ParseSize(c.Size); err != nil {
 		return err
 	}
 	check, ok := map[string]func() error{
@@ -226,7 +226,7 @@ func (c DeviceConfig) pciAddress() string {
 
 // size is for validated settings.
 func (c DeviceConfig) size() uint64 {
-	n, _ := bytesize.Parse(c.Size)
+	n, _ := grant.ParseSize(c.Size)
 	return n
 }
 

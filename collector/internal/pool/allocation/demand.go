@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/bytesize"
+	"github.com/dustin/go-humanize"
+
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -153,7 +154,7 @@ func (e *Engine) auditDemand(d *demand, action, detail string) {
 	e.audit(Event{Action: action, Request: d.ID, Host: d.hostName(), Detail: detail})
 }
 
-// describe returns a phrase such as "2 memory entities of at least 16GiB".
+// describe returns a phrase such as "2 memory entities of at least 16 GiB".
 func describe(need grant.Need, n int) string {
 	words := []string{fmt.Sprint(n), need.Kind.String(), "entities"}
 	if n == 1 {
@@ -163,7 +164,7 @@ func describe(need grant.Need, n int) string {
 		words = append(words, "of model", need.Model)
 	}
 	if need.MinSize > 0 {
-		words = append(words, "of at least", bytesize.Format(need.MinSize))
+		words = append(words, "of at least", humanize.IBytes(need.MinSize))
 	}
 	return strings.Join(words, " ")
 }
