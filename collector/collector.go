@@ -14,6 +14,7 @@ import (
 	"github.com/rackvane/rackvane/internal/process/restart"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // A Collector is a domain's collector, or a controller.
@@ -77,7 +78,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 		read = new(mib.Store)
 	}
 	if c.controller {
-		query.Tables = domainTables()
+		query.Tables = yang.TablesWhere(func(t *yang.Table) bool { return t.PassedUp })
 	}
 	c.south, err = southbound.NewSupervisor(southbound.Config{
 		TLS:          cfg.TLS,

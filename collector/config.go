@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/yang"
 )
 
-const (
-	defaultForgetAfter = time.Hour
-	maxDomainBytes     = 64 // The model's limit.
-)
+const defaultForgetAfter = time.Hour
+
+var domainName = yang.ColumnFor[*yang.TopologyDomain]("name")
 
 // Config holds the settings of a collector or of a controller.
 type Config struct {
@@ -67,13 +68,13 @@ func (cfg Config) check(controller bool) error {
 		return errors.New("etcd.endpoints is not set; list etcd's client URLs, or remove the section etcd")
 	case cfg.ForgetAfter < 0:
 		return errors.New("forget-after is negative; give a duration such as 1h")
-	case !isDomainName(cfg.Domain):
-		return fmt.Errorf("domain: use one line of at most %d bytes", maxDomainBytes)
+	case !domainName.Fits(cfg.Domain):
+		return fmt.Errorf("domain: use one line of at most %d bytes", domainName.MaxLength)
 	}
 	names := map[string]bool{"": true}
 	for i, domain := range cfg.Domains {
-		if names[domain.Name] || !isDomainName(domain.Name) {
-			return fmt.Errorf("domains[%d]: give each domain a name of its own, one line of at most %d bytes; a cluster's members go under one domain's addresses", i, maxDomainBytes)
+		if names[domain.Name] || !domainName.Fits(domain.Name) {
+			return fmt.Errorf("domains[%d]: give each domain a name of its own, one line of at most %d bytes; a cluster's members go under one domain's addresses", i, domainName.MaxLength)
 		}
 		names[domain.Name] = true
 	}
@@ -86,8 +87,6 @@ func (cfg Config) check(controller bool) error {
 	}
 	return nil
 }
-
-func isDomainName(name string) bool { return len(name) <= maxDomainBytes && text.Clean(name) == name }
 
 func (cfg Config) forgetAfter() time.Duration { return cmp.Or(cfg.ForgetAfter, defaultForgetAfter) }
 

@@ -4,20 +4,12 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+
 	"github.com/rackvane/rackvane/collector/internal/cluster"
 	"github.com/rackvane/rackvane/collector/internal/pool/manager"
 	"github.com/rackvane/rackvane/collector/internal/routing"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/yang"
 )
-
-// domainTables returns what a controller reads of each domain.
-func domainTables() []*yang.Table {
-	return append(manager.OverviewTables(),
-		yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyDomain](), yang.TableFor[*yang.TopologyRoute](),
-		yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink](), yang.TableFor[*yang.TopologyInventory](),
-		yang.TableFor[*yang.TopologyTarget](), yang.TableFor[*yang.TopologySurvey](), yang.TableFor[*yang.QpCacheNic]())
-}
 
 // setUpDomains has a controller read each domain through one of its addresses,
 // and show their pools as one. read gets each address.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -25,9 +24,8 @@ const (
 	// maxSurveyDepth ends the wait of controllers that list each other, and so wait for each other.
 	maxSurveyDepth = 8
 
-	surveyPause          = 100 * time.Millisecond
-	maxSurveyReasonBytes = 512
-	stillMapping         = "the map is still being drawn"
+	surveyPause  = 100 * time.Millisecond
+	stillMapping = "the map is still being drawn"
 )
 
 // A survey keeps /topology/survey, which tells whether the topology may still lack
@@ -59,7 +57,7 @@ func newSurvey(cfg Config, log *slog.Logger) *survey {
 }
 
 func incomplete(reason string, depth uint32) *yang.TopologySurvey {
-	return &yang.TopologySurvey{Complete: new(false), Reason: new(text.Truncate(reason, maxSurveyReasonBytes)), Depth: &depth}
+	return &yang.TopologySurvey{Complete: new(false), Reason: new(yang.ColumnFor[*yang.TopologySurvey]("reason").Fit(reason)), Depth: &depth}
 }
 
 // hear takes a target's snapshot, in the transaction that puts it on the map.

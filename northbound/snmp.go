@@ -134,11 +134,9 @@ func (s *snmpService) hostObjects() []objects.Object {
 func (s *snmpService) subtrees() []snmpwire.OID {
 	var subtrees []snmpwire.OID
 	for _, module := range yang.Modules() {
-		agentsOnly, neverAgents := module.Root == "compute", module.Root == "topology"
-		if module.Root == "" || agentsOnly && !s.isAgent() || neverAgents && s.isAgent() {
-			continue
+		if yang.RoleNamed(s.Role).ServesAny(module) {
+			subtrees = append(subtrees, append(s.enterprise.Root(), module.Arc))
 		}
-		subtrees = append(subtrees, append(s.enterprise.Root(), module.Arc))
 	}
 	if s.isAgent() {
 		subtrees = append(subtrees, stdmib.LLDPRoot)

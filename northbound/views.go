@@ -3,10 +3,13 @@ package northbound
 import (
 	"github.com/rackvane/rackvane/internal/wire/rfc8345"
 	"github.com/rackvane/rackvane/northbound/internal/gnmi"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // hasTopology reports whether the role builds /topology, and so has its RFC 8345 view.
-func (s Source) hasTopology() bool { return s.Role != "agent" }
+func (s Source) hasTopology() bool {
+	return yang.RoleNamed(s.Role).Serves(yang.TableFor[*yang.TopologyNode]())
+}
 
 // gnmiViews returns the other models that a role serves through gNMI Get.
 func gnmiViews(env shared) []gnmi.View {

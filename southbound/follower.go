@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/process/backoff"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
@@ -51,7 +51,8 @@ func (f *follower) stop() {
 }
 
 func (f *follower) run(ctx context.Context) {
-	for backOff := minBackOff; ; backOff = min(2*backOff, maxBackOff) {
+	retry := backoff.Backoff{Min: minBackOff, Max: maxBackOff}
+	for {
 		var contact mib.Contact
 		err := f.session.Follow(ctx, session.Query(f.query), func(snapshot *mib.Snapshot) {
 			if !contact.Fresh {
@@ -66,13 +67,11 @@ func (f *follower) run(ctx context.Context) {
 		f.markSilent(text.Truncate(text.Clean(fmt.Sprint(err)), maxReasonBytes))
 
 		// A target that fails right after each sync keeps its back-off.
-		if contact.Fresh && time.Since(contact.Since) > backOff {
-			backOff = minBackOff
+		if contact.Fresh && time.Since(contact.Since) > retry.Limit() {
+			retry.Reset()
 		}
-		select {
-		case <-ctx.Done():
+		if !retry.Wait(ctx) {
 			return
-		case <-time.After(backOff/2 + rand.N(backOff/2)):
 		}
 	}
 }

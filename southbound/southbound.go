@@ -21,10 +21,9 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-const (
-	defaultPollInterval = 30 * time.Second
-	maxAddressLength    = 96 // The model's limit.
-)
+const defaultPollInterval = 30 * time.Second
+
+var maxAddressLength = yang.ColumnFor[*yang.TopologyTarget]("address").MaxLength
 
 // A Query selects what to read. The zero value is all of a target's own tree.
 type Query struct {

@@ -2,9 +2,12 @@
 
 package yang
 
+// MaxText is the MaxLength of a string whose leaf states no length.
+const MaxText = 1024
+
 var modules = link(
 	&Module{
-		Name: "rackvane-types", Namespace: "urn:rackvane:types", Revision: "2026-12-25",
+		Name: "rackvane-types", Namespace: "urn:rackvane:types", Revision: "2026-12-30",
 	},
 	&Module{
 		Name: "rackvane-compute", Namespace: "urn:rackvane:compute", Revision: "2026-12-25",
@@ -209,6 +212,7 @@ var modules = link(
 
 var tableComputeLocal = &Table{
 	Name: "local", Object: "rvLocal", Arc: 1,
+	ServedBy:    Agent,
 	Description: "The local MIB: what this node says of itself.",
 	New:         func() Row { return new(ComputeLocal) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeLocal)) },
@@ -373,6 +377,7 @@ var tableComputeLocal = &Table{
 
 var tableComputeRemote = &Table{
 	Name: "remote", Object: "rvRemote", Arc: 2,
+	ServedBy:    Agent,
 	Description: "The remote MIB: a row for each LLDP neighbour.",
 	New:         func() Row { return new(ComputeRemote) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeRemote)) },
@@ -551,6 +556,7 @@ var tableComputeRemote = &Table{
 
 var tableComputeDevice = &Table{
 	Name: "device", Object: "rvDevice", Arc: 3,
+	ServedBy:    Agent,
 	Description: "A row for the CPUs, and one for each GPU and accelerator.",
 	New:         func() Row { return new(ComputeDevice) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeDevice)) },
@@ -631,6 +637,7 @@ var tableComputeDevice = &Table{
 
 var tableComputePort = &Table{
 	Name: "port", Object: "rvPort", Arc: 4,
+	ServedBy:    Agent,
 	Description: "The node's ports, with each name by which a neighbour may know them.",
 	New:         func() Row { return new(ComputePort) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputePort)) },
@@ -696,6 +703,7 @@ var tableComputePort = &Table{
 
 var tableComputeMember = &Table{
 	Name: "member", Object: "rvMember", Arc: 5,
+	ServedBy:    Agent,
 	Description: "The machines that this node stands for. The node's capacity includes that of each member that is not stale.",
 	New:         func() Row { return new(ComputeMember) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeMember)) },
@@ -797,6 +805,7 @@ var tableComputeMember = &Table{
 
 var tableComputeConfig = &Table{
 	Name: "config", Object: "rvConfig", Arc: 6, Config: true,
+	ServedBy:    Agent,
 	Description: "Settings changed while the agent runs. They are stored, and outrank the settings file.",
 	New:         func() Row { return new(ComputeConfig) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeConfig)) },
@@ -855,6 +864,7 @@ var tableComputeConfig = &Table{
 
 var tableComputeStatistics = &Table{
 	Name: "statistics", Object: "rvStats", Arc: 7,
+	ServedBy:    Agent,
 	Description: "Each port's LLDP counters. They are at most a second old or, where lldpd speaks, one interval.",
 	New:         func() Row { return new(ComputeStatistics) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeStatistics)) },
@@ -962,6 +972,7 @@ var tableComputeStatistics = &Table{
 
 var tableQpCacheNic = &Table{
 	Name: "nic", Object: "rvQpNic", Arc: 1,
+	ServedBy: Agent | Collector, PassedUp: true,
 	Description: "A row for each RDMA NIC.",
 	New:         func() Row { return new(QpCacheNic) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheNic)) },
@@ -1094,6 +1105,7 @@ var tableQpCacheNic = &Table{
 
 var tableQpCacheCounters = &Table{
 	Name: "counters", Object: "rvQpCount", Arc: 2,
+	ServedBy:    Agent | Collector,
 	Description: "What swapping and sharing have done. Unless the NIC is simulated, exchanges and contexts are counted in the agent's model of the cache; under the driver advice they say what would have happened.",
 	New:         func() Row { return new(QpCacheCounters) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheCounters)) },
@@ -1187,6 +1199,7 @@ var tableQpCacheCounters = &Table{
 
 var tableQpCacheSet = &Table{
 	Name: "set", Object: "rvQpSet", Arc: 3,
+	ServedBy:    Agent | Collector,
 	Description: "The learned schedule: the first 64 services of the rotation, in the order in which the NIC serves them.",
 	New:         func() Row { return new(QpCacheSet) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheSet)) },
@@ -1245,6 +1258,7 @@ var tableQpCacheSet = &Table{
 
 var tableQpCacheNextSwap = &Table{
 	Name: "next-swap", Object: "rvQpNext", Arc: 4,
+	ServedBy:    Agent | Collector,
 	Description: "The swap that the next turn will need. A NIC that is sharing, or standing aside, has no row.",
 	New:         func() Row { return new(QpCacheNextSwap) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheNextSwap)) },
@@ -1310,6 +1324,7 @@ var tableQpCacheNextSwap = &Table{
 
 var tableQpCacheService = &Table{
 	Name: "service", Object: "rvQpService", Arc: 5,
+	ServedBy:    Agent | Collector,
 	Description: "The 64 services that cause the most activity, or else traffic.",
 	New:         func() Row { return new(QpCacheService) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheService)) },
@@ -1368,6 +1383,7 @@ var tableQpCacheService = &Table{
 
 var tableQpCachePeer = &Table{
 	Name: "peer", Object: "rvQpPeer", Arc: 6,
+	ServedBy:    Agent | Collector,
 	Description: "Traffic with the 128 busiest peers.",
 	New:         func() Row { return new(QpCachePeer) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCachePeer)) },
@@ -1433,6 +1449,7 @@ var tableQpCachePeer = &Table{
 
 var tableQpCacheBusiest = &Table{
 	Name: "busiest", Object: "rvQpBusy", Arc: 7,
+	ServedBy:    Agent | Collector,
 	Description: "The 16 QPs that had the most traffic in the last sample.",
 	New:         func() Row { return new(QpCacheBusiest) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheBusiest)) },
@@ -1498,6 +1515,7 @@ var tableQpCacheBusiest = &Table{
 
 var tableQpCachePolicy = &Table{
 	Name: "policy", Object: "rvQpPolicy", Arc: 8, Config: true,
+	ServedBy:    Agent | Collector,
 	Description: "On a collector, the defaults for the domain. On an agent, the policy for its NICs, which a collector overwrites. It is stored, and outranks the settings file.",
 	New:         func() Row { return new(QpCachePolicy) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCachePolicy)) },
@@ -1536,6 +1554,7 @@ var tableQpCachePolicy = &Table{
 
 var tableQpCacheOverride = &Table{
 	Name: "override", Object: "rvQpOverride", Arc: 9, Config: true,
+	ServedBy:    Collector,
 	Description: "On a collector, what differs from the defaults on one node.",
 	New:         func() Row { return new(QpCacheOverride) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheOverride)) },
@@ -1581,6 +1600,7 @@ var tableQpCacheOverride = &Table{
 
 var tableQpCacheSelection = &Table{
 	Name: "selection", Object: "rvQpSelect", Arc: 10, Config: true,
+	ServedBy:    Agent,
 	Description: "On an agent, the modes that its collector has selected. They are stored, and hold while the collector is away. For a NIC with no row, the agent chooses.",
 	New:         func() Row { return new(QpCacheSelection) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheSelection)) },
@@ -1605,6 +1625,7 @@ var tableQpCacheSelection = &Table{
 
 var tableQpCacheRecording = &Table{
 	Name: "recording", Object: "rvQpRecord", Arc: 11, Config: true,
+	ServedBy:    Agent,
 	Description: "On an agent, the NICs whose accesses are published as a trace. A row is not stored, and goes when its lease ends.",
 	New:         func() Row { return new(QpCacheRecording) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheRecording)) },
@@ -1628,6 +1649,7 @@ var tableQpCacheRecording = &Table{
 
 var tableQpCacheTrace = &Table{
 	Name: "trace", Object: "rvQpTrace", Arc: 12,
+	ServedBy:    Agent,
 	Description: "On an agent, the latest 2048 chunks of each recording.",
 	New:         func() Row { return new(QpCacheTrace) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheTrace)) },
@@ -1665,6 +1687,7 @@ var tableQpCacheTrace = &Table{
 
 var tablePoolLocal = &Table{
 	Name: "local", Object: "rvPoolLocal", Arc: 1,
+	ServedBy: Agent | Collector, PassedUp: true,
 	Description: "The agent, or the manager.",
 	New:         func() Row { return new(PoolLocal) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolLocal)) },
@@ -1723,6 +1746,7 @@ var tablePoolLocal = &Table{
 
 var tablePoolHost = &Table{
 	Name: "host", Object: "rvPoolHost", Arc: 2,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "The agents that use entities.",
 	New:         func() Row { return new(PoolHost) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolHost)) },
@@ -1760,6 +1784,7 @@ var tablePoolHost = &Table{
 
 var tablePoolDevice = &Table{
 	Name: "device", Object: "rvPoolDevice", Arc: 3,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "Each resource device, as its physical entity.",
 	New:         func() Row { return new(PoolDevice) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolDevice)) },
@@ -1832,6 +1857,7 @@ var tablePoolDevice = &Table{
 
 var tablePoolEntity = &Table{
 	Name: "entity", Object: "rvEntity", Arc: 4,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "Each functional entity, and who holds it.",
 	New:         func() Row { return new(PoolEntity) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolEntity)) },
@@ -2039,6 +2065,7 @@ var tablePoolEntity = &Table{
 
 var tablePoolAttachment = &Table{
 	Name: "attachment", Object: "rvPoolAttached", Arc: 5,
+	ServedBy:    Agent,
 	Description: "On a host, each entity that it holds or has held.",
 	New:         func() Row { return new(PoolAttachment) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolAttachment)) },
@@ -2112,6 +2139,7 @@ var tablePoolAttachment = &Table{
 
 var tablePoolDemand = &Table{
 	Name: "demand", Object: "rvDemand", Arc: 6,
+	ServedBy: Collector | Controller, PassedUp: true,
 	Description: "How far each request is met.",
 	New:         func() Row { return new(PoolDemand) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolDemand)) },
@@ -2229,6 +2257,7 @@ var tablePoolDemand = &Table{
 
 var tablePoolPort = &Table{
 	Name: "port", Object: "rvPoolPort", Arc: 7,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "The ports that carry pool traffic.",
 	New:         func() Row { return new(PoolPort) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolPort)) },
@@ -2287,6 +2316,7 @@ var tablePoolPort = &Table{
 
 var tablePoolAudit = &Table{
 	Name: "audit", Object: "rvAudit", Arc: 8,
+	ServedBy:    Collector,
 	Description: "The latest entries of the ledger's audit trail.",
 	New:         func() Row { return new(PoolAudit) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolAudit)) },
@@ -2352,6 +2382,7 @@ var tablePoolAudit = &Table{
 
 var tablePoolRequest = &Table{
 	Name: "request", Object: "rvRequest", Arc: 9, Config: true,
+	ServedBy:    Agent | Collector,
 	Description: "What hosts need. A new row is met whole or refused, unless it may queue. Writing it again is safe, changing it is refused, and deleting it releases its entities. On an agent: the demands in its settings.",
 	New:         func() Row { return new(PoolRequest) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolRequest)) },
@@ -2440,6 +2471,7 @@ var tablePoolRequest = &Table{
 
 var tablePoolRelease = &Table{
 	Name: "release", Object: "rvRelease", Arc: 10, Config: true,
+	ServedBy:    Collector,
 	Description: "Takes one entity from a request, which gets no other for it. The row goes once the entity is free.",
 	New:         func() Row { return new(PoolRelease) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolRelease)) },
@@ -2470,6 +2502,7 @@ var tablePoolRelease = &Table{
 
 var tablePoolDrain = &Table{
 	Name: "drain", Object: "rvDrain", Arc: 11, Config: true,
+	ServedBy:    Collector,
 	Description: "Devices that get no new grants.",
 	New:         func() Row { return new(PoolDrain) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolDrain)) },
@@ -2493,6 +2526,7 @@ var tablePoolDrain = &Table{
 
 var tablePoolQuota = &Table{
 	Name: "quota", Object: "rvQuota", Arc: 12, Config: true,
+	ServedBy:    Collector,
 	Description: "Limits that outrank those in the collector's settings. Lowering one reclaims the host's newest ai and network entities. Of memory and storage it only stops new grants.",
 	New:         func() Row { return new(PoolQuota) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolQuota)) },
@@ -2524,6 +2558,7 @@ var tablePoolQuota = &Table{
 
 var tablePoolGrant = &Table{
 	Name: "grant", Object: "rvGrant", Arc: 13, Config: true,
+	ServedBy:    Agent | Collector,
 	Description: "The manager's orders to a device. On a collector: the ledger's grants, which only the manager writes.",
 	New:         func() Row { return new(PoolGrant) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolGrant)) },
@@ -2645,6 +2680,7 @@ var tablePoolGrant = &Table{
 
 var tablePoolRegistration = &Table{
 	Name: "registration", Object: "rvRegistration", Arc: 14, Config: true,
+	ServedBy:    Agent,
 	Description: "The manager's orders to a host.",
 	New:         func() Row { return new(PoolRegistration) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolRegistration)) },
@@ -2710,6 +2746,7 @@ var tablePoolRegistration = &Table{
 
 var tablePoolAddress = &Table{
 	Name: "address", Object: "rvPoolAddress", Arc: 15, Config: true,
+	ServedBy:    Agent | Collector,
 	Description: "The addresses that the manager has given to ports.",
 	New:         func() Row { return new(PoolAddress) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolAddress)) },
@@ -2740,6 +2777,7 @@ var tablePoolAddress = &Table{
 
 var tablePoolWipe = &Table{
 	Name: "wipe", Object: "rvPoolWipe", Arc: 16,
+	ServedBy:    Collector,
 	Description: "Grants that were released by force while their hardware was missing. It is wiped when it turns up again, under whatever name.",
 	New:         func() Row { return new(PoolWipe) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolWipe)) },
@@ -2819,6 +2857,7 @@ var tablePoolWipe = &Table{
 
 var tablePoolGap = &Table{
 	Name: "gap", Object: "rvPoolGap", Arc: 20,
+	ServedBy: Controller, PassedUp: true,
 	Description: "On a controller, each domain whose pool is not whole and current.",
 	New:         func() Row { return new(PoolGap) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolGap)) },
@@ -2857,6 +2896,7 @@ var tablePoolGap = &Table{
 
 var tableTopologyTotals = &Table{
 	Name: "totals", Object: "rvTotals", Arc: 1,
+	ServedBy: Collector | Controller, PassedUp: true,
 	Description: "Sums over the whole topology.",
 	New:         func() Row { return new(TopologyTotals) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyTotals)) },
@@ -2950,6 +2990,7 @@ var tableTopologyTotals = &Table{
 
 var tableTopologyDomain = &Table{
 	Name: "domain", Object: "rvDomain", Arc: 2,
+	ServedBy: Collector | Controller, PassedUp: true,
 	Description: "Sums over each domain that has nodes.",
 	New:         func() Row { return new(TopologyDomain) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyDomain)) },
@@ -3036,6 +3077,7 @@ var tableTopologyDomain = &Table{
 
 var tableTopologyNode = &Table{
 	Name: "node", Object: "rvNode", Arc: 3,
+	ServedBy: Collector | Controller, PassedUp: true,
 	Description: "Every known node. The hosts in the state reserved, serving or fault are the nodes of the compute topology.",
 	New:         func() Row { return new(TopologyNode) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyNode)) },
@@ -3188,6 +3230,7 @@ var tableTopologyNode = &Table{
 
 var tableTopologyLink = &Table{
 	Name: "link", Object: "rvLink", Arc: 4,
+	ServedBy: Collector | Controller, PassedUp: true,
 	Description: "Every cable, once. End a is the one that sorts first.",
 	New:         func() Row { return new(TopologyLink) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyLink)) },
@@ -3297,6 +3340,7 @@ var tableTopologyLink = &Table{
 
 var tableTopologyAttachment = &Table{
 	Name: "attachment", Object: "rvAttachment", Arc: 5,
+	ServedBy:    Collector | Controller,
 	Description: "The rest of the compute topology. A forwarding segment is a set of switches joined by links that carry work; compute nodes attached to the same one reach each other through it.",
 	New:         func() Row { return new(TopologyAttachment) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyAttachment)) },
@@ -3327,6 +3371,7 @@ var tableTopologyAttachment = &Table{
 
 var tableTopologyInventory = &Table{
 	Name: "inventory", Object: "rvStock", Arc: 6,
+	ServedBy: Collector | Controller, PassedUp: true,
 	Description: "The healthy GPUs and accelerators of each node that lists its devices, by model.",
 	New:         func() Row { return new(TopologyInventory) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyInventory)) },
@@ -3379,6 +3424,7 @@ var tableTopologyInventory = &Table{
 
 var tableTopologyTarget = &Table{
 	Name: "target", Object: "rvTarget", Arc: 7,
+	ServedBy: Collector | Controller, PassedUp: true,
 	Description: "The devices, or on a controller the domains, that are read.",
 	New:         func() Row { return new(TopologyTarget) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyTarget)) },
@@ -3447,6 +3493,7 @@ var tableTopologyTarget = &Table{
 
 var tableTopologyAddedTarget = &Table{
 	Name: "added-target", Object: "rvAdded", Arc: 8, Config: true,
+	ServedBy:    Collector | Controller,
 	Description: "Targets added while the collector runs. They are stored, and outrank one with the same address in the settings file.",
 	New:         func() Row { return new(TopologyAddedTarget) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyAddedTarget)) },
@@ -3534,6 +3581,7 @@ var tableTopologyAddedTarget = &Table{
 
 var tableTopologyPosition = &Table{
 	Name: "position", Object: "rvPosition", Arc: 9,
+	ServedBy:    Collector | Controller,
 	Description: "Each node's place in the fabric, inferred from the links unless the operator states it.",
 	New:         func() Row { return new(TopologyPosition) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyPosition)) },
@@ -3578,6 +3626,7 @@ var tableTopologyPosition = &Table{
 
 var tableTopologyManagementLink = &Table{
 	Name: "management-link", Object: "rvManagementLink", Arc: 10,
+	ServedBy:    Collector | Controller,
 	Description: "The links that the fabric's shape leaves out.",
 	New:         func() Row { return new(TopologyManagementLink) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyManagementLink)) },
@@ -3601,6 +3650,7 @@ var tableTopologyManagementLink = &Table{
 
 var tableTopologyGroup = &Table{
 	Name: "group", Object: "rvGroup", Arc: 11,
+	ServedBy:    Collector | Controller,
 	Description: "The fabric as a tree. A group of level 1 is a leaf with its hosts, or the leaves that share their hosts, as rails do. One of a higher level is the groups that reach each other through switches of that tier.",
 	New:         func() Row { return new(TopologyGroup) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyGroup)) },
@@ -3708,6 +3758,7 @@ var tableTopologyGroup = &Table{
 
 var tableTopologyLeaf = &Table{
 	Name: "leaf", Object: "rvLeaf", Arc: 12,
+	ServedBy:    Collector | Controller,
 	Description: "Sums over the hosts that are cabled to each leaf. A host with several leaves counts under each.",
 	New:         func() Row { return new(TopologyLeaf) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyLeaf)) },
@@ -3808,6 +3859,7 @@ var tableTopologyLeaf = &Table{
 
 var tableTopologyRail = &Table{
 	Name: "rail", Object: "rvRail", Arc: 13,
+	ServedBy:    Collector | Controller,
 	Description: "Sums over the hosts that are cabled to each rail. A rail is the leaves to which hosts with several leaves bring a port of the same name.",
 	New:         func() Row { return new(TopologyRail) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyRail)) },
@@ -3901,6 +3953,7 @@ var tableTopologyRail = &Table{
 
 var tableTopologyChange = &Table{
 	Name: "change", Object: "rvChange", Arc: 14,
+	ServedBy:    Collector | Controller,
 	Description: "The latest changes to nodes, links and grants, kept across restarts.",
 	New:         func() Row { return new(TopologyChange) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyChange)) },
@@ -3996,6 +4049,7 @@ var tableTopologyChange = &Table{
 
 var tableTopologyRoute = &Table{
 	Name: "route", Object: "rvRoute", Arc: 15,
+	ServedBy: Controller, PassedUp: true,
 	Description: "On a controller, the way by which it knows each domain, and each controller, itself included. One that finds itself on another's route does not take that domain's rows back.",
 	New:         func() Row { return new(TopologyRoute) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyRoute)) },
@@ -4040,6 +4094,7 @@ var tableTopologyRoute = &Table{
 
 var tableTopologySurvey = &Table{
 	Name: "survey", Object: "rvSurvey", Arc: 20,
+	ServedBy: Collector | Controller, PassedUp: true,
 	Description: "Whether the first reading of the targets is over. Until it is, the other tables may lack whole parts of the fabric.",
 	New:         func() Row { return new(TopologySurvey) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologySurvey)) },
@@ -4070,6 +4125,7 @@ var tableTopologySurvey = &Table{
 
 var tableClusterLocal = &Table{
 	Name: "local", Object: "rvClusterLocal", Arc: 1,
+	ServedBy:    Collector,
 	Description: "The member that answers.",
 	New:         func() Row { return new(ClusterLocal) },
 	Clone:       func(r Row) Row { return new(*r.(*ClusterLocal)) },
@@ -4107,6 +4163,7 @@ var tableClusterLocal = &Table{
 
 var tableClusterMember = &Table{
 	Name: "member", Object: "rvClusterMember", Arc: 2,
+	ServedBy:    Collector,
 	Description: "The members that held a lease when etcd last answered, and this one.",
 	New:         func() Row { return new(ClusterMember) },
 	Clone:       func(r Row) Row { return new(*r.(*ClusterMember)) },

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/rackvane/rackvane/internal/text"
 )
 
 // A Table describes a container or a list.
@@ -14,7 +16,9 @@ type Table struct {
 	Name        string
 	Object      string // The start of its descriptors in the MIB.
 	Arc         uint32
-	Config      bool // Whether clients may write it.
+	Config      bool  // Whether clients may write it.
+	ServedBy    Roles // Those in whose own tree it can be.
+	PassedUp    bool  // Whether a controller reads it of each domain.
 	Description string
 
 	Columns []*Column // In order of arc, which puts the keys first.
@@ -33,6 +37,16 @@ func (t *Table) Path() string { return "/" + t.Module.Root + "/" + t.Name }
 
 // Column returns the column of that name, or nil.
 func (t *Table) Column(name string) *Column { return t.byName[name] }
+
+// ColumnFor returns a column of the table whose rows have type R. The name is
+// the program's own, so it panics if there is none.
+func ColumnFor[R Row](name string) *Column {
+	column := TableFor[R]().Column(name)
+	if column == nil {
+		panic("the model lacks " + TableFor[R]().Path() + "/" + name)
+	}
+	return column
+}
 
 // Equal reports whether two rows of the table have the same leaves.
 func (t *Table) Equal(a, b Row) bool {
@@ -93,6 +107,20 @@ type Column struct {
 
 // Path returns the column's schema path, such as /compute/local/name.
 func (c *Column) Path() string { return c.Table.Path() + "/" + c.Name }
+
+// Fit returns text from anywhere as a value of the column: one safe line, cut to
+// its length. A key that is cut ends in its digest, if there is room for one, so
+// that different keys stay different.
+func (c *Column) Fit(s string) string {
+	const digestRoom = 32
+	if c.Key && c.MaxLength >= digestRoom {
+		return text.Shorten(text.Clean(s), c.MaxLength)
+	}
+	return text.Truncate(text.Clean(s), c.MaxLength)
+}
+
+// Fits reports whether text can be a value of the column as it is.
+func (c *Column) Fits(s string) bool { return c.Fit(s) == s }
 
 // Differs reports whether the leaf differs between two rows.
 func (c *Column) Differs(a, b Row) bool {

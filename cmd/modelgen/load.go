@@ -118,7 +118,8 @@ func (l *loader) module(source *yang.Module) *module {
 }
 
 func (l *loader) table(m *module, e *yang.Entry) *table {
-	t := &table{node: l.node(e, "rv"), Config: !e.ReadOnly()}
+	t := &table{node: l.node(e, "rv"), Config: !e.ReadOnly(), ServedBy: l.roles(e)}
+	_, t.PassedUp = extension(e, "passed-up")
 	t.YgotName = yang.CamelCase(m.Module) + "_" + m.GoName + "_" + t.GoName
 	t.GoName = m.GoName + t.GoName
 	keys := strings.Fields(e.Key)
@@ -155,6 +156,26 @@ func (l *loader) table(m *module, e *yang.Entry) *table {
 		l.refuse(e.Path(), "needs a readable leaf beside its keys, or SNMP cannot show its rows")
 	}
 	return t
+}
+
+// roles returns those that serve a table, as it or else its root container states them.
+func (l *loader) roles(table *yang.Entry) []string {
+	stated, isOwn := extension(table, "served-by")
+	if !isOwn {
+		stated, _ = extension(table.Parent, "served-by")
+	}
+
+	var roles []string
+	for role := range strings.FieldsSeq(stated) {
+		if !slices.Contains([]string{"agent", "collector", "controller"}, role) {
+			l.refuse(table.Path(), "%q is no role; use agent, collector or controller", role)
+		}
+		roles = append(roles, yang.CamelCase(role))
+	}
+	if roles == nil {
+		l.refuse(table.Path(), "needs rv:served-by, on itself or on its root container")
+	}
+	return roles
 }
 
 func (l *loader) column(t *table, e *yang.Entry) *column {

@@ -16,6 +16,8 @@ func TestRefusesWhatIsNotPlain(t *testing.T) {
 	for want, body := range map[string]string{
 		"":                      value,
 		"needs rv:oid":          `leaf a { description "d"; type string; }`,
+		"is no role":            `rv:served-by "agent switch";` + value,
+		"needs rv:served-by":    `rv:served-by "";` + value,
 		"two children have":     value + leaf("w", 9, "string;"),
 		"use string, binary":    leaf("a", 1, "int64;"),
 		"typedef of an enum":    leaf("a", 1, "enumeration { enum x; }"),
@@ -31,7 +33,7 @@ func TestRefusesWhatIsNotPlain(t *testing.T) {
 		}
 		file := filepath.Join(t.TempDir(), "sample.yang")
 		module := fmt.Sprintf(`module sample { namespace "urn:sample"; prefix s; import rackvane-types { prefix rv; }
-			container root { rv:oid 7; description "d"; %s t { rv:oid 1; description "d"; %s } } }`, kind, body)
+			container root { rv:oid 7; rv:served-by agent; description "d"; %s t { rv:oid 1; description "d"; %s } } }`, kind, body)
 		if err := os.WriteFile(file, []byte(module), 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -14,6 +14,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"wrap":    wrap,
 	"quoted":  smiString,
 	"objects": objectList,
+	"join":    strings.Join,
 	"replace": strings.ReplaceAll,
 	"upper":   func(s string) string { return strings.ToUpper(s[:1]) + s[1:] },
 }).ParseFS(templateFiles, "templates/*"))

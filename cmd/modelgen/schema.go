@@ -36,6 +36,8 @@ type table struct {
 	node
 	YgotName string
 	Config   bool
+	ServedBy []string // The names of yang.Roles.
+	PassedUp bool
 	Columns  []*column
 	Keys     []*column
 }
@@ -67,6 +69,9 @@ type notification struct {
 func (s *schema) Revision() string {
 	return slices.MaxFunc(s.Modules, func(a, b *module) int { return cmp.Compare(a.Revision, b.Revision) }).Revision
 }
+
+// MaxText returns the length of a string whose leaf states none.
+func (*schema) MaxText() int { return maxTextBytes }
 
 // Var returns the name of the table's descriptor in package yang.
 func (t *table) Var() string { return "table" + t.GoName }

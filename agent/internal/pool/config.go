@@ -9,7 +9,7 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
 	"github.com/rackvane/rackvane/internal/domain/grant"
-	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/yang"
 )
 
 const (
@@ -30,7 +30,7 @@ func check(c rackvane.AgentPool) (needs []grant.Need, err error) {
 		return nil, fmt.Errorf("pool.demands and pool.ports list at most %d each; remove some", maxListed)
 	}
 	for i, port := range c.Ports {
-		if port == "" || len(port) > 64 || text.Clean(port) != port || slices.Index(c.Ports, port) != i {
+		if port == "" || !yang.ColumnFor[*yang.PoolPort]("name").Fits(port) || slices.Index(c.Ports, port) != i {
 			return nil, fmt.Errorf("pool.ports[%d] is %q; name each interface once", i, port)
 		}
 	}
@@ -49,7 +49,7 @@ func check(c rackvane.AgentPool) (needs []grant.Need, err error) {
 
 func needOf(d rackvane.PoolDemand) (n grant.Need, err error) {
 	n = grant.Need{
-		ID: d.ID, Count: d.Count, Model: text.Truncate(text.Clean(d.Model), 255),
+		ID: d.ID, Count: d.Count, Model: yang.ColumnFor[*yang.PoolRequest]("model").Fit(d.Model),
 		Lease: d.Lease, Repeat: d.Repeat, Queue: true, ReplaceOnFault: d.ReplaceOnFault,
 	}
 	if n.Kind, err = grant.ParseKind(d.Kind); err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/process/backoff"
 	"github.com/rackvane/rackvane/mib"
 )
 
@@ -58,7 +59,8 @@ func (m *Member) keepAttached(ctx context.Context) {
 }
 
 func (m *Member) work(ctx context.Context, key grant.Key, woken <-chan struct{}) {
-	for backOff := minBackOff; ; {
+	retry := backoff.Backoff{Min: minBackOff, Max: maxBackOff}
+	for {
 		order, ok := m.begin(key)
 		if !ok {
 			return
@@ -74,8 +76,7 @@ func (m *Member) work(ctx context.Context, key grant.Key, woken <-chan struct{})
 		case <-ctx.Done():
 			return
 		case <-woken:
-		case <-time.After(backOff):
-			backOff = min(2*backOff, maxBackOff)
+		case <-time.After(retry.Next()):
 		}
 	}
 }

@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+
 	"github.com/rackvane/rackvane/agent/internal/qpcache/driver"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
-	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/yang"
 )
 
 const (
@@ -18,7 +19,6 @@ const (
 	minInterval       = 10 * time.Millisecond
 	defaultCapacity   = 512
 	defaultLoadPeriod = time.Minute
-	maxKeyBytes       = 32 // of a node's or a NIC's name in the model
 )
 
 func validate(c rackvane.QPCache) error {
@@ -77,4 +77,4 @@ func newDriver(n rackvane.NIC, policy driver.Policy) driver.Driver {
 	return driver.NewAdvice(policy)
 }
 
-func key(name string) string { return text.Shorten(text.Clean(name), maxKeyBytes) }
+func key(name string) string { return yang.ColumnFor[*yang.QpCacheNic]("name").Fit(name) }

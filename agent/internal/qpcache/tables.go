@@ -22,10 +22,7 @@ const (
 	maxBusiest  = 16
 )
 
-const (
-	maxPeerBytes = 48
-	maxTextBytes = 256 // of a list of QP numbers, or a problem
-)
+const maxTextBytes = 256 // of a list of QP numbers, or a problem
 
 // tables gathers the state of /qp-cache.
 type tables struct {
@@ -207,7 +204,7 @@ func (t *tables) addPeers(m *monitor, sharing share.Status) {
 	for _, name := range by.heaviest(maxPeers) {
 		sum := by[name]
 		t.peers = append(t.peers, &yang.QpCachePeer{
-			Node: new(t.node), Nic: new(m.name), Address: new(text.Shorten(name, maxPeerBytes)),
+			Node: new(t.node), Nic: new(m.name), Address: new(yang.ColumnFor[*yang.QpCachePeer]("address").Fit(name)),
 			Qps: count(sum.qps), Rate: new(perSecond(sum.packets, m.sample.elapsed)),
 			BulkTasks: count(sum.tasks.Bulk), SmallTasks: count(sum.tasks.Small), Sharing: count(sum.tasks.Sharing),
 		})

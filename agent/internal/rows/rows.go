@@ -13,14 +13,8 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// The model's limits, in bytes.
-const (
-	maxLeafText   = 1024
-	maxDeviceName = 64
-)
-
 // Text makes text fit for a leaf.
-func Text(s string) string { return text.Truncate(text.Clean(s), maxLeafText) }
+func Text(s string) string { return text.Truncate(text.Clean(s), yang.MaxText) }
 
 // OptionalText returns a leaf that is absent where there is nothing to say.
 func OptionalText(s string) *string {
@@ -98,7 +92,7 @@ func Statistics(p lldp.PortStatus, lastChange time.Time) *yang.ComputeStatistics
 // Device returns the row of a measured device.
 func Device(d hardware.Device) *yang.ComputeDevice {
 	row := &yang.ComputeDevice{
-		Name:  new(text.Shorten(text.Clean(d.Name), maxDeviceName)),
+		Name:  new(yang.ColumnFor[*yang.ComputeDevice]("name").Fit(d.Name)),
 		Class: [...]yang.ComputeClass{yang.ComputeClassGeneral, yang.ComputeClassGraphics, yang.ComputeClassDedicated}[d.Class],
 		Model: OptionalText(d.Model), Max: &d.Max, Remaining: &d.Remaining,
 		Healthy: new(d.Fault == ""), Reason: OptionalText(d.Fault), Note: OptionalText(d.Note),

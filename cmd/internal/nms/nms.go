@@ -4,7 +4,6 @@ package nms
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -25,14 +24,14 @@ const (
 // serves reports whether a table can be in the role's own tree.
 func (r role) serves(t *yang.Table) bool {
 	if r == agent {
-		return t.Module.Root != "topology"
+		return yang.Agent.Serves(t)
 	}
-	return t.Module.Root != "compute"
+	return (yang.Collector | yang.Controller).Serves(t)
 }
 
 // measured returns the tables that are worth sampling, as /metrics does.
 func measured() []*yang.Table {
-	return slices.DeleteFunc(slices.Collect(yang.Tables()), func(t *yang.Table) bool { return !metricname.Default(t) })
+	return yang.TablesWhere(metricname.Default)
 }
 
 // mustTable returns the table at a path that this package spells.

@@ -9,9 +9,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/rackvane/rackvane/yang"
 )
 
-const maxAddressBytes = 96 // The model's limit.
+var (
+	memberAddress = yang.ColumnFor[*yang.ClusterMember]("address")
+	targetAddress = yang.ColumnFor[*yang.TopologyTarget]("address")
+)
 
 // advertised returns where the others reach a gNMI server that is bound as given.
 func (s *Site) advertised(bound string) (string, error) {
@@ -40,7 +45,7 @@ func completed(given string, port uint16) (string, error) {
 	address := net.JoinHostPort(host, number)
 	ip, notIP := netip.ParseAddr(host)
 	parsed, err := strconv.ParseUint(number, 10, 16)
-	if err != nil || parsed == 0 || host == "" || ip.IsUnspecified() || len(address) > maxAddressBytes ||
+	if err != nil || parsed == 0 || host == "" || ip.IsUnspecified() || len(address) > memberAddress.MaxLength ||
 		(notIP != nil && strings.ContainsAny(host, ":/ ")) {
 		return "", fmt.Errorf("etcd.advertise is %q; give the HOST or HOST:PORT at which the other members reach this one", given)
 	}

@@ -8,7 +8,6 @@ import (
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 
-	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -99,7 +98,7 @@ func (r *frameReader) read(frame []byte) (h header, _ *mib.Snapshot, _ error) {
 		}
 		decoder = r.pool
 	case targetFrame:
-		if h.Address == mib.Self || h.Address == mib.Others || text.Truncate(text.Clean(h.Address), maxAddressBytes) != h.Address ||
+		if h.Address == mib.Self || h.Address == mib.Others || !targetAddress.Fits(h.Address) ||
 			h.Origin < yang.TargetOriginSettings || h.Origin > yang.TargetOriginDiscovered {
 			return h, nil, errors.New("it sent a malformed target")
 		}
@@ -110,7 +109,7 @@ func (r *frameReader) read(frame []byte) (h header, _ *mib.Snapshot, _ error) {
 			decoder = gnmiwire.NewDecoder()
 			r.targets[h.Address] = decoder
 		}
-		h.Contact.Reason = text.Truncate(text.Clean(h.Contact.Reason), 255)
+		h.Contact.Reason = yang.ColumnFor[*yang.TopologyTarget]("reason").Fit(h.Contact.Reason)
 	}
 	if decoder == nil {
 		return h, nil, nil

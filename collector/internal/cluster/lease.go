@@ -16,8 +16,6 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-
-	"github.com/rackvane/rackvane/internal/text"
 )
 
 // protocolVersion is that of a member's record, and of what members send each other.
@@ -181,7 +179,7 @@ func (a *attendance) read(ctx context.Context, etcd *clientv3.Client) (members [
 
 	for _, kv := range found(0) {
 		address := strings.TrimPrefix(string(kv.Key), a.site.membersKey())
-		r := record{Address: text.Truncate(text.Clean(address), maxAddressBytes), lease: clientv3.LeaseID(kv.Lease), revision: kv.CreateRevision}
+		r := record{Address: memberAddress.Fit(address), lease: clientv3.LeaseID(kv.Lease), revision: kv.CreateRevision}
 		if r.lease != 0 { // Anything else is no member, and would lead for ever.
 			_ = json.Unmarshal(kv.Value, &r) // Its link reports a record of another version.
 			members = append(members, r)

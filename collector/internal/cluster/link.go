@@ -22,6 +22,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/rackvane/rackvane/internal/process/backoff"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 )
@@ -112,32 +113,48 @@ func (l *link) setState(conn *grpc.ClientConn, failure error) {
 	l.conn, l.failure = conn, failure
 }
 
+// introductionTime is how long a member may refuse this one, of which it has yet to read in etcd.
+const introductionTime = 1500 * time.Millisecond
+
+// run follows the member until ctx ends. While it cannot, the share takes over its targets.
 func (l *link) run(ctx context.Context) {
-	m, heard := l.member, false
-	for backOff := tick / 4; ; backOff = min(2*backOff, time.Second) {
+	retry := backoff.Backoff{Min: tick / 4, Max: time.Second}
+	began, heard := time.Now(), false
+	for {
 		err := l.follow(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		conn, was := l.state()
+
+		conn, _ := l.state()
 		if conn != nil {
-			heard, backOff = true, tick/4
+			began, heard = time.Now(), true
+			retry.Reset()
 		}
-		// One that has not read of this member in etcd yet soon will.
-		if conn != nil || status.Code(err) != codes.Unauthenticated || backOff == time.Second {
-			failure := fmt.Errorf("cannot follow the member at %s (%s); check it, and its etcd.advertise", l.Address, status.Convert(err).Message())
-			if l.setState(nil, failure); was == nil {
-				m.env.Log.Warn("taking over a member's targets", "error", failure)
-				m.share.setPeer(l.Address, nil)
-			}
+
+		unknownYet := conn == nil && status.Code(err) == codes.Unauthenticated && time.Since(began) < introductionTime
+		if !unknownYet {
+			l.fail(err)
 		}
 		if heard && errors.Is(err, syscall.ECONNREFUSED) { // Its machine says that the process is gone.
 			heard = false
-			m.evict(ctx, l.Address)
+			l.member.evict(ctx, l.Address)
 		}
-		if !pause(ctx, backOff, nil) {
+
+		if !retry.Wait(ctx) {
 			return
 		}
+	}
+}
+
+func (l *link) fail(cause error) {
+	_, earlier := l.state()
+	failure := fmt.Errorf("cannot follow the member at %s (%s); check it, and its etcd.advertise", l.Address, status.Convert(cause).Message())
+	l.setState(nil, failure)
+
+	if earlier == nil {
+		l.member.env.Log.Warn("taking over a member's targets", "error", failure)
+		l.member.share.setPeer(l.Address, nil)
 	}
 }
 

@@ -161,7 +161,7 @@ func phrase(err error) *string {
 	if err == nil {
 		return nil
 	}
-	return new(text.Truncate(text.Clean(err.Error()), 1024))
+	return new(text.Truncate(text.Clean(err.Error()), yang.MaxText))
 }
 
 // A signal wakes all who wait for it. Take wait before looking at what it guards.

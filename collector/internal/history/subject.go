@@ -10,10 +10,7 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-const (
-	maxTextBytes = 1024 // The model's limit.
-	stale        = "stale"
-)
+const stale = "stale"
 
 var tables = []*yang.Table{
 	yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink](), yang.TableFor[*yang.PoolEntity](),
@@ -153,5 +150,5 @@ func leaf(s string) *string {
 	if s == "" {
 		return nil
 	}
-	return new(text.Truncate(text.Clean(s), maxTextBytes))
+	return new(text.Truncate(text.Clean(s), yang.MaxText))
 }

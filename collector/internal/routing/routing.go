@@ -20,8 +20,11 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// maxHops keeps a route within the model's limit on a string.
-const maxHops = 100
+// idLength is that of a controller's ID.
+const idLength = 8
+
+// maxHops is how many IDs, with a space after each, fit in a route.
+var maxHops = yang.ColumnFor[*yang.TopologyRoute]("via").MaxLength / (idLength + 1)
 
 // A Router stands between what a controller hears of its targets and what it believes.
 type Router struct {
@@ -53,7 +56,7 @@ type route struct {
 
 // New returns a router without targets.
 func New(served, believed *mib.Store) *Router {
-	r := &Router{id: rand.Text()[:8], served: served, believed: believed, targets: map[string]*target{}}
+	r := &Router{id: rand.Text()[:idLength], served: served, believed: believed, targets: map[string]*target{}}
 	r.reroute()
 	return r
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/yang"
 )
 
-const (
-	maxTier      = 15
-	maxRailBytes = 64 // The model's limit.
-)
+const maxTier = 15
+
+var railName = yang.ColumnFor[*yang.TopologyRail]("name")
 
 var (
 	defaultManagementNodes = []string{"*mgmt*", "oob*", "*-oob*"}
@@ -40,8 +40,8 @@ func (c Config) checked() (Config, error) {
 			return Config{}, fmt.Errorf("fabric.overrides[%d]: give a node, and a tier or a rail", i)
 		case o.Tier != nil && (*o.Tier < 0 || *o.Tier > maxTier):
 			return Config{}, fmt.Errorf("fabric.overrides[%d]: give a tier from 0 (host) to %d", i, maxTier)
-		case text.Truncate(text.Clean(o.Rail), maxRailBytes) != o.Rail:
-			return Config{}, fmt.Errorf("fabric.overrides[%d]: name the rail in one line of at most %d bytes", i, maxRailBytes)
+		case !railName.Fits(o.Rail):
+			return Config{}, fmt.Errorf("fabric.overrides[%d]: name the rail in one line of at most %d bytes", i, railName.MaxLength)
 		}
 	}
 	for _, pattern := range patterns {

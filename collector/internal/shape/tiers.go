@@ -134,7 +134,7 @@ func inferRails(f *fabric.Fabric, cfg Config) {
 		hosts := len(peersIn(leaf, fabric.Host))
 		for _, port := range slices.SortedFunc(maps.Keys(votes[leaf]), text.CompareNatural) {
 			if 2*votes[leaf][port] > hosts {
-				leaf.Rail = text.Shorten(port, maxRailBytes)
+				leaf.Rail = railName.Fit(port)
 				break
 			}
 		}

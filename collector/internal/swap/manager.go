@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/internal/domain/qppolicy"
+	"github.com/rackvane/rackvane/internal/process/backoff"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -134,7 +135,7 @@ func (m *Manager) track(delta mib.Delta, due map[*node]bool) {
 		return
 	}
 	if m.nodes[id] == nil {
-		m.nodes[id] = &node{id: id}
+		m.nodes[id] = &node{id: id, retry: backoff.Backoff{Min: minPause, Max: maxPause}}
 	}
 	n := m.nodes[id]
 	n.addresses = append(n.addresses, address)
@@ -193,7 +194,8 @@ func (m *Manager) steer(ctx context.Context, own *mib.Snapshot, n *node, address
 		ops = correction(target, wanted)
 	}
 	if len(ops) == 0 {
-		n.sent, n.pause, n.failure = nil, 0, ""
+		n.sent, n.failure = nil, ""
+		n.retry.Reset()
 		delete(m.unsettled, n)
 		return
 	}
@@ -220,6 +222,5 @@ func (m *Manager) settle(o outcome) {
 			m.Log.Warn("cannot set a node's QP cache policy", "node", n.id, "error", o.err)
 		}
 	}
-	n.pause = min(max(2*n.pause, minPause), maxPause)
-	n.pushing, n.failure, n.retryAt = false, failure, time.Now().Add(n.pause)
+	n.pushing, n.failure, n.retryAt = false, failure, time.Now().Add(n.retry.Next())
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/process/backoff"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -12,10 +12,9 @@ import (
 var (
 	nicTable = yang.TableFor[*yang.QpCacheNic]()
 	// detailTables are shown as the agents give them. Each has the node as its first key.
-	detailTables = []*yang.Table{
-		yang.TableFor[*yang.QpCacheCounters](), yang.TableFor[*yang.QpCacheSet](), yang.TableFor[*yang.QpCacheNextSwap](),
-		yang.TableFor[*yang.QpCacheService](), yang.TableFor[*yang.QpCachePeer](), yang.TableFor[*yang.QpCacheBusiest](),
-	}
+	detailTables = yang.TablesWhere(func(t *yang.Table) bool {
+		return t.Module == nicTable.Module && t != nicTable && !t.Config && yang.Collector.Serves(t)
+	})
 )
 
 // A node is an agent that has NICs. Several targets may lead to it.
@@ -27,7 +26,7 @@ type node struct {
 	// The push that is under way, or whose effect has not been seen yet.
 	sent    *mib.Snapshot
 	pushing bool
-	pause   time.Duration
+	retry   backoff.Backoff
 	retryAt time.Time
 	failure string
 }
@@ -78,7 +77,7 @@ func (n *node) show(txn *mib.Txn, target *mib.Snapshot) {
 			if nic.Problem != nil {
 				problem = *nic.Problem + "; " + problem
 			}
-			row.Problem = new(text.Truncate(text.Clean(problem), nicTable.Column("problem").MaxLength))
+			row.Problem = new(nicTable.Column("problem").Fit(problem))
 		}
 		txn.Put(&row)
 	}

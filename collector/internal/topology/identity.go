@@ -8,7 +8,7 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-const maxNodeIDBytes = 96 // The model's limit.
+var maxNodeIDBytes = yang.ColumnFor[*yang.TopologyNode]("id").MaxLength
 
 // nodeID returns "" for a chassis ID that identifies nobody, as the zeros that
 // some access points all send.

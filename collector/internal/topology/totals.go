@@ -7,7 +7,7 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-const maxDomainBytes = 64 // The model's limit.
+var maxDomainBytes = yang.ColumnFor[*yang.TopologyDomain]("name").MaxLength
 
 type totals struct {
 	all     tally.Sums

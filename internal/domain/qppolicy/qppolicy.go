@@ -11,15 +11,16 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane"
-	"github.com/rackvane/rackvane/internal/text"
+
 	"github.com/rackvane/rackvane/yang"
 )
 
 const (
 	defaultThreshold  = 10_000
 	defaultHysteresis = 20
-	maxProtectedBytes = 1024
 )
+
+var protectedList = yang.ColumnFor[*yang.QpCachePolicy]("protected")
 
 // Parse checks settings, and returns them as the lowest layer of a policy.
 func Parse(s rackvane.QPPolicy) (*yang.QpCachePolicy, error) {
@@ -43,8 +44,8 @@ func Check(p *yang.QpCachePolicy) error {
 	switch protected := p.GetProtected(); {
 	case p.GetHysteresis() > 99:
 		return errors.New("hysteresis is a percentage, from 0 to 99")
-	case len(protected) > maxProtectedBytes || text.Clean(protected) != protected:
-		return fmt.Errorf("protected must come to one line of at most %d bytes; use wildcards", maxProtectedBytes)
+	case !protectedList.Fits(protected):
+		return fmt.Errorf("protected must come to one line of at most %d bytes; use wildcards", protectedList.MaxLength)
 	}
 	for _, pattern := range Protected(p) {
 		if _, err := path.Match(pattern, ""); err != nil {

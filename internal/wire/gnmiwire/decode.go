@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -13,7 +12,7 @@ import (
 const (
 	// maxRows is the most that one peer may put in one table.
 	maxRows = 250_000
-	// domainsPerPeer multiplies that under /topology, where a controller joins many.
+	// domainsPerPeer multiplies that for the tables in which a controller joins many.
 	domainsPerPeer = 8
 )
 
@@ -224,7 +223,7 @@ func isEmpty(table *yang.Table, row yang.Row) bool {
 
 func (d *Decoder) hasRoom(table *yang.Table) bool {
 	limit := d.maxRows
-	if table.Module.Root == "topology" {
+	if yang.Controller.Serves(table) && !yang.Agent.Serves(table) {
 		limit *= domainsPerPeer
 	}
 	if d.txn.Len(table) >= limit {
@@ -290,14 +289,10 @@ func (d *Decoder) value(column *yang.Column, typed []byte) (v yang.Value, ok boo
 
 // peerText reads a value that a peer spelled, making a string fit its column.
 func peerText(column *yang.Column, s string) (yang.Value, bool) {
-	switch {
-	case column.Kind != yang.String:
-		v, err := column.Parse(s)
-		return v, err == nil
-	case column.Key && column.MaxLength >= 32:
-		s = text.Shorten(text.Clean(s), column.MaxLength)
-	default:
-		s = text.Truncate(text.Clean(s), column.MaxLength)
+	if column.Kind == yang.String {
+		return yang.Value{Text: column.Fit(s)}, true
 	}
-	return yang.Value{Text: s}, true
+
+	v, err := column.Parse(s)
+	return v, err == nil
 }

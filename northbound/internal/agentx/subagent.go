@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/rackvane/rackvane/internal/process/backoff"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
 )
@@ -65,7 +66,8 @@ type Subagent struct {
 // Run serves until ctx ends. A master may be absent, and come and go.
 func (a *Subagent) Run(ctx context.Context) error {
 	var logged string
-	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+	retry := backoff.Backoff{Min: firstRetry, Max: lastRetry}
+	for {
 		began := time.Now()
 		err := a.connect(ctx, func() {
 			a.Log.Info("serving through AgentX", "master", a.Master)
@@ -79,12 +81,10 @@ func (a *Subagent) Run(ctx context.Context) error {
 			a.Log.Warn(`no AgentX session, retrying; snmpd needs "master agentx" and an agentXSocket that we may open`, "master", a.Master, "reason", err)
 		}
 		if time.Since(began) > lastRetry {
-			pause = firstRetry
+			retry.Reset()
 		}
-		select {
-		case <-ctx.Done():
+		if !retry.Wait(ctx) {
 			return nil
-		case <-time.After(pause):
 		}
 	}
 }

@@ -89,7 +89,7 @@ func (n *neighbor) row(port *yang.ComputePort, texts texts) *yang.ComputeRemote 
 func (n *neighbor) octets(column uint32) []byte {
 	switch c := n.cell(column); {
 	case c.octets != "":
-		return []byte(c.octets[:min(len(c.octets), maxText)])
+		return []byte(c.octets[:min(len(c.octets), yang.MaxText)])
 	case c.number != 0:
 		return strconv.AppendUint(nil, uint64(c.number), 10)
 	}

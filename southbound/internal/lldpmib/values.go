@@ -11,12 +11,10 @@ import (
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
+	"github.com/rackvane/rackvane/yang"
 )
 
-const (
-	maxText = 1024 // The model's limit.
-	zeroMAC = "00:00:00:00:00:00"
-)
+const zeroMAC = "00:00:00:00:00:00"
 
 // optional returns a leaf that is absent if v is zero.
 func optional[T comparable](v T) *T {
@@ -51,7 +49,7 @@ func number(v snmpwire.Value) uint32 {
 // rest of the device's buffer.
 func line(octets string) string {
 	s, _, _ := strings.Cut(octets, "\x00")
-	return text.Truncate(strings.TrimSpace(text.Clean(s)), maxText)
+	return text.Truncate(strings.TrimSpace(text.Clean(s)), yang.MaxText)
 }
 
 // macAddress returns a MAC given as octets or as text, or "" if there is none.

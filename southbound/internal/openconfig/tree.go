@@ -17,12 +17,13 @@ import (
 
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // What one switch may make us hold.
 const (
 	maxNodes     = 200_000
-	maxTextBytes = 1024
+	maxTextBytes = yang.MaxText
 )
 
 // A shape is the part of a schema node that we read. A leaf has no children.

@@ -133,7 +133,7 @@ func TestRulesNameServices(t *testing.T) {
 			t.Errorf("%+v is %q, want %q", o, got, want)
 		}
 	}
-	if got := namer.name(root, owner{kernelName: "ib_core"}); len(got) != MaxServiceBytes {
+	if got := namer.name(root, owner{kernelName: "ib_core"}); len(got) != serviceName.MaxLength {
 		t.Errorf("a long name became %q", got)
 	}
 	for _, bad := range []rackvane.ServiceRule{{Name: "a"}, {Process: "a"}, {Name: "a", Process: "*bw"}} {

@@ -7,13 +7,12 @@ import (
 	"regexp"
 
 	"github.com/prometheus/procfs"
-
 	"github.com/rackvane/rackvane"
-	"github.com/rackvane/rackvane/internal/text"
+
+	"github.com/rackvane/rackvane/yang"
 )
 
-// MaxServiceBytes is the longest name of a service that the model can index.
-const MaxServiceBytes = 48
+var serviceName = yang.ColumnFor[*yang.QpCacheService]("name")
 
 // A Namer names services by the first rule that matches, or else by their process.
 type Namer struct{ rules []rule }
@@ -47,7 +46,7 @@ func NewNamer(rules []rackvane.ServiceRule) (*Namer, error) {
 
 // ServiceName makes a name from outside fit for the model.
 func ServiceName(name string) string {
-	return cmp.Or(text.Shorten(text.Clean(name), MaxServiceBytes), "unknown")
+	return cmp.Or(serviceName.Fit(name), "unknown")
 }
 
 func (n *Namer) name(root string, o owner) string {

@@ -10,8 +10,6 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-const maxTextBytes = 1024 // The model's limit.
-
 // A view is what has changed since the model last showed it.
 type view struct {
 	writes   []Write
@@ -211,7 +209,7 @@ func (d *demand) trouble() string {
 	return ""
 }
 
-func phrase(s string) *string { return grant.Leaf(text.Truncate(s, maxTextBytes)) }
+func phrase(s string) *string { return grant.Leaf(text.Truncate(s, yang.MaxText)) }
 
 func timestamp(t time.Time) *uint32 {
 	if t.IsZero() {

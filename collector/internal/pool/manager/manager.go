@@ -19,7 +19,6 @@ import (
 	"github.com/rackvane/rackvane/collector/internal/pool/allocation"
 	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
 	"github.com/rackvane/rackvane/internal/domain/grant"
-	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -168,7 +167,7 @@ func (m *Manager) showPause(reason string) {
 		if shown := mib.Get(txn.Snapshot(), &row); shown != nil {
 			row = *shown
 		}
-		row.Reason = new(text.Truncate(text.Clean(reason), 1024))
+		row.Reason = new(yang.ColumnFor[*yang.PoolLocal]("reason").Fit(reason))
 		txn.Put(&row)
 	})
 }

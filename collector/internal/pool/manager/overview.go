@@ -14,11 +14,11 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// overviewed are the tables whose rows a controller shows for every domain.
-var overviewed = []*yang.Table{hosts, devices, ports, entities, demands}
-
-// OverviewTables returns what a controller must read of each domain.
-func OverviewTables() []*yang.Table { return append(poolgap.Tables(), overviewed...) }
+// overviewed are the tables whose rows a controller shows for every domain. It
+// works out the gaps for itself.
+var overviewed = yang.TablesWhere(func(t *yang.Table) bool {
+	return t.Module == hosts.Module && yang.Collector.Serves(t) && yang.Controller.Serves(t)
+})
 
 // An Overview is a controller's pool: every domain's rows, and a way for each
 // write to reach the domain that it concerns. It decides nothing.
@@ -35,7 +35,7 @@ type Overview struct {
 // NewOverview returns the overview of the domains in env.Targets.
 func NewOverview(env Env) *Overview {
 	return &Overview{
-		env: env, changes: env.Targets.Watch(mib.Others, OverviewTables()...),
+		env: env, changes: env.Targets.Watch(mib.Others, append(poolgap.Tables(), overviewed...)...),
 		heard: map[string]*mib.Snapshot{}, domains: map[string]*mib.Snapshot{},
 	}
 }
@@ -109,7 +109,7 @@ func (o *Overview) gaps() (rows []*yang.PoolGap) {
 	for address := range o.heard {
 		for _, gap := range o.gapsAt(address) {
 			rows = append(rows, &yang.PoolGap{
-				Key: new(text.Digest(address, gap.Domain)), Domain: grant.Leaf(gap.Domain), Kind: gap.Kind, Reason: new(text.Truncate(gap.Reason, 1024)),
+				Key: new(text.Digest(address, gap.Domain)), Domain: grant.Leaf(gap.Domain), Kind: gap.Kind, Reason: new(yang.ColumnFor[*yang.PoolGap]("reason").Fit(gap.Reason)),
 			})
 		}
 	}
