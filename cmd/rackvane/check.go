@@ -1,11 +1,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/internal/answer"
 )
 
 func init() {
@@ -13,78 +15,63 @@ func init() {
 	register("check", checkCablingCommand, checkHealthCommand)
 }
 
+// nagiosStatuses gives the exit status of each outcome but a failure.
+var nagiosStatuses = map[api.Status]exitStatus{api.StatusOK: 0, api.StatusWarning: 1, api.StatusCritical: 2}
+
 func asPlugin(cmd *cobra.Command) *cobra.Command {
 	cmd.Annotations = map[string]string{nagiosPlugin: "true"}
 	return cmd
 }
 
-// orUnknown repeats a check's failure on standard output, which is all that
-// Nagios shows. A person at a terminal sees the error itself.
-func orUnknown(service string, out *output, check func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		err := check(cmd, args)
-		if err != nil && !errors.As(err, new(exitStatus)) && out.format == "table" && !isTerminal(cmd.OutOrStdout()) {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s UNKNOWN - %s\n", service, withoutBars(oneLine(err)))
+// A checkReport is a check's answer in the terms of a Nagios plug-in.
+type checkReport struct {
+	status   api.Status
+	summary  string
+	counters []answer.Counter
+	counts   map[string]int
+	details  []string
+}
+
+// checkCommand is the command of a question whose answer has a status.
+func checkCommand[A any](service string, question api.Question[A], report func(*A) checkReport) *cobra.Command {
+	v := newViewer(question, func(p *page, answered *A) { report(answered).tabulate(p, service) })
+
+	v.cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		answered, err := v.ask(cmd.Context())
+		if err != nil {
+			// Nagios shows only standard output. A person at a terminal sees the error itself.
+			if v.out.format == tableFormat && !isTerminal(cmd.OutOrStdout()) {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s UNKNOWN - %s\n", service, withoutBars(explain(cmd, err)))
+			}
+			return err
 		}
-		return err
+
+		if err := v.print(answered); err != nil {
+			return err
+		}
+		return nagiosStatuses[report(answered).status]
+	}
+	return asPlugin(v.cmd)
+}
+
+// tabulate writes the status line, with its performance data, and then the details.
+func (r checkReport) tabulate(p *page, service string) {
+	summary, performance := r.summary, []string{}
+	for _, c := range r.counters {
+		n := r.counts[c.Label]
+		if n > 0 && c.Earns != api.StatusOK {
+			summary += fmt.Sprintf(", %d %s", n, c.Label)
+		}
+
+		warnAbove, criticalAbove := noteIf(c.Earns == api.StatusWarning, "0"), noteIf(c.Earns == api.StatusCritical, "0")
+		performance = append(performance, fmt.Sprintf("%s=%d;%s;%s;0", c.Label, n, warnAbove, criticalAbove))
+	}
+
+	p.linef("%s %s - %s | %s", service, strings.ToUpper(string(r.status)), summary, strings.Join(performance, " "))
+	for _, detail := range r.details {
+		p.linef("%s", withoutBars(detail))
 	}
 }
 
 // withoutBars keeps text from starting performance data, as a bar in any line does.
 func withoutBars(line string) string { return strings.ReplaceAll(line, "|", "¦") }
-
-// A grade is a Nagios plug-in's exit status.
-type grade int
-
-const (
-	fine grade = iota
-	warning
-	critical
-)
-
-func (g grade) String() string { return [...]string{"OK", "WARNING", "CRITICAL"}[g] }
-
-// A checkView is a check's outcome. Its table is in the form that Nagios reads.
-type checkView[F any] struct {
-	Status   string         `json:"status"`
-	Counts   map[string]int `json:"counts"`
-	Findings []F            `json:"findings"`
-
-	service, summary string
-	grade            grade
-	performance      []string
-	details          []string
-}
-
-func newCheck[F any](service, summary string) *checkView[F] {
-	return &checkView[F]{Status: "ok", Counts: map[string]int{}, Findings: []F{}, service: service, summary: summary}
-}
-
-// count adds a figure, of which any but zero earns the given grade.
-func (v *checkView[F]) count(label string, n int, earns grade) {
-	v.Counts[label] = n
-	v.performance = append(v.performance, fmt.Sprintf("%s=%d;%s;%s;0", label, n, noteIf(earns == warning, "0"), noteIf(earns == critical, "0")))
-	if n > 0 && earns != fine {
-		v.summary += fmt.Sprintf(", %d %s", n, label)
-		v.grade = max(v.grade, earns)
-		v.Status = strings.ToLower(v.grade.String())
-	}
-}
-
-func (v *checkView[F]) find(finding F, detail string) {
-	v.Findings, v.details = append(v.Findings, finding), append(v.details, withoutBars(detail))
-}
-
-func (v *checkView[F]) tabulate(p *page) {
-	p.linef("%s %s - %s | %s", v.service, v.grade, v.summary, strings.Join(v.performance, " "))
-	for _, detail := range v.details {
-		p.linef("%s", detail)
-	}
-}
-
-func (v *checkView[F]) finish(out *output) error {
-	if err := out.print(v); err != nil || v.grade == fine {
-		return err
-	}
-	return exitStatus(v.grade)
-}

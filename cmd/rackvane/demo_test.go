@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/testenv"
 )
 
@@ -52,7 +53,7 @@ func TestDemo(t *testing.T) {
 	d := startDemo(t)
 
 	t.Run("topology", func(t *testing.T) {
-		view := answer[topologyView](t, "topology", d.settings("client"))
+		view := decode[api.TopologyAnswer](t, "topology", d.settings("client"))
 		var measured, states []string
 		for _, n := range view.Nodes {
 			if !n.Simulated {
@@ -66,22 +67,22 @@ func TestDemo(t *testing.T) {
 		}
 	})
 	t.Run("compute only", func(t *testing.T) {
-		view := answer[topologyView](t, "topology", "--compute-only", d.settings("client"))
+		view := decode[api.TopologyAnswer](t, "topology", "--compute-only", d.settings("client"))
 		if len(view.Nodes) != 9 || view.Links == nil || len(view.Links) != 0 || len(view.Segments) != 1 || len(view.Segments[0].Nodes) != 9 {
 			t.Errorf("got %+v", view)
 		}
 	})
 	t.Run("neighbors", func(t *testing.T) {
-		own := answer[neighborsView](t, "neighbors", d.settings("this-machine")).Neighbors
-		relayed := answer[neighborsView](t, "neighbors", "--node", "this-machine", d.settings("east")).Neighbors
-		for _, got := range [][]neighborView{own, relayed} {
+		own := decode[api.NeighborsAnswer](t, "neighbors", d.settings("this-machine")).Neighbors
+		relayed := decode[api.NeighborsAnswer](t, "neighbors", "--node", "this-machine", d.settings("east")).Neighbors
+		for _, got := range [][]api.Neighbor{own, relayed} {
 			if len(got) != 1 || got[0].LocalPort != "eth0" || got[0].SystemName != "east-leaf1" || got[0].PortID != "swp1" {
 				t.Errorf("got %+v", got)
 			}
 		}
 	})
 	t.Run("place", func(t *testing.T) {
-		view := answer[placementView](t, "place", "--cpus", "2", "--domain", "WEST", d.settings("client"))
+		view := decode[api.PlaceAnswer](t, "place", "--cpus", "2", "--domain", "WEST", d.settings("client"))
 		if len(view.Nodes) != 1 || view.Nodes[0].Domain != "west" || view.Nodes[0].CPUs != 2 {
 			t.Errorf("got %+v", view)
 		}
@@ -89,7 +90,7 @@ func TestDemo(t *testing.T) {
 		refuse(t, []string{"place", d.settings("client")}, "--gpus")
 	})
 	t.Run("impact", func(t *testing.T) {
-		view := answer[impactView](t, "impact", "EAST-LEAF2.example.net", d.settings("client"))
+		view := decode[api.ImpactAnswer](t, "impact", "EAST-LEAF2.example.net", d.settings("client"))
 		if len(view.CutOff) != 2 || view.CutOff[0].Name != "gpu03" || len(view.Degraded) != 0 {
 			t.Errorf("got %+v", view)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/cmd/internal/doctor"
 	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/internal/text"
 )
 
 func init() { register("", doctorCommand) }
@@ -147,5 +148,5 @@ func (d diagnosis) tabulate(p *page) {
 		}
 	}
 	p.linef("")
-	p.linef("%s: %d broken, %s", cmp.Or(d.Role, "settings"), d.count(doctor.Broken), counted(d.count(doctor.Warning), "warning"))
+	p.linef("%s: %d broken, %s", cmp.Or(d.Role, "settings"), d.count(doctor.Broken), text.Counted(d.count(doctor.Warning), "warning"))
 }

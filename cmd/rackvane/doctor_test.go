@@ -43,7 +43,7 @@ func TestDoctorSaysHowToMend(t *testing.T) {
 func TestVersion(t *testing.T) {
 	version = "v1.2.3"
 	defer func() { version = "" }()
-	if got := answer[buildVersion](t, "version"); got.Version != "v1.2.3" || !strings.HasPrefix(succeed(t, "version"), "rackvane v1.2.3 (go") {
+	if got := decode[buildVersion](t, "version"); got.Version != "v1.2.3" || !strings.HasPrefix(succeed(t, "version"), "rackvane v1.2.3 (go") {
 		t.Errorf("got %v", got)
 	}
 }

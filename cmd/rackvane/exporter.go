@@ -1,115 +1,100 @@
 package main
 
 import (
+	"bytes"
 	"context"
-	"fmt"
-	"time"
+	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/process/userfile"
 	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/southbound"
-	"github.com/rackvane/rackvane/yang"
 )
 
-// An exporter is a client whose command writes a document, once or as it changes.
+// An exporter is an asker that writes a document, once or as it changes.
 type exporter struct {
-	*client
-	file    string
-	watch   bool
-	wait    time.Duration
-	partial bool
+	*asker[api.Document]
+	path string
+
+	// The state of --watch.
+	reached   bool // Whether the server has ever answered.
+	written   []byte
+	complaint string
 }
 
-// A renderer makes a document of a collector's or a controller's tables.
-type renderer func(*mib.Snapshot) ([]byte, error)
+// exportCommand takes a pointer to a question.
+func exportCommand(question api.Question[api.Document]) *cobra.Command {
+	e := &exporter{asker: newAsker(question)}
+	flags := e.cmd.Flags()
+	flags.StringVarP(&e.path, "file", "f", "", "replace this `file`, in one step, in place of printing")
+	watching := flags.BoolP("watch", "w", false, "keep --file current until interrupted")
 
-func addExporter(cmd *cobra.Command) *exporter {
-	e := &exporter{client: addClient(cmd)}
-	cmd.Flags().StringVarP(&e.file, "file", "f", "", "replace this `file`, in one step, in place of printing")
-	cmd.Flags().BoolVarP(&e.watch, "watch", "w", false, "keep --file current until interrupted")
-	cmd.Flags().DurationVar(&e.wait, "wait", 10*time.Second, "how long to wait for a server that has not read all its targets yet")
-	cmd.Flags().BoolVar(&e.partial, "partial", false, "export what such a server has read so far")
-	return e
-}
-
-// export writes what render makes of these tables.
-func (e *exporter) export(ctx context.Context, tables []*yang.Table, render renderer) error {
-	query := southbound.Query{Tables: append(tables, yang.TableFor[*yang.TopologyTarget](), yang.TableFor[*yang.TopologySurvey]())}
-	if e.watch {
-		return e.keepCurrent(ctx, query, render)
+	e.cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case !*watching:
+			return e.exportOnce(cmd.Context())
+		case e.path == "":
+			return errors.New("--watch rewrites a file; name it with --file")
+		}
+		return e.watch(cmd.Context(), e.keepCurrent)
 	}
+	return e.cmd
+}
 
-	snapshot, err := e.fetchSurveyed(ctx, query)
+func (e *exporter) exportOnce(ctx context.Context) error {
+	document, err := e.ask(ctx)
 	if err != nil {
 		return err
 	}
-	document, err := render(snapshot)
-	if err != nil {
+	if err := e.write(document.Content); err != nil {
 		return err
 	}
-	if err := e.write(document); err != nil {
-		return err
+
+	if silent := document.Silent; len(silent) > 0 {
+		e.cmd.PrintErrf("rackvane: no answer from %s, such as %s; the export may lack what only they know\n",
+			text.Counted(len(silent), "target"), text.Clean(silent[0]))
 	}
-	e.warnOfSilence(snapshot)
 	return nil
 }
 
-// fetchSurveyed reads the topology, after waiting a while for the server's survey.
-func (e *exporter) fetchSurveyed(ctx context.Context, query southbound.Query) (*mib.Snapshot, error) {
-	snapshot, err := e.fetchTopology(ctx, query)
-	if err != nil || e.needSurvey(snapshot) == nil {
-		return snapshot, err
-	}
+// keepCurrent leaves the last good file in place while the server is away, is still
+// starting, or holds a topology that cannot be exported.
+func (e *exporter) keepCurrent(document *api.Document, err error) error {
+	isAway := errors.Is(err, api.ErrUnreachable) || errors.Is(err, api.ErrTimeout) || errors.Is(err, api.ErrDenied)
+	e.reached = e.reached || !isAway
 
-	// However the wait ends, the next reading decides.
-	waiting, stop := context.WithCancel(ctx)
-	defer stop()
-	defer time.AfterFunc(e.wait, stop).Stop()
-	_ = e.follow(waiting, tablesOf(&yang.TopologySurvey{}), func(s *mib.Snapshot) error {
-		if e.needSurvey(s) == nil {
-			stop()
-		}
+	switch {
+	case !e.reached, errors.Is(err, api.ErrInvalid), errors.Is(err, api.ErrWrongServer):
+		return err // No later attempt would mend it.
+	case errors.Is(err, api.ErrNotReady):
+		e.complain("the server has not read the whole fabric yet") // Its reason changes with every target that answers.
 		return nil
-	})
-
-	if snapshot, err = e.fetchTopology(ctx, query); err != nil {
-		return nil, err
-	}
-	if err := e.needSurvey(snapshot); err != nil {
-		return nil, fmt.Errorf("%w; try again later, raise --wait, or give --partial", err)
-	}
-	return snapshot, nil
-}
-
-// needSurvey refuses a topology of which whole parts may still be missing.
-func (e *exporter) needSurvey(s *mib.Snapshot) error {
-	survey := mib.Get(s, &yang.TopologySurvey{})
-	if e.partial || survey == nil || survey.GetComplete() {
+	case err != nil:
+		e.complain(explain(e.cmd, err))
 		return nil
 	}
-	return fmt.Errorf("the server has not read the whole fabric yet: %s", survey.GetReason())
+
+	e.complaint = ""
+	if bytes.Equal(document.Content, e.written) {
+		return nil
+	}
+	e.written = document.Content
+	return e.write(document.Content)
 }
 
-func (e *exporter) warnOfSilence(s *mib.Snapshot) {
-	var silent []string
-	for target := range mib.All[*yang.TopologyTarget](s) {
-		if target.State != yang.TargetStateFresh {
-			silent = append(silent, target.GetAddress())
-		}
-	}
-	if len(silent) > 0 {
-		e.cmd.PrintErrf("rackvane: no answer from %s, such as %s; the export may lack what only they know\n",
-			counted(len(silent), "target"), text.Clean(silent[0]))
+func (e *exporter) complain(cause string) {
+	if cause != e.complaint {
+		e.complaint = cause
+		e.cmd.PrintErrf("rackvane: %s stays as it is: %s\n", e.path, cause)
 	}
 }
 
-func (e *exporter) write(document []byte) error {
-	if e.file != "" {
-		return userfile.Write(e.file, document, 0o644)
+func (e *exporter) write(content []byte) error {
+	if e.path != "" {
+		return userfile.Write(e.path, content, 0o644)
 	}
-	_, err := e.cmd.OutOrStdout().Write(document)
+
+	_, err := e.cmd.OutOrStdout().Write(content)
 	return err
 }

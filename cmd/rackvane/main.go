@@ -29,15 +29,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	var status exitStatus
-	if errors.As(err, &status) {
+	if status, isStatus := errors.AsType[exitStatus](err); isStatus {
 		return int(status)
 	}
-	fmt.Fprintln(stderr, "rackvane:", oneLine(err))
+
+	fmt.Fprintln(stderr, "rackvane:", explain(cmd, err))
 	if cmd.Annotations[nagiosPlugin] != "" {
 		return nagiosUnknown
 	}
@@ -82,6 +83,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
+
 	for _, build := range commands[""] {
 		cmd := build()
 		for _, buildChild := range commands[cmd.Name()] {
@@ -103,6 +105,7 @@ func group(name, short string) *cobra.Command {
 			for _, child := range cmd.Commands() {
 				names = append(names, child.Name())
 			}
+
 			problem := name + " needs a word after it"
 			if len(args) > 0 {
 				problem = fmt.Sprintf("%s does not know %q", name, args[0])

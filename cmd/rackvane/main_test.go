@@ -30,8 +30,8 @@ func succeed(t testing.TB, args ...string) string {
 	return stdout
 }
 
-// answer decodes what a command line prints with -o json.
-func answer[T any](t testing.TB, args ...string) (decoded T) {
+// decode returns what a command line prints with -o json.
+func decode[T any](t testing.TB, args ...string) (decoded T) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(succeed(t, append(args, "-o", "json")...)), &decoded); err != nil {
 		t.Fatal(err)
@@ -137,8 +137,8 @@ func (l lines) tabulate(p *page) {
 }
 
 func TestPagesSendNoEscapeSequence(t *testing.T) {
-	shown, err := (&output{format: "table"}).render(lines{"\x1b]0;x\a\tb\xff"}, "")
-	if want := "\ufffd]0;x\ufffd b\ufffd  -\n\ufffd]0;x\ufffd b\ufffd\n"; err != nil || string(shown) != want {
-		t.Errorf("got %q, %v", shown, err)
+	shown := tableOf(lines{"\x1b]0;x\a\tb\xff"})
+	if want := "\ufffd]0;x\ufffd b\ufffd  -\n\ufffd]0;x\ufffd b\ufffd\n"; string(shown) != want {
+		t.Errorf("got %q", shown)
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -89,11 +89,12 @@ func TestChecksAndHistory(t *testing.T) {
 	s.lay(append(smallFabric[1:], "gpu1:eth0 leaf1:7")...)
 	s.await(2, "miswired: planned gpu1:eth0 -- leaf1:1; found gpu1:eth0 -- leaf1:7", "check", "cabling", plan)
 	s.await(0, "1      link  gpu1:eth0 -- leaf1:1", "history", "--node", "gpu1")
-	for _, filter := range [][]string{{"--node", "nobody"}, {"--until", "2020-01-01"}, {"--since", "2100-01-01T00:00:00Z"}} {
-		if view := answer[historyView](t, s.command(append([]string{"history"}, filter...)...)...); view.Changes == nil || len(view.Changes) > 0 {
+	for _, filter := range [][]string{{"--until", "2020-01-01"}, {"--since", "2100-01-01T00:00:00Z"}} {
+		if view := decode[api.HistoryAnswer](t, s.command(append([]string{"history"}, filter...)...)...); view.Changes == nil || len(view.Changes) > 0 {
 			t.Errorf("%v: got %v", filter, view.Changes)
 		}
 	}
+	refuse(t, s.command("history", "--node", "nobody"), `no node is named "nobody"`)
 	refuse(t, s.command("history", "--since", "01/02/2026"), "2026-12-24")
 
 	s.domain.Update(func(txn *mib.Txn) {
@@ -143,19 +144,6 @@ func TestExportKeepsTheFilesOwnerAndLink(t *testing.T) {
 	}
 	if owner := info.Sys().(*syscall.Stat_t); owner.Uid != 1234 || owner.Gid != 5678 {
 		t.Errorf("the file belongs to %d:%d", owner.Uid, owner.Gid)
-	}
-}
-
-func TestUntilIncludesAllThatItNames(t *testing.T) {
-	change := &yang.TopologyChange{Time: new(uint32(time.Date(2026, 12, 24, 15, 4, 30, 0, time.Local).Unix()))}
-	for given, want := range map[string]bool{
-		"2026-12-24": true, "2026-12-24 15:04": true, "2026-12-24t15:04:30": true,
-		"2026-12-23": false, "2026-12-24 15:03": false, "2026-12-24 15:04:29": false,
-	} {
-		var filter historyFilter
-		if err := errors.Join(filter.since.Set(given), filter.until.Set(given)); err != nil || filter.keeps(change) != want {
-			t.Errorf("%s: got %v, %v", given, filter.keeps(change), err)
-		}
 	}
 }
 

@@ -1,134 +1,126 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
+	"crypto/rand"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rackvane/rackvane/internal/domain/poolgap"
-	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/yang"
+	"github.com/rackvane/rackvane/client"
+	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/internal/domain/grant"
 )
 
-// A poolChanger is a client whose command writes to the pool and waits for the outcome.
-type poolChanger struct {
-	*client
-	*output
-	noWait bool
-	// before is the pool as it was before the change.
-	before *mib.Snapshot
+func poolAllocateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "allocate --id ID --host NAME --kind KIND --count N",
+		Short: "Give a host entities, all or none",
+		Args:  cobra.NoArgs,
+	}
+
+	var request api.PoolAllocate
+	flags := cmd.Flags()
+	flags.StringVar(&request.ID, "id", "", "names the request, so that repeating it is safe; the default is a new `name`")
+	flags.StringVar(&request.Host, "host", "", "the host's `name` or GUID")
+	flags.StringVar(&request.Kind, "kind", "", "ai, memory, storage or network")
+	flags.IntVar(&request.Count, "count", 1, "how many entities")
+	minSize := flags.String("min-size", "", "the least `size` of each, such as 16GiB")
+	flags.StringVar(&request.Model, "model", "", "the `model` of each")
+	flags.StringVar(&request.Policy, "policy", "", "nearest, pack or spread; the default is the collector's")
+	flags.DurationVar(&request.Lease, "lease", 0, "take the entities back after this long")
+	flags.BoolVar(&request.Repeat, "repeat", false, "queue again after each lease")
+	flags.BoolVar(&request.Queue, "queue", false, "wait in line if the request cannot be met now")
+	flags.BoolVar(&request.ReplaceOnFault, "replace-on-fault", false, "let a fault wipe and replace a memory or storage entity, as for scratch space")
+	requireFlags(cmd, "host", "kind")
+
+	return changePool(cmd, func(ctx context.Context, server *client.Client, wait client.Wait) (_ *api.PoolOutcome, err error) {
+		if !flags.Changed("id") {
+			request.ID = "r-" + strings.ToLower(rand.Text()[:8])
+		}
+		if request.MinSize, err = grant.ParseSize(*minSize); err != nil {
+			return nil, err
+		}
+		return server.Allocate(ctx, request, wait)
+	})
 }
 
-func addPoolChanger(cmd *cobra.Command, required ...string) *poolChanger {
-	c := &poolChanger{client: addClient(cmd), output: addOutput(cmd)}
-	cmd.Flags().BoolVar(&c.noWait, "no-wait", false, "return once the collector has stored the change")
-	for _, name := range required {
+func poolReleaseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "release --id ID [--entity GUID]",
+		Short: "Take back and wipe a request's entities, or some of them",
+		Args:  cobra.NoArgs,
+	}
+
+	var request api.PoolRelease
+	flags := cmd.Flags()
+	flags.StringVar(&request.ID, "id", "", "the request's `ID`")
+	entities := flags.StringSlice("entity", nil, "release only the entity with this `GUID`; may be repeated")
+	flags.BoolVar(&request.Force, "force", false, "vouch that the host has stopped using them, which ends a quarantine")
+	requireFlags(cmd, "id")
+
+	return changePool(cmd, func(ctx context.Context, server *client.Client, wait client.Wait) (*api.PoolOutcome, error) {
+		// An empty flag, as from a script's unset variable, must not release everything.
+		if flags.Changed("entity") {
+			request.Entities = append([]string{}, *entities...)
+		}
+		return server.Release(ctx, request, wait)
+	})
+}
+
+func poolDrainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drain DEVICE",
+		Short: "Keep new grants off a device, given as NAME, NODE/NAME or GUID",
+		Args:  cobra.ExactArgs(1),
+	}
+
+	var request api.PoolDrain
+	cmd.Flags().BoolVar(&request.Evict, "evict", false, "also take back and wipe its entities, and meet their requests elsewhere")
+	cmd.Flags().BoolVar(&request.Undo, "undo", false, "put the device back in use")
+	cmd.MarkFlagsMutuallyExclusive("evict", "undo")
+
+	return changePool(cmd, func(ctx context.Context, server *client.Client, wait client.Wait) (*api.PoolOutcome, error) {
+		request.Device = cmd.Flags().Arg(0)
+		return server.Drain(ctx, request, wait)
+	})
+}
+
+func requireFlags(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
 		_ = cmd.MarkFlagRequired(name) // Fails only for a flag that does not exist.
 	}
-	return c
 }
 
-// survey comes before any write. It returns the tables of the given rows.
-func (c *poolChanger) survey(ctx context.Context, rows ...yang.Row) (_ *mib.Snapshot, err error) {
-	c.before, err = c.fetchPool(ctx, tablesOf(rows...))
-	return c.before, err
-}
+// changePool completes a command that writes to the pool, tells of the progress and prints the outcome.
+func changePool(cmd *cobra.Command, change func(context.Context, *client.Client, client.Wait) (*api.PoolOutcome, error)) *cobra.Command {
+	c, out := addConnection(cmd), addOutput(cmd)
+	noWait := cmd.Flags().Bool("no-wait", false, "return once the collector has stored the change")
 
-func (c *poolChanger) write(ctx context.Context, ops ...mib.Op) error {
-	server, err := c.dial()
-	if err != nil {
-		return err
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		server, err := c.dial()
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+
+		outcome, err := change(cmd.Context(), server, client.Wait{
+			Skip:     *noWait,
+			Timeout:  c.timeout,
+			Progress: func(line string) { cmd.PrintErrln(line) },
+		})
+		if err != nil {
+			return err
+		}
+		return out.print(tabled(outcome, tabulateOutcome))
 	}
-	defer server.Close()
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-
-	err = server.Edit(ctx, mib.Edit{Ops: ops})
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%s did not answer in %s, and may or may not have made the change; repeat it", c.address, c.timeout)
-	}
-	return err
+	return cmd
 }
 
-// A poolOutcome is where a change stands.
-type poolOutcome struct {
-	Summary  string           `json:"summary"`
-	Request  *poolRequestView `json:"request,omitempty"`
-	Entities []poolEntityView `json:"entities"`
-	done     bool
-}
-
-func (o *poolOutcome) tabulate(p *page) {
-	if len(o.Entities) > 0 {
-		tabulatePoolEntities(p, o.Entities)
+func tabulateOutcome(p *page, outcome *api.PoolOutcome) {
+	if len(outcome.Entities) > 0 {
+		tabulateEntities(p, outcome.Entities)
 		p.linef("")
 	}
-	p.linef("%s.", o.Summary)
+	p.linef("%s.", outcome.Summary)
 }
-
-// progress is the summary, with the first thing that holds an entity up.
-func (o *poolOutcome) progress() string {
-	for _, e := range o.Entities {
-		if e.Reason != "" {
-			return text.Clean(fmt.Sprintf("%s (entity %s: %s)", o.Summary, e.GUID, e.Reason))
-		}
-	}
-	return text.Clean(o.Summary)
-}
-
-// await follows the pool, telling of progress, until judge finds the change done.
-func (c *poolChanger) await(ctx context.Context, judge func(*mib.Snapshot) (*poolOutcome, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-
-	last, judged := "no answer", error(nil)
-	tell := func(progress string) {
-		if progress != last {
-			last = progress
-			fmt.Fprintln(c.cmd.ErrOrStderr(), last)
-		}
-	}
-	err := c.follow(ctx, withGaps(tablesOf(&yang.PoolDemand{}, &yang.PoolEntity{})), func(s *mib.Snapshot) error {
-		if lost := c.lostSight(s); lost != nil {
-			tell(text.Clean(lost.Error()))
-			return nil
-		}
-		switch outcome, err := judge(s); {
-		case err != nil:
-			judged = err
-		case outcome.done || c.noWait:
-			judged = cmp.Or(c.print(outcome), errPoolDone)
-		default:
-			tell(outcome.progress())
-		}
-		return judged
-	})
-
-	switch {
-	case errors.Is(judged, errPoolDone):
-		return nil
-	case judged != nil:
-		return judged
-	case err == nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		err = fmt.Errorf("timed out after %s", c.timeout)
-	}
-	return fmt.Errorf("stopped waiting (%w) at: %s; the change stands, and 'rackvane pool list' shows how it goes on", cmp.Or(err, ctx.Err()), last)
-}
-
-// lostSight returns a gap that has opened since the change, and could make it look done.
-func (c *poolChanger) lostSight(s *mib.Snapshot) error {
-	for _, gap := range poolgap.In(s) {
-		wasBlind := slices.ContainsFunc(poolgap.In(c.before), func(old poolgap.Gap) bool { return old.Domain == gap.Domain && old.Blind() })
-		if gap.Blind() && !wasBlind {
-			return gap
-		}
-	}
-	return nil
-}
-
-var errPoolDone = errors.New("done")

@@ -6,10 +6,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/rackvane/rackvane/agent/offline"
-
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/agent/offline"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -23,6 +22,7 @@ func qpReplayCommand() *cobra.Command {
 	}
 	out := addOutput(cmd)
 	capacity := cmd.Flags().Int("capacity", 512, "how many `contexts` the NIC holds")
+
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, trace := "standard input", cmd.InOrStdin()
 		if args[0] != "-" {
@@ -33,10 +33,12 @@ func qpReplayCommand() *cobra.Command {
 			defer file.Close()
 			name, trace = args[0], file
 		}
-		replay, err := offline.ReplayQPTrace(interruptibleReader{cmd.Context(), trace}, *capacity)
+
+		replay, err := offline.ReplayQPTrace(interruptibleReader{ctx: cmd.Context(), in: trace}, *capacity)
 		if err != nil {
 			return fmt.Errorf("replay %s: %w", name, err)
 		}
+
 		if replay.UnorderedLine != 0 {
 			cmd.PrintErrf("rackvane: warning: %s: time runs backwards at line %d; rows are replayed in the order of the file\n",
 				text.Clean(name), replay.UnorderedLine)
@@ -65,8 +67,9 @@ func (r replayResult) tabulate(p *page) {
 	p.row("lru", r.LRU.Exchanges, r.LRU.Moved)
 	p.row("policy", r.Policy.Exchanges, r.Policy.Moved)
 	p.row("optimum", r.Optimum.Exchanges, r.Optimum.Moved)
+
 	p.linef("")
-	p.linef("Accesses: %d, on a simulated NIC of %s.", r.Accesses, counted(r.Capacity, "context"))
+	p.linef("Accesses: %d, on a simulated NIC of %s.", r.Accesses, text.Counted(r.Capacity, "context"))
 	if r.Accesses > 0 {
 		p.linef("LRU needs %.2f times the policy's exchanges. The policy moves %.2f times the optimum's contexts.",
 			float64(r.LRU.Exchanges)/float64(r.Policy.Exchanges), float64(r.Policy.Moved)/float64(r.Optimum.Moved))

@@ -1,0 +1,35 @@
+package api
+
+// Place asks for the tightest set of nodes that has some compute free. It reserves
+// nothing, and fails with ErrNoRoom if there is none.
+type Place struct {
+	GPUs      int    `param:"gpus" help:"the {number} of whole GPUs"`
+	Dedicated int    `param:"dedicated" help:"the {number} of whole FPGAs, NPUs or other accelerators"`
+	CPUs      int    `param:"cpus" help:"the {number} of logical CPUs"`
+	Model     string `param:"model" help:"{text} that the devices' model must contain"`
+	Domain    string `param:"domain" help:"search only the domain of this {name}"`
+}
+
+func (Place) answeredBy(*PlaceAnswer) {}
+
+// A PlaceAnswer is the chosen nodes, and why they were chosen.
+type PlaceAnswer struct {
+	Nodes  []Share `json:"nodes"`
+	Reason string  `json:"reason"`
+}
+
+// A Share is what to take from one node, in whole devices.
+type Share struct {
+	Name      string `json:"name"`
+	ID        string `json:"id"`
+	Domain    string `json:"domain"`
+	Group     string `json:"group"`
+	GPUs      int    `json:"gpus"`
+	Dedicated int    `json:"dedicated"`
+	CPUs      int    `json:"cpus"`
+	// Fault is true if the share is the working part of a node in fault.
+	Fault bool `json:"fault,omitempty"`
+	// Estimated is true for a node that lists no devices, and was judged by its remaining capacity.
+	Estimated bool `json:"estimated,omitempty"`
+	Simulated bool `json:"simulated,omitempty"`
+}

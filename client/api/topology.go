@@ -1,0 +1,118 @@
+package api
+
+import (
+	"cmp"
+	"time"
+)
+
+// Topology asks a collector or a controller for the nodes, their free compute and their cables.
+type Topology struct {
+	ComputeOnly bool `param:"compute-only" help:"leave out the nodes that only forward, and show their segments instead"`
+}
+
+func (Topology) answeredBy(*TopologyAnswer) {}
+
+// A TopologyAnswer is the map of the fabric.
+type TopologyAnswer struct {
+	Nodes []Node `json:"nodes"` // By domain and name.
+	Links []Link `json:"links"`
+	// Segments is nil without ComputeOnly.
+	Segments []Segment `json:"segments,omitzero"`
+	Targets  []Target  `json:"targets"`
+	Totals   Totals    `json:"totals"`
+}
+
+// Labels returns, by ID, what to call each node: its name, with its ID if another
+// has the same name, or its ID alone if it has none.
+func (t *TopologyAnswer) Labels() map[string]string {
+	namesakes := make(map[string]int, len(t.Nodes))
+	for _, n := range t.Nodes {
+		namesakes[n.Name]++
+	}
+
+	labels := make(map[string]string, len(t.Nodes))
+	for _, n := range t.Nodes {
+		labels[n.ID] = cmp.Or(n.Name, n.ID)
+		if n.Name != "" && namesakes[n.Name] > 1 {
+			labels[n.ID] += " (" + n.ID + ")"
+		}
+	}
+	return labels
+}
+
+// A Node is a host or a switch.
+type Node struct {
+	// ID is the chassis ID.
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Domain string `json:"domain"`
+	// Role is host or switch.
+	Role string `json:"role"`
+	// Stale is true while the node is silent. Its capacity is then in no total.
+	Stale      bool      `json:"stale"`
+	StaleSince time.Time `json:"stale-since,omitzero"`
+	// Source is who tells of the node: self, neighbor or group.
+	Source            string `json:"source"`
+	Simulated         bool   `json:"simulated,omitempty"`
+	ManagementAddress string `json:"management-address,omitempty"`
+	// MemberOf is the ID of the node in whose capacity this one's is counted.
+	MemberOf string `json:"member-of,omitempty"`
+	// Reason is the cause of a fault.
+	Reason string `json:"reason,omitempty"`
+	// Compute is nil where it is not known.
+	Compute *Capacity `json:"compute,omitempty"`
+}
+
+// A Link is a cable. Its ends give their nodes by ID.
+type Link struct {
+	A End `json:"a"`
+	B End `json:"b"`
+	// SeenBy is a, b, both or operator.
+	SeenBy      string `json:"seen-by"`
+	Stale       bool   `json:"stale"`
+	CrossDomain bool   `json:"cross-domain"`
+	// Medium is ethernet, infiniband or nvlink. A server of the first release tells neither it nor Network.
+	Medium string `json:"medium,omitempty"`
+	// Network is management, which carries no work, the name that the link's source gives, or else ethernet.
+	Network string `json:"network,omitempty"`
+}
+
+// An End is a port of a node.
+type End struct {
+	Node string `json:"node"`
+	Port string `json:"port"`
+}
+
+func (e End) String() string { return e.Node + ":" + e.Port }
+
+// A Segment is a set of forwarding nodes, through which compute nodes reach each other.
+type Segment struct {
+	ID    string   `json:"id"`
+	Nodes []string `json:"nodes"` // The IDs of those compute nodes.
+}
+
+// A Target is a device or a domain that the server reads.
+type Target struct {
+	Address  string `json:"address"`
+	Protocol string `json:"protocol"`
+	Name     string `json:"name,omitempty"`
+	Origin   string `json:"origin"`
+	// State is connecting, fresh or failed.
+	State  string `json:"state"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Totals sums up the whole fabric.
+type Totals struct {
+	General   Total `json:"general"`
+	Graphics  Total `json:"graphics"`
+	Dedicated Total `json:"dedicated"`
+	// UnresolvedLinks counts the listed links whose ends name no known node, or several.
+	UnresolvedLinks uint32 `json:"unresolved-links"`
+}
+
+// A Total is one class of compute, in hundredths of a device.
+type Total struct {
+	Max  uint64 `json:"max"`
+	Free uint64 `json:"free"`
+}

@@ -1,0 +1,95 @@
+package answer
+
+import (
+	"iter"
+
+	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// LLDPTables returns those of a node's own tree that tell of its neighbours.
+func LLDPTables() []*yang.Table { return tablesOf(&yang.ComputeLocal{}, &yang.ComputeRemote{}) }
+
+func neighbors(src source, q api.Neighbors) (*api.NeighborsAnswer, error) {
+	s, err := src.readOwn(LLDPTables())
+	if err != nil {
+		return nil, err
+	}
+
+	switch agent := mib.Get(s, &yang.ComputeLocal{}); {
+	case agent == nil && q.Node == "":
+		return nil, Errorf(api.ErrInvalid, "the server is no agent; on a collector, name a node with `node`")
+	case agent == nil:
+		s, err = src.readNode(q.Node, LLDPTables())
+		if err != nil {
+			return nil, err
+		}
+	case q.Node != "" && !answersTo(agent, q.Node):
+		return nil, Errorf(api.ErrNotFound, "the server is the agent of %s, not of %q; ask that node or its collector", agent.GetName(), q.Node)
+	}
+	return Neighbors(mib.All[*yang.ComputeRemote](s)), nil
+}
+
+func answersTo(agent *yang.ComputeLocal, name string) bool {
+	var itself names.Index[bool]
+	itself.Put(agent.GetChassisId(), agent.GetName(), true)
+	return len(itself.Matches(name)) > 0
+}
+
+// readNode returns tables of the tree that a collector has read from a node itself.
+func (src source) readNode(name string, tables []*yang.Table) (*mib.Snapshot, error) {
+	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyTarget{}))
+	if err != nil {
+		return nil, err
+	}
+
+	n, err := fabric.Read(s).Directory().Find(name)
+	if err != nil {
+		// The tree of a namesake goes by its target's address.
+		if target := mib.Get(s, &yang.TopologyTarget{Address: &name}); target.GetName() == name && target.GetNode() != "" {
+			return src.read(name, tables)
+		}
+		return nil, nameError(err)
+	}
+
+	tree, isRead := TreeOf(s, n.GetId())
+	if !isRead {
+		return nil, Errorf(api.ErrWrongServer, "the server does not read %s itself; ask its agent, or the collector that has it as a target", n.Label())
+	}
+	return src.read(tree, tables)
+}
+
+// TreeOf returns the name under which a collector serves a node's own tree. Of several
+// targets that lead to the node, it prefers one that answers.
+func TreeOf(s *mib.Snapshot, id string) (tree string, isRead bool) {
+	for target := range mib.All[*yang.TopologyTarget](s) {
+		if target.GetNode() != id || target.GetName() == "" {
+			continue
+		}
+		if tree == "" || target.State == yang.TargetStateFresh {
+			tree = target.GetName()
+		}
+	}
+	return tree, tree != ""
+}
+
+// Neighbors returns the answer for rows from anywhere, such as a capture.
+func Neighbors(rows iter.Seq[*yang.ComputeRemote]) *api.NeighborsAnswer {
+	heard := []api.Neighbor{}
+	for row := range rows {
+		heard = append(heard, api.Neighbor{
+			LocalPort:         row.GetLocalPort(),
+			ChassisID:         row.GetChassisId(),
+			PortID:            row.GetPortId(),
+			SystemName:        row.GetSystemName(),
+			SystemDescription: row.GetSystemDescription(),
+			PortDescription:   row.GetPortDescription(),
+			ManagementAddress: row.GetManagementAddress(),
+			Compute:           capacityOf(row),
+		})
+	}
+	return &api.NeighborsAnswer{Neighbors: heard}
+}

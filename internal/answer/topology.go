@@ -1,0 +1,123 @@
+package answer
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+func topology(src source, q api.Topology) (*api.TopologyAnswer, error) {
+	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyLink{}, &yang.TopologyAttachment{}, &yang.TopologyTarget{}))
+	if err != nil {
+		return nil, err
+	}
+
+	t := &api.TopologyAnswer{
+		Nodes:   nodesIn(s, q.ComputeOnly),
+		Targets: targetsIn(s),
+		Totals:  totalsIn(s),
+	}
+	t.Links = linksIn(s, t.Labels(), q.ComputeOnly)
+	if q.ComputeOnly {
+		t.Segments = segmentsIn(s)
+	}
+	return t, nil
+}
+
+func nodesIn(s *mib.Snapshot, computeOnly bool) []api.Node {
+	nodes := []api.Node{}
+	for row := range mib.All[*yang.TopologyNode](s) {
+		if computeOnly && !compute.IsComputeNode(row) {
+			continue
+		}
+		nodes = append(nodes, api.Node{
+			ID:                row.GetId(),
+			Name:              row.GetName(),
+			Domain:            row.GetDomain(),
+			Role:              cmp.Or(row.Role, fabric.RoleOf(row, nil)).String(), // The first release tells none.
+			Stale:             row.GetStale(),
+			StaleSince:        timeOf(row.StaleSince),
+			Source:            wordOf(row.Source),
+			Simulated:         row.GetSimulated(),
+			ManagementAddress: row.GetManagementAddress(),
+			MemberOf:          row.GetMemberOf(),
+			Reason:            row.GetReason(),
+			Compute:           capacityOf(row),
+		})
+	}
+
+	slices.SortStableFunc(nodes, func(a, b api.Node) int {
+		return cmp.Or(text.CompareNatural(a.Domain, b.Domain), text.CompareNatural(a.Name, b.Name))
+	})
+	return nodes
+}
+
+// linksIn returns the links between the nodes that have labels.
+func linksIn(s *mib.Snapshot, labels map[string]string, directOnly bool) []api.Link {
+	links := []api.Link{}
+	for row := range mib.All[*yang.TopologyLink](s) {
+		// In the midst of a change, a link may have arrived before its nodes.
+		hasEnds := labels[row.GetANode()] != "" && labels[row.GetBNode()] != ""
+		if !hasEnds || (directOnly && !row.GetDirect()) {
+			continue
+		}
+		links = append(links, api.Link{
+			A:           api.End{Node: row.GetANode(), Port: row.GetAPort()},
+			B:           api.End{Node: row.GetBNode(), Port: row.GetBPort()},
+			SeenBy:      wordOf(row.SeenBy),
+			Stale:       row.GetStale(),
+			CrossDomain: row.GetCrossDomain(),
+			Medium:      wordOf(row.Medium),
+			Network:     row.GetNetwork(),
+		})
+	}
+
+	slices.SortStableFunc(links, func(x, y api.Link) int {
+		return cmp.Or(text.CompareNatural(labels[x.A.Node], labels[y.A.Node]), text.CompareNatural(x.A.Port, y.A.Port))
+	})
+	return links
+}
+
+// segmentsIn relies on the table's order, which keeps the rows of a segment together.
+func segmentsIn(s *mib.Snapshot) []api.Segment {
+	segments := []api.Segment{}
+	for row := range mib.All[*yang.TopologyAttachment](s) {
+		if len(segments) == 0 || segments[len(segments)-1].ID != row.GetSegment() {
+			segments = append(segments, api.Segment{ID: row.GetSegment()})
+		}
+		last := &segments[len(segments)-1]
+		last.Nodes = append(last.Nodes, row.GetNode())
+	}
+	return segments
+}
+
+func targetsIn(s *mib.Snapshot) []api.Target {
+	targets := []api.Target{}
+	for row := range mib.All[*yang.TopologyTarget](s) {
+		targets = append(targets, api.Target{
+			Address:  row.GetAddress(),
+			Protocol: wordOf(row.Protocol),
+			Name:     row.GetName(),
+			Origin:   wordOf(row.Origin),
+			State:    wordOf(row.State),
+			Reason:   row.GetReason(),
+		})
+	}
+	return targets
+}
+
+func totalsIn(s *mib.Snapshot) api.Totals {
+	row := mib.Get(s, &yang.TopologyTotals{})
+	return api.Totals{
+		General:         api.Total{Max: row.GetGeneralMax(), Free: row.GetGeneralFree()},
+		Graphics:        api.Total{Max: row.GetGraphicsMax(), Free: row.GetGraphicsFree()},
+		Dedicated:       api.Total{Max: row.GetDedicatedMax(), Free: row.GetDedicatedFree()},
+		UnresolvedLinks: row.GetUnresolvedLinks(),
+	}
+}
