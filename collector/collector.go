@@ -119,7 +119,7 @@ func (c *Collector) assignAll(enrolled map[string]enrolment, _ time.Duration) er
 }
 
 func (c *Collector) setUpShape(cfg Config) error {
-	c.shaper = shape.New(c.daemon.Store)
+	c.shaper = shape.New(c.daemon.Store, c.mapper.reshape)
 	c.daemon.Go(c.shaper.Run)
 	c.reloads = append(c.reloads, func(cfg Config) error { return c.shaper.Configure(shape.Config(cfg.Fabric)) })
 	return c.shaper.Configure(shape.Config(cfg.Fabric))

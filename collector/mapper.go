@@ -1,14 +1,20 @@
 package collector
 
 import (
-	"context"
-	"sync"
+	"slices"
 	"time"
 
+	"github.com/rackvane/rackvane/collector/internal/derive"
 	"github.com/rackvane/rackvane/collector/internal/topology"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
+
+// sweepEvery is how often silent targets are looked at, to forget them.
+const sweepEvery = time.Second
+
+// mapperInputs are the tables of a target that bear on what the mapper writes.
+var mapperInputs = append(topology.Tables(), yang.TableFor[*yang.TopologySurvey]())
 
 // A mapper turns the targets' snapshots into what is served: /topology, and each
 // target's own tree under its name.
@@ -16,37 +22,43 @@ type mapper struct {
 	controller bool
 	targets    *mib.Store
 	served     *mib.Store
+	loop       *derive.Loop
+	watcher    *mib.Watcher
 
-	mu          sync.Mutex
+	// edit is what the next step does first, in its transaction.
+	edit func(*mib.Txn)
+
 	graph       *topology.Graph
 	names       treeNames
 	survey      *survey
 	enrolled    map[string]enrolment
 	silent      map[string]time.Time // Since when, for those not yet forgotten.
 	forgetAfter time.Duration
+	nextSweep   time.Time
 }
 
 func (c *Collector) setUpTopology(cfg Config) error {
-	c.mapper = &mapper{
-		controller: c.controller, targets: &c.targets, served: c.daemon.Store,
-		graph: topology.New(), names: newTreeNames(c.daemon.Store), silent: map[string]time.Time{},
-		survey: newSurvey(cfg, c.daemon.Log),
+	m := &mapper{
+		controller: c.controller,
+		targets:    &c.targets,
+		served:     c.daemon.Store,
+		graph:      topology.New(),
+		names:      newTreeNames(c.daemon.Store),
+		survey:     newSurvey(cfg, c.daemon.Log, derive.New(c.stepSurvey)),
+		silent:     map[string]time.Time{},
 	}
-	c.daemon.Go(c.mapper.run)
-	c.reloads = append(c.reloads, c.mapper.load)
-	return c.mapper.load(cfg)
+	m.loop = derive.New(m.step)
+	m.watcher = m.loop.Watch(m.targets, mib.Others)
+
+	c.mapper = m
+	c.daemon.Go(m.loop.Run)
+	c.reloads = append(c.reloads, m.load)
+	return m.load(cfg)
 }
 
-// change runs one step, and publishes its whole outcome at once.
-func (m *mapper) change(step func(*mib.Txn)) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.served.Update(func(txn *mib.Txn) {
-		step(txn)
-		for _, address := range m.graph.Flush(txn) {
-			m.update(txn, address) // Only its own row is left to change.
-		}
-	})
+// change makes an edit, and publishes it at once with all that follows from it.
+func (m *mapper) change(edit func(*mib.Txn)) {
+	m.loop.Do(func() { m.edit = edit })
 }
 
 func (m *mapper) load(cfg Config) error {
@@ -57,10 +69,15 @@ func (m *mapper) load(cfg Config) error {
 	return nil
 }
 
+func (m *mapper) reshape(shape mib.Delta) {
+	m.change(func(txn *mib.Txn) { m.graph.Reshape(txn, shape) })
+}
+
 func (m *mapper) setTargets(enrolled map[string]enrolment) {
 	m.change(func(txn *mib.Txn) {
 		old := m.enrolled
 		m.enrolled = enrolled
+
 		for address := range old {
 			if _, stays := enrolled[address]; !stays {
 				m.update(txn, address)
@@ -74,32 +91,40 @@ func (m *mapper) setTargets(enrolled map[string]enrolment) {
 	})
 }
 
-func (m *mapper) run(ctx context.Context) error {
-	watcher := m.targets.Watch(mib.Others)
-	defer watcher.Close()
-	sweep := time.NewTicker(time.Second)
-	defer sweep.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-watcher.Ready():
-			m.change(func(txn *mib.Txn) {
-				for _, d := range watcher.Take() {
-					if !m.passOn(d.Target, d.After) {
-						m.update(txn, d.Target)
-					}
-				}
-			})
-		case <-sweep.C:
-			m.change(m.forget)
+func (m *mapper) step(now time.Time) (due time.Time) {
+	m.served.Update(func(txn *mib.Txn) {
+		if m.edit != nil {
+			m.edit(txn)
+			m.edit = nil
 		}
+
+		for _, d := range m.watcher.Take() {
+			if !m.passOn(d.Target, d.After) {
+				m.update(txn, d.Target)
+			}
+		}
+		m.sweep(txn, now)
+
+		for _, address := range m.graph.Flush(txn) {
+			m.update(txn, address) // Only its own row is left to change.
+		}
+	})
+
+	if len(m.silent) == 0 {
+		return derive.Never
 	}
+	return m.nextSweep
 }
 
-func (m *mapper) forget(txn *mib.Txn) {
+// sweep forgets the targets that have been silent for too long.
+func (m *mapper) sweep(txn *mib.Txn, now time.Time) {
+	if now.Before(m.nextSweep) {
+		return
+	}
+
+	m.nextSweep = now.Add(sweepEvery)
 	for address, since := range m.silent {
-		if time.Since(since) >= m.forgetAfter {
+		if now.Sub(since) >= m.forgetAfter {
 			m.update(txn, address)
 		}
 	}
@@ -112,15 +137,17 @@ func (m *mapper) passOn(address string, snapshot *mib.Snapshot) bool {
 	if name == "" || snapshot == nil {
 		return false
 	}
+
 	step := mib.Delta{Before: m.served.Snapshot(name), After: snapshot}
 	if step.Before.Contact() != snapshot.Contact() {
 		return false
 	}
 	for table := range step.Tables() {
-		if table.Module.Root == "topology" || (table.Module.Root == "compute" && table != yang.TableFor[*yang.ComputeStatistics]()) {
+		if slices.Contains(mapperInputs, table) {
 			return false
 		}
 	}
+
 	m.served.Publish(name, snapshot)
 	return true
 }
@@ -145,10 +172,12 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 	} else {
 		m.graph.SetDevice(address, e.domain, snapshot)
 		local := mib.Get(snapshot, &yang.ComputeLocal{})
-		if name = local.GetName(); local != nil {
+		name = local.GetName()
+		if local != nil {
 			node = m.graph.NodeAt(address)
 		}
 	}
+
 	name, heir := m.names.serve(address, name, snapshot)
 	if enrolled {
 		txn.Put(targetRow(e, name, node, contact))

@@ -2,13 +2,13 @@ package collector
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/rackvane/rackvane/collector/internal/derive"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -29,10 +29,10 @@ const (
 )
 
 // A survey keeps /topology/survey, which tells whether the topology may still lack
-// what a target or a domain has not told yet. The mapper's mutex guards it.
+// what a target or a domain has not told yet. It is part of the mapper's state.
 type survey struct {
-	log     *slog.Logger
-	resumed chan struct{}
+	log  *slog.Logger
+	loop *derive.Loop
 
 	giveUp  time.Time
 	read    map[string]bool // The targets that have answered. Nil after the first survey.
@@ -46,10 +46,10 @@ type domainSurvey struct {
 	awaited *yang.TopologySurvey
 }
 
-func newSurvey(cfg Config, log *slog.Logger) *survey {
+func newSurvey(cfg Config, log *slog.Logger, loop *derive.Loop) *survey {
 	return &survey{
 		log:     log,
-		resumed: make(chan struct{}, 1),
+		loop:    loop,
 		giveUp:  time.Now().Add(min(surveyPatience, cfg.forgetAfter())),
 		read:    map[string]bool{},
 		domains: map[string]domainSurvey{},
@@ -88,10 +88,7 @@ func (s *survey) hear(txn *mib.Txn, address, domain string, snapshot *mib.Snapsh
 
 func (s *survey) resume(txn *mib.Txn, awaited *yang.TopologySurvey) {
 	txn.Put(awaited)
-	select {
-	case s.resumed <- struct{}{}:
-	default:
-	}
+	s.loop.Wake()
 }
 
 // unread returns those of the targets that the first survey lacks.
@@ -136,30 +133,21 @@ func (s *survey) complete(txn *mib.Txn, targets []string) {
 
 func (c *Collector) setUpSurvey(Config) error {
 	c.mapper.change(func(txn *mib.Txn) { c.mapper.survey.resume(txn, incomplete(stillMapping, 0)) })
-	c.daemon.Go(c.runSurveys)
+	c.daemon.Go(c.mapper.survey.loop.Run)
 	return nil
 }
 
-func (c *Collector) runSurveys(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-c.mapper.survey.resumed:
-		}
-
-		for !c.completeSurvey(ctx) {
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-time.After(surveyPause):
-			}
-		}
+// stepSurvey is due from the start of a survey to its end. It has a loop of its
+// own, since it waits for other parts.
+func (c *Collector) stepSurvey(time.Time) (due time.Time) {
+	if c.completeSurvey() {
+		return derive.Never
 	}
+	return time.Now().Add(surveyPause)
 }
 
 // completeSurvey ends the survey if it can, and otherwise publishes what it waits for.
-func (c *Collector) completeSurvey(ctx context.Context) (done bool) {
+func (c *Collector) completeSurvey() (done bool) {
 	s, targets := c.mapper.survey, c.roster.addresses()
 	var awaited *yang.TopologySurvey
 	var searches bool
@@ -181,9 +169,7 @@ func (c *Collector) completeSurvey(ctx context.Context) (done bool) {
 			return false
 		}
 	}
-	if c.shaper.CatchUp(ctx) != nil {
-		return false
-	}
+	c.shaper.CatchUp()
 
 	c.mapper.change(func(txn *mib.Txn) {
 		done = s.awaited(txn.Snapshot(), targets) == nil

@@ -23,9 +23,15 @@ type Watcher struct {
 // one of them, to the contact or to the target's existence wakes the watcher.
 // The first Take gives what the store already holds, as deltas from nothing.
 func (s *Store) Watch(target string, tables ...*yang.Table) *Watcher {
+	return s.WatchOn(make(chan struct{}, 1), target, tables...)
+}
+
+// WatchOn is Watch with the channel for Ready, which must have room for one. So
+// one goroutine can wait for any number of watchers.
+func (s *Store) WatchOn(ready chan struct{}, target string, tables ...*yang.Table) *Watcher {
 	w := &Watcher{
 		store: s, target: target, tables: tables,
-		ready: make(chan struct{}, 1),
+		ready: ready,
 		dirty: map[string]struct{}{},
 		given: map[string]*Snapshot{},
 	}

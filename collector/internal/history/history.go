@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+
+	"github.com/rackvane/rackvane/collector/internal/derive"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -30,12 +32,27 @@ const (
 	retryDelay = 10 * time.Second
 )
 
+// A phase is how far a recorder has come since its start.
+type phase int
+
+const (
+	settling       phase = iota // Some target has not been tried. Nothing is recorded.
+	awaitingAbsent              // What was there before the restart may still come back.
+	recording
+)
+
 // A Recorder keeps the history of a store's own tree.
 type Recorder struct {
 	path  string
 	store *mib.Store
 	log   *slog.Logger
 	limit int
+
+	loop       *derive.Loop
+	watcher    *mib.Watcher // Of the targets while settling, and then of the subjects.
+	phase      phase
+	phaseEnds  time.Time
+	connecting int
 
 	entries []entry
 	seen    *mib.Snapshot        // As far as it is recorded.
@@ -45,6 +62,7 @@ type Recorder struct {
 	appended int  // Entries since the journal was last rewritten.
 	sound    bool // Whether the journal can be appended to.
 	failing  bool
+	saveAt   time.Time
 }
 
 // Open reads the stored history and publishes it.
@@ -76,52 +94,75 @@ func Open(cfg rackvane.History, path string, store *mib.Store, log *slog.Logger)
 // Run records until ctx ends. A disk that fails delays the storing, and stops nothing.
 func (r *Recorder) Run(ctx context.Context) error {
 	defer r.save()
-	r.awaitTargets(ctx)
-	watcher := r.store.Watch(mib.Self, tables...)
-	defer watcher.Close()
-	grace := time.After(absenceGrace)
-	var due <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-watcher.Ready():
-			for _, d := range watcher.Take() {
-				r.record(d)
-			}
-		case <-grace:
-			if survey := mib.Get(r.store.Snapshot(mib.Self), &yang.TopologySurvey{}); survey != nil && !survey.GetComplete() {
-				grace = time.After(absenceGrace)
-			} else {
-				r.recordAbsences()
-			}
-		case <-due:
-			due = nil
-			r.save()
-		}
-		if due == nil && r.failing {
-			due = time.After(retryDelay)
-		} else if due == nil && r.unstored > 0 {
-			due = time.After(storeDelay)
-		}
-	}
+
+	r.loop = derive.New(r.step)
+	r.watcher = r.loop.Watch(r.store, mib.Self, yang.TableFor[*yang.TopologyTarget]())
+	r.phase, r.phaseEnds = settling, time.Now().Add(settleLimit)
+	r.loop.Wake()
+	return r.loop.Run(ctx)
 }
 
-func (r *Recorder) awaitTargets(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, settleLimit)
-	defer cancel()
-	watcher := r.store.Watch(mib.Self, yang.TableFor[*yang.TopologyTarget]())
-	defer watcher.Close()
-	connecting := map[string]bool{}
-	for deltas := watcher.Next(ctx); deltas != nil; deltas = watcher.Next(ctx) {
-		for before, after := range mib.Changes[*yang.TopologyTarget](deltas[0]) {
-			if delete(connecting, before.GetAddress()); after.GetState() == yang.TargetStateConnecting {
-				connecting[after.GetAddress()] = true
+func (r *Recorder) step(now time.Time) (due time.Time) {
+	if r.phase == settling {
+		if !r.allTried() && now.Before(r.phaseEnds) {
+			return r.phaseEnds
+		}
+
+		r.watcher.Close()
+		r.watcher = r.loop.Watch(r.store, mib.Self, tables...)
+		r.phase, r.phaseEnds = awaitingAbsent, now.Add(absenceGrace)
+	}
+
+	for _, d := range r.watcher.Take() {
+		r.record(d)
+	}
+	if r.phase == awaitingAbsent && !now.Before(r.phaseEnds) {
+		r.endGrace(now)
+	}
+
+	r.saveIfDue(now)
+	return derive.Earliest(r.phaseEnds, r.saveAt)
+}
+
+// allTried reports whether the targets are known, and none is still connecting.
+func (r *Recorder) allTried() bool {
+	deltas := r.watcher.Take()
+	for _, d := range deltas {
+		for before, after := range mib.Changes[*yang.TopologyTarget](d) {
+			if before.GetState() == yang.TargetStateConnecting {
+				r.connecting--
+			}
+			if after.GetState() == yang.TargetStateConnecting {
+				r.connecting++
 			}
 		}
-		if len(connecting) == 0 {
-			return
-		}
+	}
+	return len(deltas) > 0 && r.connecting == 0
+}
+
+// endGrace takes what has not come back for gone, unless the survey still waits.
+func (r *Recorder) endGrace(now time.Time) {
+	if survey := mib.Get(r.store.Snapshot(mib.Self), &yang.TopologySurvey{}); survey != nil && !survey.GetComplete() {
+		r.phaseEnds = now.Add(absenceGrace)
+		return
+	}
+
+	r.recordAbsences()
+	r.phase, r.phaseEnds = recording, derive.Never
+}
+
+func (r *Recorder) saveIfDue(now time.Time) {
+	if !r.saveAt.IsZero() && !now.Before(r.saveAt) {
+		r.saveAt = derive.Never
+		r.save()
+	}
+
+	switch {
+	case !r.saveAt.IsZero():
+	case r.failing:
+		r.saveAt = now.Add(retryDelay)
+	case r.unstored > 0:
+		r.saveAt = now.Add(storeDelay)
 	}
 }
 

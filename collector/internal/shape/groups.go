@@ -40,7 +40,7 @@ func inferGroups(f *fabric.Fabric) {
 	sets := blocks(f)
 	linksAt, highest := map[int][]*fabric.Link{}, 1
 	for _, link := range f.Links {
-		if link.Management || min(link.A.Tier, link.B.Tier) < fabric.Leaf || link.A == link.B {
+		if !link.CarriesWork() || min(link.A.Tier, link.B.Tier) < fabric.Leaf {
 			continue
 		}
 		level := max(link.A.Tier, link.B.Tier)

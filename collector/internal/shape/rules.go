@@ -91,10 +91,11 @@ func (c Config) markManagement(f *fabric.Fabric) map[*fabric.Link]string {
 	switches := c.agentSwitches(f)
 	for _, n := range f.Nodes {
 		ofNode := ""
-		if (!n.Computes() || switches[n]) && c.stated(n).Tier == nil {
+		if (!tellsOfCompute(n) || switches[n]) && c.stated(n).Tier == nil {
 			ofNode = firstMatch(c.ManagementNodes, n.GetName())
 		}
 		n.Management = ofNode != ""
+
 		for _, link := range n.Links {
 			rule, known := byPort[link.Port(n)]
 			if !known {
@@ -109,8 +110,10 @@ func (c Config) markManagement(f *fabric.Fabric) map[*fabric.Link]string {
 			}
 		}
 	}
+
+	// A switch whose every link is for management belongs to that network too.
 	for _, n := range f.Nodes {
-		if !n.Computes() && len(n.Links) > 0 && !slices.ContainsFunc(n.Links, func(l *fabric.Link) bool { return !l.Management }) {
+		if !tellsOfCompute(n) && len(n.Links) > 0 && !slices.ContainsFunc(n.Links, func(l *fabric.Link) bool { return !l.Management }) {
 			n.Management = c.stated(n).Tier == nil
 		}
 	}

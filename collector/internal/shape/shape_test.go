@@ -145,7 +145,7 @@ func TestRailsSurviveAMiswiredCable(t *testing.T) {
 
 func TestSumsFollowCapacityAndCables(t *testing.T) {
 	var store mib.Store
-	shaper := New(&store)
+	shaper := New(&store, func(d mib.Delta) { store.Update(func(txn *mib.Txn) { txn.Follow(d) }) })
 	if err := shaper.Configure(Config{}); err != nil {
 		t.Fatal(err)
 	}

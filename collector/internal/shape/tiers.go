@@ -12,25 +12,28 @@ import (
 // mends the two things that distance gets wrong. It goes by links alone: a Linux
 // switch and a host advertise the same LLDP capabilities.
 func inferTiers(f *fabric.Fabric, cfg Config) {
-	var seeds, stubs []*fabric.Node
+	var seeds, deadEnds []*fabric.Node
 	stated, switches := map[*fabric.Node]bool{}, cfg.agentSwitches(f)
 	for _, n := range f.Nodes {
 		switch tier := cfg.stated(n).Tier; {
 		case tier != nil:
-			n.Tier, stated[n], seeds = *tier, true, append(seeds, n)
-		case n.Computes() && !switches[n] && !n.Management:
-			n.Tier, seeds = fabric.Host, append(seeds, n)
+			n.Tier, stated[n] = *tier, true
+			seeds = append(seeds, n)
+		case tellsOfCompute(n) && !switches[n] && !n.Management:
+			n.Tier = fabric.Host
+			seeds = append(seeds, n)
 		case onlyPeer(n) != nil:
-			stubs = append(stubs, n)
+			deadEnds = append(deadEnds, n)
 		}
 	}
 	climb(seeds)
 
 	// A part of the network with no known compute has its dead ends for hosts.
 	seeds = nil
-	for _, n := range stubs {
-		if n.Tier == fabric.NoTier {
-			n.Tier, seeds = fabric.Host, append(seeds, n)
+	for _, n := range deadEnds {
+		if n.Tier == fabric.NoTier && hardwareOf(n.TopologyNode) != noCompute {
+			n.Tier = fabric.Host
+			seeds = append(seeds, n)
 		}
 	}
 	climb(seeds)
@@ -41,12 +44,28 @@ func inferTiers(f *fabric.Fabric, cfg Config) {
 			n.Tier -= 2
 		}
 	}
+
 	// A dead end, such as a host that tells no capacity, hangs below its switch.
-	for _, n := range stubs {
-		if peer := onlyPeer(n); peer.Tier > fabric.Host {
+	for _, n := range deadEnds {
+		if peer := onlyPeer(n); peer.Tier > fabric.Host && !isLoneSpine(n, peer) {
 			n.Tier = peer.Tier - 1
 		}
 	}
+}
+
+// isLoneSpine reports whether a dead end that says it only forwards is the way up
+// of a leaf that has no other.
+func isLoneSpine(deadEnd, leaf *fabric.Node) bool {
+	if leaf.Tier != fabric.Leaf || hardwareOf(deadEnd.TopologyNode) != noCompute {
+		return false
+	}
+
+	for spine := range peersIn(leaf, fabric.Spine) {
+		if onlyPeer(spine) == nil {
+			return false
+		}
+	}
+	return true
 }
 
 // climb gives tiers upward from the seeds, the lowest first.
@@ -59,7 +78,8 @@ func climb(seeds []*fabric.Node) {
 		for _, n := range byTier[tier] {
 			for peer := range n.Peers() {
 				if peer.Tier == fabric.NoTier {
-					peer.Tier, byTier[tier+1] = tier+1, append(byTier[tier+1], peer)
+					peer.Tier = tier + 1
+					byTier[tier+1] = append(byTier[tier+1], peer)
 				}
 			}
 		}

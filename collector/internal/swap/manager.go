@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rackvane/rackvane/collector/internal/derive"
 	"github.com/rackvane/rackvane/internal/domain/qppolicy"
 	"github.com/rackvane/rackvane/internal/process/backoff"
 	"github.com/rackvane/rackvane/mib"
@@ -22,6 +23,8 @@ import (
 
 const (
 	pushTimeout = 15 * time.Second
+	// reviewEvery is how often the settings and the unsettled nodes are looked at.
+	reviewEvery = time.Second
 	// A push that fails, or has no visible effect, is repeated after a pause that doubles.
 	minPause = 2 * time.Second
 	maxPause = time.Minute
@@ -40,18 +43,19 @@ type Manager struct {
 	Leading func() bool
 	Log     *slog.Logger
 
-	reloaded  atomic.Pointer[yang.QpCachePolicy]
+	reloaded atomic.Pointer[yang.QpCachePolicy]
+
+	loop                  *derive.Loop
+	agents, configuration *mib.Watcher
+	inForce               *yang.QpCachePolicy // The settings, as of the last step.
+	nextReview            time.Time
+
 	nodes     map[string]*node
 	nodeAt    map[string]*node // by address
 	targets   map[string]*mib.Snapshot
 	unsettled map[*node]bool // those whose configuration is not as wanted
-	outcomes  chan outcome
+	due       map[*node]bool // those that the next step looks at
 	pushes    sync.WaitGroup
-}
-
-type outcome struct {
-	node *node
-	err  error
 }
 
 func (m *Manager) settings() *yang.QpCachePolicy { return cmp.Or(m.reloaded.Load(), m.Settings) }
@@ -84,52 +88,49 @@ func check(settings *yang.QpCachePolicy, proposed *mib.Snapshot) error {
 // Run runs until ctx ends.
 func (m *Manager) Run(ctx context.Context) error {
 	m.nodes, m.nodeAt, m.targets = map[string]*node{}, map[string]*node{}, map[string]*mib.Snapshot{}
-	m.unsettled, m.outcomes = map[*node]bool{}, make(chan outcome)
+	m.unsettled, m.due = map[*node]bool{}, map[*node]bool{}
 	defer m.pushes.Wait()
-	targets := m.Targets.Watch(mib.Others, append([]*yang.Table{nicTable, policyTable, selectionTable}, detailTables...)...)
-	defer targets.Close()
-	configuration := m.Store.Watch(mib.Self, policyTable, overrideTable)
-	defer configuration.Close()
-	retry := time.NewTicker(time.Second)
-	defer retry.Stop()
 
-	for settings := m.settings(); ; {
-		due, all := map[*node]bool{}, false
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-targets.Ready():
-			for _, delta := range targets.Take() {
-				m.track(delta, due)
-			}
-		case <-configuration.Ready():
-			configuration.Take()
-			all = true
-		case o := <-m.outcomes:
-			m.settle(o)
-			due[o.node] = true
-		case <-retry.C:
-			maps.Copy(due, m.unsettled)
-			latest := m.settings()
-			all, settings = latest != settings, latest
-		}
-		if all {
-			for _, n := range m.nodes {
-				due[n] = true
-			}
-		}
-		m.update(ctx, due)
+	m.loop = derive.New(func(now time.Time) time.Time { return m.step(ctx, now) })
+	m.agents = m.loop.Watch(m.Targets, mib.Others, append([]*yang.Table{nicTable, policyTable, selectionTable}, detailTables...)...)
+	m.configuration = m.loop.Watch(m.Store, mib.Self, policyTable, overrideTable)
+	m.loop.Wake()
+	return m.loop.Run(ctx)
+}
+
+func (m *Manager) step(ctx context.Context, now time.Time) (due time.Time) {
+	for _, delta := range m.agents.Take() {
+		m.track(delta)
 	}
+
+	reconfigured := len(m.configuration.Take()) > 0
+	if settings := m.settings(); reconfigured || settings != m.inForce {
+		m.inForce = settings
+		for _, n := range m.nodes {
+			m.due[n] = true
+		}
+	}
+
+	if !now.Before(m.nextReview) {
+		maps.Copy(m.due, m.unsettled)
+		m.nextReview = now.Add(reviewEvery)
+	}
+
+	if len(m.due) > 0 {
+		m.update(ctx, m.due)
+		m.due = map[*node]bool{}
+	}
+	return m.nextReview
 }
 
 // track notes which node a target leads to.
-func (m *Manager) track(delta mib.Delta, due map[*node]bool) {
+func (m *Manager) track(delta mib.Delta) {
 	address, id := delta.Target, nodeOf(delta.After)
 	if n := m.nodeAt[address]; n != nil {
 		n.addresses = slices.DeleteFunc(n.addresses, func(other string) bool { return other == address })
 		delete(m.nodeAt, address)
 		delete(m.targets, address)
-		due[n] = true
+		m.due[n] = true
 	}
 	if id == "" {
 		return
@@ -139,7 +140,9 @@ func (m *Manager) track(delta mib.Delta, due map[*node]bool) {
 	}
 	n := m.nodes[id]
 	n.addresses = append(n.addresses, address)
-	m.nodeAt[address], m.targets[address], due[n] = n, delta.After, true
+	m.nodeAt[address] = n
+	m.targets[address] = delta.After
+	m.due[n] = true
 }
 
 func (m *Manager) update(ctx context.Context, due map[*node]bool) {
@@ -199,28 +202,35 @@ func (m *Manager) steer(ctx context.Context, own *mib.Snapshot, n *node, address
 		delete(m.unsettled, n)
 		return
 	}
+
 	m.unsettled[n] = true
 	repeat := n.sent != nil && len(correction(n.sent, wanted)) == 0
 	if repeat && time.Now().Before(n.retryAt) || m.Leading != nil && !m.Leading() {
 		return
 	}
+
 	n.sent, n.pushing = wanted, true
 	m.pushes.Go(func() {
 		pushing, cancel := context.WithTimeout(ctx, pushTimeout)
 		defer cancel()
-		select {
-		case m.outcomes <- outcome{n, m.Edit(pushing, address, mib.Edit{Ops: ops})}:
-		case <-ctx.Done():
+
+		err := m.Edit(pushing, address, mib.Edit{Ops: ops})
+		if ctx.Err() == nil {
+			m.loop.Do(func() { m.endPush(n, err) })
 		}
 	})
 }
 
-func (m *Manager) settle(o outcome) {
-	n, failure := o.node, ""
-	if o.err != nil {
-		if failure = o.err.Error(); failure != n.failure {
-			m.Log.Warn("cannot set a node's QP cache policy", "node", n.id, "error", o.err)
-		}
+func (m *Manager) endPush(n *node, err error) {
+	failure := ""
+	if err != nil {
+		failure = err.Error()
 	}
-	n.pushing, n.failure, n.retryAt = false, failure, time.Now().Add(n.retry.Next())
+	if err != nil && failure != n.failure {
+		m.Log.Warn("cannot set a node's QP cache policy", "node", n.id, "error", err)
+	}
+
+	n.pushing, n.failure = false, failure
+	n.retryAt = time.Now().Add(n.retry.Next())
+	m.due[n] = true
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -87,6 +88,7 @@ func (f fact) claim(n *node) *yang.TopologyNode {
 	if relayed, ok := f.row.(*yang.TopologyNode); ok {
 		return r.relayed(relayed)
 	}
+
 	row := &yang.TopologyNode{Id: &n.id, Domain: r.domainLeaf(), Stale: flag(false)}
 	switch told := f.row.(type) {
 	case *yang.ComputeLocal:
@@ -96,13 +98,16 @@ func (f fact) claim(n *node) *yang.TopologyNode {
 		row.Source, row.Simulated = yang.NodeSourceNeighbor, onlyIf(told.GetSystemDescription() == compute.SimulatedDescription)
 		row.Name, row.Description, row.ManagementAddress = told.SystemName, told.SystemDescription, told.ManagementAddress
 	case *yang.ComputeMember:
-		if row.Source, row.Name = yang.NodeSourceGroup, told.Name; told.GetStale() {
+		row.Source, row.Name = yang.NodeSourceGroup, told.Name
+		if told.GetStale() {
 			row.Stale, row.StaleSince = flag(true), told.StaleSince // Which outranks a neighbour's last frame.
 		} else {
 			row.MemberOf = new(r.self)
 		}
 	}
+
 	setCapacity(row, f.row.(withCapacity))
+	row.Role = fabric.RoleOf(row, n.position)
 	return r.aged(row)
 }
 
@@ -133,16 +138,16 @@ func setCapacity(row *yang.TopologyNode, from withCapacity) {
 
 // inventory counts a node's healthy GPUs and accelerators by model.
 func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
-	type kind struct {
+	type product struct {
 		class yang.ComputeClass
 		model string
 	}
-	rows := map[kind]*yang.TopologyInventory{}
+	rows := map[product]*yang.TopologyInventory{}
 	for device := range mib.All[*yang.ComputeDevice](snapshot) {
 		if device.Class != yang.ComputeClassGraphics && device.Class != yang.ComputeClassDedicated || !device.GetHealthy() {
 			continue
 		}
-		k := kind{device.Class, device.GetModel()}
+		k := product{class: device.Class, model: device.GetModel()}
 		row := rows[k]
 		if row == nil {
 			row = &yang.TopologyInventory{

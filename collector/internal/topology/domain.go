@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -50,17 +51,27 @@ func hasEnds(link *yang.TopologyLink) bool { return link.GetANode() != "" && lin
 
 // appendSightings appends those that a link stands for.
 func (r *report) appendSightings(all []sighting, link *yang.TopologyLink) []sighting {
-	a := end{link.GetANode(), link.GetAPort(), cmp.Or(link.GetAPortId(), link.GetAPort())}
-	b := end{link.GetBNode(), link.GetBPort(), cmp.Or(link.GetBPortId(), link.GetBPort())}
-	stale := r.stale || link.GetStale()
+	a := end{node: link.GetANode(), port: link.GetAPort(), portID: cmp.Or(link.GetAPortId(), link.GetAPort())}
+	b := end{node: link.GetBNode(), port: link.GetBPort(), portID: cmp.Or(link.GetBPortId(), link.GetBPort())}
+	byA := sighting{from: a, to: b, stale: r.stale || link.GetStale(), carrier: carrier{medium: link.Medium}}
+
+	// Which links are for management is up to each server's own patterns.
+	if link.GetNetwork() != fabric.Management {
+		byA.network = link.Network
+	}
+
 	if link.SeenBy == yang.LinkWitnessA || link.SeenBy == yang.LinkWitnessBoth {
-		all = append(all, sighting{from: a, to: b, stale: stale})
+		all = append(all, byA)
 	}
 	if link.SeenBy == yang.LinkWitnessB || link.SeenBy == yang.LinkWitnessBoth {
-		all = append(all, sighting{from: b, to: a, stale: stale})
+		byB := byA
+		byB.from, byB.to = b, a
+		all = append(all, byB)
 	}
 	if link.GetListed() {
-		all = append(all, sighting{from: a, to: b, stale: stale, listed: true})
+		byOperator := byA
+		byOperator.listed = true
+		all = append(all, byOperator)
 	}
 	return all
 }

@@ -1,5 +1,6 @@
 // Package topology builds /topology from what targets report. It is a pure
-// function of those reports, kept incrementally: a change costs what it touches.
+// function of those reports and of the shape, kept incrementally: a change costs
+// what it touches.
 //
 // Each row of a report is a fact about a node or about a pair of nodes. A change
 // retracts and asserts facts; Flush then settles the nodes and pairs concerned.
@@ -10,7 +11,6 @@ import (
 
 	"github.com/rackvane/rackvane/collector/internal/tally"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // A Graph is the topology of one collector or controller. It is for one goroutine.
@@ -19,14 +19,18 @@ type Graph struct {
 	nodes     map[string]*node
 	anonymous anonymous
 	listed    listedLinks
+	segments  segments
 	totals    totals
 
-	// The work that Flush has to do, in its order.
-	unmerged    set[*node]
-	unlinked    set[*pair]
-	segments    segmentWork
-	unpublished set[*node]
-	unattached  set[*node]
+	pending pending
+}
+
+// pending holds what awaits each stage of Flush. A stage adds only to later ones.
+type pending struct {
+	merge   set[*node] // Their claims or their position have changed.
+	link    set[*pair] // Their evidence, or one of their nodes, has changed.
+	publish set[*node] // Their row or their segment has changed.
+	attach  set[*node] // The segments beside them have changed.
 }
 
 // New returns an empty graph.
@@ -43,36 +47,54 @@ func New() *Graph {
 // addresses for which NodeAt has changed through what other devices told.
 func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
 	reidentified = g.reidentify()
-	touched := g.unmerged.take()
+
+	// Nodes come first: a listed link needs their names, and any link their rows.
+	touched := g.pending.merge.take()
 	for n := range touched {
 		g.merge(n, txn)
 	}
 	g.placeListed()
-	for p := range g.unlinked.take() {
+
+	for p := range g.pending.link.take() {
 		g.link(p, txn)
 		if len(p.evidence) == 0 {
-			for _, n := range []*node{p.a, p.b} {
-				n.pairs = slices.DeleteFunc(n.pairs, func(other *pair) bool { return other == p })
-				touched.add(n)
-			}
+			p.dissolve()
+			touched.add(p.a)
+			touched.add(p.b)
 		}
 	}
-	g.settleSegments()
-	for n := range g.unpublished.take() {
+
+	// Segments follow from roles and links, and a switch's row names its segment.
+	for _, n := range g.segments.settle() {
+		g.pending.publish.add(n)
+		g.reattachAround(n)
+	}
+
+	g.publish(txn)
+	g.prune(touched)
+	return reidentified
+}
+
+func (g *Graph) publish(txn *mib.Txn) {
+	for n := range g.pending.publish.take() {
 		n.publish(txn)
 	}
-	for n := range g.unattached.take() {
+	for n := range g.pending.attach.take() {
 		n.attach(txn)
 	}
 	g.totals.publish(txn, g.listed.unresolved)
-	for n := range touched {
+}
+
+// prune drops those of the nodes of which no fact is left.
+func (g *Graph) prune(nodes set[*node]) {
+	for n := range nodes {
 		if n.row == nil && len(n.pairs) == 0 && len(n.stock) == 0 {
 			delete(g.nodes, n.id)
 		}
 	}
-	return reidentified
 }
 
+// node returns the node that has an ID, which it makes if need be.
 func (g *Graph) node(id string) *node {
 	n := g.nodes[id]
 	if n == nil {
@@ -82,74 +104,9 @@ func (g *Graph) node(id string) *node {
 	return n
 }
 
-// republish makes rows stand in place of the old ones, and returns them as the
-// store holds them.
-func republish[R yang.Row](txn *mib.Txn, old, rows []R) []R {
-	if len(old) == 0 {
-		for _, row := range rows {
-			txn.Put(row)
-		}
-		return rows
-	}
-	gone := make(map[mib.Key]R, len(old))
-	for _, row := range old {
-		gone[mib.KeyOf(row)] = row
-	}
-	for i, row := range rows {
-		key := mib.KeyOf(row)
-		if was, ok := gone[key]; ok && yang.TableOf(row).Equal(was, row) {
-			rows[i] = was
-		} else {
-			txn.Put(row)
-		}
-		delete(gone, key)
-	}
-	for _, row := range gone {
-		txn.Delete(row)
-	}
-	return rows
-}
-
-// A set is ready for use when nil.
-type set[T comparable] map[T]struct{}
-
-func (s *set[T]) add(member T) {
-	if *s == nil {
-		*s = set[T]{}
-	}
-	(*s)[member] = struct{}{}
-}
-
-// take empties the set and returns what it held.
-func (s *set[T]) take() set[T] {
-	held := *s
-	*s = nil
-	return held
-}
-
-// Rows never change, so all of them share two boolean leaves.
-var yes, no = new(true), new(false)
-
-func flag(set bool) *bool {
-	if set {
-		return yes
-	}
-	return no
-}
-
-// onlyIf returns a leaf that is true or absent.
-func onlyIf(set bool) *bool {
-	if set {
-		return yes
-	}
-	return nil
-}
-
-// present returns an optional leaf, absent for the zero value.
-func present[T comparable](v T) *T {
-	var zero T
-	if v == zero {
-		return nil
-	}
-	return &v
+// dissolve takes a pair from its nodes.
+func (p *pair) dissolve() {
+	isThis := func(other *pair) bool { return other == p }
+	p.a.pairs = slices.DeleteFunc(p.a.pairs, isThis)
+	p.b.pairs = slices.DeleteFunc(p.b.pairs, isThis)
 }

@@ -81,7 +81,7 @@ func (a *anonymous) note(address string, device *mib.Snapshot) {
 // reidentify follows what neighbours have begun or ceased to hear, and returns
 // the addresses of the devices that now speak for another node.
 func (g *Graph) reidentify() (addresses []string) {
-	for n := range g.unmerged {
+	for n := range g.pending.merge {
 		for address := range g.anonymous.owners[n.id] {
 			g.anonymous.unsure.add(address)
 		}

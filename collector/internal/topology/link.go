@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -31,6 +32,13 @@ type sighting struct {
 	from, to      end
 	toDescription string
 	stale, listed bool
+	carrier
+}
+
+// A carrier is the medium and network that a link's source names. LLDP names none.
+type carrier struct {
+	medium  yang.LinkMedium
+	network *string
 }
 
 // A pair gathers the facts about the cables between two nodes.
@@ -38,6 +46,7 @@ type pair struct {
 	a, b     *node
 	evidence facts
 	links    []*yang.TopologyLink // As published.
+	working  uint32               // How many of them carry work.
 }
 
 // between returns the pair of two nodes.
@@ -61,7 +70,7 @@ func (g *Graph) between(aID, bID string) *pair {
 // relinking returns a pair whose links may be about to change.
 func (g *Graph) relinking(aID, bID string) *pair {
 	p := g.between(aID, bID)
-	g.unlinked.add(p)
+	g.pending.link.add(p)
 	return p
 }
 
@@ -99,18 +108,25 @@ func (p *pair) sightings() []sighting {
 // link settles a pair's links. There are none until both nodes are known.
 func (g *Graph) link(p *pair, txn *mib.Txn) {
 	var rows []*yang.TopologyLink
+	var working uint32
 	if p.a.row != nil && p.b.row != nil {
 		for _, c := range p.cables() {
-			rows = append(rows, c.row(p))
+			row := c.row(p, txn)
+			rows = append(rows, row)
+			if fabric.CarriesWork(row) {
+				working++
+			}
 		}
 	}
-	had := len(p.links)
+
+	g.totals.links += len(rows) - len(p.links)
 	p.links = republish(txn, p.links, rows)
-	if had != len(rows) {
-		g.totals.links += len(rows) - had
+
+	if working != p.working {
+		p.working = working
 		g.segments.noteLinks(p)
-		g.unattached.add(p.a)
-		g.unattached.add(p.b)
+		g.pending.attach.add(p.a)
+		g.pending.attach.add(p.b)
 	}
 }
 
@@ -119,6 +135,7 @@ type cable struct {
 	a, b                 end
 	byA, byB, byOperator bool
 	fresh                bool
+	carrier
 }
 
 func (p *pair) cables() []cable {
@@ -155,18 +172,23 @@ func (c *cable) add(s sighting, a, b end, fromA bool) {
 	}
 	c.a.portID, c.b.portID = cmp.Or(c.a.portID, a.portID), cmp.Or(c.b.portID, b.portID)
 	c.fresh = c.fresh || !s.stale
+	c.medium, c.network = cmp.Or(c.medium, s.medium), cmp.Or(c.network, s.network)
 }
 
-func (c cable) row(p *pair) *yang.TopologyLink {
+func (c cable) row(p *pair, txn *mib.Txn) *yang.TopologyLink {
+	id := new(text.Digest(c.a.node, c.a.port, c.b.node, c.b.port))
 	row := &yang.TopologyLink{
-		Id:    new(text.Digest(c.a.node, c.a.port, c.b.node, c.b.port)),
+		Id:    id,
 		ANode: &p.node(c.a.node).id, APort: p.portLeaf(c.a.port), APortId: c.a.otherSpelling(),
 		BNode: &p.node(c.b.node).id, BPort: p.portLeaf(c.b.port), BPortId: c.b.otherSpelling(),
+		Medium:      cmp.Or(c.medium, yang.LinkMediumEthernet),
+		Network:     networkOf(txn, id, c.network),
 		Listed:      onlyIf(c.byOperator),
 		Stale:       flag(!c.fresh),
 		CrossDomain: flag(p.a.row.GetDomain() != p.b.row.GetDomain()),
 		Direct:      flag(compute.IsComputeNode(p.a.row) && compute.IsComputeNode(p.b.row)),
 	}
+
 	switch {
 	case c.byA && c.byB:
 		row.SeenBy = yang.LinkWitnessBoth

@@ -2,17 +2,21 @@ package topology
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/rackvane/rackvane"
+
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/yang"
 )
 
 // listedLinks keeps the operator's links on whichever nodes now bear their names.
 type listedLinks struct {
-	links      []rackvane.Link
-	bearers    map[string]set[*node] // For each name that a link uses, folded.
+	links []rackvane.Link
+	// bearers has only the nodes that a link could mean: those with one of the stems.
+	stems   set[string]
+	bearers names.Index[*node]
+
 	placed     []*yang.TopologyLink
 	unresolved int
 	outdated   bool
@@ -23,69 +27,67 @@ var operator = new(report)
 
 // SetListed takes the operator's links in place of the earlier ones.
 func (g *Graph) SetListed(links []rackvane.Link) {
-	l := &g.listed
-	l.links, l.bearers, l.outdated = links, map[string]set[*node]{}, true
+	g.listed = listedLinks{links: links, placed: g.listed.placed, outdated: true}
 	for _, link := range links {
-		l.bearers[fold(link.A.Node)], l.bearers[fold(link.B.Node)] = set[*node]{}, set[*node]{}
+		for _, name := range []string{link.A.Node, link.B.Node} {
+			g.listed.stems.add(names.Stem(name))
+			if mac, isMAC := lldpid.MAC(name); isMAC {
+				g.listed.stems.add(mac)
+			}
+		}
 	}
+
 	for _, n := range g.nodes {
-		l.noteNode(n, nil)
+		g.listed.noteNode(n, nil)
 	}
 }
 
-// fold makes equal the spellings of one name or MAC address.
-func fold(name string) string {
-	if mac, ok := lldpid.MAC(name); ok {
-		return mac
-	}
-	return strings.ToLower(name)
-}
-
+// noteNode follows a node that has come, gone or been renamed.
 func (l *listedLinks) noteNode(n *node, was *yang.TopologyNode) {
 	if len(l.links) == 0 || (was.GetId() == n.row.GetId() && was.GetName() == n.row.GetName()) {
 		return
 	}
-	for _, name := range []string{was.GetId(), was.GetName()} {
-		if bearers := l.bearers[fold(name)]; bearers != nil {
-			delete(bearers, n)
-			l.outdated = true
-		}
+
+	if l.mayMean(was) {
+		l.bearers.Delete(n.id)
+		l.outdated = true
 	}
-	for _, name := range []string{n.row.GetId(), n.row.GetName()} {
-		if bearers := l.bearers[fold(name)]; bearers != nil && name != "" {
-			bearers.add(n)
-			l.outdated = true
-		}
+	if l.mayMean(n.row) {
+		l.bearers.Put(n.id, n.row.GetName(), n)
+		l.outdated = true
 	}
 }
 
-// resolve fails for a name that no node has, or that several share.
-func (l *listedLinks) resolve(e rackvane.Endpoint) (end, bool) {
-	bearers := l.bearers[fold(e.Node)]
-	for n := range bearers {
-		return end{n.id, e.Port, e.Port}, len(bearers) == 1
-	}
-	return end{}, false
+func (l *listedLinks) mayMean(row *yang.TopologyNode) bool {
+	return row != nil && (l.stems.has(names.Stem(row.GetId())) || l.stems.has(names.Stem(row.GetName())))
 }
 
+// placeListed files each listed link under its pair, if each name fits one node.
 func (g *Graph) placeListed() {
 	l := &g.listed
 	if !l.outdated {
 		return
 	}
+
 	for _, row := range l.placed {
-		g.relinking(*row.ANode, *row.BNode).evidence.retract(fact{operator, row})
+		g.relinking(*row.ANode, *row.BNode).evidence.retract(fact{report: operator, row: row})
 	}
 	l.placed, l.unresolved, l.outdated = nil, 0, false
+
 	for i, link := range l.links {
-		a, knowsA := l.resolve(link.A)
-		b, knowsB := l.resolve(link.B)
-		if !knowsA || !knowsB {
+		a, errA := l.bearers.Find(link.A.Node)
+		b, errB := l.bearers.Find(link.B.Node)
+		if errA != nil || errB != nil {
 			l.unresolved++
 			continue
 		}
-		row := &yang.TopologyLink{Id: new(strconv.Itoa(i)), ANode: &a.node, APort: &a.port, BNode: &b.node, BPort: &b.port, Listed: flag(true)}
+
+		row := &yang.TopologyLink{
+			Id: new(strconv.Itoa(i)), Listed: flag(true),
+			ANode: &a.id, APort: new(link.A.Port),
+			BNode: &b.id, BPort: new(link.B.Port),
+		}
 		l.placed = append(l.placed, row)
-		g.relinking(a.node, b.node).evidence.assert(fact{operator, row})
+		g.relinking(a.id, b.id).evidence.assert(fact{report: operator, row: row})
 	}
 }

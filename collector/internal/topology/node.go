@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -17,9 +18,10 @@ type node struct {
 	stock  facts
 	pairs  []*pair
 
-	row   *yang.TopologyNode // The claims merged; nil if there are none.
-	ports ports              // From the node's own report.
-	tree                     // Its place in a forwarding segment.
+	row      *yang.TopologyNode     // The claims merged; nil if there are none.
+	ports    ports                  // From the node's own report.
+	position *yang.TopologyPosition // Its row of the shape, if it has one yet.
+	treePlace
 
 	segment *string // The ID of the segment of which it is, or was, the root.
 
@@ -30,51 +32,92 @@ type node struct {
 // changing returns a node whose facts are about to change.
 func (g *Graph) changing(id string) *node {
 	n := g.node(id)
-	g.unmerged.add(n)
+	g.pending.merge.add(n)
 	return n
 }
 
-func (n *node) forwards() bool { return n.row != nil && !compute.IsComputeNode(n.row) }
+// A kind is all of a node's row that its segment and its links depend on, but its domain.
+type kind int
+
+const (
+	absent kind = iota
+	forwarder
+	plainHost // One that tells of no compute.
+	computeHost
+)
+
+func kindOf(row *yang.TopologyNode) kind {
+	switch {
+	case row == nil:
+		return absent
+	case row.Role == yang.NodeRoleSwitch:
+		return forwarder
+	case compute.IsComputeNode(row):
+		return computeHost
+	}
+	return plainHost
+}
+
+func (n *node) isSwitch() bool { return kindOf(n.row) == forwarder }
 
 // merge settles a node's row, and notes the work that follows from its change.
 func (g *Graph) merge(n *node, txn *mib.Txn) {
 	was, hadPorts := n.row, n.ports
-	n.row, n.ports = nil, nil
-	var stock []*yang.TopologyInventory
-	if len(n.claims) > 0 {
-		claims := make([]claim, len(n.claims))
-		for i, f := range n.claims {
-			claims[i] = claim{f.claim(n), f}
-		}
-		slices.SortFunc(claims, compareClaims)
-		if n.row = merged(claims); was != nil && yang.TableOf(was).Equal(was, n.row) {
-			n.row = was // Which the store holds.
-		}
-		best := claims[0].from.report
-		if best.self == n.id {
-			n.ports = best.ports
-		}
-		for _, f := range n.stock {
-			if f.report == best {
-				stock = append(stock, f.row.(*yang.TopologyInventory))
-			}
-		}
+	if was == nil {
+		n.position = positionOf(txn, n)
 	}
-	n.inventory = republish(txn, n.inventory, stock)
+
+	best := n.weighClaims()
+	n.ports = nil
+	if best != nil && best.self == n.id {
+		n.ports = best.ports
+	}
+	n.inventory = republish(txn, n.inventory, n.stockFrom(best))
 
 	g.totals.replace(was, n.row)
 	g.listed.noteNode(n, was)
-	g.unpublished.add(n)
-	reshaped := (was == nil) != (n.row == nil) || compute.IsComputeNode(was) != compute.IsComputeNode(n.row)
-	if reshaped {
-		g.segments.reset.add(n)
+	g.pending.publish.add(n)
+
+	changedKind := kindOf(was) != kindOf(n.row)
+	if changedKind {
+		g.segments.cut.add(n)
 		g.reattachAround(n)
 	}
-	if reshaped || was.GetDomain() != n.row.GetDomain() || !slices.Equal(hadPorts, n.ports) {
+	if changedKind || was.GetDomain() != n.row.GetDomain() || !slices.Equal(hadPorts, n.ports) {
 		for _, p := range n.pairs {
-			g.unlinked.add(p)
+			g.pending.link.add(p)
 		}
 	}
+}
+
+// weighClaims sets the node's row, and returns the report with the best claim.
+func (n *node) weighClaims() *report {
+	if len(n.claims) == 0 {
+		n.row = nil
+		return nil
+	}
+
+	claims := make([]claim, len(n.claims))
+	for i, f := range n.claims {
+		claims[i] = claim{row: f.claim(n), from: f}
+	}
+	slices.SortFunc(claims, compareClaims)
+
+	// A row that is equal stays the one that the store holds.
+	if row := merged(claims, n.position); n.row == nil || !yang.TableOf(row).Equal(n.row, row) {
+		n.row = row
+	}
+	return claims[0].from.report
+}
+
+// stockFrom returns the node's inventory as one report has it.
+func (n *node) stockFrom(r *report) (rows []*yang.TopologyInventory) {
+	for _, f := range n.stock {
+		if f.report == r {
+			rows = append(rows, f.row.(*yang.TopologyInventory))
+		}
+	}
+	return rows
 }
 
 // A claim is what one fact says of a node.
@@ -107,12 +150,15 @@ func compareFlags(a, b bool) int {
 	return 1
 }
 
-// merged returns the best claim, with what it lacks taken from the others.
-func merged(claims []claim) *yang.TopologyNode {
-	if len(claims) == 1 && claims[0].row.Segment == nil {
-		return claims[0].row
+// merged returns the best claim, with what it lacks taken from the others, and
+// with its role here. A domain's row is shared where that changes nothing.
+func merged(claims []claim, position *yang.TopologyPosition) *yang.TopologyNode {
+	best := claims[0].row
+	if len(claims) == 1 && best.Segment == nil && best.Role == fabric.RoleOf(best, position) {
+		return best
 	}
-	row := *claims[0].row
+
+	row := *best
 	row.Segment = nil
 	for _, other := range claims[1:] {
 		fill(&row.Name, other.row.Name)
@@ -121,11 +167,14 @@ func merged(claims []claim) *yang.TopologyNode {
 		if other.row.GetStale() && !row.GetStale() {
 			continue // Stale figures must not pass for fresh ones.
 		}
+
 		fill(&row.MemberOf, other.row.MemberOf)
 		if row.State == 0 {
 			setCapacity(&row, other.row)
 		}
 	}
+
+	row.Role = fabric.RoleOf(&row, position)
 	return &row
 }
 

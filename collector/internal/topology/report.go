@@ -7,6 +7,15 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
+// Tables returns those that the graph reads of a device or of a domain.
+func Tables() []*yang.Table {
+	return []*yang.Table{
+		yang.TableFor[*yang.ComputeLocal](), yang.TableFor[*yang.ComputeRemote](), yang.TableFor[*yang.ComputePort](),
+		yang.TableFor[*yang.ComputeDevice](), yang.TableFor[*yang.ComputeMember](),
+		yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink](), yang.TableFor[*yang.TopologyInventory](),
+	}
+}
+
 // A report is what one target has told.
 type report struct {
 	address  string

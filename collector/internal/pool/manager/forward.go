@@ -13,7 +13,12 @@ import (
 
 // Edit implements mib.Editor, for an edit that concerns one domain.
 func (o *Overview) Edit(ctx context.Context, edit mib.Edit) error {
-	concerned, err := o.concerned(edit)
+	var concerned []string
+	var err error
+	o.loop.Do(func() {
+		o.catchUp()
+		concerned, err = o.concerned(edit)
+	})
 	if err != nil {
 		return err
 	}
@@ -27,12 +32,8 @@ func (o *Overview) Edit(ctx context.Context, edit mib.Edit) error {
 	return mib.Refuse(mib.ErrInvalid, "the domains at %s and %s both match; send it to the collector that you mean", concerned[0], concerned[1])
 }
 
-// concerned returns the domains that an edit concerns, as of one moment.
+// concerned returns the domains that an edit concerns.
 func (o *Overview) concerned(edit mib.Edit) (all []string, _ error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.catchUp()
-
 	for _, op := range edit.Ops {
 		addresses, err := o.route(op)
 		if err != nil {

@@ -5,8 +5,9 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
+	"time"
 
+	"github.com/rackvane/rackvane/collector/internal/derive"
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/internal/text"
@@ -24,9 +25,9 @@ var overviewed = yang.TablesWhere(func(t *yang.Table) bool {
 // write to reach the domain that it concerns. It decides nothing.
 type Overview struct {
 	env     Env
+	loop    *derive.Loop
 	changes *mib.Watcher
 
-	mu    sync.Mutex
 	names map[string]string
 	// heard has each domain by its address, and domains what is shown of it.
 	heard, domains map[string]*mib.Snapshot
@@ -34,34 +35,23 @@ type Overview struct {
 
 // NewOverview returns the overview of the domains in env.Targets.
 func NewOverview(env Env) *Overview {
-	return &Overview{
-		env: env, changes: env.Targets.Watch(mib.Others, append(poolgap.Tables(), overviewed...)...),
-		heard: map[string]*mib.Snapshot{}, domains: map[string]*mib.Snapshot{},
-	}
+	o := &Overview{env: env, heard: map[string]*mib.Snapshot{}, domains: map[string]*mib.Snapshot{}}
+	o.loop = derive.New(func(time.Time) time.Time {
+		o.catchUp()
+		return derive.Never
+	})
+	o.changes = o.loop.Watch(env.Targets, mib.Others, append(poolgap.Tables(), overviewed...)...)
+	return o
 }
 
 // SetNames takes, by address, what to call a domain that does not name itself.
 // When it returns, a domain that is new in env.Targets shows as a gap.
 func (o *Overview) SetNames(names map[string]string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.names = names
-	o.catchUp()
+	o.loop.Do(func() { o.names = names })
 }
 
 // Run keeps the overview current until ctx ends.
-func (o *Overview) Run(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-o.changes.Ready():
-			o.mu.Lock()
-			o.catchUp()
-			o.mu.Unlock()
-		}
-	}
-}
+func (o *Overview) Run(ctx context.Context) error { return o.loop.Run(ctx) }
 
 func (o *Overview) catchUp() {
 	o.env.Served.Update(func(txn *mib.Txn) {

@@ -1,0 +1,67 @@
+package shape
+
+import (
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// infer makes the shape tables in txn those of a topology. It goes by what nodes
+// tell of themselves, and never by their roles or their links' being for
+// management, which follow from its result.
+func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) accounts {
+	f := fabric.ReadCables(topology)
+	rules := cfg.markManagement(f)
+	inferTiers(f, cfg)
+	inferRails(f, cfg)
+	inferGroups(f)
+
+	for old := range mib.All[*yang.TopologyPosition](txn.Snapshot()) {
+		if f.Node(old.GetNode()) == nil {
+			txn.Delete(old)
+		}
+	}
+	for _, n := range f.Nodes {
+		txn.Put(position(n))
+	}
+
+	var rows []yang.Row // Of the small tables.
+	for link, rule := range rules {
+		rows = append(rows, &yang.TopologyManagementLink{Id: link.Id, Rule: &rule})
+	}
+	all, byHost := openAccounts(f)
+	for _, a := range all {
+		rows = append(rows, a.balance())
+	}
+
+	replace[*yang.TopologyManagementLink](txn, rows)
+	replace[*yang.TopologyGroup](txn, rows)
+	replace[*yang.TopologyLeaf](txn, rows)
+	replace[*yang.TopologyRail](txn, rows)
+	return byHost
+}
+
+// replace makes those of the rows that are of type R the whole of their table.
+func replace[R yang.Row](txn *mib.Txn, rows []yang.Row) {
+	var table []R
+	for _, row := range rows {
+		if row, ok := row.(R); ok {
+			table = append(table, row)
+		}
+	}
+	mib.Replace(txn, table)
+}
+
+func position(n *fabric.Node) *yang.TopologyPosition {
+	row := &yang.TopologyPosition{Node: n.Id, Management: new(n.Management)}
+	if n.Tier != fabric.NoTier {
+		row.Tier = new(uint32(n.Tier))
+	}
+	if n.Group != nil {
+		row.Group = n.Group.Id
+	}
+	if n.Rail != "" {
+		row.Rail = new(n.Rail)
+	}
+	return row
+}

@@ -1,0 +1,61 @@
+package topology
+
+import (
+	"cmp"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+var (
+	positions       = yang.TableFor[*yang.TopologyPosition]()
+	managementLinks = yang.TableFor[*yang.TopologyManagementLink]()
+
+	// The leaves that links share.
+	ethernet   = new(fabric.Ethernet)
+	management = new(fabric.Management)
+)
+
+// Reshape writes a change of the shape's tables to txn, the one that goes to Flush
+// next. Roles and networks follow from those tables, and segments and totals from them.
+func (g *Graph) Reshape(txn *mib.Txn, shape mib.Delta) {
+	txn.Follow(shape)
+
+	for before, after := range mib.Changes[*yang.TopologyPosition](shape) {
+		n := g.nodes[cmp.Or(after, before).GetNode()]
+		if n == nil || n.row == nil {
+			continue // It will look for its position when it comes.
+		}
+
+		n.position = after
+		if fabric.RoleOf(n.row, after) != n.row.Role {
+			g.pending.merge.add(n)
+		}
+	}
+
+	for before, after := range mib.Changes[*yang.TopologyManagementLink](shape) {
+		like := &yang.TopologyLink{Id: cmp.Or(after, before).Id}
+		if link, ok := txn.Row(yang.TableOf(like), mib.KeyOf(like)).(*yang.TopologyLink); ok {
+			g.relinking(link.GetANode(), link.GetBNode())
+		}
+	}
+}
+
+// positionOf returns a node's row of the shape, or nil.
+func positionOf(txn *mib.Txn, n *node) *yang.TopologyPosition {
+	if txn.Len(positions) == 0 {
+		return nil
+	}
+
+	position, _ := txn.Row(positions, mib.KeyOf(&yang.TopologyPosition{Node: &n.id})).(*yang.TopologyPosition)
+	return position
+}
+
+// networkOf returns a link's network, given the one that its source names, if any.
+func networkOf(txn *mib.Txn, linkID, named *string) *string {
+	if txn.Len(managementLinks) > 0 && txn.Row(managementLinks, mib.KeyOf(&yang.TopologyManagementLink{Id: linkID})) != nil {
+		return management
+	}
+	return cmp.Or(named, ethernet)
+}
