@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+
 	"github.com/rackvane/rackvane/collector/internal/pool/allocation"
 	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
 	"github.com/rackvane/rackvane/collector/internal/pool/manager"
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/mib"
 )
 
@@ -45,7 +47,9 @@ func parsePool(p rackvane.PoolManager, domain string) (cfg allocation.Config, er
 			return cfg, fmt.Errorf("pool.quotas[%d]: %w", i, err)
 		case q.Limit == nil || *q.Limit < 0:
 			return cfg, fmt.Errorf("pool.quotas[%d]: set limit to 0 or more entities", i)
-		case slices.ContainsFunc(cfg.Quotas, func(known allocation.Quota) bool { return known.Host == host && known.Kind == kind }):
+		case slices.ContainsFunc(cfg.Quotas, func(known allocation.Quota) bool {
+			return names.Fold(known.Host) == names.Fold(host) && known.Kind == kind
+		}):
 			return cfg, fmt.Errorf("pool.quotas[%d]: host %s already has a quota of kind %s; keep one", i, host, kind)
 		}
 		cfg.Quotas = append(cfg.Quotas, allocation.Quota{Host: host, Kind: kind, Limit: *q.Limit})

@@ -12,8 +12,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
 	"github.com/rackvane/rackvane"
+
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -235,7 +236,9 @@ func TestHTTPIsReadyOnceTheSurveyIsComplete(t *testing.T) {
 
 func TestHTTPDiscovery(t *testing.T) {
 	node := func(id, address string, source yang.NodeSource, state yang.ComputeState) yang.Row {
-		return &yang.TopologyNode{Id: &id, ManagementAddress: &address, Source: source, State: state}
+		row := &yang.TopologyNode{Id: &id, ManagementAddress: &address, Source: source, State: state}
+		row.Role = fabric.RoleOf(row, nil)
+		return row
 	}
 	s := startSite(t, rackvane.Common{},
 		node("a", "192.0.2.9", yang.NodeSourceSelf, yang.ComputeStateServing),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
@@ -108,8 +109,12 @@ func collectorTree(domain, nodes int) *mib.Snapshot {
 	txn := new(mib.Snapshot).Begin()
 	for place := -spines; place < nodes; place++ {
 		n := node{domain, place}
+		role := yang.NodeRoleSwitch
+		if n.isHost() {
+			role = yang.NodeRoleHost
+		}
 		txn.Put(n.withCapacity(&yang.TopologyNode{
-			Id: n.id(), Name: n.name(), Domain: new(fmt.Sprint("d", domain)), Source: yang.NodeSourceSelf, Stale: new(false),
+			Id: n.id(), Name: n.name(), Role: role, Domain: new(fmt.Sprint("d", domain)), Source: yang.NodeSourceSelf, Stale: new(false),
 		}))
 		if n.isHost() {
 			txn.Put(&yang.TopologyInventory{
@@ -123,6 +128,7 @@ func collectorTree(domain, nodes int) *mib.Snapshot {
 					Id:    new(text.Digest(*n.id(), c.port)),
 					ANode: c.peer.id(), APort: &c.peerPort, BNode: n.id(), BPort: &c.port,
 					SeenBy: yang.LinkWitnessBoth, Stale: new(false), CrossDomain: new(false), Direct: new(false),
+					Medium: yang.LinkMediumEthernet, Network: new(fabric.Ethernet),
 				})
 			}
 		}

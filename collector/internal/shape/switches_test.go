@@ -52,3 +52,30 @@ func TestAgentsOnSwitchesChangeNoTier(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestWhatANodeSaysOfItselfDecidesADoubt(t *testing.T) {
+	cfg, _ := Config{}.checked()
+	for want, c := range map[string]struct {
+		cables []string
+		rows   []yang.Row
+	}{
+		"gpu1=0 leaf=1 spine=2": {cables: []string{"gpu1:0 leaf:1", "leaf:9 spine:1"}},
+		"gpu1=0 gpu2=0 leaf1=1 leaf2=1 nas=0 spine=2": {
+			cables: []string{"gpu1:0 leaf1:1", "gpu2:0 leaf2:1", "nas:0 leaf1:2", "leaf1:9 spine:1", "leaf2:9 spine:2"},
+		},
+		"cpu-egress=0 cpu1=0 cpu2=0": {
+			cables: []string{"cpu1:0 cpu-egress:1", "cpu2:0 cpu-egress:2"},
+			rows:   []yang.Row{&yang.TopologyNode{Id: new("cpu1"), State: yang.ComputeStateServing, MemberOf: new("cpu-egress")}},
+		},
+	} {
+		txn := withCPUs(yang.ComputeStateForwarding, c.cables).Begin()
+		for _, row := range c.rows {
+			txn.Put(row)
+		}
+
+		infer(txn, txn.Snapshot(), cfg)
+		if got := tiers(fabric.Read(txn.Snapshot())); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

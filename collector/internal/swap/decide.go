@@ -3,7 +3,9 @@ package swap
 import (
 	"cmp"
 
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/domain/qppolicy"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -24,13 +26,21 @@ func overridePolicy(o *yang.QpCacheOverride) *yang.QpCachePolicy {
 // policyFor returns what the collector says of a node. The leaves that it leaves
 // absent are up to the node's own settings.
 func policyFor(settings *yang.QpCachePolicy, config *mib.Snapshot, nic *yang.QpCacheNic) *yang.QpCachePolicy {
-	return qppolicy.Merge(
-		settings,
-		mib.Get(config, &yang.QpCachePolicy{}),
-		overridePolicy(mib.Get(config, &yang.QpCacheOverride{Node: nic.NodeName})),
-		overridePolicy(mib.Get(config, &yang.QpCacheOverride{Node: nic.Node})),
-	)
+	// An override whose name fits no better than another's does not apply.
+	byName, _ := overrides.Of(config).Find(nic.GetNodeName())
+	byID, _ := overrides.Of(config).Get(nic.GetNode())
+	return qppolicy.Merge(settings, mib.Get(config, &yang.QpCachePolicy{}), overridePolicy(byName), overridePolicy(byID))
 }
+
+// overrides finds them by the node that each names.
+var overrides = mib.NewView(func(config *mib.Snapshot) *names.Index[*yang.QpCacheOverride] {
+	index := new(names.Index[*yang.QpCacheOverride])
+	for row := range mib.All[*yang.QpCacheOverride](config) {
+		mac, _ := lldpid.MAC(row.GetNode())
+		index.Put(cmp.Or(mac, row.GetNode()), row.GetNode(), row)
+	}
+	return index
+}, overrideTable)
 
 // decide returns the policy and selection tables that an agent should have. The
 // memory that hysteresis needs is the NIC's present mode, so a collector that

@@ -220,3 +220,43 @@ func TestControllerJoinsDomainsAndStacks(t *testing.T) {
 		t.Errorf("got %s", fixture.Describe(row))
 	}
 }
+
+func TestListedLinksGoByTheRuleForNames(t *testing.T) {
+	named := func(id, name string) *yang.ComputeLocal { return &yang.ComputeLocal{ChassisId: &id, Name: &name} }
+	link := func(a, b, port string) rackvane.Link {
+		return rackvane.Link{A: rackvane.Endpoint{Node: a, Port: port}, B: rackvane.Endpoint{Node: b, Port: port}}
+	}
+
+	b := newBench()
+	b.SetListed([]rackvane.Link{link("SPINE1.example.net", "spine2", "wan1"), link("0200.0000.000A", "spine2.west", "wan2")})
+	b.tell("1", fresh, named("02:00:00:00:00:0a", "spine1"))
+	b.tell("2", fresh, named("b", "spine2.west.example.net"))
+	b.wantLinks(t, "02:00:00:00:00:0a:wan1 b:wan1 operator listed", "02:00:00:00:00:0a:wan2 b:wan2 operator listed")
+
+	b.tell("3", fresh, named("c", "spine2.east.example.net"))
+	b.wantLinks(t, "02:00:00:00:00:0a:wan2 b:wan2 operator listed")
+}
+
+func TestAControllerKeepsADomainsNetworksButNotItsManagement(t *testing.T) {
+	link := func(port, network string, medium yang.LinkMedium) *yang.TopologyLink {
+		return &yang.TopologyLink{
+			Id: &port, ANode: new("a"), APort: &port, BNode: new("b"), BPort: &port,
+			SeenBy: yang.LinkWitnessBoth, Network: present(network), Medium: medium,
+		}
+	}
+
+	b := newBench()
+	b.SetDomain("east:1", "east", fixture.Snapshot(
+		&yang.TopologyNode{Id: new("a")}, &yang.TopologyNode{Id: new("b")},
+		link("ib0", "compute", yang.LinkMediumInfiniband), link("eno1", "management", yang.LinkMediumEthernet), link("old", "", 0),
+	).WithContact(fresh))
+
+	var got []string
+	for l := range mib.All[*yang.TopologyLink](b.flush()) {
+		got = append(got, l.GetAPort()+" "+l.Medium.String()+" "+l.GetNetwork())
+	}
+	slices.Sort(got)
+	if want := []string{"eno1 ethernet ethernet", "ib0 infiniband compute", "old ethernet ethernet"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/rackvane/rackvane"
 	"pgregory.net/rapid"
 
-	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
@@ -40,7 +41,7 @@ func drawRow(t *rapid.T) yang.Row {
 		return &yang.ComputeDevice{Name: new(anyPort.Draw(t, "name")), Class: yang.ComputeClassGraphics, Healthy: new(true), Max: new(uint32(100))}
 	case 4:
 		local := host(anyNode.Draw(t, "id"), anyState.Draw(t, "state"), anyAmount.Draw(t, "free"))
-		local.Name = new(anyNode.Draw(t, "name"))
+		local.Name = new(anyNode.Draw(t, "name") + rapid.SampledFrom([]string{"", ".east", ".WEST"}).Draw(t, "domain"))
 		return local
 	}
 	remote := withGPUs(hears(anyPort.Draw(t, "local"), anyNode.Draw(t, "chassis"), anyPort.Draw(t, "far")), anyAmount.Draw(t, "free"))
@@ -72,6 +73,7 @@ type world struct {
 	set     func(g *Graph, address, domain string, snapshot *mib.Snapshot)
 	reports map[string]*mib.Snapshot
 	listed  []rackvane.Link
+	shape   *mib.Snapshot
 }
 
 func newWorld(set func(*Graph, string, string, *mib.Snapshot)) *world {
@@ -83,8 +85,30 @@ func (w *world) report(address string, snapshot *mib.Snapshot) {
 	w.set(w.Graph, address, address[:1], snapshot)
 }
 
+// reshape gives the graph a random shape, as a shaper that lags might.
+func (w *world) reshape(t *rapid.T) {
+	txn := new(mib.Snapshot).Begin()
+	for _, id := range rapid.SliceOfN(anyNode, 0, 4).Draw(t, "positions") {
+		txn.Put(&yang.TopologyPosition{Node: &id, Tier: new(anyAmount.Draw(t, "tier"))})
+	}
+	for link := range mib.All[*yang.TopologyLink](w.published) {
+		if rapid.IntRange(0, 3).Draw(t, "management") == 3 {
+			txn.Put(&yang.TopologyManagementLink{Id: link.Id})
+		}
+	}
+
+	shape, own := txn.Snapshot(), w.published.Begin()
+	w.Reshape(own, mib.Delta{Before: w.shape, After: shape})
+	w.shape, w.published = shape, own.Snapshot()
+}
+
 func (w *world) check(t *rapid.T) {
+	if rapid.IntRange(0, 2).Draw(t, "reshape") == 2 {
+		w.reshape(t)
+	}
+
 	rebuilt := newBench()
+	rebuilt.published = w.shape
 	for address, snapshot := range w.reports {
 		w.set(rebuilt.Graph, address, address[:1], snapshot)
 	}
@@ -102,13 +126,13 @@ func (w *world) check(t *rapid.T) {
 func checkSegments(t *rapid.T, s *mib.Snapshot) {
 	lowest := map[string]string{}
 	for n := range mib.All[*yang.TopologyNode](s) {
-		if !compute.IsComputeNode(n) {
+		if n.Role == yang.NodeRoleSwitch {
 			lowest[n.GetId()] = n.GetId()
 		}
 	}
 	for range len(lowest) {
 		for l := range mib.All[*yang.TopologyLink](s) {
-			if a, b := lowest[l.GetANode()], lowest[l.GetBNode()]; a != "" && b != "" {
+			if a, b := lowest[l.GetANode()], lowest[l.GetBNode()]; a != "" && b != "" && fabric.CarriesWork(l) {
 				lowest[l.GetANode()], lowest[l.GetBNode()] = min(a, b), min(a, b)
 			}
 		}
@@ -116,7 +140,7 @@ func checkSegments(t *rapid.T, s *mib.Snapshot) {
 	want, got := map[[2]string]uint32{}, map[[2]string]uint32{}
 	for l := range mib.All[*yang.TopologyLink](s) {
 		for _, ends := range [][2]string{{l.GetANode(), l.GetBNode()}, {l.GetBNode(), l.GetANode()}} {
-			if lowest[ends[0]] != "" && lowest[ends[1]] == "" {
+			if lowest[ends[0]] != "" && fabric.CarriesWork(l) && compute.IsComputeNode(mib.Get(s, &yang.TopologyNode{Id: &ends[1]})) {
 				want[[2]string{text.Digest(lowest[ends[0]]), ends[1]}]++
 			}
 		}

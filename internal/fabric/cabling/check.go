@@ -130,7 +130,7 @@ func Cables(f *fabric.Fabric) []Cable {
 func (c *checker) locate(e End) (socket, End, error) {
 	if len(c.directory.Matches(e.Node)) == 0 {
 		s := at(nil, e.Port)
-		s.name = strings.ToLower(e.Node)
+		s.name = names.Fold(e.Node)
 		return s, End{s.name, s.port}, nil
 	}
 	n, err := c.directory.Find(e.Node)

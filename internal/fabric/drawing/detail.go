@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -135,14 +136,7 @@ func (c *canvas) drawPips(n *fabric.Node, card rect) {
 	fmt.Fprintf(&c.nodes, `<path class="pips" d="%s"/>`, &pips)
 }
 
-// shortName leaves out a name's DNS domain.
-func shortName(n *fabric.Node) string {
-	host, domain, _ := strings.Cut(n.Label(), ".")
-	if host == "" || domain == "" || strings.ContainsAny(domain[:1], "0123456789 ") {
-		return n.Label()
-	}
-	return host
-}
+func shortName(n *fabric.Node) string { return names.Short(n.Label()) }
 
 // status returns a card's second line.
 func (c *canvas) status(n *fabric.Node) string {
@@ -150,7 +144,7 @@ func (c *canvas) status(n *fabric.Node) string {
 	switch {
 	case n.GetStale():
 		return "stale"
-	case !n.Computes() && n.Rail != "":
+	case n.IsSwitch() && n.Rail != "":
 		return "rail " + n.Rail
 	case !n.Computes():
 		return TierName(n.Tier)
@@ -167,12 +161,13 @@ func (c *canvas) describe(n *fabric.Node) string {
 	parts := []string{n.Label(), TierName(n.Tier)}
 	if n.Computes() {
 		parts = append(parts, n.State.String())
-	}
-	for class := GPUs; class <= CPUs; class++ {
-		if load := LoadOf(n.TopologyNode, class); load.Max > 0 {
-			parts = append(parts, load.String()+" unused")
+		for class := GPUs; class <= CPUs; class++ {
+			if load := LoadOf(n.TopologyNode, class); load.Max > 0 {
+				parts = append(parts, load.String()+" unused")
+			}
 		}
 	}
+
 	if n.GetReason() != "" {
 		parts = append(parts, n.GetReason())
 	}

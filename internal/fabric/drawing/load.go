@@ -130,9 +130,9 @@ func look(n *fabric.Node, class Class) string {
 		return "stale"
 	case n.State == yang.ComputeStateFault:
 		return "fault"
-	case !n.Computes():
+	case n.IsSwitch():
 		return "switch"
-	case n.State == yang.ComputeStateReserved:
+	case !n.Computes(), n.State == yang.ComputeStateReserved:
 		return "none"
 	}
 	return LoadOf(n.TopologyNode, class).shade()

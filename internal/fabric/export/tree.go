@@ -3,6 +3,7 @@
 package export
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -55,15 +57,15 @@ func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
 		}
 		name := machine.GetName()
 		if !fullNames {
-			name, _, _ = strings.Cut(name, ".")
+			name = names.Short(name)
 		}
 		if !hostName.MatchString(name) {
 			return nil, fmt.Errorf("node %s is named %q, which is no host name; set name in its agent's settings", machine.GetId(), machine.GetName())
 		}
-		if other := owners[strings.ToLower(name)]; other != nil {
+		if other := owners[names.Fold(name)]; other != nil {
 			return nil, fmt.Errorf("nodes %s and %s are both named %s; %w", other.GetId(), machine.GetId(), name, ErrNamesakes)
 		}
-		owners[strings.ToLower(name)] = machine.Node
+		owners[names.Fold(name)] = machine.Node
 		for group := machine.group; group != nil && branches[group] == nil; group = group.Parent {
 			branches[group] = new(branch)
 		}
@@ -102,15 +104,13 @@ func machines(f *fabric.Fabric) []machine {
 	for _, n := range f.Nodes {
 		group := n.Group
 		if egress := f.Node(n.GetMemberOf()); egress != nil {
-			if standsFor[egress.GetId()] = true; group == nil {
-				group = egress.Group
-			}
+			standsFor[egress.GetId()] = true
+			group = cmp.Or(group, egress.Group)
 		}
-		if group != nil && group.GetLevel() != 1 {
-			continue // A switch, whatever it computes.
-		}
-		if n.Computes() && n.Tier <= fabric.Host && !n.Management {
-			all = append(all, machine{n, group})
+
+		// Only a leaf group holds hosts, and a node that stands for them may be in none.
+		if n.Computes() && (group == nil || group.GetLevel() == 1) {
+			all = append(all, machine{Node: n, group: group})
 		}
 	}
 	return slices.DeleteFunc(all, func(m machine) bool { return standsFor[m.GetId()] })

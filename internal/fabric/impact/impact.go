@@ -18,10 +18,6 @@ type Impact struct {
 	Degraded []*fabric.Node
 }
 
-func isSwitch(n *fabric.Node) bool {
-	return n.Tier > fabric.Host || (n.Tier == fabric.NoTier && (n.Management || !n.Computes()))
-}
-
 // A segment is connected switches, or a cable between two hosts, and holds the
 // compute nodes that reach each other through it.
 type segment map[*fabric.Node]bool
@@ -30,7 +26,7 @@ type segment map[*fabric.Node]bool
 func segments(f *fabric.Fabric, failed *fabric.Node) (all []segment, of map[*fabric.Node]segment) {
 	of = map[*fabric.Node]segment{}
 	for _, start := range f.Nodes {
-		if !isSwitch(start) || start == failed || of[start] != nil {
+		if !start.IsSwitch() || start == failed || of[start] != nil {
 			continue
 		}
 		s := segment{}
@@ -39,7 +35,7 @@ func segments(f *fabric.Fabric, failed *fabric.Node) (all []segment, of map[*fab
 			for peer := range queue[0].Peers() {
 				switch {
 				case peer == failed || of[peer] != nil:
-				case isSwitch(peer):
+				case peer.IsSwitch():
 					of[peer], queue = s, append(queue, peer)
 				case peer.Computes():
 					s[peer] = true
@@ -49,7 +45,7 @@ func segments(f *fabric.Fabric, failed *fabric.Node) (all []segment, of map[*fab
 	}
 	for _, link := range f.Links {
 		a, b := link.A, link.B
-		if !link.Management && a != b && a != failed && b != failed && a.Computes() && b.Computes() && !isSwitch(a) && !isSwitch(b) {
+		if link.CarriesWork() && a != failed && b != failed && a.Computes() && b.Computes() {
 			all = append(all, segment{a: true, b: true})
 		}
 	}
@@ -60,7 +56,7 @@ func segments(f *fabric.Fabric, failed *fabric.Node) (all []segment, of map[*fab
 func Of(f *fabric.Fabric, failed *fabric.Node) (impact Impact) {
 	after, _ := segments(f, failed)
 	cutOff := map[*fabric.Node]bool{}
-	if isSwitch(failed) {
+	if failed.IsSwitch() {
 		_, before := segments(f, nil)
 		cutOff = stranded(before[failed], after)
 	} else {
@@ -71,7 +67,7 @@ func Of(f *fabric.Fabric, failed *fabric.Node) (impact Impact) {
 	weakened := below(failed)
 	for _, n := range f.Nodes {
 		switch {
-		case n == failed || !n.Computes() || isSwitch(n):
+		case n == failed || !n.Computes():
 		case cutOff[n]:
 			impact.CutOff = append(impact.CutOff, n)
 		case weakened[n]:

@@ -7,6 +7,8 @@ import (
 
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 func TestImpact(t *testing.T) {
@@ -28,10 +30,14 @@ func TestImpact(t *testing.T) {
 		{[]string{"gpu1:0 leaf1:1", "gpu2:0 leaf1:2"}, "leaf1", "[gpu1 gpu2] []"},
 		{slices.Concat(tree, []string{"gpu1:1 gpu9:0", "gpu1:2 gpu2:1"}), "gpu1", "[gpu9] [gpu2]"},
 	} {
-		f := fabric.Read(fixture.Topology(c.cables...))
-		for _, n := range f.Nodes {
-			n.Tier = map[byte]int{'g': fabric.Host, 'l': fabric.Leaf, 's': fabric.Spine}[n.Label()[0]]
+		topology := fixture.Topology(c.cables...)
+		txn := topology.Begin()
+		for n := range mib.All[*yang.TopologyNode](topology) {
+			tier := map[byte]uint32{'g': fabric.Host, 'l': fabric.Leaf, 's': fabric.Spine}[n.GetId()[0]]
+			txn.Put(&yang.TopologyPosition{Node: n.Id, Tier: &tier})
 		}
+		f := fabric.Read(txn.Snapshot())
+
 		labels := func(nodes []*fabric.Node) (all []string) {
 			for _, n := range nodes {
 				all = append(all, n.Label())

@@ -42,7 +42,7 @@ func (x *Index[T]) Put(id, name string, node T) {
 		return
 	}
 	x.byName[folded] = append(x.byName[folded], e)
-	for shorter := range shortenings(folded) {
+	for shorter := range Shortenings(folded) {
 		x.byShortening[shorter] = append(x.byShortening[shorter], e)
 	}
 }
@@ -57,7 +57,7 @@ func (x *Index[T]) Delete(id string) {
 	delete(x.byID, id)
 	folded := Fold(e.name)
 	unfile(x.byName, folded, e)
-	for shorter := range shortenings(folded) {
+	for shorter := range Shortenings(folded) {
 		unfile(x.byShortening, shorter, e)
 	}
 }
@@ -67,6 +67,14 @@ func unfile[T any](files map[string][]*entry[T], key string, e *entry[T]) {
 	if len(files[key]) == 0 {
 		delete(files, key)
 	}
+}
+
+// Get returns the node that has this very ID.
+func (x *Index[T]) Get(id string) (node T, found bool) {
+	if e := x.byID[id]; e != nil {
+		return e.node, true
+	}
+	return node, false
 }
 
 // Matches returns the nodes that a name or an ID fits best, in the order of their Puts.
@@ -145,7 +153,7 @@ func (x *Index[T]) best(name string) []*entry[T] {
 	if longer := x.byShortening[folded]; len(longer) > 0 {
 		return longer
 	}
-	for shorter := range shortenings(folded) {
+	for shorter := range Shortenings(folded) {
 		if namesakes := x.byName[shorter]; len(namesakes) > 0 {
 			return namesakes
 		}

@@ -37,14 +37,14 @@ func Stem(name string) string {
 // Short returns a name without its DNS domain.
 func Short(name string) string {
 	name = strings.TrimSuffix(name, ".")
-	for shorter := range shortenings(name) {
+	for shorter := range Shortenings(name) {
 		name = shorter
 	}
 	return name
 }
 
-// shortenings yields a name with ever less of its DNS domain.
-func shortenings(name string) iter.Seq[string] {
+// Shortenings yields a name with ever less of its DNS domain.
+func Shortenings(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for dot := strings.LastIndexByte(name, '.'); dot > 0; dot = strings.LastIndexByte(name[:dot], '.') {
 			if !isDomain(name[dot:]) || !yield(name[:dot]) {

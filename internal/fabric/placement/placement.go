@@ -122,6 +122,8 @@ func Place(s *mib.Snapshot, r Request) (Placement, error) {
 // exclusion says why a node cannot be used, or nothing.
 func (r Request) exclusion(n *fabric.Node) string {
 	switch {
+	case n.IsSwitch():
+		return "on switches"
 	case r.Domain != "" && !strings.EqualFold(n.GetDomain(), r.Domain):
 		return "in other domains"
 	case n.GetStale():

@@ -28,7 +28,12 @@ func (s *Server) get(ctx context.Context, request *gpb.GetRequest) ([]byte, erro
 	if err := s.checkRead(request.GetEncoding(), len(request.GetPath()), request.GetUseModels()); err != nil {
 		return nil, err
 	}
-	r := &reply{request: request, views: s.cfg.Views, scope: s.scopeOf(request.GetPrefix()), writable: s.cfg.Datastore.Writable, now: time.Now()}
+	asked, err := s.scopeOf(request.GetPrefix())
+	if err != nil {
+		return nil, err
+	}
+
+	r := &reply{request: request, views: s.cfg.Views, scope: asked, writable: s.cfg.Datastore.Writable, now: time.Now()}
 	targets, err := r.scope.targets(s.cfg.Store)
 	if err != nil {
 		return nil, err

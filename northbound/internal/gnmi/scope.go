@@ -1,10 +1,14 @@
 package gnmi
 
 import (
+	"errors"
+
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/mib"
 )
 
@@ -14,15 +18,29 @@ type scope struct {
 	name   string // What replies call a single target; empty if the request named none.
 }
 
-func (s *Server) scopeOf(prefix *gpb.Path) scope {
+func (s *Server) scopeOf(prefix *gpb.Path) (scope, error) {
 	name := prefix.GetTarget()
 	switch {
 	case !s.cfg.Relay && name == mib.Others:
-		return scope{mib.Self, s.cfg.Name}
-	case !s.cfg.Relay, name == s.cfg.Name && s.cfg.Store.Snapshot(name) == nil:
-		return scope{mib.Self, name}
+		return scope{target: mib.Self, name: s.cfg.Name}, nil
+	case !s.cfg.Relay:
+		return scope{target: mib.Self, name: name}, nil
+	case name == mib.Self, name == mib.Others, s.cfg.Store.Snapshot(name) != nil:
+		return scope{target: name, name: name}, nil
+	case name == s.cfg.Name:
+		return scope{target: mib.Self, name: name}, nil
 	}
-	return scope{name, name}
+
+	tree, err := fabric.Trees(s.cfg.Store.Snapshot(mib.Self)).Find(name)
+	switch _, ambiguous := errors.AsType[*names.AmbiguousError](err); {
+	case err == nil:
+		return scope{target: tree, name: name}, nil
+	case ambiguous:
+		return scope{}, status.Error(codes.InvalidArgument, err.Error())
+	case names.Fold(name) == names.Fold(s.cfg.Name):
+		return scope{target: mib.Self, name: name}, nil
+	}
+	return scope{target: name, name: name}, nil // One that may yet come.
 }
 
 // label returns what replies call one of the scope's targets.

@@ -167,7 +167,12 @@ func (s *Server) checkSet(request *gpb.SetRequest) error {
 			return status.Error(codes.Unimplemented, "confirmed commits are not supported; send a plain Set")
 		}
 	}
-	if asked := s.scopeOf(request.GetPrefix()); asked.target != mib.Self {
+
+	asked, err := s.scopeOf(request.GetPrefix())
+	if err != nil {
+		return err
+	}
+	if asked.target != mib.Self {
 		return status.Errorf(codes.InvalidArgument, "target %.64q is read-only here; leave the target out, or send the Set to that node", asked.name)
 	}
 	return nil

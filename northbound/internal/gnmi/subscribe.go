@@ -66,7 +66,10 @@ func (s *Server) subscribe(ctx context.Context, stream gpb.GNMI_SubscribeServer,
 	if err != nil {
 		return nil, err
 	}
-	asked := s.scopeOf(list.GetPrefix())
+	asked, err := s.scopeOf(list.GetPrefix())
+	if err != nil {
+		return nil, err
+	}
 	if list.GetMode() != gpb.SubscriptionList_STREAM { // A stream waits for its target.
 		if _, err := asked.targets(s.cfg.Store); err != nil {
 			return nil, err

@@ -46,8 +46,17 @@ func parseDiscoveryQuery(values url.Values) (q discoveryQuery, err error) {
 }
 
 func (q discoveryQuery) wants(node *yang.TopologyNode) bool {
-	return (q.heard || node.Source != yang.NodeSourceNeighbor) &&
-		(q.kind == "" || (q.kind == "compute") == compute.IsComputeNode(node))
+	if !q.heard && node.Source == yang.NodeSourceNeighbor {
+		return false
+	}
+
+	switch q.kind {
+	case "compute":
+		return compute.IsComputeNode(node)
+	case "switch":
+		return node.Role == yang.NodeRoleSwitch
+	}
+	return true
 }
 
 func (s *Server) serveDiscovery(w http.ResponseWriter, r *http.Request) {

@@ -117,11 +117,14 @@ func (e *Engine) SetAgent(report Agent) {
 	if was.Name == a.Name && was.Node == a.Node && was.Machine == a.Machine && was.Host == a.Host && was.Reachable == a.Reachable && was.Twin == a.Twin {
 		return
 	}
-	e.hosts[was.Name] = without(e.hosts[was.Name], a)
+
 	if a.Host {
-		e.hosts[a.Name] = append(e.hosts[a.Name], a)
+		e.hosts.Put(a.GUID, a.Name, a)
+	} else {
+		e.hosts.Delete(a.GUID)
 	}
-	e.moveAgent(a, was.Node)
+	e.distances.Move(a, was.Node, a.Node)
+
 	for _, x := range a.entities {
 		e.restock(x)
 		e.touch(x)

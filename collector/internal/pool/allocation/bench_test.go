@@ -5,25 +5,27 @@ import (
 	"testing"
 
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// fabric returns a pool of devices with 8 entities, 32 to a leaf switch under one spine.
-func fabric(t testing.TB, entities int) *bench {
+// largePool returns a pool of devices with 8 entities, 32 to a leaf switch under one spine.
+func largePool(t testing.TB, entities int) *bench {
 	b := newBench(t, Config{})
-	devices := entities / 8
+	devices, cables := entities/8, []string{"host:0 leaf0:host"}
 	for i := range devices {
 		name, leaf, like := fmt.Sprint("d", i), fmt.Sprint("leaf", i/32), Report{Model: "common"}
 		if i == devices-1 {
 			like.Model = "rare"
 		}
 		b.addDevice(name, 8, like)
-		if b.AddLink(name, leaf); i%32 == 0 {
-			b.AddLink(leaf, "spine")
+		cables = append(cables, name+":0 "+leaf+":"+name)
+		if i%32 == 0 {
+			cables = append(cables, leaf+":up spine:"+leaf)
 		}
 	}
 	b.addAgent("host", "")
-	b.AddLink("host", "leaf0")
+	b.FollowTopology(mib.Delta{After: cabled(cables...)})
 	b.run()
 	return b
 }
@@ -32,7 +34,7 @@ func fabric(t testing.TB, entities int) *bench {
 // and network: the choice of 8 entities, their registration and release, and
 // the published rows. In "farthest", the nearest policy must search every node.
 func BenchmarkDecision(b *testing.B) {
-	small, large := fabric(b, 10_000), fabric(b, 100_000)
+	small, large := largePool(b, 10_000), largePool(b, 100_000)
 	for _, need := range []grant.Need{
 		{ID: "nearest"}, {ID: "pack", Policy: yang.PoolPolicyPack}, {ID: "spread", Policy: yang.PoolPolicySpread}, {ID: "farthest", Model: "rare"},
 	} {
@@ -81,7 +83,7 @@ func TestNamesakesAddNothingToTheCostOfAChange(t *testing.T) {
 
 func TestAChangeDoesNotCostThePoolsSize(t *testing.T) {
 	allocations := func(entities int) float64 {
-		b := fabric(t, entities)
+		b := largePool(t, entities)
 		return testing.AllocsPerRun(20, func() {
 			b.must(b.ask("host", grant.Need{ID: "r", Count: 8}))
 			b.drop("r")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -77,7 +78,7 @@ func (e *Engine) Request(hostName string, need grant.Need) error {
 
 // repeat takes a request whose ID is in use.
 func (e *Engine) repeat(d *demand, hostName string, need grant.Need) error {
-	sameHost := hostName == d.Host || hostName == d.hostName()
+	sameHost := e.isHostOf(d, hostName)
 	need.Queue = d.Queue // Willingness to wait is not part of what is asked for.
 	switch {
 	case d.Released:
@@ -92,14 +93,32 @@ func (e *Engine) repeat(d *demand, hostName string, need grant.Need) error {
 		d.ID, describe(d.Need, max(d.Count, d.live)), d.hostName())
 }
 
-func (e *Engine) findHost(name string) (*agent, error) {
-	if a := e.agents[name]; a != nil && a.Host {
-		return a, nil
+// isHostOf reports whether a name means a demand's host, which may not have reported yet.
+func (e *Engine) isHostOf(d *demand, name string) bool {
+	if name == d.Host || name == d.hostName() {
+		return true
 	}
-	named := e.hosts[name]
+	if named := e.hosts.Matches(name); len(named) > 0 {
+		return slices.Contains(named, d.host)
+	}
+	return names.Same(name, d.hostName())
+}
+
+// HostKey returns what all spellings of one host have in common, as far as is known.
+func (e *Engine) HostKey(name string) string {
+	if a, err := e.hosts.Find(name); err == nil {
+		return a.GUID
+	}
+	return names.Fold(name)
+}
+
+// findHost takes, of hosts that share a name, the one that answers.
+func (e *Engine) findHost(name string) (*agent, error) {
+	named := e.hosts.Matches(name)
 	if reachable := slices.DeleteFunc(slices.Clone(named), func(a *agent) bool { return !a.Reachable }); len(reachable) > 0 {
 		named = reachable
 	}
+
 	switch len(named) {
 	case 0:
 		return nil, mib.Refuse(mib.ErrInvalid, "unknown host %q; it must be a target of this collector, with pool.host: true in its agent's settings", name)
@@ -167,7 +186,7 @@ func (e *Engine) Return(id, guid string, force bool) error {
 
 // SetQuota sets a quota, or removes it.
 func (e *Engine) SetQuota(q Quota, present bool) {
-	if old, was := e.quotas[quotaKey{host: q.Host, kind: q.Kind}]; was == present && (!present || old == q.Limit) {
+	if old, was := e.quotas.written(q.Kind).Get(q.Host); was == present && (!present || old == q.Limit) {
 		return
 	}
 	e.setQuota(q, present)

@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -67,27 +70,26 @@ type Engine struct {
 	epoch uint64
 	now   time.Time
 
-	agents   map[string]*agent
-	hosts    map[string][]*agent // By name.
-	entities map[string]*entity
-	devices  map[string][]*entity
-	sites    map[siteKey][]*entity
-	wipes    map[string][]Wipe // By the identity of their site, and by the GUID of their grant.
-	unplaced int               // How many grants that hold data have no site.
-	demands  map[string]*demand
-	drains   map[string]Drain
-	quotas   map[quotaKey]int
-	nodes    map[string]*node
-	frontier []*node // Space for a search of the nodes.
-	stock    stock
-	queue    []*demand // The demands that are short, by ticket.
-	book     addressBook
+	agents    map[string]*agent
+	hosts     names.Index[*agent]
+	entities  map[string]*entity
+	devices   map[string][]*entity
+	sites     map[siteKey][]*entity
+	wipes     map[string][]Wipe // By the identity of their site, and by the GUID of their grant.
+	unplaced  int               // How many grants that hold data have no site.
+	demands   map[string]*demand
+	drains    map[string]Drain
+	quotas    quotas
+	distances fabric.Distances[*agent]
+	stock     stock
+	queue     []*demand // The demands that are short, by ticket.
+	book      addressBook
 
 	usedIDs      map[uint32]bool
 	lastID       uint32
 	lastTicket   uint64
 	lastSequence uint32
-	pass         uint64 // Marks what one search or one round of the queue has visited.
+	pass         uint64 // Marks what one round of the queue has visited.
 
 	work     []task
 	alarms   alarms
@@ -115,11 +117,18 @@ func (s *scheduling) schedule() *scheduling { return s }
 // raised it to epoch, or an earlier manager may have changed them since.
 func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 	e := &Engine{
-		epoch:  epoch,
-		agents: map[string]*agent{}, hosts: map[string][]*agent{}, entities: map[string]*entity{},
-		devices: map[string][]*entity{}, demands: map[string]*demand{}, drains: map[string]Drain{},
-		quotas: map[quotaKey]int{}, nodes: map[string]*node{}, usedIDs: map[uint32]bool{},
-		sites: map[siteKey][]*entity{}, wipes: map[string][]Wipe{}, stock: stock{}, book: addressBook{used: map[netip.Addr]bool{}},
+		epoch:    epoch,
+		agents:   map[string]*agent{},
+		entities: map[string]*entity{},
+		devices:  map[string][]*entity{},
+		sites:    map[siteKey][]*entity{},
+		wipes:    map[string][]Wipe{},
+		demands:  map[string]*demand{},
+		drains:   map[string]Drain{},
+		quotas:   quotas{},
+		stock:    stock{},
+		book:     addressBook{used: map[netip.Addr]bool{}},
+		usedIDs:  map[uint32]bool{},
 	}
 	e.Configure(cfg)
 	var grants []Grant
@@ -162,17 +171,16 @@ func (e *Engine) Configure(cfg Config) {
 	newQuotas := !slices.Equal(cfg.Quotas, e.cfg.Quotas)
 	e.cfg, e.mayServe = cfg, len(e.queue) > 0
 
-	maps.DeleteFunc(e.quotas, func(key quotaKey, _ int) bool { return key.inSettings })
-	for _, q := range cfg.Quotas {
-		e.quotas[quotaKey{host: q.Host, kind: q.Kind, inSettings: true}] = q.Limit
-	}
-
+	e.quotas.configure(cfg.Quotas)
 	for _, guid := range slices.Sorted(maps.Keys(e.agents)) {
 		a := e.agents[guid]
 		a.newQuota = a.newQuota || newQuotas
 		e.touch(a)
 	}
 }
+
+// FollowTopology takes a change of /topology, for the distances between agents.
+func (e *Engine) FollowTopology(delta mib.Delta) { e.distances.Follow(delta) }
 
 // Step reconciles what has changed, or has come due by now.
 func (e *Engine) Step(now time.Time) Decision {

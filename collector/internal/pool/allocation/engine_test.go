@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -148,14 +149,28 @@ func TestPolicies(t *testing.T) {
 			b.addDevice("far", 3, Report{})
 			b.addDevice("near", 2, Report{})
 			b.addAgent("host", "")
-			for _, link := range [][2]string{{"host", "leaf1"}, {"spine", "leaf1"}, {"spine", "far"}, {"near", "leaf1"}, {"host", "lost"}} {
-				b.AddLink(link[0], link[1])
-			}
-			b.RemoveLink("host", "lost")
+			cables := []string{"host:0 leaf1:1", "spine:1 leaf1:9", "spine:2 far:0", "near:0 leaf1:2"}
+			before := cabled(append(cables, "host:1 lost:0")...)
+			b.FollowTopology(mib.Delta{After: before})
+			b.FollowTopology(mib.Delta{Before: before, After: cabled(cables...)})
 			b.must(b.ask("host", grant.Need{ID: "r", Count: tt.count, Policy: tt.policy}))
 			b.holds("r", tt.want)
 		})
 	}
+}
+
+// cabled returns a topology in which the leaves and spines are the switches.
+func cabled(cables ...string) *mib.Snapshot {
+	topology := fixture.Topology(cables...)
+	txn := topology.Begin()
+	for n := range mib.All[*yang.TopologyNode](topology) {
+		role := yang.NodeRoleHost
+		if strings.HasPrefix(n.GetId(), "leaf") || strings.HasPrefix(n.GetId(), "spine") {
+			role = yang.NodeRoleSwitch
+		}
+		txn.Put(&yang.TopologyNode{Id: n.Id, Role: role})
+	}
+	return txn.Snapshot()
 }
 
 func TestSelection(t *testing.T) {

@@ -33,17 +33,23 @@ func (e *Engine) place(d *demand, n int, classes []*class) {
 			take(s, 1)
 		}
 	case yang.PoolPolicyNearest:
-		for a := range e.outwardFrom(d.host) {
-			for _, s := range a.shelves {
+		takeFrom := func(lender *agent) {
+			for _, s := range lender.shelves {
 				if len(s.free) > 0 && slices.Contains(classes, s.class) {
 					take(s, n)
 				}
 			}
+		}
+
+		takeFrom(d.host) // Which need not be on the map.
+		for lender := range e.distances.Nearest(d.host.Node) {
+			takeFrom(lender)
 			if n == 0 {
 				break
 			}
 		}
 	}
+
 	for n > 0 { // Pack, which is also how devices at an unknown distance are chosen.
 		take(tightest(classes, n), n)
 	}

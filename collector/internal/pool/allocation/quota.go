@@ -5,22 +5,58 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/yang"
 )
 
-type quotaKey struct {
-	host       string
+// quotas holds limits under their hosts, as those were spelled.
+type quotas map[quotaSet]*names.Index[int]
+
+// A quotaSet is the quotas of one kind that operators wrote, or that the settings have.
+type quotaSet struct {
 	kind       yang.PoolKind
 	inSettings bool
 }
 
-// room returns how many more entities of a kind a host may hold.
+func (q quotas) of(set quotaSet) *names.Index[int] {
+	if q[set] == nil {
+		q[set] = new(names.Index[int])
+	}
+	return q[set]
+}
+
+func (q quotas) written(kind yang.PoolKind) *names.Index[int] { return q.of(quotaSet{kind: kind}) }
+
+// configure replaces those of the settings.
+func (q quotas) configure(settings []Quota) {
+	maps.DeleteFunc(q, func(set quotaSet, _ *names.Index[int]) bool { return set.inSettings })
+	for _, quota := range settings {
+		q.of(quotaSet{kind: quota.Kind, inSettings: true}).Put(quota.Host, quota.Host, quota.Limit)
+	}
+}
+
+// room returns how many more entities of a kind a host may hold. Its own quota
+// outranks that of every host, and then one that was written outranks the settings.
 func (e *Engine) room(a *agent, kind yang.PoolKind) (room int, limited bool) {
-	for _, host := range [...]string{a.Name, EveryHost} {
-		for _, inSettings := range [...]bool{false, true} {
-			if limit, ok := e.quotas[quotaKey{host: host, kind: kind, inSettings: inSettings}]; ok {
-				return limit - a.held[kind], true
-			}
+	sets := [...]*names.Index[int]{e.quotas[quotaSet{kind: kind}], e.quotas[quotaSet{kind: kind, inSettings: true}]}
+	for _, set := range sets {
+		if set == nil {
+			continue
+		}
+		if limit, found := set.Get(a.GUID); found {
+			return limit - a.held[kind], true
+		}
+		if limits := set.Matches(a.Name); len(limits) > 0 {
+			return slices.Min(limits) - a.held[kind], true
+		}
+	}
+
+	for _, set := range sets {
+		if set == nil {
+			continue
+		}
+		if limit, found := set.Get(EveryHost); found {
+			return limit - a.held[kind], true
 		}
 	}
 	return 0, false
@@ -65,13 +101,14 @@ func (e *Engine) enforceQuotas(a *agent) {
 }
 
 func (e *Engine) setQuota(q Quota, present bool) {
-	key := quotaKey{host: q.Host, kind: q.Kind}
-	limit, was := e.quotas[key]
+	written := e.quotas.written(q.Kind)
+	limit, was := written.Get(q.Host)
 	e.onUndo(func() { e.setQuota(Quota{Host: q.Host, Kind: q.Kind, Limit: limit}, was) })
 
-	delete(e.quotas, key)
 	if present {
-		e.quotas[key] = q.Limit
+		written.Put(q.Host, q.Host, q.Limit)
+	} else {
+		written.Delete(q.Host)
 	}
 	e.write(q, !present)
 	e.mayServe = true
@@ -81,7 +118,7 @@ func (e *Engine) setQuota(q Quota, present bool) {
 func (e *Engine) enforceAnew(host string) {
 	for _, guid := range slices.Sorted(maps.Keys(e.agents)) {
 		a := e.agents[guid]
-		if was := a.newQuota; host == EveryHost || host == a.Name {
+		if was := a.newQuota; host == EveryHost || host == a.GUID || names.Same(host, a.Name) {
 			a.newQuota = true
 			e.onUndo(func() { a.newQuota = was })
 			e.touch(a)

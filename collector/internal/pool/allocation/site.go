@@ -3,9 +3,9 @@ package allocation
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 )
 
 // A Site is the hardware behind an entity. An agent that has lost its state, or
@@ -30,10 +30,9 @@ func (x *entity) reportedSite() Site {
 	return Site{Node: x.owner.Name, Device: x.DeviceName, Name: x.Name, Chassis: x.owner.Node, Identity: x.Identity, Unique: x.Unique}
 }
 
-// sameMachine goes by the chassis ID, or by the name with or without a DNS domain.
+// sameMachine goes by the chassis ID, or else by the name.
 func (s Site) sameMachine(other Site) bool {
-	a, b := strings.ToLower(s.Node)+".", strings.ToLower(other.Node)+"."
-	return (s.Chassis != "" && s.Chassis == other.Chassis) || strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
+	return (s.Chassis != "" && s.Chassis == other.Chassis) || s.Node == other.Node || names.Same(s.Node, other.Node)
 }
 
 func (s Site) sameHardware(other Site) bool {
@@ -78,15 +77,13 @@ func (s Site) keys() (filed, sought []siteKey) {
 		}
 	}
 
-	node := strings.ToLower(s.Node)
+	node := names.Fold(s.Node)
 	pair(siteKey{node: node}, siteKey{node: node})
 	if s.Chassis != "" {
 		pair(siteKey{chassis: s.Chassis}, siteKey{chassis: s.Chassis})
 	}
-	for i, c := range node {
-		if c == '.' {
-			pair(siteKey{stem: node[:i]}, siteKey{node: node[:i]})
-		}
+	for shorter := range names.Shortenings(node) {
+		pair(siteKey{stem: shorter}, siteKey{node: shorter})
 	}
 	sought = append(sought, siteKey{stem: node, name: s.Name}, siteKey{stem: node, identity: s.Identity})
 

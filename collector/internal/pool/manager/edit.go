@@ -20,6 +20,9 @@ func (t *term) apply(now time.Time, edit mib.Edit) error {
 	if err := checkOmissions(edit, delta); err != nil {
 		return err
 	}
+	if err := t.checkQuotas(delta); err != nil {
+		return err
+	}
 
 	return t.engine.Edit(now, edit.User, func() error {
 		for _, table := range []*yang.Table{quotas, drains, releases, requests} {
@@ -46,6 +49,33 @@ func checkOmissions(edit mib.Edit, delta mib.Delta) error {
 	for before, after := range mib.Changes[*yang.PoolRequest](delta) {
 		if after == nil && grant.HoldsData(before.Kind) && !named[before.GetId()] {
 			return mib.Refuse(mib.ErrConflict, "leaving out request %s would wipe its entities; restate it, or delete it by its ID", before.GetId())
+		}
+	}
+	return nil
+}
+
+// checkQuotas refuses a new quota for a host that has one under another spelling,
+// since only one of them could apply.
+func (t *term) checkQuotas(delta mib.Delta) error {
+	type subject struct {
+		host string
+		kind yang.PoolKind
+	}
+	subjectOf := func(q *yang.PoolQuota) subject { return subject{host: t.engine.HostKey(q.GetHost()), kind: q.Kind} }
+
+	added := map[subject]string{}
+	for before, after := range mib.Changes[*yang.PoolQuota](delta) {
+		if before == nil {
+			added[subjectOf(after)] = after.GetHost()
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+
+	for q := range mib.All[*yang.PoolQuota](delta.After) {
+		if host, isAdded := added[subjectOf(q)]; isAdded && host != q.GetHost() {
+			return mib.Refuse(mib.ErrConflict, "host %s has a quota of kind %s as %s; change or delete that", host, q.Kind, q.GetHost())
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/domain/poolgap"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -84,8 +85,24 @@ func (o *Overview) complete(found []string) error {
 	return nil
 }
 
+// withHost returns the domains of the hosts that a name or a GUID fits best.
 func (o *Overview) withHost(name string) []string {
-	return where(o, func(h *yang.PoolHost) bool { return h.GetName() == name || h.GetGuid() == name })
+	if byGUID := o.withRow(&yang.PoolHost{Guid: new(names.Fold(name))}); len(byGUID) > 0 {
+		return byGUID
+	}
+
+	var candidates names.Index[string]
+	for address, domain := range o.domains {
+		for host := range mib.All[*yang.PoolHost](domain) {
+			if names.Same(name, host.GetName()) {
+				candidates.Put(address+" "+host.GetGuid(), host.GetName(), address)
+			}
+		}
+	}
+
+	addresses := candidates.Matches(name)
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
 }
 
 func (o *Overview) withRow(like yang.Row) []string {

@@ -252,8 +252,8 @@ func resume(cfg allocation.Config, contents ledger.Contents) (*allocation.Engine
 
 func (t *term) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	couriers := newCouriers(t.env)
-	defer couriers.wait()
+	orders := newSender(t.env)
+	defer orders.wait()
 	var checking sync.WaitGroup
 	defer checking.Wait()
 	defer cancel()
@@ -276,12 +276,12 @@ func (t *term) run(ctx context.Context) error {
 		case <-t.observer.topology.Ready():
 		case <-t.configured:
 			t.engine.Configure(*t.cfg.Load())
-		case outcome := <-couriers.outcomes:
+		case outcome := <-orders.outcomes:
 			t.engine.SetRefusal(outcome.agent, outcome.refusal)
 		case received := <-t.calls:
 			c = &received
 		}
-		if err := t.step(ctx, c, couriers); err != nil {
+		if err := t.step(ctx, c, orders); err != nil {
 			return err
 		}
 		if at, ok := t.engine.Next(); ok {
@@ -306,7 +306,7 @@ func (t *term) checkLedger(ctx context.Context, unwritable chan<- error) {
 }
 
 // step decides, stores, publishes and only then orders. It answers c, if any.
-func (t *term) step(ctx context.Context, c *call, couriers *couriers) (err error) {
+func (t *term) step(ctx context.Context, c *call, orders *sender) (err error) {
 	t.env.Served.Update(t.catchUp)
 	now := time.Now()
 	if c != nil {
@@ -322,10 +322,10 @@ func (t *term) step(ctx context.Context, c *call, couriers *couriers) (err error
 		txn.Put(t.localRow(""))
 	})
 	for _, o := range decision.Orders {
-		couriers.post(ctx, o.Agent, t.observer.addressOf(o.Agent), decision.Epoch, o.Row())
+		orders.enqueue(ctx, o.Agent, t.observer.addressOf(o.Agent), decision.Epoch, o.Row())
 	}
 	for _, a := range decision.Addresses {
-		couriers.post(ctx, a.Agent, t.observer.addressOf(a.Agent), decision.Epoch, a.Row())
+		orders.enqueue(ctx, a.Agent, t.observer.addressOf(a.Agent), decision.Epoch, a.Row())
 	}
 	return nil
 }
