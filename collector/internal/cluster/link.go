@@ -17,7 +17,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
+	grpcpeer "google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -76,7 +76,7 @@ func (m *Member) setLinks(ctx context.Context, members []record) {
 		var running sync.WaitGroup
 		linked, cancel := context.WithCancel(ctx)
 		l := &link{record: r, member: m, stop: func() { cancel(); running.Wait() }}
-		m.share.setPeer(r.Address, &fellow{awaited: true})
+		m.share.setPeer(r.Address, &peer{awaited: true})
 		m.mu.Lock()
 		m.links[r.Address] = l
 		m.mu.Unlock()
@@ -199,7 +199,7 @@ func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, hangUp func(e
 	if err != nil {
 		return err
 	}
-	if server, ok := peer.FromContext(stream.Context()); ok {
+	if server, ok := grpcpeer.FromContext(stream.Context()); ok {
 		defer m.keyring.WatchServer(server.AuthInfo.(credentials.TLSInfo).State, hangUp)()
 	}
 	_ = stream.SendMsg(new(emptypb.Empty)) // If the call has ended, RecvMsg says why.
@@ -231,7 +231,7 @@ func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, hangUp func(e
 			}
 			if staged != nil {
 				l.setState(conn, nil)
-				m.share.setPeer(l.Address, &fellow{offers: staged})
+				m.share.setPeer(l.Address, &peer{offers: staged})
 				staged = nil
 			}
 			if l.mark.Swap(h.Mark) != h.Mark {

@@ -1,136 +1,141 @@
 package cluster
 
 import (
-	"hash/fnv"
-	"io"
 	"time"
 
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// turnPatience is how long a target may go unread while it is another's turn.
-const turnPatience = 2 * time.Second
+// turnTimeout is how long a target may go unread while it is another's turn. That
+// one may itself defer to a member that is out of reach from here.
+const turnTimeout = 2 * time.Second
 
-// A survey is what the members say of one target.
-type survey struct {
-	fresh  reading
-	failed *mib.Snapshot
-	lister string // Another member that has it.
-	label  label  // As that one has it.
-	// tried says that someone is reading it and has not failed.
-	tried bool
-	// Of the members that outrank this one, one has it fresh, or has yet to try.
-	taken, pending bool
-}
+// A duty is what this member does about one target.
+//
+//	When                                         Duty
+//	The target is not among its own              foreign
+//	A member of higher rank has it fresh         standby
+//	One of higher rank has yet to try, and this
+//	  one is neither reading nor past its wait   deferring
+//	Otherwise                                    active
+type duty int
 
-func (s *Share) survey(address string, e *entry) (found survey) {
-	found.pending = !s.acquainted
-	note := func(r reading) {
-		if r.fresh() {
-			found.fresh = e.prefer(found.fresh, r)
-		} else if r.failed() && (found.failed == nil || (!hasRows(e.shown) && hasRows(r.snapshot))) {
-			found.failed = r.snapshot
-		}
-	}
-	if e.reading {
-		note(reading{s.self, s.read.Snapshot(address)})
-	}
-	own := rank(s.self, address)
-	for member, f := range s.fellows {
-		o, has := f.offers[address]
-		r := reading{member, o.snapshot}
-		if has && (found.lister == "" || member < found.lister) {
-			found.lister, found.label = member, o.label
-		}
-		note(r)
-		found.tried = found.tried || (!r.failed() && !o.snapshot.Contact().Since.IsZero())
-		if rank(member, address) > own {
-			found.taken = found.taken || r.fresh()
-			found.pending = found.pending || f.awaited || (has && !r.failed())
-		}
-	}
-	return found
-}
+const (
+	foreign   duty = iota // It only shows what others read.
+	standby               // It would read the target if the reader failed.
+	deferring             // It leaves the first try to another.
+	active                // It reads the target.
+)
 
-// rank is a member's claim to a target. Every release must agree on it.
-func rank(member, address string) uint64 {
-	h := fnv.New64a()
-	_, _ = io.WriteString(h, member+"\x00"+address)
-	x := h.Sum64() // FNV alone spreads a small difference poorly; this is SplitMix64's finish.
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
-// settle brings up to date one target's view, its offer, and whether it is read here.
+// settle brings up to date one target's duty, its view and its offer.
 func (s *Share) settle(address string) {
 	e, now := s.entries[address], time.Now()
 	if e == nil {
 		return
 	}
-	found := s.survey(address, e)
-	if reading := e.decide(found, now); reading != e.reading {
-		e.reading, s.reassigned = reading, true
-		found = s.survey(address, e)
+
+	found := s.poll(address, e)
+	wasActive := e.duty == active
+	e.decide(found, now)
+	if wasActive != (e.duty == active) {
+		s.reassigned = true
+		found = s.poll(address, e) // This member's own reading has begun, or ceased, to count.
 	}
+
 	s.sources[e.from.source]--
 	e.update(now, found.fresh, found.failed)
 	s.sources[e.from.source]++
 
-	if e.own == nil && found.lister != "" {
-		s.relabelled = s.relabelled || e.label != found.label
-		e.lister, e.label = found.lister, found.label
-	}
-	orphan := e.own == nil && found.lister == ""
-	if delete(s.timed, address); orphan && !s.keeps(e, now) {
-		delete(s.entries, address)
-		e.shown, s.relabelled = nil, true
-	} else if orphan || e.waiting() || !e.unread.IsZero() {
-		s.timed[address] = true
-	}
+	s.retain(address, e, found, now)
 	s.domain.Publish(address, e.shown)
 	s.offered.Publish(address, s.offer(address, e))
+
 	if s.reassigned || s.relabelled {
 		nudge(s.work)
 	}
 }
 
-// decide reports whether to read the target here. It does not wait for ever on a
-// member that may itself defer to one that is out of reach from here.
-func (e *entry) decide(found survey, now time.Time) bool {
-	if e.own == nil || e.reading || found.tried {
+// decide moves an entry to its next duty.
+func (e *entry) decide(found targetStatus, now time.Time) {
+	switch {
+	case e.own == nil || e.duty == active || found.beingRead:
 		e.unread = time.Time{}
-	} else if e.unread.IsZero() {
+	case e.unread.IsZero():
 		e.unread = now
 	}
-	overdue := !e.unread.IsZero() && now.Sub(e.unread) >= turnPatience
-	return e.own != nil && !found.taken && (e.reading || !found.pending || overdue)
+	overdue := !e.unread.IsZero() && now.Sub(e.unread) >= turnTimeout
+
+	switch {
+	case e.own == nil:
+		e.duty = foreign
+	case found.seniorHasIt:
+		e.duty = standby
+	case found.seniorMayTry && e.duty != active && !overdue:
+		e.duty = deferring
+	default:
+		e.duty = active
+	}
 }
 
-// keeps reports whether a target that nobody has stays, as a silent one: it does
-// if it was only in the settings of a member that is lost.
-func (s *Share) keeps(e *entry, now time.Time) bool {
-	f, contact := s.fellows[e.lister], e.shown.Contact()
-	return e.lister != "" && e.Origin != yang.TargetOriginAdded && (f == nil || f.awaited) &&
-		(contact.Fresh || now.Sub(contact.Since) < s.forgetAfter)
+// retain gives a foreign target the label that its owner has for it, drops one that
+// no member has any more, and notes whether time alone may change the entry.
+func (s *Share) retain(address string, e *entry, found targetStatus, now time.Time) {
+	orphan := e.duty == foreign && found.owner == ""
+	if e.duty == foreign && !orphan {
+		s.relabelled = s.relabelled || e.label != found.label
+		e.owner, e.label = found.owner, found.label
+	}
+
+	switch {
+	case orphan && !s.outlivesOwner(e, now):
+		delete(s.entries, address)
+		delete(s.timed, address)
+		e.shown = nil
+		s.relabelled = true
+	case orphan || e.waiting() || !e.unread.IsZero():
+		s.timed[address] = true
+	default:
+		delete(s.timed, address)
+	}
 }
 
+// outlivesOwner reports whether a target that nobody has stays, as a silent one:
+// it does if it was only in the settings of a member that is lost.
+func (s *Share) outlivesOwner(e *entry, now time.Time) bool {
+	if e.owner == "" || e.Origin == yang.TargetOriginAdded {
+		return false
+	}
+
+	owner, contact := s.peers[e.owner], e.shown.Contact()
+	ownerIsLost := owner == nil || owner.awaited
+	return ownerIsLost && (contact.Fresh || now.Sub(contact.Since) < s.forgetAfter)
+}
+
+// What is offered of a target that has no rows here.
 var (
 	notRead    = new(mib.Snapshot)
 	connecting = notRead.WithContact(mib.Contact{Since: time.Unix(1, 0)})
 )
 
+// offer returns what the other members are told of a target.
 func (s *Share) offer(address string, e *entry) *mib.Snapshot {
-	switch own := (reading{s.self, s.read.Snapshot(address)}); {
-	case e.own == nil:
+	switch e.duty {
+	case foreign:
 		return nil
-	case !e.reading:
+	case standby, deferring:
 		return notRead
+	}
+
+	switch own := s.ownReading(address); {
 	case own.failed() && !e.shown.Contact().Fresh:
 		return e.shown // With the last rows that any member had.
 	case own.failed() || own.fresh():
 		return own.snapshot
 	}
 	return connecting
+}
+
+func (s *Share) ownReading(address string) reading {
+	return reading{source: s.self, snapshot: s.read.Snapshot(address)}
 }

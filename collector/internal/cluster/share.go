@@ -45,7 +45,7 @@ type Share struct {
 	self        string
 	acquainted  bool // Whether the other members are known.
 	forgetAfter time.Duration
-	fellows     map[string]*fellow
+	peers       map[string]*peer
 	entries     map[string]*entry
 	timed       map[string]bool // The entries that time alone may change.
 	sources     map[string]uint32
@@ -53,8 +53,8 @@ type Share struct {
 	relabelled  bool // Whether enrol does.
 }
 
-// A fellow is another member that is being followed, or soon should be.
-type fellow struct {
+// A peer is another member that is being followed, or soon should be.
+type peer struct {
 	awaited bool
 	offers  map[string]offer
 }
@@ -74,17 +74,17 @@ type offer struct {
 type entry struct {
 	view
 	label
-	own     *rackvane.Target // Nil if only others have it.
-	lister  string           // Then one of them.
-	reading bool
-	unread  time.Time // Since when nobody has been reading it.
+	own    *rackvane.Target // Nil if only others have it.
+	owner  string           // Then one of them.
+	duty   duty
+	unread time.Time // Since when nobody has been reading it.
 }
 
 // NewShare returns a share without targets. enrol is told of all the domain's.
 func NewShare(south Supervisor, read, domain *mib.Store, enrol func(map[string]Enrolment), log *slog.Logger) *Share {
 	return &Share{
 		south: south, read: read, domain: domain, enrol: enrol, log: log, work: make(chan struct{}, 1),
-		fellows: map[string]*fellow{}, entries: map[string]*entry{}, timed: map[string]bool{}, sources: map[string]uint32{},
+		peers: map[string]*peer{}, entries: map[string]*entry{}, timed: map[string]bool{}, sources: map[string]uint32{},
 	}
 }
 
@@ -110,7 +110,7 @@ func (s *Share) SetTargets(targets map[string]Enrolment, forgetAfter time.Durati
 	for _, address := range changed {
 		if t, ok := targets[address]; ok {
 			e := s.entry(address)
-			e.own, e.label, e.lister, s.relabelled = &t.Target, label{t.Protocol, t.Origin}, "", true
+			e.own, e.label, e.owner, s.relabelled = &t.Target, label{t.Protocol, t.Origin}, "", true
 		}
 		s.settle(address)
 	}
@@ -148,10 +148,10 @@ func (s *Share) introduced() {
 }
 
 // setPeer replaces all that is known of another member. Nil is one that is lost.
-func (s *Share) setPeer(member string, f *fellow) {
+func (s *Share) setPeer(member string, f *peer) {
 	s.change(func() {
-		if delete(s.fellows, member); f != nil {
-			s.fellows[member] = f
+		if delete(s.peers, member); f != nil {
+			s.peers[member] = f
 			for address := range f.offers {
 				s.entry(address)
 			}
@@ -163,7 +163,7 @@ func (s *Share) setPeer(member string, f *fellow) {
 // hear takes a member's word on one target. Nil is one that it no longer has.
 func (s *Share) hear(member, address string, o *offer) {
 	s.change(func() {
-		offers := s.fellows[member].offers
+		offers := s.peers[member].offers
 		if delete(offers, address); o != nil {
 			offers[address] = *o
 			s.entry(address)
@@ -251,7 +251,7 @@ func (s *Share) apply() {
 			if all != nil {
 				all[address] = Enrolment{rackvane.Target{Address: address, Protocol: e.Protocol}, e.Origin}
 			}
-			if e.reading {
+			if e.duty == active {
 				mine = append(mine, *e.own)
 			}
 		}

@@ -88,7 +88,7 @@ func node(name, failure string) *mib.Snapshot {
 }
 
 func (s *scene) says(snapshot *mib.Snapshot) {
-	s.setPeer(s.higher, &fellow{offers: map[string]offer{target: {label{Origin: yang.TargetOriginSettings}, snapshot}}})
+	s.setPeer(s.higher, &peer{offers: map[string]offer{target: {label{Origin: yang.TargetOriginSettings}, snapshot}}})
 }
 
 func (s *scene) want(after time.Duration, shown string, reading bool) {
@@ -145,7 +145,7 @@ func TestShare(t *testing.T) {
 	inScene(t, "one that defers to a third is not waited for", func(s *scene) {
 		s.says(notRead)
 		s.want(0, "theirs fresh", false)
-		s.want(turnPatience, "theirs fresh", true)
+		s.want(turnTimeout, "theirs fresh", true)
 	})
 	inScene(t, "another's target outlives it until it is forgotten", func(s *scene) {
 		_ = s.SetTargets(nil, time.Minute)
