@@ -190,12 +190,17 @@ cp $0/agent/pool/identity.json $1/twin/agent/pool
 for c in /sys/class/nvme-fabrics/ctl/nvme*; do echo 1 >$c/delete_controller; done`, holder.stateDir, d.dir)
 	twin, wrong := d.agent(at, "twin", "10.0.1.2:9341", "host: true"), order
 	wrong.Token = "WRONG"
-	// The target may drop the connection before its reason arrives. The kernel then
-	// stalls for 61 s and gives another error, and the agent's next attempt is heard.
+
+	// The target often drops the connection before its reason arrives. The host's kernel
+	// then waits out its time-out, here a short one, and the agent tries again.
+	const adminTimeout = " >/sys/module/nvme_core/parameters/admin_timeout"
+	guest.Run(t, "sh", "-ec", "echo 5"+adminTimeout)
 	refused := func(s grant.Status) bool { return strings.Contains(s.Err, refusal) }
 	if status := d.register(twin, wrong, refused); !refused(status) {
 		t.Errorf("the right host, with a wrong token: %+v", status)
 	}
+	guest.Run(t, "sh", "-ec", "echo 60"+adminTimeout)
+
 	if status := d.register(twin, order, failed); status.Phase != grant.Held {
 		t.Errorf("the right host and token: %+v", status)
 	}
