@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/rackvane/rackvane"
-	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/process/daemon"
 	"github.com/rackvane/rackvane/internal/process/restart"
 	"github.com/rackvane/rackvane/internal/text"
@@ -20,23 +18,6 @@ const (
 	maxNameBytes = 255 // The limit of LLDP's system name.
 )
 
-// Config holds an agent's settings.
-type Config struct {
-	rackvane.Common `mapstructure:",squash"`
-
-	// Name is free text. The default is the host name.
-	Name string `mapstructure:"name"`
-	// ChassisID is a MAC address. The default is a stable one of this machine.
-	ChassisID string             `mapstructure:"chassis-id"`
-	LLDP      rackvane.LLDP      `mapstructure:"lldp"`
-	Compute   rackvane.Compute   `mapstructure:"compute"`
-	Pool      rackvane.AgentPool `mapstructure:"pool"`
-	QPCache   rackvane.QPCache   `mapstructure:"qp-cache"`
-
-	// Simulation stands in for the machine in the demo. Other programs leave it out.
-	Simulation hardware.Simulation `mapstructure:"-"`
-}
-
 // An Agent is one node's agent.
 type Agent struct {
 	daemon  *daemon.Daemon
@@ -45,9 +26,12 @@ type Agent struct {
 	reloads []func(Config) error
 }
 
-// New checks the settings, opens the stored state and binds the listeners. It
+// New validates the settings, opens the stored state and binds the listeners. It
 // starts nothing. Run frees what it took.
 func New(cfg Config) (*Agent, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
 	name, err := nodeName(cfg.Name)
 	if err != nil {
 		return nil, err

@@ -57,9 +57,6 @@ type publisher struct {
 }
 
 func (a *Agent) setUpCompute(cfg Config) (err error) {
-	if err := cmp.Or(validateLLDP(cfg.LLDP), validateCompute(cfg.Compute)); err != nil {
-		return err
-	}
 	d := a.daemon
 	p := &publisher{daemon: d, reloaded: make(chan struct{}, 1), lastChange: map[int]time.Time{}}
 	p.settings.Store(&cfg.Compute)

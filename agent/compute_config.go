@@ -2,11 +2,9 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/netip"
 	"runtime"
-	"time"
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/capacity"
@@ -15,47 +13,6 @@ import (
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/yang"
 )
-
-func validateLLDP(c rackvane.LLDP) error {
-	if err := lldp.Patterns(c.Interfaces).Validate(); err != nil {
-		return fmt.Errorf("lldp.interfaces: %w", err)
-	}
-	switch mode := lldp.ModeOf(c); {
-	case mode != lldp.Auto && mode != lldp.Native && mode != lldp.LLDPD && mode != lldp.Off:
-		return fmt.Errorf("lldp.mode is %q; use auto, native, lldpd or off", c.Mode)
-	case c.Interval != 0 && (c.Interval < time.Second || c.Interval > time.Hour):
-		return fmt.Errorf("lldp.interval is %v; give a duration from 1s to 1h, such as 30s", c.Interval)
-	case c.Hold != 0 && (c.Hold < 2 || c.Hold > 100):
-		return fmt.Errorf("lldp.hold is %d; give a number from 2 to 100", c.Hold)
-	case c.MaxNeighbors < 0:
-		return errors.New("lldp.max-neighbors is negative; give a number such as 1024")
-	}
-	return nil
-}
-
-func validateCompute(c rackvane.Compute) error {
-	const shortest = 10 * time.Millisecond
-	switch {
-	case c.Interval != 0 && c.Interval < shortest:
-		return fmt.Errorf("compute.interval is %v; give a duration of at least %v, such as 5s", c.Interval, shortest)
-	case c.Timeout != 0 && c.Timeout < time.Second:
-		return fmt.Errorf("compute.timeout is %v; give a duration of at least 1s", c.Timeout)
-	case c.DeadBand != nil && (*c.DeadBand < 0 || *c.DeadBand > 100):
-		return fmt.Errorf("compute.dead-band is %d; give a percentage from 0 to 100", *c.DeadBand)
-	}
-	for class, a := range statedAmounts(c) {
-		name := "compute." + hardware.Class(class).String()
-		switch {
-		case a.Max == nil && a.Remaining != nil:
-			return fmt.Errorf("%s has remaining but no max; state both, or neither to measure them", name)
-		case a.Max != nil && *a.Max < 0, a.Remaining != nil && *a.Remaining < 0:
-			return fmt.Errorf("%s is negative; give hundredths, such as 800 for 8 devices", name)
-		case a.Remaining != nil && *a.Remaining > *a.Max:
-			return fmt.Errorf("%s has %d remaining of a max of %d; lower remaining, or raise max", name, *a.Remaining, *a.Max)
-		}
-	}
-	return nil
-}
 
 func statedAmounts(c rackvane.Compute) [3]rackvane.Amount {
 	return [...]rackvane.Amount{c.General, c.Graphics, c.Dedicated}

@@ -42,23 +42,26 @@ type Collector struct {
 	started Config
 }
 
-// New checks a collector's settings, opens the stored state and binds the
+// New validates a collector's settings, opens the stored state and binds the
 // listeners. It starts nothing. Run frees what it took.
 func New(cfg Config) (*Collector, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
 	c := new(Collector)
 	return c.setUp("collector", cfg, c.setUpPool, c.setUpQPCache)
 }
 
 // NewController is New for a controller.
 func NewController(cfg Config) (*Collector, error) {
+	if err := cfg.ValidateController(); err != nil {
+		return nil, err
+	}
 	c := &Collector{controller: true}
 	return c.setUp("controller", cfg)
 }
 
 func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) error) (_ *Collector, err error) {
-	if err := cfg.check(c.controller); err != nil {
-		return nil, err
-	}
 	if c.daemon, err = daemon.New(role, cfg.Common); err != nil {
 		return nil, err
 	}

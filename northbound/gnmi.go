@@ -4,9 +4,17 @@ import (
 	"fmt"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/northbound/internal/gnmi"
 )
+
+func validateGNMI(cfg rackvane.Common) error {
+	if cfg.GNMI.Listen != "" && namesNoCertificate(cfg) {
+		return fmt.Errorf("gnmi: %w", auth.ErrNoCertificate)
+	}
+	return nil
+}
 
 func openGNMI(cfg rackvane.Common, env shared) (service, error) {
 	if cfg.GNMI.Listen == "" {

@@ -9,18 +9,35 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/northbound/internal/netconf"
 )
 
+func validateNETCONF(c rackvane.NETCONF) error {
+	if c.Listen == "" {
+		return nil
+	}
+
+	var found faults.List
+	if c.IdleTimeout < 0 {
+		found.Addf("netconf.idle-timeout is negative; give a duration such as 10m")
+	}
+	if c.HostKeyFile != "" {
+		_, err := netconfwire.ReadKey(c.HostKeyFile)
+		found.AddUnder("netconf.host-key-file: ", err)
+	}
+	if c.SchemaDir != "" {
+		found.Add(netconf.ValidateSchemas(os.DirFS(c.SchemaDir)))
+	}
+	return found.Err()
+}
+
 func openNETCONF(cfg rackvane.Common, env shared) (service, error) {
 	own := cfg.NETCONF
 	if own.Listen == "" {
 		return nil, nil
-	}
-	if own.IdleTimeout < 0 {
-		return nil, errors.New("netconf.idle-timeout is negative; give a duration such as 10m")
 	}
 	hostKey, err := netconfHostKey(cfg)
 	if err != nil {

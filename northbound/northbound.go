@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/process/restart"
@@ -69,8 +70,27 @@ type Server struct {
 	log      *slog.Logger
 }
 
-// New checks the settings and binds the listeners, which Run or Close frees.
+// Validate returns every fault in the settings. It binds nothing.
+func Validate(cfg rackvane.Common) error {
+	var found faults.List
+	_, err := auth.NewKeyring(cfg.TLS, cfg.Users)
+	found.Add(err)
+
+	found.Add(validateGNMI(cfg))
+	found.Add(validateSNMP(cfg.SNMP))
+	found.Add(validateNETCONF(cfg.NETCONF))
+	found.Add(validateHTTP(cfg))
+	return found.Err()
+}
+
+// namesNoCertificate is false for a certificate that is named and faulty, which is one fault, not two.
+func namesNoCertificate(cfg rackvane.Common) bool { return cfg.TLS.Cert == "" && cfg.TLS.Key == "" }
+
+// New validates the settings and binds the listeners, which Run or Close frees.
 func New(cfg rackvane.Common, source Source) (*Server, error) {
+	if err := Validate(cfg); err != nil {
+		return nil, err
+	}
 	keyring, err := auth.NewKeyring(cfg.TLS, cfg.Users)
 	if err != nil {
 		return nil, err

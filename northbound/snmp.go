@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/agentx"
@@ -24,26 +25,26 @@ import (
 )
 
 func validateSNMP(c rackvane.SNMP) error {
-	if err := snmpwire.ValidateCommunity(c.Community); err != nil {
-		return fmt.Errorf("snmp.community: %w", err)
-	}
+	var found faults.List
+	found.AddUnder("snmp.community: ", snmpwire.ValidateCommunity(c.Community))
 	for i, user := range c.Users {
-		if err := snmpwire.User(user).Validate(); err != nil {
-			return fmt.Errorf("snmp.users: %w", err)
-		}
+		found.AddUnder("snmp.users: ", snmpwire.User(user).Validate())
 		if slices.ContainsFunc(c.Users[:i], func(u rackvane.SNMPUser) bool { return u.Name == user.Name }) {
-			return fmt.Errorf("snmp.users: %q is listed twice; give each user its own name", user.Name)
+			found.Addf("snmp.users: %q is listed twice; give each user its own name", user.Name)
 		}
 	}
+
 	for _, target := range c.Notify {
-		if err := notify.Validate(target); err != nil {
-			return fmt.Errorf("snmp.notify: %w", err)
-		}
+		found.AddUnder("snmp.notify: ", notify.Validate(target))
+	}
+	if c.AgentX != "" {
+		_, err := agentx.ParseAddress(c.AgentX)
+		found.AddUnder("snmp.agentx: ", err)
 	}
 	if c.Enterprise >= 1<<31 {
-		return errors.New("snmp.enterprise must be a private enterprise number, which is below 2^31")
+		found.Addf("snmp.enterprise must be a private enterprise number, which is below 2^31")
 	}
-	return nil
+	return found.Err()
 }
 
 // snmpService is the SNMP server, the subagent and the senders of notifications.
@@ -61,9 +62,6 @@ type snmpService struct {
 }
 
 func openSNMP(cfg rackvane.Common, env shared) (service, error) {
-	if err := validateSNMP(cfg.SNMP); err != nil {
-		return nil, err
-	}
 	if cfg.SNMP.Listen == "" && cfg.SNMP.AgentX == "" && len(cfg.SNMP.Notify) == 0 {
 		return nil, nil
 	}

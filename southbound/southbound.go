@@ -5,7 +5,6 @@ package southbound
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -69,8 +68,8 @@ type drivers struct {
 }
 
 func newDrivers(cfg Config) (d *drivers, err error) {
-	if cfg.PollInterval < 0 {
-		return nil, errors.New("poll-interval is negative; give a duration such as 30s")
+	if err := ValidatePolling(cfg.PollInterval, cfg.SNMP); err != nil {
+		return nil, err
 	}
 	cfg.PollInterval = cmp.Or(cfg.PollInterval, defaultPollInterval)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())

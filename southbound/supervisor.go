@@ -3,7 +3,6 @@ package southbound
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 
@@ -38,17 +37,7 @@ func NewSupervisor(cfg Config, store *mib.Store, query Query) (*Supervisor, erro
 }
 
 // Check reports whether SetTargets would take a target.
-func (s *Supervisor) Check(target rackvane.Target) error {
-	target, err := resolve(target)
-	if err != nil {
-		return err
-	}
-	opened, err := s.drivers.open(target)
-	if err != nil {
-		return err
-	}
-	return opened.Close()
-}
+func (s *Supervisor) Check(target rackvane.Target) error { return s.drivers.check(target) }
 
 // SetTargets makes these the targets, or on an error changes nothing. One that
 // stays as it was is not disturbed; one that goes leaves nothing in the store.
@@ -94,7 +83,7 @@ func (s *Supervisor) plan(targets []rackvane.Target) (map[string]*follower, erro
 		var f *follower
 		var err error
 		if wanted[target.Address] != nil {
-			err = fmt.Errorf("target %s is listed twice; keep one", target.Address)
+			err = listedTwice(target)
 		} else {
 			f, err = s.follower(target)
 		}

@@ -3,6 +3,7 @@ package offline
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 
 	"github.com/rackvane/rackvane"
@@ -11,6 +12,19 @@ import (
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/process/statefile"
 )
+
+// LLDPMode returns who would speak LLDP for the node under valid settings: "native",
+// "lldpd" or "off". The error says why nobody could. It sends nothing.
+func LLDPMode(settings rackvane.LLDP) (string, error) {
+	speaker, err := lldp.NewSpeaker(lldp.Config{
+		Mode: lldp.ModeOf(settings), Interfaces: settings.Interfaces, Socket: settings.Socket,
+		TLV: compute.DefaultTLV, MaxNeighbors: lldp.DefaultMaxNeighbors, Log: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return "", err
+	}
+	return string(speaker.Status().Mode), nil
+}
 
 // SpeaksOn reports whether the settings admit a port of this name.
 func SpeaksOn(settings rackvane.LLDP, port string) bool {

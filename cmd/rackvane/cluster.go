@@ -7,6 +7,7 @@ import (
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/collector/offline"
 )
 
 func init() {
@@ -60,7 +61,7 @@ func clusterMigrateCommand() *cobra.Command {
 		}
 		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.file))
 
-		kept, err := collector.MoveToEtcd(cmd.Context(), cfg)
+		kept, err := offline.MoveToEtcd(cmd.Context(), cfg)
 		if err != nil {
 			return err
 		}

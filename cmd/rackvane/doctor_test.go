@@ -17,7 +17,7 @@ func TestDoctorTellsTheRole(t *testing.T) {
 		{"node.yaml", "lldp: {mode: off, hold: 1}\nlog: {level: loud}", "", "agent", 2},
 		{"east.yaml", "domain: east", "", "collector", 0},
 		{"east.yaml", "targets: [{address: a}, {address: b}]", "", "collector", 2},
-		{"top.yaml", "domains: [{address: a}]", "", "controller", 1},
+		{"top.yaml", "domains: [{address: a}]", "", "controller", 2},
 		{"controller.yaml", "", "", "controller", 0},
 		{"east.yaml", "domain: east", "controller", "controller", 0},
 		{"mine.yaml", "username: me", "", "client", 1},

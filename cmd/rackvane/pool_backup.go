@@ -9,6 +9,7 @@ import (
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/collector/offline"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/wire/poolbackup"
 )
@@ -56,12 +57,12 @@ func poolRestoreCommand() *cobra.Command {
 		}
 
 		restored := poolbackup.Summary(path, ledger)
-		restored.Kept, err = collector.RestorePool(cfg, ledger)
-		if foreign, isForeign := errors.AsType[*collector.ForeignBackupError](err); isForeign {
+		restored.Kept, err = offline.RestorePool(cfg, ledger)
+		if foreign, isForeign := errors.AsType[*offline.ForeignBackupError](err); isForeign {
 			if !cmd.Flags().Changed("renamed-from") || *former != foreign.Backup {
 				return fmt.Errorf("%s: %w; use that domain's own, or if it was renamed, give --renamed-from %q", path, err, foreign.Backup)
 			}
-			restored.Kept, err = collector.RestorePool(cfg, poolbackup.Renamed(ledger, foreign.Collector))
+			restored.Kept, err = offline.RestorePool(cfg, poolbackup.Renamed(ledger, foreign.Collector))
 		}
 		if err != nil {
 			return err

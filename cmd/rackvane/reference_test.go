@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/rackvane/rackvane/agent"
-	"github.com/rackvane/rackvane/cmd/internal/doctor"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
 )
@@ -61,7 +60,6 @@ func collectKeys(value any, prefix string, into map[string]bool) {
 	}
 }
 
-// The roles are built, as doctor builds them, and never run: the addresses are examples.
 func TestEveryRoleAcceptsTheReferenceAndItsStarter(t *testing.T) {
 	dir := t.TempDir()
 	succeed(t, "pki", "--dir", filepath.Join(dir, "pki"), "node")
@@ -91,7 +89,10 @@ func TestEveryRoleAcceptsTheReferenceAndItsStarter(t *testing.T) {
 			if err := (&settings{file: write("settings.yaml", content)}).load(&node, &domain, &client, &logging); err != nil {
 				t.Fatal(err)
 			}
-			if err := doctor.Try(role, node, domain); err != nil {
+
+			node.StateDir, domain.StateDir = dir, dir
+			validate := map[string]func() error{"agent": node.Validate, "collector": domain.Validate, "controller": domain.ValidateController}
+			if err := validate[role](); err != nil {
 				t.Errorf("%s with %s: %v", role, source, err)
 			}
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/internal/faults"
 )
 
 func init() { register("", agentCommand, collectorCommand, controllerCommand) }
@@ -86,7 +87,7 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		}
 		running, err := start(cfg)
 		if err != nil {
-			return err
+			return firstFault(err)
 		}
 
 		reloads := &reloader{settings: s, inForce: content, log: common(&cfg).Log, apply: func(content []byte) error {
@@ -108,6 +109,14 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		}
 	}
 	return cmd, s
+}
+
+// firstFault keeps the refusal of a start to one line, however long the settings are.
+func firstFault(err error) error {
+	if found := faults.Of(err); len(found) > 1 {
+		return fmt.Errorf("%w ('rackvane doctor' lists all %d faults)", found[0], len(found))
+	}
+	return err
 }
 
 // defaultStateDir lies beside the settings file, so that each file has its own.

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/pool/backend"
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -19,32 +19,46 @@ const (
 
 func idle(c rackvane.AgentPool) bool { return !c.Host && len(c.Devices)+len(c.Ports) == 0 }
 
+// Validate returns every fault in the settings.
+func Validate(c rackvane.AgentPool) error {
+	_, err := check(c)
+	return err
+}
+
 // check returns the demands as needs.
-func check(c rackvane.AgentPool) (needs []grant.Need, err error) {
-	switch {
-	case c.Interval < 0:
-		return nil, errors.New("pool.interval is negative; give a duration such as 5s")
-	case len(c.Demands) > 0 && !c.Host:
-		return nil, errors.New("pool.demands are those of a host; set pool.host to true")
-	case len(c.Demands) > maxListed || len(c.Ports) > maxListed:
-		return nil, fmt.Errorf("pool.demands and pool.ports list at most %d each; remove some", maxListed)
+func check(c rackvane.AgentPool) ([]grant.Need, error) {
+	var found faults.List
+	if c.Interval < 0 {
+		found.Addf("pool.interval is negative; give a duration such as 5s")
 	}
+	if len(c.Demands) > 0 && !c.Host {
+		found.Addf("pool.demands are those of a host; set pool.host to true")
+	}
+	if len(c.Demands) > maxListed || len(c.Ports) > maxListed {
+		found.Addf("pool.demands and pool.ports list at most %d each; remove some", maxListed)
+		return nil, found
+	}
+
 	for i, port := range c.Ports {
 		if port == "" || !yang.ColumnFor[*yang.PoolPort]("name").Fits(port) || slices.Index(c.Ports, port) != i {
-			return nil, fmt.Errorf("pool.ports[%d] is %q; name each interface once", i, port)
+			found.Addf("pool.ports[%d] is %q; name each interface once", i, port)
 		}
 	}
+
+	var needs []grant.Need
 	for i, d := range c.Demands {
 		need, err := needOf(d)
-		if err == nil && slices.ContainsFunc(needs, func(n grant.Need) bool { return n.ID == need.ID }) {
-			err = fmt.Errorf("id %s is listed twice; give each its own", need.ID)
-		}
 		if err != nil {
-			return nil, fmt.Errorf("pool.demands[%d]: %w", i, err)
+			found.Addf("pool.demands[%d]: %w", i, err)
+		} else if slices.ContainsFunc(needs, func(n grant.Need) bool { return n.ID == need.ID }) {
+			found.Addf("pool.demands[%d]: id %s is listed twice; give each its own", i, need.ID)
 		}
 		needs = append(needs, need)
 	}
-	return needs, backend.Validate(c.Devices)
+
+	found.Add(backend.Validate(c.Devices))
+	found.Add(backend.HostConfig(c.Attach).Validate())
+	return needs, found.Err()
 }
 
 func needOf(d rackvane.PoolDemand) (n grant.Need, err error) {

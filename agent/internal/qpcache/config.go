@@ -11,6 +11,8 @@ import (
 	"github.com/rackvane/rackvane/agent/internal/qpcache/driver"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/rdma"
 	"github.com/rackvane/rackvane/agent/internal/qpcache/swap"
+	"github.com/rackvane/rackvane/internal/domain/qppolicy"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -21,24 +23,29 @@ const (
 	defaultLoadPeriod = time.Minute
 )
 
-func validate(c rackvane.QPCache) error {
+// Validate returns every fault in the settings.
+func Validate(c rackvane.QPCache) error {
+	var found faults.List
+	_, err := qppolicy.Parse(c.QPPolicy)
+	found.Add(err)
+	_, err = rdma.NewNamer(c.Services)
+	found.AddUnder("qp-cache.services: ", err)
+
 	if c.Interval != 0 && c.Interval < minInterval {
-		return fmt.Errorf("qp-cache.interval is %v; give at least %v, with its unit", c.Interval, minInterval)
+		found.Addf("qp-cache.interval is %v; give at least %v, with its unit", c.Interval, minInterval)
 	}
-	if err := CheckCapacity(cmp.Or(c.Capacity, defaultCapacity)); err != nil {
-		return fmt.Errorf("qp-cache.%w", err)
-	}
+	found.AddUnder("qp-cache.", CheckCapacity(cmp.Or(c.Capacity, defaultCapacity)))
+
 	listed := map[string]bool{}
 	for _, nic := range c.NICs {
 		if err := validateNIC(nic); err != nil {
-			return fmt.Errorf("qp-cache.nics, %q: %w", nic.Name, err)
-		}
-		if listed[nic.Name] {
-			return fmt.Errorf("qp-cache.nics lists %q twice; keep one", nic.Name)
+			found.Addf("qp-cache.nics, %q: %w", nic.Name, err)
+		} else if listed[nic.Name] {
+			found.Addf("qp-cache.nics lists %q twice; keep one", nic.Name)
 		}
 		listed[nic.Name] = true
 	}
-	return nil
+	return found.Err()
 }
 
 // CheckCapacity refuses a size that no cache can have.

@@ -49,14 +49,13 @@ type Cache struct {
 
 // New checks the settings and binds the admission socket.
 func New(cfg rackvane.QPCache, nodeName string, store *mib.Store, log *slog.Logger) (*Cache, error) {
-	settings, err := qppolicy.Parse(cfg.QPPolicy)
-	if err := cmp.Or(err, validate(cfg)); err != nil {
+	settings, policyErr := qppolicy.Parse(cfg.QPPolicy)
+	namer, rulesErr := rdma.NewNamer(cfg.Services)
+	err := cmp.Or(Validate(cfg), policyErr, rulesErr)
+	if err != nil {
 		return nil, err
 	}
-	namer, err := rdma.NewNamer(cfg.Services)
-	if err != nil {
-		return nil, fmt.Errorf("qp-cache.services: %w", err)
-	}
+
 	c := &Cache{
 		Recorder: newRecorder(store), cfg: cfg, nodeName: nodeName, store: store, log: log,
 		devices: rdma.NewSampler(namer).Sample, monitors: map[string]*monitor{}, admission: share.NewServer(),

@@ -154,3 +154,5 @@ func ownAddresses() (all []string) {
 	}
 	return all
 }
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -75,9 +75,9 @@ func examine(role string, common rackvane.Common, options Options, checks func(*
 // Agent examines an agent's settings, and this machine for them.
 func Agent(ctx context.Context, cfg agent.Config, options Options) ([]Finding, error) {
 	return examine("agent", cfg.Common, options, func(e *exam) {
-		checkSettings(e, cfg, e.tryAgent)
+		e.checkSettings(cfg.Validate())
 		e.checkRole(listeners(cfg.Common))
-		mode := e.checkLLDP(cfg)
+		mode := e.checkLLDP(cfg.LLDP)
 		e.checkAgentPrivileges(cfg.Pool, mode)
 		e.checkSNMPD(ctx)
 		e.checkTargets(ctx, southbound.Config{TLV: cfg.Compute.TLV}, cfg.Compute.Members)
@@ -86,7 +86,7 @@ func Agent(ctx context.Context, cfg agent.Config, options Options) ([]Finding, e
 
 // Collector examines a collector's settings, and its way to each target.
 func Collector(ctx context.Context, cfg collector.Config, options Options) ([]Finding, error) {
-	return examineCollector(ctx, "collector", collector.New, cfg, cfg.Targets, options)
+	return examineCollector(ctx, "collector", cfg, cfg.Validate(), cfg.Targets, options)
 }
 
 // Controller examines a controller's settings, and its way to each domain.
@@ -99,14 +99,12 @@ func Controller(ctx context.Context, cfg collector.Config, options Options) ([]F
 			}
 		}
 	}
-	return examineCollector(ctx, "controller", collector.NewController, cfg, targets, options)
+	return examineCollector(ctx, "controller", cfg, cfg.ValidateController(), targets, options)
 }
 
-func examineCollector(ctx context.Context, role string, build collectorBuilder, cfg collector.Config, targets []rackvane.Target, options Options) ([]Finding, error) {
+func examineCollector(ctx context.Context, role string, cfg collector.Config, validation error, targets []rackvane.Target, options Options) ([]Finding, error) {
 	return examine(role, cfg.Common, options, func(e *exam) {
-		lone := cfg
-		lone.Etcd = rackvane.Etcd{}
-		checkSettings(e, lone, func(c collector.Config) error { return e.tryCollector(build, c) }, func(c *collector.Config) { c.Etcd = cfg.Etcd })
+		e.checkSettings(validation)
 		e.checkRole(append(listeners(cfg.Common), listener{"poller.traps.listen", "udp", cfg.Poller.Traps.Listen}))
 		e.checkSNMPD(ctx)
 		if role == "collector" {

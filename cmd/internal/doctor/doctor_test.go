@@ -1,7 +1,7 @@
 package doctor
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -18,7 +18,10 @@ import (
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
 
-var patient = Options{Timeout: time.Minute}
+var (
+	patient   = Options{Timeout: time.Minute}
+	noDevices = hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) { return nil, nil })
+)
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -50,7 +53,7 @@ func expect(t *testing.T, findings []Finding, check string, verdict Verdict, tex
 
 // silentAgent returns the settings of an agent that admits the user "collector".
 func silentAgent(t *testing.T, identity rackvane.TLS) agent.Config {
-	cfg := agent.Config{Name: "gpu01", LLDP: rackvane.LLDP{Mode: "off"}, Simulation: hardware.Simulation{Probe: noDevices{}}}
+	cfg := agent.Config{Name: "gpu01", LLDP: rackvane.LLDP{Mode: "off"}, Simulation: hardware.Simulation{Probe: noDevices}}
 	cfg.StateDir, cfg.TLS, cfg.Log = t.TempDir(), identity, quiet
 	cfg.Users, cfg.GNMI.Listen = []rackvane.User{{Name: "collector", Password: "example"}}, "127.0.0.1:0"
 	return cfg
@@ -94,24 +97,39 @@ func TestATornStateFileIsFound(t *testing.T) {
 	expect(t, must(Agent(t.Context(), cfg, patient)), "state", Broken, "running.json is damaged")
 }
 
-func TestTheSearchForFaultsEnds(t *testing.T) {
+func TestEveryFaultOfACollectorIsListed(t *testing.T) {
 	t.Parallel()
-	type list struct{ Items []int }
-	refuseOdd := func(l list) error {
-		if at := slices.IndexFunc(l.Items, func(n int) bool { return n%2 == 1 }); at >= 0 {
-			return fmt.Errorf("%d is odd", l.Items[at])
-		}
-		return nil
+	cfg := collector.Config{
+		Targets: []rackvane.Target{
+			{Address: "no-port"},
+			{Address: "127.0.0.1:1", Protocol: "telnet"},
+			{Address: "127.0.0.1:1"},
+		},
+		Discovery:    rackvane.Discovery{MaxTargets: -1, Allow: []rackvane.DiscoveryRule{{Prefix: "all"}, {}}},
+		PollInterval: -1,
+		Poller:       rackvane.Poller{Workers: -1, Retries: new(-1)},
+		Compute:      rackvane.RelayedCompute{TLV: rackvane.TLV{OUI: "x"}},
+		Pool:         rackvane.PoolManager{Policy: "luck", Prefix: "none", Quotas: []rackvane.PoolQuota{{Kind: "ai"}}},
+		QPCache:      rackvane.QPPolicy{Mode: "fast", Hysteresis: new(uint32(100))},
+		CrossLinks:   make([]rackvane.Link, 2),
+		Fabric:       rackvane.Fabric{ManagementPorts: []string{"["}, Overrides: []rackvane.FabricOverride{{Node: "leaf1"}}},
+		History:      rackvane.History{MaxEntries: -1},
+		ForgetAfter:  -1,
 	}
-	var many list
-	for n := range 10_000 {
-		many.Items = append(many.Items, n)
-	}
-	if faults := allFaults(new(many), refuseOdd); len(faults) != maxFaults+1 || faults[3].Error() != "7 is odd" {
-		t.Errorf("got %v", faults)
-	}
-	if faults := allFaults(new(many), func(list) error { return errors.New("no setting's fault") }); len(faults) != 1 {
-		t.Errorf("got %v", faults)
+	cfg.StateDir, cfg.GNMI.Listen, cfg.HTTP.Listen = t.TempDir(), "127.0.0.1:0", "0.0.0.0:0"
+	cfg.SNMP = rackvane.SNMP{AgentX: "udp:127.0.0.1:705", Users: []rackvane.SNMPUser{{Name: "nms"}}}
+	cfg.NETCONF = rackvane.NETCONF{Listen: "127.0.0.1:0", HostKeyFile: "absent.key", SchemaDir: t.TempDir(), IdleTimeout: -1}
+
+	e := exam{role: "collector"}
+	e.checkSettings(cfg.Validate())
+	expect(t, e.findings, "settings", Broken,
+		"no-port", `"telnet"`, "listed twice", "max-targets", "allow[0]", "allow[1]", "poll-interval", "workers", "retries",
+		"compute.tlv", "pool.policy", "pool.prefix", "quotas[0]", "qp-cache.mode", "hysteresis", "cross-links[0]", "cross-links[1]",
+		"no pattern", "overrides[0]", "max-entries", "forget-after", "gnmi: TLS", "http is plain", "snmp.agentx", "snmp.users",
+		"host-key-file", "schema-dir", "idle-timeout")
+
+	if _, err := collector.New(cfg); fmt.Sprint(err) != cfg.Validate().Error() {
+		t.Errorf("the collector itself says otherwise: %v", err)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/collector/offline"
 )
 
 // checkEtcd logs in as a member would, reads the domain's keys and asks whether a write would be taken.
@@ -17,7 +18,7 @@ func (e *exam) checkEtcd(ctx context.Context, cfg collector.Config) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
-	found, err := collector.InspectEtcd(ctx, cfg)
+	found, err := offline.InspectEtcd(ctx, cfg)
 	if err != nil {
 		return // The check of the settings has said so.
 	}

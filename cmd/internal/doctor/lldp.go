@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"os"
@@ -10,35 +9,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rackvane/rackvane/agent/offline"
-
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
-	"github.com/rackvane/rackvane/internal/machine/hardware"
+	"github.com/rackvane/rackvane/agent/offline"
 )
-
-// noPorts and noDevices are the machine of an agent that is only being tried.
-type (
-	noPorts   struct{}
-	noDevices struct{}
-)
-
-func (noPorts) Run(context.Context, hardware.Receiver) error         { return nil }
-func (noPorts) Send(int, []byte) error                               { return nil }
-func (noDevices) Measure(context.Context) ([]hardware.Device, error) { return nil, nil }
-
-func isLLDPD(mode string) bool { return strings.EqualFold(mode, "lldpd") }
 
 // checkLLDP returns who would speak: "native", "lldpd", "off", or "" if nobody can.
-func (e *exam) checkLLDP(cfg agent.Config) (mode string) {
-	given := cfg.LLDP
-	trial := agent.Config{LLDP: rackvane.LLDP{Mode: given.Mode, Interfaces: given.Interfaces, Socket: given.Socket}}
-	if e.tryAgent(trial) != nil {
+func (e *exam) checkLLDP(given rackvane.LLDP) (mode string) {
+	choice := rackvane.LLDP{Mode: given.Mode, Interfaces: given.Interfaces, Socket: given.Socket}
+	if (agent.Config{Common: rackvane.Common{StateDir: e.scratch}, LLDP: choice}).Validate() != nil {
 		e.add("lldp", Skipped, "its settings are refused", "")
 		return ""
 	}
-	trial.Simulation.Probe = noDevices{}
-	mode, err := e.buildAgent(trial)
+
+	mode, err := offline.LLDPMode(choice)
 	switch {
 	case err != nil && strings.Contains(err.Error(), capNetRaw.name):
 		mode = "native" // The running agent may have what this process lacks.

@@ -22,7 +22,7 @@ var (
 func (s *Site) advertised(bound string) (string, error) {
 	listening, err := netip.ParseAddrPort(bound)
 	if err != nil {
-		return "", errors.New("etcd is set, and gnmi.listen is not; members reach each other on that port, so set it")
+		return "", errNoListener
 	}
 	if s.cfg.Advertise != "" {
 		return completed(s.cfg.Advertise, listening.Port())

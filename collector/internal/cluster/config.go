@@ -22,6 +22,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/process/auth"
 )
 
@@ -33,6 +34,11 @@ const (
 	etcdPatience = 3 * time.Second
 )
 
+var (
+	errNoIdentity = errors.New("members verify each other by tls.cert and tls.ca; make them with 'rackvane pki'")
+	errNoListener = errors.New("etcd is set, and gnmi.listen is not; members reach each other on that port, so set it")
+)
+
 // A Site is a domain's place in etcd, and the way there.
 type Site struct {
 	cfg       rackvane.Etcd
@@ -42,35 +48,61 @@ type Site struct {
 	cause     atomic.Pointer[string]
 }
 
+// Validate returns every fault in a member's settings. It leaves those in the
+// process's own identity to others.
+func Validate(cfg rackvane.Etcd, domain string, common rackvane.Common) error {
+	var found faults.List
+	_, err := NewSite(cfg, domain, rackvane.TLS{})
+	found.Add(err)
+
+	if common.TLS.Cert == "" || common.TLS.CA == "" {
+		found.Add(errNoIdentity)
+	}
+	if common.GNMI.Listen == "" {
+		found.Add(errNoListener)
+	}
+	if cfg.Advertise != "" {
+		const anyPort = 1 // The real one is known only once it is bound.
+		_, err = completed(cfg.Advertise, anyPort)
+		found.Add(err)
+	}
+	return found.Err()
+}
+
 // NewSite checks the settings. own is the process's identity.
-func NewSite(cfg rackvane.Etcd, domain string, own rackvane.TLS) (_ *Site, err error) {
-	s := &Site{prefix: strings.TrimSuffix(cmp.Or(cfg.Prefix, defaultPrefix), "/") + "/" + url.PathEscape(domain) + "/"}
+func NewSite(cfg rackvane.Etcd, domain string, own rackvane.TLS) (*Site, error) {
+	var found faults.List
+	if domain == "" {
+		found.Addf("etcd is set, and domain is not; give all members of the cluster the same domain")
+	}
 	cfg.Lease = cmp.Or(cfg.Lease, defaultLease)
+	if cfg.Lease < minLease || cfg.Lease%time.Second != 0 {
+		found.Addf("etcd.lease is %s; give whole seconds, at least %s", cfg.Lease, minLease)
+	}
+
+	var err error
 	if cfg.Password, err = auth.Password(cfg.Password, cfg.PasswordFile); err != nil {
-		return nil, fmt.Errorf("etcd: %w", err)
+		found.Addf("etcd: %w", err)
+	} else if (cfg.Username == "") != (cfg.Password == "") {
+		found.Addf("etcd.username and etcd.password go together; set both")
 	}
-	switch {
-	case len(cfg.Endpoints) == 0:
-		return nil, errors.New("etcd.endpoints is not set; list etcd's client URLs, such as http://127.0.0.1:2379")
-	case domain == "":
-		return nil, errors.New("etcd is set, and domain is not; give all members of the cluster the same domain")
-	case cfg.Lease < minLease || cfg.Lease%time.Second != 0:
-		return nil, fmt.Errorf("etcd.lease is %s; give whole seconds, at least %s", cfg.Lease, minLease)
-	case (cfg.Username == "") != (cfg.Password == ""):
-		return nil, errors.New("etcd.username and etcd.password go together; set both")
-	}
-	s.cfg = cfg
-	if s.endpoints, err = parseEndpoints(cfg); err != nil {
-		return nil, err
-	}
-	if s.endpoints[0].Scheme == "https" {
+
+	s := &Site{cfg: cfg, prefix: strings.TrimSuffix(cmp.Or(cfg.Prefix, defaultPrefix), "/") + "/" + url.PathEscape(domain) + "/"}
+	s.endpoints, err = parseEndpoints(cfg)
+	found.Add(err)
+	if err == nil && s.endpoints[0].Scheme == "https" {
 		s.keyring = new(auth.Keyring)
 	}
-	return s, s.reload(cfg, own)
+	found.Add(s.reload(cfg, own))
+	return s, found.Err()
 }
 
 // parseEndpoints takes a bare HOST:PORT for http, or with etcd.tls for https.
 func parseEndpoints(cfg rackvane.Etcd) (endpoints []*url.URL, _ error) {
+	if len(cfg.Endpoints) == 0 {
+		return nil, errors.New("etcd.endpoints is not set; list etcd's client URLs, such as http://127.0.0.1:2379")
+	}
+
 	secure := cfg.TLS != rackvane.TLS{}
 	for i, given := range cfg.Endpoints {
 		if given = strings.TrimSpace(given); !strings.Contains(given, "://") {

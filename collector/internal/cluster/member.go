@@ -94,7 +94,7 @@ func New(site *Site, share *Share, env Env) (_ *Member, err error) {
 // Reload puts new certificates in force.
 func (m *Member) Reload(cfg rackvane.Etcd, own rackvane.TLS) error {
 	if own.Cert == "" || own.CA == "" {
-		return errors.New("members verify each other by tls.cert and tls.ca; make them with 'rackvane pki'")
+		return errNoIdentity
 	}
 	return errors.Join(m.keyring.Reload(own, nil), m.site.reload(cfg, own))
 }

@@ -4,7 +4,6 @@ package discovery
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -40,25 +40,27 @@ type Policy struct {
 
 // NewPolicy checks the settings; check judges a rule's protocol and credentials.
 func NewPolicy(cfg rackvane.Discovery, check func(rackvane.Target) error) (Policy, error) {
+	var found faults.List
 	if cfg.MaxTargets < 0 {
-		return Policy{}, fmt.Errorf("discovery.max-targets is negative; the default is %d", defaultMaxTargets)
+		found.Addf("discovery.max-targets is negative; the default is %d", defaultMaxTargets)
 	}
 	policy := Policy{limit: cmp.Or(cfg.MaxTargets, defaultMaxTargets)}
 	for i, given := range cfg.Allow {
 		prefix, err := netip.ParsePrefix(given.Prefix)
 		if err != nil || given.Address != "" {
-			return Policy{}, fmt.Errorf("discovery.allow[%d]: give a prefix such as 192.0.2.0/24, and no address", i)
+			found.Addf("discovery.allow[%d]: give a prefix such as 192.0.2.0/24, and no address", i)
+			continue
 		}
 		given.Protocol = cmp.Or(strings.ToLower(given.Protocol), "gnmi")
 		given.Port = cmp.Or(given.Port, defaultPorts[given.Protocol], defaultPorts["gnmi"])
 		r := rule{prefix.Masked(), given}
 		if err := check(r.target(r.prefix.Addr())); err != nil {
-			return Policy{}, fmt.Errorf("discovery.allow[%d]: %w", i, err)
+			found.Addf("discovery.allow[%d]: %w", i, err)
 		}
 		policy.rules = append(policy.rules, r)
 	}
 	slices.SortStableFunc(policy.rules, func(a, b rule) int { return cmp.Compare(b.prefix.Bits(), a.prefix.Bits()) })
-	return policy, nil
+	return policy, found.Err()
 }
 
 // On reports whether the policy allows any address.

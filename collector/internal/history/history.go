@@ -65,11 +65,20 @@ type Recorder struct {
 	saveAt   time.Time
 }
 
+// Validate checks the settings.
+func Validate(cfg rackvane.History) error {
+	if cfg.MaxEntries < 0 || cfg.MaxEntries > mostEntries {
+		return fmt.Errorf("history.max-entries: give a number from 1 to %d", mostEntries)
+	}
+	return nil
+}
+
 // Open reads the stored history and publishes it.
 func Open(cfg rackvane.History, path string, store *mib.Store, log *slog.Logger) (*Recorder, error) {
-	if cfg.MaxEntries < 0 || cfg.MaxEntries > mostEntries {
-		return nil, fmt.Errorf("history.max-entries: give a number from 1 to %d", mostEntries)
+	if err := Validate(cfg); err != nil {
+		return nil, err
 	}
+
 	r := &Recorder{path: path, store: store, log: log, limit: cmp.Or(cfg.MaxEntries, defaultMaxEntries), awaited: map[identity]subject{}}
 	var stored []entry
 	torn, err := readJournal(path, func(e entry) {

@@ -1,13 +1,13 @@
 package shape
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -24,6 +24,12 @@ var (
 // Config steers the inference of tiers and rails.
 type Config rackvane.Fabric
 
+// Validate returns every fault in the settings.
+func Validate(settings rackvane.Fabric) error {
+	_, err := Config(settings).checked()
+	return err
+}
+
 // checked returns the settings with their defaults.
 func (c Config) checked() (Config, error) {
 	if c.ManagementNodes == nil {
@@ -32,24 +38,26 @@ func (c Config) checked() (Config, error) {
 	if c.ManagementPorts == nil {
 		c.ManagementPorts = defaultManagementPorts
 	}
+
+	var found faults.List
 	patterns := slices.Concat(c.ManagementNodes, c.ManagementPorts)
 	for i, o := range c.Overrides {
 		patterns = append(patterns, o.Node)
 		switch {
 		case o.Node == "" || (o.Tier == nil && o.Rail == ""):
-			return Config{}, fmt.Errorf("fabric.overrides[%d]: give a node, and a tier or a rail", i)
+			found.Addf("fabric.overrides[%d]: give a node, and a tier or a rail", i)
 		case o.Tier != nil && (*o.Tier < 0 || *o.Tier > maxTier):
-			return Config{}, fmt.Errorf("fabric.overrides[%d]: give a tier from 0 (host) to %d", i, maxTier)
+			found.Addf("fabric.overrides[%d]: give a tier from 0 (host) to %d", i, maxTier)
 		case !railName.Fits(o.Rail):
-			return Config{}, fmt.Errorf("fabric.overrides[%d]: name the rail in one line of at most %d bytes", i, railName.MaxLength)
+			found.Addf("fabric.overrides[%d]: name the rail in one line of at most %d bytes", i, railName.MaxLength)
 		}
 	}
 	for _, pattern := range patterns {
 		if _, err := path.Match(pattern, ""); err != nil || text.Clean(pattern) != pattern {
-			return Config{}, fmt.Errorf("fabric: %q is no pattern; use *, ? and [a-z] as in a shell", pattern)
+			found.Addf("fabric: %q is no pattern; use *, ? and [a-z] as in a shell", pattern)
 		}
 	}
-	return c, nil
+	return c, found.Err()
 }
 
 // matches lets * cross a slash, which in a port's name parts no folders.

@@ -4,14 +4,13 @@ package qppolicy
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/rackvane/rackvane"
 
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -27,32 +26,35 @@ func Parse(s rackvane.QPPolicy) (*yang.QpCachePolicy, error) {
 	mode, ok := map[string]yang.QpChoice{
 		"": 0, "auto": yang.QpChoiceAuto, "share": yang.QpChoiceShare, "swap": yang.QpChoiceSwap,
 	}[strings.ToLower(s.Mode)]
-	if !ok {
-		return nil, fmt.Errorf("qp-cache.mode is %q; use auto, share or swap", s.Mode)
-	}
 	p := Merge(&yang.QpCachePolicy{
 		Threshold: s.Threshold, Hysteresis: s.Hysteresis, Mode: mode, Protected: new(strings.Join(s.Protected, ",")),
 	})
-	if err := Check(p); err != nil {
-		return nil, fmt.Errorf("qp-cache.%w", err)
+
+	var found faults.List
+	if !ok {
+		found.Addf("qp-cache.mode is %q; use auto, share or swap", s.Mode)
 	}
-	return p, nil
+	found.AddUnder("qp-cache.", Check(p))
+	return p, found.Err()
 }
 
 // Check refuses a policy that cannot be applied, or sent to an agent.
 func Check(p *yang.QpCachePolicy) error {
-	switch protected := p.GetProtected(); {
-	case p.GetHysteresis() > 99:
-		return errors.New("hysteresis is a percentage, from 0 to 99")
-	case !protectedList.Fits(protected):
-		return fmt.Errorf("protected must come to one line of at most %d bytes; use wildcards", protectedList.MaxLength)
+	var found faults.List
+	if p.GetHysteresis() > 99 {
+		found.Addf("hysteresis is a percentage, from 0 to 99")
 	}
+	if !protectedList.Fits(p.GetProtected()) {
+		found.Addf("protected must come to one line of at most %d bytes; use wildcards", protectedList.MaxLength)
+		return found
+	}
+
 	for _, pattern := range Protected(p) {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("protected has %q, which is not a pattern; put \\ before a literal [ or \\", pattern)
+			found.Addf("protected has %q, which is not a pattern; put \\ before a literal [ or \\", pattern)
 		}
 	}
-	return nil
+	return found.Err()
 }
 
 // Merge lays policies, which may be nil, each over the one before. Protection adds up.

@@ -12,7 +12,11 @@ import (
 	"sync/atomic"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/faults"
 )
+
+// ErrNoCertificate refuses a listener that needs TLS in a process without an identity.
+var ErrNoCertificate = errors.New("TLS needs tls.cert and tls.key; make them with 'rackvane pki'")
 
 // A Keyring holds the certificates and users now in force.
 type Keyring struct {
@@ -39,33 +43,13 @@ func NewKeyring(files rackvane.TLS, users []rackvane.User) (*Keyring, error) {
 
 // Reload replaces the certificates and users, or on an error keeps them all. What
 // is open has been judged by the new ones when it returns.
-func (k *Keyring) Reload(files rackvane.TLS, users []rackvane.User) (err error) {
-	const remedy = "correct the path, or make certificates with 'rackvane pki'"
-	loaded := new(credentials)
-	if (files.Cert == "") != (files.Key == "") {
-		return errors.New("tls.cert and tls.key go together; set both")
-	}
-	if files.Cert != "" {
-		certificate, err := tls.LoadX509KeyPair(files.Cert, files.Key)
-		if err != nil {
-			return fmt.Errorf("tls.cert %s and tls.key: %w; %s", files.Cert, err, remedy)
-		}
-		loaded.certificates = []tls.Certificate{certificate}
-	} else if old := k.current.Load(); old != nil && old.certificates != nil {
-		return errors.New("tls.cert cannot be taken away while running; restart instead")
-	}
-	if files.CA != "" {
-		pem, err := os.ReadFile(files.CA)
-		if err != nil {
-			return fmt.Errorf("tls.ca: %w; %s", err, remedy)
-		}
-		loaded.authorities = x509.NewCertPool()
-		if !loaded.authorities.AppendCertsFromPEM(pem) {
-			return fmt.Errorf("tls.ca: %s holds no PEM certificate; %s", files.CA, remedy)
-		}
-	}
-	if loaded.accounts, err = loadAccounts(users); err != nil {
+func (k *Keyring) Reload(files rackvane.TLS, users []rackvane.User) error {
+	loaded, err := load(files, users)
+	if err != nil {
 		return err
+	}
+	if old := k.current.Load(); old != nil && old.certificates != nil && loaded.certificates == nil {
+		return errors.New("tls.cert cannot be taken away while running; restart instead")
 	}
 	k.current.Store(loaded)
 
@@ -76,6 +60,52 @@ func (k *Keyring) Reload(files rackvane.TLS, users []rackvane.User) (err error) 
 		(*review)()
 	}
 	return nil
+}
+
+// load reads the files, and returns every fault in them and in the users.
+func load(files rackvane.TLS, users []rackvane.User) (*credentials, error) {
+	certificates, certificateErr := loadCertificate(files)
+	authorities, authorityErr := loadAuthorities(files.CA)
+	accounts, accountErr := loadAccounts(users)
+
+	var found faults.List
+	found.Add(certificateErr)
+	found.Add(authorityErr)
+	found.Add(accountErr)
+	return &credentials{certificates: certificates, authorities: authorities, accounts: accounts}, found.Err()
+}
+
+const fileRemedy = "correct the path, or make certificates with 'rackvane pki'"
+
+func loadCertificate(files rackvane.TLS) ([]tls.Certificate, error) {
+	if (files.Cert == "") != (files.Key == "") {
+		return nil, errors.New("tls.cert and tls.key go together; set both")
+	}
+	if files.Cert == "" {
+		return nil, nil
+	}
+
+	certificate, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+	if err != nil {
+		return nil, fmt.Errorf("tls.cert %s and tls.key: %w; %s", files.Cert, err, fileRemedy)
+	}
+	return []tls.Certificate{certificate}, nil
+}
+
+func loadAuthorities(file string) (*x509.CertPool, error) {
+	if file == "" {
+		return nil, nil
+	}
+	pem, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("tls.ca: %w; %s", err, fileRemedy)
+	}
+
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("tls.ca: %s holds no PEM certificate; %s", file, fileRemedy)
+	}
+	return authorities, nil
 }
 
 // watch calls review now and in each reload, until stop is called.
@@ -100,7 +130,7 @@ func (k *Keyring) watch(review func()) (stop func()) {
 // trusted. It fails if there is no certificate.
 func (k *Keyring) ServerTLS(protocols ...string) (*tls.Config, error) {
 	if k.current.Load().certificates == nil {
-		return nil, errors.New("TLS needs tls.cert and tls.key; make them with 'rackvane pki'")
+		return nil, ErrNoCertificate
 	}
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12,

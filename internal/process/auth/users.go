@@ -10,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/faults"
 )
 
 // An Identity is a user who has logged in.
@@ -25,18 +26,21 @@ type account struct {
 }
 
 func loadAccounts(users []rackvane.User) (map[string]account, error) {
+	var found faults.List
 	accounts := make(map[string]account, len(users))
 	for i, user := range users {
 		if _, taken := accounts[user.Name]; taken || user.Name == "" {
-			return nil, fmt.Errorf("users[%d]: give each user a name of its own", i)
+			found.Addf("users[%d]: give each user a name of its own", i)
+			continue
 		}
+
 		loaded, err := newAccount(user)
 		if err != nil {
-			return nil, fmt.Errorf("user %q: %w", user.Name, err)
+			found.Addf("user %q: %w", user.Name, err)
 		}
 		accounts[user.Name] = loaded
 	}
-	return accounts, nil
+	return accounts, found.Err()
 }
 
 func newAccount(u rackvane.User) (account, error) {

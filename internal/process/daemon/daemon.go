@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/mib"
@@ -41,11 +42,23 @@ type Daemon struct {
 	closeOnce sync.Once
 }
 
+var errNoStateDir = errors.New("state-dir is not set; name a folder for what must outlive the process")
+
+// Validate returns every fault in the settings that all roles have.
+func Validate(cfg rackvane.Common) error {
+	var found faults.List
+	if cfg.StateDir == "" {
+		found.Add(errNoStateDir)
+	}
+	found.Add(northbound.Validate(cfg))
+	return found.Err()
+}
+
 // New takes the role's own folder under the state folder, and loads the running
 // configuration.
 func New(role string, cfg rackvane.Common) (*Daemon, error) {
 	if cfg.StateDir == "" {
-		return nil, errors.New("state-dir is not set; name a folder for what must outlive the process")
+		return nil, errNoStateDir
 	}
 	d := &Daemon{
 		Source:   northbound.Source{Role: role, Store: new(mib.Store), Editors: map[*yang.Table]mib.Editor{}},

@@ -42,6 +42,12 @@ type library struct {
 	capabilities []string
 }
 
+// ValidateSchemas refuses a folder that cannot serve as Config.Schemas.
+func ValidateSchemas(folder fs.FS) error {
+	_, err := newLibrary(true, folder)
+	return err
+}
+
 func newLibrary(networks bool, ietfSources fs.FS) (*library, error) {
 	features := []string{"writable-running", "rollback-on-error"}
 	l := &library{schemas: []*schema{

@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
@@ -25,18 +25,27 @@ const (
 	maxRetries     = 10
 )
 
-func validate(c rackvane.Poller) error {
-	switch {
-	case c.Workers < 0 || c.Workers > maxWorkers:
-		return fmt.Errorf("poller.workers must be from 1 to %d", maxWorkers)
-	case c.Timeout != 0 && (c.Timeout < minTimeout || c.Timeout > time.Minute):
-		return fmt.Errorf("poller.timeout must be from %v to 1m; give a duration such as 2s", minTimeout)
-	case c.Retries != nil && (*c.Retries < 0 || *c.Retries > maxRetries):
-		return fmt.Errorf("poller.retries must be from 0 to %d", maxRetries)
-	case c.Traps.Listen == "" && (c.Traps.Community != "" || len(c.Traps.Users) > 0):
-		return errors.New(`poller.traps has credentials but no address; add listen, such as ":162"`)
+// Validate returns every fault in the settings.
+func Validate(c rackvane.Poller) error {
+	var found faults.List
+	if c.Workers < 0 || c.Workers > maxWorkers {
+		found.Addf("poller.workers must be from 1 to %d", maxWorkers)
 	}
-	return nil
+	if c.Timeout != 0 && (c.Timeout < minTimeout || c.Timeout > time.Minute) {
+		found.Addf("poller.timeout must be from %v to 1m; give a duration such as 2s", minTimeout)
+	}
+	if c.Retries != nil && (*c.Retries < 0 || *c.Retries > maxRetries) {
+		found.Addf("poller.retries must be from 0 to %d", maxRetries)
+	}
+
+	if c.Traps.Listen == "" && (c.Traps.Community != "" || len(c.Traps.Users) > 0) {
+		found.Addf(`poller.traps has credentials but no address; add listen, such as ":162"`)
+	}
+	found.AddUnder("poller.traps: ", snmpwire.ValidateCommunity(c.Traps.Community))
+	for _, user := range c.Traps.Users {
+		found.AddUnder("poller.traps: ", snmpwire.User(user).Validate())
+	}
+	return found.Err()
 }
 
 // Env is what the driver shares with the other protocols.
@@ -60,7 +69,7 @@ type Driver struct {
 
 // NewDriver checks the settings and binds the trap port, if there is one.
 func NewDriver(cfg rackvane.Poller, env Env) (_ *Driver, err error) {
-	if err := validate(cfg); err != nil {
+	if err := Validate(cfg); err != nil {
 		return nil, err
 	}
 	d := &Driver{

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/grant"
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -34,22 +35,25 @@ type (
 	Program      rackvane.PoolProgram
 )
 
-// Validate checks pool.devices without touching any hardware.
+// Validate returns a fault for each wrong entry of pool.devices. It touches no hardware.
 func Validate(devices []rackvane.PoolDevice) error {
-	owners := map[string]bool{}
+	var found faults.List
+	owned := map[string]bool{}
 	for i, device := range devices {
 		c := DeviceConfig(device)
 		if err := c.validate(); err != nil {
-			return fmt.Errorf("pool.devices[%d] (%q): %w", i, c.Name, err)
+			found.Addf("pool.devices[%d] (%q): %w", i, c.Name, err)
+			continue
 		}
+
 		for _, thing := range c.exclusive() {
-			if owners[thing] {
-				return fmt.Errorf("pool.devices[%d] (%q): %s is listed twice; remove one", i, c.Name, thing)
+			if owned[thing] {
+				found.Addf("pool.devices[%d] (%q): %s is listed twice; remove one", i, c.Name, thing)
 			}
-			owners[thing] = true
+			owned[thing] = true
 		}
 	}
-	return nil
+	return found.Err()
 }
 
 // exclusive names what no two devices may share.
@@ -193,27 +197,28 @@ func (p Program) validate() error {
 	return nil
 }
 
-// Validate checks pool.attach.
+// Validate returns every fault in pool.attach.
 func (c HostConfig) Validate() error {
+	var found faults.List
 	for _, network := range c.Networks {
 		if _, err := netip.ParsePrefix(network); err != nil {
-			return fmt.Errorf("pool.attach.networks has %q; write a prefix, such as 10.9.0.0/16", network)
+			found.Addf("pool.attach.networks has %q; write a prefix, such as 10.9.0.0/16", network)
 		}
 	}
 	if c.Namespace != "" && !filepath.IsAbs(c.Namespace) {
-		return fmt.Errorf("pool.attach.namespace is %q; give its path, such as /run/netns/NAME", c.Namespace)
+		found.Addf("pool.attach.namespace is %q; give its path, such as /run/netns/NAME", c.Namespace)
 	}
+
 	seen := map[string]bool{}
 	for i, p := range c.Programs {
 		if err := Program(p).validate(); err != nil {
-			return fmt.Errorf("pool.attach.programs[%d]: %w", i, err)
-		}
-		if seen[p.Name] {
-			return fmt.Errorf("pool.attach.programs lists %s twice; remove one", p.Name)
+			found.Addf("pool.attach.programs[%d]: %w", i, err)
+		} else if seen[p.Name] {
+			found.Addf("pool.attach.programs lists %s twice; remove one", p.Name)
 		}
 		seen[p.Name] = true
 	}
-	return nil
+	return found.Err()
 }
 
 // pciAddress spells the address as sysfs does; plain lspci omits the domain.

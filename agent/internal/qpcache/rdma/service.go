@@ -2,13 +2,14 @@ package rdma
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"regexp"
 
 	"github.com/prometheus/procfs"
+
 	"github.com/rackvane/rackvane"
 
+	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -27,21 +28,22 @@ type owner struct {
 	kernelName string
 }
 
-// NewNamer checks the rules.
+// NewNamer checks the rules, and returns a fault for each that is wrong.
 func NewNamer(rules []rackvane.ServiceRule) (*Namer, error) {
+	var found faults.List
 	n := &Namer{rules: make([]rule, len(rules))}
 	for i, r := range rules {
-		if r.Name == "" || r.Cgroup+r.Process == "" {
-			return nil, fmt.Errorf("rule %d needs a name, and a cgroup or a process", i+1)
-		}
 		cgroup, cgroupErr := regexp.Compile(r.Cgroup)
 		process, processErr := regexp.Compile(r.Process)
-		if err := cmp.Or(cgroupErr, processErr); err != nil {
-			return nil, fmt.Errorf("rule %d (%s) takes regular expressions, in which .* is the wildcard: %w", i+1, r.Name, err)
+		switch err := cmp.Or(cgroupErr, processErr); {
+		case r.Name == "" || r.Cgroup+r.Process == "":
+			found.Addf("rule %d needs a name, and a cgroup or a process", i+1)
+		case err != nil:
+			found.Addf("rule %d (%s) takes regular expressions, in which .* is the wildcard: %w", i+1, r.Name, err)
 		}
-		n.rules[i] = rule{r.Name, cgroup, process}
+		n.rules[i] = rule{name: r.Name, cgroup: cgroup, process: process}
 	}
-	return n, nil
+	return n, found.Err()
 }
 
 // ServiceName makes a name from outside fit for the model.

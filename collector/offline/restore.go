@@ -1,4 +1,4 @@
-package collector
+package offline
 
 import (
 	"errors"
@@ -8,18 +8,13 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/collector/internal/folder"
 	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
 	"github.com/rackvane/rackvane/collector/internal/pool/manager"
 	"github.com/rackvane/rackvane/internal/process/daemon"
-	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
-)
-
-const (
-	// domainFile names the domain that a state folder last served.
-	domainFile    = "domain.json"
-	domainVersion = 1
 )
 
 // A ForeignBackupError refuses the backup of one domain for another.
@@ -29,25 +24,14 @@ func (e *ForeignBackupError) Error() string {
 	return fmt.Sprintf("the backup is of the domain %q, and the collector serves %q", e.Backup, e.Collector)
 }
 
-// noteDomain is for a restore that is given only the state folder. A full disk
-// must not keep the collector from starting.
-func noteDomain(d *daemon.Daemon, domain string) {
-	path := filepath.Join(d.StateDir, domainFile)
-	var noted string
-	if found, err := statefile.Load(path, domainVersion, &noted); found && err == nil && noted == domain {
-		return
-	}
-	if err := statefile.Save(path, domainVersion, domain); err != nil {
-		d.Log.Warn("a restore will need this collector's settings to know its domain", "error", err)
-	}
-}
-
 // checkDomain goes by the settings, or else by the state folder. A new folder takes any backup.
 func checkDomain(stateDir, domain string, backup *mib.Snapshot) error {
 	if domain == "" {
-		if found, err := statefile.Load(filepath.Join(stateDir, domainFile), domainVersion, &domain); !found || err != nil {
+		noted, found, err := folder.Domain(stateDir)
+		if !found || err != nil {
 			return err
 		}
+		domain = noted
 	}
 	if name := mib.Get(backup, &yang.PoolLocal{}).GetName(); name != domain {
 		return &ForeignBackupError{Backup: name, Collector: domain}
@@ -58,7 +42,7 @@ func checkDomain(stateDir, domain string, backup *mib.Snapshot) error {
 // RestorePool makes a copy of a collector's /pool tables the ledger of a stopped
 // collector or cluster. It returns where it has kept the ledger that was there, if any.
 // Another domain's backup gives a *ForeignBackupError.
-func RestorePool(cfg Config, backup *mib.Snapshot) (kept string, err error) {
+func RestorePool(cfg collector.Config, backup *mib.Snapshot) (kept string, err error) {
 	contents, err := manager.Restored(backup)
 	if err != nil {
 		return "", fmt.Errorf("the backup is damaged (%w); use another", err)
@@ -72,9 +56,9 @@ func RestorePool(cfg Config, backup *mib.Snapshot) (kept string, err error) {
 		return "", err
 	}
 
-	path := filepath.Join(d.StateDir, ledgerFile)
+	path := filepath.Join(d.StateDir, folder.LedgerFile)
 	kept = path + time.Now().UTC().Format(".20060102T150405.000")
-	if cfg.clustered() {
+	if len(cfg.Etcd.Endpoints) > 0 {
 		return restoreCluster(cfg, contents, kept)
 	}
 	if err := os.Link(path, kept); errors.Is(err, fs.ErrNotExist) {
