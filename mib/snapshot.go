@@ -3,6 +3,8 @@
 //
 // Rows in a snapshot are shared and must never be changed: clone one, change the
 // clone and put it back. Neither a commit nor a difference costs a table's size.
+//
+// It is a layer of this module and no public API: it may change in any release.
 package mib
 
 import (

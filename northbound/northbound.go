@@ -1,5 +1,7 @@
 // Package northbound serves a store upward. Agents, collectors and controllers
 // all use it.
+//
+// It is a layer of this module and no public API: it may change in any release.
 package northbound
 
 import (

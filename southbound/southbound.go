@@ -1,5 +1,7 @@
 // Package southbound reads and configures targets over gNMI, SNMP and NETCONF.
 // A Supervisor keeps many in a store; a Client talks to one.
+//
+// It is a layer of this module and no public API: it may change in any release.
 package southbound
 
 import (

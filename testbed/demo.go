@@ -1,6 +1,8 @@
 // Package testbed runs the demo: two small leaf-spine domains and a controller,
 // from the real agent and collector code. Real LLDP frames cross in-memory wires,
 // and gNMI and SNMP use loopback. One node is this machine; the rest are simulated.
+//
+// It is a layer of this module and no public API: it may change in any release.
 package testbed
 
 import (

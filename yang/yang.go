@@ -4,6 +4,8 @@
 // A module is one root container of tables. A table is a container (one row) or
 // a keyed list, and its columns are scalar leaves. Descriptors are shared and
 // must not be changed.
+//
+// It is a layer of this module and no public API: it may change in any release.
 package yang
 
 import (

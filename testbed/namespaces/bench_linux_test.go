@@ -136,6 +136,6 @@ func BenchmarkIdleAgent(b *testing.B) {
 	after, memory := usage()
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(100*(after-before)/b.Elapsed().Seconds(), "%-of-a-core")
-	b.ReportMetric(float64(memory.VmRSS)/(1<<20), "resident-MiB")
-	b.ReportMetric(float64(memory.RssFile)/(1<<20), "of-which-program-MiB")
+	b.ReportMetric(float64(memory.VmRSS)/(1<<20), "RSS-MiB")
+	b.ReportMetric(float64(memory.RssAnon)/(1<<20), "RssAnon-MiB")
 }
