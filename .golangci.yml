@@ -19,7 +19,7 @@ linters:
           deny:
             - {pkg: github.com/spf13, desc: viper and cobra appear only in cmd}
         testbed:
-          files: ["$all", "!${config-path}/cmd/**", "!${config-path}/testbed/**"]
+          files: ["$all", "!${config-path}/cmd/**", "!${config-path}/testbed/**", "!${config-path}/client/main_test.go"] # The examples ask the demo.
           deny:
             - {pkg: github.com/rackvane/rackvane/testbed, desc: imports point one way}
             - {pkg: github.com/rackvane/rackvane/cmd, desc: imports point one way}
@@ -74,6 +74,9 @@ linters:
   exclusions:
     generated: strict
     presets: [std-error-handling]
+    rules:
+      # It ties a question to its answer's type, and is never called.
+      - {linters: [unused], path: ^client/api/, text: answeredBy}
 
 formatters:
   enable: [gofmt]

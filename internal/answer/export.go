@@ -37,13 +37,14 @@ func exportNFD(src source, q api.ExportNFD) (*api.Document, error) {
 
 	return src.export(q.Export, fabric.Tables(), plainText, func(s *mib.Snapshot) ([]byte, error) {
 		f := fabric.Read(s)
-		tree, err := export.NewTree(f, q.FullNames)
-		if err != nil {
-			return nil, err
-		}
 		n, err := f.Directory().Find(q.Node)
 		if err != nil {
 			return nil, nameError(err)
+		}
+
+		tree, err := export.NewTree(f, q.FullNames)
+		if err != nil {
+			return nil, err
 		}
 		return tree.FeatureFile(n)
 	})

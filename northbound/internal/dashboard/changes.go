@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/internal/answer"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -13,22 +15,25 @@ import (
 // lostFor is how long a cable that has gone stays on the map.
 const lostFor = time.Hour
 
+// How a list of changes is laid out.
+type layout int
+
+const (
+	narrow layout = iota // For the side panel.
+	wide                 // With a column for each part of an entry.
+)
+
 // changes lists the newest entries of the history, of one node if an ID is given.
-// A wide list has a column for each part of an entry.
-func (r reader) changes(id string, limit int, wide bool) *section {
+func (r reader) changes(id string, limit int, in layout) *section {
 	s := &section{Title: "Recent changes", Empty: "None yet.", limit: limit}
 	if limit == maxRows {
 		s.Note = "'rackvane history' filters the whole log by time and node."
 	}
-	for _, c := range newestFirst(r.snapshot) {
-		if id != "" && c.GetNode() != id && c.GetPeer() != id {
-			continue
-		}
-		if len(s.Rows) == limit {
-			break
-		}
+
+	changes, _ := answer.Changes(r.snapshot, api.History{Node: id}) // A node that is not known has none.
+	for _, c := range slices.Backward(changes[max(0, len(changes)-limit):]) {
 		subject := r.subjectCell(c)
-		if wide {
+		if in == wide {
 			s.add(moment(c.GetTime()), eventCell(c), subject, plain(c.GetDetail()))
 		} else {
 			s.add(eventCell(c), subject.above(c.GetDetail()), moment(c.GetTime()))
@@ -45,11 +50,12 @@ func (r reader) subjectCell(c *yang.TopologyChange) cell {
 // lostFor and has not come back.
 func lostCables(s *mib.Snapshot, now time.Time) (lost []*yang.TopologyChange) {
 	seen := map[string]bool{}
-	for _, c := range newestFirst(s) {
+	for _, c := range slices.Backward(slices.Collect(mib.All[*yang.TopologyChange](s))) {
 		if c.Kind != yang.ChangeKindLink || seen[c.GetId()] {
 			continue
 		}
 		seen[c.GetId()] = true
+
 		recent := now.Sub(time.Unix(int64(c.GetTime()), 0)) < lostFor
 		if c.Event == yang.ChangeEventRemoved && recent && mib.Get(s, &yang.TopologyLink{Id: c.Id}) == nil {
 			lost = append(lost, c)
@@ -65,12 +71,6 @@ func (e *edition) lostEnds() (ends [][2]*fabric.Node) {
 		}
 	}
 	return ends
-}
-
-func newestFirst(s *mib.Snapshot) []*yang.TopologyChange {
-	changes := slices.Collect(mib.All[*yang.TopologyChange](s))
-	slices.Reverse(changes)
-	return changes
 }
 
 func eventCell(c *yang.TopologyChange) cell {

@@ -11,24 +11,12 @@ import (
 	"html/template"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/drawing"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/yang"
-)
-
-// An edition lasts restFactor times as long as it took to make, within bounds,
-// so that following a large fabric takes a small share of one core.
-const (
-	restFactor   = 10
-	minRest      = 500 * time.Millisecond
-	maxRest      = 10 * time.Second
-	maxKeptBytes = 32 << 20
 )
 
 //go:embed static
@@ -47,19 +35,6 @@ type Dashboard struct {
 
 	mu      sync.Mutex // Held while rendering, so that viewers wait for one result.
 	current *edition
-}
-
-// An edition is the store at one moment, with all that has been made from it.
-type edition struct {
-	snapshot *mib.Snapshot
-	scene    *drawing.Scene
-	lost     []*yang.TopologyChange
-	made     time.Time
-	cost     time.Duration
-
-	maps      map[mapKey]template.HTML
-	pages     map[query]rendered
-	keptBytes int
 }
 
 type rendered struct {
@@ -92,12 +67,14 @@ func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
+
 	w.Header().Set("ETag", page.tag)
 	w.Header().Set("Vary", "Accept-Encoding")
 	if r.Header.Get("If-None-Match") == page.tag {
 		w.WriteHeader(http.StatusNotModified)
 		return
 	}
+
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	var body io.Reader = bytes.NewReader(page.gzipped)
 	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
@@ -112,49 +89,26 @@ func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request) {
 func (d *Dashboard) page(q query) (rendered, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+
 	start := time.Now()
-	if e := d.current; e == nil || start.Sub(e.made) >= min(max(restFactor*e.cost, minRest), maxRest) {
-		d.current = newEdition(d.store.Snapshot(mib.Self), e)
+	if d.current == nil || d.current.hasRested(start) {
+		d.current = newEdition(d.store, d.current)
 	}
 	e := d.current
 	if page, ok := e.pages[q]; ok {
 		return page, nil
 	}
-	if e.keptBytes > maxKeptBytes {
-		clear(e.maps)
-		clear(e.pages)
-		e.keptBytes = 0
-	}
+
+	e.makeRoom()
 	page, err := render(d.newView(e, q))
 	if err != nil {
 		return rendered{}, err
 	}
-	e.pages[q], e.keptBytes, e.cost = page, e.keptBytes+len(page.gzipped), e.cost+time.Since(start)
+
+	e.pages[q] = page
+	e.keptBytes += len(page.gzipped)
+	e.cost += time.Since(start)
 	return page, nil
-}
-
-// newEdition keeps the scene and the maps of the last unless the fabric has changed.
-func newEdition(snapshot *mib.Snapshot, last *edition) *edition {
-	e := &edition{snapshot: snapshot, made: time.Now(), pages: map[query]rendered{}}
-	e.lost = lostCables(snapshot, e.made)
-	if last == nil || fabricChanged(mib.Delta{Before: last.snapshot, After: snapshot}) || !slices.Equal(e.lost, last.lost) {
-		e.scene, e.maps = drawing.Read(snapshot), map[mapKey]template.HTML{}
-		return e
-	}
-	e.scene, e.maps = last.scene, last.maps
-	for _, kept := range e.maps {
-		e.keptBytes += len(kept)
-	}
-	return e
-}
-
-func fabricChanged(delta mib.Delta) bool {
-	for table := range delta.Tables() {
-		if slices.Contains(fabric.Tables(), table) {
-			return true
-		}
-	}
-	return false
 }
 
 func render(v *view) (rendered, error) {
@@ -164,6 +118,7 @@ func render(v *view) (rendered, error) {
 	if err := pageTemplate.Execute(io.MultiWriter(packer, digest), v); err != nil {
 		return rendered{}, err
 	}
+
 	err := packer.Close()
-	return rendered{fmt.Sprintf(`W/"%x"`, digest.Sum(nil)[:12]), packed.Bytes()}, err
+	return rendered{tag: fmt.Sprintf(`W/"%x"`, digest.Sum(nil)[:12]), gzipped: packed.Bytes()}, err
 }

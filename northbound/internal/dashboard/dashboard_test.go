@@ -80,7 +80,8 @@ func TestANodeOnACollector(t *testing.T) {
 }
 
 func TestANodeOnAController(t *testing.T) {
-	store := storeOf(&yang.TopologyInventory{Node: new("gpu1"), Id: new("i"), Model: new("H100"), Devices: new(uint32(8)), Idle: new(uint32(5))})
+	store := storeOf(&yang.TopologyInventory{Node: new("gpu1"), Id: new("i"), Model: new("H100"), Devices: new(uint32(8)), Idle: new(uint32(5))},
+		&yang.TopologyTarget{Address: new("a:1"), Name: new("east")})
 	store.Publish("east", fixture.Snapshot(busyNIC))
 	expect(t, New("controller", "", store), "?node=gpu1", "aside", "H100 5 of 8 idle", "mlx5_0", "on the page of the collector")
 }
@@ -93,7 +94,7 @@ func TestPoolAttentionAndSearch(t *testing.T) {
 		&yang.TopologyNode{Id: new("02:00:00:00:00:0a"), Name: new("a-gpu1"), State: yang.ComputeStateFault, Reason: new("ECC")},
 	))
 	expect(t, d, "?tab=pool", "main", "gpu10 acc0 ai gpu1 0 of 1 free", "job1 gpu1 ai waiting 0 of 2")
-	expect(t, d, "", "aside", "silent a:1 refused", "fault a-gpu1 ECC", "mlx5_0 is above its threshold · estimated")
+	expect(t, d, "", "aside", "silent a:1 refused", "fault a-gpu1 ECC", "QP cache mlx5_0 12000 exchanges a second (estimated), threshold 10000")
 	expect(t, d, "?q=GPU1", "aside", "3 nodes gpu1 ", "!leaf1")
 	expect(t, d, "?q=gpu+fault", "aside", "1 node a-gpu1")
 	expect(t, d, "?q=02-00-00-00-00-0A", "aside", "1 node a-gpu1")
@@ -205,6 +206,6 @@ func TestAPoolThatIsNotKnownIsNotShownAsEmpty(t *testing.T) {
 	} {
 		d := New(role, "", storeOf(row))
 		expect(t, d, "?tab=pool", "main", "the pool of east is not known", "no quorum", "!No agent offers", "!makes one")
-		expect(t, d, "", "aside", "the pool of east is not known", "!Nothing: no faults")
+		expect(t, d, "", "aside", "pool stalled east no quorum", "!Nothing: no faults")
 	}
 }

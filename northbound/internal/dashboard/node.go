@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/internal/answer"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/drawing"
@@ -18,23 +22,28 @@ func (r reader) nodePanel() (*heading, []*section) {
 	closed := query{tab: r.tab, class: r.class}
 	if n == nil {
 		return &heading{Text: r.node, Close: closed.address()},
-			[]*section{{Note: "This node is not in the topology."}, r.changes(r.node, shortList, false)}
+			[]*section{{Note: "This node is not in the topology."}, r.changes(r.node, shortList, narrow)}
 	}
 	if r.scene.Collapses() {
 		closed.open = r.node
 	}
+
 	own := r.ownTree(n)
-	return &heading{n.Label(), closed.address(), badges(n)}, []*section{
-		r.facts(n), r.ports(n, own), r.devices(n, own), r.grants(n), r.qpCache(n), r.changes(r.node, shortList, false).unlessEmpty(), r.elsewhere(n),
+	return &heading{Text: n.Label(), Close: closed.address(), Badges: badges(n)}, []*section{
+		r.facts(n),
+		r.ports(n, own),
+		r.devices(n, own),
+		r.grants(n),
+		r.qpCache(n),
+		r.changes(r.node, shortList, narrow).unlessEmpty(),
+		r.elsewhere(n),
 	}
 }
 
 // ownTree returns what a collector has read from the node itself, or nil.
 func (r reader) ownTree(n *fabric.Node) *mib.Snapshot {
-	for t := range mib.All[*yang.TopologyTarget](r.snapshot) {
-		if t.GetNode() == n.GetId() && t.GetName() != "" && !r.controller {
-			return r.store.Snapshot(t.GetName())
-		}
+	if tree, isRead := answer.TreeOf(r.snapshot, n.GetId()); isRead {
+		return r.store.Snapshot(tree)
 	}
 	return nil
 }
@@ -60,19 +69,25 @@ func (r reader) facts(n *fabric.Node) *section {
 			s.add(cell{Text: name, Class: "quiet term"}, value)
 		}
 	}
+
 	fact("Fault", cell{Text: n.GetReason(), Class: "alarm"})
 	fact("Last heard", moment(n.GetStaleSince()))
 	for class, name := range []string{drawing.GPUs: "GPUs", drawing.Accelerators: "Accelerators", drawing.CPUs: "CPUs"} {
 		if load := drawing.LoadOf(n.TopologyNode, drawing.Class(class)); name != "" && load.Max > 0 {
 			word := cmp.Or(when(compute.Offers(n.TopologyNode), "free"), "unused")
-			fact(name, cell{Text: fmt.Sprintf("%s of %s %s", drawing.Devices(load.Free), drawing.Devices(load.Max), word), Meter: &meter{load.Free, load.Max}})
+			fact(name, cell{
+				Text:  fmt.Sprintf("%s of %s %s", drawing.Devices(load.Free), drawing.Devices(load.Max), word),
+				Meter: &meter{Value: load.Free, Max: load.Max},
+			})
 		}
 	}
+
 	place := cmp.Or(when(n.Management, "management network"), drawing.TierName(n.Tier))
 	fact("Place", plain(join(n.GetDomain(), place, when(n.Rail != "", "rail "+n.Rail))))
 	if n.Group != nil {
 		fact("Group", plain(n.Group.GetName()))
 	}
+
 	fact("Counted in", r.nodeCell(n.GetMemberOf(), ""))
 	fact("Chassis ID", plain(n.GetId()))
 	fact("Address", plain(n.GetManagementAddress()))
@@ -95,6 +110,7 @@ func (r reader) ports(n *fabric.Node, own *mib.Snapshot) *section {
 		cabled[link.Port(n)] = true
 		rows = append(rows, []cell{plain(link.Port(n)), r.nodeCell(far.GetId(), "").above(linkNotes(link)), {Text: farPort, Class: quiet}})
 	}
+
 	for port := range mib.All[*yang.ComputePort](own) {
 		if cabled[port.GetName()] {
 			continue
@@ -105,11 +121,13 @@ func (r reader) ports(n *fabric.Node, own *mib.Snapshot) *section {
 		}
 		rows = append(rows, []cell{plain(port.GetName()), state, {}})
 	}
+
 	slices.SortStableFunc(rows, func(a, b []cell) int { return text.CompareNatural(a[0].Text, b[0].Text) })
 	s := &section{Title: "Ports", Empty: "No cable is known.", limit: longList}
 	for _, row := range rows {
 		s.add(row...)
 	}
+
 	if leaves := r.scene.Gaps(n); leaves != nil {
 		s.Note = "No cable to " + labels(leaves) + ", which most hosts of this group have."
 	}
@@ -130,21 +148,23 @@ func (r reader) devices(n *fabric.Node, own *mib.Snapshot) *section {
 	for _, d := range slices.SortedFunc(mib.All[*yang.ComputeDevice](own), func(a, b *yang.ComputeDevice) int {
 		return text.CompareNatural(a.GetName(), b.GetName())
 	}) {
-		state := cell{Meter: &meter{uint64(d.GetRemaining()), uint64(d.GetMax())}}
+		state := cell{Meter: &meter{Value: uint64(d.GetRemaining()), Max: uint64(d.GetMax())}}
 		if d.Healthy != nil && !*d.Healthy {
 			state = cell{Text: "failed", Class: bad}
 		} else if d.GetMax() > 0 {
 			state.Text = fmt.Sprintf("%d%% free", 100*d.GetRemaining()/d.GetMax())
 		}
-		s.add(plain(d.GetName()).above(join(d.GetModel(), when(d.Memory != nil, size(d.GetMemory())), d.GetReason(), d.GetNote())), state)
+		s.add(plain(d.GetName()).above(join(d.GetModel(), when(d.Memory != nil, humanize.IBytes(d.GetMemory())), d.GetReason(), d.GetNote())), state)
 	}
 	if len(s.Rows) > 0 {
 		return s
 	}
+
 	for stock := range mib.All[*yang.TopologyInventory](r.snapshot) {
 		if stock.GetNode() == n.GetId() {
 			s.add(plain(cmp.Or(stock.GetModel(), stock.Class.String())), cell{
-				Text: fmt.Sprintf("%d of %d idle", stock.GetIdle(), stock.GetDevices()), Meter: &meter{uint64(stock.GetIdle()), uint64(stock.GetDevices())},
+				Text:  fmt.Sprintf("%d of %d idle", stock.GetIdle(), stock.GetDevices()),
+				Meter: &meter{Value: uint64(stock.GetIdle()), Max: uint64(stock.GetDevices())},
 			})
 		}
 	}
@@ -152,21 +172,27 @@ func (r reader) devices(n *fabric.Node, own *mib.Snapshot) *section {
 }
 
 func (r reader) qpCache(n *fabric.Node) *section {
-	s := &section{Title: "QP cache", limit: longList}
-	for _, tree := range r.qpTrees() {
-		for nic := range mib.All[*yang.QpCacheNic](tree) {
-			if nic.GetNode() != n.GetId() {
-				continue
-			}
-			about := join(
-				fmt.Sprintf("%s exchanges/s (%s), threshold %s", drawing.Number(nic.GetActivity()), nic.Source, drawing.Number(nic.GetThreshold())),
-				fmt.Sprintf("%s for %s", drawing.Counted(nic.GetQps(), "QP"), drawing.Counted(nic.GetCapacity(), "context")),
-				when(nic.Driver == yang.QpDriverAdvice, "swaps are advice"), when(nic.GetStale(), "stale"), nic.GetProblem(),
-			)
-			s.add(plain(nic.GetName()).above(about), cell{Text: nic.Mode.String(), Class: cmp.Or(when(nic.GetAboveThreshold(), doubtful), neutral)})
-		}
+	shown, err := ask(r.edition, api.QPShow{Node: n.GetId()})
+	if err != nil {
+		return nil // It has no NIC.
 	}
-	return s.unlessEmpty()
+
+	s := &section{Title: "QP cache", limit: longList}
+	for _, nic := range shown.NICs {
+		activity := "not measured yet"
+		if nic.Activity != nil {
+			activity = drawing.Number(*nic.Activity) + " exchanges/s"
+		}
+		about := join(
+			fmt.Sprintf("%s (%s), threshold %s", activity, nic.Source, drawing.Number(nic.Threshold)),
+			fmt.Sprintf("%s for %s", drawing.Counted(nic.QPs, "QP"), drawing.Counted(nic.Capacity, "context")),
+			when(nic.Driver == "advice", "swaps are advice"),
+			when(nic.Stale != nil && *nic.Stale, "stale"),
+			nic.Problem,
+		)
+		s.add(plain(nic.Name).above(about), cell{Text: nic.Mode, Class: cmp.Or(when(nic.AboveThreshold, doubtful), neutral)})
+	}
+	return s
 }
 
 // elsewhere says where to find what a controller does not read.
@@ -175,12 +201,4 @@ func (r reader) elsewhere(n *fabric.Node) *section {
 		return nil
 	}
 	return &section{Note: fmt.Sprintf("Each device, and the ports that have no cable, are on the page of the collector of %s.", n.GetDomain())}
-}
-
-func size(bytes uint64) string {
-	value, units := float64(bytes), []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
-	for ; value >= 1000 && len(units) > 1; units = units[1:] {
-		value /= 1024
-	}
-	return fmt.Sprintf("%.3g %s", value, units[0])
 }

@@ -6,60 +6,65 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/drawing"
 	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // maxChips is the most entities of one device that are shown one by one.
 const maxChips = 64
 
-func entityName(e *yang.PoolEntity) string {
-	return e.GetNode() + " " + e.GetDevice() + "/" + e.GetName()
-}
+func entityName(e api.Entity) string { return e.Node + " " + e.Device + "/" + e.Name }
 
-func isFree(e *yang.PoolEntity) bool {
-	return e.State == yang.EntityStateFree && e.GetFault() == "" && !e.GetStale()
-}
+func isTroubled(e api.Entity) bool { return e.State == "quarantined" || e.Fault != "" }
 
-func compareEntities(a, b *yang.PoolEntity) int {
-	return text.CompareNatural(entityName(a), entityName(b))
-}
+func troubleOf(e api.Entity) string { return join(e.Fault, when(e.Reason != e.Fault, e.Reason)) }
 
-func entityClass(e *yang.PoolEntity) string {
+func entityClass(e api.Entity) string {
 	switch {
-	case e.State == yang.EntityStateQuarantined || e.GetFault() != "":
+	case isTroubled(e):
 		return bad
-	case isFree(e):
+	case e.Free():
 		return "badge free"
-	case e.State == yang.EntityStateActive && !e.GetStale():
+	case e.State == "active" && !e.Stale:
 		return neutral
 	}
 	return doubtful
 }
 
-func freeMeter(entities []*yang.PoolEntity) cell {
+func freeMeter(entities []api.Entity) cell {
 	var free uint64
 	for _, e := range entities {
-		if isFree(e) {
+		if e.Free() {
 			free++
 		}
 	}
-	return cell{Text: fmt.Sprintf("%s of %s free", drawing.Number(free), drawing.Number(len(entities))), Meter: &meter{free, uint64(len(entities))}}
+
+	return cell{
+		Text:  fmt.Sprintf("%s of %s free", drawing.Number(free), drawing.Number(len(entities))),
+		Meter: &meter{Value: free, Max: uint64(len(entities))},
+	}
+}
+
+func (r reader) entitiesBy(key func(api.Entity) string) map[string][]api.Entity {
+	groups := map[string][]api.Entity{}
+	for _, e := range r.pool().Entities {
+		groups[key(e)] = append(groups[key(e)], e)
+	}
+	return groups
 }
 
 func (r reader) poolSummary() *section {
-	byKind := map[yang.PoolKind][]*yang.PoolEntity{}
-	for e := range mib.All[*yang.PoolEntity](r.snapshot) {
-		byKind[e.Kind] = append(byKind[e.Kind], e)
-	}
+	byKind := r.entitiesBy(func(e api.Entity) string { return cmp.Or(e.Kind, "unknown") })
+
 	s := &section{Title: "Pool", limit: shortList}
 	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
-		name := cell{Text: kind.String(), Href: query{tab: "pool", class: r.class}.address()}
-		if slices.ContainsFunc(byKind[kind], (*yang.PoolEntity).GetSimulated) {
+		name := cell{Text: kind, Href: query{tab: poolTab, class: r.class}.address()}
+		if slices.ContainsFunc(byKind[kind], func(e api.Entity) bool { return e.Simulated }) {
 			name.Chips = []cell{{Text: "simulated", Class: quiet}}
 		}
 		s.add(name, freeMeter(byKind[kind]))
@@ -67,99 +72,119 @@ func (r reader) poolSummary() *section {
 	return s.unlessEmpty()
 }
 
-// pool returns the sections of the pool's tab.
-func (r reader) pool() []*section {
+// poolSections returns those of the pool's tab.
+func (r reader) poolSections() []*section {
 	gaps := &section{Title: "Not known", limit: longList}
 	for _, gap := range poolgap.In(r.snapshot) {
 		gaps.add(cell{Text: gap.Kind.String(), Class: cmp.Or(when(gap.Stalled(), bad), doubtful)}, plain(gap.Summary()).above(gap.Reason))
 	}
 
-	devices, demands := r.poolDevices(), r.demands()
+	devices, requests := r.poolDevices(), r.requests()
 	if len(gaps.Rows) > 0 {
 		devices.Empty = "None that is known."
 	}
 	if poolgap.Doubt(r.snapshot) != nil {
-		demands.Empty = "None that is known."
+		requests.Empty = "None that is known."
 	}
-	return []*section{gaps.unlessEmpty(), devices, demands}
+	return []*section{gaps.unlessEmpty(), devices, requests}
 }
 
 func (r reader) poolDevices() *section {
-	byDevice := map[string][]*yang.PoolEntity{}
-	for e := range mib.All[*yang.PoolEntity](r.snapshot) {
-		byDevice[e.GetDeviceGuid()] = append(byDevice[e.GetDeviceGuid()], e)
-	}
+	byDevice := r.entitiesBy(func(e api.Entity) string { return e.DeviceGUID })
+	devices := slices.SortedFunc(slices.Values(r.pool().Devices), func(a, b api.PoolDevice) int {
+		return cmp.Or(text.CompareNatural(a.Node, b.Node), text.CompareNatural(a.Name, b.Name))
+	})
+
 	s := &section{
-		Title: "Devices", Head: []string{"Node", "Device", "Entities, and who holds them", ""}, limit: maxRows,
+		Title: "Devices",
+		Head:  []string{"Node", "Device", "Entities, and who holds them", ""},
 		Empty: "No agent offers a pooled device; see pool.devices in an agent's settings.",
+		limit: maxRows,
 	}
-	for _, d := range slices.SortedFunc(mib.All[*yang.PoolDevice](r.snapshot), func(a, b *yang.PoolDevice) int {
-		return cmp.Or(text.CompareNatural(a.GetNode(), b.GetNode()), text.CompareNatural(a.GetName(), b.GetName()))
-	}) {
-		entities, about := byDevice[d.GetGuid()], ""
+	for _, d := range devices {
+		entities, about := byDevice[d.GUID], ""
 		if len(entities) > 0 {
-			about = join(entities[0].Kind.String(), when(entities[0].GetSize() > 0, size(entities[0].GetSize())))
+			about = join(entities[0].Kind, when(entities[0].Size > 0, humanize.IBytes(entities[0].Size)))
 		}
-		s.add(searchFor(d.GetNode()).above(d.GetDomain()),
-			plain(d.GetName()).above(join(about, d.GetBackend(), when(d.GetStale(), "stale"), d.GetFault())),
-			cell{Chips: chips(entities)}, freeMeter(entities))
+		s.add(
+			searchFor(d.Node).above(d.Domain),
+			plain(d.Name).above(join(about, d.Backend, when(d.Stale, "stale"), d.Fault)),
+			cell{Chips: chips(entities)},
+			freeMeter(entities),
+		)
 	}
 	return s
 }
 
 // searchFor links to a node that the pool knows only by its name, which need not be unique.
 func searchFor(name string) cell {
-	return cell{Text: name, Href: query{tab: "pool", search: text.Truncate(name, maxQueryBytes)}.address()}
+	return cell{Text: name, Href: query{tab: poolTab, search: text.Truncate(name, maxQueryBytes)}.address()}
 }
 
-func chips(entities []*yang.PoolEntity) []cell {
-	slices.SortFunc(entities, func(a, b *yang.PoolEntity) int { return text.CompareNatural(a.GetName(), b.GetName()) })
+func chips(entities []api.Entity) []cell {
 	var all []cell
 	for _, e := range entities[:min(len(entities), maxChips)] {
-		label := cmp.Or(when(e.GetFault() != "", "fault"), when(e.State == yang.EntityStateActive, e.GetHost()), e.State.String())
-		all = append(all, cell{Text: label, Class: entityClass(e), Tip: join(
-			entityName(e), e.State.String(), e.GetHost(), e.GetRequest(), e.GetFault(), e.GetReason(), when(e.GetStale(), "stale"),
-		)})
+		all = append(all, cell{
+			Text:  cmp.Or(when(e.Fault != "", "fault"), when(e.State == "active", e.Host), e.State),
+			Class: entityClass(e),
+			Tip:   join(entityName(e), e.State, e.Host, e.Request, troubleOf(e), when(e.Stale, "stale")),
+		})
 	}
+
 	if len(entities) > maxChips {
 		all = append(all, cell{Text: fmt.Sprintf("and %d more", len(entities)-maxChips), Class: quiet})
 	}
 	return all
 }
 
-func (r reader) demands() *section {
-	s := &section{
-		Title: "Requests", Head: []string{"ID", "Host", "Kind", "State", "Granted", "Lease ends"}, limit: maxRows,
-		Empty: "None; 'rackvane pool allocate' makes one.",
+// requests lists first those that are not met, which a full list would otherwise hide.
+func (r reader) requests() *section {
+	var unmet, met []api.PoolRequest
+	for _, request := range r.pool().Requests {
+		if request.State == "active" {
+			met = append(met, request)
+		} else {
+			unmet = append(unmet, request)
+		}
 	}
-	for _, d := range slices.SortedFunc(mib.All[*yang.PoolDemand](r.snapshot), func(a, b *yang.PoolDemand) int {
-		return cmp.Or(cmp.Compare(a.State, b.State), text.CompareNatural(a.GetId(), b.GetId()))
-	}) {
-		s.add(plain(d.GetId()), searchFor(d.GetHost()), plain(d.Kind.String()),
-			cell{Text: d.State.String(), Class: cmp.Or(when(d.State == yang.DemandStateActive, good), doubtful), Below: join(d.GetReason(), when(d.GetStale(), "stale"))},
-			plain(fmt.Sprintf("%d of %d", d.GetActive(), d.GetWanted())), moment(d.GetExpires()))
+	slices.SortFunc(met, func(a, b api.PoolRequest) int { return text.CompareNatural(a.ID, b.ID) })
+
+	s := &section{
+		Title: "Requests",
+		Head:  []string{"ID", "Host", "Kind", "State", "Granted", "Lease ends"},
+		Empty: "None; 'rackvane pool allocate' makes one.",
+		limit: maxRows,
+	}
+	for _, request := range slices.Concat(unmet, met) {
+		state := cell{
+			Text:  request.State,
+			Class: cmp.Or(when(request.State == "active", good), doubtful),
+			Below: join(request.Reason, when(request.Stale, "stale")),
+		}
+		granted := plain(fmt.Sprintf("%d of %d", request.Active, request.Wanted))
+		s.add(plain(request.ID), searchFor(request.Host), plain(request.Kind), state, granted, timeCell(request.Expires))
 	}
 	return s
 }
 
 // grants lists the entities that a node holds, and those that it has lent.
 func (r reader) grants(n *fabric.Node) *section {
-	var concerned []*yang.PoolEntity
-	for e := range mib.All[*yang.PoolEntity](r.snapshot) {
-		inDomain := !r.controller || e.GetDomain() == n.GetDomain()
-		if inDomain && e.GetHost() != "" && (e.GetHost() == n.Label() || e.GetNode() == n.Label()) {
-			concerned = append(concerned, e)
-		}
-	}
-	slices.SortFunc(concerned, compareEntities)
 	s := &section{Title: "Grants", limit: longList}
-	for _, e := range concerned {
-		what := "holds " + entityName(e)
-		if e.GetHost() != n.Label() {
-			what = fmt.Sprintf("lends %s/%s to %s", e.GetDevice(), e.GetName(), e.GetHost())
+	for _, e := range r.pool().Entities {
+		var what string
+		switch {
+		case e.Host == "" || (r.controller && e.Domain != n.GetDomain()):
+			continue
+		case e.Host == n.Label():
+			what = "holds " + entityName(e)
+		case e.Node == n.Label():
+			what = fmt.Sprintf("lends %s/%s to %s", e.Device, e.Name, e.Host)
+		default:
+			continue
 		}
-		s.add(plain(what).above(join(e.Kind.String(), e.GetRequest(), e.GetLocalDevice(), when(e.GetSimulated(), "simulated"), e.GetReason())),
-			cell{Text: e.State.String(), Class: entityClass(e)})
+
+		about := join(e.Kind, e.Request, e.LocalDevice, when(e.Simulated, "simulated"), e.Reason)
+		s.add(plain(what).above(about), cell{Text: e.State, Class: entityClass(e)})
 	}
 	return s.unlessEmpty()
 }

@@ -49,12 +49,15 @@ type meter struct{ Value, Max uint64 }
 
 func plain(s string) cell { return cell{Text: s} }
 
+// moment is empty for an absent leaf.
 func moment(unix uint32) cell {
 	if unix == 0 {
 		return cell{}
 	}
-	return cell{Time: time.Unix(int64(unix), 0).UTC(), Class: "quiet when"}
+	return timeCell(time.Unix(int64(unix), 0))
 }
+
+func timeCell(at time.Time) cell { return cell{Time: at.UTC(), Class: "quiet when"} }
 
 func (c cell) above(below string) cell {
 	c.Below = below

@@ -40,37 +40,39 @@ type heading struct {
 type reader struct {
 	*edition
 	query
-	store      *mib.Store
 	controller bool
 }
 
 func (d *Dashboard) newView(e *edition, q query) *view {
-	r := reader{e, q, d.store, d.role == "controller"}
+	r := reader{edition: e, query: q, controller: d.role == "controller"}
 	v := &view{Role: d.role, Name: d.name, Search: q.search, Tabs: r.tabs(), Figures: r.figures()}
+
 	totals := mib.Get(e.snapshot, &yang.TopologyTotals{})
 	v.Title = cmp.Or(d.name, d.role) + " · rackvane"
 	if troubled := totals.GetFaultNodes() + totals.GetStaleNodes(); troubled > 0 {
 		v.Title = "(" + drawing.Number(troubled) + ") " + v.Title
 	}
+
 	switch q.tab {
-	case "pool":
-		v.Main = r.pool()
-	case "changes":
-		v.Main = []*section{r.changes("", maxRows, true)}
+	case poolTab:
+		v.Main = r.poolSections()
+	case changesTab:
+		v.Main = []*section{r.changes("", maxRows, wide)}
 	default:
 		r.addMap(v)
 		if !e.scene.Collapses() {
-			v.Main = []*section{r.changes("", shortList, true)}
+			v.Main = []*section{r.changes("", shortList, wide)}
 		}
 	}
+
 	switch {
 	case q.search != "":
 		v.Heading = &heading{Text: "Search", Close: r.with(func(q *query) { q.search = "" })}
-		v.Side = []*section{r.matches()}
+		v.Side = []*section{r.searchResults()}
 	case q.node != "":
 		v.Heading, v.Side = r.nodePanel()
-	case q.tab == "" && e.scene.Collapses():
-		v.Side = []*section{r.attention(), r.room(), r.poolSummary(), r.changes("", shortList, false)}
+	case q.tab == fabricTab && e.scene.Collapses():
+		v.Side = []*section{r.attention(), r.room(), r.poolSummary(), r.changes("", shortList, narrow)}
 	default:
 		v.Side = []*section{r.attention(), r.room(), r.poolSummary()}
 	}
@@ -94,7 +96,7 @@ func (r reader) nodeCell(id, lastName string) cell {
 
 func (r reader) tabs() []cell {
 	var tabs []cell
-	for _, tab := range [][2]string{{"", "Fabric"}, {"pool", "Pool"}, {"changes", "Changes"}} {
+	for _, tab := range [][2]string{{fabricTab, "Fabric"}, {poolTab, "Pool"}, {changesTab, "Changes"}} {
 		tabs = append(tabs, cell{Text: tab[1], Href: query{tab: tab[0], class: r.class}.address(), Class: when(tab[0] == r.tab, "current")})
 	}
 	return tabs
@@ -105,12 +107,14 @@ func (r reader) figures() []figure {
 	var figures []figure
 	capacity := func(label string, free, most uint64) {
 		if most > 0 {
-			figures = append(figures, figure{Label: label, Value: drawing.Devices(free), Of: "of " + drawing.Devices(most), Meter: &meter{free, most}})
+			figures = append(figures, figure{Label: label, Value: drawing.Devices(free), Of: "of " + drawing.Devices(most), Meter: &meter{Value: free, Max: most}})
 		}
 	}
+
 	capacity("GPUs free", t.GetGraphicsFree(), t.GetGraphicsMax())
 	capacity("Accelerators free", t.GetDedicatedFree(), t.GetDedicatedMax())
 	capacity("CPUs free", t.GetGeneralFree(), t.GetGeneralMax())
+
 	return append(figures,
 		figure{Label: "Nodes", Value: drawing.Number(t.GetNodes())},
 		figure{Label: "Cables", Value: drawing.Number(t.GetLinks())},
@@ -135,10 +139,15 @@ func (r reader) addMap(v *view) {
 	if key.open != nil {
 		v.Back, v.MapNote = query{class: r.class}.address(), ""
 	}
+
 	if r.maps[key] == "" {
 		// The drawing escapes every text that it is given.
 		r.maps[key] = template.HTML(r.scene.Draw(drawing.Options{
-			Open: key.open, Selected: key.selected, Lost: r.lostEnds(), Class: key.class, Width: key.width,
+			Open:     key.open,
+			Selected: key.selected,
+			Lost:     r.lostEnds(),
+			Class:    key.class,
+			Width:    key.width,
 			Link: func(n *fabric.Node, open bool) string {
 				if open {
 					return query{open: n.GetId(), class: key.class}.address()
@@ -149,9 +158,12 @@ func (r reader) addMap(v *view) {
 		r.keptBytes += len(r.maps[key])
 	}
 	v.Map, v.Legend = r.maps[key], template.HTML(drawing.Legend(r.width))
+
 	for class, name := range []string{drawing.Main: "Auto", drawing.GPUs: "GPUs", drawing.Accelerators: "Accelerators", drawing.CPUs: "CPUs"} {
 		v.Colors = append(v.Colors, cell{
-			Text: name, Href: r.with(func(q *query) { q.class = drawing.Class(class) }), Class: when(drawing.Class(class) == r.class, "current"),
+			Text:  name,
+			Href:  r.with(func(q *query) { q.class = drawing.Class(class) }),
+			Class: when(drawing.Class(class) == r.class, "current"),
 		})
 	}
 }

@@ -36,9 +36,12 @@ func parseDiscoveryQuery(values url.Values) (q discoveryQuery, err error) {
 		}
 		q.port = strconv.FormatUint(port, 10)
 	}
-	if q.kind = values.Get("kind"); q.kind != "" && q.kind != "compute" && q.kind != "switch" {
+
+	q.kind = values.Get("kind")
+	if q.kind != "" && q.kind != "compute" && q.kind != "switch" {
 		return q, errors.New("kind must be compute or switch")
 	}
+
 	if q.heard, err = strconv.ParseBool(cmp.Or(values.Get("heard"), "false")); err != nil {
 		return q, errors.New("heard must be true or false")
 	}
@@ -65,6 +68,7 @@ func (s *Server) serveDiscovery(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(discover(s.cfg.Store.Snapshot(mib.Self), query)) // Only the client can fail.
 }
@@ -76,6 +80,7 @@ func discover(s *mib.Snapshot, query discoveryQuery) []targetGroup {
 	for target := range mib.All[*yang.TopologyTarget](s) {
 		readAt[target.GetNode()] = (&url.URL{Host: target.GetAddress()}).Hostname()
 	}
+
 	groups := []targetGroup{}
 	for node := range mib.All[*yang.TopologyNode](s) {
 		address := readAt[node.GetId()]
@@ -85,10 +90,11 @@ func discover(s *mib.Snapshot, query discoveryQuery) []targetGroup {
 		if address == "" || !query.wants(node) {
 			continue
 		}
+
 		if query.port != "" {
 			address = net.JoinHostPort(address, query.port)
 		}
-		groups = append(groups, targetGroup{[]string{address}, discoveryLabels(s, node)})
+		groups = append(groups, targetGroup{Targets: []string{address}, Labels: discoveryLabels(s, node)})
 	}
 	return groups
 }
@@ -104,6 +110,7 @@ func discoveryLabels(s *mib.Snapshot, node *yang.TopologyNode) map[string]string
 			}
 		}
 	}
+
 	copyLeaves(node, "id", "name", "domain", "state", "source", "stale", "simulated")
 	if position := mib.Get(s, &yang.TopologyPosition{Node: node.Id}); position != nil {
 		copyLeaves(position, "tier", "rail")

@@ -9,12 +9,15 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/northbound/internal/httpapi"
 	"github.com/rackvane/rackvane/northbound/internal/ration"
 )
 
@@ -54,23 +57,29 @@ func (g *gate) guard(next http.Handler) http.Handler {
 			w.Header().Set(name, value)
 		}
 
-		who := g.identify(r)
+		who, methods := g.identify(r), methodsAt(r.URL.Path)
 		switch {
 		case !g.requests.Allow(r.RemoteAddr, who.user.Name):
-			tooMany(w, fmt.Sprintf("a user at one host may make %d requests a second; slow down", requestsPerSecond))
+			tooMany(w, r, fmt.Sprintf("a user at one host may make %d requests a second; slow down", requestsPerSecond))
 		case g.TLS == nil && !namesLoopback(r.Host):
-			http.Error(w, "without TLS, ask for localhost or a loopback address; or set http.login without http.plaintext", http.StatusMisdirectedRequest)
-		case r.Method != http.MethodGet && r.Method != http.MethodHead:
-			w.Header().Set("Allow", "GET, HEAD")
+			refuse(w, r, http.StatusMisdirectedRequest, api.ErrDenied,
+				"without TLS, ask for localhost or a loopback address; or set http.login without http.plaintext")
+		case !slices.Contains(methods, r.Method):
+			wrongMethod(w, r, methods)
+		case r.Method != http.MethodPost && r.ContentLength != 0:
 			w.Header().Set("Connection", "close")
-			http.Error(w, "this server is read-only; write through gNMI or NETCONF", http.StatusMethodNotAllowed)
-		case r.ContentLength != 0:
-			w.Header().Set("Connection", "close")
-			http.Error(w, "a request has no body here; leave it out", http.StatusRequestEntityTooLarge)
+			refuse(w, r, http.StatusRequestEntityTooLarge, api.ErrLimit, "a request has no body here; leave it out")
 		default:
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitorKey{}, who)))
 		}
 	})
+}
+
+func methodsAt(path string) []string {
+	if httpapi.IsPosted(path) {
+		return []string{http.MethodPost}
+	}
+	return []string{http.MethodGet, http.MethodHead}
 }
 
 // namesLoopback reports whether a Host header is one that no DNS server controls.
@@ -129,13 +138,13 @@ func usersOnly(next http.Handler) http.Handler {
 		who, socket := visitorOf(r), r.Context().Value(socketKey{}).(*ration.Conn)
 		switch {
 		case errors.Is(who.refusal, ration.ErrGuessing):
-			tooMany(w, who.refusal.Error())
+			tooMany(w, r, who.refusal.Error())
 		case who.refusal != nil:
 			w.Header().Set("WWW-Authenticate", `Basic realm="rackvane", charset="UTF-8"`)
-			http.Error(w, who.refusal.Error(), http.StatusUnauthorized)
+			refuse(w, r, http.StatusUnauthorized, api.ErrDenied, who.refusal.Error())
 		case !socket.Claim(who.user):
 			w.Header().Set("Connection", "close")
-			tooMany(w, "this user has too many connections; close one")
+			tooMany(w, r, "this user has too many connections; close one")
 		default:
 			next.ServeHTTP(w, r)
 		}

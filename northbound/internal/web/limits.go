@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"time"
 
@@ -11,18 +12,20 @@ import (
 const (
 	maxStrangers        = 512 // Connections on which nobody has logged in.
 	maxStrangersPerHost = 128
-	maxHeaderBytes      = 16 << 10 // With the address; a request has no body.
+	maxHeaderBytes      = 16 << 10 // With the address.
 
 	// For each user. Without a login, everyone is one user.
 	maxConnectionsPerUser = 512
 	maxScrapes            = 4  // At once, of /metrics and of /discovery each.
-	maxViews              = 64 // Requests for the page at once.
+	maxViews              = 64 // Requests for the page and the API at once.
+	maxAnswers            = 4  // Those for the API that are being made or sent; the others wait.
 
 	requestsPerSecond = 200 // From each user at each host; twice as many in a burst.
 
-	readTimeout  = 10 * time.Second // For the handshake, and for a request.
-	writeTimeout = time.Minute
-	idleTimeout  = 2 * time.Minute
+	readTimeout   = 10 * time.Second // For the handshake, and for a request.
+	answerTimeout = 45 * time.Second // For an answer's turn and for what it waits for.
+	writeTimeout  = time.Minute
+	idleTimeout   = 2 * time.Minute
 )
 
 // atMost refuses a request while limit others of its user's are being answered.
@@ -31,7 +34,7 @@ func atMost(limit int64, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		release, ok := quota.Take(visitorOf(r).user)
 		if !ok {
-			tooMany(w, "too many such requests are being answered; try again shortly")
+			tooMany(w, r, "too many such requests are being answered; try again shortly")
 			return
 		}
 		defer release()
@@ -39,7 +42,20 @@ func atMost(limit int64, next http.Handler) http.Handler {
 	})
 }
 
-func tooMany(w http.ResponseWriter, message string) {
-	w.Header().Set("Retry-After", "1")
-	http.Error(w, message, http.StatusTooManyRequests)
+// inTurns answers limit requests of a user at once, and has the others wait. An answer is
+// held whole until it has been sent, so the turns bound the memory of all answers.
+func inTurns(limit int64, next http.Handler) http.Handler {
+	turns := ration.NewQuota(limit)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
+		defer cancel()
+
+		release, ok := turns.Await(ctx, visitorOf(r).user)
+		if !ok {
+			tooMany(w, r, "this user's earlier requests are still being answered; try again shortly")
+			return
+		}
+		defer release()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
 }

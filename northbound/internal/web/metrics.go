@@ -27,7 +27,7 @@ type metrics struct {
 }
 
 func newMetrics(cfg Config, ready func() bool) http.Handler {
-	m := metrics{cfg, prometheus.NewRegistry()}
+	m := metrics{Config: cfg, process: prometheus.NewRegistry()}
 	m.process.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
@@ -48,6 +48,7 @@ func (m metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+
 	gather := func() ([]*dto.MetricFamily, error) {
 		families, err := m.process.Gather()
 		return append(families, gatherTables(m.Store.Snapshot(mib.Self), tables, m.MaxSeries)...), err
@@ -60,6 +61,7 @@ func chosenTables(paths []string) ([]*yang.Table, error) {
 	if len(paths) == 0 {
 		return slices.DeleteFunc(slices.Collect(yang.Tables()), func(t *yang.Table) bool { return !metricname.Default(t) }), nil
 	}
+
 	var tables []*yang.Table
 	for _, path := range paths {
 		root, name, _ := strings.Cut(strings.Trim(path, "/"), "/")
@@ -79,6 +81,7 @@ func gatherTables(s *mib.Snapshot, tables []*yang.Table, maxSeries int) []*dto.M
 	rows := newFamily("rackvane_table_rows", "The number of rows in a table.", dto.MetricType_GAUGE)
 	omitted := newFamily("rackvane_table_omitted", "1 if a table is left out because it would pass http.max-series.", dto.MetricType_GAUGE)
 	families := []*dto.MetricFamily{rows, omitted}
+
 	for _, table := range tables {
 		if s.Len(table) == 0 {
 			continue
@@ -91,6 +94,7 @@ func gatherTables(s *mib.Snapshot, tables []*yang.Table, maxSeries int) []*dto.M
 		if tooLarge {
 			continue
 		}
+
 		for _, row := range s.Rows(table) {
 			exporter.add(row)
 		}
@@ -115,7 +119,7 @@ func newTableExporter(table *yang.Table) *tableExporter {
 	e := new(tableExporter)
 	identifying := metricname.Labels(table)
 	for _, column := range table.Columns {
-		named, metric := label{column, new(metricname.Label(column))}, metricname.Of(column)
+		named, metric := label{Column: column, name: new(metricname.Label(column))}, metricname.Of(column)
 		switch {
 		case slices.Contains(identifying, column):
 			e.labels = append(e.labels, named)
@@ -126,9 +130,11 @@ func newTableExporter(table *yang.Table) *tableExporter {
 			if column.Kind == yang.Counter {
 				kind = dto.MetricType_COUNTER
 			}
-			e.values, e.families = append(e.values, named), append(e.families, newFamily(metric, column.Description, kind))
+			e.values = append(e.values, named)
+			e.families = append(e.families, newFamily(metric, column.Description, kind))
 		}
 	}
+
 	if len(e.texts) > 0 {
 		e.families = append(e.families, newFamily(metricname.Info(table), table.Description, dto.MetricType_GAUGE))
 	}
@@ -141,6 +147,7 @@ func (e *tableExporter) add(row yang.Row) {
 		v, _ := l.Get(row)
 		labels[i] = &dto.LabelPair{Name: l.name, Value: new(l.Format(v))}
 	}
+
 	for i, l := range e.values {
 		switch v, present := l.Get(row); {
 		case !present:
@@ -150,6 +157,7 @@ func (e *tableExporter) add(row yang.Row) {
 			addSeries(e.families[i], labels, metricname.Value(l.Column, v))
 		}
 	}
+
 	if len(e.texts) == 0 {
 		return
 	}

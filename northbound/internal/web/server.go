@@ -1,5 +1,5 @@
 // Package web serves a store over HTTP, read-only: probes, Prometheus metrics,
-// service discovery and, where there is a topology, the live page.
+// service discovery and, where there is a topology, the live page and the JSON API.
 package web
 
 import (
@@ -11,9 +11,11 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/dashboard"
+	"github.com/rackvane/rackvane/northbound/internal/httpapi"
 	"github.com/rackvane/rackvane/northbound/internal/ration"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -48,10 +50,12 @@ func New(listener net.Listener, cfg Config) *Server {
 		StrangersPerHost: maxStrangersPerHost,
 		PerUser:          maxConnectionsPerUser,
 	})
+
 	s := &Server{cfg: cfg, listener: listener}
 	if cfg.TLS != nil {
 		s.listener = tls.NewListener(listener, cfg.TLS)
 	}
+
 	s.http = &http.Server{
 		Handler:           s.routes(),
 		ConnContext:       withSocket,
@@ -76,8 +80,14 @@ func (s *Server) routes() http.Handler {
 		private.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintln(w, "A rackvane agent serves /metrics, /healthz and /readyz. The map is on its collector.")
 		})
+		private.HandleFunc(httpapi.Root, func(w http.ResponseWriter, _ *http.Request) {
+			httpapi.WriteError(w, http.StatusNotFound, &api.Error{Code: api.ErrWrongServer, Message: "an agent has no API; ask its collector"})
+		})
 	} else {
-		private.Handle("/", atMost(maxViews, dashboard.New(s.cfg.Role, s.cfg.Name, s.cfg.Store)))
+		views := http.NewServeMux()
+		views.Handle("/", dashboard.New(s.cfg.Role, s.cfg.Name, s.cfg.Store))
+		views.Handle(httpapi.Root, inTurns(maxAnswers, httpapi.New(s.cfg.Store)))
+		private.Handle("/", atMost(maxViews, views))
 	}
 
 	public := http.NewServeMux()
@@ -94,6 +104,7 @@ func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 func (s *Server) Run(ctx context.Context) error {
 	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
 	defer context.AfterFunc(ctx, func() { _ = s.http.Close() })()
+
 	if err := s.http.Serve(s.listener); ctx.Err() == nil {
 		return fmt.Errorf("http: %w", err)
 	}

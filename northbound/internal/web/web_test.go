@@ -105,3 +105,22 @@ func FuzzRequests(f *testing.F) {
 		}
 	})
 }
+
+func TestAnswersTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		finish := make(chan struct{})
+		limited := inTurns(1, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-finish }))
+		go status(limited, "")
+		synctest.Wait()
+
+		start := time.Now()
+		if got := status(limited, ""); got != http.StatusTooManyRequests || time.Since(start) != answerTimeout {
+			t.Errorf("with no turn: %d after %s", got, time.Since(start))
+		}
+
+		time.AfterFunc(time.Second, func() { close(finish) })
+		if got := status(limited, ""); got != http.StatusOK {
+			t.Errorf("with a turn a second later: %d", got)
+		}
+	})
+}
