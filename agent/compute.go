@@ -211,7 +211,8 @@ func (p *publisher) publishNeighbors() {
 	ports, neighbors, now := p.speaker.Ports(), p.speaker.Neighbors(), time.Now()
 	listed := make(map[*lldp.Neighbor]*yang.ComputeRemote, len(neighbors))
 	remotes := rows.Of(neighbors, func(n *lldp.Neighbor) *yang.ComputeRemote {
-		if listed[n] = p.listed[n]; listed[n] == nil {
+		listed[n] = p.listed[n]
+		if listed[n] == nil {
 			listed[n], p.lastChange[n.LocalIndex] = rows.Remote(n), now
 		}
 		return listed[n]

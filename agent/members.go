@@ -74,11 +74,13 @@ func (m *members) read(own string) (all []*yang.ComputeMember, counted []compute
 	for _, address := range m.store.Targets() {
 		snapshot := m.store.Snapshot(address)
 		row := memberRow(address, snapshot, holders)
-		if all = append(all, row); row.GetStale() {
+		all = append(all, row)
+		if row.GetStale() {
 			continue
 		}
 		c, _ := compute.Of(row)
-		if counted = append(counted, c); c.State == compute.Fault {
+		counted = append(counted, c)
+		if c.State == compute.Fault {
 			faults = append(faults, fmt.Sprintf("member %s: %s", cmp.Or(row.GetName(), address), mib.Get(snapshot, &yang.ComputeLocal{}).GetReason()))
 		}
 		holders[row.GetChassisId()] = address

@@ -59,7 +59,8 @@ func TestSnapshotsBehaveAsFrozenMaps(t *testing.T) {
 			if int(index) <= last || before.GetName() != patched[index] || before.GetName() == after.GetName() {
 				t.Fatalf("port %d: %q to %q is out of order, or no true change", index, before.GetName(), after.GetName())
 			}
-			if last, patched[index] = int(index), after.GetName(); after == nil {
+			last, patched[index] = int(index), after.GetName()
+			if after == nil {
 				delete(patched, index)
 			}
 		}

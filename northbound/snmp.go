@@ -146,7 +146,8 @@ func (s *snmpService) reload(cfg rackvane.Common) error {
 	if err := validateSNMP(cfg.SNMP); err != nil {
 		return err
 	}
-	if s.notifier.SetTargets(cfg.SNMP.Notify); s.server == nil {
+	s.notifier.SetTargets(cfg.SNMP.Notify)
+	if s.server == nil {
 		return nil
 	}
 	if cfg.SNMP.Community == "" && len(cfg.SNMP.Users) == 0 {
@@ -181,7 +182,8 @@ func (s *snmpService) Addr() net.Addr {
 }
 
 func (s *snmpService) Close() error {
-	if s.notifier.SetTargets(nil); s.toMaster != nil {
+	s.notifier.SetTargets(nil)
+	if s.toMaster != nil {
 		s.toMaster.Close()
 	}
 	if s.socket == nil {

@@ -73,9 +73,9 @@ func TestBackOff(t *testing.T) {
 		lasts   time.Duration
 		longest time.Duration
 	}{
-		"never answers":           {false, 0, maxBackOff},
-		"fails right after syncs": {true, 0, maxBackOff},
-		"fails now and then":      {true, time.Minute, minBackOff},
+		"never answers":           {syncs: false, lasts: 0, longest: maxBackOff},
+		"fails right after syncs": {syncs: true, lasts: 0, longest: maxBackOff},
+		"fails now and then":      {syncs: true, lasts: time.Minute, longest: minBackOff},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -141,13 +141,18 @@ func TestSetTargets(t *testing.T) {
 			tries   int
 			want    []string
 		}{
-			{[]rackvane.Target{b, {Address: "a:1", Protocol: "GNMI"}}, "", 2, []string{"a:1", "b:1"}},
-			{[]rackvane.Target{a, c}, "", 3, []string{"a:1", "c:1"}},
-			{[]rackvane.Target{a, {Address: "c:1", Username: "other"}}, "", 4, []string{"a:1", "c:1"}},
-			{[]rackvane.Target{a, b, b}, "listed twice", 4, []string{"a:1", "c:1"}},
-			{[]rackvane.Target{b, {Address: "d"}}, "HOST:PORT", 4, []string{"a:1", "c:1"}},
-			{[]rackvane.Target{b, {Address: "d:1", Protocol: "telnet"}}, "unknown protocol", 4, []string{"a:1", "c:1"}},
-			{nil, "", 4, nil},
+			{targets: []rackvane.Target{b, {Address: "a:1", Protocol: "GNMI"}}, refusal: "", tries: 2, want: []string{"a:1", "b:1"}},
+			{targets: []rackvane.Target{a, c}, refusal: "", tries: 3, want: []string{"a:1", "c:1"}},
+			{targets: []rackvane.Target{a, {Address: "c:1", Username: "other"}}, refusal: "", tries: 4, want: []string{"a:1", "c:1"}},
+			{targets: []rackvane.Target{a, b, b}, refusal: "listed twice", tries: 4, want: []string{"a:1", "c:1"}},
+			{targets: []rackvane.Target{b, {Address: "d"}}, refusal: "HOST:PORT", tries: 4, want: []string{"a:1", "c:1"}},
+			{
+				targets: []rackvane.Target{b, {Address: "d:1", Protocol: "telnet"}},
+				refusal: "unknown protocol",
+				tries:   4,
+				want:    []string{"a:1", "c:1"},
+			},
+			{targets: nil, refusal: "", tries: 4, want: nil},
 		} {
 			synctest.Wait()
 			if err := supervisor.SetTargets(step.targets); (err == nil) != (step.refusal == "") || err != nil && !strings.Contains(err.Error(), step.refusal) {

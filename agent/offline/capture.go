@@ -29,5 +29,5 @@ func ReadCapture(r io.Reader, config rackvane.TLV) (Capture, error) {
 		return Capture{}, err
 	}
 	c, err := lldp.ReadCapture(r, tlv)
-	return Capture{rows.Of(c.Neighbors, rows.Remote), c.Frames, c.Malformed, c.Truncated}, err
+	return Capture{Neighbors: rows.Of(c.Neighbors, rows.Remote), Frames: c.Frames, Malformed: c.Malformed, Truncated: c.Truncated}, err
 }

@@ -72,7 +72,7 @@ func readFrame(r io.Reader) (frame, error) {
 	case length > chunkSize:
 		return frame{}, fmt.Errorf("a frame of %d bytes is over the limit of %d", length, chunkSize)
 	}
-	f := frame{kind(h[0] & 0xf), h[1], binary.BigEndian.Uint32(h[4:]), make([]byte, length)}
+	f := frame{kind: kind(h[0] & 0xf), flags: h[1], tag: binary.BigEndian.Uint32(h[4:]), payload: make([]byte, length)}
 	return f, fill(r, f.payload)
 }
 

@@ -144,7 +144,8 @@ func (m *Mux) write() {
 		for m.outgoing.empty() && m.err == nil {
 			m.sendable.Wait()
 		}
-		if last = m.outgoing.empty(); last {
+		last = m.outgoing.empty()
+		if last {
 			out = frame{kind: kindGoodbye}.encode()
 		} else {
 			out = m.outgoing.next(out)

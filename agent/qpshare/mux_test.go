@@ -115,7 +115,7 @@ func TestNeitherClassStarves(t *testing.T) {
 				if rapid.IntRange(0, 3).Draw(t, "class") > 0 {
 					class, flags = Small, flagSmall
 				}
-				s.push(class, frame{kindData, flags, queued[class], make([]byte, size)}, nil)
+				s.push(class, frame{kind: kindData, flags: flags, tag: queued[class], payload: make([]byte, size)}, nil)
 				queued[class]++
 			}
 			for in := bytes.NewReader(s.next(nil)); in.Len() > 0; {
@@ -285,7 +285,9 @@ func wire(frames ...frame) (b []byte) {
 }
 
 func badPeers() map[string][]byte {
-	open, chunk := frame{kind: kindOpen, flags: flagOpener}, frame{kindData, flagOpener, 0, make([]byte, chunkSize)}
+	open, chunk := frame{kind: kindOpen, flags: flagOpener}, frame{
+		kind: kindData, flags: flagOpener, tag: 0, payload: make([]byte, chunkSize),
+	}
 	var opens []frame
 	for tag := range uint32(MaxStreams + 1) {
 		opens = append(opens, frame{kind: kindOpen, tag: tag})
@@ -297,8 +299,8 @@ func badPeers() map[string][]byte {
 		"in use":               wire(open, open),
 		"which is the limit":   wire(opens...),
 		"no meaning":           wire(open, frame{kind: kindCredit, flags: flagOpener}),
-		"short chunk":          wire(open, frame{kindData, flagOpener, 0, []byte("x")}),
-		"unexpected EOF":       wire(open, frame{kindData, flagOpener | flagLast, 0, []byte("x")}),
+		"short chunk":          wire(open, frame{kind: kindData, flags: flagOpener, tag: 0, payload: []byte("x")}),
+		"unexpected EOF":       wire(open, frame{kind: kindData, flags: flagOpener | flagLast, tag: 0, payload: []byte("x")}),
 		"more than its credit": append(wire(open), bytes.Repeat(wire(chunk), window/chunkSize)...),
 	}
 }
@@ -325,7 +327,8 @@ func FuzzMux(f *testing.F) {
 			}
 			_ = s.Close()
 		}
-		if _ = m.Close(); received > len(input) {
+		_ = m.Close()
+		if received > len(input) {
 			t.Errorf("received %d bytes of %d", received, len(input))
 		}
 	})

@@ -115,7 +115,8 @@ func (s *Stream) take() (frame, error) {
 		s.changed.Wait()
 	}
 	f := s.inbox.pop()
-	if s.taken += f.size(); s.taken >= window/4 {
+	s.taken += f.size()
+	if s.taken >= window/4 {
 		s.queue(kindCredit, 0, binary.BigEndian.AppendUint32(nil, uint32(s.taken)))
 		s.owed, s.taken = s.owed-s.taken, 0
 	}
@@ -165,7 +166,7 @@ func (s *Stream) queue(k kind, flags uint8, payload []byte) {
 			s.release()
 		}
 	}
-	s.mux.outgoing.push(s.class, frame{k, flags | s.opener, s.tag, payload}, leaving)
+	s.mux.outgoing.push(s.class, frame{kind: k, flags: flags | s.opener, tag: s.tag, payload: payload}, leaving)
 	s.mux.sendable.Signal()
 }
 

@@ -184,7 +184,8 @@ func (l *loader) column(t *table, e *yang.Entry) *column {
 	if leaf, ok := e.Node.(*yang.Leaf); ok && leaf.Units != nil {
 		c.Units = leaf.Units.Name
 	}
-	if _, c.Secret = extension(e, "secret"); c.Secret && !t.Config {
+	_, c.Secret = extension(e, "secret")
+	if c.Secret && !t.Config {
 		l.refuse(e.Path(), "only a configuration leaf can be a secret")
 	}
 	if e.ReadOnly() == t.Config {

@@ -143,7 +143,8 @@ func (d diagnosis) count(verdict doctor.Verdict) (n int) {
 func (d diagnosis) tabulate(p *page) {
 	p.row("VERDICT", "CHECK", "FINDING")
 	for _, f := range d.Findings {
-		if p.row(f.Verdict, f.Check, f.Detail); f.Remedy != "" {
+		p.row(f.Verdict, f.Check, f.Detail)
+		if f.Remedy != "" {
 			p.row(" ", " ", "to mend: "+f.Remedy)
 		}
 	}

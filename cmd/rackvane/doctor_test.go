@@ -13,15 +13,15 @@ func TestDoctorTellsTheRole(t *testing.T) {
 		file, content, argument, role string
 		broken                        int
 	}{
-		{"node.yaml", "lldp: {mode: off}", "", "agent", 0},
-		{"node.yaml", "lldp: {mode: off, hold: 1}\nlog: {level: loud}", "", "agent", 2},
-		{"east.yaml", "domain: east", "", "collector", 0},
-		{"east.yaml", "targets: [{address: a}, {address: b}]", "", "collector", 2},
-		{"top.yaml", "domains: [{address: a}]", "", "controller", 2},
-		{"controller.yaml", "", "", "controller", 0},
-		{"east.yaml", "domain: east", "controller", "controller", 0},
-		{"mine.yaml", "username: me", "", "client", 1},
-		{"node.yaml", "lldb: {}", "", "", 1},
+		{file: "node.yaml", content: "lldp: {mode: off}", argument: "", role: "agent", broken: 0},
+		{file: "node.yaml", content: "lldp: {mode: off, hold: 1}\nlog: {level: loud}", argument: "", role: "agent", broken: 2},
+		{file: "east.yaml", content: "domain: east", argument: "", role: "collector", broken: 0},
+		{file: "east.yaml", content: "targets: [{address: a}, {address: b}]", argument: "", role: "collector", broken: 2},
+		{file: "top.yaml", content: "domains: [{address: a}]", argument: "", role: "controller", broken: 2},
+		{file: "controller.yaml", content: "", argument: "", role: "controller", broken: 0},
+		{file: "east.yaml", content: "domain: east", argument: "controller", role: "controller", broken: 0},
+		{file: "mine.yaml", content: "username: me", argument: "", role: "client", broken: 1},
+		{file: "node.yaml", content: "lldb: {}", argument: "", role: "", broken: 1},
 	} {
 		args := append([]string{"doctor", "-o", "json", "--config", tempFile(t, c.file, c.content)}, strings.Fields(c.argument)...)
 		stdout, stderr, status := execute(t, args...)

@@ -19,7 +19,8 @@ func CompareNatural(a, b string) int {
 		if order != 0 {
 			return order
 		}
-		if x, y = x[m:], y[n:]; (x == "") != (y == "") {
+		x, y = x[m:], y[n:]
+		if (x == "") != (y == "") {
 			return cmp.Compare(len(x), len(y))
 		}
 	}

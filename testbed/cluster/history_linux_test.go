@@ -116,7 +116,8 @@ func (w *workload) look(ctx context.Context, random *rand.Rand, id string) (exis
 	w.mu.Lock()
 	doubtful := w.doubtful[id]
 	w.mu.Unlock()
-	if known = exists || errors.Is(err, mib.ErrExhausted); known && (!exists || !doubtful) {
+	known = exists || errors.Is(err, mib.ErrExhausted)
+	if known && (!exists || !doubtful) {
 		w.record(began, call{verb: "look", id: id, exists: exists})
 	}
 	return exists, known

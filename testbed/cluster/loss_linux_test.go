@@ -50,7 +50,8 @@ func overrides(nodes ...string) func(*mib.Snapshot) error {
 		for row := range mib.All[*yang.QpCacheOverride](s) {
 			got = append(got, row.GetNode())
 		}
-		if slices.Sort(got); !slices.Equal(got, nodes) {
+		slices.Sort(got)
+		if !slices.Equal(got, nodes) {
 			return fmt.Errorf("the overrides are %q, want %q", got, nodes)
 		}
 		return nil

@@ -56,7 +56,8 @@ func (p *process) configure() {
 
 func (p *process) launch() *process {
 	p.Cleanup(func() {
-		if p.end(syscall.SIGKILL); p.Failed() {
+		p.end(syscall.SIGKILL)
+		if p.Failed() {
 			log := p.log()
 			p.Logf("%s at %s:\n%s", p.name, p.address, log[max(0, len(log)-4000):])
 		}

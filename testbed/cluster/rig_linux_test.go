@@ -150,7 +150,8 @@ func (r *rig) settled(members ...*process) (leader *process) {
 			leader = members[i]
 			var reachable, targets int
 			for row := range mib.All[*yang.ClusterMember](s) {
-				if targets += int(row.GetTargets()); !row.GetReachable() {
+				targets += int(row.GetTargets())
+				if !row.GetReachable() {
 					return fmt.Errorf("%s has %s", m.name, fixture.Describe(row))
 				}
 				reachable++
@@ -172,7 +173,8 @@ func (r *rig) settled(members ...*process) (leader *process) {
 func (r *rig) whole(s *mib.Snapshot) error {
 	var nodes, fresh int
 	for node := range mib.All[*yang.TopologyNode](s) {
-		if nodes++; node.GetStale() {
+		nodes++
+		if node.GetStale() {
 			return fmt.Errorf("%s is stale", node.GetName())
 		}
 	}
@@ -223,7 +225,8 @@ func holding(ids ...string) func(*mib.Snapshot) error {
 				return fmt.Errorf("an entity is %s", e.State)
 			}
 		}
-		if slices.Sort(held); !slices.Equal(held, ids) || s.Len(yang.TableFor[*yang.PoolEntity]()) != entities {
+		slices.Sort(held)
+		if !slices.Equal(held, ids) || s.Len(yang.TableFor[*yang.PoolEntity]()) != entities {
 			return fmt.Errorf("%q hold entities, want %q", held, ids)
 		}
 		return nil

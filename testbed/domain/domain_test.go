@@ -80,7 +80,7 @@ func (s *site) start(build func(collector.Config) (*collector.Collector, error),
 		s.Fatal(err)
 	}
 	s.Cleanup(func() { client.Close() })
-	return server{c, client, stop}
+	return server{Collector: c, Client: client, stop: stop}
 }
 
 // expect waits for the nodes, links and targets, as sorted words.

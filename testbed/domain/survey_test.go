@@ -38,7 +38,8 @@ func TestTheSurveyEndsOnlyAfterDiscoveryAndTheShape(t *testing.T) {
 	}
 	firstThat := func(from server, holds func(*mib.Snapshot) bool) (snapshot *mib.Snapshot) {
 		testenv.Eventually(t, func() (err error) {
-			if snapshot, err = from.Fetch(t.Context(), southbound.Query{}); err == nil && !holds(snapshot) {
+			snapshot, err = from.Fetch(t.Context(), southbound.Query{})
+			if err == nil && !holds(snapshot) {
 				err = errors.New(summary(snapshot))
 			}
 			return err

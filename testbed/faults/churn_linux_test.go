@@ -105,5 +105,5 @@ func usageAt(t *testing.T, page string) usage {
 		}
 		return value
 	}
-	return usage{read("go_goroutines"), read("process_open_fds"), read("go_memstats_next_gc_bytes")}
+	return usage{goroutines: read("go_goroutines"), descriptors: read("process_open_fds"), heapGoal: read("go_memstats_next_gc_bytes")}
 }

@@ -30,14 +30,14 @@ func TestGNMICLI(t *testing.T) {
 		want  string
 		times int
 	}{
-		{[]string{"-capabilities"}, `"rackvane-compute"`, 1},
-		{[]string{"-set", "-proto", "update{" + offer + " val{bool_val:true}}"}, "UPDATE", 1},
-		{[]string{"-get", "-proto", offer + " encoding:JSON_IETF"}, `"true"`, 1},
-		{[]string{"-qt", "once", "-q", "/compute/port[index=1]/name"}, "eth0", 1},
-		{[]string{"-qt", "polling", "-pi", "10ms", "-c", "3", "-q", "/compute/port/name"}, "eth0", 3},
-		{stream("mode:TARGET_DEFINED"), leaf, 1},
-		{stream("mode:ON_CHANGE heartbeat_interval:50000000"), leaf, 3},
-		{stream("mode:SAMPLE sample_interval:50000000"), leaf, 3},
+		{args: []string{"-capabilities"}, want: `"rackvane-compute"`, times: 1},
+		{args: []string{"-set", "-proto", "update{" + offer + " val{bool_val:true}}"}, want: "UPDATE", times: 1},
+		{args: []string{"-get", "-proto", offer + " encoding:JSON_IETF"}, want: `"true"`, times: 1},
+		{args: []string{"-qt", "once", "-q", "/compute/port[index=1]/name"}, want: "eth0", times: 1},
+		{args: []string{"-qt", "polling", "-pi", "10ms", "-c", "3", "-q", "/compute/port/name"}, want: "eth0", times: 3},
+		{args: stream("mode:TARGET_DEFINED"), want: leaf, times: 1},
+		{args: stream("mode:ON_CHANGE heartbeat_interval:50000000"), want: leaf, times: 3},
+		{args: stream("mode:SAMPLE sample_interval:50000000"), want: leaf, times: 3},
 	} {
 		args := append([]string{"-logtostderr", "-a", r.address(), "-ca_crt", files.CA, "-client_crt", files.Cert, "-client_key", files.Key}, tt.args...)
 		awaitOutput(t, exec.CommandContext(patient(t), strings.TrimSpace(string(built)), args...), tt.want, tt.times)
@@ -48,7 +48,8 @@ func TestGNMICLI(t *testing.T) {
 func awaitOutput(t *testing.T, command *exec.Cmd, want string, times int) {
 	t.Helper()
 	output, err := command.StdoutPipe()
-	if command.Stderr = command.Stdout; err == nil {
+	command.Stderr = command.Stdout
+	if err == nil {
 		err = command.Start()
 	}
 	if err != nil {

@@ -167,7 +167,8 @@ func TestAReconnectLeavesNoGhostAndNoFlicker(t *testing.T) {
 		t.Helper()
 		var got *mib.Snapshot
 		testenv.Eventually(t, func() error {
-			if got = store.Snapshot(r.address()); got.Contact().Fresh != fresh {
+			got = store.Snapshot(r.address())
+			if got.Contact().Fresh != fresh {
 				return fmt.Errorf("the contact is %+v", got.Contact())
 			}
 			return nil

@@ -201,7 +201,7 @@ type machine struct {
 }
 
 func newMachine(t *testing.T, root, name string) *machine {
-	m := &machine{netns.New(t), t, filepath.Join(root, name)}
+	m := &machine{Namespace: netns.New(t), t: t, dir: filepath.Join(root, name)}
 	shell(t, root, "mkdir -p "+name+"/home")
 	t.Cleanup(m.stopServices)
 	return m

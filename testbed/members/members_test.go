@@ -66,7 +66,7 @@ func (r *rack) connect(address string) reader {
 		r.t.Fatal(err)
 	}
 	r.t.Cleanup(func() { _ = client.Close() })
-	return reader{r.t, target, client}
+	return reader{t: r.t, target: target, client: client}
 }
 
 func (n reader) await(want string, describe func(*mib.Snapshot) []string) {

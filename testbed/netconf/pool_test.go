@@ -42,7 +42,8 @@ func TestOneEpochFencesBothProtocols(t *testing.T) {
 	host := l.poolHost()
 	release := &yang.PoolRegistration{Guid: new("00000000-0000-4000-8000-000000000000"), Generation: new(uint64(1)), Released: new(true)}
 	l.await(host, func(s *mib.Snapshot) error {
-		if release.Host = new(mib.Get(s, &yang.PoolLocal{}).GetGuid()); *release.Host == "" {
+		release.Host = new(mib.Get(s, &yang.PoolLocal{}).GetGuid())
+		if *release.Host == "" {
 			return errors.New("the host has no GUID")
 		}
 		return nil

@@ -88,7 +88,8 @@ func startFleet(b *testing.B, ports int) (addresses []string, polled <-chan stru
 		recording, polls := snmprec.Switch(i, ports, field[:]), 0
 		addresses = append(addresses, snmprec.Serve(b, "127.0.0.1", func(after snmpwire.OID, n int) ([]snmpwire.Varbind, gosnmp.SNMPError) {
 			if slices.Equal(after, lastRequest) {
-				if polls++; polls == rounds {
+				polls++
+				if polls == rounds {
 					waiting.Done()
 				}
 			}

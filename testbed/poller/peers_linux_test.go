@@ -49,7 +49,8 @@ func startSnmpd(t *testing.T) {
 
 func TestOurMIBThroughSnmpd(t *testing.T) {
 	t.Parallel()
-	if testenv.Program(t, "snmpd"); !netns.EnterAsRoot(t) {
+	testenv.Program(t, "snmpd")
+	if !netns.EnterAsRoot(t) {
 		return
 	}
 	startSnmpd(t)
@@ -70,7 +71,8 @@ func TestOurMIBThroughSnmpd(t *testing.T) {
 func TestLldpdBehindSnmpd(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "lldpd")
-	if testenv.Program(t, "snmpd"); !netns.EnterAsRoot(t) {
+	testenv.Program(t, "snmpd")
+	if !netns.EnterAsRoot(t) {
 		return
 	}
 	leaf, host, dir := netns.Current(t), netns.New(t), netns.PublicDir(t)

@@ -53,7 +53,7 @@ func TestRecordingsOfRealSwitches(t *testing.T) {
 	expected := map[string][]expectation{}
 	for line := range strings.Lines(readFile(t, filepath.Join(folder, "expected.tsv"))) {
 		f := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
-		expected[f[0]] = append(expected[f[0]], expectation{f[1], f[2], f[3]})
+		expected[f[0]] = append(expected[f[0]], expectation{portNumber: f[1], chassis: f[2], port: f[3]})
 	}
 	files, _ := filepath.Glob(filepath.Join(folder, "*.snmprec"))
 	if len(files) == 0 {
@@ -81,7 +81,8 @@ func checkExpected(t *testing.T, got *mib.Snapshot, expected []expectation) {
 		if seen[key] {
 			t.Errorf("twice: %s", fixture.Describe(row))
 		}
-		if seen[key] = true; ports[key[1]] == nil {
+		seen[key] = true
+		if ports[key[1]] == nil {
 			ports[key[1]] = map[string]bool{}
 		}
 		ports[key[1]][key[0]] = true

@@ -16,7 +16,8 @@ import (
 )
 
 func TestAFullDiskShowsBeforeAnyWrite(t *testing.T) {
-	if fixture.Binary(t); !netns.EnterAsRoot(t) {
+	fixture.Binary(t)
+	if !netns.EnterAsRoot(t) {
 		return
 	}
 	r := newRig(t)

@@ -18,7 +18,8 @@ import (
 )
 
 func TestPortsGetAddresses(t *testing.T) {
-	if fixture.Binary(t); !netns.Enter(t) {
+	fixture.Binary(t)
+	if !netns.Enter(t) {
 		return
 	}
 	here := netns.Current(t)
@@ -59,7 +60,8 @@ func awaitAddresses(t *testing.T, want ...string) {
 				got = append(got, address.String())
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			return errors.Join(err, fmt.Errorf("the kernel has %q, want %q", got, want))
 		}
 		return nil
@@ -67,7 +69,8 @@ func awaitAddresses(t *testing.T, want ...string) {
 }
 
 func TestAFullDisk(t *testing.T) {
-	if fixture.Binary(t); !netns.EnterAsRoot(t) {
+	fixture.Binary(t)
+	if !netns.EnterAsRoot(t) {
 		return
 	}
 	r := newRig(t)

@@ -65,7 +65,8 @@ func (r *rig) collector(domain, settings string, agents ...*process) *process {
 func (r *rig) launch(role, name, settings string) *process {
 	p := &process{rig: r, role: role, name: name, settings: settings, address: "127.0.0.1:0"}
 	r.Cleanup(func() {
-		if p.kill(); r.Failed() {
+		p.kill()
+		if r.Failed() {
 			r.Logf("%s:\n%s", name, p.log())
 		}
 	})
@@ -231,7 +232,8 @@ func (l listing) tally() tally {
 func (p *process) await(want tally) (l listing) {
 	p.Helper()
 	testenv.Eventually(p, func() error {
-		if l = p.list(); !cmp.Equal(want, l.tally()) {
+		l = p.list()
+		if !cmp.Equal(want, l.tally()) {
 			return fmt.Errorf("the pool is not as wanted:\n%s", cmp.Diff(want, l.tally()))
 		}
 		return nil

@@ -93,7 +93,8 @@ gnmi: {listen: %q}
 		_ = cmd.Wait()
 	})
 	t.Cleanup(func() {
-		if kill(); t.Failed() {
+		kill()
+		if t.Failed() {
 			content, _ := os.ReadFile(log.Name())
 			t.Logf("%s:\n%s", name, content)
 		}
@@ -148,7 +149,8 @@ func (d *domain) allocate(host, kind string) entity {
 func (d *domain) await(what string, holds func(listing) bool) (l listing) {
 	d.t.Helper()
 	testenv.Eventually(d.t, func() error {
-		if l = d.pool("list"); !holds(l) {
+		l = d.pool("list")
+		if !holds(l) {
 			return fmt.Errorf("no %s: %+v", what, l)
 		}
 		return nil

@@ -58,7 +58,12 @@ func (r rig) start(started runner, err error) role {
 		r.Fatal(err)
 	}
 	stop := fixture.Run(r, started.Run)
-	return role{r.client(rackvane.Target{Address: started.Addr("gnmi")}), started.Addr("gnmi"), started.Addr("snmp"), stop}
+	return role{
+		Client: r.client(rackvane.Target{Address: started.Addr("gnmi")}),
+		gnmi:   started.Addr("gnmi"),
+		snmp:   started.Addr("snmp"),
+		stop:   stop,
+	}
 }
 
 func (r rig) client(target rackvane.Target) *southbound.Client {

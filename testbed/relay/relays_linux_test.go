@@ -118,7 +118,8 @@ func fillCache(leaves *cache.Cache, name, address string, files rackvane.TLS) er
 	stream, err := subscribeOn(context.Background(), conn, name)
 	for err == nil {
 		var response *gpb.SubscribeResponse
-		if response, err = stream.Recv(); response.GetUpdate() != nil {
+		response, err = stream.Recv()
+		if response.GetUpdate() != nil {
 			err = leaves.GnmiUpdate(response.GetUpdate())
 		} else if response.GetSyncResponse() {
 			leaves.Sync(name)

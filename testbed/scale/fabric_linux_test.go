@@ -42,12 +42,12 @@ func (n node) cables() iter.Seq[cable] {
 	rack, slot := n.place/rackSize, n.place%rackSize
 	return func(yield func(cable) bool) {
 		for other := -spines; other < rackSize; other++ {
-			c := cable{fmt.Sprint("swp", other), fmt.Sprint("eth", slot), node{n.domain, rack*rackSize + other}}
+			c := cable{port: fmt.Sprint("swp", other), peerPort: fmt.Sprint("eth", slot), peer: node{n.domain, rack*rackSize + other}}
 			switch {
 			case n.isHost() && other >= 0 && other < leaves:
 				c.port, c.peerPort = fmt.Sprint("eth", other), fmt.Sprint("swp", slot)
 			case !n.isHost() && other < 0:
-				c = cable{fmt.Sprint("up", -other), fmt.Sprint("swp", rack*leaves+slot), node{n.domain, other}}
+				c = cable{port: fmt.Sprint("up", -other), peerPort: fmt.Sprint("swp", rack*leaves+slot), peer: node{n.domain, other}}
 			case n.isHost() || other < leaves:
 				continue
 			}
@@ -71,7 +71,8 @@ func (n node) withCapacity(row yang.Row) yang.Row {
 		v, _ := column.Parse(value)
 		column.Set(row, v)
 	}
-	if set("state", "forwarding"); n.isHost() {
+	set("state", "forwarding")
+	if n.isHost() {
 		set("state", "serving")
 		for class, amount := range map[string]string{"general": "12800", "graphics": "800", "dedicated": "0"} {
 			set(class+"-max", amount)

@@ -55,7 +55,8 @@ func agents(t testing.TB, identity rackvane.TLS, nodes int) targets {
 	for place := 0; place < nodes; place += 2 {
 		n := node{place: place}
 		address, store := serve(t, "agent", identity, n.agentTree())
-		if addresses = append(addresses, address); n.isHost() {
+		addresses = append(addresses, address)
+		if n.isHost() {
 			hosts = append(hosts, store)
 		}
 	}

@@ -74,15 +74,15 @@ func TestRefusals(t *testing.T) {
 	t.Parallel()
 	tools, s := newNetSNMP(t, 0), serve(t, listening(), node())
 	for _, c := range []struct{ login, message, counter string }{
-		{v3 + " -A wrong-password", "Authentication failure", "usmStatsWrongDigests.0 = Counter32: 1"},
-		{v3 + " -a SHA", "Authentication failure", "usmStatsWrongDigests.0 = Counter32: 2"},
-		{v3 + " -X wrong-password", "Decryption error", "usmStatsDecryptionErrors.0 = Counter32: 1"},
-		{v3 + " -u nobody", "Unknown user name", "usmStatsUnknownUserNames.0 = Counter32: 1"},
-		{v3 + " -l authNoPriv", "Unsupported security level", "usmStatsUnsupportedSecLevels.0 = Counter32: 1"},
-		{v3 + " -l noAuthNoPriv", "Unsupported security level", "usmStatsUnsupportedSecLevels.0 = Counter32: 2"},
-		{v3 + " -n other", "Bad context", ""},
-		{"-v2c -c wrong -t 0.2", "Timeout", "snmpInBadCommunityNames.0 = Counter32: 1"},
-		{"-v1 -c lab -t 0.2", "Timeout", "snmpInBadVersions.0 = Counter32: 1"},
+		{login: v3 + " -A wrong-password", message: "Authentication failure", counter: "usmStatsWrongDigests.0 = Counter32: 1"},
+		{login: v3 + " -a SHA", message: "Authentication failure", counter: "usmStatsWrongDigests.0 = Counter32: 2"},
+		{login: v3 + " -X wrong-password", message: "Decryption error", counter: "usmStatsDecryptionErrors.0 = Counter32: 1"},
+		{login: v3 + " -u nobody", message: "Unknown user name", counter: "usmStatsUnknownUserNames.0 = Counter32: 1"},
+		{login: v3 + " -l authNoPriv", message: "Unsupported security level", counter: "usmStatsUnsupportedSecLevels.0 = Counter32: 1"},
+		{login: v3 + " -l noAuthNoPriv", message: "Unsupported security level", counter: "usmStatsUnsupportedSecLevels.0 = Counter32: 2"},
+		{login: v3 + " -n other", message: "Bad context", counter: ""},
+		{login: "-v2c -c wrong -t 0.2", message: "Timeout", counter: "snmpInBadCommunityNames.0 = Counter32: 1"},
+		{login: "-v1 -c lab -t 0.2", message: "Timeout", counter: "snmpInBadVersions.0 = Counter32: 1"},
 	} {
 		output, err := tools.run("snmpwalk", c.login, s.address, "system")
 		if err == nil || strings.Contains(output, "gpu01") {
@@ -168,7 +168,8 @@ func TestReloadChangesWhoIsNotified(t *testing.T) {
 	if !hears(1, "leaf8", time.Minute) || !hears(2, "leaf8", time.Minute) {
 		t.Error("the new targets are not notified")
 	}
-	if s.stop(); hears(0, "leaf8", 50*time.Millisecond) {
+	s.stop()
+	if hears(0, "leaf8", 50*time.Millisecond) {
 		t.Error("a removed target is notified")
 	}
 }

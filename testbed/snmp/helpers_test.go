@@ -93,7 +93,7 @@ func serveFrom(t testing.TB, stateDir string, cfg rackvane.SNMP, source northbou
 	if err != nil {
 		t.Fatal(err)
 	}
-	return server{s, s.Addr("snmp"), fixture.Run(t, s.Run)}
+	return server{Server: s, address: s.Addr("snmp"), stop: fixture.Run(t, s.Run)}
 }
 
 // netSNMP runs net-snmp's programs with our MIB, and none of the machine's settings.

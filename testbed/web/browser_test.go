@@ -128,7 +128,8 @@ func startDomain(t *testing.T, cables *wires.Fabric) (address string, stop func(
 		if err != nil {
 			t.Fatal(err)
 		}
-		if fixture.Run(t, node.Run); name != hostile {
+		fixture.Run(t, node.Run)
+		if name != hostile {
 			domain.Targets = append(domain.Targets, rackvane.Target{Address: node.Addr("gnmi")})
 		}
 	}

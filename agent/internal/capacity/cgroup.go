@@ -55,7 +55,7 @@ func (g controlGroups) quota() quota {
 	var tightest quota
 	consider := func(group string, allowed, period float64, used func() float64) {
 		if allowed > 0 && period > 0 && (tightest.cpus == 0 || allowed/period <= tightest.cpus) {
-			tightest = quota{group, allowed / period, used()}
+			tightest = quota{group: group, cpus: allowed / period, used: used()}
 		}
 	}
 	for group := range g.lineage("") {

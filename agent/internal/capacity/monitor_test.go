@@ -51,8 +51,8 @@ func monitored(t *testing.T, test func(t *testing.T, m *Monitor, cpus, gpus *fak
 	synctest.Test(t, func(t *testing.T) {
 		cpus, gpus := &fakeProbe{}, &fakeProbe{}
 		m := NewMonitor([]Source{
-			{"cpus", []hardware.Class{hardware.General}, cpus},
-			{"gpus", []hardware.Class{hardware.Graphics}, gpus},
+			{Name: "cpus", Classes: []hardware.Class{hardware.General}, Probe: cpus},
+			{Name: "gpus", Classes: []hardware.Class{hardware.Graphics}, Probe: gpus},
 		}, Policy{Offer: true}, DefaultInterval, DefaultTimeout)
 		if !m.Reading().Pending {
 			t.Error("a reading before any measurement is not pending")
@@ -90,7 +90,8 @@ func TestStates(t *testing.T) {
 		wantGraphics(t, m, compute.Serving, 200, 120)
 
 		<-m.Changed()
-		if gpus.set(nil, nil, gpu("a", ""), gpu("b", "")); len(m.Changed()) > 0 {
+		gpus.set(nil, nil, gpu("a", ""), gpu("b", ""))
+		if len(m.Changed()) > 0 {
 			t.Error("the same answer counted as a change")
 		}
 	})
@@ -121,7 +122,8 @@ func TestStatedClassIsNotProbed(t *testing.T) {
 		m.SetPolicy(Policy{Offer: true, Stated: [3]*compute.Amount{hardware.Graphics: {Max: 800, Remaining: 400}}})
 		calls := gpus.calls
 		gpus.set(nil, nil, gpu("a", ""))
-		if wantGraphics(t, m, compute.Serving, 800, 400); gpus.calls != calls {
+		wantGraphics(t, m, compute.Serving, 800, 400)
+		if gpus.calls != calls {
 			t.Error("the probe ran")
 		}
 		m.SetPolicy(Policy{Offer: true})

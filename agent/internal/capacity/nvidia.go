@@ -140,7 +140,9 @@ func parseNvidiaRow(line string) (hardware.Device, bool) {
 	}
 	const mebibyte = 1 << 20
 	model, figures := strings.Join(fields[2:len(fields)-3], ","), fields[len(fields)-3:]
-	d := gpuLoad{number(figures[0]), number(figures[1]) * mebibyte, number(figures[2]) * mebibyte}.device(name, strings.TrimSpace(model))
+	d := gpuLoad{
+		busyPercent: number(figures[0]), memoryTotal: number(figures[1]) * mebibyte, memoryUsed: number(figures[2]) * mebibyte,
+	}.device(name, strings.TrimSpace(model))
 	if fault != "" {
 		d.Fault, d.Note = fault, ""
 	}

@@ -24,28 +24,40 @@ func TestNvidiaAnswers(t *testing.T) {
 		output, exit string
 		want         []string
 	}{
-		"idle and busy":      {firstGPU + "\r\n" + secondGPU, "0", []string{"0000:1b:00.0 100/100", "0000:43:00.0 30/100"}},
-		"memory is scarcer":  {"0, 00000001:00:00.0, Tesla, T4, 10, 16000, 12000", "0", []string{"0001:00:00.0 25/100"}},
-		"MIG":                {"0, 00000000:1B:00.0, A100, [N/A], 81920, 40960", "0", []string{"0000:1b:00.0 50/100"}},
-		"MIG in a container": {"0, 00000000:1B:00.0, A100, [N/A], [Insufficient Permissions], [Insufficient Permissions]", "0", []string{"0000:1b:00.0 0/100"}},
-		"unified memory":     {"0, [N/A], GB10, 20, [Not Supported], [N/A]", "0", []string{"nvidia0 80/100"}},
-		"a warning":          {firstGPU + "\nWARNING: infoROM is corrupted at gpu 0000:1B:00.0", "0", []string{"0000:1b:00.0 100/100"}},
+		"idle and busy": {
+			output: firstGPU + "\r\n" + secondGPU, exit: "0", want: []string{"0000:1b:00.0 100/100", "0000:43:00.0 30/100"},
+		},
+		"memory is scarcer": {
+			output: "0, 00000001:00:00.0, Tesla, T4, 10, 16000, 12000", exit: "0", want: []string{"0001:00:00.0 25/100"},
+		},
+		"MIG": {output: "0, 00000000:1B:00.0, A100, [N/A], 81920, 40960", exit: "0", want: []string{"0000:1b:00.0 50/100"}},
+		"MIG in a container": {
+			output: "0, 00000000:1B:00.0, A100, [N/A], [Insufficient Permissions], [Insufficient Permissions]",
+			exit:   "0",
+			want:   []string{"0000:1b:00.0 0/100"},
+		},
+		"unified memory": {output: "0, [N/A], GB10, 20, [Not Supported], [N/A]", exit: "0", want: []string{"nvidia0 80/100"}},
+		"a warning": {
+			output: firstGPU + "\nWARNING: infoROM is corrupted at gpu 0000:1B:00.0",
+			exit:   "0",
+			want:   []string{"0000:1b:00.0 100/100"},
+		},
 		"needs a reset": {
-			firstGPU + "\n1, 00000000:43:00.0, H100, [GPU requires reset], 81559, 0", "0",
-			[]string{"0000:1b:00.0 100/100", `0000:43:00.0: the driver reports "GPU requires reset"`},
+			output: firstGPU + "\n1, 00000000:43:00.0, H100, [GPU requires reset], 81559, 0", exit: "0",
+			want: []string{"0000:1b:00.0 100/100", `0000:43:00.0: the driver reports "GPU requires reset"`},
 		},
 		"one off the bus": {
-			"Unable to determine the device handle for GPU1: 0000:43:00.0: Unknown Error\n" + firstGPU, "255",
-			[]string{"0000:43:00.0: the driver cannot reach it: Unknown Error", "0000:1b:00.0 100/100"},
+			output: "Unable to determine the device handle for GPU1: 0000:43:00.0: Unknown Error\n" + firstGPU, exit: "255",
+			want: []string{"0000:43:00.0: the driver cannot reach it: Unknown Error", "0000:1b:00.0 100/100"},
 		},
 		"one off the bus, unnamed": {
-			firstGPU + "\nUnable to determine the device handle for GPU1: Unknown Error", "0",
-			[]string{"0000:1b:00.0 100/100", "error: Unable to determine the device handle for GPU1: Unknown Error"},
+			output: firstGPU + "\nUnable to determine the device handle for GPU1: Unknown Error", exit: "0",
+			want: []string{"0000:1b:00.0 100/100", "error: Unable to determine the device handle for GPU1: Unknown Error"},
 		},
-		"no driver":      {noDriver + "\n", "9", []string{"error: " + noDriver}},
-		"silent failure": {"", "1", []string{"error: exit status 1"}},
-		"nonsense":       {"<html>", "0", []string{"error: <html>"}},
-		"no hardware":    {"No devices were found", "6", nil},
+		"no driver":      {output: noDriver + "\n", exit: "9", want: []string{"error: " + noDriver}},
+		"silent failure": {output: "", exit: "1", want: []string{"error: exit status 1"}},
+		"nonsense":       {output: "<html>", exit: "0", want: []string{"error: <html>"}},
+		"no hardware":    {output: "No devices were found", exit: "6", want: nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantDevices(t, fakeNvidia(t, "cat <<'END'\n"+c.output+"\nEND\nexit "+c.exit, nil), c.want...)

@@ -17,10 +17,10 @@ import (
 func System(root string) []Source {
 	graphics := []hardware.Class{hardware.Graphics}
 	return []Source{
-		{"CPUs", []hardware.Class{hardware.General}, newCPUProbe(root)},
-		{"nvidia-smi", graphics, &nvidiaProbe{root: root, program: "nvidia-smi"}},
-		{"AMD GPUs", graphics, amdProbe{root}},
-		{"accelerators", []hardware.Class{hardware.Dedicated}, acceleratorProbe{root}},
+		{Name: "CPUs", Classes: []hardware.Class{hardware.General}, Probe: newCPUProbe(root)},
+		{Name: "nvidia-smi", Classes: graphics, Probe: &nvidiaProbe{root: root, program: "nvidia-smi"}},
+		{Name: "AMD GPUs", Classes: graphics, Probe: amdProbe{root}},
+		{Name: "accelerators", Classes: []hardware.Class{hardware.Dedicated}, Probe: acceleratorProbe{root}},
 	}
 }
 
@@ -89,7 +89,7 @@ func (l gpuLoad) device(name, model string) hardware.Device {
 
 // CountedCPUs is the source for a system other than Linux, whose load is not measured.
 func CountedCPUs() Source {
-	return Source{"CPUs", []hardware.Class{hardware.General}, hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) {
+	return Source{Name: "CPUs", Classes: []hardware.Class{hardware.General}, Probe: hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) {
 		all := hundredths(float64(runtime.NumCPU()))
 		return []hardware.Device{{Name: "cpu", Max: all, Remaining: all, Note: "load is measured on Linux only: counted as free"}}, nil
 	})}

@@ -66,32 +66,42 @@ func TestCPUsWithinControlGroups(t *testing.T) {
 		before, after files
 		want          string
 	}{
-		"no control groups": {files{}, nil, "cpu 225/400"},
-		"v2 without limits": {files{"proc/self/cgroup": v2, "sys/fs/cgroup/pods/agent/cpu.max": "max 100000"}, nil, "cpu 225/400"},
+		"no control groups": {before: files{}, after: nil, want: "cpu 225/400"},
+		"v2 without limits": {
+			before: files{"proc/self/cgroup": v2, "sys/fs/cgroup/pods/agent/cpu.max": "max 100000"}, after: nil, want: "cpu 225/400",
+		},
 		"v2 cpuset of a parent": {
-			files{"proc/self/cgroup": v2, "sys/fs/cgroup/pods/cpuset.cpus.effective": "0-1,3", "sys/fs/cgroup/cpuset.cpus.effective": "0-3"},
-			nil, "cpu 175/300",
+			before: files{"proc/self/cgroup": v2, "sys/fs/cgroup/pods/cpuset.cpus.effective": "0-1,3", "sys/fs/cgroup/cpuset.cpus.effective": "0-3"},
+			after:  nil, want: "cpu 175/300",
 		},
 		"v2 tighter quota of a parent": {
-			files{
+			before: files{
 				"proc/self/cgroup": v2, "sys/fs/cgroup/pods/agent/cpu.max": "300000 100000",
 				"sys/fs/cgroup/pods/cpu.max": "75000 50000", "sys/fs/cgroup/pods/cpu.stat": "usage_usec 7000000\nuser_usec 1",
 			},
-			files{"sys/fs/cgroup/pods/cpu.stat": "usage_usec 7400000\nuser_usec 1"}, "cpu 110/150",
+			after: files{"sys/fs/cgroup/pods/cpu.stat": "usage_usec 7400000\nuser_usec 1"}, want: "cpu 110/150",
 		},
-		"v2 quota on a busy machine": {files{"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "300000 100000"}, nil, "cpu 225/300"},
-		"v2 quota above the machine": {files{"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "900000 100000"}, nil, "cpu 225/400"},
+		"v2 quota on a busy machine": {
+			before: files{"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "300000 100000"}, after: nil, want: "cpu 225/300",
+		},
+		"v2 quota above the machine": {
+			before: files{"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "900000 100000"}, after: nil, want: "cpu 225/400",
+		},
 		"v1 without limits": {
-			files{"proc/self/cgroup": v1, "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000"},
-			nil, "cpu 225/400",
+			before: files{"proc/self/cgroup": v1, "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000"},
+			after:  nil, want: "cpu 225/400",
 		},
-		"v1 cpuset": {files{"proc/self/cgroup": v1, "sys/fs/cgroup/cpuset/pods/agent/cpuset.effective_cpus": "2-3"}, nil, "cpu 125/200"},
+		"v1 cpuset": {
+			before: files{"proc/self/cgroup": v1, "sys/fs/cgroup/cpuset/pods/agent/cpuset.effective_cpus": "2-3"},
+			after:  nil,
+			want:   "cpu 125/200",
+		},
 		"v1 container over its quota": {
-			files{
+			before: files{
 				"proc/self/cgroup": v1, "sys/fs/cgroup/cpuacct/cpuacct.usage": "0",
 				"sys/fs/cgroup/cpu/cpu.cfs_quota_us": "50000", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000",
 			},
-			files{"sys/fs/cgroup/cpuacct/cpuacct.usage": "600000000"}, "cpu 0/50",
+			after: files{"sys/fs/cgroup/cpuacct/cpuacct.usage": "600000000"}, want: "cpu 0/50",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

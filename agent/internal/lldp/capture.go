@@ -65,10 +65,12 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 			}
 			continue
 		}
-		if foreign = nil; errors.Is(err, errNotLLDP) {
+		foreign = nil
+		if errors.Is(err, errNotLLDP) {
 			continue
 		}
-		if capture.Frames++; err != nil {
+		capture.Frames++
+		if err != nil {
 			capture.Malformed++
 			continue
 		}
@@ -80,7 +82,8 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 		} else {
 			n.Index = numbers.next()
 		}
-		if neighbors[k] = n; a.TTL == 0 {
+		neighbors[k] = n
+		if a.TTL == 0 {
 			delete(neighbors, k)
 		}
 	}

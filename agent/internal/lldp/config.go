@@ -88,11 +88,11 @@ func (c *Config) managementOn(p hardware.Port) ManagementAddress {
 	case p.Management.IsValid():
 		return managementIP(p.Management, numberingIfIndex, p.ManagementIndex)
 	}
-	return ManagementAddress{lldpid.FamilyMAC, string(c.Chassis[:]), numberingUnknown, 0}
+	return ManagementAddress{Family: lldpid.FamilyMAC, Octets: string(c.Chassis[:]), Numbering: numberingUnknown, Interface: 0}
 }
 
 func managementIP(ip netip.Addr, numbering uint8, index int) ManagementAddress {
-	m := ManagementAddress{lldpid.FamilyIPv6, string(ip.AsSlice()), numbering, uint32(index)}
+	m := ManagementAddress{Family: lldpid.FamilyIPv6, Octets: string(ip.AsSlice()), Numbering: numbering, Interface: uint32(index)}
 	if ip.Is4() {
 		m.Family = lldpid.FamilyIPv4
 	}

@@ -65,7 +65,8 @@ func (e *engine) Run(ctx context.Context) error {
 		}
 		frames, wake := e.step(time.Now())
 		e.send(frames)
-		if timer.Stop(); !wake.IsZero() {
+		timer.Stop()
+		if !wake.IsZero() {
 			timer.Reset(time.Until(wake))
 		}
 	}
@@ -101,7 +102,7 @@ func (e *engine) Ports() []PortStatus {
 	defer e.mu.Unlock()
 	ports := make([]PortStatus, 0, len(e.ports))
 	for _, p := range e.ports {
-		ports = append(ports, PortStatus{p.Port, p.Counters, e.advertisement(p)})
+		ports = append(ports, PortStatus{Port: p.Port, Counters: p.Counters, Own: e.advertisement(p)})
 	}
 	slices.SortFunc(ports, func(a, b PortStatus) int { return cmp.Compare(a.Index, b.Index) })
 	return ports
@@ -118,12 +119,14 @@ func (e *engine) SetPorts(list []hardware.Port) {
 		if p == nil {
 			p = &port{neighbors: table{}}
 		}
-		if ports[is.Index] = p; p.Port != is {
+		ports[is.Index] = p
+		if p.Port != is {
 			p.update(is, time.Now())
 			changed = true
 		}
 	}
-	if e.ports = ports; changed {
+	e.ports = ports
+	if changed {
 		e.replan.raise()
 		e.changed.raise()
 	}
@@ -242,7 +245,7 @@ func (e *engine) step(now time.Time) ([]outgoing, time.Time) {
 			if p.knownAs != portID(p.Port) {
 				frames = e.appendFarewell(frames, p)
 			}
-			frames, p.knownAs = append(frames, outgoing{p, p.Port, e.advertisement(p)}), portID(p.Port)
+			frames, p.knownAs = append(frames, outgoing{port: p, from: p.Port, Advertisement: e.advertisement(p)}), portID(p.Port)
 			p.schedule.sent(now, e.config.Interval)
 			if e.capacity != nil {
 				p.advertised = *e.capacity
@@ -268,7 +271,7 @@ func (e *engine) appendFarewell(frames []outgoing, p *port) []outgoing {
 	if !p.Up || p.knownAs == (ID{}) {
 		return frames
 	}
-	return append(frames, outgoing{p, p.Port, Advertisement{Chassis: e.config.chassisID(), Port: p.knownAs}})
+	return append(frames, outgoing{port: p, from: p.Port, Advertisement: Advertisement{Chassis: e.config.chassisID(), Port: p.knownAs}})
 }
 
 func (e *engine) send(frames []outgoing) {

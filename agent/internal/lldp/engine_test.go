@@ -64,7 +64,8 @@ func (b *benchNetwork) Send(_ int, frame []byte) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.times = append(b.times, time.Since(b.start))
-	if b.last, _, err = unmarshal(frame, compute.DefaultTLV); b.last.TTL == 0 {
+	b.last, _, err = unmarshal(frame, compute.DefaultTLV)
+	if b.last.TTL == 0 {
 		b.withdrawn = append(b.withdrawn, b.last.PortText())
 	}
 	return err
@@ -108,7 +109,8 @@ func (b *bench) wantNeighbors(n int) []*Neighbor {
 func (b *bench) wantCounters(want Counters) {
 	b.t.Helper()
 	got := b.Ports()[0].Counters
-	if got.FramesOut = 0; got != want {
+	got.FramesOut = 0
+	if got != want {
 		b.t.Errorf("counters are %+v, want %+v", got, want)
 	}
 }
@@ -135,7 +137,8 @@ func TestRenamedPortWithdrawsItsOldName(t *testing.T) {
 		if b.last.PortText() != "uplink" || b.last.TTL == 0 {
 			t.Errorf("sent %+v", b.last)
 		}
-		if b.stop(); !slices.Equal(b.withdrawn, []string{"eth0", "uplink"}) {
+		b.stop()
+		if !slices.Equal(b.withdrawn, []string{"eth0", "uplink"}) {
 			t.Errorf("withdrew %q", b.withdrawn)
 		}
 	})
@@ -211,7 +214,8 @@ func TestNeighborGoesAtOnce(t *testing.T) {
 				b.hear(mandatory)
 				<-b.changed
 				remove(b)
-				if b.wantNeighbors(0); len(b.changed) == 0 {
+				b.wantNeighbors(0)
+				if len(b.changed) == 0 {
 					t.Error("no change was signalled")
 				}
 			})
@@ -277,8 +281,8 @@ func TestManagementAddress(t *testing.T) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
-	check(hardware.Port{}, ManagementAddress{6, "\x02\x00\x00\x00\x00\x01", numberingUnknown, 0})
-	check(port, ManagementAddress{1, "\xc0\x00\x02\x01", numberingIfIndex, 3})
+	check(hardware.Port{}, ManagementAddress{Family: 6, Octets: "\x02\x00\x00\x00\x00\x01", Numbering: numberingUnknown, Interface: 0})
+	check(port, ManagementAddress{Family: 1, Octets: "\xc0\x00\x02\x01", Numbering: numberingIfIndex, Interface: 3})
 	c.Management = netip.MustParseAddr("192.0.2.9")
-	check(port, ManagementAddress{1, "\xc0\x00\x02\x09", numberingUnknown, 0})
+	check(port, ManagementAddress{Family: 1, Octets: "\xc0\x00\x02\x09", Numbering: numberingUnknown, Interface: 0})
 }

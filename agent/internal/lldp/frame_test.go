@@ -98,7 +98,7 @@ func TestAnotherDecoderReadsOurLargestFrame(t *testing.T) {
 	sent := Advertisement{
 		Chassis: ID{4, "\x02\x00\x00\x00\x00\x01"}, Port: ID{5, "eth0"}, TTL: 120,
 		PortDescription: long, SystemName: long, SystemDescription: long, Capabilities: 0x84, EnabledCapabilities: 0x80,
-		Management: []ManagementAddress{{1, "\xc0\x00\x02\x01", numberingIfIndex, 7}},
+		Management: []ManagementAddress{{Family: 1, Octets: "\xc0\x00\x02\x01", Numbering: numberingIfIndex, Interface: 7}},
 		Org:        []OrgTLV{{compute.DefaultTLV, field(gpus(400))}},
 	}
 	frame, err := sent.Marshal([6]byte{2})

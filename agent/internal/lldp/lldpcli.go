@@ -223,7 +223,8 @@ func (s *shownInterface) advertisement() Advertisement {
 	}
 	for _, c := range chassis.Capability {
 		if bit := slices.Index(capabilityNames, c.Type); bit >= 0 {
-			if a.Capabilities |= 1 << bit; c.Enabled {
+			a.Capabilities |= 1 << bit
+			if c.Enabled {
 				a.EnabledCapabilities |= 1 << bit
 			}
 		}

@@ -55,7 +55,8 @@ func newDelegate(config Config, s signals) *delegate {
 func (d *delegate) Advertise(c compute.Capacity) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.capacity = &c; d.advertised == nil || d.config.DeadBand.Exceeded(*d.advertised, c) {
+	d.capacity = &c
+	if d.advertised == nil || d.config.DeadBand.Exceeded(*d.advertised, c) {
 		d.offered.raise()
 	}
 }
@@ -227,7 +228,7 @@ func (d *delegate) readAll(ctx context.Context) error {
 		}
 		own := interfaces[i].advertisement()
 		d.adopt(&own)
-		d.ports = append(d.ports, PortStatus{l.Port, counters[l.Name], own})
+		d.ports = append(d.ports, PortStatus{Port: l.Port, Counters: counters[l.Name], Own: own})
 		if sent, _ := own.capacity(d.config.TLV); d.capacity != nil && (sent == nil || *sent != *d.capacity) {
 			d.offered.raise()
 		}

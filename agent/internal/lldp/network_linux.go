@@ -79,7 +79,8 @@ func (n *kernelNetwork) Run(ctx context.Context, r hardware.Receiver) error {
 	for {
 		var retry <-chan time.Time
 		if err := n.refresh(ctx, r); err != nil {
-			if retry = time.After(retryDelay); err.Error() != reported {
+			retry = time.After(retryDelay)
+			if err.Error() != reported {
 				reported = err.Error()
 				n.log.Warn("LLDP cannot use every port, and keeps trying", "error", err)
 			}
@@ -108,7 +109,8 @@ func (n *kernelNetwork) refresh(ctx context.Context, r hardware.Receiver) error 
 		socket := n.sockets[l.Index] // only this goroutine writes the map
 		if socket == nil || socket.bridged != l.bridged() {
 			var openErr error
-			if socket, openErr = openPort(&l); openErr != nil {
+			socket, openErr = openPort(&l)
+			if openErr != nil {
 				err = fmt.Errorf("open %s: %w", l.Name, openErr)
 				continue
 			}

@@ -20,7 +20,8 @@ import (
 // speak runs a speaker in the test's own namespace.
 func speak(t *testing.T, config Config, interfaces ...string) (s *Speaker, stop func()) {
 	t.Helper()
-	if config.Interfaces = interfaces; config.Socket == "" {
+	config.Interfaces = interfaces
+	if config.Socket == "" {
 		config.Socket = t.TempDir() + "/absent"
 	}
 	config.StateDir = t.TempDir()
@@ -44,7 +45,8 @@ func awaitNeighbors(t *testing.T, s *Speaker, want ...string) {
 			}
 			got = append(got, n.LocalName+" "+n.PortText()+" "+remaining)
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			return fmt.Errorf("the neighbours are %q, want %q", got, want)
 		}
 		return nil
@@ -60,7 +62,8 @@ func awaitPortsUp(t *testing.T, s *Speaker, want ...string) {
 				got = append(got, p.Name)
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			return fmt.Errorf("the ports are %q, want %q", got, want)
 		}
 		return nil
@@ -110,7 +113,9 @@ func TestFollowsRealPorts(t *testing.T) {
 		t.Fatal(err)
 	}
 	testenv.Eventually(t, func() error {
-		if n := a.Neighbors()[0]; n.PortDescription != "uplink" || n.Management[0] != (ManagementAddress{1, "\xc0\x00\x02\x02", numberingIfIndex, 1}) {
+		if n := a.Neighbors()[0]; n.PortDescription != "uplink" || n.Management[0] != (ManagementAddress{
+			Family: 1, Octets: "\xc0\x00\x02\x02", Numbering: numberingIfIndex, Interface: 1,
+		}) {
 			return fmt.Errorf("got %+v", n)
 		}
 		return nil

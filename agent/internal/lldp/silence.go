@@ -20,7 +20,9 @@ type silence struct {
 
 func (*silence) Advertise(compute.Capacity) {}
 func (*silence) Neighbors() []*Neighbor     { return nil }
-func (s *silence) Status() Status           { return Status{Off, s.config.chassisID(), s.problem} }
+func (s *silence) Status() Status {
+	return Status{Mode: Off, Chassis: s.config.chassisID(), Problem: s.problem}
+}
 
 func (s *silence) Ports() []PortStatus {
 	s.mu.Lock()

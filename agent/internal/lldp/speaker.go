@@ -170,7 +170,8 @@ func (s *Speaker) Run(ctx context.Context) error {
 		}
 		s.config.Log.Warn("LLDP changes its mode, because lldpd has started or stopped", "mode", v.Status().Mode, "problem", v.Status().Problem)
 		s.mu.Lock()
-		if s.voice = v; s.capacity != nil {
+		s.voice = v
+		if s.capacity != nil {
 			v.Advertise(*s.capacity)
 		}
 		s.mu.Unlock()

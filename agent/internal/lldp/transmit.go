@@ -58,7 +58,8 @@ func (s *schedule) startFast(now time.Time) {
 // sent records a frame, and plans the next.
 func (s *schedule) sent(now time.Time, interval time.Duration) {
 	s.credit.spend(now, creditPeriod)
-	if s.fast = max(s.fast-1, 0); s.fast > 0 {
+	s.fast = max(s.fast-1, 0)
+	if s.fast > 0 {
 		interval = fastInterval
 	}
 	s.wanted = now.Add(interval)

@@ -59,7 +59,8 @@ func (m *Member) watch(ctx context.Context, d *device) {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
-			if failures++; failures == 1 {
+			failures++
+			if failures == 1 {
 				m.log.Warn("a pool device has failed", "device", d.cfg.Name, "error", err)
 			}
 			m.showDevice(d, known, tidy(err.Error()), failures >= failuresForFault)

@@ -128,7 +128,8 @@ func busiest(qps []rdma.QP, limit int) (best []rdma.QP) {
 		if qp.Packets <= floor {
 			continue
 		}
-		if best = append(best, qp); len(best) == 2*limit {
+		best = append(best, qp)
+		if len(best) == 2*limit {
 			trim()
 		}
 	}

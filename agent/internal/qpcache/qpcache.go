@@ -79,7 +79,8 @@ func (c *Cache) Reload(cfg rackvane.QPCache) error {
 		return err
 	}
 	c.settings.Store(settings)
-	if cfg.QPPolicy = c.cfg.QPPolicy; !reflect.DeepEqual(cfg, c.cfg) {
+	cfg.QPPolicy = c.cfg.QPPolicy
+	if !reflect.DeepEqual(cfg, c.cfg) {
 		return errors.New("of qp-cache, only threshold, hysteresis, mode and protected change while the agent runs; restart it")
 	}
 	return nil
@@ -141,7 +142,8 @@ func (c *Cache) sample(ctx context.Context, elapsed time.Duration) time.Duration
 	devices, err := c.devices()
 	listing := time.Since(start)
 	if failure := fmt.Sprint(err); failure != c.failure {
-		if c.failure = failure; err != nil {
+		c.failure = failure
+		if err != nil {
 			c.log.Warn("cannot sample RDMA devices", "error", err)
 		}
 	}

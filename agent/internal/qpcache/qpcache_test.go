@@ -123,11 +123,11 @@ func TestVendorCounterReplacesTheEstimate(t *testing.T) {
 			activity uint32
 			source   yang.QpSource
 		}{
-			{"1000", 1000, yang.QpSourceEstimated},
-			{"51000", 50_000, yang.QpSourceMeasured},
-			{"7", 1000, yang.QpSourceEstimated}, // reset
-			{"10", 3, yang.QpSourceMeasured},
-			{"broken", 1000, yang.QpSourceEstimated},
+			{content: "1000", activity: 1000, source: yang.QpSourceEstimated},
+			{content: "51000", activity: 50_000, source: yang.QpSourceMeasured},
+			{content: "7", activity: 1000, source: yang.QpSourceEstimated}, // reset
+			{content: "10", activity: 3, source: yang.QpSourceMeasured},
+			{content: "broken", activity: 1000, source: yang.QpSourceEstimated},
 		} {
 			if err := os.WriteFile(file, []byte(step.content), 0o600); err != nil {
 				t.Fatal(err)
@@ -157,7 +157,8 @@ func TestMeasuredSuccessKeepsSwappingOn(t *testing.T) {
 		for second := 1; second < 6; second++ {
 			time.Sleep(time.Second)
 			m.step(t.Context(), time.Second, rdma.Device{})
-			if m.obey(policy, 0); m.above != (second >= 2) {
+			m.obey(policy, 0)
+			if m.above != (second >= 2) {
 				t.Errorf("second %d: activity %d (%v)", second, m.sample.activity, m.sample.source)
 			}
 		}
@@ -182,7 +183,8 @@ func TestDevicesComeAndGo(t *testing.T) {
 		if nic := c.after(2); nic.GetProblem() != "no buffer space" {
 			t.Errorf("problem %q", nic.GetProblem())
 		}
-		if time.Sleep(time.Second); len(rows[*yang.QpCacheNic](c))+len(rows[*yang.QpCacheService](c)) != 0 {
+		time.Sleep(time.Second)
+		if len(rows[*yang.QpCacheNic](c))+len(rows[*yang.QpCacheService](c)) != 0 {
 			t.Error("the rows outlived their device")
 		}
 	})
@@ -210,7 +212,8 @@ func TestRecordingLastsAsItsLease(t *testing.T) {
 		if got, err := qptrace.Unpack(chunks[2].Accesses); err != nil || len(got) != 30 || got[0] != (swap.Access{Service: "train", QP: 10}) {
 			t.Errorf("got %v, %v", got, err)
 		}
-		if c.after(2); len(rows[*yang.QpCacheTrace](c))+len(rows[*yang.QpCacheRecording](c)) != 0 {
+		c.after(2)
+		if len(rows[*yang.QpCacheTrace](c))+len(rows[*yang.QpCacheRecording](c)) != 0 {
 			t.Error("the recording outlived its lease")
 		}
 	})

@@ -134,7 +134,8 @@ func ranges(qps []swap.QP) string {
 		for i+1 < len(qps) && qps[i+1] == qps[i]+1 {
 			i++
 		}
-		if b = fmt.Append(b, qps[first]); i > first {
+		b = fmt.Append(b, qps[first])
+		if i > first {
 			b = fmt.Append(b, "-", qps[i])
 		}
 		b = append(b, ',')

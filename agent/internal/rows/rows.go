@@ -18,7 +18,8 @@ func Text(s string) string { return text.Truncate(text.Clean(s), yang.MaxText) }
 
 // OptionalText returns a leaf that is absent where there is nothing to say.
 func OptionalText(s string) *string {
-	if s = Text(s); s == "" {
+	s = Text(s)
+	if s == "" {
 		return nil
 	}
 	return &s

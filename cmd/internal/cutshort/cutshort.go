@@ -80,7 +80,8 @@ func isBlank(n *yaml.Node) bool {
 // linesOf returns the lines that are not blank, without the space around them.
 func linesOf(content []byte) (lines []string) {
 	for line := range bytes.Lines(content) {
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			lines = append(lines, string(line))
 		}
 	}

@@ -94,7 +94,8 @@ func Controller(ctx context.Context, cfg collector.Config, options Options) ([]F
 	var targets []rackvane.Target
 	for _, domain := range cfg.Domains {
 		for _, address := range append([]string{domain.Address}, domain.Addresses...) {
-			if domain.Address = address; address != "" {
+			domain.Address = address
+			if address != "" {
 				targets = append(targets, domain.Target)
 			}
 		}
@@ -105,7 +106,9 @@ func Controller(ctx context.Context, cfg collector.Config, options Options) ([]F
 func examineCollector(ctx context.Context, role string, cfg collector.Config, validation error, targets []rackvane.Target, options Options) ([]Finding, error) {
 	return examine(role, cfg.Common, options, func(e *exam) {
 		e.checkSettings(validation)
-		e.checkRole(append(listeners(cfg.Common), listener{"poller.traps.listen", "udp", cfg.Poller.Traps.Listen}))
+		e.checkRole(append(listeners(cfg.Common), listener{
+			setting: "poller.traps.listen", network: "udp", address: cfg.Poller.Traps.Listen,
+		}))
 		e.checkSNMPD(ctx)
 		if role == "collector" {
 			e.checkEtcd(ctx, cfg)
@@ -141,7 +144,7 @@ func (e *exam) checkRole(wanted []listener) {
 func (e *exam) stateDir() string { return filepath.Join(e.common.StateDir, e.role) }
 
 func (e *exam) add(check string, verdict Verdict, detail, remedy string) {
-	e.findings = append(e.findings, Finding{check, verdict, detail, remedy})
+	e.findings = append(e.findings, Finding{Check: check, Verdict: verdict, Detail: detail, Remedy: remedy})
 }
 
 func (e *exam) pass(check, format string, args ...any) {
@@ -152,7 +155,7 @@ func (e *exam) pass(check, format string, args ...any) {
 // The remedy is for an error that brings none.
 func Failure(check string, err error, remedy string) Finding {
 	detail, remedy := cutRemedy(err, "; ", remedy)
-	return Finding{check, Broken, detail, remedy}
+	return Finding{Check: check, Verdict: Broken, Detail: detail, Remedy: remedy}
 }
 
 func cutRemedy(err error, separator, otherwise string) (detail, remedy string) {

@@ -38,7 +38,8 @@ func (e *exam) checkEtcd(ctx context.Context, cfg collector.Config) {
 func (e *exam) checkEndpoints(ctx context.Context, endpoints []string) bool {
 	var failures []error
 	for _, endpoint := range endpoints {
-		if endpoint = strings.TrimSpace(endpoint); !strings.Contains(endpoint, "://") {
+		endpoint = strings.TrimSpace(endpoint)
+		if !strings.Contains(endpoint, "://") {
 			endpoint = "//" + endpoint
 		}
 		u, err := url.Parse(endpoint)

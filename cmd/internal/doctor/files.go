@@ -28,7 +28,8 @@ func (e *exam) checkStateDir() {
 	}
 	defer e.checkSpace(nearest)
 
-	if e.running = lockHolder(dir); e.running != 0 {
+	e.running = lockHolder(dir)
+	if e.running != 0 {
 		e.pass("state", "the %s is running on %s, as process %d", e.role, dir, e.running)
 		return
 	}

@@ -129,8 +129,16 @@ var firmwareSwitches = map[string]struct {
 	// lacking is the remedy where the driver does not offer the flag.
 	lacking string
 }{
-	"i40e": {"disable-fw-lldp", true, "update the driver, or write 'lldp stop' to /sys/kernel/debug/i40e/BUS/command"},
-	"ice":  {"fw-lldp-agent", false, "see whether dmesg says Safe Mode for BUS, and if so install the DDP package ice.pkg"},
+	"i40e": {
+		flag:    "disable-fw-lldp",
+		stopped: true,
+		lacking: "update the driver, or write 'lldp stop' to /sys/kernel/debug/i40e/BUS/command",
+	},
+	"ice": {
+		flag:    "fw-lldp-agent",
+		stopped: false,
+		lacking: "see whether dmesg says Safe Mode for BUS, and if so install the DDP package ice.pkg",
+	},
 }
 
 func (e *exam) checkFirmware(ports []net.Interface, read func(port string) (nic, error)) {

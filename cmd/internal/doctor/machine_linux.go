@@ -56,7 +56,9 @@ func boundSockets(network string) (bound []socket, err error) {
 	}
 	for _, line := range lines {
 		if network == "udp" || line.St == listening {
-			bound = append(bound, socket{endpoint{network, line.LocalAddr, int(line.LocalPort)}, line.Inode, line.UID})
+			bound = append(bound, socket{
+				endpoint: endpoint{network: network, ip: line.LocalAddr, port: int(line.LocalPort)}, inode: line.Inode, uid: line.UID,
+			})
 		}
 	}
 	return bound, err
@@ -94,7 +96,7 @@ func taps() (all []tap) {
 		if len(s) > 8 && (s[3] == lldp || s[3] == everything) {
 			port, _ := strconv.Atoi(s[4])
 			inode, _ := strconv.ParseUint(s[8], 10, 64)
-			all = append(all, tap{holders[inode], port, s[3] == lldp})
+			all = append(all, tap{holder: holders[inode], port: port, lldpOnly: s[3] == lldp})
 		}
 	}
 	return all

@@ -14,8 +14,8 @@ type listener struct{ setting, network, address string }
 
 func listeners(cfg rackvane.Common) []listener {
 	return []listener{
-		{"gnmi.listen", "tcp", cfg.GNMI.Listen}, {"netconf.listen", "tcp", cfg.NETCONF.Listen},
-		{"http.listen", "tcp", cfg.HTTP.Listen}, {"snmp.listen", "udp", cfg.SNMP.Listen},
+		{setting: "gnmi.listen", network: "tcp", address: cfg.GNMI.Listen}, {setting: "netconf.listen", network: "tcp", address: cfg.NETCONF.Listen},
+		{setting: "http.listen", network: "tcp", address: cfg.HTTP.Listen}, {setting: "snmp.listen", network: "udp", address: cfg.SNMP.Listen},
 	}
 }
 
@@ -84,7 +84,7 @@ func (l listener) resolve() (endpoint, error) {
 	if err != nil {
 		return endpoint{}, err
 	}
-	return endpoint{l.network, spare.Addr().(*net.TCPAddr).IP, port}, spare.Close()
+	return endpoint{network: l.network, ip: spare.Addr().(*net.TCPAddr).IP, port: port}, spare.Close()
 }
 
 func (e *exam) checkPort(name string, at endpoint) {

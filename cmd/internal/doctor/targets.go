@@ -38,7 +38,9 @@ func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets 
 	for i, target := range targets {
 		readers.Go(func() error {
 			if client, err := southbound.NewClient(cfg, target); err != nil {
-				found[i] = Finding{"targets", Skipped, target.Address + ": the settings for it are refused", ""}
+				found[i] = Finding{
+					Check: "targets", Verdict: Skipped, Detail: target.Address + ": the settings for it are refused", Remedy: "",
+				}
 			} else {
 				found[i] = e.reach(ctx, "targets", client, target.Address)
 				found[i].Remedy = strings.ReplaceAll(found[i].Remedy, cfg.StateDir, e.stateDir())
@@ -72,7 +74,7 @@ func (e *exam) reach(ctx context.Context, check string, client *southbound.Clien
 	snapshot, err := client.Fetch(ctx, southbound.Query{Tables: tables})
 	switch {
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return Finding{check, Broken, fmt.Sprintf("%s: no answer in %v", address, e.Timeout), reachRemedy}
+		return Finding{Check: check, Verdict: Broken, Detail: fmt.Sprintf("%s: no answer in %v", address, e.Timeout), Remedy: reachRemedy}
 	case err != nil:
 		failure := Failure(check, err, reachRemedy)
 		if !strings.Contains(failure.Detail, address) {
@@ -83,16 +85,36 @@ func (e *exam) reach(ctx context.Context, check string, client *southbound.Clien
 	local, doubt := mib.Get(snapshot, &yang.ComputeLocal{}), poolgap.Doubt(snapshot)
 	switch hasTopology := mib.Get(snapshot, &yang.TopologyTotals{}) != nil; {
 	case e.role == "controller" && local != nil:
-		return Finding{check, Broken, address + " is a node, not a collector", "list it under a collector's targets, and that collector here"}
+		return Finding{
+			Check:   check,
+			Verdict: Broken,
+			Detail:  address + " is a node, not a collector",
+			Remedy:  "list it under a collector's targets, and that collector here",
+		}
 	case e.role == "collector" && hasTopology:
-		return Finding{check, Broken, address + " is a collector or a controller, not a node", "list it under a controller's domains"}
+		return Finding{
+			Check:   check,
+			Verdict: Broken,
+			Detail:  address + " is a collector or a controller, not a node",
+			Remedy:  "list it under a controller's domains",
+		}
 	case doubt != nil:
 		detail, remedy := cutRemedy(doubt, "; ", "run doctor on that domain's collector")
 		return Finding{Check: check, Verdict: Warning, Detail: address + " answers, but " + detail, Remedy: remedy}
 	case local.GetLldpProblem() != "":
-		return Finding{check, Warning, address + " answers, but its LLDP is silent: " + local.GetLldpProblem(), "run doctor there"}
+		return Finding{
+			Check:   check,
+			Verdict: Warning,
+			Detail:  address + " answers, but its LLDP is silent: " + local.GetLldpProblem(),
+			Remedy:  "run doctor there",
+		}
 	case local != nil:
-		return Finding{check, OK, address + " answers, as " + cmp.Or(local.GetName(), local.GetChassisId(), "a node with no name"), ""}
+		return Finding{
+			Check:   check,
+			Verdict: OK,
+			Detail:  address + " answers, as " + cmp.Or(local.GetName(), local.GetChassisId(), "a node with no name"),
+			Remedy:  "",
+		}
 	}
-	return Finding{check, OK, address + " answers", ""}
+	return Finding{Check: check, Verdict: OK, Detail: address + " answers", Remedy: ""}
 }

@@ -43,9 +43,11 @@ func TestDecodeRefuses(t *testing.T) {
 }
 
 func TestEncodeSaturates(t *testing.T) {
-	field := Capacity{Serving, Amount{1 << 30, 1 << 29}, Amount{100, 200}, Amount{}}.Encode()
+	field := Capacity{State: Serving, General: Amount{1 << 30, 1 << 29}, Graphics: Amount{100, 200}, Dedicated: Amount{}}.Encode()
 	got, err := Decode(field[:])
-	if want := (Capacity{Serving, Amount{Limit, Limit}, Amount{100, 100}, Amount{}}); err != nil || got != want {
+	if want := (Capacity{
+		State: Serving, General: Amount{Limit, Limit}, Graphics: Amount{100, 100}, Dedicated: Amount{},
+	}); err != nil || got != want {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 }

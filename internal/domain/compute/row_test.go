@@ -11,7 +11,7 @@ func TestRows(t *testing.T) {
 		t.Errorf("an empty row has %v", c)
 	}
 	for state := range Fault + 1 {
-		want, row := Capacity{state, Amount{6, 5}, Amount{4, 3}, Amount{2, 1}}, &yang.ComputeRemote{}
+		want, row := Capacity{State: state, General: Amount{6, 5}, Graphics: Amount{4, 3}, Dedicated: Amount{2, 1}}, &yang.ComputeRemote{}
 		want.Fill(row)
 		if row.State.String() != state.String() || row.GetGraphicsRemaining() != 3 || row.GetDedicatedMax() != 2 {
 			t.Errorf("%v became %+v", want, row)

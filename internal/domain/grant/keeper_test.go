@@ -53,19 +53,41 @@ func TestWhichOrdersAreTaken(t *testing.T) {
 		order  Order
 		want   error
 	}{
-		"an exact repeat":                              {[]Order{hold(1, "a")}, 5, hold(1, "a"), nil},
-		"a higher generation on a free entity":         {[]Order{hold(1, "a"), release(1, "a")}, 5, hold(2, "b"), nil},
-		"a late release":                               {[]Order{hold(2, "b")}, 5, release(1, "a"), nil},
-		"a higher generation on a held entity":         {[]Order{hold(1, "a")}, 5, hold(2, "b"), mib.ErrConflict},
-		"the same generation for another host":         {[]Order{hold(1, "a")}, 5, hold(1, "b"), mib.ErrConflict},
-		"the release of another host's grant":          {[]Order{hold(1, "a")}, 5, release(1, "b"), mib.ErrConflict},
-		"a grant that its release has overtaken":       {[]Order{release(3, "a")}, 5, hold(3, "a"), mib.ErrConflict},
-		"an earlier manager":                           {[]Order{hold(1, "a")}, 4, release(1, "a"), mib.ErrFenced},
-		"a writer with no epoch":                       {nil, 0, hold(1, "a"), mib.ErrFenced},
-		"an epoch that leaves no room":                 {nil, math.MaxUint64, hold(1, "a"), mib.ErrInvalid},
-		"a later generation that a host has had":       {[]Order{hold(1, "a")}, 5, Order{Key: key, Generation: 2, Host: "b", Token: "token", Identity: "disk"}, nil},
-		"the wipe of a former grant, on a held entity": {[]Order{hold(1, "a")}, 5, Order{Key: key, Generation: 2, Release: true, Identity: "disk", Former: Ref{Entity: "old", Generation: 1}}, mib.ErrConflict},
-		"generation zero":                              {nil, 5, hold(0, "a"), mib.ErrInvalid},
+		"an exact repeat": {before: []Order{hold(1, "a")}, epoch: 5, order: hold(1, "a"), want: nil},
+		"a higher generation on a free entity": {
+			before: []Order{hold(1, "a"), release(1, "a")}, epoch: 5, order: hold(2, "b"), want: nil,
+		},
+		"a late release": {before: []Order{hold(2, "b")}, epoch: 5, order: release(1, "a"), want: nil},
+		"a higher generation on a held entity": {
+			before: []Order{hold(1, "a")}, epoch: 5, order: hold(2, "b"), want: mib.ErrConflict,
+		},
+		"the same generation for another host": {
+			before: []Order{hold(1, "a")}, epoch: 5, order: hold(1, "b"), want: mib.ErrConflict,
+		},
+		"the release of another host's grant": {
+			before: []Order{hold(1, "a")}, epoch: 5, order: release(1, "b"), want: mib.ErrConflict,
+		},
+		"a grant that its release has overtaken": {
+			before: []Order{release(3, "a")}, epoch: 5, order: hold(3, "a"), want: mib.ErrConflict,
+		},
+		"an earlier manager": {
+			before: []Order{hold(1, "a")}, epoch: 4, order: release(1, "a"), want: mib.ErrFenced,
+		},
+		"a writer with no epoch":       {before: nil, epoch: 0, order: hold(1, "a"), want: mib.ErrFenced},
+		"an epoch that leaves no room": {before: nil, epoch: math.MaxUint64, order: hold(1, "a"), want: mib.ErrInvalid},
+		"a later generation that a host has had": {
+			before: []Order{hold(1, "a")},
+			epoch:  5,
+			order:  Order{Key: key, Generation: 2, Host: "b", Token: "token", Identity: "disk"},
+			want:   nil,
+		},
+		"the wipe of a former grant, on a held entity": {
+			before: []Order{hold(1, "a")},
+			epoch:  5,
+			order:  Order{Key: key, Generation: 2, Release: true, Identity: "disk", Former: Ref{Entity: "old", Generation: 1}},
+			want:   mib.ErrConflict,
+		},
+		"generation zero": {before: nil, epoch: 5, order: hold(0, "a"), want: mib.ErrInvalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			disk := &memoryDisk{records: map[Key]Record{}}

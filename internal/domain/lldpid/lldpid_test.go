@@ -14,40 +14,40 @@ func TestChassis(t *testing.T) {
 		subtype  int
 		id, want string
 	}{
-		{ChassisMAC, "\x00\x1b\x21\x0a\x0b\x0c", mac},
-		{ChassisMAC, "\x00\x1b\x21\x0a\x0b\x0c\x00\x00", mac},
-		{ChassisMAC, "\x00\x1b\x21\x0a\x0b\x0c\x00\x01", mac + ":00:01"},
-		{ChassisMAC, "00:1B:21:0A:0B:0C", mac},
-		{ChassisMAC, "00-1B-21-0A-0B-0C\x00", mac},
-		{ChassisMAC, "00 1B 21 0A 0B 0C ", mac},
-		{ChassisMAC, "001b.210a.0b0c", mac},
-		{ChassisMAC, "001b-210a-0b0c", mac},
-		{ChassisMAC, "001b21-0a0b0c", mac},
-		{ChassisMAC, "001B210A0B0C", mac},
-		{ChassisMAC, "0x001B210A0B0C", mac},
-		{ChassisMAC, "0:1b:21:a:b:c", mac},
-		{ChassisMAC, "leaf01", "6c:65:61:66:30:31"},
-		{ChassisMAC, "\x02\x00\x00\x00\x00\x00", "02:00:00:00:00:00"},
-		{ChassisMAC, "not a MAC", "not a MAC"},
-		{ChassisLocal, "00-1B-21-0A-0B-0C", mac},
-		{ChassisLocal, "001B210A0B0C", "001B210A0B0C"},
-		{ChassisLocal, "1:2:3:4:5:16", "1:2:3:4:5:16"},
-		{ChassisLocal, "192.168.100.200", "192.168.100.200"},
-		{ChassisLocal, "leaf01\x00", "leaf01"},
-		{ChassisLocal, "leaf01   \x00", "leaf01"},
-		{ChassisLocal, "leaf01\r\n", "leaf01"},
-		{ChassisLocal, " ", "20"},
-		{ChassisLocal, "Zürich 1", "Zürich 1"},
-		{ChassisLocal, "\x1b[2J", "1b:5b:32:4a"},
-		{ChassisLocal, "a\xff", "61:ff"},
-		{ChassisLocal, "\x00", "00"},
-		{Unknown, "\x00\x1b\x21\x0a\x0b\x0c", mac},
-		{Unknown, "", ""},
-		{ChassisNetworkAddress, "\x01\xc0\x00\x02\x00", "192.0.2.0"},
-		{ChassisNetworkAddress, "\xc0\x00\x02\x01", "192.0.2.1"},
-		{ChassisNetworkAddress, "\x02\x20\x01\x0d\xb8" + strings.Repeat("\x00", 11) + "\x01", "2001:db8::1"},
-		{ChassisNetworkAddress, "2001:DB8:0::1", "2001:db8::1"},
-		{ChassisNetworkAddress, "\x06\x00\x1b\x21\x0a\x0b\x0c", mac},
+		{subtype: ChassisMAC, id: "\x00\x1b\x21\x0a\x0b\x0c", want: mac},
+		{subtype: ChassisMAC, id: "\x00\x1b\x21\x0a\x0b\x0c\x00\x00", want: mac},
+		{subtype: ChassisMAC, id: "\x00\x1b\x21\x0a\x0b\x0c\x00\x01", want: mac + ":00:01"},
+		{subtype: ChassisMAC, id: "00:1B:21:0A:0B:0C", want: mac},
+		{subtype: ChassisMAC, id: "00-1B-21-0A-0B-0C\x00", want: mac},
+		{subtype: ChassisMAC, id: "00 1B 21 0A 0B 0C ", want: mac},
+		{subtype: ChassisMAC, id: "001b.210a.0b0c", want: mac},
+		{subtype: ChassisMAC, id: "001b-210a-0b0c", want: mac},
+		{subtype: ChassisMAC, id: "001b21-0a0b0c", want: mac},
+		{subtype: ChassisMAC, id: "001B210A0B0C", want: mac},
+		{subtype: ChassisMAC, id: "0x001B210A0B0C", want: mac},
+		{subtype: ChassisMAC, id: "0:1b:21:a:b:c", want: mac},
+		{subtype: ChassisMAC, id: "leaf01", want: "6c:65:61:66:30:31"},
+		{subtype: ChassisMAC, id: "\x02\x00\x00\x00\x00\x00", want: "02:00:00:00:00:00"},
+		{subtype: ChassisMAC, id: "not a MAC", want: "not a MAC"},
+		{subtype: ChassisLocal, id: "00-1B-21-0A-0B-0C", want: mac},
+		{subtype: ChassisLocal, id: "001B210A0B0C", want: "001B210A0B0C"},
+		{subtype: ChassisLocal, id: "1:2:3:4:5:16", want: "1:2:3:4:5:16"},
+		{subtype: ChassisLocal, id: "192.168.100.200", want: "192.168.100.200"},
+		{subtype: ChassisLocal, id: "leaf01\x00", want: "leaf01"},
+		{subtype: ChassisLocal, id: "leaf01   \x00", want: "leaf01"},
+		{subtype: ChassisLocal, id: "leaf01\r\n", want: "leaf01"},
+		{subtype: ChassisLocal, id: " ", want: "20"},
+		{subtype: ChassisLocal, id: "Zürich 1", want: "Zürich 1"},
+		{subtype: ChassisLocal, id: "\x1b[2J", want: "1b:5b:32:4a"},
+		{subtype: ChassisLocal, id: "a\xff", want: "61:ff"},
+		{subtype: ChassisLocal, id: "\x00", want: "00"},
+		{subtype: Unknown, id: "\x00\x1b\x21\x0a\x0b\x0c", want: mac},
+		{subtype: Unknown, id: "", want: ""},
+		{subtype: ChassisNetworkAddress, id: "\x01\xc0\x00\x02\x00", want: "192.0.2.0"},
+		{subtype: ChassisNetworkAddress, id: "\xc0\x00\x02\x01", want: "192.0.2.1"},
+		{subtype: ChassisNetworkAddress, id: "\x02\x20\x01\x0d\xb8" + strings.Repeat("\x00", 11) + "\x01", want: "2001:db8::1"},
+		{subtype: ChassisNetworkAddress, id: "2001:DB8:0::1", want: "2001:db8::1"},
+		{subtype: ChassisNetworkAddress, id: "\x06\x00\x1b\x21\x0a\x0b\x0c", want: mac},
 	} {
 		if got := Chassis(c.subtype, []byte(c.id)); got != c.want {
 			t.Errorf("subtype %d, %q: got %q, want %q", c.subtype, c.id, got, c.want)
@@ -65,7 +65,8 @@ func TestPortHasItsOwnSubtypes(t *testing.T) {
 
 func TestManagementPutsRoutableAddressesFirst(t *testing.T) {
 	var m Management
-	if m.Add(netip.Addr{}); m.First() != nil || m.Others() != nil {
+	m.Add(netip.Addr{})
+	if m.First() != nil || m.Others() != nil {
 		t.Errorf("got %v", m)
 	}
 	for _, s := range strings.Fields("0.0.0.0 fe80::1%eth0 127.0.0.1 192.0.2.1 224.0.0.1 ::ffff:192.0.2.1 2001:db8::1") {

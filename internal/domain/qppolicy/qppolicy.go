@@ -69,7 +69,8 @@ func Merge(layers ...*yang.QpCachePolicy) *yang.QpCachePolicy {
 			protected = append(protected, Protected(p)...)
 		}
 	}
-	if slices.Sort(protected); len(protected) > 0 {
+	slices.Sort(protected)
+	if len(protected) > 0 {
 		merged.Protected = new(strings.Join(slices.Compact(protected), ","))
 	}
 	return merged
@@ -85,7 +86,8 @@ func Defaults() *yang.QpCachePolicy {
 // Protected returns a policy's patterns of protected services.
 func Protected(p *yang.QpCachePolicy) (patterns []string) {
 	for pattern := range strings.SplitSeq(p.GetProtected(), ",") {
-		if pattern = strings.TrimSpace(pattern); pattern != "" {
+		pattern = strings.TrimSpace(pattern)
+		if pattern != "" {
 			patterns = append(patterns, pattern)
 		}
 	}

@@ -14,7 +14,8 @@ func TestHysteresis(t *testing.T) {
 		activity uint32
 		want     bool
 	}{{9000, false}, {10_000, false}, {10_001, true}, {8001, true}, {8000, false}, {9999, false}, {1<<32 - 1, true}} {
-		if above = Above(Defaults(), step.activity, above); above != step.want {
+		above = Above(Defaults(), step.activity, above)
+		if above != step.want {
 			t.Errorf("at %d: above is %t", step.activity, above)
 		}
 	}

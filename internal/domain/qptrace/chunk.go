@@ -26,10 +26,12 @@ func (c *Chunk) Add(a Access) bool {
 		packed = binary.AppendUvarint(packed, uint64(len(c.services)))
 		packed = append(binary.AppendUvarint(packed, uint64(len(a.Service))), a.Service...)
 	}
-	if packed = binary.AppendUvarint(packed, uint64(a.QP)); len(packed) > MaxChunk {
+	packed = binary.AppendUvarint(packed, uint64(a.QP))
+	if len(packed) > MaxChunk {
 		return false
 	}
-	if c.Bytes = packed; index < 0 {
+	c.Bytes = packed
+	if index < 0 {
 		c.services = append(c.services, a.Service)
 	}
 	return true
@@ -52,7 +54,8 @@ func Unpack(packed []byte) (accesses []Access, err error) {
 			length := min(int(number(MaxChunk)), len(packed))
 			services, packed = append(services, string(packed[:length])), packed[length:]
 		}
-		if accesses = append(accesses, Access{services[index], uint32(number(math.MaxUint32))}); err != nil {
+		accesses = append(accesses, Access{services[index], uint32(number(math.MaxUint32))})
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -25,8 +25,8 @@ func Read() (map[uint32]*Interface, error) {
 			all[uint32(a.Index)] = &Interface{
 				Name: a.Name, MTU: uint32(a.MTU), Megabits: speed(a.Name),
 				Enabled: a.Flags&net.FlagUp != 0, Promiscuous: a.Promisc != 0,
-				In:          Traffic{s.RxBytes, s.RxPackets, s.RxErrors, s.RxDropped},
-				Out:         Traffic{s.TxBytes, s.TxPackets, s.TxErrors, s.TxDropped},
+				In:          Traffic{Octets: s.RxBytes, Packets: s.RxPackets, Errors: s.RxErrors, Discards: s.RxDropped},
+				Out:         Traffic{Octets: s.TxBytes, Packets: s.TxPackets, Errors: s.TxErrors, Discards: s.TxDropped},
 				InMulticast: s.Multicast,
 			}
 		}

@@ -26,11 +26,11 @@ func TestPasswords(t *testing.T) {
 		name, password string
 		in, admin      bool
 	}{
-		{"nms", "example", true, false},
-		{"ops", "from a file", true, true},
-		{"nms", "Example", false, false},
-		{"collector", "", false, false},
-		{"", "", false, false},
+		{name: "nms", password: "example", in: true, admin: false},
+		{name: "ops", password: "from a file", in: true, admin: true},
+		{name: "nms", password: "Example", in: false, admin: false},
+		{name: "collector", password: "", in: false, admin: false},
+		{name: "", password: "", in: false, admin: false},
 	} {
 		if user, err := keyring.ByPassword(c.name, c.password).Identity(); (err == nil) != c.in || user.Admin != c.admin {
 			t.Errorf("%q with %q: got %v, %v", c.name, c.password, user, err)

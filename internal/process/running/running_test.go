@@ -71,7 +71,7 @@ func TestALowerEpochIsFencedForAWhile(t *testing.T) {
 			after time.Duration
 			epoch uint64
 			want  error
-		}{{0, 5, nil}, {0, 4, mib.ErrFenced}, {0, 0, nil}, {0, 5, nil}, {time.Minute, 2, nil}} {
+		}{{after: 0, epoch: 5, want: nil}, {after: 0, epoch: 4, want: mib.ErrFenced}, {after: 0, epoch: 0, want: nil}, {after: 0, epoch: 5, want: nil}, {after: time.Minute, epoch: 2, want: nil}} {
 			time.Sleep(step.after)
 			if err := config.Edit(t.Context(), mib.Edit{Ops: edit.Ops, Epoch: step.epoch}); !errors.Is(err, step.want) {
 				t.Errorf("%+v: %v", step, err)

@@ -53,7 +53,8 @@ func Start(t testing.TB, host string, count int, identity rackvane.TLS) []*Serve
 	for _, s := range servers {
 		s.args = append(s.args, "--initial-cluster", strings.Join(peers, ","))
 		t.Cleanup(func() {
-			if s.Kill(); t.Failed() {
+			s.Kill()
+			if t.Failed() {
 				log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
 				t.Logf("etcd at %s:\n%s", s.URL, log[max(0, len(log)-1500):])
 			}

@@ -30,7 +30,8 @@ func (n *Namespace) Start(program string, args ...string) *Process {
 		p.err = p.cmd.Wait()
 	}()
 	n.t.Cleanup(func() {
-		if p.Kill(); n.t.Failed() {
+		p.Kill()
+		if n.t.Failed() {
 			n.t.Logf("%s:\n%s", p.cmd, p.Output())
 		}
 	})

@@ -177,10 +177,12 @@ func answer(request []byte, handle Handler) []byte {
 	if err != nil || packet.Community != Community || len(packet.Variables) != 1 {
 		return nil
 	}
-	if packet.Variables[0].Type = gosnmp.NoSuchObject; packet.PDUType == gosnmp.GetBulkRequest {
+	packet.Variables[0].Type = gosnmp.NoSuchObject
+	if packet.PDUType == gosnmp.GetBulkRequest {
 		after, _ := snmpwire.ParseOID(packet.Variables[0].Name)
 		var varbinds []snmpwire.Varbind
-		if varbinds, packet.Error = handle(after, int(packet.MaxRepetitions)); packet.Error == Silence {
+		varbinds, packet.Error = handle(after, int(packet.MaxRepetitions))
+		if packet.Error == Silence {
 			return nil
 		}
 		packet.Variables = nil

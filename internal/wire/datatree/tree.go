@@ -56,7 +56,8 @@ func ListOf[T any](name string, items iter.Seq[T], entry func(members []Node, it
 	return Node{Name: name, Kind: List, Entries: func(yield func([]Node) bool) {
 		var members []Node
 		for item := range items {
-			if members = entry(members[:0], item); !yield(members) {
+			members = entry(members[:0], item)
+			if !yield(members) {
 				return
 			}
 		}

@@ -53,7 +53,8 @@ func (w *writer) xmlNode(n *Node, parent *yang.Module) {
 		return
 	}
 	for members := range n.Entries {
-		if w.xmlElement(n, members, parent); !w.flush(pieceBytes) {
+		w.xmlElement(n, members, parent)
+		if !w.flush(pieceBytes) {
 			return
 		}
 	}
@@ -161,7 +162,8 @@ func (w *writer) jsonValue(n *Node, module *yang.Module) {
 		separator := ""
 		for members := range n.Entries {
 			w.put(separator)
-			if w.jsonObject(members, module); !w.flush(pieceBytes) {
+			w.jsonObject(members, module)
+			if !w.flush(pieceBytes) {
 				return
 			}
 			separator = ","

@@ -112,7 +112,8 @@ func (d *Decoder) descend(at *place, path []byte) {
 				name = e.bytes
 			}
 		}
-		switch at.level++; at.level {
+		at.level++
+		switch at.level {
 		case ModuleLevel:
 			at.module = modulesByRoot[string(name)]
 			at.unknown = at.module == nil

@@ -91,7 +91,8 @@ func (e *Encoder) Append(b []byte, change RowChange) []byte {
 	}
 	b = end(appendRowElem(b, change.Table, row), prefix)
 	bare := len(b)
-	if b = e.appendLeaves(b, change); len(b) == bare {
+	b = e.appendLeaves(b, change)
+	if len(b) == bare {
 		return b[:start]
 	}
 	return end(b, notification)

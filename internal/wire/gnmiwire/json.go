@@ -63,7 +63,8 @@ func (d Dialect) AppendTree(b []byte, snapshot *mib.Snapshot, keep func(*yang.Ta
 		before := len(b)
 		b = d.appendName(b, module, module.Root)
 		start := len(b)
-		if b = d.appendModule(b, snapshot, module, keep, nil); len(b)-start == len("{}") {
+		b = d.appendModule(b, snapshot, module, keep, nil)
+		if len(b)-start == len("{}") {
 			b = b[:before]
 		}
 	}

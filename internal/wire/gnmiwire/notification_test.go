@@ -23,7 +23,8 @@ func expected(e Encoder, table *yang.Table, before, after yang.Row) *gpb.Subscri
 		n.Prefix.Elem, n.Delete = path[:1], []*gpb.Path{{Elem: path[1:]}}
 		return response(n)
 	}
-	if n.Prefix.Elem = RowPath(table, after); before == nil {
+	n.Prefix.Elem = RowPath(table, after)
+	if before == nil {
 		before = table.New()
 	}
 	for _, column := range table.Columns {
@@ -89,25 +90,45 @@ func TestDecoderTakesWhatItKnowsAndNoMore(t *testing.T) {
 		value *gpb.TypedValue // Nil deletes.
 		want  []yang.Row
 	}{
-		{"/newer/table/leaf", uintValue(1), []yang.Row{local, port}},
-		{"/compute/newer[k=1]/leaf", uintValue(1), []yang.Row{local, port}},
-		{"/compute/port[index=2]/newer", uintValue(1), []yang.Row{local, port}},
-		{"/compute/port[index=2][newer=1]/name", stringValue("x"), []yang.Row{local, port}},
-		{"/compute/port/name", stringValue("x"), []yang.Row{local, port}},
-		{"/compute/port[index=1]/index", uintValue(2), []yang.Row{local, port}},
-		{"/topology/added-target[address=a]/password", stringValue("secret"), []yang.Row{local, port}},
-		{"/compute/local/state", stringValue("newer"), []yang.Row{&yang.ComputeLocal{Name: local.Name, GraphicsMax: local.GraphicsMax}, port}},
-		{"/compute/local/graphics-max", uintValue(1 << 32), []yang.Row{&yang.ComputeLocal{Name: local.Name, State: local.State}, port}},
-		{"/compute/port[index=1]/name", stringValue("a\x1b[2J\n"), []yang.Row{local, &yang.ComputePort{Index: port.Index, Name: new("a\ufffd[2J ")}}},
-		{"/compute/port[index=1]/name", stringValue(long), []yang.Row{local, &yang.ComputePort{Index: port.Index, Name: new(long[:1024])}}},
-		{"/compute/device[name=" + long + "]/name", stringValue(long), []yang.Row{local, port, &yang.ComputeDevice{Name: new(text.Shorten(long, 64))}}},
-		{"/compute/port[index=2]/name", nil, []yang.Row{local, port}},
-		{"/compute/port[index=1]/name", nil, []yang.Row{local, &yang.ComputePort{Index: port.Index}}},
-		{"/compute/port[index=1]/index", nil, []yang.Row{local}},
-		{"/compute/port", nil, []yang.Row{local}},
-		{"/topology", nil, []yang.Row{local, port}},
-		{"/compute", nil, nil},
-		{"/", nil, nil},
+		{path: "/newer/table/leaf", value: uintValue(1), want: []yang.Row{local, port}},
+		{path: "/compute/newer[k=1]/leaf", value: uintValue(1), want: []yang.Row{local, port}},
+		{path: "/compute/port[index=2]/newer", value: uintValue(1), want: []yang.Row{local, port}},
+		{path: "/compute/port[index=2][newer=1]/name", value: stringValue("x"), want: []yang.Row{local, port}},
+		{path: "/compute/port/name", value: stringValue("x"), want: []yang.Row{local, port}},
+		{path: "/compute/port[index=1]/index", value: uintValue(2), want: []yang.Row{local, port}},
+		{path: "/topology/added-target[address=a]/password", value: stringValue("secret"), want: []yang.Row{local, port}},
+		{
+			path:  "/compute/local/state",
+			value: stringValue("newer"),
+			want:  []yang.Row{&yang.ComputeLocal{Name: local.Name, GraphicsMax: local.GraphicsMax}, port},
+		},
+		{
+			path:  "/compute/local/graphics-max",
+			value: uintValue(1 << 32),
+			want:  []yang.Row{&yang.ComputeLocal{Name: local.Name, State: local.State}, port},
+		},
+		{
+			path:  "/compute/port[index=1]/name",
+			value: stringValue("a\x1b[2J\n"),
+			want:  []yang.Row{local, &yang.ComputePort{Index: port.Index, Name: new("a\ufffd[2J ")}},
+		},
+		{
+			path:  "/compute/port[index=1]/name",
+			value: stringValue(long),
+			want:  []yang.Row{local, &yang.ComputePort{Index: port.Index, Name: new(long[:1024])}},
+		},
+		{
+			path:  "/compute/device[name=" + long + "]/name",
+			value: stringValue(long),
+			want:  []yang.Row{local, port, &yang.ComputeDevice{Name: new(text.Shorten(long, 64))}},
+		},
+		{path: "/compute/port[index=2]/name", value: nil, want: []yang.Row{local, port}},
+		{path: "/compute/port[index=1]/name", value: nil, want: []yang.Row{local, &yang.ComputePort{Index: port.Index}}},
+		{path: "/compute/port[index=1]/index", value: nil, want: []yang.Row{local}},
+		{path: "/compute/port", value: nil, want: []yang.Row{local}},
+		{path: "/topology", value: nil, want: []yang.Row{local, port}},
+		{path: "/compute", value: nil, want: nil},
+		{path: "/", value: nil, want: nil},
 	} {
 		decoder := NewDecoder()
 		decoder.txn = fixture.Snapshot(local, port).Begin()

@@ -230,7 +230,8 @@ func (p *setParser) table(verb mib.Verb, pattern Pattern, raw []byte) error {
 	}
 	objects := []json.RawMessage{raw}
 	if len(table.Keys) > 0 && bytes.HasPrefix(bytes.TrimSpace(raw), []byte("[")) {
-		if objects = nil; json.Unmarshal(raw, &objects) != nil {
+		objects = nil
+		if json.Unmarshal(raw, &objects) != nil {
 			return fmt.Errorf("the value of %s must be a well-formed JSON array", table.Path())
 		}
 	}

@@ -21,12 +21,12 @@ var refusals = []struct {
 	code   codes.Code
 	name   string
 }{
-	{mib.ErrFenced, codes.PermissionDenied, "FENCED"},
-	{mib.ErrDenied, codes.PermissionDenied, "DENIED"},
-	{mib.ErrInvalid, codes.InvalidArgument, "INVALID"},
-	{mib.ErrConflict, codes.FailedPrecondition, "CONFLICT"},
-	{mib.ErrExhausted, codes.ResourceExhausted, "EXHAUSTED"},
-	{mib.ErrUnavailable, codes.Unavailable, "UNAVAILABLE"},
+	{reason: mib.ErrFenced, code: codes.PermissionDenied, name: "FENCED"},
+	{reason: mib.ErrDenied, code: codes.PermissionDenied, name: "DENIED"},
+	{reason: mib.ErrInvalid, code: codes.InvalidArgument, name: "INVALID"},
+	{reason: mib.ErrConflict, code: codes.FailedPrecondition, name: "CONFLICT"},
+	{reason: mib.ErrExhausted, code: codes.ResourceExhausted, name: "EXHAUSTED"},
+	{reason: mib.ErrUnavailable, code: codes.Unavailable, name: "UNAVAILABLE"},
 }
 
 // Status returns an edit's failure as a gRPC status.

@@ -165,7 +165,8 @@ func tooBig() error {
 }
 
 func (p *Parser) fill(e *Element, depth int) error {
-	if p.elements++; depth > MaxDepth || p.elements > MaxElements {
+	p.elements++
+	if depth > MaxDepth || p.elements > MaxElements {
 		return tooBig()
 	}
 	var content []byte

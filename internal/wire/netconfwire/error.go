@@ -40,12 +40,12 @@ var refusals = []struct {
 	reason      error
 	tag, appTag string
 }{
-	{mib.ErrFenced, "operation-failed", "fenced"},
-	{mib.ErrDenied, "access-denied", "denied"},
-	{mib.ErrConflict, "operation-failed", "conflict"},
-	{mib.ErrExhausted, "resource-denied", "exhausted"},
-	{mib.ErrUnavailable, "in-use", "unavailable"},
-	{mib.ErrInvalid, "invalid-value", "invalid"},
+	{reason: mib.ErrFenced, tag: "operation-failed", appTag: "fenced"},
+	{reason: mib.ErrDenied, tag: "access-denied", appTag: "denied"},
+	{reason: mib.ErrConflict, tag: "operation-failed", appTag: "conflict"},
+	{reason: mib.ErrExhausted, tag: "resource-denied", appTag: "exhausted"},
+	{reason: mib.ErrUnavailable, tag: "in-use", appTag: "unavailable"},
+	{reason: mib.ErrInvalid, tag: "invalid-value", appTag: "invalid"},
 }
 
 // Errorf returns an error with one of the tags of RFC 6241, appendix A.

@@ -99,7 +99,8 @@ func (m *message) Read(p []byte) (n int, err error) {
 		} else {
 			m.left, m.err = m.nextRun()
 		}
-		if m.allowance -= m.left; m.allowance < 0 {
+		m.allowance -= m.left
+		if m.allowance < 0 {
 			m.err = ErrTooBig
 		}
 	}

@@ -195,8 +195,12 @@ func (n *network) links() iter.Seq[link] {
 			a, b := end{cable.GetANode(), cable.GetAPort()}, end{cable.GetBNode(), cable.GetBPort()}
 			seenBy := cable.GetSeenBy()
 			both := seenBy == yang.LinkWitnessBoth
-			if !yield(link{cable.GetId() + "-ab", cable, a, b, both || seenBy == yang.LinkWitnessB}) ||
-				!yield(link{cable.GetId() + "-ba", cable, b, a, both || seenBy == yang.LinkWitnessA}) {
+			if !yield(link{
+				id: cable.GetId() + "-ab", cable: cable, source: a, destination: b, heard: both || seenBy == yang.LinkWitnessB,
+			}) ||
+				!yield(link{
+					id: cable.GetId() + "-ba", cable: cable, source: b, destination: a, heard: both || seenBy == yang.LinkWitnessA,
+				}) {
 				return
 			}
 		}

@@ -72,7 +72,8 @@ func (r *Receiver) authenticate(m *Message, datagram []byte) (User, error) {
 		}
 		decoder := account.decoder
 		if id := m.usm().AuthoritativeEngineID; id != r.engine.ID {
-			if decoder = r.senders.decoder(account.user, id); decoder == nil {
+			decoder = r.senders.decoder(account.user, id)
+			if decoder == nil {
 				reason = UnknownEngineIDs
 				continue
 			}
@@ -150,7 +151,7 @@ func (s senders) decoder(user User, engineID string) *gosnmp.GoSNMP {
 // nor than what the sender's clock must show by now.
 func (s senders) timely(user User, usm *gosnmp.UsmSecurityParameters) bool {
 	key := sender{user, usm.AuthoritativeEngineID}
-	got := reading{usm.AuthoritativeEngineBoots, usm.AuthoritativeEngineTime, time.Now()}
+	got := reading{boots: usm.AuthoritativeEngineBoots, seconds: usm.AuthoritativeEngineTime, at: time.Now()}
 	last, known := s.clocks[key]
 	switch {
 	case got.boots >= math.MaxInt32, got.boots < last.boots:

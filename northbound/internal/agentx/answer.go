@@ -35,7 +35,8 @@ func answer(view objects.View, h header, d *decoder) payload {
 	p := response(0, 0)
 	for name, value := range found {
 		fitted := p
-		if p = p.varbind(name, value); len(p) <= maxPayload {
+		p = p.varbind(name, value)
+		if len(p) <= maxPayload {
 			continue
 		}
 		if h.kind == typeGetBulk {

@@ -34,7 +34,8 @@ type Address struct{ network, address string }
 // ParseAddress reads an address as snmpd's agentXSocket spells it.
 func ParseAddress(s string) (Address, error) {
 	scheme, rest, _ := strings.Cut(s, ":")
-	switch scheme = strings.ToLower(scheme); {
+	scheme = strings.ToLower(scheme)
+	switch {
 	case strings.HasPrefix(s, "/"):
 		return Address{"unix", s}, nil
 	case scheme == "unix" && rest != "":

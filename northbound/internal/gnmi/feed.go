@@ -89,7 +89,8 @@ func scheduleOf(wanted *gpb.Subscription) (when schedule, err error) {
 			return schedule{}, err
 		}
 		when.sample.interval = max(when.sample.interval, minInterval) // Zero asks for the shortest.
-		if when.suppress = wanted.GetSuppressRedundant(); !when.suppress {
+		when.suppress = wanted.GetSuppressRedundant()
+		if !when.suppress {
 			return when, nil // Each sample is a heartbeat.
 		}
 	default:

@@ -81,7 +81,8 @@ func (r *reply) addPath(relative *gpb.Path) error {
 		return status.Errorf(codes.NotFound, "%s is not in the model; 'rackvane yang' writes it", gnmiwire.Describe(path))
 	}
 	if view != nil {
-		if r.viewPaths++; r.viewPaths > maxViewPaths {
+		r.viewPaths++
+		if r.viewPaths > maxViewPaths {
 			return status.Errorf(codes.InvalidArgument, "a Get may have %d paths under /%s; ask for their parent", maxViewPaths, view.Root)
 		}
 	}
@@ -130,7 +131,8 @@ func (r *reply) addPatterns(patterns []gnmiwire.Pattern, snapshot *mib.Snapshot)
 				}
 			}
 		} else if snapshot.Len(p.Table) > 0 {
-			if room = roomAfter(room, snapshot, p.Table); room < 0 {
+			room = roomAfter(room, snapshot, p.Table)
+			if room < 0 {
 				return errTooLarge
 			}
 			modules = slices.Compact(append(modules, p.Table.Module))
@@ -154,7 +156,8 @@ func roomAfter(room int, snapshot *mib.Snapshot, table *yang.Table) int {
 	var text []byte
 	for _, row := range snapshot.Rows(table) {
 		text = gnmiwire.PlainJSON.AppendRow(text[:0], row)
-		if room -= len(text); room < 0 {
+		room -= len(text)
+		if room < 0 {
 			break
 		}
 	}

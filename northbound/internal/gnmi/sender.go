@@ -92,8 +92,10 @@ func (s *sender) row(f *feed, change gnmiwire.RowChange) bool {
 	if row == nil {
 		row = change.Before
 	}
-	if change.Columns = f.selection.Columns(change.Table, row); change.Columns != nil && s.err == nil {
-		if s.scratch = s.encoder.Append(s.scratch[:0], change); len(s.scratch) > 0 {
+	change.Columns = f.selection.Columns(change.Table, row)
+	if change.Columns != nil && s.err == nil {
+		s.scratch = s.encoder.Append(s.scratch[:0], change)
+		if len(s.scratch) > 0 {
 			s.send(bytes.Clone(s.scratch))
 		}
 	}

@@ -49,7 +49,7 @@ func actionOf(e *wire.Element, inherited action) (_ action, stated bool, _ error
 // require notes the condition that create or delete puts on a node.
 func (p *plan) require(a action, module *yang.Module, path string, exists func(*mib.Snapshot) bool) {
 	if a == create || a == drop {
-		p.conditions = append(p.conditions, condition{module, path, exists, a == drop})
+		p.conditions = append(p.conditions, condition{module: module, path: path, exists: exists, wanted: a == drop})
 	}
 }
 
@@ -74,7 +74,8 @@ func (p *plan) readConfig(config *wire.Element, byDefault action) error {
 	modules := slices.DeleteFunc(yang.Modules(), func(m *yang.Module) bool { return m.Root == "" })
 	var roots []string
 	for _, module := range modules {
-		if roots = append(roots, module.Root); byDefault == replace {
+		roots = append(roots, module.Root)
+		if byDefault == replace {
 			p.empty(module)
 		}
 	}

@@ -50,7 +50,8 @@ func compile(e *wire.Element, elements *int) *filter {
 	}
 	for _, child := range e.Children {
 		compiled := compile(child, elements)
-		if f.children = append(f.children, compiled); compiled.value != "" {
+		f.children = append(f.children, compiled)
+		if compiled.value != "" {
 			f.conditions = append(f.conditions, compiled)
 		}
 	}

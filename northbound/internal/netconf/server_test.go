@@ -71,7 +71,7 @@ func openSession(t *testing.T, conn *ssh.Client, hello wire.Hello) *client {
 	if ok, err := channel.SendRequest("subsystem", true, ssh.Marshal(struct{ Name string }{"netconf"})); !ok {
 		t.Fatal("no subsystem: ", err)
 	}
-	c := &client{conn, wire.NewFramer(channel, channel), t, channel}
+	c := &client{Client: conn, Framer: wire.NewFramer(channel, channel), t: t, out: channel}
 	if err := c.Send(hello.Node()); err != nil {
 		t.Fatal(err)
 	}
@@ -134,9 +134,9 @@ func TestBadFramingEndsTheSession(t *testing.T) {
 		hello       wire.Hello
 		stream, tag string
 	}{
-		{base11, "\n#x\n", "malformed-message"},
-		{base11, fmt.Sprintf("\n#%d\n", maxRequestBytes+1), "too-big"},
-		{base10, strings.Repeat("x", maxRequestBytes+100), "too-big"},
+		{hello: base11, stream: "\n#x\n", tag: "malformed-message"},
+		{hello: base11, stream: fmt.Sprintf("\n#%d\n", maxRequestBytes+1), tag: "too-big"},
+		{hello: base10, stream: strings.Repeat("x", maxRequestBytes+100), tag: "too-big"},
 	} {
 		c := server.connect(t, "admin", test.hello)
 		c.expect(lock, ok) // The session before has left no lock.

@@ -118,27 +118,39 @@ var filters = func() []struct{ name, filter, want string } {
 		n2 = "<node><id>n2</id><name>leaf1</name><domain>east</domain></node>"
 	)
 	return []struct{ name, filter, want string }{
-		{"empty", "", ""},
-		{"selection", topology("<node/>"), topology(n1 + n2)},
-		{"no namespace", `<topology xmlns=""><node> </node></topology>`, topology(n1 + n2)},
-		{"the envelope's namespace", `<topology><node/></topology>`, topology(n1 + n2)},
-		{"prefixes", `<t:topology xmlns:t="urn:rackvane:topology"><t:node/></t:topology>`, topology(n1 + n2)},
-		{"another namespace", `<topology xmlns="urn:other"/>`, ""},
-		{"unknown element", topology("<nodes/>"), ""},
-		{"content match", topology("<node><name>\n leaf1\n</name></node>"), topology(n2)},
-		{"all matches must hold", topology("<node><name>leaf1</name><id>n1</id></node>"), ""},
-		{"match and selection", topology("<node><name>gpu01</name><state/></node>"), topology("<node><id>n1</id><name>gpu01</name><state>serving</state></node>")},
-		{"entries without the leaf go", topology("<node><state/></node>"), topology("<node><id>n1</id><state>serving</state></node>")},
-		{"union", topology("<node><id>n2</id></node>") + topology("<node><id/></node><node><id>n2</id></node>"), topology("<node><id>n1</id></node>" + n2)},
-		{"attribute match", topology(`<node id="n1"/>`), ""},
-		{"below a leaf", topology("<node><name><x/></name></node>"), ""},
+		{name: "empty", filter: "", want: ""},
+		{name: "selection", filter: topology("<node/>"), want: topology(n1 + n2)},
+		{name: "no namespace", filter: `<topology xmlns=""><node> </node></topology>`, want: topology(n1 + n2)},
+		{name: "the envelope's namespace", filter: `<topology><node/></topology>`, want: topology(n1 + n2)},
+		{name: "prefixes", filter: `<t:topology xmlns:t="urn:rackvane:topology"><t:node/></t:topology>`, want: topology(n1 + n2)},
+		{name: "another namespace", filter: `<topology xmlns="urn:other"/>`, want: ""},
+		{name: "unknown element", filter: topology("<nodes/>"), want: ""},
+		{name: "content match", filter: topology("<node><name>\n leaf1\n</name></node>"), want: topology(n2)},
+		{name: "all matches must hold", filter: topology("<node><name>leaf1</name><id>n1</id></node>"), want: ""},
 		{
-			"nested lists and an augmentation",
-			`<networks><network><network-id>east</network-id><node><compute><state>serving</state></compute></node></network></networks>`,
-			`<networks xmlns="urn:ietf:params:xml:ns:yang:ietf-network"><network><network-id>east</network-id><node><node-id>n1</node-id>` +
+			name:   "match and selection",
+			filter: topology("<node><name>gpu01</name><state/></node>"),
+			want:   topology("<node><id>n1</id><name>gpu01</name><state>serving</state></node>"),
+		},
+		{
+			name:   "entries without the leaf go",
+			filter: topology("<node><state/></node>"),
+			want:   topology("<node><id>n1</id><state>serving</state></node>"),
+		},
+		{
+			name:   "union",
+			filter: topology("<node><id>n2</id></node>") + topology("<node><id/></node><node><id>n2</id></node>"),
+			want:   topology("<node><id>n1</id></node>" + n2),
+		},
+		{name: "attribute match", filter: topology(`<node id="n1"/>`), want: ""},
+		{name: "below a leaf", filter: topology("<node><name><x/></name></node>"), want: ""},
+		{
+			name:   "nested lists and an augmentation",
+			filter: `<networks><network><network-id>east</network-id><node><compute><state>serving</state></compute></node></network></networks>`,
+			want: `<networks xmlns="urn:ietf:params:xml:ns:yang:ietf-network"><network><network-id>east</network-id><node><node-id>n1</node-id>` +
 				`<compute xmlns="urn:rackvane:network"><state>serving</state></compute></node></network></networks>`,
 		},
-		{"nothing in a nested list", `<networks><network><node><node-id>n3</node-id></node></network></networks>`, ""},
+		{name: "nothing in a nested list", filter: `<networks><network><node><node-id>n3</node-id></node></network></networks>`, want: ""},
 	}
 }()
 
@@ -166,20 +178,48 @@ const (
 )
 
 var edits = []struct{ name, operation, want string }{
-	{"merge", editConfig("", added("", existing+"<auth>x</auth>")), "true a:1 gnmi u x"},
-	{"key last, space around an enum", editConfig("", added("", "<protocol>\n snmp\n</protocol>"+existing)), "true a:1 snmp u"},
-	{"replace", editConfig("", added("replace", existing+"<protocol>snmp</protocol>")), "true a:1 snmp"},
-	{"create", editConfig("", added("create", another+"<password>hidden</password>")), "true a:1 gnmi u b:2 snmp"},
-	{"delete", editConfig("", added("delete", existing)), "true"},
-	{"unqualified operation", editConfig("", `<topology><added-target operation="delete">`+existing+`</added-target></topology>`), "true"},
-	{"remove what is absent", editConfig("", added("remove", another)), "true a:1 gnmi u"},
-	{"delete a leaf", editConfig("", added("", existing+`<username nc:operation="delete"/>`)), "true a:1 gnmi"},
-	{"create a leaf", editConfig(byNone, added("", existing+`<username>v</username><auth nc:operation="create">x</auth>`)), "true a:1 gnmi u x"},
-	{"replace a root", editConfig("", `<topology nc:operation="replace"><added-target>`+another+`</added-target></topology>`), "true b:2 snmp"},
-	{"delete a root", editConfig("", `<compute nc:operation="delete"/>`), "a:1 gnmi u"},
-	{"replace everything", editConfig("<default-operation>replace</default-operation>", added("", another)), "b:2 snmp"},
-	{"copy-config", "<copy-config>" + target + "<source><config>" + added("", another) + "</config></source></copy-config>", "b:2 snmp"},
-	{"clear", editConfig(`<clear xmlns="urn:rackvane:netconf">/topology/added-target</clear>`, added("", another)), "true b:2 snmp"},
+	{name: "merge", operation: editConfig("", added("", existing+"<auth>x</auth>")), want: "true a:1 gnmi u x"},
+	{
+		name:      "key last, space around an enum",
+		operation: editConfig("", added("", "<protocol>\n snmp\n</protocol>"+existing)),
+		want:      "true a:1 snmp u",
+	},
+	{name: "replace", operation: editConfig("", added("replace", existing+"<protocol>snmp</protocol>")), want: "true a:1 snmp"},
+	{name: "create", operation: editConfig("", added("create", another+"<password>hidden</password>")), want: "true a:1 gnmi u b:2 snmp"},
+	{name: "delete", operation: editConfig("", added("delete", existing)), want: "true"},
+	{
+		name:      "unqualified operation",
+		operation: editConfig("", `<topology><added-target operation="delete">`+existing+`</added-target></topology>`),
+		want:      "true",
+	},
+	{name: "remove what is absent", operation: editConfig("", added("remove", another)), want: "true a:1 gnmi u"},
+	{name: "delete a leaf", operation: editConfig("", added("", existing+`<username nc:operation="delete"/>`)), want: "true a:1 gnmi"},
+	{
+		name:      "create a leaf",
+		operation: editConfig(byNone, added("", existing+`<username>v</username><auth nc:operation="create">x</auth>`)),
+		want:      "true a:1 gnmi u x",
+	},
+	{
+		name:      "replace a root",
+		operation: editConfig("", `<topology nc:operation="replace"><added-target>`+another+`</added-target></topology>`),
+		want:      "true b:2 snmp",
+	},
+	{name: "delete a root", operation: editConfig("", `<compute nc:operation="delete"/>`), want: "a:1 gnmi u"},
+	{
+		name:      "replace everything",
+		operation: editConfig("<default-operation>replace</default-operation>", added("", another)),
+		want:      "b:2 snmp",
+	},
+	{
+		name:      "copy-config",
+		operation: "<copy-config>" + target + "<source><config>" + added("", another) + "</config></source></copy-config>",
+		want:      "b:2 snmp",
+	},
+	{
+		name:      "clear",
+		operation: editConfig(`<clear xmlns="urn:rackvane:netconf">/topology/added-target</clear>`, added("", another)),
+		want:      "true b:2 snmp",
+	},
 }
 
 func configuration(snapshot *mib.Snapshot) string {
@@ -305,7 +345,8 @@ func TestOneOfManyCreatesWins(t *testing.T) {
 			}
 		})
 	}
-	if clients.Wait(); created.Load() != 1 {
+	clients.Wait()
+	if created.Load() != 1 {
 		t.Errorf("%d clients created the same row", created.Load())
 	}
 }
@@ -358,7 +399,8 @@ func FuzzRequest(f *testing.F) {
 		server.Store.Publish(mib.Self, before)
 		client := server.testSession("admin")
 		reply := client.raw(message)
-		if client.end(); client.subscription != nil {
+		client.end()
+		if client.subscription != nil {
 			client.subscription.watcher.Close()
 		}
 		if _, err := wire.Parse([]byte(reply)); err != nil {

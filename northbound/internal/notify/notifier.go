@@ -44,12 +44,14 @@ func (n *Notifier) SetTargets(targets []rackvane.SNMPTarget) {
 			continue
 		}
 		r := &route{target: target, queue: NewQueue(n.Store, n.Enterprise, n.Log.With("to", target.Address))}
-		if n.routes = append(n.routes, r); n.start != nil {
+		n.routes = append(n.routes, r)
+		if n.start != nil {
 			n.start(r)
 		}
 	}
 	for _, r := range old {
-		if r.queue.Close(); r.stop != nil {
+		r.queue.Close()
+		if r.stop != nil {
 			r.stop()
 		}
 	}

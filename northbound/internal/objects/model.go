@@ -27,7 +27,8 @@ func Column(oid snmpwire.OID, table *yang.Table, value func(yang.Row) snmpwire.V
 		return func(yield func(snmpwire.OID, snmpwire.Value) bool) {
 			var index snmpwire.OID
 			for key, row := range s.RowsFrom(table, func(k mib.Key) bool { return k.CompareIndex(table, from) >= 0 }) {
-				if index = key.AppendIndex(index[:0], table); !yield(index, value(row)) {
+				index = key.AppendIndex(index[:0], table)
+				if !yield(index, value(row)) {
 					return
 				}
 			}

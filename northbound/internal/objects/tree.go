@@ -103,7 +103,8 @@ func (v View) Walk(r Range) Instances {
 			}
 			var from snmpwire.OID
 			if r.Start.HasPrefix(object.OID) {
-				if from = r.Start[len(object.OID):]; !r.Include {
+				from = r.Start[len(object.OID):]
+				if !r.Include {
 					from = from.Child(0) // the least index above it
 				}
 			}
@@ -151,7 +152,8 @@ func (v View) first(r Range, n int, yield func(snmpwire.OID, snmpwire.Value) boo
 		if !yield(name, value) {
 			return false
 		}
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			return true
 		}
 		last = append(last[:0], name...)

@@ -55,7 +55,8 @@ func bulk(all []snmpwire.Varbind, ranges []objects.Range, nonRepeaters, repetiti
 		ended = 0
 		for i, r := range repeaters {
 			v := next(all, r)
-			if want = append(want, v); v.Value.Type == gosnmp.EndOfMibView {
+			want = append(want, v)
+			if v.Value.Type == gosnmp.EndOfMibView {
 				ended++
 			} else {
 				repeaters[i] = objects.Range{Start: v.Name, End: r.End}

@@ -33,7 +33,8 @@ func (r *response) reset(request *snmpwire.Message) {
 // add reports whether the varbind fitted.
 func (r *response) add(name snmpwire.OID, value snmpwire.Value) bool {
 	before := len(r.varbinds)
-	if r.varbinds = appendVarbind(r.varbinds, name, value); len(r.varbinds) > r.room {
+	r.varbinds = appendVarbind(r.varbinds, name, value)
+	if len(r.varbinds) > r.room {
 		r.varbinds = r.varbinds[:before]
 		return false
 	}

@@ -98,7 +98,8 @@ func (s *Server) handle(datagram []byte) ([]byte, error) {
 	ranges := make([]objects.Range, len(request.Variables))
 	for i, variable := range request.Variables {
 		// gosnmp takes a string in place of a name, and passes it on as one.
-		if ranges[i].Start, err = snmpwire.ParseOID(variable.Name); err != nil || !encodable(ranges[i].Start) {
+		ranges[i].Start, err = snmpwire.ParseOID(variable.Name)
+		if err != nil || !encodable(ranges[i].Start) {
 			s.receiver.Add(snmpwire.InASNParseErrs)
 			return nil, snmpwire.InASNParseErrs
 		}

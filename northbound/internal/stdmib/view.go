@@ -43,7 +43,8 @@ func (v view[R]) objects(cols columns[R]) []objects.Object {
 func (v view[R]) walk(s *mib.Snapshot, from oid, get func(R) value, yield func(oid, value) bool) {
 	table, index := yang.TableFor[R](), slices.Clone(v.lead)
 	head := func(key mib.Key) oid {
-		if index = index[:len(v.lead)]; len(table.Keys) > 0 || v.tail == nil {
+		index = index[:len(v.lead)]
+		if len(table.Keys) > 0 || v.tail == nil {
 			index = key.AppendIndex(index, table)
 		}
 		return index

@@ -131,7 +131,8 @@ func (d *dialer) handshake(ctx context.Context, tcp *net.Dialer) (conn net.Conn,
 	done.Go(func() {
 		conn, err = (&tls.Dialer{NetDialer: tcp, Config: config}).DialContext(ctx, "tcp", d.target.Address)
 	})
-	if done.Wait(); err == nil {
+	done.Wait()
+	if err == nil {
 		d.lastHandshake.Store(int64(min(time.Since(began), connectTimeout/4)))
 	}
 	return conn, err

@@ -87,7 +87,8 @@ func (r *switchReader) follow(ctx context.Context) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case response := <-responses:
-			if err = r.take(response); !r.synced {
+			err = r.take(response)
+			if !r.synced {
 				continue
 			}
 			silence.Reset(r.patience())

@@ -25,7 +25,7 @@ func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort, texts t
 	newest := map[identity]*yang.ComputeRemote{}
 	for _, n := range heard {
 		row := n.row(ports[n.port], texts)
-		id := identity{row.GetLocalPortIndex(), row.GetChassisId(), row.GetPortId()}
+		id := identity{localPort: row.GetLocalPortIndex(), system: row.GetChassisId(), portID: row.GetPortId()}
 		if id.system == "" || id.system == zeroMAC {
 			id.system = row.GetSystemName()
 		}
@@ -35,7 +35,7 @@ func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort, texts t
 	}
 	for id := range newest {
 		if id.portID != "" { // It supersedes a row of the same system that has none.
-			delete(newest, identity{id.localPort, id.system, ""})
+			delete(newest, identity{localPort: id.localPort, system: id.system, portID: ""})
 		}
 	}
 	ids := slices.SortedFunc(maps.Keys(newest), func(a, b identity) int {

@@ -23,7 +23,8 @@ func readLocalPorts(agent Agent, v version) map[uint32]*port {
 	for column := uint32(2); column <= 4; column++ {
 		for n, value := range walkNumbered(agent, v.local(7, 1, column)) {
 			p := cmp.Or(ports[n], &port{number: n})
-			switch ports[n] = p; column {
+			ports[n] = p
+			switch column {
 			case 2:
 				p.subtype = number(value)
 			case 3:

@@ -41,11 +41,13 @@ type slot struct {
 
 // splitIndex reads the standard's index, and the shorter ones that devices use.
 func splitIndex(index snmpwire.OID) (s slot, timeMark uint32, ok bool) {
-	switch s.arcs = len(index); s.arcs {
+	s.arcs = len(index)
+	switch s.arcs {
 	case 1:
 		s.ordinal = index[0]
 	case 2:
-		if s.port, s.ordinal = index[0], index[1]; s.port == 0 { // a time mark, then the port
+		s.port, s.ordinal = index[0], index[1]
+		if s.port == 0 { // a time mark, then the port
 			s.port, s.ordinal = index[1], 0
 		}
 	case 3:
@@ -126,7 +128,7 @@ func readRows(agent Agent, v version) (map[rowIndex]*neighbor, error) {
 			if rows[at] == nil {
 				rows[at] = &neighbor{slot: at.slot, timeMark: at.timeMark}
 			}
-			*rows[at].cell(column) = cell{value.Octets, number(value), true}
+			*rows[at].cell(column) = cell{octets: value.Octets, number: number(value), present: true}
 			if len(rows) > maxNeighborRows {
 				return nil, fmt.Errorf("cut off: the neighbour table of %s does not end within %d rows", v.name, maxNeighborRows)
 			}

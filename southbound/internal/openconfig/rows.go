@@ -211,7 +211,8 @@ func (n *node) at(names ...string) *node {
 }
 
 func (n *node) leaf(names ...string) string {
-	if n = n.at(names...); n != nil {
+	n = n.at(names...)
+	if n != nil {
 		return n.value
 	}
 	return ""

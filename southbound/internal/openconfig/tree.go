@@ -125,7 +125,8 @@ func (t *Tree) update(path []*gpb.PathElem, typed *gpb.TypedValue) error {
 	at := schema
 	for i, element := range path {
 		name := bare(element.GetName())
-		if at = at.children[name]; at == nil {
+		at = at.children[name]
+		if at == nil {
 			return nil
 		}
 		next, keyed := stepOf(name, at, func(key string) any { return optional(element.GetKey(), key) })
@@ -205,13 +206,15 @@ func (t *Tree) delete(n *node, at *shape, path []*gpb.PathElem) {
 		return
 	}
 	name := bare(path[0].GetName())
-	if at = at.children[name]; at == nil {
+	at = at.children[name]
+	if at == nil {
 		return
 	}
 	wanted, _ := stepOf(name, at, func(key string) any { return optional(path[0].GetKey(), key) })
 	for next, child := range n.children {
 		if wanted.covers(next) {
-			if t.delete(child, at, path[1:]); len(child.children) == 0 && (len(path) == 1 || child.children != nil) {
+			t.delete(child, at, path[1:])
+			if len(child.children) == 0 && (len(path) == 1 || child.children != nil) {
 				t.remove(n, next)
 			}
 		}
@@ -221,7 +224,8 @@ func (t *Tree) delete(n *node, at *shape, path []*gpb.PathElem) {
 // prune removes the leaves under n that are gone, and what is then empty.
 func (t *Tree) prune(n *node, gone func(leaf *node) bool) {
 	for next, child := range n.children {
-		if t.prune(child, gone); len(child.children) == 0 && (child.children != nil || gone(child)) {
+		t.prune(child, gone)
+		if len(child.children) == 0 && (child.children != nil || gone(child)) {
 			t.remove(n, next)
 		}
 	}

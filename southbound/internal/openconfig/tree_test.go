@@ -59,7 +59,8 @@ func FuzzTree(f *testing.F) {
 			}
 		}
 		_ = tree.Apply(&gpb.Notification{Delete: []*gpb.Path{updateOf(deleted, "").GetUpdate()[0].GetPath()}}, 0)
-		if tree.Expire(1); tree.nodes != 0 || len(tree.root.children) != 0 {
+		tree.Expire(1)
+		if tree.nodes != 0 || len(tree.root.children) != 0 {
 			t.Errorf("%d nodes outlive all their leaves", tree.nodes)
 		}
 	})

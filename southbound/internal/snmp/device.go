@@ -77,7 +77,8 @@ func (d *device) Follow(ctx context.Context, query session.Query, publish func(*
 			return err
 		}
 		before := snapshot
-		if snapshot = replaceAll(snapshot, rows); first || snapshot != before {
+		snapshot = replaceAll(snapshot, rows)
+		if first || snapshot != before {
 			bell.listenTo(d.history().peer, managementAddress(snapshot))
 			publish(snapshot)
 		}
@@ -126,7 +127,8 @@ func (d *device) poll(ctx context.Context, tables []*yang.Table, found func(neti
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if past.ended = time.Now(); err == nil {
+	past.ended = time.Now()
+	if err == nil {
 		past.rest = 0
 	} else {
 		past.rest = min(max(2*past.rest, minRest), maxRest, d.driver.env.Interval)
@@ -138,7 +140,7 @@ func (d *device) poll(ctx context.Context, tables []*yang.Table, found func(neti
 }
 
 func (d *device) read(ctx context.Context, tables []*yang.Table, past *history, found func(netip.AddrPort)) ([]yang.Row, error) {
-	dialer := dialer{d.login, d.driver.timeout, d.driver.retries}
+	dialer := dialer{login: d.login, timeout: d.driver.timeout, retries: d.driver.retries}
 	peer, delay, err := dialer.knock(ctx, d.address)
 	if err != nil {
 		return nil, err

@@ -230,7 +230,8 @@ func TestWrongCommunityIsNamed(t *testing.T) {
 	t.Parallel()
 	opened, _ := newTestDriver(t, impatient, time.Hour).Open(rackvane.Target{Address: snmprec.Serve(t, loopback, leaf.GetBulk), Community: "s3cret"})
 	_, err := once(t.Context(), opened)
-	if wantError(t, err, "community is wrong"); strings.Contains(err.Error(), "s3cret") {
+	wantError(t, err, "community is wrong")
+	if strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("the error gives the community away: %v", err)
 	}
 }

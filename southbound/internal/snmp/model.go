@@ -112,7 +112,8 @@ func (r *reading) add(name snmpwire.OID, value snmpwire.Value) {
 		return
 	}
 	column, index := r.table.Columns[at], name[1:]
-	if r.first = cmp.Or(r.first, column); column == r.first {
+	r.first = cmp.Or(r.first, column)
+	if column == r.first {
 		r.indexes = append(r.indexes, index)
 	}
 	row := mib.RowAt(r.table, index)

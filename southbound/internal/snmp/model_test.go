@@ -38,7 +38,8 @@ func TestModelOutranksLLDPAndPassesOverUnknowns(t *testing.T) {
 	if err != nil {
 		t.Error(err)
 	}
-	if rows, _ = readDevice(agent, Env{}, []*yang.Table{yang.TableFor[*yang.ComputePort]()}); len(rows) != 1 {
+	rows, _ = readDevice(agent, Env{}, []*yang.Table{yang.TableFor[*yang.ComputePort]()})
+	if len(rows) != 1 {
 		t.Errorf("a query for ports gave %d rows, want 1", len(rows))
 	}
 }
@@ -62,7 +63,8 @@ func (s *switching) Walk(prefix snmpwire.OID) iter.Seq2[snmpwire.OID, snmpwire.V
 	return func(yield func(snmpwire.OID, snmpwire.Value) bool) {
 		for last := prefix; ; {
 			content := s.before
-			if s.valuesLeft--; s.valuesLeft < 0 {
+			s.valuesLeft--
+			if s.valuesLeft < 0 {
 				content = s.after
 			}
 			rest := content.After(last)
@@ -78,7 +80,7 @@ func TestChangeDuringWalkGivesTheTableBeforeOrAfter(t *testing.T) {
 	one, two := fixture.Snapshot(port(1, "eth0", "id0")), fixture.Snapshot(port(1, "eth0", "id0"), port(2, "eth1", "id1"))
 	for moment := 1; moment < 30; moment++ {
 		for _, states := range [][2]string{{onePort, twoPorts}, {twoPorts, onePort}, {twoPorts, ""}} {
-			rows, err := readDevice(&switching{ours(states[0]), ours(states[1]), moment}, Env{}, nil)
+			rows, err := readDevice(&switching{before: ours(states[0]), after: ours(states[1]), valuesLeft: moment}, Env{}, nil)
 			if got := fixture.Snapshot(rows...); err != nil && states[1] == "" {
 				wantError(t, err, "vanished")
 			} else if fixture.Same(two, got) != nil && (states[1] == "" || fixture.Same(one, got) != nil) {

@@ -45,7 +45,8 @@ func (b *bell) withdraw() {
 	r := b.roster
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.logins[b.login]--; r.logins[b.login] == 0 {
+	r.logins[b.login]--
+	if r.logins[b.login] == 0 {
 		delete(r.logins, b.login)
 		r.newLogins = true
 	}
@@ -58,7 +59,8 @@ func (b *bell) listenTo(peer netip.AddrPort, other netip.Addr) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, source := range b.sources {
-		if delete(r.bySource[source], b); len(r.bySource[source]) == 0 {
+		delete(r.bySource[source], b)
+		if len(r.bySource[source]) == 0 {
 			delete(r.bySource, source)
 		}
 	}
@@ -110,7 +112,8 @@ func (r *roster) ring(source netip.AddrPort, admits func(credential) bool) bool 
 func (r *roster) takeLogins() (logins []credential, changed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if changed, r.newLogins = r.newLogins, false; changed {
+	changed, r.newLogins = r.newLogins, false
+	if changed {
 		logins = slices.Collect(maps.Keys(r.logins))
 	}
 	return logins, changed

@@ -51,20 +51,20 @@ func TestWhomATrapCalls(t *testing.T) {
 		datagram   []byte
 		want       string
 	}{
-		{"LLDP-MIB", "192.0.2.2:999", trap("c", tablesChange), "c"},
-		{"LLDP-V2-MIB", "192.0.2.2:999", trap("c", tablesChangeV2), "c"},
-		{"ours", "192.0.2.2:999", trap("c", append(mib.DefaultEnterprise.Root(), 1, 0, 1)), "c"},
-		{"the receiver's community", "192.0.2.2:999", trap("traps", tablesChange), "c"},
-		{"from the management address", "192.0.2.102:999", trap("c", tablesChange), "c"},
-		{"through a forwarder", "192.0.2.9:999", trap("c", tablesChange, forwarded), "c"},
-		{"a shared address", "192.0.2.1:999", trap("traps", tablesChange), "ab"},
-		{"a shared address and a target's port", "192.0.2.1:1161", trap("traps", tablesChange), "b"},
-		{"a shared address and a target's community", "192.0.2.1:999", trap("a", tablesChange), "a"},
-		{"another target's community", "192.0.2.2:999", trap("a", tablesChange), ""},
-		{"a wrong community", "192.0.2.2:999", trap("public", tablesChange), ""},
-		{"no community", "192.0.2.2:999", trap("", tablesChange), ""},
-		{"a stranger", "192.0.2.9:999", trap("traps", tablesChange), ""},
-		{"another kind of trap", "192.0.2.2:999", trap("c", linkDown), ""},
+		{name: "LLDP-MIB", from: "192.0.2.2:999", datagram: trap("c", tablesChange), want: "c"},
+		{name: "LLDP-V2-MIB", from: "192.0.2.2:999", datagram: trap("c", tablesChangeV2), want: "c"},
+		{name: "ours", from: "192.0.2.2:999", datagram: trap("c", append(mib.DefaultEnterprise.Root(), 1, 0, 1)), want: "c"},
+		{name: "the receiver's community", from: "192.0.2.2:999", datagram: trap("traps", tablesChange), want: "c"},
+		{name: "from the management address", from: "192.0.2.102:999", datagram: trap("c", tablesChange), want: "c"},
+		{name: "through a forwarder", from: "192.0.2.9:999", datagram: trap("c", tablesChange, forwarded), want: "c"},
+		{name: "a shared address", from: "192.0.2.1:999", datagram: trap("traps", tablesChange), want: "ab"},
+		{name: "a shared address and a target's port", from: "192.0.2.1:1161", datagram: trap("traps", tablesChange), want: "b"},
+		{name: "a shared address and a target's community", from: "192.0.2.1:999", datagram: trap("a", tablesChange), want: "a"},
+		{name: "another target's community", from: "192.0.2.2:999", datagram: trap("a", tablesChange), want: ""},
+		{name: "a wrong community", from: "192.0.2.2:999", datagram: trap("public", tablesChange), want: ""},
+		{name: "no community", from: "192.0.2.2:999", datagram: trap("", tablesChange), want: ""},
+		{name: "a stranger", from: "192.0.2.9:999", datagram: trap("traps", tablesChange), want: ""},
+		{name: "another kind of trap", from: "192.0.2.2:999", datagram: trap("c", linkDown), want: ""},
 	} {
 		d := newTestDriver(t, listening, time.Hour)
 		a, b, c := d.roster.enrol(credential{community: "a"}), d.roster.enrol(credential{community: "b"}), d.roster.enrol(credential{community: "c"})
@@ -75,7 +75,8 @@ func TestWhomATrapCalls(t *testing.T) {
 		_, err := d.traps.handle(test.datagram, netip.MustParseAddrPort(test.from))
 		got := ""
 		for _, bell := range []*bell{a, b, c} {
-			if bell.withdraw(); len(bell.rung) > 0 {
+			bell.withdraw()
+			if len(bell.rung) > 0 {
 				got += bell.login.community
 			}
 		}
@@ -131,7 +132,8 @@ func FuzzTrap(f *testing.F) {
 	f.Fuzz(func(t *testing.T, datagram []byte) {
 		bell.silence()
 		knowsCommunity := bytes.Contains(datagram, []byte("traps"))
-		if _, _ = d.traps.handle(datagram, peer); len(bell.rung) > 0 && !knowsCommunity {
+		_, _ = d.traps.handle(datagram, peer)
+		if len(bell.rung) > 0 && !knowsCommunity {
 			t.Error("a datagram without a credential caused a poll")
 		}
 	})

@@ -82,7 +82,8 @@ func (w *walker) start(prefix snmpwire.OID) []snmpwire.Varbind {
 // next returns the values that follow a name, or after a failure none.
 func (w *walker) next(after snmpwire.OID) []snmpwire.Varbind {
 	for w.asked, w.answer = after, nil; w.err == nil && w.answer == nil; {
-		if w.err = w.proceed(); w.err != nil {
+		w.err = w.proceed()
+		if w.err != nil {
 			break
 		}
 		size, began := w.repetitions, time.Now()

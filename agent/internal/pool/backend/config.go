@@ -100,15 +100,15 @@ func (c DeviceConfig) refuseForeign() error {
 		key, backend string
 		set          bool
 	}{
-		{"fault-file", "simulated", c.FaultFile != ""},
-		{"no-cut-off", "simulated", c.NoCutOff},
-		{"paths", "nvme-tcp", len(c.Paths) > 0},
-		{"listen", "nvme-tcp", c.Listen != ""},
-		{"allow-unauthenticated", "nvme-tcp", c.AllowUnauthenticated},
-		{"pci", "sriov", c.PCI != ""},
-		{"driver", "sriov", c.Driver != ""},
-		{"parent", "macvlan", c.Parent != ""},
-		{"program", "exec", c.Program.Name != "" || len(c.Program.Command) > 0},
+		{key: "fault-file", backend: "simulated", set: c.FaultFile != ""},
+		{key: "no-cut-off", backend: "simulated", set: c.NoCutOff},
+		{key: "paths", backend: "nvme-tcp", set: len(c.Paths) > 0},
+		{key: "listen", backend: "nvme-tcp", set: c.Listen != ""},
+		{key: "allow-unauthenticated", backend: "nvme-tcp", set: c.AllowUnauthenticated},
+		{key: "pci", backend: "sriov", set: c.PCI != ""},
+		{key: "driver", backend: "sriov", set: c.Driver != ""},
+		{key: "parent", backend: "macvlan", set: c.Parent != ""},
+		{key: "program", backend: "exec", set: c.Program.Name != "" || len(c.Program.Command) > 0},
 	} {
 		if s.set && s.backend != c.Backend {
 			return fmt.Errorf("%s is a setting of backend %s, not of %s; remove it", s.key, s.backend, c.Backend)

@@ -126,7 +126,8 @@ func (r *rig) testContract(entity string, present func(local string) bool) {
 	if !present(local) {
 		t.Fatalf("%s is absent", local)
 	}
-	if r.detach(a); present(local) {
+	r.detach(a)
+	if present(local) {
 		t.Fatalf("%s is still there", local)
 	}
 	r.revoke(first)
@@ -137,7 +138,8 @@ func (r *rig) testContract(entity string, present func(local string) bool) {
 	b := r.grant(second)
 	local = r.attach(b)
 	r.detach(a)
-	if r.revoke(first); !present(local) {
+	r.revoke(first)
+	if !present(local) {
 		t.Fatal("a late release of the first grant ended the second")
 	}
 	r.detach(b)

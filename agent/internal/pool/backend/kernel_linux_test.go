@@ -215,7 +215,8 @@ func testSRIOV(t *testing.T) {
 
 	g := r.newGrant("1", 1)
 	vf := function(r.attach(r.grant(g)))
-	if r.revoke(g); vf.driver() != "" {
+	r.revoke(g)
+	if vf.driver() != "" {
 		t.Error("revoking left the function bound")
 	}
 
@@ -223,7 +224,8 @@ func testSRIOV(t *testing.T) {
 	g = r.newGrant("1", 2)
 	_, err = r.deviceSide().Grant(t.Context(), g)
 	wantError(t, err, "in use by driver pci-stub")
-	if r.revoke(g); vf.driver() == "" {
+	r.revoke(g)
+	if vf.driver() == "" {
 		t.Error("a refused grant unbound the operator's function")
 	}
 

@@ -70,7 +70,8 @@ func (a *advice) accesses(qps []rdma.QP) []swap.Access {
 		g := groups[qp.Service]
 		if g == nil {
 			g = &group{service: qp.Service}
-			if groups[qp.Service] = g; a.active[qp.Service] != nil {
+			groups[qp.Service] = g
+			if a.active[qp.Service] != nil {
 				steady = append(steady, g)
 			} else {
 				woken = append(woken, g)

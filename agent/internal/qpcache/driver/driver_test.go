@@ -33,7 +33,8 @@ func TestSamplesShowOnlyRealPhases(t *testing.T) {
 		}
 		got := ""
 		for _, set := range policy.Schedule(9) {
-			if got += set.Service; len(set.Numbers) != 300 {
+			got += set.Service
+			if len(set.Numbers) != 300 {
 				t.Errorf("%s has %d QPs", set.Service, len(set.Numbers))
 			}
 		}

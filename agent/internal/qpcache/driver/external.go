@@ -104,7 +104,8 @@ func (e *external) step(ctx context.Context, qps []rdma.QP) (Report, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if report.Misses = s.misses; len(qps) == 0 {
+	report.Misses = s.misses
+	if len(qps) == 0 {
 		report.Pairs = slices.SortedFunc(maps.Values(s.seen), func(a, b rdma.QP) int { return cmp.Compare(a.Number, b.Number) })
 	}
 	clear(s.seen)

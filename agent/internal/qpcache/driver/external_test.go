@@ -95,7 +95,8 @@ func startVendor(t *testing.T, socket string, reports bool) process {
 
 func (p process) expect(t *testing.T, want string) {
 	t.Helper()
-	if p.lines.Scan(); p.lines.Text() != want {
+	p.lines.Scan()
+	if p.lines.Text() != want {
 		t.Fatalf("the vendor's process printed %q, want %q", p.lines.Text(), want)
 	}
 }

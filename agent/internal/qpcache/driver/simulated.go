@@ -54,8 +54,10 @@ func (s *simulated) Step(_ context.Context, elapsed time.Duration, _ []rdma.QP) 
 		}
 		s.nic.Use(qp.Number)
 		qp.Packets++
-		if s.done++; s.done == passes*s.setSize {
-			if s.service, s.done = s.service+1, 0; s.service >= running {
+		s.done++
+		if s.done == passes*s.setSize {
+			s.service, s.done = s.service+1, 0
+			if s.service >= running {
 				s.service = 0
 			}
 		}

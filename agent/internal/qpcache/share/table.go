@@ -124,7 +124,7 @@ func (t *table) admit(request qpshare.Task, user uint32, notify func(qpshare.Pla
 	if len(t.rules.NICs) == 0 {
 		nic.Name = ""
 	}
-	k := &task{Task: request, route: route{nic.Name, canonicalPeer(request.Peer), user}, notify: notify}
+	k := &task{Task: request, route: route{nic: nic.Name, peer: canonicalPeer(request.Peer), user: user}, notify: notify}
 	t.tasks[k] = struct{}{}
 	if k.Class == qpshare.Bulk && k.QP != "" {
 		t.carriers[k.route] = append(t.carriers[k.route], k)
@@ -141,7 +141,8 @@ func (t *table) admit(request qpshare.Task, user uint32, notify func(qpshare.Pla
 
 func (t *table) place(k *task) {
 	k.placement = qpshare.Placement{Action: qpshare.Create}
-	if k.carrier = t.carrierFor(k); k.carrier != nil {
+	k.carrier = t.carrierFor(k)
+	if k.carrier != nil {
 		t.lastTag = max(t.lastTag+1, 1)
 		k.carrier.sharers = append(k.carrier.sharers, k)
 		k.placement = qpshare.Placement{Action: qpshare.Share, QP: k.carrier.QP, Tag: t.lastTag, Priority: "high"}
@@ -183,7 +184,8 @@ func without(tasks []*task, k *task) []*task {
 func (t *table) end(k *task) {
 	delete(t.tasks, k)
 	k.leaveCarrier()
-	if t.carriers[k.route] = without(t.carriers[k.route], k); len(t.carriers[k.route]) == 0 {
+	t.carriers[k.route] = without(t.carriers[k.route], k)
+	if len(t.carriers[k.route]) == 0 {
 		delete(t.carriers, k.route)
 	}
 	for len(k.sharers) > 0 {
@@ -194,7 +196,8 @@ func (t *table) end(k *task) {
 // setRules parts tasks that have become protected. A change of mode moves nobody.
 func (t *table) setRules(rules Rules) {
 	same := slices.Equal(rules.Protected, t.rules.Protected)
-	if t.rules = rules; same {
+	t.rules = rules
+	if same {
 		return
 	}
 	for k := range t.tasks {
@@ -218,7 +221,7 @@ type Peer struct {
 }
 
 func (t *table) status(nic string) Status {
-	s := Status{t.counters[nic], map[string]Peer{}, map[uint32]string{}}
+	s := Status{Counters: t.counters[nic], Peers: map[string]Peer{}, PeerOf: map[uint32]string{}}
 	for k := range t.tasks {
 		if k.route.nic != nic {
 			continue

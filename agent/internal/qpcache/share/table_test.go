@@ -92,7 +92,8 @@ func TestPlacementsStayValid(t *testing.T) {
 			"change mode": func(t *rapid.T) {
 				before := table.status("a").Counters
 				rules.NICs = []NIC{{"a", !rules.NICs[0].Sharing}}
-				if table.setRules(rules); table.status("a").Counters != before {
+				table.setRules(rules)
+				if table.status("a").Counters != before {
 					t.Fatal("a change of mode moved a task")
 				}
 			},

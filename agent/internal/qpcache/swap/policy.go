@@ -191,7 +191,8 @@ func (p *Policy) rehome(q *queue) {
 func (p *Policy) context(qp QP) *context {
 	c := p.contexts.get(qp)
 	if c == nil {
-		if c, p.spare = p.spare, nil; c == nil {
+		c, p.spare = p.spare, nil
+		if c == nil {
 			c = new(context)
 			c.recency.context, c.claim.context = c, c
 		}

@@ -111,7 +111,7 @@ func TestLearnsAgain(t *testing.T) {
 		next := p.Next()
 		if s := p.Observe(a); s != nil {
 			want = append(want, a.Service)
-			got := Swap{s.Service, slices.Sorted(slices.Values(s.Load)), slices.Sorted(slices.Values(s.Evict))}
+			got := Swap{Service: s.Service, Load: slices.Sorted(slices.Values(s.Load)), Evict: slices.Sorted(slices.Values(s.Evict))}
 			if diff := cmp.Diff(next, got); diff != "" {
 				t.Errorf("the swap differs from the one announced:\n%s", diff)
 			}
@@ -128,7 +128,8 @@ func TestLearnsAgain(t *testing.T) {
 		}
 	}
 	first := slices.Index(got, want[0])
-	if got = slices.Concat(got[first:], got[:first]); !slices.Equal(got, want) {
+	got = slices.Concat(got[first:], got[:first])
+	if !slices.Equal(got, want) {
 		t.Errorf("order %v, want %v", got, want)
 	}
 }

@@ -37,7 +37,8 @@ func (t *table[V]) get(qp QP) (value V) {
 
 // add takes a QP that is absent.
 func (t *table[V]) add(qp QP, value V) {
-	if t.size++; 4*t.size > len(t.buckets) {
+	t.size++
+	if 4*t.size > len(t.buckets) {
 		t.grow()
 	}
 	i := t.vacant
@@ -47,7 +48,7 @@ func (t *table[V]) add(qp QP, value V) {
 		i, t.entries = int32(len(t.entries)), append(t.entries, entry[V]{})
 	}
 	b := t.bucket(qp)
-	t.entries[i], *b = entry[V]{qp, *b, value}, i
+	t.entries[i], *b = entry[V]{qp: qp, next: *b, value: value}, i
 }
 
 // remove takes a QP that is present.

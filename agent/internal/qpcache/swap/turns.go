@@ -66,19 +66,22 @@ func (p *Policy) contest(name string, c *context) bool {
 		}
 	}
 	if p.turn.service != nil {
-		if p.turn.lead -= foreignWeight; p.turn.lead <= 0 {
+		p.turn.lead -= foreignWeight
+		if p.turn.lead <= 0 {
 			p.endTurn(false)
 		}
 	}
 
 	ch := &p.challenge
 	if ch.name != name {
-		if p.opposeChallenge(); ch.lead > 0 {
+		p.opposeChallenge()
+		if ch.lead > 0 {
 			return false
 		}
 		ch.name = name
 	}
-	if ch.lead++; len(ch.qps) < maxLead {
+	ch.lead++
+	if len(ch.qps) < maxLead {
 		ch.qps = append(ch.qps, c.qp)
 	}
 	if ch.lead < minTurn {
@@ -100,7 +103,8 @@ func (p *Policy) opposeChallenge() {
 	if p.challenge.lead == 0 {
 		return
 	}
-	if p.challenge.lead -= foreignWeight; p.challenge.lead <= 0 {
+	p.challenge.lead -= foreignWeight
+	if p.challenge.lead <= 0 {
 		if s := p.services[p.challenge.name]; s != nil {
 			s.trusted = false
 		}
