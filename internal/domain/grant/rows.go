@@ -12,7 +12,7 @@ func Leaf[T comparable](v T) *T {
 	if v == zero {
 		return nil
 	}
-	return &v
+	return new(v) // With &v, an absent leaf would cost an allocation too.
 }
 
 // Row returns the order as a grant or a registration.

@@ -110,7 +110,7 @@ func (x *entity) order(side grant.Side, to *agent, order grant.Order) []Order {
 // send passes on the first order for each agent and side, unless it has only
 // just been sent, and sees that it is repeated until it has had its effect.
 func (e *Engine) send(x *entity, orders []Order) {
-	var sent []Order
+	sent := orders[:0]
 	repeat := !e.now.Before(x.retry)
 	for _, o := range orders {
 		if slices.ContainsFunc(sent, func(s Order) bool { return s.Agent == o.Agent && s.Side == o.Side }) {

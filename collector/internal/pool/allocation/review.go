@@ -73,7 +73,7 @@ func (e *Engine) noteExport(x *entity) {
 	}
 
 	if g != *x.grant {
-		e.setGrant(x, &g)
+		e.setGrant(x, new(g))
 	}
 }
 

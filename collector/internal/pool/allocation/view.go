@@ -82,7 +82,7 @@ func (e *Engine) publishRecord(txn *mib.Txn, w Write) {
 	case Grant:
 		d := e.demands[r.Demand]
 		show(r.row(d), d != nil)
-		show(&yang.PoolRelease{Request: &r.Demand, Entity: &r.Entity, Force: &r.Forced}, r.Returned)
+		show(&yang.PoolRelease{Request: new(r.Demand), Entity: new(r.Entity), Force: new(r.Forced)}, r.Returned)
 	case Wipe:
 		show(r.row(), true)
 	case Drain:

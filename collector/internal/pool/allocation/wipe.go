@@ -55,7 +55,7 @@ func (e *Engine) wipeOwedBy(x *entity) *Wipe {
 	}
 	for _, w := range e.wipes[x.Identity] {
 		if w.Site.sameHardware(x.reportedSite()) {
-			return &w
+			return new(w)
 		}
 	}
 	return nil
