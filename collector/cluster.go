@@ -38,17 +38,17 @@ func (c *Collector) setUpMember(cfg Config, read *mib.Store) error {
 		return err
 	}
 
-	share := cluster.NewShare(c.south, read, &c.targets, func(all map[string]cluster.Enrolment) {
-		enrolled := make(map[string]enrolment, len(all))
+	share := cluster.NewShare(c.south, read, &c.targets, func(all map[string]cluster.TargetSpec) {
+		specs := make(map[string]targetSpec, len(all))
 		for address, e := range all {
-			enrolled[address] = enrolment{Target: e.Target, origin: e.Origin, domain: cfg.Domain}
+			specs[address] = targetSpec{Target: e.Target, origin: e.Origin, domain: cfg.Domain}
 		}
-		c.mapper.setTargets(enrolled)
+		c.mapper.setTargets(specs)
 	}, d.Log)
-	c.assign = func(enrolled map[string]enrolment, forgetAfter time.Duration) error {
-		own := make(map[string]cluster.Enrolment, len(enrolled))
-		for address, e := range enrolled {
-			own[address] = cluster.Enrolment{Target: e.Target, Origin: e.origin}
+	c.assign = func(specs map[string]targetSpec, forgetAfter time.Duration) error {
+		own := make(map[string]cluster.TargetSpec, len(specs))
+		for address, e := range specs {
+			own[address] = cluster.TargetSpec{Target: e.Target, Origin: e.origin}
 		}
 		return share.SetTargets(own, forgetAfter)
 	}
@@ -68,7 +68,8 @@ func (c *Collector) setUpMember(cfg Config, read *mib.Store) error {
 
 // sendAsLeader writes to a target under the epoch of this member's term.
 func (c *Collector) sendAsLeader(ctx context.Context, address string, edit mib.Edit) error {
-	if edit.Epoch = c.epoch(); edit.Epoch == 0 {
+	edit.Epoch = c.epoch()
+	if edit.Epoch == 0 {
 		return mib.Refuse(mib.ErrFenced, "this member no longer leads")
 	}
 	return c.send(ctx, address, edit)

@@ -28,7 +28,7 @@ type Collector struct {
 	// or one member of each of a controller's domains.
 	south *southbound.Supervisor
 	// assign makes these the targets, and send carries an edit to one.
-	assign func(enrolled map[string]enrolment, forgetAfter time.Duration) error
+	assign func(specs map[string]targetSpec, forgetAfter time.Duration) error
 	send   func(ctx context.Context, address string, edit mib.Edit) error
 	// member is nil outside a cluster. epoch gives that of the pool's manager, or 0.
 	member *cluster.Member
@@ -83,6 +83,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 	if c.controller {
 		query.Tables = yang.TablesWhere(func(t *yang.Table) bool { return t.PassedUp })
 	}
+
 	c.south, err = southbound.NewSupervisor(southbound.Config{
 		TLS:          cfg.TLS,
 		StateDir:     c.daemon.StateDir,
@@ -95,6 +96,7 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 	if err != nil {
 		return err
 	}
+
 	c.daemon.Go(c.south.Run)
 	c.daemon.OnClose(c.south.Close)
 	c.reloads = append(c.reloads, func(cfg Config) error { return c.south.Reload(cfg.TLS) })
@@ -109,15 +111,15 @@ func (c *Collector) setUpSouth(cfg Config) (err error) {
 	return nil
 }
 
-func (c *Collector) assignAll(enrolled map[string]enrolment, _ time.Duration) error {
-	targets := make([]rackvane.Target, 0, len(enrolled))
-	for _, e := range enrolled {
+func (c *Collector) assignAll(specs map[string]targetSpec, _ time.Duration) error {
+	targets := make([]rackvane.Target, 0, len(specs))
+	for _, e := range specs {
 		targets = append(targets, e.Target)
 	}
 	if err := c.south.SetTargets(targets); err != nil {
 		return err
 	}
-	c.mapper.setTargets(enrolled)
+	c.mapper.setTargets(specs)
 	return nil
 }
 

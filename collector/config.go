@@ -47,7 +47,8 @@ func domainMembers(d rackvane.Domain) (members []rackvane.Target) {
 		members = append(members, d.Target)
 	}
 	for _, address := range d.Addresses {
-		if member := d.Target; address != d.Address || address == "" {
+		member := d.Target
+		if address != d.Address || address == "" {
 			member.Address = address
 			members = append(members, member)
 		}

@@ -22,14 +22,15 @@ func (c *Collector) setUpDomains(read *mib.Store) {
 	d.Go(overview.Run)
 	c.editPoolWith(overview)
 
-	c.assign = func(enrolled map[string]enrolment, _ time.Duration) error {
+	c.assign = func(specs map[string]targetSpec, _ time.Duration) error {
 		var domains [][]rackvane.Target
 		names := map[string]string{}
-		for address, e := range enrolled {
+		for address, e := range specs {
 			if e.members == nil { // One that a client added.
 				e.members = []rackvane.Target{e.Target}
 			}
-			domains, names[address] = append(domains, e.members), e.domain
+			domains = append(domains, e.members)
+			names[address] = e.domain
 		}
 		if err := failover.SetDomains(domains); err != nil {
 			return err
@@ -37,7 +38,7 @@ func (c *Collector) setUpDomains(read *mib.Store) {
 
 		router.SetNames(names)
 		overview.SetNames(names)
-		c.mapper.setTargets(enrolled)
+		c.mapper.setTargets(specs)
 		return nil
 	}
 }

@@ -31,7 +31,7 @@ type mapper struct {
 	graph       *topology.Graph
 	names       treeNames
 	survey      *survey
-	enrolled    map[string]enrolment
+	specs       map[string]targetSpec
 	silent      map[string]time.Time // Since when, for those not yet forgotten.
 	forgetAfter time.Duration
 	nextSweep   time.Time
@@ -73,17 +73,17 @@ func (m *mapper) reshape(shape mib.Delta) {
 	m.change(func(txn *mib.Txn) { m.graph.Reshape(txn, shape) })
 }
 
-func (m *mapper) setTargets(enrolled map[string]enrolment) {
+func (m *mapper) setTargets(specs map[string]targetSpec) {
 	m.change(func(txn *mib.Txn) {
-		old := m.enrolled
-		m.enrolled = enrolled
+		old := m.specs
+		m.specs = specs
 
 		for address := range old {
-			if _, stays := enrolled[address]; !stays {
+			if _, stays := specs[address]; !stays {
 				m.update(txn, address)
 			}
 		}
-		for address, e := range enrolled {
+		for address, e := range specs {
 			if was := old[address]; was.Target != e.Target || was.origin != e.origin || was.domain != e.domain {
 				m.update(txn, address)
 			}
@@ -154,11 +154,11 @@ func (m *mapper) passOn(address string, snapshot *mib.Snapshot) bool {
 
 // update brings all that is served of one target up to date.
 func (m *mapper) update(txn *mib.Txn, address string) {
-	e, enrolled := m.enrolled[address]
+	e, isTarget := m.specs[address]
 	snapshot := m.targets.Snapshot(address)
 	contact := snapshot.Contact()
 	delete(m.silent, address)
-	if !enrolled || (!contact.Fresh && time.Since(contact.Since) >= m.forgetAfter) {
+	if !isTarget || (!contact.Fresh && time.Since(contact.Since) >= m.forgetAfter) {
 		snapshot = nil
 	} else if !contact.Fresh {
 		m.silent[address] = contact.Since
@@ -178,18 +178,18 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 		}
 	}
 
-	name, heir := m.names.serve(address, name, snapshot)
-	if enrolled {
+	name, successor := m.names.serve(address, name, snapshot)
+	if isTarget {
 		txn.Put(targetRow(e, name, node, contact))
 	} else {
 		txn.Delete(&yang.TopologyTarget{Address: &address})
 	}
-	if heir != "" {
-		m.update(txn, heir)
+	if successor != "" {
+		m.update(txn, successor)
 	}
 }
 
-func targetRow(e enrolment, name, node string, contact mib.Contact) *yang.TopologyTarget {
+func targetRow(e targetSpec, name, node string, contact mib.Contact) *yang.TopologyTarget {
 	row := &yang.TopologyTarget{Address: new(e.Address), Protocol: e.protocol(), Origin: e.origin, State: yang.TargetStateConnecting}
 	if !contact.Since.IsZero() {
 		row.Since = new(uint32(contact.Since.Unix()))
@@ -200,6 +200,7 @@ func targetRow(e enrolment, name, node string, contact mib.Contact) *yang.Topolo
 	if node != "" {
 		row.Node = &node
 	}
+
 	if contact.Fresh {
 		row.State = yang.TargetStateFresh
 	} else if contact.Reason != "" {

@@ -18,7 +18,7 @@ func newTreeNames(served *mib.Store) treeNames {
 // serve publishes a target's snapshot, or withdraws it if that is nil. It returns
 // the name used and, if the target gave up a node's name, the address of another
 // that wants it.
-func (t treeNames) serve(address, wanted string, snapshot *mib.Snapshot) (name, heir string) {
+func (t treeNames) serve(address, wanted string, snapshot *mib.Snapshot) (name, successor string) {
 	delete(t.waiting, address)
 	if snapshot != nil {
 		name = t.choose(address, wanted)
@@ -30,13 +30,14 @@ func (t treeNames) serve(address, wanted string, snapshot *mib.Snapshot) (name, 
 		delete(t.held, address)
 		delete(t.byName, old)
 		t.served.Publish(old, nil)
-		heir = t.wanting(old)
+		successor = t.wanting(old)
 	}
+
 	if name != "" {
 		t.byName[name], t.held[address] = address, name
 		t.served.Publish(name, snapshot)
 	}
-	return name, heir
+	return name, successor
 }
 
 func (t treeNames) choose(address, wanted string) string {

@@ -79,7 +79,8 @@ func (c *Collector) setUpPool(cfg Config) error {
 		}
 		return err
 	})
-	if c.epoch = m.Epoch; c.member != nil {
+	c.epoch = m.Epoch
+	if c.member != nil {
 		c.member.Manage(m)
 		c.editPoolWith(c.member)
 		return nil

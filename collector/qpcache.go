@@ -11,11 +11,13 @@ func (c *Collector) setUpQPCache(cfg Config) error {
 	if err != nil {
 		return err
 	}
+
 	manager := &swap.Manager{Settings: settings, Store: c.daemon.Store, Targets: &c.targets, Edit: c.send, Log: c.daemon.Log}
 	if c.member != nil {
 		manager.Leading = func() bool { return c.member.Leading() && c.epoch() != 0 }
 		manager.Edit = c.sendAsLeader
 	}
+
 	c.daemon.Configure(yang.TableFor[*yang.QpCachePolicy](), manager.Check)
 	c.daemon.Configure(yang.TableFor[*yang.QpCacheOverride](), manager.Check)
 	c.daemon.Go(manager.Run)

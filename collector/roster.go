@@ -26,8 +26,8 @@ const (
 	searchInterval = time.Minute
 )
 
-// An enrolment is a target and what named it.
-type enrolment struct {
+// A targetSpec is a target and what named it.
+type targetSpec struct {
 	rackvane.Target
 	origin yang.TargetOrigin
 	domain string // The domain of the nodes that it tells of.
@@ -42,7 +42,7 @@ type roster struct {
 	south      *southbound.Supervisor
 	targets    *mib.Store
 	running    *running.Config
-	assign     func(map[string]enrolment, time.Duration) error
+	assign     func(map[string]targetSpec, time.Duration) error
 	log        *slog.Logger
 
 	mu       sync.Mutex
@@ -53,7 +53,7 @@ type roster struct {
 }
 
 type rosterSettings struct {
-	listed      []enrolment
+	listed      []targetSpec
 	domain      string
 	policy      discovery.Policy
 	forgetAfter time.Duration
@@ -76,19 +76,30 @@ func (r *roster) load(cfg Config) (err error) {
 	if r.controller {
 		for _, domain := range cfg.Domains {
 			members := domainMembers(domain)
-			settings.listed = append(settings.listed, enrolment{members[0], yang.TargetOriginSettings, domain.Name, members})
+			settings.listed = append(settings.listed, targetSpec{
+				Target:  members[0],
+				origin:  yang.TargetOriginSettings,
+				domain:  domain.Name,
+				members: members,
+			})
 		}
 	} else {
 		settings.domain = cfg.Domain
 		for _, target := range cfg.Targets {
-			settings.listed = append(settings.listed, enrolment{target, yang.TargetOriginSettings, cfg.Domain, nil})
+			settings.listed = append(settings.listed, targetSpec{
+				Target: target,
+				origin: yang.TargetOriginSettings,
+				domain: cfg.Domain,
+			})
 		}
 		if settings.policy, err = discovery.NewPolicy(cfg.Discovery, r.south.Check); err != nil {
 			return err
 		}
 	}
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	return r.apply(settings)
 }
 
@@ -116,19 +127,23 @@ func addedTarget(row *yang.TopologyAddedTarget) rackvane.Target {
 
 // apply works out the targets under these settings, and puts them in force.
 func (r *roster) apply(settings rosterSettings) error {
-	enrolled := map[string]enrolment{}
+	specs := map[string]targetSpec{}
 	for _, e := range settings.listed {
-		if _, again := enrolled[e.Address]; again {
+		if _, again := specs[e.Address]; again {
 			return fmt.Errorf("target %s is listed twice; keep one", e.Address)
 		}
-		enrolled[e.Address] = e
+		specs[e.Address] = e
 	}
 	for row := range mib.All[*yang.TopologyAddedTarget](r.running.Snapshot()) {
-		enrolled[row.GetAddress()] = enrolment{addedTarget(row), yang.TargetOriginAdded, settings.domain, nil}
+		specs[row.GetAddress()] = targetSpec{
+			Target: addedTarget(row),
+			origin: yang.TargetOriginAdded,
+			domain: settings.domain,
+		}
 	}
 
-	seeds, earlier, now := slices.Sorted(maps.Keys(enrolled)), r.found, time.Now()
-	if slices.ContainsFunc(r.seeds, func(seed string) bool { return enrolled[seed].origin == 0 }) {
+	seeds, earlier, now := slices.Sorted(maps.Keys(specs)), r.found, time.Now()
+	if slices.ContainsFunc(r.seeds, func(seed string) bool { return specs[seed].origin == 0 }) {
 		earlier = nil // What only a removed target led to goes with it.
 	}
 	var found discovery.Found
@@ -136,14 +151,16 @@ func (r *roster) apply(settings rosterSettings) error {
 		found = settings.policy.Search(seeds, r.targets.Snapshot, earlier, now, now.Add(-settings.forgetAfter))
 	}
 	for _, target := range settings.policy.Targets(found) {
-		enrolled[target.Address] = enrolment{target, yang.TargetOriginDiscovered, settings.domain, nil}
+		specs[target.Address] = targetSpec{Target: target, origin: yang.TargetOriginDiscovered, domain: settings.domain}
 	}
 
-	if err := r.assign(enrolled, settings.forgetAfter); err != nil {
+	if err := r.assign(specs, settings.forgetAfter); err != nil {
 		return err
 	}
-	r.settings, r.seeds, r.found = settings, seeds, found
-	r.all = slices.Sorted(maps.Keys(enrolled))
+	r.settings = settings
+	r.seeds = seeds
+	r.found = found
+	r.all = slices.Sorted(maps.Keys(specs))
 	return nil
 }
 
@@ -196,7 +213,7 @@ func (r *roster) run(ctx context.Context) error {
 	}
 }
 
-func (e enrolment) protocol() yang.TargetProtocol {
+func (e targetSpec) protocol() yang.TargetProtocol {
 	return cmp.Or(map[string]yang.TargetProtocol{
 		"snmp": yang.TargetProtocolSnmp, "netconf": yang.TargetProtocolNetconf,
 	}[strings.ToLower(e.Protocol)], yang.TargetProtocolGnmi)

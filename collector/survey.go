@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// surveyPatience is how long after the start a target that has never answered
+	// surveyTimeout is how long after the start a target that has never answered
 	// is awaited. A switch takes minutes to boot after a power cut.
-	surveyPatience = 5 * time.Minute
-	// domainPatience bounds the wait for a domain's own survey, since the domain may die in it.
-	domainPatience = 2 * surveyPatience
+	surveyTimeout = 5 * time.Minute
+	// domainSurveyTimeout bounds the wait for a domain's own survey, since the domain may die in it.
+	domainSurveyTimeout = 2 * surveyTimeout
 	// domainLinger lets a domain's rows arrive that were sent with the end of its survey.
 	domainLinger = time.Second
 	// maxSurveyDepth ends the wait of controllers that list each other, and so wait for each other.
@@ -50,14 +50,18 @@ func newSurvey(cfg Config, log *slog.Logger, loop *derive.Loop) *survey {
 	return &survey{
 		log:     log,
 		loop:    loop,
-		giveUp:  time.Now().Add(min(surveyPatience, cfg.forgetAfter())),
+		giveUp:  time.Now().Add(min(surveyTimeout, cfg.forgetAfter())),
 		read:    map[string]bool{},
 		domains: map[string]domainSurvey{},
 	}
 }
 
 func incomplete(reason string, depth uint32) *yang.TopologySurvey {
-	return &yang.TopologySurvey{Complete: new(false), Reason: new(yang.ColumnFor[*yang.TopologySurvey]("reason").Fit(reason)), Depth: &depth}
+	return &yang.TopologySurvey{
+		Complete: new(false),
+		Reason:   new(yang.ColumnFor[*yang.TopologySurvey]("reason").Fit(reason)),
+		Depth:    &depth,
+	}
 }
 
 // hear takes a target's snapshot, in the transaction that puts it on the map.
@@ -74,7 +78,7 @@ func (s *survey) hear(txn *mib.Txn, address, domain string, snapshot *mib.Snapsh
 	case running:
 		known.awaited = incomplete(fmt.Sprintf("in domain %s, %s", cmp.Or(domain, address), theirs.GetReason()), depth)
 		if !known.running {
-			known.running, known.until = true, time.Now().Add(domainPatience)
+			known.running, known.until = true, time.Now().Add(domainSurveyTimeout)
 			s.resume(txn, known.awaited)
 		}
 		s.domains[address] = known

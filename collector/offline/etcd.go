@@ -42,6 +42,7 @@ func MoveToEtcd(ctx context.Context, cfg collector.Config) (kept []string, err e
 	if err != nil {
 		return nil, err
 	}
+
 	d, err := daemon.New("collector", cfg.Common)
 	if err != nil {
 		return nil, err
@@ -53,9 +54,11 @@ func MoveToEtcd(ctx context.Context, cfg collector.Config) (kept []string, err e
 			paths = append(paths, filepath.Join(d.StateDir, name))
 		}
 	}
+
 	if paths == nil {
 		return nil, fmt.Errorf("%s has no ledger: it has been moved already, or state-dir is not the lone collector's", d.StateDir)
 	}
+
 	pool, err := folder.Ledger(d.StateDir)
 	if err == nil {
 		err = site.Import(ctx, pool, d.Running.Snapshot())
@@ -63,6 +66,7 @@ func MoveToEtcd(ctx context.Context, cfg collector.Config) (kept []string, err e
 	if err != nil {
 		return nil, err
 	}
+
 	for _, path := range paths {
 		moved := path + time.Now().UTC().Format(".moved.20060102T150405")
 		if err := os.Rename(path, moved); err != nil {

@@ -27,9 +27,11 @@ func (s *Site) advertised(bound string) (string, error) {
 	if s.cfg.Advertise != "" {
 		return completed(s.cfg.Advertise, listening.Port())
 	}
+
 	host := listening.Addr()
 	if host.IsUnspecified() {
-		if host = choose(s.sources(), machineAddresses()); !host.IsValid() {
+		host = choose(s.sources(), machineAddresses())
+		if !host.IsValid() {
 			return "", errors.New("gnmi.listen names no host, and no route to etcd shows which address is this machine's; set etcd.advertise")
 		}
 	}
@@ -68,7 +70,7 @@ func choose(sources, machine []netip.Addr) netip.Addr {
 // a UDP socket sends nothing.
 func (s *Site) sources() (sources []netip.Addr) {
 	for _, u := range s.endpoints {
-		if conn, err := net.DialTimeout("udp", u.Host, etcdPatience); err == nil {
+		if conn, err := net.DialTimeout("udp", u.Host, etcdTimeout); err == nil {
 			sources = append(sources, conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap())
 			_ = conn.Close()
 		}

@@ -30,8 +30,8 @@ const (
 	defaultLease  = 3 * time.Second
 	minLease      = 2 * time.Second // etcd's own, with its default election time-out.
 	defaultPrefix = "/rackvane"
-	// etcdPatience bounds the calls that have no reason to take long.
-	etcdPatience = 3 * time.Second
+	// etcdTimeout bounds the calls that have no reason to take long.
+	etcdTimeout = 3 * time.Second
 )
 
 var (
@@ -105,7 +105,8 @@ func parseEndpoints(cfg rackvane.Etcd) (endpoints []*url.URL, _ error) {
 
 	secure := cfg.TLS != rackvane.TLS{}
 	for i, given := range cfg.Endpoints {
-		if given = strings.TrimSpace(given); !strings.Contains(given, "://") {
+		given = strings.TrimSpace(given)
+		if !strings.Contains(given, "://") {
 			given = map[bool]string{false: "http://", true: "https://"}[secure] + given
 		}
 		u, err := url.Parse(given)
@@ -127,7 +128,8 @@ func (s *Site) reload(cfg rackvane.Etcd, own rackvane.TLS) error {
 		return nil
 	}
 	files := cfg.TLS
-	if files.CA = cmp.Or(files.CA, own.CA); files.Cert == "" && files.Key == "" {
+	files.CA = cmp.Or(files.CA, own.CA)
+	if files.Cert == "" && files.Key == "" {
 		files.Cert, files.Key = own.Cert, own.Key
 	}
 	if err := s.keyring.Reload(files, nil); err != nil {
@@ -155,16 +157,23 @@ func (s *Site) connect(ctx context.Context) (*clientv3.Client, error) {
 		DialOptions: []grpc.DialOption{
 			grpc.WithNoProxy(),
 			grpc.WithChainUnaryInterceptor(s.noteCause),
-			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: etcdPatience}),
+			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: etcdTimeout}),
 			grpc.WithConnectParams(grpc.ConnectParams{
-				Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: time.Second},
-				MinConnectTimeout: etcdPatience,
+				Backoff: backoff.Config{
+					BaseDelay:  100 * time.Millisecond,
+					Multiplier: 2,
+					Jitter:     0.2,
+					MaxDelay:   time.Second,
+				},
+				MinConnectTimeout: etcdTimeout,
 			}),
 		},
 	}
+
 	for _, u := range s.endpoints {
 		cfg.Endpoints = append(cfg.Endpoints, u.String())
 	}
+
 	if s.cfg.Username != "" {
 		user := &login{username: s.cfg.Username, password: s.cfg.Password}
 		cfg.DialOptions = append(cfg.DialOptions, user.dialOptions()...)
@@ -196,6 +205,7 @@ func (s *Site) explain(err error) error {
 	for _, u := range s.endpoints {
 		hosts = append(hosts, u.Host)
 	}
+
 	at := "etcd at " + strings.Join(hosts, ", ")
 	switch cause := s.cause.Load(); {
 	case errors.Is(err, rpctypes.ErrAuthFailed), errors.Is(err, rpctypes.ErrUserEmpty):

@@ -39,7 +39,8 @@ func (c *configuration) follow(ctx context.Context) {
 			_, err := c.refresh(ctx, store)
 			return err
 		})
-		if due = err != nil; !due {
+		due = err != nil
+		if !due {
 			last = ""
 		} else if ctx.Err() == nil && err.Error() != last {
 			last = err.Error()
@@ -53,20 +54,20 @@ func (c *configuration) inTurn(ctx context.Context, step func(ledger.Etcd) error
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
 		return step(c.member.site.running(c.member.etcd.Load()))
-	case <-time.After(etcdPatience):
+	case <-time.After(etcdTimeout):
 	case <-ctx.Done():
 	}
-	return hindrance{errors.New("an earlier write still waits for etcd; check that it has a quorum")}
+	return retryable{errors.New("an earlier write still waits for etcd; check that it has a quorum")}
 }
 
 // refresh adopts what etcd has, once that lacks nothing of this member's copy.
 // It returns its lineage.
 func (c *configuration) refresh(ctx context.Context, store ledger.Etcd) (lineage, error) {
-	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
 	stored, err := loadEdition(ctx, store)
 	if ctx.Err() != nil {
-		return lineage{}, hindrance{c.member.site.explain(ctx.Err())}
+		return lineage{}, retryable{c.member.site.explain(ctx.Err())}
 	} else if err != nil {
 		return lineage{}, err
 	}
@@ -74,11 +75,11 @@ func (c *configuration) refresh(ctx context.Context, store ledger.Etcd) (lineage
 	own := edition{lineage: c.member.memo.recall().Configuration, rows: c.member.env.Running.Snapshot()}
 	if !stored.includes(own.lineage) && !stored.outruns(own.lineage) {
 		if err := c.member.reportLoss(ctx, configurationPart); err != nil {
-			return lineage{}, hindrance{c.member.site.explain(err)}
+			return lineage{}, retryable{c.member.site.explain(err)}
 		}
 		mended := stored.mendedBy(own)
 		if err := commit(ctx, store, stored, mended); err != nil {
-			return lineage{}, hindrance{err}
+			return lineage{}, retryable{err}
 		}
 		stored = mended
 	}
@@ -96,7 +97,7 @@ func (c *configuration) adopt(e edition) {
 
 // Edit implements mib.Editor.
 func (c *configuration) Edit(ctx context.Context, edit mib.Edit) error {
-	return c.member.insist(ctx, func(record) error {
+	return c.member.retryWrite(ctx, func(record) error {
 		return c.inTurn(ctx, func(store ledger.Etcd) error {
 			current, err := c.refresh(ctx, store)
 			if err != nil {
@@ -137,11 +138,12 @@ func (e edition) mendedBy(own edition) edition {
 func loadEdition(ctx context.Context, store ledger.Etcd) (e edition, _ error) {
 	contents, note, err := store.LoadNoted(ctx)
 	if err != nil {
-		return e, hindrance{err}
+		return e, retryable{err}
 	}
 
 	e.Version = contents.Epoch
-	if e.rows, err = decodeRows(contents.Records); err == nil && note != nil {
+	e.rows, err = decodeRows(contents.Records)
+	if err == nil && note != nil {
 		err = json.Unmarshal(note, &e.Edits)
 	}
 	if err != nil {
@@ -160,7 +162,7 @@ func commit(ctx context.Context, store ledger.Etcd, from, to edition) error {
 	batch := ledger.Batch{From: from.Version, To: to.Version, Records: encodeRows(mib.Delta{Before: from.rows, After: to.rows})}
 	err := noted(store, to.lineage).Commit(ctx, batch)
 	if errors.Is(err, ledger.ErrDeposed) {
-		return hindrance{errors.New("other members keep changing the configuration; try again")}
+		return retryable{errors.New("other members keep changing the configuration; try again")}
 	}
 	return err
 }

@@ -46,6 +46,7 @@ func NewFailover(south Supervisor, read *mib.Store, domains Publisher, log *slog
 func (f *Failover) SetDomains(domains [][]rackvane.Target) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+
 	routes, seen := map[string]*route{}, map[string]bool{}
 	for _, members := range domains {
 		for _, member := range members {
@@ -62,11 +63,13 @@ func (f *Failover) SetDomains(domains [][]rackvane.Target) error {
 		}
 		routes[members[0].Address] = r
 	}
+
 	for key := range f.routes {
 		if routes[key] == nil {
 			f.domains.Publish(key, nil)
 		}
 	}
+
 	f.routes = routes
 	f.settle()
 	return f.assign()
@@ -78,8 +81,8 @@ func (f *Failover) settle() (moved bool) {
 		var fresh reading
 		var failures int
 		for _, member := range r.members {
-			if read := (reading{member.Address, f.read.Snapshot(member.Address)}); read.fresh() {
-				fresh = r.wiser(fresh, read)
+			if read := (reading{source: member.Address, snapshot: f.read.Snapshot(member.Address)}); read.fresh() {
+				fresh = r.betterInformed(fresh, read)
 			} else if read.failed() {
 				failures++
 			}
@@ -92,7 +95,7 @@ func (f *Failover) settle() (moved bool) {
 		f.domains.Publish(key, r.shown)
 
 		chosen := r.from.source
-		if ignorance(r.from) > 0 {
+		if poolLag(r.from) > 0 {
 			chosen = ""
 		}
 		moved = moved || chosen != r.chosen
@@ -101,19 +104,19 @@ func (f *Failover) settle() (moved bool) {
 	return moved
 }
 
-// wiser returns the one of two fresh readings that knows more of the pool.
-func (r *route) wiser(best, other reading) reading {
+// betterInformed returns the one of two fresh readings that knows more of the pool.
+func (r *route) betterInformed(best, other reading) reading {
 	switch {
-	case best.snapshot == nil || ignorance(other) < ignorance(best):
+	case best.snapshot == nil || poolLag(other) < poolLag(best):
 		return other
-	case ignorance(other) > ignorance(best):
+	case poolLag(other) > poolLag(best):
 		return best
 	}
 	return r.prefer(best, other)
 }
 
-// ignorance ranks a member's pool: current, as last known, or not read.
-func ignorance(member reading) int {
+// poolLag ranks a member's pool: current, as last known, or not read.
+func poolLag(member reading) int {
 	switch local := mib.Get(member.snapshot, &yang.PoolLocal{}); {
 	case local != nil && local.Epoch == nil:
 		return 2
@@ -140,9 +143,11 @@ func (f *Failover) Run(ctx context.Context) error {
 	for due := false; pause(ctx, time.Second, read.Ready()); {
 		read.Take()
 		f.mu.Lock()
-		if due = f.settle() || due; due {
+		due = f.settle() || due
+		if due {
 			err := f.assign()
-			if due = err != nil; due {
+			due = err != nil
+			if due {
 				f.log.Error("the domains' addresses stay as they were", "error", err)
 			}
 		}
@@ -157,7 +162,8 @@ func (f *Failover) Send(ctx context.Context, key string, edit mib.Edit) error {
 		address, moving := key, false
 		f.mu.Lock()
 		if r := f.routes[key]; r != nil {
-			if moving = r.waiting(); r.from.source != "" {
+			moving = r.waiting()
+			if r.from.source != "" {
 				address = r.from.source
 			}
 		}

@@ -56,11 +56,13 @@ func writeFrames(send func([]byte) error, h header, delta mib.Delta, tables []*y
 		body = body[:0]
 		return send(frame)
 	}
+
 	if tables == nil {
 		for table := range delta.Tables() {
 			tables = append(tables, table)
 		}
 	}
+
 	encoder := gnmiwire.Encoder{Encoding: gpb.Encoding_PROTO}
 	for _, table := range tables {
 		for before, after := range delta.Rows(table) {
@@ -88,6 +90,7 @@ func (r *frameReader) read(frame []byte) (h header, _ *mib.Snapshot, _ error) {
 	if err := json.Unmarshal(line, &h); err != nil {
 		return h, nil, fmt.Errorf("it sent a malformed frame: %w", err)
 	}
+
 	var decoder *gnmiwire.Decoder
 	switch h.Kind {
 	case goneFrame:
@@ -102,7 +105,8 @@ func (r *frameReader) read(frame []byte) (h header, _ *mib.Snapshot, _ error) {
 			h.Origin < yang.TargetOriginSettings || h.Origin > yang.TargetOriginDiscovered {
 			return h, nil, errors.New("it sent a malformed target")
 		}
-		if decoder = r.targets[h.Address]; decoder == nil && len(r.targets) >= maxOffers {
+		decoder = r.targets[h.Address]
+		if decoder == nil && len(r.targets) >= maxOffers {
 			return h, nil, fmt.Errorf("it sent more than %d targets, which is the limit", maxOffers)
 		}
 		if decoder == nil || h.Contact.Since.IsZero() {
@@ -111,6 +115,7 @@ func (r *frameReader) read(frame []byte) (h header, _ *mib.Snapshot, _ error) {
 		}
 		h.Contact.Reason = yang.ColumnFor[*yang.TopologyTarget]("reason").Fit(h.Contact.Reason)
 	}
+
 	if decoder == nil {
 		return h, nil, nil
 	}

@@ -54,7 +54,12 @@ func (m *Member) serveTerm(ctx context.Context, number int64) {
 		}
 	}()
 
-	t := &term{number: number, over: ctx, end: end, lasts: clientv3.Compare(clientv3.CreateRevision(m.site.membersKey()+m.address), "=", number)}
+	t := &term{
+		number: number,
+		over:   ctx,
+		end:    end,
+		lasts:  clientv3.Compare(clientv3.CreateRevision(m.site.membersKey()+m.address), "=", number),
+	}
 	store := m.site.ledger(m.etcd.Load(), t.lasts)
 	store.Floor = &t.floor
 	m.setTerm(t)
@@ -77,45 +82,46 @@ func (m *Member) setTerm(t *term) {
 func (m *Member) Edit(ctx context.Context, edit mib.Edit) error {
 	var doubt error
 	var doubtedTerm int64
-	err := m.insist(ctx, func(leader record) error {
+	err := m.retryWrite(ctx, func(leader record) error {
 		switch {
 		case leader.revision == doubtedTerm:
-			return hindrance{doubt}
+			return retryable{doubt}
 		case leader.Address == m.address:
 			return m.editAsLeader(ctx, edit)
 		}
 		err := m.forward(ctx, leader.Address, edit)
 		if errors.Is(err, errInDoubt) {
 			doubt, doubtedTerm = err, leader.revision
-			return hindrance{err}
+			return retryable{err}
 		}
 		return err
 	})
+
 	if doubt != nil && errors.Is(err, mib.ErrUnavailable) {
 		return doubt
 	}
 	return err
 }
 
-// A hindrance is a refusal that the cluster expects to overcome.
-type hindrance struct{ error }
+// A retryable error is a refusal that the cluster expects to overcome.
+type retryable struct{ error }
 
-func (h hindrance) Unwrap() []error { return []error{h.error, mib.ErrUnavailable} }
+func (h retryable) Unwrap() []error { return []error{h.error, mib.ErrUnavailable} }
 
-// insist repeats a write for as long as it is hindered, within writePatience. A
+// retryWrite repeats a write for as long as it is retryable, within writeTimeout. A
 // member that has long been out of the cluster refuses at once.
-func (m *Member) insist(ctx context.Context, write func(leader record) error) error {
-	for deadline := time.Now().Add(writePatience); ; {
+func (m *Member) retryWrite(ctx context.Context, write func(leader record) error) error {
+	for deadline := time.Now().Add(writeTimeout); ; {
 		changed := m.changed.wait()
 		s := m.standing.Load()
-		var err error = hindrance{s.failure}
+		var err error = retryable{s.failure}
 		if s.failure == nil {
 			err = write(s.members[0])
 		}
-		if _, hindered := errors.AsType[hindrance](err); !hindered {
+		if _, again := errors.AsType[retryable](err); !again {
 			return err
 		}
-		if time.Now().After(deadline) || time.Since(s.heard) > writePatience || !pause(ctx, tick, changed) {
+		if time.Now().After(deadline) || time.Since(s.heard) > writeTimeout || !pause(ctx, tick, changed) {
 			return mib.Refuse(mib.ErrUnavailable, "nothing was written: %v", err)
 		}
 	}
@@ -126,20 +132,20 @@ func (m *Member) insist(ctx context.Context, write func(leader record) error) er
 func (m *Member) editAsLeader(ctx context.Context, edit mib.Edit) error {
 	t := m.term.Load()
 	if t == nil {
-		return hindrance{fmt.Errorf("the member at %s is not the leader now; try again", m.address)}
+		return retryable{fmt.Errorf("the member at %s is not the leader now; try again", m.address)}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.over, cancel)()
 
-	bounded, stop := context.WithTimeout(ctx, etcdPatience)
+	bounded, stop := context.WithTimeout(ctx, etcdTimeout)
 	defer stop()
 	// The read makes etcd ask its quorum.
 	answer, err := m.etcd.Load().Txn(bounded).If(t.lasts).Then(clientv3.OpGet(m.site.membersKey())).Commit()
 	if err != nil {
-		return hindrance{m.site.explain(err)}
+		return retryable{m.site.explain(err)}
 	} else if !answer.Succeeded {
-		return hindrance{fmt.Errorf("the member at %s is no longer the leader; try again", m.address)}
+		return retryable{fmt.Errorf("the member at %s is no longer the leader; try again", m.address)}
 	}
 	return m.pool.Edit(ctx, edit)
 }

@@ -89,6 +89,7 @@ func (m *Member) attend(ctx context.Context) {
 			break
 		}
 	}
+
 	a.watching.Wait()
 	if etcd := m.etcd.Load(); etcd != nil {
 		_, _ = etcd.Revoke(session, a.lease) // Otherwise it runs out.
@@ -132,7 +133,7 @@ func (a *attendance) round(ctx, session context.Context) (_ []record, err error)
 func (a *attendance) watch(ctx context.Context, prefix string) {
 	for ok := true; ok; ok = pause(ctx, time.Second, nil) {
 		for range a.etcd.Load().Watch(ctx, prefix, clientv3.WithPrefix()) {
-			nudge(a.news)
+			wake(a.news)
 		}
 	}
 }
@@ -149,6 +150,7 @@ func (a *attendance) renew(ctx context.Context, etcd *clientv3.Client) error {
 		a.lease = 0
 		a.stand(a.standing.Load().members, errors.New("this member's lease has ended, and it is joining again; if that recurs, raise etcd.lease"))
 	}
+
 	granted, err := etcd.Grant(ctx, int64(a.site.cfg.Lease/time.Second))
 	if err == nil {
 		a.lease = granted.ID
@@ -190,7 +192,7 @@ func (a *attendance) read(ctx context.Context, etcd *clientv3.Client) (members [
 	a.losses = a.site.decodeLosses(found(1))
 	if version := revisionOf(found(2)); version != a.version || a.standing.Load().failure != nil {
 		a.version = version
-		nudge(a.config.outdated)
+		wake(a.config.outdated)
 	}
 	return members, a.followLedger(ctx, revisionOf(found(3)))
 }
@@ -223,15 +225,21 @@ func (a *attendance) followLedger(ctx context.Context, revision int64) error {
 
 func (a *attendance) register(ctx context.Context, etcd *clientv3.Client) ([]record, error) {
 	certificate := a.keyring.ClientTLS("").Certificates[0].Leaf
-	value, err := json.Marshal(record{Version: protocolVersion, ServerName: serverName(certificate, a.address), Digest: digest(a.token)})
+	value, err := json.Marshal(record{
+		Version:    protocolVersion,
+		ServerName: serverName(certificate, a.address),
+		Digest:     digest(a.token),
+	})
 	if err != nil {
 		return nil, err
 	}
+
 	key := a.site.membersKey() + a.address
 	vacant := clientv3.Compare(clientv3.CreateRevision(key), "=", 0)
 	if _, err := etcd.Txn(ctx).If(vacant).Then(clientv3.OpPut(key, string(value), clientv3.WithLease(a.lease))).Commit(); err != nil {
 		return nil, err
 	}
+
 	members, err := a.read(ctx, etcd)
 	if err == nil && !slices.ContainsFunc(members, func(r record) bool { return r.lease == a.lease }) {
 		err = fmt.Errorf("another process is the member at %s; %w", a.address, errAddressTaken)

@@ -69,6 +69,7 @@ func (m *Member) setLinks(ctx context.Context, members []record) {
 			m.share.setPeer(l.Address, nil)
 		}
 	}
+
 	for _, r := range members {
 		if r.Address == m.address || m.linkTo(r.Address) != nil {
 			continue
@@ -202,6 +203,7 @@ func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, hangUp func(e
 	if server, ok := grpcpeer.FromContext(stream.Context()); ok {
 		defer m.keyring.WatchServer(server.AuthInfo.(credentials.TLSInfo).State, hangUp)()
 	}
+
 	_ = stream.SendMsg(new(emptypb.Empty)) // If the call has ended, RecvMsg says why.
 	reader := frameReader{targets: map[string]*gnmiwire.Decoder{}}
 	staged := map[string]offer{} // Until the first beat.
@@ -212,7 +214,7 @@ func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, hangUp func(e
 		}
 		alive()
 		h, tree, err := reader.read(frame.GetValue())
-		switch o := (offer{label{h.Protocol, h.Origin}, tree}); {
+		switch o := (offer{label: label{Protocol: h.Protocol, Origin: h.Origin}, snapshot: tree}); {
 		case err != nil:
 			return err
 		case h.More:
@@ -244,25 +246,28 @@ func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, hangUp func(e
 // edit has the member write to one of its targets, or for "" to its pool.
 func (l *link) edit(ctx context.Context, target string, edit mib.Edit) (mark uint64, _ error) {
 	if l == nil {
-		return 0, hindrance{errors.New("the members are changing; try again")}
+		return 0, retryable{errors.New("the members are changing; try again")}
 	}
+
 	conn, failure := l.state()
 	if conn == nil {
-		return 0, hindrance{cmp.Or(failure, fmt.Errorf("the member at %s has not answered yet; try again", l.Address))}
+		return 0, retryable{cmp.Or(failure, fmt.Errorf("the member at %s has not answered yet; try again", l.Address))}
 	}
+
 	request, err := gnmiwire.SetRequest(edit)
 	if err != nil {
 		return 0, err
 	}
+
 	var answer wrapperspb.UInt64Value
 	s := status.Convert(conn.Invoke(l.login(ctx, userHeader, edit.User, targetHeader, target), setMethod, request, &answer))
 	switch reason := gnmiwire.Reason(s); {
 	case s.Code() == codes.OK:
 		return answer.GetValue(), nil
 	case s.Code() == codes.Aborted:
-		return 0, hindrance{errors.New(s.Message())}
+		return 0, retryable{errors.New(s.Message())}
 	case s.Code() == codes.Unauthenticated:
-		return 0, hindrance{fmt.Errorf("the member at %s: %s", l.Address, s.Message())}
+		return 0, retryable{fmt.Errorf("the member at %s: %s", l.Address, s.Message())}
 	case reason != nil:
 		return 0, mib.Refuse(reason, "%s", s.Message())
 	}

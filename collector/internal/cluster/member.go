@@ -30,8 +30,8 @@ import (
 const (
 	// tick is the pace of time-outs, of retries and of /cluster.
 	tick = 100 * time.Millisecond
-	// writePatience is how long a write waits for a leader, or for etcd.
-	writePatience = 5 * time.Second
+	// writeTimeout is how long a write waits for a leader, or for etcd.
+	writeTimeout = 5 * time.Second
 )
 
 var errNotYet = errors.New("this member has not reached etcd yet")
@@ -188,7 +188,7 @@ func (s *signal) fire() {
 	}
 }
 
-func nudge(c chan<- struct{}) {
+func wake(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:

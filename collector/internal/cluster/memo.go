@@ -83,7 +83,7 @@ func (m *memo) note(change func(*seen)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	change(&m.seen)
-	nudge(m.changed)
+	wake(m.changed)
 }
 
 // keep stores each change until ctx ends. It runs apart, so that a slow disk costs no lease.

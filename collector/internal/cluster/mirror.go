@@ -34,6 +34,7 @@ func (m *Member) showMirror() {
 	if m.term.Load() != nil || m.mirror.pool == m.mirror.shown || !isRead(m.mirror.pool) {
 		return
 	}
+
 	m.env.Served.Update(func(txn *mib.Txn) {
 		delta := mib.Delta{Before: m.mirror.shown, After: m.mirror.pool}
 		if delta.Before == nil {

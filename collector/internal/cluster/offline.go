@@ -24,8 +24,11 @@ func (s *Site) Import(ctx context.Context, pool ledger.Contents, configuration *
 			store    ledger.Etcd
 			contents ledger.Contents
 		}{
-			{noted(s.running(etcd, vacant), lineage{}.edited()), ledger.Contents{Records: encodeRows(mib.Delta{After: configuration})}},
-			{s.ledger(etcd, vacant), pool},
+			{
+				store:    noted(s.running(etcd, vacant), lineage{}.edited()),
+				contents: ledger.Contents{Records: encodeRows(mib.Delta{After: configuration})},
+			},
+			{store: s.ledger(etcd, vacant), contents: pool},
 		}
 		var steps []func() error
 		for _, part := range parts {
@@ -103,13 +106,15 @@ func (s *Site) whileVacant(ctx context.Context, work func(etcd *clientv3.Client,
 		return s.explain(err)
 	}
 	defer etcd.Close()
-	bounded, cancel := context.WithTimeout(ctx, writePatience)
+	bounded, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	members, err := etcd.Get(bounded, s.membersKey(), clientv3.WithPrefix(), clientv3.WithCountOnly())
 	if err != nil {
 		return s.explain(err)
 	}
-	if err = ledger.ErrDeposed; members.Count == 0 {
+
+	err = ledger.ErrDeposed
+	if members.Count == 0 {
 		err = work(etcd, clientv3.Compare(clientv3.CreateRevision(s.membersKey()), "=", 0).WithPrefix())
 	}
 	if errors.Is(err, ledger.ErrDeposed) {

@@ -23,7 +23,7 @@ type targetStatus struct {
 
 // poll gathers a target's status from this member's reading and the others' offers.
 func (s *Share) poll(address string, e *entry) targetStatus {
-	found := targetStatus{seniorMayTry: !s.acquainted}
+	found := targetStatus{seniorMayTry: !s.membersKnown}
 	if e.duty == active {
 		found.note(e, s.ownReading(address))
 	}

@@ -102,7 +102,8 @@ func (m *Member) serveFollow(_ any, stream grpc.ServerStream) error {
 func (m *Member) sendOffer(send func([]byte) error, delta mib.Delta) error {
 	h := header{Kind: targetFrame, Address: delta.Target, Contact: delta.After.Contact()}
 	label, known := m.share.label(delta.Target)
-	if h.Protocol, h.Origin = label.Protocol, label.Origin; delta.After == nil || !known {
+	h.Protocol, h.Origin = label.Protocol, label.Origin
+	if delta.After == nil || !known {
 		h.Kind = goneFrame
 	}
 	if h.Contact.Since.IsZero() {
@@ -124,6 +125,7 @@ func (p *poolSender) send(send func([]byte) error, t *term, own *mib.Snapshot) e
 	if p.term != t.number {
 		*p = poolSender{term: t.number}
 	}
+
 	delta := mib.Delta{Before: p.sent, After: own}
 	for table := range delta.Tables() {
 		if slices.Contains(poolTables, table) {
@@ -142,6 +144,7 @@ func (m *Member) serveSet(_ any, ctx context.Context, receive func(any) error, _
 	if err := receive(request); err != nil {
 		return nil, err
 	}
+
 	headers, _ := metadata.FromIncomingContext(ctx)
 	edit, err := gnmiwire.ParseSet(request, nil, func(table *yang.Table) bool { return table.Config })
 	if err != nil {
@@ -154,7 +157,8 @@ func (m *Member) serveSet(_ any, ctx context.Context, receive func(any) error, _
 		err = m.editAsLeader(ctx, edit)
 		defer m.marked.fire()
 	}
-	if _, hindered := errors.AsType[hindrance](err); hindered {
+
+	if _, again := errors.AsType[retryable](err); again {
 		return nil, status.Error(codes.Aborted, err.Error())
 	} else if err != nil {
 		return nil, gnmiwire.Status(err)

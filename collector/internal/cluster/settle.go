@@ -52,7 +52,7 @@ func (s *Share) settle(address string) {
 	s.offered.Publish(address, s.offer(address, e))
 
 	if s.reassigned || s.relabelled {
-		nudge(s.work)
+		wake(s.work)
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// An Enrolment is a target and what named it.
-type Enrolment struct {
+// A TargetSpec is a target and what named it.
+type TargetSpec struct {
 	rackvane.Target
 	Origin yang.TargetOrigin
 }
@@ -33,24 +33,24 @@ type Supervisor interface {
 // and stops only when one of them has it fresh. So a move leaves no gap, and a
 // target that any member can reach is read.
 type Share struct {
-	south   Supervisor
-	read    *mib.Store // Where south puts this member's targets.
-	domain  *mib.Store // Gets the view of every target.
-	offered mib.Store  // What the others are told. A zero Contact: had, but not read.
-	enrol   func(map[string]Enrolment)
-	log     *slog.Logger
-	work    chan struct{}
+	south    Supervisor
+	read     *mib.Store // Where south puts this member's targets.
+	domain   *mib.Store // Gets the view of every target.
+	offered  mib.Store  // What the others are told. A zero Contact: had, but not read.
+	announce func(map[string]TargetSpec)
+	log      *slog.Logger
+	work     chan struct{}
 
-	mu          sync.Mutex
-	self        string
-	acquainted  bool // Whether the other members are known.
-	forgetAfter time.Duration
-	peers       map[string]*peer
-	entries     map[string]*entry
-	timed       map[string]bool // The entries that time alone may change.
-	sources     map[string]uint32
-	reassigned  bool // Whether south needs the targets again.
-	relabelled  bool // Whether enrol does.
+	mu           sync.Mutex
+	self         string
+	membersKnown bool // Whether the other members are known.
+	forgetAfter  time.Duration
+	peers        map[string]*peer
+	entries      map[string]*entry
+	timed        map[string]bool // The entries that time alone may change.
+	sources      map[string]uint32
+	reassigned   bool // Whether south needs the targets again.
+	relabelled   bool // Whether announce does.
 }
 
 // A peer is another member that is being followed, or soon should be.
@@ -80,18 +80,19 @@ type entry struct {
 	unread time.Time // Since when nobody has been reading it.
 }
 
-// NewShare returns a share without targets. enrol is told of all the domain's.
-func NewShare(south Supervisor, read, domain *mib.Store, enrol func(map[string]Enrolment), log *slog.Logger) *Share {
+// NewShare returns a share without targets. announce is told of all the domain's.
+func NewShare(south Supervisor, read, domain *mib.Store, announce func(map[string]TargetSpec), log *slog.Logger) *Share {
 	return &Share{
-		south: south, read: read, domain: domain, enrol: enrol, log: log, work: make(chan struct{}, 1),
+		south: south, read: read, domain: domain, announce: announce, log: log, work: make(chan struct{}, 1),
 		peers: map[string]*peer{}, entries: map[string]*entry{}, timed: map[string]bool{}, sources: map[string]uint32{},
 	}
 }
 
 // SetTargets makes these the targets that this member has, or on an error changes nothing.
-func (s *Share) SetTargets(targets map[string]Enrolment, forgetAfter time.Duration) error {
+func (s *Share) SetTargets(targets map[string]TargetSpec, forgetAfter time.Duration) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	var changed []string
 	for address, t := range targets {
 		if e := s.entries[address]; e == nil || e.own == nil || *e.own != t.Target || e.Origin != t.Origin {
@@ -101,20 +102,26 @@ func (s *Share) SetTargets(targets map[string]Enrolment, forgetAfter time.Durati
 			changed = append(changed, address)
 		}
 	}
+
 	for address, e := range s.entries {
 		if _, stays := targets[address]; e.own != nil && !stays {
-			e.own, changed = nil, append(changed, address)
+			e.own = nil
+			changed = append(changed, address)
 		}
 	}
+
 	s.forgetAfter, s.reassigned = forgetAfter, true // A password's file may have changed.
 	for _, address := range changed {
 		if t, ok := targets[address]; ok {
 			e := s.entry(address)
-			e.own, e.label, e.owner, s.relabelled = &t.Target, label{t.Protocol, t.Origin}, "", true
+			e.own = &t.Target
+			e.label = label{Protocol: t.Protocol, Origin: t.Origin}
+			e.owner = ""
+			s.relabelled = true
 		}
 		s.settle(address)
 	}
-	nudge(s.work)
+	wake(s.work)
 	return nil
 }
 
@@ -140,8 +147,8 @@ func (s *Share) begin(self string) {
 // introduced says that setPeer has been called for every other member.
 func (s *Share) introduced() {
 	s.change(func() {
-		if !s.acquainted {
-			s.acquainted = true
+		if !s.membersKnown {
+			s.membersKnown = true
 			s.settleAll()
 		}
 	})
@@ -150,7 +157,8 @@ func (s *Share) introduced() {
 // setPeer replaces all that is known of another member. Nil is one that is lost.
 func (s *Share) setPeer(member string, f *peer) {
 	s.change(func() {
-		if delete(s.peers, member); f != nil {
+		delete(s.peers, member)
+		if f != nil {
 			s.peers[member] = f
 			for address := range f.offers {
 				s.entry(address)
@@ -164,7 +172,8 @@ func (s *Share) setPeer(member string, f *peer) {
 func (s *Share) hear(member, address string, o *offer) {
 	s.change(func() {
 		offers := s.peers[member].offers
-		if delete(offers, address); o != nil {
+		delete(offers, address)
+		if o != nil {
 			offers[address] = *o
 			s.entry(address)
 		}
@@ -192,7 +201,8 @@ func (s *Share) readerOf(ctx context.Context, address string) (member string) {
 	for moving := true; moving; moving = moving && pause(ctx, tick/4, nil) {
 		s.change(func() {
 			e := s.entries[address]
-			if moving = e != nil && e.waiting(); e != nil {
+			moving = e != nil && e.waiting()
+			if e != nil {
 				member = e.from.source
 			}
 		})
@@ -215,6 +225,7 @@ func (s *Share) run(ctx context.Context) {
 			pause(ctx, tick/4, nil) // It costs the number of targets.
 		}
 	})
+
 	read := s.read.Watch(mib.Others)
 	defer read.Close()
 	clock := time.NewTicker(tick)
@@ -239,17 +250,17 @@ func (s *Share) run(ctx context.Context) {
 
 // apply tells the collector and the supervisor what has changed.
 func (s *Share) apply() {
-	var all map[string]Enrolment
+	var all map[string]TargetSpec
 	var mine []rackvane.Target
 	s.mu.Lock()
 	reassigned := s.reassigned
 	if s.relabelled {
-		all = make(map[string]Enrolment, len(s.entries))
+		all = make(map[string]TargetSpec, len(s.entries))
 	}
 	if reassigned || s.relabelled {
 		for address, e := range s.entries {
 			if all != nil {
-				all[address] = Enrolment{rackvane.Target{Address: address, Protocol: e.Protocol}, e.Origin}
+				all[address] = TargetSpec{Target: rackvane.Target{Address: address, Protocol: e.Protocol}, Origin: e.Origin}
 			}
 			if e.duty == active {
 				mine = append(mine, *e.own)
@@ -260,7 +271,7 @@ func (s *Share) apply() {
 	s.mu.Unlock()
 
 	if all != nil {
-		s.enrol(all)
+		s.announce(all)
 	}
 	if !reassigned {
 		return

@@ -29,7 +29,8 @@ func TestRanksAreEvenAndMoveLittle(t *testing.T) {
 	for i := range targets {
 		target := fmt.Sprintf("10.1.%d.%d:9339", i/250, i%250)
 		before, after := owner(target, 4), owner(target, 5)
-		if shares[after]++; before != after && after != "10.0.0.4:9340" {
+		shares[after]++
+		if before != after && after != "10.0.0.4:9340" {
 			t.Fatalf("%s moves from %s to %s", target, before, after)
 		}
 	}
@@ -68,8 +69,8 @@ func inScene(t *testing.T, name string, play func(*scene)) {
 				self, higher = higher, self
 			}
 			s := &scene{T: t, higher: higher}
-			s.Share = NewShare(&s.south, new(mib.Store), new(mib.Store), func(map[string]Enrolment) {}, slog.Default())
-			own := map[string]Enrolment{target: {rackvane.Target{Address: target}, yang.TargetOriginSettings}}
+			s.Share = NewShare(&s.south, new(mib.Store), new(mib.Store), func(map[string]TargetSpec) {}, slog.Default())
+			own := map[string]TargetSpec{target: {Target: rackvane.Target{Address: target}, Origin: yang.TargetOriginSettings}}
 			if err := s.SetTargets(own, time.Hour); err != nil {
 				t.Fatal(err)
 			}
@@ -88,7 +89,7 @@ func node(name, failure string) *mib.Snapshot {
 }
 
 func (s *scene) says(snapshot *mib.Snapshot) {
-	s.setPeer(s.higher, &peer{offers: map[string]offer{target: {label{Origin: yang.TargetOriginSettings}, snapshot}}})
+	s.setPeer(s.higher, &peer{offers: map[string]offer{target: {label: label{Origin: yang.TargetOriginSettings}, snapshot: snapshot}}})
 }
 
 func (s *scene) want(after time.Duration, shown string, reading bool) {

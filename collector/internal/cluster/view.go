@@ -54,7 +54,9 @@ func (v *view) update(now time.Time, fresh reading, failed *mib.Snapshot) {
 		}
 		return
 	}
-	if v.from = (reading{}); contact.Fresh {
+
+	v.from = (reading{})
+	if contact.Fresh {
 		if v.lost.IsZero() {
 			v.lost = now
 		}
@@ -63,11 +65,14 @@ func (v *view) update(now time.Time, fresh reading, failed *mib.Snapshot) {
 		}
 		contact = mib.Contact{Since: v.lost, Reason: "its reader was lost, and no other has reached it yet"}
 	}
+
 	rows := v.shown
 	if !hasRows(rows) && hasRows(failed) { // Another member knew it before it fell silent.
 		rows, contact = failed, failed.Contact()
 	}
-	if contact.Reason = cmp.Or(failed.Contact().Reason, contact.Reason); contact.Since.IsZero() {
+
+	contact.Reason = cmp.Or(failed.Contact().Reason, contact.Reason)
+	if contact.Since.IsZero() {
 		contact.Since = now
 	}
 	*v = view{shown: rows.WithContact(contact)}

@@ -44,6 +44,7 @@ func NewPolicy(cfg rackvane.Discovery, check func(rackvane.Target) error) (Polic
 	if cfg.MaxTargets < 0 {
 		found.Addf("discovery.max-targets is negative; the default is %d", defaultMaxTargets)
 	}
+
 	policy := Policy{limit: cmp.Or(cfg.MaxTargets, defaultMaxTargets)}
 	for i, given := range cfg.Allow {
 		prefix, err := netip.ParsePrefix(given.Prefix)
@@ -53,7 +54,7 @@ func NewPolicy(cfg rackvane.Discovery, check func(rackvane.Target) error) (Polic
 		}
 		given.Protocol = cmp.Or(strings.ToLower(given.Protocol), "gnmi")
 		given.Port = cmp.Or(given.Port, defaultPorts[given.Protocol], defaultPorts["gnmi"])
-		r := rule{prefix.Masked(), given}
+		r := rule{prefix: prefix.Masked(), DiscoveryRule: given}
 		if err := check(r.target(r.prefix.Addr())); err != nil {
 			found.Addf("discovery.allow[%d]: %w", i, err)
 		}

@@ -42,7 +42,8 @@ func TestSearch(t *testing.T) {
 		for _, target := range policy.Targets(found) {
 			got = append(got, target.Address+"/"+target.Community)
 		}
-		if slices.Sort(got); fmt.Sprint(got) != want {
+		slices.Sort(got)
+		if fmt.Sprint(got) != want {
 			t.Errorf("got %v, want %s", got, want)
 		}
 		return found

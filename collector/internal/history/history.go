@@ -79,10 +79,17 @@ func Open(cfg rackvane.History, path string, store *mib.Store, log *slog.Logger)
 		return nil, err
 	}
 
-	r := &Recorder{path: path, store: store, log: log, limit: cmp.Or(cfg.MaxEntries, defaultMaxEntries), awaited: map[identity]subject{}}
+	r := &Recorder{
+		path:    path,
+		store:   store,
+		log:     log,
+		limit:   cmp.Or(cfg.MaxEntries, defaultMaxEntries),
+		awaited: map[identity]subject{},
+	}
 	var stored []entry
 	torn, err := readJournal(path, func(e entry) {
-		if r.awaited[e.identity] = e.subject; e.State == "" {
+		r.awaited[e.identity] = e.subject
+		if e.State == "" {
 			delete(r.awaited, e.identity)
 		}
 		if e.Sequence != 0 {
@@ -185,7 +192,8 @@ func (r *Recorder) record(d mib.Delta) {
 		}
 		if was != now.State {
 			// A first sync may bring many times more than the log keeps.
-			news, count = append(news[max(0, len(news)+1-r.limit):], entry{Was: was, subject: now}), count+1
+			news = append(news[max(0, len(news)+1-r.limit):], entry{Was: was, subject: now})
+			count++
 		}
 	}
 	r.seen = d.After
@@ -222,6 +230,7 @@ func (r *Recorder) publish(news []entry) {
 	if len(news) == 0 {
 		return
 	}
+
 	news = news[max(0, len(news)-r.limit):]
 	dropped := r.entries[:max(0, len(r.entries)+len(news)-r.limit)]
 	r.store.Update(func(txn *mib.Txn) {
@@ -240,12 +249,15 @@ func (r *Recorder) save() {
 	if r.unstored == 0 {
 		return
 	}
+
 	need := r.limit
 	for _, table := range tables {
 		need += r.seen.Len(table)
 	}
+
 	var err error
-	if r.appended += r.unstored; r.sound && r.unstored <= len(r.entries) && r.appended <= need {
+	r.appended += r.unstored
+	if r.sound && r.unstored <= len(r.entries) && r.appended <= need {
 		err = appendJournal(r.path, slices.Values(r.entries[len(r.entries)-r.unstored:]))
 	} else {
 		r.appended, err = 0, rewriteJournal(r.path, r.everything)
@@ -253,7 +265,9 @@ func (r *Recorder) save() {
 	if err != nil && !r.failing {
 		r.log.Error("the history is kept in memory until it can be stored; check the disk's space", "error", err)
 	}
-	if r.sound, r.failing = err == nil, err != nil; err == nil {
+
+	r.sound, r.failing = err == nil, err != nil
+	if err == nil {
 		r.unstored = 0
 	}
 }
@@ -265,11 +279,13 @@ func (r *Recorder) everything(yield func(entry) bool) {
 			return
 		}
 	}
+
 	for _, known := range r.awaited {
 		if !yield(entry{subject: known}) {
 			return
 		}
 	}
+
 	for present := range transitions(mib.Delta{After: r.seen}) {
 		if !yield(entry{subject: present}) {
 			return

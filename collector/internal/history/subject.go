@@ -80,16 +80,19 @@ func (l labeller) describe(row yang.Row) subject {
 	described := subject{State: stateOf(row)}
 	switch row := row.(type) {
 	case *yang.TopologyNode:
-		described.identity, described.Reason = identity{"node", row.GetId()}, row.GetReason()
+		described.identity, described.Reason = identity{Kind: "node", ID: row.GetId()}, row.GetReason()
 		label := cmp.Or(row.GetName(), row.GetId())
-		described.Node, described.NodeName, described.Label, l.labels[row.GetId()] = row.GetId(), label, label, label
+		described.Node = row.GetId()
+		described.NodeName = label
+		described.Label = label
+		l.labels[row.GetId()] = label
 	case *yang.TopologyLink:
 		a, b := l.label(row.GetANode()), l.label(row.GetBNode())
-		described.identity = identity{"link", row.GetId()}
+		described.identity = identity{Kind: "link", ID: row.GetId()}
 		described.Node, described.NodeName, described.Peer, described.PeerName = row.GetANode(), a, row.GetBNode(), b
 		described.Label = fmt.Sprintf("%s:%s -- %s:%s", a, row.GetAPort(), b, row.GetBPort())
 	case *yang.PoolEntity:
-		described.identity, described.Reason = identity{"grant", row.GetGuid()}, row.GetReason()
+		described.identity, described.Reason = identity{Kind: "grant", ID: row.GetGuid()}, row.GetReason()
 		described.NodeName, described.PeerName = row.GetHost(), row.GetNode()
 		described.Label = fmt.Sprintf("%s/%s/%s", row.GetNode(), row.GetDevice(), row.GetName())
 	}
@@ -99,7 +102,10 @@ func (l labeller) describe(row yang.Row) subject {
 // transitions yields each subject whose state differs, as it now is, and its old state.
 func transitions(d mib.Delta) iter.Seq2[subject, string] {
 	return func(yield func(subject, string) bool) {
-		past, present := labeller{d.Before, map[string]string{}}, labeller{d.After, map[string]string{}}
+		past, present := labeller{
+			snapshot: d.Before,
+			labels:   map[string]string{},
+		}, labeller{snapshot: d.After, labels: map[string]string{}}
 		for _, table := range tables {
 			for before, after := range d.Rows(table) {
 				was, is := stateOf(before), stateOf(after)
@@ -111,7 +117,8 @@ func transitions(d mib.Delta) iter.Seq2[subject, string] {
 					from, row = past, before
 				}
 				now := from.describe(row)
-				if now.State = is; !yield(now, was) {
+				now.State = is
+				if !yield(now, was) {
 					return
 				}
 			}
@@ -137,6 +144,7 @@ func (e entry) row() *yang.TopologyChange {
 	if e.Reason != "" && e.State != "" && e.State != stale {
 		detail += ": " + e.Reason
 	}
+
 	down := func(state string) bool { return state == "" || state == stale || state == "fault" }
 	return &yang.TopologyChange{
 		Sequence: &e.Sequence, Time: &e.Time, Kind: kinds[e.Kind], Event: event,

@@ -39,8 +39,8 @@ type Router struct {
 
 type target struct {
 	heard *mib.Snapshot
-	// sieve is nil unless the target reads this controller, directly or not.
-	sieve *sieve
+	// filter is nil unless the target reads this controller, directly or not.
+	filter *filter
 }
 
 // A destination is a domain or a controller. Only a domain may be nameless.
@@ -104,10 +104,10 @@ func movesRoutes(d mib.Delta) bool {
 func ownName(s *mib.Snapshot) string { return mib.Get(s, &yang.PoolLocal{}).GetName() }
 
 func (r *Router) pass(address string, t *target) {
-	if t.sieve == nil {
+	if t.filter == nil {
 		r.believed.Publish(address, t.heard)
 	} else {
-		r.believed.Publish(address, t.sieve.sift(t.heard))
+		r.believed.Publish(address, t.filter.apply(t.heard))
 	}
 }
 
@@ -146,9 +146,9 @@ func (r *Router) reroute() {
 	for address, t := range r.targets {
 		switch domains := looped[address]; {
 		case domains == nil:
-			t.sieve = nil
-		case t.sieve == nil || !maps.Equal(t.sieve.domains, domains) || t.sieve.unnamed != r.names[address]:
-			t.sieve = &sieve{domains: domains, unnamed: r.names[address]}
+			t.filter = nil
+		case t.filter == nil || !maps.Equal(t.filter.domains, domains) || t.filter.unnamed != r.names[address]:
+			t.filter = &filter{domains: domains, unnamed: r.names[address]}
 		}
 		r.pass(address, t)
 	}
@@ -180,10 +180,10 @@ func (r *Router) offers(address string, heard *mib.Snapshot) map[destination]rou
 
 // compare puts the best first: one that is fresh, then one outside any loop, then the shortest.
 func compare(a, b route) int {
-	return cmp.Or(cmp.Compare(a.demerits(), b.demerits()), cmp.Compare(len(a.via), len(b.via)), cmp.Compare(a.address, b.address))
+	return cmp.Or(cmp.Compare(a.penalty(), b.penalty()), cmp.Compare(len(a.via), len(b.via)), cmp.Compare(a.address, b.address))
 }
 
-func (r route) demerits() (sum int) {
+func (r route) penalty() (sum int) {
 	if r.stale {
 		sum += 2
 	}

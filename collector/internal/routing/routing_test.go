@@ -8,7 +8,7 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-func TestOnlyALoopIsSievedAndALinkComesBackAsHalf(t *testing.T) {
+func TestOnlyALoopIsFilteredAndALinkComesBackAsHalf(t *testing.T) {
 	served, believed := new(mib.Store), new(mib.Store)
 	r := New(served, believed)
 	peer := func(more ...yang.Row) *mib.Snapshot {
@@ -25,7 +25,8 @@ func TestOnlyALoopIsSievedAndALinkComesBackAsHalf(t *testing.T) {
 	}
 
 	lower := peer()
-	if r.Publish("peer:1", lower); believed.Snapshot("peer:1") != lower {
+	r.Publish("peer:1", lower)
+	if believed.Snapshot("peer:1") != lower {
 		t.Error("a lower controller's snapshot was changed")
 	}
 

@@ -47,7 +47,8 @@ func inferGroups(f *fabric.Fabric) {
 		if link.A.Tier == link.B.Tier {
 			level++ // Equals meet just above themselves.
 		}
-		linksAt[level], highest = append(linksAt[level], link), max(highest, level)
+		linksAt[level] = append(linksAt[level], link)
+		highest = max(highest, level)
 	}
 
 	tops := map[*fabric.Node]*fabric.Group{} // By the root of its set.
@@ -73,9 +74,11 @@ func raise(f *fabric.Fabric, sets forest, tops map[*fabric.Node]*fabric.Group, l
 			parts[a], parts[b] = true, true
 		}
 	}
+
 	for _, link := range links {
 		sets.join(link.A, link.B)
 	}
+
 	made := map[*fabric.Node]*fabric.Group{}
 	for part := range parts {
 		root := sets.find(part)
@@ -118,18 +121,21 @@ func blocks(f *fabric.Fabric) forest {
 			}
 		}
 	}
+
 	sets := forest{}
 	for pair, hosts := range shared {
 		if a, b := pair[0], pair[1]; 2*hosts > min(shared[[2]*fabric.Node{a, a}], shared[[2]*fabric.Node{b, b}]) {
 			sets.join(a, b)
 		}
 	}
+
 	for host, leaves := range leavesOf {
 		cables := map[*fabric.Node]int{}
 		var best *fabric.Node
 		for _, leaf := range leaves {
 			block := sets.find(leaf)
-			if cables[block]++; cables[block] > cables[best] {
+			cables[block]++
+			if cables[block] > cables[best] {
 				best = block
 			}
 		}

@@ -102,9 +102,11 @@ func carriesHosts(n *fabric.Node, hosts map[*fabric.Node]bool) bool {
 		}
 		only = peer
 	}
+
 	if only == nil {
 		return false
 	}
+
 	for uplink := range only.Peers() {
 		if !tellsOfCompute(uplink) {
 			return false

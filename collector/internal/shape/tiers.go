@@ -74,6 +74,7 @@ func climb(seeds []*fabric.Node) {
 	for _, n := range seeds {
 		byTier[n.Tier] = append(byTier[n.Tier], n)
 	}
+
 	for tier := 0; len(byTier) > 0; tier++ {
 		for _, n := range byTier[tier] {
 			for peer := range n.Peers() {
@@ -115,6 +116,7 @@ func hasTwinBelow(n *fabric.Node) bool {
 	if len(joined) == 0 {
 		return false
 	}
+
 	for twin := range peersIn(slices.MinFunc(slices.Collect(maps.Keys(joined)), fabric.Compare), n.Tier-2) {
 		shared := 0
 		for uplink := range peersIn(twin, n.Tier-1) {
@@ -144,11 +146,13 @@ func inferRails(f *fabric.Fabric, cfg Config) {
 			votes[leaf][link.Port(host)]++
 		}
 	}
+
 	for _, leaf := range f.Nodes {
 		if leaf.Tier != fabric.Leaf {
 			continue
 		}
-		if leaf.Rail = cfg.stated(leaf).Rail; leaf.Rail != "" {
+		leaf.Rail = cfg.stated(leaf).Rail
+		if leaf.Rail != "" {
 			continue
 		}
 		hosts := len(peersIn(leaf, fabric.Host))

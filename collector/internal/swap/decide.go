@@ -50,8 +50,12 @@ func decide(policy *yang.QpCachePolicy, nics []*yang.QpCacheNic) *mib.Snapshot {
 	if !policyTable.Equal(policy, policyTable.New()) {
 		wanted.Put(policy)
 	}
+
 	for _, nic := range nics {
-		inForce := qppolicy.Merge(qppolicy.Defaults(), &yang.QpCachePolicy{Threshold: nic.Threshold, Hysteresis: nic.Hysteresis}, policy)
+		inForce := qppolicy.Merge(qppolicy.Defaults(), &yang.QpCachePolicy{
+			Threshold:  nic.Threshold,
+			Hysteresis: nic.Hysteresis,
+		}, policy)
 		above := nic.Mode == yang.QpModeSwap
 		if nic.Activity != nil {
 			above = qppolicy.Above(inForce, *nic.Activity, above)

@@ -87,7 +87,9 @@ func check(settings *yang.QpCachePolicy, proposed *mib.Snapshot) error {
 
 // Run runs until ctx ends.
 func (m *Manager) Run(ctx context.Context) error {
-	m.nodes, m.nodeAt, m.targets = map[string]*node{}, map[string]*node{}, map[string]*mib.Snapshot{}
+	m.nodes = map[string]*node{}
+	m.nodeAt = map[string]*node{}
+	m.targets = map[string]*mib.Snapshot{}
 	m.unsettled, m.due = map[*node]bool{}, map[*node]bool{}
 	defer m.pushes.Wait()
 
@@ -135,9 +137,11 @@ func (m *Manager) track(delta mib.Delta) {
 	if id == "" {
 		return
 	}
+
 	if m.nodes[id] == nil {
 		m.nodes[id] = &node{id: id, retry: backoff.Backoff{Min: minPause, Max: maxPause}}
 	}
+
 	n := m.nodes[id]
 	n.addresses = append(n.addresses, address)
 	m.nodeAt[address] = n
@@ -159,8 +163,9 @@ func (m *Manager) update(ctx context.Context, due map[*node]bool) {
 		}
 		address := m.bestAddress(own, n)
 		views[n] = m.targets[address]
-		m.steer(ctx, own, n, address)
+		m.reconcile(ctx, own, n, address)
 	}
+
 	m.Store.Update(func(txn *mib.Txn) {
 		for n, view := range views {
 			n.show(txn, view)
@@ -170,7 +175,7 @@ func (m *Manager) update(ctx context.Context, due map[*node]bool) {
 
 // bestAddress prefers a target that answers, and then one that can be written.
 func (m *Manager) bestAddress(own *mib.Snapshot, n *node) string {
-	demerits := func(address string) (sum int) {
+	penalty := func(address string) (sum int) {
 		if !m.targets[address].Contact().Fresh {
 			sum += 2
 		}
@@ -179,12 +184,12 @@ func (m *Manager) bestAddress(own *mib.Snapshot, n *node) string {
 		}
 		return sum
 	}
-	return slices.MinFunc(n.addresses, func(a, b string) int { return cmp.Or(demerits(a)-demerits(b), cmp.Compare(a, b)) })
+	return slices.MinFunc(n.addresses, func(a, b string) int { return cmp.Or(penalty(a)-penalty(b), cmp.Compare(a, b)) })
 }
 
-// steer starts a push if the node's configuration is not as wanted. Nothing is
+// reconcile starts a push if the node's configuration is not as wanted. Nothing is
 // decided from stale figures.
-func (m *Manager) steer(ctx context.Context, own *mib.Snapshot, n *node, address string) {
+func (m *Manager) reconcile(ctx context.Context, own *mib.Snapshot, n *node, address string) {
 	target := m.targets[address]
 	nics := n.nics(target)
 	if n.pushing {

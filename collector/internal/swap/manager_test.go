@@ -28,7 +28,8 @@ type domain struct {
 func newDomain(t *testing.T) *domain {
 	d := &domain{Manager: &Manager{Store: new(mib.Store), Targets: new(mib.Store), Log: slog.New(slog.DiscardHandler)}}
 	d.Edit = func(_ context.Context, address string, edit mib.Edit) error {
-		if d.edits++; d.refusal != nil {
+		d.edits++
+		if d.refusal != nil {
 			return d.refusal
 		}
 		edited, err := edit.Apply(d.Targets.Snapshot(address))
@@ -81,17 +82,20 @@ func TestModeFollowsActivityWithHysteresis(t *testing.T) {
 			activity uint32
 			want     yang.QpMode
 		}{{1000, share}, {1001, swap}, {900, swap}, {1100, swap}, {801, swap}, {800, share}, {999, share}} {
-			if d.report(step.activity); d.shown().Mode != step.want {
+			d.report(step.activity)
+			if d.shown().Mode != step.want {
 				t.Errorf("at %d the mode is %v", step.activity, d.shown().Mode)
 			}
 		}
-		if time.Sleep(time.Hour); d.edits != 3 {
+		time.Sleep(time.Hour)
+		if d.edits != 3 {
 			t.Errorf("%d pushes, want one at first and one for each change", d.edits)
 		}
 
 		starting := nicRow(0)
 		starting.Activity, starting.Mode = nil, swap
-		if d.publish("a:1", true, nil, starting); d.shown().Mode != swap || d.edits != 4 {
+		d.publish("a:1", true, nil, starting)
+		if d.shown().Mode != swap || d.edits != 4 {
 			t.Errorf("an agent that lost its state, and has no figure yet, is in %v after %d pushes", d.shown().Mode, d.edits)
 		}
 	})
@@ -110,7 +114,8 @@ func TestOverridesOutrankDefaults(t *testing.T) {
 			{&yang.QpCacheOverride{Node: new("gpu01"), Threshold: new(uint32(5000)), Protected: new("b")}, share},
 			{&yang.QpCacheOverride{Node: new("02:00:00:00:00:01"), Mode: yang.QpChoiceSwap}, swap},
 		} {
-			if d.configure(step.row); d.shown().Mode != step.want {
+			d.configure(step.row)
+			if d.shown().Mode != step.want {
 				t.Errorf("after %+v the mode is %v", step.row, d.shown().Mode)
 			}
 		}
@@ -147,18 +152,22 @@ func TestRowsFollowTheirTargets(t *testing.T) {
 		services := func() int { return d.Store.Snapshot(mib.Self).Len(yang.TableFor[*yang.QpCacheService]()) }
 		own := &yang.QpCacheService{Node: nicRow(0).Node, Nic: new("mlx5_0"), Name: new("train")}
 		foreign := &yang.QpCacheService{Node: new("02:00:00:00:00:02"), Nic: new("mlx5_0"), Name: new("train")}
-		if d.publish("a:1", false, nil, nicRow(2000), own, foreign); !d.shown().GetStale() || d.edits != 0 || services() != 1 {
+		d.publish("a:1", false, nil, nicRow(2000), own, foreign)
+		if !d.shown().GetStale() || d.edits != 0 || services() != 1 {
 			t.Errorf("a silent target: stale %t, %d pushes, %d services", d.shown().GetStale(), d.edits, services())
 		}
-		if d.publish("b:1", true, nil, nicRow(3000)); d.shown().GetStale() || d.shown().GetActivity() != 3000 || services() != 0 {
+		d.publish("b:1", true, nil, nicRow(3000))
+		if d.shown().GetStale() || d.shown().GetActivity() != 3000 || services() != 0 {
 			t.Errorf("a second way to the node: %+v, %d services", d.shown(), services())
 		}
 		d.Targets.Publish("b:1", nil)
-		if synctest.Wait(); d.shown().GetActivity() != 2000 || services() != 1 {
+		synctest.Wait()
+		if d.shown().GetActivity() != 2000 || services() != 1 {
 			t.Errorf("back to the first: %+v, %d services", d.shown(), services())
 		}
 		d.Targets.Publish("a:1", nil)
-		if synctest.Wait(); d.shown() != nil || services() != 0 {
+		synctest.Wait()
+		if d.shown() != nil || services() != 0 {
 			t.Errorf("no target: %+v, %d services", d.shown(), services())
 		}
 	})
@@ -181,7 +190,8 @@ func TestNewSettingsReachTheAgents(t *testing.T) {
 			t.Fatal(err)
 		}
 		time.Sleep(time.Second)
-		if synctest.Wait(); d.shown().Mode != swap {
+		synctest.Wait()
+		if d.shown().Mode != swap {
 			t.Errorf("at 500 under a threshold of 100, the mode is %v", d.shown().Mode)
 		}
 	})

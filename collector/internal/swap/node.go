@@ -64,11 +64,13 @@ func (n *node) show(txn *mib.Txn, target *mib.Snapshot) {
 			}
 		}
 	}
+
 	for before, after := range delta.Rows(nicTable) {
 		if after == nil && n.owns(nicTable, before) {
 			txn.Delete(before)
 		}
 	}
+
 	for _, nic := range n.nics(target) {
 		row := *nic
 		row.Stale = new(!target.Contact().Fresh)

@@ -22,19 +22,21 @@ func readDevice(g *Graph, r *report, d mib.Delta) {
 	for before, after := range mib.Changes[*yang.ComputeRemote](d) {
 		g.readNeighbor(r, before, after)
 	}
+
 	for before, after := range mib.Changes[*yang.ComputeMember](d) {
 		if id := nodeID(before.GetChassisId()); id != "" {
-			g.changing(id).claims.retract(fact{r, before})
+			g.changing(id).claims.retract(fact{report: r, row: before})
 		}
 		if id := nodeID(after.GetChassisId()); id != "" && id != r.self && (!after.GetStale() || after.StaleSince != nil) {
-			g.changing(id).claims.assert(fact{r, after})
+			g.changing(id).claims.assert(fact{report: r, row: after})
 		}
 	}
+
 	if changed[*yang.ComputeDevice](d) {
 		n := g.changing(r.self)
 		n.stock = slices.DeleteFunc(n.stock, func(f fact) bool { return f.report == r })
 		for _, row := range inventory(r.self, d.After) {
-			n.stock.assert(fact{r, row})
+			n.stock.assert(fact{report: r, row: row})
 		}
 	}
 }
@@ -47,8 +49,9 @@ func (g *Graph) readSelf(r *report, d mib.Delta) {
 	if speaks(d.Before) == speaks(d.After) && !changed[*yang.ComputeLocal](d) {
 		return
 	}
-	n, local := g.changing(r.self), fact{r, cmp.Or(mib.Get(d.After, &yang.ComputeLocal{}), &yang.ComputeLocal{})}
-	if n.claims.retract(local); speaks(d.After) {
+	n, local := g.changing(r.self), fact{report: r, row: cmp.Or(mib.Get(d.After, &yang.ComputeLocal{}), &yang.ComputeLocal{})}
+	n.claims.retract(local)
+	if speaks(d.After) {
 		n.claims.assert(local)
 	}
 }
@@ -56,13 +59,14 @@ func (g *Graph) readSelf(r *report, d mib.Delta) {
 func (g *Graph) readNeighbor(r *report, before, after *yang.ComputeRemote) {
 	was, is := r.sighting(before), r.sighting(after)
 	if was.to.node != "" {
-		g.changing(was.to.node).claims.retract(fact{r, before})
-		g.between(r.self, was.to.node).evidence.retract(fact{r, before})
+		g.changing(was.to.node).claims.retract(fact{report: r, row: before})
+		g.between(r.self, was.to.node).evidence.retract(fact{report: r, row: before})
 	}
 	if is.to.node != "" {
-		g.changing(is.to.node).claims.assert(fact{r, after})
-		g.between(r.self, is.to.node).evidence.assert(fact{r, after})
+		g.changing(is.to.node).claims.assert(fact{report: r, row: after})
+		g.between(r.self, is.to.node).evidence.assert(fact{report: r, row: after})
 	}
+
 	for _, peer := range []string{was.to.node, is.to.node} {
 		if peer != "" && was != is { // More than its load moved.
 			g.relinking(r.self, peer)
@@ -75,8 +79,8 @@ func (r *report) sighting(remote *yang.ComputeRemote) sighting {
 		return sighting{}
 	}
 	return sighting{
-		from:          end{r.self, remote.GetLocalPort(), r.ports.advertised(remote.GetLocalPort())},
-		to:            end{nodeID(remote.GetChassisId()), remote.GetPortId(), remote.GetPortId()},
+		from:          end{node: r.self, port: remote.GetLocalPort(), portID: r.ports.advertised(remote.GetLocalPort())},
+		to:            end{node: nodeID(remote.GetChassisId()), port: remote.GetPortId(), portID: remote.GetPortId()},
 		toDescription: remote.GetPortDescription(),
 		stale:         r.stale,
 	}
@@ -93,10 +97,14 @@ func (f fact) claim(n *node) *yang.TopologyNode {
 	switch told := f.row.(type) {
 	case *yang.ComputeLocal:
 		row.Source, row.Simulated, row.Reason = yang.NodeSourceSelf, onlyIf(told.GetSimulated()), told.Reason
-		row.Name, row.Description, row.ManagementAddress = told.Name, told.Description, told.ManagementAddress
+		row.Name = told.Name
+		row.Description = told.Description
+		row.ManagementAddress = told.ManagementAddress
 	case *yang.ComputeRemote:
 		row.Source, row.Simulated = yang.NodeSourceNeighbor, onlyIf(told.GetSystemDescription() == compute.SimulatedDescription)
-		row.Name, row.Description, row.ManagementAddress = told.SystemName, told.SystemDescription, told.ManagementAddress
+		row.Name = told.SystemName
+		row.Description = told.SystemDescription
+		row.ManagementAddress = told.ManagementAddress
 	case *yang.ComputeMember:
 		row.Source, row.Name = yang.NodeSourceGroup, told.Name
 		if told.GetStale() {
@@ -123,7 +131,8 @@ type withCapacity interface {
 }
 
 func setCapacity(row *yang.TopologyNode, from withCapacity) {
-	if row.State = from.GetState(); row.State == 0 {
+	row.State = from.GetState()
+	if row.State == 0 {
 		return
 	}
 	amounts := &[...]uint32{
@@ -142,6 +151,7 @@ func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
 		class yang.ComputeClass
 		model string
 	}
+
 	rows := map[product]*yang.TopologyInventory{}
 	for device := range mib.All[*yang.ComputeDevice](snapshot) {
 		if device.Class != yang.ComputeClassGraphics && device.Class != yang.ComputeClassDedicated || !device.GetHealthy() {

@@ -13,26 +13,28 @@ import (
 func readDomain(g *Graph, r *report, d mib.Delta) {
 	for before, after := range mib.Changes[*yang.TopologyNode](d) {
 		if before != nil {
-			g.changing(before.GetId()).claims.retract(fact{r, before})
+			g.changing(before.GetId()).claims.retract(fact{report: r, row: before})
 		}
 		if after.GetId() != "" {
-			g.changing(after.GetId()).claims.assert(fact{r, after})
+			g.changing(after.GetId()).claims.assert(fact{report: r, row: after})
 		}
 	}
+
 	for before, after := range mib.Changes[*yang.TopologyLink](d) {
 		if hasEnds(before) {
-			g.relinking(before.GetANode(), before.GetBNode()).evidence.retract(fact{r, before})
+			g.relinking(before.GetANode(), before.GetBNode()).evidence.retract(fact{report: r, row: before})
 		}
 		if hasEnds(after) {
-			g.relinking(after.GetANode(), after.GetBNode()).evidence.assert(fact{r, after})
+			g.relinking(after.GetANode(), after.GetBNode()).evidence.assert(fact{report: r, row: after})
 		}
 	}
+
 	for before, after := range mib.Changes[*yang.TopologyInventory](d) {
 		if before != nil {
-			g.changing(before.GetNode()).stock.retract(fact{r, before})
+			g.changing(before.GetNode()).stock.retract(fact{report: r, row: before})
 		}
 		if after != nil {
-			g.changing(after.GetNode()).stock.assert(fact{r, after})
+			g.changing(after.GetNode()).stock.assert(fact{report: r, row: after})
 		}
 	}
 }

@@ -60,19 +60,23 @@ type anonymous struct {
 
 func (a *anonymous) note(address string, device *mib.Snapshot) {
 	for _, mac := range a.macs[address] {
-		if delete(a.owners[mac], address); len(a.owners[mac]) == 0 {
+		delete(a.owners[mac], address)
+		if len(a.owners[mac]) == 0 {
 			delete(a.owners, mac)
 		}
 	}
+
 	delete(a.macs, address)
 	if ownID(device) != "" {
 		return
 	}
+
 	for port := range mib.All[*yang.ComputePort](device) {
 		if mac := nodeID(port.GetMac()); mac != "" {
 			owners := a.owners[mac]
 			owners.add(address)
-			a.owners[mac], a.macs[address] = owners, append(a.macs[address], mac)
+			a.owners[mac] = owners
+			a.macs[address] = append(a.macs[address], mac)
 			a.unsure.add(address)
 		}
 	}

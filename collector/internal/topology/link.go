@@ -55,13 +55,16 @@ func (g *Graph) between(aID, bID string) *pair {
 	if len(b.pairs) < len(a.pairs) {
 		a, b = b, a
 	}
+
 	for peer, p := range a.peers() {
 		if peer == b {
 			return p
 		}
 	}
+
 	p := &pair{a: a, b: b}
-	if a.pairs = append(a.pairs, p); a != b {
+	a.pairs = append(a.pairs, p)
+	if a != b {
 		b.pairs = append(b.pairs, p)
 	}
 	return p
@@ -150,7 +153,8 @@ func (p *pair) cables() []cable {
 			return (c.a.compare(a) == 0 && c.b.compare(b) == 0) || (s.listed && c.a.sameAs(a) && c.b.sameAs(b))
 		})
 		if i < 0 {
-			i, cables = len(cables), append(cables, cable{a: a, b: b})
+			i = len(cables)
+			cables = append(cables, cable{a: a, b: b})
 		}
 		cables[i].add(s, a, b, fromA)
 	}
@@ -170,6 +174,7 @@ func (c *cable) add(s sighting, a, b end, fromA bool) {
 	default:
 		c.byB = true
 	}
+
 	c.a.portID, c.b.portID = cmp.Or(c.a.portID, a.portID), cmp.Or(c.b.portID, b.portID)
 	c.fresh = c.fresh || !s.stale
 	c.medium, c.network = cmp.Or(c.medium, s.medium), cmp.Or(c.network, s.network)

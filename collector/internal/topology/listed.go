@@ -13,9 +13,9 @@ import (
 // listedLinks keeps the operator's links on whichever nodes now bear their names.
 type listedLinks struct {
 	links []rackvane.Link
-	// bearers has only the nodes that a link could mean: those with one of the stems.
-	stems   set[string]
-	bearers names.Index[*node]
+	// candidates has only the nodes that a link could mean: those with one of the stems.
+	stems      set[string]
+	candidates names.Index[*node]
 
 	placed     []*yang.TopologyLink
 	unresolved int
@@ -49,11 +49,11 @@ func (l *listedLinks) noteNode(n *node, was *yang.TopologyNode) {
 	}
 
 	if l.mayMean(was) {
-		l.bearers.Delete(n.id)
+		l.candidates.Delete(n.id)
 		l.outdated = true
 	}
 	if l.mayMean(n.row) {
-		l.bearers.Put(n.id, n.row.GetName(), n)
+		l.candidates.Put(n.id, n.row.GetName(), n)
 		l.outdated = true
 	}
 }
@@ -72,11 +72,13 @@ func (g *Graph) placeListed() {
 	for _, row := range l.placed {
 		g.relinking(*row.ANode, *row.BNode).evidence.retract(fact{report: operator, row: row})
 	}
-	l.placed, l.unresolved, l.outdated = nil, 0, false
+	l.placed = nil
+	l.unresolved = 0
+	l.outdated = false
 
 	for i, link := range l.links {
-		a, errA := l.bearers.Find(link.A.Node)
-		b, errB := l.bearers.Find(link.B.Node)
+		a, errA := l.candidates.Find(link.A.Node)
+		b, errB := l.candidates.Find(link.B.Node)
 		if errA != nil || errB != nil {
 			l.unresolved++
 			continue

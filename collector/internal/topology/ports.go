@@ -33,6 +33,7 @@ func (ps ports) find(spelling string, ways []func(*yang.ComputePort) string) str
 	if spelling == "" {
 		return ""
 	}
+
 	for _, way := range ways {
 		name, matches := "", 0
 		for _, p := range ps {

@@ -190,7 +190,8 @@ func BenchmarkOneChange(b *testing.B) {
 				}
 				for i := range hosts {
 					tell(i, 0, true)
-					if leaf := fmt.Sprint("leaf", i/40); i%40 == 0 {
+					leaf := fmt.Sprint("leaf", i/40)
+					if i%40 == 0 {
 						g.tell(leaf, fresh, switchNamed(leaf), hears("up1", "spine1", leaf), hears("up2", "spine2", leaf))
 					}
 				}

@@ -61,17 +61,20 @@ func (g *Graph) set(address string, now context, snapshot *mib.Snapshot, read re
 	if contact := snapshot.Contact(); !contact.Fresh {
 		now.stale, now.staleSince = true, uint32(contact.Since.Unix())
 	}
+
 	r := g.reports[address]
 	if r == nil {
 		r = &report{address: address}
 		g.reports[address] = r
 	}
+
 	delta := mib.Delta{Before: r.snapshot, After: snapshot}
 	if now != r.context || changed[*yang.ComputePort](delta) {
 		read(g, r, mib.Delta{Before: r.snapshot})
 		r.context, r.ports = now, slices.Collect(mib.All[*yang.ComputePort](snapshot))
 		delta.Before = nil
 	}
+
 	read(g, r, delta)
 	r.snapshot = snapshot
 	if snapshot == nil {

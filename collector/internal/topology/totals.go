@@ -37,7 +37,8 @@ func (t *totals) domain(row *yang.TopologyNode) *tally.Sums {
 
 func (t *totals) publish(txn *mib.Txn, unresolvedLinks int) {
 	for name := range t.changed.take() {
-		if row := (&yang.TopologyDomain{Name: &name}); t.domains[name].Empty() {
+		row := (&yang.TopologyDomain{Name: &name})
+		if t.domains[name].Empty() {
 			txn.Delete(row)
 			delete(t.domains, name)
 		} else {

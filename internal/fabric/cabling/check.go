@@ -17,7 +17,7 @@ type Verdict int
 // The verdicts.
 const (
 	Miswired   Verdict = iota // A planned port leads somewhere else.
-	Missing                   // Neither planned port has a cable that is astray.
+	Missing                   // Neither planned port has a cable that is unplanned.
 	Unexpected                // It is there, and touches no planned port that lacks its own.
 	Unverified                // It was as planned when its ends last answered.
 	verdicts
@@ -59,15 +59,17 @@ type checker struct {
 }
 
 func newChecker(f *fabric.Fabric) *checker {
-	c := &checker{f.Directory(), map[socket][]*fabric.Link{}, map[socket]string{}}
+	c := &checker{directory: f.Directory(), live: map[socket][]*fabric.Link{}, ports: map[socket]string{}}
 	for _, link := range f.Links {
 		c.ports[at(link.A, link.GetAPortId())], c.ports[at(link.B, link.GetBPortId())] = link.GetAPort(), link.GetBPort()
 	}
+
 	for _, link := range f.Links {
 		a, b := ends(link)
 		c.ports[a], c.ports[b] = link.GetAPort(), link.GetBPort()
 		if !pulled(link) {
-			c.live[a], c.live[b] = append(c.live[a], link), append(c.live[b], link)
+			c.live[a] = append(c.live[a], link)
+			c.live[b] = append(c.live[b], link)
 		}
 	}
 	return c
@@ -97,12 +99,12 @@ func (c *checker) name(n *fabric.Node) string {
 }
 
 func (c *checker) cable(link *fabric.Link) Cable {
-	return Cable{End{c.name(link.A), link.GetAPort()}, End{c.name(link.B), link.GetBPort()}}.directed()
+	return Cable{A: End{Node: c.name(link.A), Port: link.GetAPort()}, B: End{Node: c.name(link.B), Port: link.GetBPort()}}.directed()
 }
 
 func (c Cable) directed() Cable {
 	if c.A.compare(c.B) > 0 {
-		return Cable{c.B, c.A}
+		return Cable{A: c.B, B: c.A}
 	}
 	return c
 }
@@ -131,14 +133,14 @@ func (c *checker) locate(e End) (socket, End, error) {
 	if len(c.directory.Matches(e.Node)) == 0 {
 		s := at(nil, e.Port)
 		s.name = names.Fold(e.Node)
-		return s, End{s.name, s.port}, nil
+		return s, End{Node: s.name, Port: s.port}, nil
 	}
 	n, err := c.directory.Find(e.Node)
 	if err != nil {
 		return socket{}, End{}, err
 	}
 	port := cmp.Or(c.ports[at(n, e.Port)], strings.ToLower(e.Port))
-	return at(n, port), End{c.name(n), port}, nil
+	return at(n, port), End{Node: c.name(n), Port: port}, nil
 }
 
 // A planned is a cable of the plan, located.
@@ -165,34 +167,38 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 			return Report{}, err
 		}
 		if !listed[[2]socket{a, b}] {
-			cables = append(cables, planned{Cable{endA, endB}.directed(), a, b})
+			cables = append(cables, planned{Cable: Cable{A: endA, B: endB}.directed(), a: a, b: b})
 		}
 		listed[[2]socket{a, b}], listed[[2]socket{b, a}], named[a.node], named[b.node] = true, true, true, true
 	}
 
 	report, explained := Report{Planned: len(cables)}, map[*fabric.Link]bool{}
-	astray := func(link *fabric.Link) bool {
+	unplanned := func(link *fabric.Link) bool {
 		a, b := ends(link)
 		return !listed[[2]socket{a, b}]
 	}
 	for _, p := range cables {
 		links := slices.Concat(c.live[p.a], c.live[p.b])
-		finding := Finding{Verdict: Missing, Planned: &p.Cable, Note: p.absentees()}
+		finding := Finding{Verdict: Missing, Planned: &p.Cable, Note: p.silentEnds()}
 		if i := slices.IndexFunc(links, p.is); i >= 0 && !links[i].GetStale() {
 			report.Correct++
 			continue
 		} else if i >= 0 {
-			finding.Verdict, finding.Note, links = Unverified, "no target that sees it answers", nil
+			finding.Verdict = Unverified
+			finding.Note = "no target that sees it answers"
+			links = nil
 		}
 		for _, link := range links {
-			if astray(link) {
-				finding.Verdict, finding.Found, explained[link] = Miswired, append(finding.Found, c.cable(link)), true
+			if unplanned(link) {
+				finding.Verdict = Miswired
+				finding.Found = append(finding.Found, c.cable(link))
+				explained[link] = true
 			}
 		}
 		report.add(finding)
 	}
 	for _, link := range f.Links {
-		if astray(link) && !explained[link] && !link.GetStale() && (!plannedNodes || (named[link.A] && named[link.B])) {
+		if unplanned(link) && !explained[link] && !link.GetStale() && (!plannedNodes || (named[link.A] && named[link.B])) {
 			report.add(Finding{Verdict: Unexpected, Found: []Cable{c.cable(link)}})
 		}
 	}
@@ -200,8 +206,8 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 	return report, nil
 }
 
-// absentees tells of ends that may explain a finding with no cable being wrong.
-func (p planned) absentees() string {
+// silentEnds tells of ends that may explain a finding with no cable being wrong.
+func (p planned) silentEnds() string {
 	var notes []string
 	for _, s := range []socket{p.a, p.b} {
 		if s.node == nil {

@@ -120,6 +120,7 @@ func (d *document) strict(t string) string {
 	case '/', '#':
 		return " "
 	}
+
 	switch {
 	case strings.TrimSpace(t) == "":
 		return " "

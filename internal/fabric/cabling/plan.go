@@ -48,16 +48,19 @@ func Read(r io.Reader) ([]Cable, error) {
 	} else if len(typed) > MaxPlanBytes {
 		return nil, fmt.Errorf("it is over %d MiB; %w", MaxPlanBytes>>20, ErrTooLarge)
 	}
+
 	d, err := parse(string(typed))
 	if err != nil {
 		return nil, err
 	}
+
 	var cables []Cable
 	for _, graph := range d.graphs {
 		if cables, err = d.appendCables(cables, graph.Stmts); err != nil {
 			return nil, err
 		}
 	}
+
 	if len(cables) == 0 {
 		return nil, errors.New("it lists no cable; write each as " + example + " inside graph G { }")
 	}
@@ -82,7 +85,7 @@ func (d *document) appendCables(cables []Cable, statements []ast.Stmt) (_ []Cabl
 				if !hasA || !hasB {
 					return nil, fmt.Errorf("the cable from %.80s to %.80s lacks a port; write each as %s", a.Node, b.Node, example)
 				}
-				cables = append(cables, Cable{a, b})
+				cables = append(cables, Cable{A: a, B: b})
 			}
 		}
 	}
@@ -97,15 +100,17 @@ func (d *document) endOf(vertex ast.Vertex) (_ End, hasPort bool) {
 	if !isNode {
 		return End{Node: "{...}"}, false
 	}
+
 	name := d.name(node.ID)
 	if node.Port != nil {
-		return End{name, d.name(node.Port.ID)}, true
+		return End{Node: name, Port: d.name(node.Port.ID)}, true
 	}
+
 	parts := nodeAndPort.FindStringSubmatch(name)
 	if parts == nil {
 		return End{Node: name}, false
 	}
-	return End{strings.TrimSpace(parts[1]), strings.TrimSpace(parts[2])}, true
+	return End{Node: strings.TrimSpace(parts[1]), Port: strings.TrimSpace(parts[2])}, true
 }
 
 // Write returns cables as a plan.

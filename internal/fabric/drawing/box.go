@@ -22,7 +22,7 @@ func row(boxes []box, gap int) box {
 	}
 	whole.draw = func(at rect) {
 		for _, b := range boxes {
-			b.draw(rect{at.x, at.y, b.w, whole.h})
+			b.draw(rect{x: at.x, y: at.y, w: b.w, h: whole.h})
 			at.x += b.w + gap
 		}
 	}
@@ -36,13 +36,16 @@ func stack(gap int, boxes ...box) box {
 	var shown []box
 	for _, b := range boxes {
 		if b.h > 0 {
-			shown, whole.w, whole.h = append(shown, b), max(whole.w, b.w), whole.h+gap+b.h
+			shown = append(shown, b)
+			whole.w = max(whole.w, b.w)
+			whole.h = whole.h + gap + b.h
 		}
 	}
+
 	whole.h = max(0, whole.h-gap)
 	whole.draw = func(at rect) {
 		for _, b := range shown {
-			b.draw(rect{at.x, at.y, at.w, b.h})
+			b.draw(rect{x: at.x, y: at.y, w: at.w, h: b.h})
 			at.y += b.h + gap
 		}
 	}
@@ -57,7 +60,8 @@ func lines(boxes []box, width, gap int) []box {
 		for ; n < len(boxes) && used+gap+boxes[n].w <= width; n++ {
 			used += gap + boxes[n].w
 		}
-		rows, boxes = append(rows, row(boxes[:n], gap)), boxes[n:]
+		rows = append(rows, row(boxes[:n], gap))
+		boxes = boxes[n:]
 	}
 	return rows
 }
@@ -69,16 +73,16 @@ func flow(boxes []box, width, gap int) box { return stack(gap, lines(boxes, widt
 func centredFlow(boxes []box, width, gap int) box {
 	rows := lines(boxes, width, gap)
 	for i, line := range rows {
-		rows[i].draw = func(at rect) { line.draw(rect{at.x + (at.w-line.w)/2, at.y, line.w, at.h}) }
+		rows[i].draw = func(at rect) { line.draw(rect{x: at.x + (at.w-line.w)/2, y: at.y, w: line.w, h: at.h}) }
 	}
 	return stack(gap, rows...)
 }
 
 // padded leaves room around a box, which behind draws first.
 func padded(inner box, top, margin int, behind func(rect)) box {
-	return box{inner.w + 2*margin, inner.h + top + margin, func(at rect) {
+	return box{w: inner.w + 2*margin, h: inner.h + top + margin, draw: func(at rect) {
 		behind(at)
-		inner.draw(rect{at.x + margin, at.y + top, at.w - 2*margin, inner.h})
+		inner.draw(rect{x: at.x + margin, y: at.y + top, w: at.w - 2*margin, h: inner.h})
 	}}
 }
 

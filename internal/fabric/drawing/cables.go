@@ -31,6 +31,7 @@ func (c *canvas) drawCables() {
 		}
 		fmt.Fprintf(&c.cables, `<path class="%s" d="%s"><title>%s</title></path>`+"\n", classes, route(c.at[b.a], c.at[b.b]), escape(b.describe()))
 	}
+
 	for _, ends := range c.Lost {
 		if a, b := c.at[ends[0]], c.at[ends[1]]; a.w > 0 && b.w > 0 && a != b {
 			fmt.Fprintf(&c.cables, `<path class="cable lost" d="%s"><title>lost: %s – %s</title></path>`+"\n",
@@ -78,6 +79,7 @@ func (b *bundle) classes() (classes string) {
 	for _, link := range b.links {
 		stale, listed = stale && link.GetStale(), listed && link.SeenBy == yang.LinkWitnessOperator
 	}
+
 	if len(b.links) > 1 {
 		classes += " several"
 	}
@@ -87,6 +89,7 @@ func (b *bundle) classes() (classes string) {
 	if listed {
 		classes += " listed"
 	}
+
 	if stale {
 		classes += " old"
 	}
@@ -96,7 +99,8 @@ func (b *bundle) classes() (classes string) {
 func (b *bundle) describe() string {
 	var near, far []string
 	for _, link := range b.links {
-		near, far = append(near, link.Port(b.a)), append(far, link.Port(b.b))
+		near = append(near, link.Port(b.a))
+		far = append(far, link.Port(b.b))
 	}
 	return fmt.Sprintf("%s %s – %s %s", b.a.Label(), strings.Join(near, ", "), b.b.Label(), strings.Join(far, ", "))
 }
@@ -124,7 +128,8 @@ func (c *canvas) drawTrunks(b *block, tray rect) {
 				cables++
 			}
 		}
-		if at := c.at[leaf]; cables > 0 {
+		at := c.at[leaf]
+		if cables > 0 {
 			fmt.Fprintf(&c.cables, `<path class="cable trunk" d="M%d %dV%d"><title>%s to hosts</title></path>`+"\n",
 				at.centre(), at.bottom(), tray.y, Counted(cables, "cable"))
 			if tray.y-at.bottom() <= tierGap { // Only the last line of leaves has room below it.

@@ -30,6 +30,7 @@ func (c *canvas) detail(domains []*area, width int) box {
 			letters = max(letters, utf8.RuneCountInString(shortName(n)))
 		}
 	}
+
 	c.cardWidth = min(letters, 22)*letterWidth + 2*cardMargin + 4
 	return centredFlow(each(domains, func(domain *area) box {
 		top := 44
@@ -49,10 +50,12 @@ func (c *canvas) areaInDetail(a *area, width int) box {
 		}
 		rows = append(rows, centredFlow(each(tier, c.card), width, gap))
 	}
+
 	var placed, bare, loose []box
 	for _, pod := range a.pods {
 		placed = append(placed, c.areaInDetail(pod, width))
 	}
+
 	for _, b := range a.blocks {
 		switch {
 		case b.loose:
@@ -94,13 +97,14 @@ func (c *canvas) blockInDetail(b *block, width int) box {
 }
 
 func (c *canvas) card(n *fabric.Node) box {
-	return box{c.cardWidth, cardHeight, func(at rect) {
+	return box{w: c.cardWidth, h: cardHeight, draw: func(at rect) {
 		at.h = cardHeight
-		c.at[n], c.placed = at, append(c.placed, n)
+		c.at[n] = at
+		c.placed = append(c.placed, n)
 		style := look(n, c.Class)
 		c.element(n, false, "node on-"+style, c.describe(n), func() {
 			if n == c.Selected {
-				shape(&c.nodes, rect{at.x - 3, at.y - 3, at.w + 6, at.h + 6}, 8, "selection")
+				shape(&c.nodes, rect{x: at.x - 3, y: at.y - 3, w: at.w + 6, h: at.h + 6}, 8, "selection")
 			}
 			shape(&c.nodes, at, 6, "card "+style)
 			c.label(at.x+cardMargin, at.y+20, "name", fit(shortName(n), (at.w-2*cardMargin)/letterWidth))
@@ -123,6 +127,7 @@ func (c *canvas) drawPips(n *fabric.Node, card rect) {
 	if b == nil || n.Tier != fabric.Host || len(b.leaves) < 2 || len(b.leaves) > maxPips {
 		return
 	}
+
 	pitch := (card.w - 2*cardMargin - 8) / len(b.leaves)
 	var pips strings.Builder
 	for i, leaf := range b.leaves {
@@ -130,7 +135,7 @@ func (c *canvas) drawPips(n *fabric.Node, card rect) {
 		if cabled(n, leaf) {
 			fmt.Fprintf(&pips, "M%d %dh%d", x, card.y+4, pitch-2)
 		} else if slices.Contains(c.gaps[n], leaf) {
-			shape(&c.nodes, rect{x - 1, card.y - 3, pitch, 10}, 2, "missing")
+			shape(&c.nodes, rect{x: x - 1, y: card.y - 3, w: pitch, h: 10}, 2, "missing")
 		}
 	}
 	fmt.Fprintf(&c.nodes, `<path class="pips" d="%s"/>`, &pips)

@@ -62,20 +62,21 @@ type canvas struct {
 	placed    []*fabric.Node
 	at        map[*fabric.Node]rect
 	trunked   map[*block]bool
-	bereft    map[*fabric.Node]bool // The ends of Lost.
+	lostEnds  map[*fabric.Node]bool // The ends of Lost.
 }
 
 // Draw returns an SVG element.
 func (s *Scene) Draw(o Options) []byte {
 	o.Width = min(max(cmp.Or(o.Width, DefaultWidth), MinWidth), MaxWidth)
-	c := &canvas{Scene: s, Options: o, at: map[*fabric.Node]rect{}, trunked: map[*block]bool{}, bereft: map[*fabric.Node]bool{}}
+	c := &canvas{Scene: s, Options: o, at: map[*fabric.Node]rect{}, trunked: map[*block]bool{}, lostEnds: map[*fabric.Node]bool{}}
 	for _, ends := range o.Lost {
-		c.bereft[ends[0]], c.bereft[ends[1]] = true, true
+		c.lostEnds[ends[0]], c.lostEnds[ends[1]] = true, true
 	}
+
 	var whole box
 	switch {
 	case len(s.Nodes) == 0:
-		whole = box{MinWidth, 40, func(at rect) { c.label(at.x, at.y+24, "caption", "No nodes are known yet.") }}
+		whole = box{w: MinWidth, h: 40, draw: func(at rect) { c.label(at.x, at.y+24, "caption", "No nodes are known yet.") }}
 	case o.Open != nil:
 		whole = c.detail([]*area{s.around(o.Open)}, o.Width)
 	case s.Collapses():
@@ -83,6 +84,7 @@ func (s *Scene) Draw(o Options) []byte {
 	default:
 		whole = c.detail(s.domains, o.Width*6/5) // Shrinking a little reads better than wrapping.
 	}
+
 	if o.Link == nil {
 		whole = padded(stack(16, whole, c.legend(max(whole.w, o.Width))), 16, 16, func(at rect) { shape(&c.frames, at, 0, "paper") })
 	}
@@ -97,7 +99,7 @@ func Legend(width int) []byte {
 
 func (c *canvas) finish(whole box, description string) []byte {
 	const margin = 2 // For strokes on the edge.
-	whole.draw(rect{margin, margin, whole.w, whole.h})
+	whole.draw(rect{x: margin, y: margin, w: whole.w, h: whole.h})
 	c.drawCables()
 
 	var out bytes.Buffer
@@ -179,11 +181,12 @@ func tiersOf(switches []*fabric.Node) [][]*fabric.Node {
 
 func (c *canvas) legend(width int) box {
 	entry := func(words string, markWidth int, mark func(rect)) box {
-		return box{markWidth + 10 + 6*len(words), 14, func(at rect) {
-			mark(rect{at.x, at.y + 1, markWidth, 12})
+		return box{w: markWidth + 10 + 6*len(words), h: 14, draw: func(at rect) {
+			mark(rect{x: at.x, y: at.y + 1, w: markWidth, h: 12})
 			c.label(at.x+markWidth+6, at.y+11, "caption", words)
 		}}
 	}
+
 	swatch := func(look, words string) box {
 		return entry(words, 12, func(at rect) {
 			var marks cells
@@ -191,17 +194,20 @@ func (c *canvas) legend(width int) box {
 			marks.write(&c.nodes)
 		})
 	}
+
 	line := func(class, words string) box {
 		return entry(words, 22, func(at rect) {
 			fmt.Fprintf(&c.nodes, `<path class="cable %s" d="M%d %dh%d"/>`, class, at.x, at.y+6, at.w)
 		})
 	}
+
 	scale := entry("all free", 30+16*len(shades), func(at rect) {
 		c.label(at.x, at.y+10, "caption", "busy")
 		for i, shade := range shades {
-			shape(&c.nodes, rect{at.x + 32 + 16*i, at.y, 15, at.h}, 2, shade)
+			shape(&c.nodes, rect{x: at.x + 32 + 16*i, y: at.y, w: 15, h: at.h}, 2, shade)
 		}
 	})
+
 	return flow([]box{
 		scale, swatch("none", "not on offer"), swatch("fault", "fault"), swatch("stale", "stale"), swatch("switch", "switch"),
 		swatch("gap", "lacks a cable"), line("lost", "lost"), line("cross", "cross-domain"), line("listed", "listed"), line("old", "stale"),

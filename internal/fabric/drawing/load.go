@@ -21,7 +21,12 @@ const (
 	CPUs
 )
 
-var classNames = [...]struct{ key, noun string }{{"auto", ""}, {"gpus", "GPUs"}, {"dedicated", "accel."}, {"cpus", "CPUs"}}
+var classNames = [...]struct{ key, noun string }{
+	{key: "auto", noun: ""},
+	{key: "gpus", noun: "GPUs"},
+	{key: "dedicated", noun: "accel."},
+	{key: "cpus", noun: "CPUs"},
+}
 
 // ParseClass is the inverse of String. It takes "" for Main.
 func ParseClass(key string) (Class, error) {
@@ -45,11 +50,11 @@ type Load struct {
 func LoadOf(n *yang.TopologyNode, class Class) Load {
 	switch class {
 	case GPUs:
-		return Load{class, uint64(n.GetGraphicsRemaining()), uint64(n.GetGraphicsMax())}
+		return Load{Class: class, Free: uint64(n.GetGraphicsRemaining()), Max: uint64(n.GetGraphicsMax())}
 	case Accelerators:
-		return Load{class, uint64(n.GetDedicatedRemaining()), uint64(n.GetDedicatedMax())}
+		return Load{Class: class, Free: uint64(n.GetDedicatedRemaining()), Max: uint64(n.GetDedicatedMax())}
 	case CPUs:
-		return Load{class, uint64(n.GetGeneralRemaining()), uint64(n.GetGeneralMax())}
+		return Load{Class: class, Free: uint64(n.GetGeneralRemaining()), Max: uint64(n.GetGeneralMax())}
 	}
 	return Main.Choose(func(class Class) Load { return LoadOf(n, class) })
 }
@@ -70,6 +75,7 @@ func sum(nodes []*fabric.Node, class Class) Load {
 	if class == Main {
 		return Main.Choose(func(class Class) Load { return sum(nodes, class) })
 	}
+
 	total := Load{Class: class}
 	for _, n := range nodes {
 		load := LoadOf(n.TopologyNode, class)
@@ -138,10 +144,10 @@ func look(n *fabric.Node, class Class) string {
 	return LoadOf(n.TopologyNode, class).shade()
 }
 
-// A census counts what a caption must not hide.
-type census struct{ faults, stale, simulated int }
+// A troubleCount counts what a caption must not hide.
+type troubleCount struct{ faults, stale, simulated int }
 
-func count(nodes []*fabric.Node) (c census) {
+func count(nodes []*fabric.Node) (c troubleCount) {
 	for _, n := range nodes {
 		if n.State == yang.ComputeStateFault {
 			c.faults++

@@ -49,11 +49,11 @@ func (c *canvas) tierInMarks(tier []*fabric.Node, width int) box {
 		tier = slices.DeleteFunc(tier, func(n *fabric.Node) bool { return look(n, c.Class) == "switch" })
 	}
 	marks := flow(each(tier, func(n *fabric.Node) box {
-		return box{13, height, func(at rect) {
+		return box{w: 13, h: height, draw: func(at rect) {
 			c.element(n, false, "node", c.describe(n), func() { shape(&c.nodes, at, 2, "card "+look(n, c.Class)) })
 		}}
 	}), width-heading, 2)
-	return row([]box{{heading, height, func(at rect) { c.label(at.x, at.y+height-1, "caption", caption) }}, marks}, 0)
+	return row([]box{{w: heading, h: height, draw: func(at rect) { c.label(at.x, at.y+height-1, "caption", caption) }}, marks}, 0)
 }
 
 // tile draws a block as its name, a bar for each leaf and a cell for each host.
@@ -63,12 +63,14 @@ func (c *canvas) tile(b *block) box {
 	if len(b.hosts) > 64 && !coarse {
 		columns = 16
 	}
+
 	rows := (len(b.hosts) + columns - 1) / columns
 	if coarse {
 		rows = 1
 	}
+
 	width := columns*cellPitch - 1
-	return box{width + 2*tileMargin, top + leafHeight + 3 + rows*cellPitch + tileMargin - 1, func(at rect) {
+	return box{w: width + 2*tileMargin, h: top + leafHeight + 3 + rows*cellPitch + tileMargin - 1, draw: func(at rect) {
 		nodes := b.nodes()
 		c.element(nodes[0], true, "tile", b.name+" · "+summary(nodes, c.Class), func() {
 			shape(&c.nodes, at, 5, "card block"+c.trouble(nodes))
@@ -77,10 +79,11 @@ func (c *canvas) tile(b *block) box {
 			x, y := at.x+tileMargin, at.y+top
 			for i, leaf := range b.leaves {
 				from, to := i*(width+1)/len(b.leaves), (i+1)*(width+1)/len(b.leaves)
-				marks.add(rect{x + from, y, max(1, to-from-1), leafHeight}, look(leaf, c.Class))
+				marks.add(rect{x: x + from, y: y, w: max(1, to-from-1), h: leafHeight}, look(leaf, c.Class))
 			}
-			if y += leafHeight + 3; coarse {
-				marks.add(rect{x, y, width, cellPitch - 1}, sum(nodes, c.Class).shade())
+			y += leafHeight + 3
+			if coarse {
+				marks.add(rect{x: x, y: y, w: width, h: cellPitch - 1}, sum(nodes, c.Class).shade())
 			} else {
 				c.addHosts(&marks, b, x, y, columns)
 			}
@@ -95,7 +98,7 @@ func (c *canvas) addHosts(marks *cells, b *block, x, y, columns int) {
 		if c.lacksCable(host) && style != "fault" && style != "stale" {
 			style = "gap"
 		}
-		marks.add(rect{x + i%columns*cellPitch, y + i/columns*cellPitch, cellPitch - 1, cellPitch - 1}, style)
+		marks.add(rect{x: x + i%columns*cellPitch, y: y + i/columns*cellPitch, w: cellPitch - 1, h: cellPitch - 1}, style)
 	}
 }
 
@@ -112,7 +115,7 @@ func (c *canvas) trouble(nodes []*fabric.Node) string {
 	return ""
 }
 
-func (c *canvas) lacksCable(n *fabric.Node) bool { return c.gaps[n] != nil || c.bereft[n] }
+func (c *canvas) lacksCable(n *fabric.Node) bool { return c.gaps[n] != nil || c.lostEnds[n] }
 
 // cells gathers rectangles into one path for each style class, so that a browser
 // holds a few elements for a leaf group and not one for each node.

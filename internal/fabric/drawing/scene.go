@@ -71,10 +71,12 @@ func groupBy[K comparable](nodes []*fabric.Node, keyOf func(*fabric.Node) K) ([]
 func (s *Scene) newDomain(name string, nodes []*fabric.Node) *area {
 	domain := &area{name: name, nodes: nodes}
 	pods, byPod := groupBy(nodes, podOf)
-	if pods = slices.DeleteFunc(pods, func(pod *fabric.Group) bool { return pod == nil }); len(pods) < 2 {
+	pods = slices.DeleteFunc(pods, func(pod *fabric.Group) bool { return pod == nil })
+	if len(pods) < 2 {
 		s.fill(domain, nodes)
 		return domain
 	}
+
 	slices.SortStableFunc(pods, byName)
 	for _, group := range pods {
 		pod := &area{name: group.GetName(), nodes: byPod[group]}
@@ -111,6 +113,7 @@ func (s *Scene) fill(a *area, nodes []*fabric.Node) {
 			grouped = append(grouped, n)
 		}
 	}
+
 	groups, byGroup := groupBy(grouped, func(n *fabric.Node) *fabric.Group { return n.Group })
 	slices.SortStableFunc(groups, byName)
 	for _, group := range groups {
@@ -128,7 +131,8 @@ func (s *Scene) addBlocks(a *area, like block, nodes []*fabric.Node) {
 			b.name = fmt.Sprintf("%s (%d)", b.name, i+1)
 		}
 		for _, n := range part {
-			if s.blockOf[n] = b; n.Tier == fabric.Leaf {
+			s.blockOf[n] = b
+			if n.Tier == fabric.Leaf {
 				b.leaves = append(b.leaves, n)
 			} else {
 				b.hosts = append(b.hosts, n)
@@ -145,6 +149,7 @@ func (s *Scene) findGaps(b *block) {
 	if len(b.leaves) < 2 {
 		return
 	}
+
 	usual := slices.DeleteFunc(slices.Clone(b.leaves), func(leaf *fabric.Node) bool {
 		hosts := 0
 		for peer := range leaf.Peers() {
@@ -154,6 +159,7 @@ func (s *Scene) findGaps(b *block) {
 		}
 		return 2*hosts <= len(b.hosts)
 	})
+
 	for _, host := range b.hosts {
 		missing := slices.DeleteFunc(slices.Clone(usual), func(leaf *fabric.Node) bool { return cabled(host, leaf) })
 		if len(missing) > 0 && 2*len(missing) <= len(usual) {
@@ -180,6 +186,7 @@ func (s *Scene) around(n *fabric.Node) *area {
 	} else {
 		a.name, a.blocks, centre = a.name+" / "+b.name, []*block{b}, b.nodes()
 	}
+
 	for _, member := range centre {
 		for peer := range member.Peers() {
 			if b == nil || (s.blockOf[peer] != b && peer.Tier >= fabric.Leaf) {
@@ -187,8 +194,10 @@ func (s *Scene) around(n *fabric.Node) *area {
 			}
 		}
 	}
+
 	a.switches = slices.SortedFunc(maps.Keys(switches), fabric.Compare)
-	if a.nodes = a.switches; b != nil {
+	a.nodes = a.switches
+	if b != nil {
 		a.nodes = centre
 	}
 	return a

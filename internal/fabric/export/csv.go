@@ -23,6 +23,7 @@ func CSV(f *fabric.Fabric) ([]byte, error) {
 		}
 		rows = append(rows, row)
 	}
+
 	slices.SortFunc(rows, func(x, y []string) int { return slices.CompareFunc(x, y, text.CompareNatural) })
 	header := strings.Fields("a-node a-port a-id a-domain b-node b-port b-id b-domain seen-by stale management")
 	var table bytes.Buffer

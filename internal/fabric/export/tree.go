@@ -70,7 +70,8 @@ func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
 			branches[group] = new(branch)
 		}
 		b := branches[machine.group]
-		b.hosts, t.hosts = append(b.hosts, name), append(t.hosts, host{machine.Node, name, b})
+		b.hosts = append(b.hosts, name)
+		t.hosts = append(t.hosts, host{Node: machine.Node, name: name, branch: b})
 	}
 	if len(t.hosts) == 0 {
 		return nil, errors.New("no compute node has a known cable; see 'rackvane topology'")
@@ -84,7 +85,8 @@ func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
 		}
 		b.name = switchName(group, taken)
 		t.branches = append(t.branches, b)
-		if b.parent = branches[group.Parent]; b.parent != nil {
+		b.parent = branches[group.Parent]
+		if b.parent != nil {
 			b.parent.children = append(b.parent.children, b.name)
 		}
 	}

@@ -29,10 +29,10 @@ func TestCompress(t *testing.T) {
 
 func TestExpandAsTyped(t *testing.T) {
 	for list, want := range map[string]string{
-		"gpu[01-02]-ib":           "gpu01-ib gpu02-ib",
-		"gpu[1-2].example.net":    "gpu1.example.net gpu2.example.net",
-		" gpu[1, 3 - 4],\r\nx,, ": "gpu1 gpu3 gpu4 x",
-		"02:00:00:00:00:01,a":     "02:00:00:00:00:01 a",
+		"gpu[01-02]-ib":            "gpu01-ib gpu02-ib",
+		"gpu[1-2].example.net":     "gpu1.example.net gpu2.example.net",
+		", gpu[1, 3 - 4],\r\nx, ,": "gpu1 gpu3 gpu4 x",
+		"02:00:00:00:00:01,a":      "02:00:00:00:00:01 a",
 	} {
 		if got, err := Expand(list); err != nil || strings.Join(got, " ") != want {
 			t.Errorf("%q: got %v, %v; want %s", list, got, err, want)
@@ -42,7 +42,7 @@ func TestExpandAsTyped(t *testing.T) {
 
 func TestExpandRefuses(t *testing.T) {
 	for list, want := range map[string]string{
-		" , ":                               "names no host",
+		", ,":                               "names no host",
 		"gpu[1-2":                           "brackets",
 		"gpu1-2]":                           "brackets",
 		"gpu[[1]]":                          "no number",

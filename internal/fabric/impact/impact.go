@@ -30,19 +30,22 @@ func segments(f *fabric.Fabric, failed *fabric.Node) (all []segment, of map[*fab
 			continue
 		}
 		s := segment{}
-		all, of[start] = append(all, s), s
+		all = append(all, s)
+		of[start] = s
 		for queue := []*fabric.Node{start}; len(queue) > 0; queue = queue[1:] {
 			for peer := range queue[0].Peers() {
 				switch {
 				case peer == failed || of[peer] != nil:
 				case peer.IsSwitch():
-					of[peer], queue = s, append(queue, peer)
+					of[peer] = s
+					queue = append(queue, peer)
 				case peer.Computes():
 					s[peer] = true
 				}
 			}
 		}
 	}
+
 	for _, link := range f.Links {
 		a, b := link.A, link.B
 		if link.CarriesWork() && a != failed && b != failed && a.Computes() && b.Computes() {
@@ -64,6 +67,7 @@ func Of(f *fabric.Fabric, failed *fabric.Node) (impact Impact) {
 			cutOff[peer] = !slices.ContainsFunc(after, func(s segment) bool { return s[peer] })
 		}
 	}
+
 	weakened := below(failed)
 	for _, n := range f.Nodes {
 		switch {
@@ -96,9 +100,11 @@ func stranded(broken segment, after []segment) map[*fabric.Node]bool {
 			largest = append(largest, s)
 		}
 	}
+
 	if largest == nil {
 		return broken
 	}
+
 	apart := map[*fabric.Node]bool{}
 	for _, part := range largest {
 		if len(apart) == len(broken) {
@@ -134,14 +140,17 @@ func below(top *fabric.Node) map[*fabric.Node]bool {
 	found := map[*fabric.Node]bool{}
 	var queue []*fabric.Node
 	for peer := range top.Peers() {
-		if found[peer] = true; peer.Tier <= top.Tier {
+		found[peer] = true
+		if peer.Tier <= top.Tier {
 			queue = append(queue, peer)
 		}
 	}
+
 	for ; len(queue) > 0; queue = queue[1:] {
 		for peer := range queue[0].Peers() {
 			if peer.Tier < queue[0].Tier && !found[peer] {
-				found[peer], queue = true, append(queue, peer)
+				found[peer] = true
+				queue = append(queue, peer)
 			}
 		}
 	}

@@ -29,7 +29,7 @@ func TestMatches(t *testing.T) {
 	)
 	for name, want := range map[string]string{
 		"gpu01":              "02:00:00:00:00:0a",
-		" GPU01. ":           "02:00:00:00:00:0a",
+		"\tGPU01.\n":         "02:00:00:00:00:0a",
 		"gpu01.example.net":  "02:00:00:00:00:0a",
 		"0200.0000.000A":     "02:00:00:00:00:0a",
 		"gpu01.example.org":  "i",

@@ -105,12 +105,14 @@ func Place(s *mib.Snapshot, r Request) (Placement, error) {
 	for row := range mib.All[*yang.TopologyInventory](s) {
 		stock[row.GetNode()] = append(stock[row.GetNode()], row)
 	}
+
 	var offers []Share
 	for _, n := range f.Nodes {
 		if offer := r.offer(n, stock[n.GetId()]); offer.free > 0 && r.exclusion(n) == "" {
 			offers = append(offers, offer)
 		}
 	}
+
 	placement, found := search(f, offers, r.Amount[r.lead()])
 	if !found {
 		return Placement{}, r.shortage(f, stock, offers)
@@ -144,8 +146,8 @@ func (r Request) offer(n *fabric.Node, stock []*yang.TopologyInventory) Share {
 		class          yang.ComputeClass
 		max, remaining uint32
 	}{
-		GPUs:         {yang.ComputeClassGraphics, n.GetGraphicsMax(), n.GetGraphicsRemaining()},
-		Accelerators: {yang.ComputeClassDedicated, n.GetDedicatedMax(), n.GetDedicatedRemaining()},
+		GPUs:         {class: yang.ComputeClassGraphics, max: n.GetGraphicsMax(), remaining: n.GetGraphicsRemaining()},
+		Accelerators: {class: yang.ComputeClassDedicated, max: n.GetDedicatedMax(), remaining: n.GetDedicatedRemaining()},
 	} {
 		listed, anyModel := false, class != r.lead() || r.Model == ""
 		for _, row := range stock {
@@ -161,6 +163,7 @@ func (r Request) offer(n *fabric.Node, stock []*yang.TopologyInventory) Share {
 			free[class] = 0 // So a node in fault says that it offers nothing, however idle its devices.
 		}
 	}
+
 	share.free = free[r.lead()]
 	for class, wanted := range r.Amount {
 		if wanted > 0 {

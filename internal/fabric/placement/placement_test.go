@@ -165,7 +165,8 @@ func BenchmarkPlaceHalf(b *testing.B) {
 		for i := range 10_000 {
 			leaf := fmt.Sprint("leaf", i/perLeaf)
 			s.rows = append(s.rows, &yang.TopologyGroup{Id: &leaf, Level: new(uint32(1))})
-			if node := s.add(fmt.Sprint("gpu", i), leaf, i%9); i%100 == 0 {
+			node := s.add(fmt.Sprint("gpu", i), leaf, i%9)
+			if i%100 == 0 {
 				node.State = yang.ComputeStateFault
 			}
 		}

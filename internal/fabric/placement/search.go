@@ -37,7 +37,9 @@ func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found
 			inScope: s.free,
 		}
 		if !found || own.compare(bestScore) < 0 {
-			best, bestScore, found = candidate, own, true
+			best = candidate
+			bestScore = own
+			found = true
 		}
 	}
 	return best, found

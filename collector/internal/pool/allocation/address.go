@@ -29,8 +29,10 @@ func (b *addressBook) free(prefix netip.Prefix) (netip.Prefix, bool) {
 
 func (e *Engine) setAddress(address Address, present bool) {
 	a := e.agent(address.Agent)
-	if a.addresses = without(a.addresses, address); present {
-		a.addresses, e.book.used[address.Address.Addr()] = append(a.addresses, address), true
+	a.addresses = without(a.addresses, address)
+	if present {
+		a.addresses = append(a.addresses, address)
+		e.book.used[address.Address.Addr()] = true
 	} else {
 		delete(e.book.used, address.Address.Addr())
 		e.book.next = netip.Addr{}
@@ -48,9 +50,11 @@ func (e *Engine) assignAddresses(a *agent) {
 			e.setAddress(address, false)
 		}
 	}
+
 	if !prefix.IsValid() {
 		return
 	}
+
 	var unset []Address
 	for _, port := range a.Ports {
 		if address, ok := e.addressOf(a, port); !ok {
@@ -59,6 +63,7 @@ func (e *Engine) assignAddresses(a *agent) {
 			unset = append(unset, address)
 		}
 	}
+
 	if len(unset) == 0 {
 		return
 	}
@@ -73,19 +78,26 @@ func (e *Engine) addressOf(a *agent, port Port) (Address, bool) {
 	if i := slices.IndexFunc(a.addresses, func(known Address) bool { return known.Port == port.Name }); i >= 0 {
 		return a.addresses[i], true
 	}
+
 	// A port keeps what an earlier manager gave it, if it can.
 	chosen, err := netip.ParsePrefix(port.Address)
 	if err != nil || chosen.Masked() != e.cfg.Prefix.Masked() || e.book.used[chosen.Addr()] {
 		var ok bool
-		if chosen, ok = e.book.free(e.cfg.Prefix); !ok {
+		chosen, ok = e.book.free(e.cfg.Prefix)
+		if !ok {
 			if !a.unaddressed {
 				a.unaddressed = true
-				e.audit(Event{Action: "no-address", Host: a.Name, Detail: "none is left for port " + port.Name + "; widen pool.prefix"})
+				e.audit(Event{
+					Action: "no-address",
+					Host:   a.Name,
+					Detail: "none is left for port " + port.Name + "; widen pool.prefix",
+				})
 			}
 			return Address{}, false
 		}
 	}
-	address := Address{a.GUID, port.Name, chosen}
+
+	address := Address{Agent: a.GUID, Port: port.Name, Address: chosen}
 	e.setAddress(address, true)
 	e.audit(Event{Action: "address", Host: a.Name, Detail: port.Name + " " + chosen.String()})
 	return address, true

@@ -61,8 +61,8 @@ type agent struct {
 	// newQuota is true from a change of its quotas until that has been enforced.
 	newQuota bool
 
-	entities []*entity
-	shelves  []*shelf
+	entities  []*entity
+	freeLists []*freeList
 
 	addresses   []Address
 	unaddressed bool      // Whether the audit trail has said that the prefix ran out.
@@ -157,6 +157,7 @@ func (e *Engine) SetEntity(agentGUID string, report Report) {
 		a.entities = append(a.entities, x)
 		e.devices[report.Device] = append(e.devices[report.Device], x)
 	}
+
 	x.owner, x.Report = a, report
 	e.restock(x)
 	e.touch(x)
@@ -169,7 +170,8 @@ func (e *Engine) ForgetEntity(agentGUID, guid string) {
 		return
 	}
 	x.owner.entities = without(x.owner.entities, x)
-	if e.devices[x.Device] = without(e.devices[x.Device], x); len(e.devices[x.Device]) == 0 {
+	e.devices[x.Device] = without(e.devices[x.Device], x)
+	if len(e.devices[x.Device]) == 0 {
 		delete(e.devices, x.Device)
 	}
 	x.owner, x.Status = nil, grant.Status{}
@@ -185,7 +187,7 @@ func (e *Engine) SetAttachment(hostGUID, guid string, status grant.Status) {
 	if status.Phase != grant.Clear {
 		x.attached = append(x.attached, host)
 	}
-	e.shelve(x)
+	e.refile(x)
 	e.touch(x)
 }
 

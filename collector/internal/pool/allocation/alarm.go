@@ -9,7 +9,7 @@ import (
 func (e *Engine) wake(t task, at time.Time) {
 	if s := t.schedule(); s.alarm.IsZero() || at.Before(s.alarm) {
 		s.alarm = at
-		heap.Push(&e.alarms, alarm{at, t})
+		heap.Push(&e.alarms, alarm{at: at, task: t})
 	}
 }
 

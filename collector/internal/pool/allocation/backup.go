@@ -28,6 +28,7 @@ func RecordsOf(s *mib.Snapshot) (records []Record, err error) {
 		}
 		records = append(records, d)
 	}
+
 	for row := range mib.All[*yang.PoolGrant](s) {
 		release := mib.Get(s, &yang.PoolRelease{Request: row.Request, Entity: row.Guid})
 		g := Grant{
@@ -41,15 +42,23 @@ func RecordsOf(s *mib.Snapshot) (records []Record, err error) {
 		}
 		records = append(records, g)
 	}
+
 	for row := range mib.All[*yang.PoolWipe](s) {
-		records = append(records, Wipe{Grant: grant.Ref{Entity: row.GetEntity(), Generation: row.GetGeneration()}, Host: row.GetHost(), Site: siteOf(row)})
+		records = append(records, Wipe{
+			Grant: grant.Ref{Entity: row.GetEntity(), Generation: row.GetGeneration()},
+			Host:  row.GetHost(),
+			Site:  siteOf(row),
+		})
 	}
+
 	for row := range mib.All[*yang.PoolDrain](s) {
 		records = append(records, Drain{Device: row.GetDevice(), Evict: row.GetEvict()})
 	}
+
 	for row := range mib.All[*yang.PoolQuota](s) {
 		records = append(records, Quota{Host: row.GetHost(), Kind: row.Kind, Limit: int(row.GetLimit())})
 	}
+
 	for row := range mib.All[*yang.PoolAddress](s) {
 		address, parseErr := netip.ParsePrefix(row.GetAddress())
 		if parseErr != nil {
@@ -57,6 +66,7 @@ func RecordsOf(s *mib.Snapshot) (records []Record, err error) {
 		}
 		records = append(records, Address{Agent: row.GetAgent(), Port: row.GetPort(), Address: address})
 	}
+
 	for row := range mib.All[*yang.PoolAudit](s) {
 		records = append(records, Event{
 			Sequence: row.GetSequence(), Time: time.Unix(int64(row.GetTime()), 0), User: row.GetUser(), Action: row.GetAction(),
@@ -75,8 +85,8 @@ func (g Grant) row(d *demand) *yang.PoolGrant {
 	return &yang.PoolGrant{
 		Guid: &g.Entity, Generation: &g.Generation, Host: new(d.Host), Released: new(!g.live()),
 		EntityId: grant.Leaf(g.EntityID), Request: &g.Demand, Exported: &g.Exported,
-		Node: phrase(s.Node), Device: phrase(s.Device), Name: phrase(s.Name),
-		ChassisId: phrase(s.Chassis), Identity: grant.Leaf(s.Identity), Unique: grant.Leaf(s.Unique),
+		Node: textLeaf(s.Node), Device: textLeaf(s.Device), Name: textLeaf(s.Name),
+		ChassisId: textLeaf(s.Chassis), Identity: grant.Leaf(s.Identity), Unique: grant.Leaf(s.Unique),
 	}
 }
 
@@ -84,8 +94,8 @@ func (w Wipe) row() *yang.PoolWipe {
 	s := w.Site
 	return &yang.PoolWipe{
 		Key: new(text.Digest(w.Key())), Entity: &w.Grant.Entity, Generation: &w.Grant.Generation, Host: &w.Host,
-		Node: phrase(s.Node), Device: phrase(s.Device), Name: phrase(s.Name),
-		ChassisId: phrase(s.Chassis), Identity: grant.Leaf(s.Identity), Unique: grant.Leaf(s.Unique),
+		Node: textLeaf(s.Node), Device: textLeaf(s.Device), Name: textLeaf(s.Name),
+		ChassisId: textLeaf(s.Chassis), Identity: grant.Leaf(s.Identity), Unique: grant.Leaf(s.Unique),
 	}
 }
 

@@ -48,7 +48,8 @@ func BenchmarkDecision(b *testing.B) {
 					pool.drop(need.ID)
 					pool.writes = nil
 				}
-				if each := float64(b.Elapsed()) / float64(b.N); pool == small {
+				each := float64(b.Elapsed()) / float64(b.N)
+				if pool == small {
 					base = each
 				} else if base > 0 {
 					b.ReportMetric(each/base, "x-of-10000")

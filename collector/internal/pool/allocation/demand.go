@@ -121,12 +121,14 @@ func (e *Engine) restate(d *demand, need grant.Need, origin yang.DemandOrigin) {
 	if need.Lease != d.Lease || need.Repeat != d.Repeat {
 		record.Expires, record.Expired = time.Time{}, false
 	}
+
 	record.Need, record.Origin = need, origin
 	if d.live > 0 {
 		record = e.met(record)
 	} else {
 		record.Met = false
 	}
+
 	e.putDemand(record)
 	e.touchAll(d)
 	e.auditDemand(d, "request", describe(need, need.Count))

@@ -30,7 +30,8 @@ func (e *Engine) SetDrain(d Drain, present bool) error {
 // evict marks grants for review to release, since they may be too many for one step.
 func (e *Engine) evict(device string) {
 	for _, x := range e.devices[device] {
-		if was := x.evicted; x.grant.live() {
+		was := x.evicted
+		if x.grant.live() {
 			x.evicted = x.grant.Generation
 			e.onUndo(func() { x.evicted = was })
 		}

@@ -32,6 +32,7 @@ func (e *Engine) Edit(now time.Time, user string, change func() error) error {
 	if err == nil && len(e.decision.Writes) > 2*stepWrites {
 		err = mib.Refuse(mib.ErrExhausted, "one write changes at most %d entities or rows; send several", grant.MaxCount)
 	}
+
 	undo := e.edit.undo
 	e.edit = nil
 	if err != nil {
@@ -51,10 +52,12 @@ func (e *Engine) Request(hostName string, need grant.Need) error {
 	if d := e.demands[need.ID]; d != nil {
 		return e.repeat(d, hostName, need)
 	}
+
 	host, err := e.findHost(hostName)
 	if err != nil {
 		return err
 	}
+
 	e.pass++
 	round := e.pass
 	for _, ahead := range e.queue {
@@ -62,6 +65,7 @@ func (e *Engine) Request(hostName string, need grant.Need) error {
 			claim(classes, round)
 		}
 	}
+
 	d := e.admit(host, need, yang.DemandOriginOperator)
 	switch n, classes := e.assess(d, round); {
 	case n > 0:
@@ -163,16 +167,20 @@ func (e *Engine) Return(id, guid string, force bool) error {
 	case x.demand.ID != id:
 		return mib.Refuse(mib.ErrConflict, "entity %s belongs to request %s, not to %s", guid, x.demand.ID, id)
 	}
-	if d := x.demand; x.grant.live() {
+
+	d := x.demand
+	if x.grant.live() {
 		if d.Origin == yang.DemandOriginHost && !d.Released && d.surplus() == 0 && x.works() {
 			return d.refuseOwn()
 		}
-		if record := d.Demand; d.Origin == yang.DemandOriginOperator {
+		record := d.Demand
+		if d.Origin == yang.DemandOriginOperator {
 			record.Returned++
 			e.putDemand(record)
 		}
 		e.release(x, "an operator released it")
 	}
+
 	g := *x.grant
 	g.Returned, g.Forced = true, g.Forced || force
 	if g.Forced != x.grant.Forced {

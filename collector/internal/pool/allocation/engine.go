@@ -191,6 +191,7 @@ func (e *Engine) Step(now time.Time) Decision {
 			e.touch(a.task)
 		}
 	}
+
 	for e.busy() && !e.full() {
 		if len(e.work) == 0 {
 			e.serveQueue()
@@ -200,6 +201,7 @@ func (e *Engine) Step(now time.Time) Decision {
 		e.work, t.schedule().due = e.work[1:], false
 		t.reconcile(e)
 	}
+
 	decision := e.decision
 	decision.Epoch, e.decision = e.epoch, Decision{}
 	e.view.writes = append(e.view.writes, decision.Writes...)
@@ -228,7 +230,7 @@ func (e *Engine) touch(t task) {
 }
 
 func (e *Engine) write(r Record, deleted bool) {
-	e.decision.Writes = append(e.decision.Writes, Write{r, deleted})
+	e.decision.Writes = append(e.decision.Writes, Write{Record: r, Delete: deleted})
 }
 
 func (e *Engine) audit(event Event) {
@@ -252,14 +254,19 @@ func (e *Engine) setGrant(x *entity, g *Grant) {
 		x.demand.entities = append(x.demand.entities, x)
 		e.usedIDs[g.EntityID] = true
 	}
+
 	d := x.demand
 	if g == nil {
-		d.entities, x.demand, x.hostLost, x.failing = without(d.entities, x), nil, time.Time{}, time.Time{}
+		d.entities = without(d.entities, x)
+		x.demand = nil
+		x.hostLost = time.Time{}
+		x.failing = time.Time{}
 		delete(e.usedIDs, old.EntityID)
 		e.write(*old, true)
 	} else {
 		e.write(*g, false)
 	}
+
 	if change := count(g.live()) - count(old.live()); change != 0 {
 		d.live += change
 		d.host.held[d.Kind] += change
@@ -268,6 +275,7 @@ func (e *Engine) setGrant(x *entity, g *Grant) {
 			e.touch(d.host)
 		}
 	}
+
 	x.grant = g
 	e.restock(x)
 	e.requeue(d)
@@ -287,14 +295,16 @@ func (e *Engine) putDemand(record Demand) *demand {
 		old := d.Demand
 		e.onUndo(func() { e.putDemand(old) })
 	}
+
 	e.dequeue(d)
 	repeated := d.Repeat
 	d.Demand = record
 	if repeated != d.Repeat {
 		for _, x := range d.entities {
-			e.shelve(x)
+			e.refile(x)
 		}
 	}
+
 	e.lastTicket = max(e.lastTicket, record.Ticket)
 	e.write(record, false)
 	e.requeue(d)

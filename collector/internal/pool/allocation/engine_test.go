@@ -74,7 +74,8 @@ func (b *bench) obey(o Order) {
 			status.Phase, status.Err = grant.Applying, "broken"
 		}
 	}
-	if report := b.entities[o.Entity].Report; o.Side == grant.Device {
+	report := b.entities[o.Entity].Report
+	if o.Side == grant.Device {
 		report.Status = status
 		b.SetEntity(o.Agent, report)
 	} else {
@@ -123,7 +124,8 @@ func (b *bench) holds(id, want string) {
 			devices = append(devices, row.GetDeviceGuid())
 		}
 	}
-	if slices.Sort(devices); strings.Join(devices, " ") != want {
+	slices.Sort(devices)
+	if strings.Join(devices, " ") != want {
 		b.Fatalf("%s holds %q, want %q", id, devices, want)
 	}
 }
@@ -197,9 +199,9 @@ func TestARefusedEditRecordsNothing(t *testing.T) {
 	shown, writes := b.shown, len(b.writes)
 
 	b.refused(b.try(func() error {
-		b.SetQuota(Quota{EveryHost, yang.PoolKindAi, 50}, true)
+		b.SetQuota(Quota{Host: EveryHost, Kind: yang.PoolKindAi, Limit: 50}, true)
 		return errors.Join(b.Return("old", "d/0", true), b.Request("d", grant.Need{ID: "new", Kind: yang.PoolKindAi, Count: 2}),
-			b.SetDrain(Drain{"d", true}, true), b.Release("old"), b.Request("d", grant.Need{ID: "more", Kind: yang.PoolKindAi, Count: 1}))
+			b.SetDrain(Drain{Device: "d", Evict: true}, true), b.Release("old"), b.Request("d", grant.Need{ID: "more", Kind: yang.PoolKindAi, Count: 1}))
 	}), mib.ErrExhausted, "1 short")
 	if b.shown != shown || len(b.writes) != writes {
 		t.Fatalf("the model changed, or the ledger got %+v", b.writes[writes:])
@@ -265,7 +267,7 @@ func TestOneEntityIsSharedInTime(t *testing.T) {
 }
 
 func TestLoweringAQuotaReclaimsTheNewest(t *testing.T) {
-	b := newBench(t, Config{Quotas: []Quota{{EveryHost, yang.PoolKindAi, 1}, {"d", yang.PoolKindAi, 3}}})
+	b := newBench(t, Config{Quotas: []Quota{{Host: EveryHost, Kind: yang.PoolKindAi, Limit: 1}, {Host: "d", Kind: yang.PoolKindAi, Limit: 3}}})
 	b.addDevice("d", 8, Report{})
 	b.addAgent("other", "")
 	b.refused(b.ask("other", grant.Need{ID: "r", Count: 2}), mib.ErrExhausted, "quota of 1")
@@ -275,7 +277,7 @@ func TestLoweringAQuotaReclaimsTheNewest(t *testing.T) {
 		present bool
 		want    string
 	}{{true, "d"}, {false, "d d"}} {
-		b.must(b.try(func() error { b.SetQuota(Quota{"d", yang.PoolKindAi, 2}, step.present); return nil }))
+		b.must(b.try(func() error { b.SetQuota(Quota{Host: "d", Kind: yang.PoolKindAi, Limit: 2}, step.present); return nil }))
 		b.holds("old", "d")
 		b.holds("new", step.want)
 	}
@@ -313,9 +315,9 @@ func TestAddresses(t *testing.T) {
 		return sent
 	}
 	got := [][]string{
-		report("kept", Port{"eth0", "10.9.0.1/30"}),
-		report("moved", Port{"eth0", "192.0.2.1/24"}),
-		report("moved", Port{"eth0", "10.9.0.2/30"}),
+		report("kept", Port{Name: "eth0", Address: "10.9.0.1/30"}),
+		report("moved", Port{Name: "eth0", Address: "192.0.2.1/24"}),
+		report("moved", Port{Name: "eth0", Address: "10.9.0.2/30"}),
 		report("late", Port{Name: "eth0"}),
 		report("kept"),
 	}
@@ -335,7 +337,7 @@ func TestABackupRestoresWhatWasShown(t *testing.T) {
 	b := newBench(t, cfg)
 	populate(b)
 	b.must(b.try(func() error {
-		b.SetQuota(Quota{"d", yang.PoolKindAi, 9}, true)
+		b.SetQuota(Quota{Host: "d", Kind: yang.PoolKindAi, Limit: 9}, true)
 		return b.SetDrain(Drain{Device: "spare"}, true)
 	}))
 	b.must(b.ask("d", grant.Need{ID: "held", Count: 3, Lease: time.Hour, Policy: yang.PoolPolicySpread}))
@@ -366,9 +368,9 @@ var storedRecords = map[string]Record{
 	`{"entity":"e","demand":"r","generation":1,"entity-id":2,"token":"t","state":4,"site":{"node":"n","device":"d","name":"0"}}`: Grant{
 		Entity: "e", Demand: "r", Generation: 1, EntityID: 2, Token: "t", State: yang.EntityStateActive, Site: Site{Node: "n", Device: "d", Name: "0"},
 	},
-	`{"device":"d","evict":true}`:                      Drain{"d", true},
-	`{"host":"h","kind":2,"limit":0}`:                  Quota{"h", yang.PoolKindAi, 0},
-	`{"agent":"g","port":"p","address":"10.0.0.1/24"}`: Address{"g", "p", netip.MustParsePrefix("10.0.0.1/24")},
+	`{"device":"d","evict":true}`:                      Drain{Device: "d", Evict: true},
+	`{"host":"h","kind":2,"limit":0}`:                  Quota{Host: "h", Kind: yang.PoolKindAi, Limit: 0},
+	`{"agent":"g","port":"p","address":"10.0.0.1/24"}`: Address{Agent: "g", Port: "p", Address: netip.MustParsePrefix("10.0.0.1/24")},
 }
 
 func TestStoredFormat(t *testing.T) {

@@ -26,7 +26,7 @@ type entity struct {
 	attached []*agent
 	site     Site
 	aliases  []*entity // The others that may be the same hardware.
-	adrift   bool      // Whether it was astray or out of reach when it was last restocked.
+	inDoubt  bool      // Whether it was unlisted or out of reach when it was last restocked.
 	seen     uint64    // The pass in which a search last found it.
 
 	grant    *Grant
@@ -34,9 +34,9 @@ type entity struct {
 	evicted  uint64 // The generation that an operator has evicted.
 	unplaced bool   // Whether it is counted in Engine.unplaced.
 
-	shelf    *shelf // Nil unless the entity is usable, free or not.
-	stocked  bool   // Whether it is among its shelf's free entities.
-	rotating bool   // Whether its class counts it as such.
+	freeList *freeList // Nil unless the entity is usable, free or not.
+	stocked  bool      // Whether it is among its free list's free entities.
+	rotating bool      // Whether its class counts it as such.
 
 	hostLost time.Time // When a release first found the host unreachable.
 	failing  time.Time // Since when a new grant has failed.
@@ -76,7 +76,7 @@ func (x *entity) reconcile(e *Engine) {
 	case x.grant != nil:
 		orders = append(orders, e.reclaim(x)...)
 	case x.owner != nil:
-		orders = append(orders, e.cleanse(x)...)
+		orders = append(orders, e.wipeOrders(x)...)
 	case len(x.attached) == 0:
 		delete(e.entities, x.GUID)
 	}
@@ -92,7 +92,11 @@ func (e *Engine) strays(x *entity) (orders []Order) {
 		superseded := x.grant != nil && x.grant.Exported && s.Generation < x.grant.Generation
 		forced := x.grant == nil && e.forced(grant.Ref{Entity: x.GUID, Generation: s.Generation})
 		if s.Phase.Live() && (x.Ended(s.Generation) || superseded || forced) {
-			orders = append(orders, x.order(grant.Host, host, grant.Order{Generation: s.Generation, Host: host.GUID, Release: true})...)
+			orders = append(orders, x.order(grant.Host, host, grant.Order{
+				Generation: s.Generation,
+				Host:       host.GUID,
+				Release:    true,
+			})...)
 		}
 	}
 	return orders

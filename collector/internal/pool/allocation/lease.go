@@ -19,7 +19,9 @@ func (e *Engine) watchLease(d *demand) {
 	case !d.Repeat:
 		record.Expired = true
 	case !resumed && e.awaited(d): // A ledger that is an old copy has missed renewals.
-		record.Met, record.Expires, record.Ticket = false, time.Time{}, e.lastTicket+1
+		record.Met = false
+		record.Expires = time.Time{}
+		record.Ticket = e.lastTicket + 1
 	default:
 		record.Expires = e.now.Add(d.Lease)
 		e.putDemand(record)
@@ -53,7 +55,7 @@ func (e *Engine) awaited(holder *demand) bool {
 			usable += c.usable
 			if c.claimed != round {
 				free, rotating = free+c.free, rotating+c.rotating
-				shared = shared || slices.ContainsFunc(holder.entities, func(x *entity) bool { return x.shelf != nil && x.shelf.class == c })
+				shared = shared || slices.ContainsFunc(holder.entities, func(x *entity) bool { return x.freeList != nil && x.freeList.class == c })
 			}
 		}
 		for _, x := range d.entities { // Its own do not help it.

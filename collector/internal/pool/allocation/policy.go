@@ -12,7 +12,7 @@ func (e *Engine) place(d *demand, n int, classes []*class) {
 	if !d.Met {
 		e.putDemand(e.met(d.Demand))
 	}
-	take := func(s *shelf, most int) {
+	take := func(s *freeList, most int) {
 		for ; most > 0 && len(s.free) > 0; most-- {
 			e.reserve(s.free[0], d)
 			n--
@@ -34,7 +34,7 @@ func (e *Engine) place(d *demand, n int, classes []*class) {
 		}
 	case yang.PoolPolicyNearest:
 		takeFrom := func(lender *agent) {
-			for _, s := range lender.shelves {
+			for _, s := range lender.freeLists {
 				if len(s.free) > 0 && slices.Contains(classes, s.class) {
 					take(s, n)
 				}
@@ -55,10 +55,10 @@ func (e *Engine) place(d *demand, n int, classes []*class) {
 	}
 }
 
-// tightest returns the shelf with the fewest free entities that has n, or
+// tightest returns the free list with the fewest free entities that has n, or
 // failing that the one with the most.
-func tightest(classes []*class, n int) *shelf {
-	var best *shelf
+func tightest(classes []*class, n int) *freeList {
+	var best *freeList
 	for _, c := range classes {
 		if c.free == 0 {
 			continue
@@ -74,10 +74,10 @@ func tightest(classes []*class, n int) *shelf {
 	return best
 }
 
-// leastUsed returns a shelf on the device that has given the fewest so far, and
+// leastUsed returns a free list on the device that has given the fewest so far, and
 // among those the one with the most free entities.
-func leastUsed(classes []*class, taken map[string]int) *shelf {
-	var best *shelf
+func leastUsed(classes []*class, taken map[string]int) *freeList {
+	var best *freeList
 	for _, c := range classes {
 		for s := range c.emptiestFirst {
 			if best == nil || cmp.Or(taken[s.device]-taken[best.device], len(best.free)-len(s.free)) < 0 {
@@ -91,9 +91,9 @@ func leastUsed(classes []*class, taken map[string]int) *shelf {
 	return best
 }
 
-func (c *class) emptiestFirst(yield func(*shelf) bool) {
-	for _, shelves := range slices.Backward(c.byFree) {
-		for _, s := range shelves {
+func (c *class) emptiestFirst(yield func(*freeList) bool) {
+	for _, freeLists := range slices.Backward(c.byFree) {
+		for _, s := range freeLists {
 			if !yield(s) {
 				return
 			}

@@ -12,14 +12,18 @@ func (e *Engine) requeue(d *demand) {
 		e.dequeue(d)
 	} else if !d.queued {
 		at, _ := slices.BinarySearchFunc(e.queue, d, byTicket)
-		e.queue, d.queued, e.mayServe = slices.Insert(e.queue, at, d), true, true
+		e.queue = slices.Insert(e.queue, at, d)
+		d.queued = true
+		e.mayServe = true
 	}
 }
 
 func (e *Engine) dequeue(d *demand) {
 	if d.queued {
 		at, _ := slices.BinarySearchFunc(e.queue, d, byTicket)
-		e.queue, d.queued, e.mayServe = slices.Delete(e.queue, at, at+1), false, true
+		e.queue = slices.Delete(e.queue, at, at+1)
+		d.queued = false
+		e.mayServe = true
 	}
 }
 
@@ -57,10 +61,12 @@ func (e *Engine) assess(d *demand, round uint64) (int, []*class) {
 			s.free += c.free
 		}
 	}
+
 	least, allowed := d.least(), d.short()
 	if room, limited := e.room(d.host, d.Kind); limited {
 		allowed = min(allowed, room)
 	}
+
 	switch {
 	case !d.host.Reachable || !d.host.Host:
 		s = shortage{unreachable: true}
@@ -71,6 +77,7 @@ func (e *Engine) assess(d *demand, round uint64) (int, []*class) {
 	case s.usable >= d.live+least:
 		claim(classes, round)
 	}
+
 	if s != d.shortage {
 		d.shortage = s
 		e.view.noteDemand(d)

@@ -118,7 +118,8 @@ func (e *Engine) setQuota(q Quota, present bool) {
 func (e *Engine) enforceAnew(host string) {
 	for _, guid := range slices.Sorted(maps.Keys(e.agents)) {
 		a := e.agents[guid]
-		if was := a.newQuota; host == EveryHost || host == a.GUID || names.Same(host, a.Name) {
+		was := a.newQuota
+		if host == EveryHost || host == a.GUID || names.Same(host, a.Name) {
 			a.newQuota = true
 			e.onUndo(func() { a.newQuota = was })
 			e.touch(a)

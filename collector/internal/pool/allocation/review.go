@@ -98,7 +98,7 @@ func (x *entity) vouchedFor() bool {
 
 // gone reports whether no device can be expected to finish the release.
 func (x *entity) gone() bool {
-	return x.owner == nil || ((x.Fault != "" || x.astray()) && x.Ending(x.grant.Generation))
+	return x.owner == nil || ((x.Fault != "" || x.unlisted()) && x.Ending(x.grant.Generation))
 }
 
 // giveUp releases a new grant that keeps failing, if its demand has another

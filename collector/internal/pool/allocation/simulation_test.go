@@ -138,7 +138,7 @@ func (w *world) followAdvice() {
 		case e.regranted(x):
 			w.agents[x.demand.Host[0]-'a'].needs = nil
 			w.giveBack(x, true)
-		case x.astray() || !x.demand.host.Reachable:
+		case x.unlisted() || !x.demand.host.Reachable:
 			w.giveBack(x, true)
 		}
 	}

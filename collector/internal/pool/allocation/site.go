@@ -69,11 +69,13 @@ func (s Site) keys() (filed, sought []siteKey) {
 
 	pair := func(own, other siteKey) {
 		own.name, other.name = s.Name, s.Name
-		filed, sought = append(filed, own), append(sought, other)
+		filed = append(filed, own)
+		sought = append(sought, other)
 		if s.Identity != "" && !s.Unique {
 			own.name, own.identity = "", s.Identity
 			other.name, other.identity = "", s.Identity
-			filed, sought = append(filed, own), append(sought, other)
+			filed = append(filed, own)
+			sought = append(sought, other)
 		}
 	}
 
@@ -88,7 +90,8 @@ func (s Site) keys() (filed, sought []siteKey) {
 	sought = append(sought, siteKey{stem: node, name: s.Name}, siteKey{stem: node, identity: s.Identity})
 
 	if s.Unique {
-		filed, sought = append(filed, siteKey{identity: s.Identity}), append(sought, siteKey{identity: s.Identity})
+		filed = append(filed, siteKey{identity: s.Identity})
+		sought = append(sought, siteKey{identity: s.Identity})
 	}
 	return filed, sought
 }
@@ -100,7 +103,8 @@ func (e *Engine) near(s Site) (found []*entity) {
 	for _, key := range sought {
 		for _, x := range e.sites[key] {
 			if x.seen != e.pass {
-				x.seen, found = e.pass, append(found, x)
+				x.seen = e.pass
+				found = append(found, x)
 			}
 		}
 	}
@@ -127,7 +131,7 @@ func (e *Engine) locate(x *entity) {
 	}
 	for _, other := range x.aliases {
 		other.aliases = without(other.aliases, x)
-		e.shelve(other)
+		e.refile(other)
 		e.touch(other)
 	}
 
@@ -157,21 +161,21 @@ func (e *Engine) countUnplaced(x *entity, unplaced bool) {
 	}
 	for _, guid := range slices.Sorted(maps.Keys(e.entities)) {
 		if other := e.entities[guid]; other.owner != nil && other.Generation == 0 {
-			e.shelve(other)
+			e.refile(other)
 			e.touch(other)
 		}
 	}
 }
 
-// astray reports whether no device lists, under x's GUID, the hardware at its site.
-func (x *entity) astray() bool {
+// unlisted reports whether no device lists, under x's GUID, the hardware at its site.
+func (x *entity) unlisted() bool {
 	return x.owner == nil || x.Missing || (x.Identity != "" && x.site.Identity != "" && x.Identity != x.site.Identity)
 }
 
 // covers reports whether a grant of x may be on the hardware that another entity lists.
 func (x *entity) covers(other *entity) bool {
 	superseded := x.owner != nil && !x.owner.Reachable && other.owner != x.owner // Its machine may be back as another target.
-	if x.astray() || superseded {
+	if x.unlisted() || superseded {
 		return x.site.resembles(other)
 	}
 	return x.site.Unique && x.site.sameHardware(other.site)
@@ -219,7 +223,7 @@ func (e *Engine) regranted(x *entity) bool {
 	}
 	return slices.ContainsFunc(x.aliases, func(other *entity) bool {
 		later := other.grant != nil && other.grant.Generation > g.Generation
-		return later && (g.live() || other.grant.live()) && other.astray() && other.site.sameHardware(x.site)
+		return later && (g.live() || other.grant.live()) && other.unlisted() && other.site.sameHardware(x.site)
 	})
 }
 

@@ -24,9 +24,9 @@ type class struct {
 	usable, free int
 	// rotating counts those that are being released, or held by a lease that repeats.
 	rotating int
-	// byFree holds the shelves by how many free entities each has. Its last
+	// byFree holds the free lists by how many free entities each has. Its last
 	// element is not empty.
-	byFree  [][]*shelf
+	byFree  [][]*freeList
 	claimed uint64 // The round of the queue in which a waiting demand claimed it.
 }
 
@@ -36,8 +36,8 @@ type traits struct {
 	model string
 }
 
-// A shelf is one device's entities of one class.
-type shelf struct {
+// A freeList is one device's entities of one class.
+type freeList struct {
 	class  *class
 	owner  *agent
 	device string
@@ -48,7 +48,7 @@ type shelf struct {
 
 func (s stock) matching(d *demand) (classes []*class) {
 	for _, machine := range [...]string{d.host.machine(), ""} {
-		for _, c := range s[reach{d.Kind, machine}] {
+		for _, c := range s[reach{kind: d.Kind, machine: machine}] {
 			if c.size >= d.MinSize && (d.Model == "" || strings.EqualFold(c.model, d.Model)) {
 				classes = append(classes, c)
 			}
@@ -61,29 +61,29 @@ func (s stock) matching(d *demand) (classes []*class) {
 // Mere namesakes are nothing to each other while their devices report them.
 func (e *Engine) restock(x *entity) {
 	e.locate(x)
-	e.shelve(x)
+	e.refile(x)
 
-	wasAdrift := x.adrift
-	x.adrift = x.astray() || !x.owner.Reachable
+	wasInDoubt := x.inDoubt
+	x.inDoubt = x.unlisted() || !x.owner.Reachable
 	for _, other := range x.aliases {
-		if wasAdrift || x.adrift || other.adrift || x.site.sameHardware(other.site) {
-			e.shelve(other)
+		if wasInDoubt || x.inDoubt || other.inDoubt || x.site.sameHardware(other.site) {
+			e.refile(other)
 			e.touch(other)
 		}
 	}
 }
 
-// shelve puts an entity where it now belongs: on no shelf, on one, or among
+// refile puts an entity where it now belongs: on no free list, on one, or among
 // that one's free entities.
-func (e *Engine) shelve(x *entity) {
-	var s *shelf
+func (e *Engine) refile(x *entity) {
+	var s *freeList
 	_, drained := e.drains[x.Device]
 	if x.owner != nil && x.owner.Reachable && x.Fault == "" && !drained && (x.grant != nil || e.doubt(x) == "") {
-		s = e.stock.shelfFor(x)
+		s = e.stock.freeListFor(x)
 	}
 
 	if x.rotating {
-		x.shelf.class.rotating--
+		x.freeList.class.rotating--
 	}
 	x.rotating = s != nil && x.grant != nil && (x.demand.Repeat || x.grant.State == yang.EntityStateReleasing)
 	if x.rotating {
@@ -91,19 +91,19 @@ func (e *Engine) shelve(x *entity) {
 	}
 
 	free := s != nil && x.grant == nil && x.Phase == grant.Clear && x.witness(0) == nil
-	if s == x.shelf && free == x.stocked {
+	if s == x.freeList && free == x.stocked {
 		return
 	}
 	e.mayServe = e.mayServe || len(e.queue) > 0
 
-	old := x.shelf
+	old := x.freeList
 	if x.stocked {
 		old.setFree(without(old.free, x))
 	}
 	if free {
 		s.setFree(append(s.free, x))
 	}
-	x.shelf, x.stocked = s, free
+	x.freeList, x.stocked = s, free
 	if s != nil {
 		s.usable++
 		s.class.usable++
@@ -113,39 +113,46 @@ func (e *Engine) shelve(x *entity) {
 	}
 }
 
-func (s stock) shelfFor(x *entity) *shelf {
-	t := traits{reach{kind: x.Kind}, x.Size, x.Model}
+func (s stock) freeListFor(x *entity) *freeList {
+	t := traits{reach: reach{kind: x.Kind}, size: x.Size, model: x.Model}
 	if x.SameMachine {
 		t.machine = x.owner.machine()
 	}
-	for _, known := range x.owner.shelves {
+
+	for _, known := range x.owner.freeLists {
 		if known.device == x.Device && known.class.traits == t {
 			return known
 		}
 	}
+
 	i := slices.IndexFunc(s[t.reach], func(c *class) bool { return c.traits == t })
 	if i < 0 {
-		i, s[t.reach] = len(s[t.reach]), append(s[t.reach], &class{traits: t})
+		i = len(s[t.reach])
+		s[t.reach] = append(s[t.reach], &class{traits: t})
 	}
-	made := &shelf{class: s[t.reach][i], owner: x.owner, device: x.Device}
-	x.owner.shelves = append(x.owner.shelves, made)
+
+	made := &freeList{class: s[t.reach][i], owner: x.owner, device: x.Device}
+	x.owner.freeLists = append(x.owner.freeLists, made)
 	return made
 }
 
 // shrink counts one usable entity less, and drops what that leaves empty.
-func (s stock) shrink(from *shelf) {
-	if from.usable--; from.usable == 0 {
-		from.owner.shelves = without(from.owner.shelves, from)
+func (s stock) shrink(from *freeList) {
+	from.usable--
+	if from.usable == 0 {
+		from.owner.freeLists = without(from.owner.freeLists, from)
 	}
 	c := from.class
-	if c.usable--; c.usable == 0 {
-		if s[c.reach] = without(s[c.reach], c); len(s[c.reach]) == 0 {
+	c.usable--
+	if c.usable == 0 {
+		s[c.reach] = without(s[c.reach], c)
+		if len(s[c.reach]) == 0 {
 			delete(s, c.reach)
 		}
 	}
 }
 
-func (s *shelf) setFree(free []*entity) {
+func (s *freeList) setFree(free []*entity) {
 	c := s.class
 	if n := len(s.free); n > 0 {
 		peers := c.byFree[n]
@@ -153,14 +160,17 @@ func (s *shelf) setFree(free []*entity) {
 		peers[s.at], last.at = last, s.at
 		c.byFree[n] = peers[:len(peers)-1]
 	}
+
 	c.free += len(free) - len(s.free)
 	s.free = free
 	if n := len(free); n > 0 {
 		for len(c.byFree) <= n {
 			c.byFree = append(c.byFree, nil)
 		}
-		s.at, c.byFree[n] = len(c.byFree[n]), append(c.byFree[n], s)
+		s.at = len(c.byFree[n])
+		c.byFree[n] = append(c.byFree[n], s)
 	}
+
 	for len(c.byFree) > 0 && len(c.byFree[len(c.byFree)-1]) == 0 {
 		c.byFree = c.byFree[:len(c.byFree)-1]
 	}

@@ -19,13 +19,15 @@ type view struct {
 
 func (v *view) noteEntity(x *entity) {
 	if !x.stale {
-		x.stale, v.entities = true, append(v.entities, x)
+		x.stale = true
+		v.entities = append(v.entities, x)
 	}
 }
 
 func (v *view) noteDemand(d *demand) {
 	if !d.stale {
-		d.stale, v.demands = true, append(v.demands, d)
+		d.stale = true
+		v.demands = append(v.demands, d)
 	}
 }
 
@@ -49,6 +51,7 @@ func (e *Engine) Publish(txn *mib.Txn) {
 	for _, w := range e.view.writes {
 		e.publishRecord(txn, w)
 	}
+
 	for _, x := range e.view.entities {
 		x.stale = false
 		if known := e.entities[x.GUID]; known != nil && (known.owner != nil || known.grant != nil) {
@@ -57,8 +60,10 @@ func (e *Engine) Publish(txn *mib.Txn) {
 			txn.Delete(&yang.PoolEntity{Guid: &x.GUID})
 		}
 	}
+
 	for _, d := range e.view.demands {
-		if d.stale = false; e.demands[d.ID] == d {
+		d.stale = false
+		if e.demands[d.ID] == d {
 			txn.Put(e.demandRow(d))
 		}
 	}
@@ -73,6 +78,7 @@ func (e *Engine) publishRecord(txn *mib.Txn, w Write) {
 			txn.Delete(row)
 		}
 	}
+
 	switch r := w.Record.(type) {
 	case Demand:
 		show(r.Row(r.HostName), !r.Released)
@@ -93,8 +99,8 @@ func (e *Engine) publishRecord(txn *mib.Txn, w Write) {
 		show(r.Row(), true)
 	case Event:
 		show(&yang.PoolAudit{
-			Sequence: &r.Sequence, Time: timestamp(r.Time), User: phrase(r.User), Action: &r.Action,
-			Request: phrase(r.Request), Entity: phrase(r.Entity), Host: phrase(r.Host), Detail: phrase(r.Detail),
+			Sequence: &r.Sequence, Time: timestamp(r.Time), User: textLeaf(r.User), Action: &r.Action,
+			Request: textLeaf(r.Request), Entity: textLeaf(r.Entity), Host: textLeaf(r.Host), Detail: textLeaf(r.Detail),
 		}, true)
 	}
 }
@@ -107,21 +113,27 @@ func (a Address) Row() *yang.PoolAddress {
 func (e *Engine) entityRow(x *entity) *yang.PoolEntity {
 	state, reason := e.standing(x)
 	row := &yang.PoolEntity{
-		Guid: new(x.GUID), Name: phrase(x.Name), Device: phrase(x.DeviceName), DeviceGuid: grant.Leaf(x.Device),
-		Kind: x.Kind, Size: grant.Leaf(x.Size), Model: phrase(x.Model), Fault: phrase(x.Fault),
-		State: state, Reason: phrase(reason), Generation: grant.Leaf(x.Generation),
-		Domain: phrase(e.cfg.Domain), Stale: new(x.owner == nil || !x.owner.Reachable),
+		Guid: new(x.GUID), Name: textLeaf(x.Name), Device: textLeaf(x.DeviceName), DeviceGuid: grant.Leaf(x.Device),
+		Kind: x.Kind, Size: grant.Leaf(x.Size), Model: textLeaf(x.Model), Fault: textLeaf(x.Fault),
+		State: state, Reason: textLeaf(reason), Generation: grant.Leaf(x.Generation),
+		Domain: textLeaf(e.cfg.Domain), Stale: new(x.owner == nil || !x.owner.Reachable),
 	}
+
 	if x.owner != nil {
-		row.Node, row.Simulated, row.SameMachine, row.CutsOff = phrase(x.owner.Name), new(x.Simulated), new(x.SameMachine), new(x.CutsOff)
+		row.Node = textLeaf(x.owner.Name)
+		row.Simulated = new(x.Simulated)
+		row.SameMachine = new(x.SameMachine)
+		row.CutsOff = new(x.CutsOff)
 	} else if x.site != (Site{}) {
-		row.Node, row.Device, row.Name = phrase(x.site.Node), phrase(x.site.Device), phrase(x.site.Name)
+		row.Node, row.Device, row.Name = textLeaf(x.site.Node), textLeaf(x.site.Device), textLeaf(x.site.Name)
 	}
 	if g, d := x.grant, x.demand; g != nil {
-		row.Kind, row.Host, row.HostGuid = d.Kind, phrase(d.hostName()), new(d.Host)
-		row.Request, row.Generation, row.EntityId = &g.Demand, &g.Generation, &g.EntityID
+		row.Kind, row.Host, row.HostGuid = d.Kind, textLeaf(d.hostName()), new(d.Host)
+		row.Request = &g.Demand
+		row.Generation = &g.Generation
+		row.EntityId = &g.EntityID
 		if atHost := x.atHost(); atHost.Generation == g.Generation {
-			row.LocalDevice = phrase(atHost.LocalDevice)
+			row.LocalDevice = textLeaf(atHost.LocalDevice)
 		}
 	} else if w := e.wipeOwedBy(x); w != nil && w.Grant.Entity != x.GUID {
 		row.Request = grant.Leaf(w.Demand) // Whoever has released that waits for this.
@@ -176,22 +188,24 @@ func (e *Engine) demandRow(d *demand) *yang.PoolDemand {
 	for _, x := range d.entities {
 		active += count(x.grant.State == yang.EntityStateActive)
 	}
+
 	row := &yang.PoolDemand{
-		Key: new(text.Digest(d.ID)), Id: new(d.ID), Host: phrase(d.hostName()), HostGuid: new(d.Host), Kind: d.Kind, Origin: d.Origin,
+		Key: new(text.Digest(d.ID)), Id: new(d.ID), Host: textLeaf(d.hostName()), HostGuid: new(d.Host), Kind: d.Kind, Origin: d.Origin,
 		Wanted: new(uint32(d.wanted())), Active: new(uint32(active)), Returned: grant.Leaf(uint32(d.Returned)),
-		Ticket: new(d.Ticket), Expires: timestamp(d.Expires), Domain: phrase(e.cfg.Domain), Stale: new(!d.host.Reachable),
+		Ticket: new(d.Ticket), Expires: timestamp(d.Expires), Domain: textLeaf(e.cfg.Domain), Stale: new(!d.host.Reachable),
 	}
+
 	switch {
 	case d.Expired && !d.Released:
 		row.State = yang.DemandStateExpired
 	case d.wanted() == 0:
 		row.State = yang.DemandStateReleasing
 	case d.queued:
-		row.State, row.Reason = yang.DemandStateWaiting, phrase(d.explain())
+		row.State, row.Reason = yang.DemandStateWaiting, textLeaf(d.explain())
 	case active < d.wanted():
 		row.State = yang.DemandStateRegistering
 	default:
-		row.State, row.Reason = yang.DemandStateActive, phrase(d.trouble())
+		row.State, row.Reason = yang.DemandStateActive, textLeaf(d.trouble())
 	}
 	return row
 }
@@ -209,7 +223,7 @@ func (d *demand) trouble() string {
 	return ""
 }
 
-func phrase(s string) *string { return grant.Leaf(text.Truncate(s, yang.MaxText)) }
+func textLeaf(s string) *string { return grant.Leaf(text.Truncate(s, yang.MaxText)) }
 
 func timestamp(t time.Time) *uint32 {
 	if t.IsZero() {

@@ -9,7 +9,12 @@ import (
 // oweWipe notes that a grant which is freed by force has left its data behind.
 func (e *Engine) oweWipe(x *entity) {
 	if g := x.grant; g.exportedIdentity() != "" {
-		e.putWipe(Wipe{Grant: grant.Ref{Entity: g.Entity, Generation: g.Generation}, Demand: g.Demand, Host: x.demand.Host, Site: g.Site})
+		e.putWipe(Wipe{
+			Grant:  grant.Ref{Entity: g.Entity, Generation: g.Generation},
+			Demand: g.Demand,
+			Host:   x.demand.Host,
+			Site:   g.Site,
+		})
 	}
 }
 
@@ -38,7 +43,7 @@ func (e *Engine) unfileWipe(w Wipe) {
 
 func (e *Engine) restockNear(s Site) {
 	for _, x := range e.near(s) {
-		e.shelve(x)
+		e.refile(x)
 		e.touch(x)
 	}
 }
@@ -61,9 +66,9 @@ func (e *Engine) wipeOwedBy(x *entity) *Wipe {
 	return nil
 }
 
-// cleanse returns the order, if any, that an entity with no grant needs before it
+// wipeOrders returns the order, if any, that an entity with no grant needs before it
 // can be free.
-func (e *Engine) cleanse(x *entity) []Order {
+func (e *Engine) wipeOrders(x *entity) []Order {
 	if x.heldAsAnother() {
 		return nil
 	}
@@ -102,7 +107,12 @@ func (e *Engine) wipe(x *entity, w Wipe) []Order {
 
 	switch {
 	case x.Ended(w.Generation):
-		e.audit(Event{Action: "wipe", Request: w.Demand, Entity: x.GUID, Detail: "it had been released by force as " + w.Site.String()})
+		e.audit(Event{
+			Action:  "wipe",
+			Request: w.Demand,
+			Entity:  x.GUID,
+			Detail:  "it had been released by force as " + w.Site.String(),
+		})
 		e.deleteWipe(w)
 	case x.AwaitsRelease(w.Generation):
 		order := grant.Order{Generation: w.Generation, Host: w.Host, Release: true, Identity: w.Site.Identity, Former: w.Grant}

@@ -58,10 +58,12 @@ func OpenBolt(path string) (*Bolt, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	err = guard(func() (err error) {
 		b.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second})
 		return err
 	})
+
 	if _, system := errors.AsType[*fs.PathError](err); system {
 		return nil, fmt.Errorf("the pool's ledger: %w", err)
 	} else if err != nil {
@@ -91,10 +93,12 @@ func writeBolt(path string, contents Contents) error {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+
 	db, err := bbolt.Open(path, 0o600, nil)
 	if err != nil {
 		return err
 	}
+
 	err = db.Update(func(tx *bbolt.Tx) error {
 		for _, name := range [][]byte{recordBucket, headerBucket} {
 			if _, err := tx.CreateBucket(name); err != nil {
@@ -121,7 +125,8 @@ func (b *Bolt) Load(context.Context) (Contents, error) {
 	records := map[string][]byte{}
 	err := guard(func() error {
 		return b.db.View(func(tx *bbolt.Tx) (err error) {
-			if h, err = readHeader(tx); err != nil || h.Version > FormatVersion {
+			h, err = readHeader(tx)
+			if err != nil || h.Version > FormatVersion {
 				return err
 			}
 			return tx.Bucket(recordBucket).ForEach(func(key, value []byte) error {
@@ -131,6 +136,7 @@ func (b *Bolt) Load(context.Context) (Contents, error) {
 			})
 		})
 	})
+
 	switch {
 	case err != nil:
 		return Contents{}, b.damaged(err)
@@ -213,6 +219,7 @@ func write(tx *bbolt.Tx, h header, records map[string][]byte) error {
 			return err
 		}
 	}
+
 	encoded, err := json.Marshal(h)
 	if err != nil {
 		return err

@@ -212,11 +212,13 @@ func (e Etcd) Replace(ctx context.Context, contents Contents) error {
 	steps := [][]clientv3.Op{{
 		clientv3.OpPut(e.HeaderKey(), "{}"), clientv3.OpDelete(e.journalKey()), clientv3.OpDelete(e.recordKey(""), clientv3.WithPrefix()),
 	}}
+
 	steps = append(steps, e.chunks(contents.Records)...)
 	for _, writes := range append(steps, e.seal(max(contents.Epoch, 1))) {
 		bounded, cancel := context.WithTimeout(ctx, etcdTimeout)
 		outcome, err := e.KV.Txn(bounded).If(e.Guards...).Then(writes...).Commit()
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return e.failed("write", err)
 		} else if !outcome.Succeeded {
 			return ErrDeposed
@@ -230,8 +232,10 @@ func (e Etcd) chunks(records map[string][]byte) (chunks [][]clientv3.Op) {
 	var size int
 	for _, name := range slices.Sorted(maps.Keys(records)) {
 		key, value := e.recordKey(name), records[name]
-		if size += len(key) + len(value); len(chunks) == 0 || len(chunks[len(chunks)-1]) == maxTxnOps || size > maxTxnBytes {
-			chunks, size = append(chunks, nil), len(key)+len(value)
+		size += len(key) + len(value)
+		if len(chunks) == 0 || len(chunks[len(chunks)-1]) == maxTxnOps || size > maxTxnBytes {
+			chunks = append(chunks, nil)
+			size = len(key) + len(value)
 		}
 		write := clientv3.OpDelete(key)
 		if value != nil {

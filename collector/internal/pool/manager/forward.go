@@ -71,6 +71,7 @@ func (o *Overview) route(op mib.Op) (addresses []string, err error) {
 	default:
 		return nil, mib.Refuse(mib.ErrInvalid, "a controller passes on single rows; send the whole of %s to a collector", op.Table.Path())
 	}
+
 	if len(addresses) == 0 {
 		return nil, cmp.Or(o.complete(nil), mib.Refuse(mib.ErrInvalid, "unknown %s; no domain's pool has it", what))
 	}

@@ -86,7 +86,7 @@ func (m *Manager) Epoch() uint64 { return m.epoch.Load() }
 
 // Edit implements mib.Editor. It waits for Run, and returns once the ledger has the edit.
 func (m *Manager) Edit(ctx context.Context, edit mib.Edit) error {
-	c := call{edit, make(chan error, 1)}
+	c := call{edit: edit, reply: make(chan error, 1)}
 	select {
 	case m.calls <- c:
 		return <-c.reply
@@ -192,21 +192,21 @@ type term struct {
 	stored   uint64 // The ledger's epoch.
 	engine   *allocation.Engine
 	observer *observer
-	census   *census
+	scan     *scan
 }
 
 func (t *term) close() {
 	t.observer.close()
-	t.census.targets.Close()
+	t.scan.targets.Close()
 }
 
 func (t *term) catchUp(txn *mib.Txn) {
-	t.census.catchUp()
+	t.scan.catchUp()
 	t.observer.catchUp(txn)
 }
 
 func (t *term) localRow(reason string) *yang.PoolLocal {
-	return t.census.fill(&yang.PoolLocal{Name: grant.Leaf(t.cfg.Load().Domain), Epoch: new(t.stored), Reason: grant.Leaf(reason)})
+	return t.scan.fill(&yang.PoolLocal{Name: grant.Leaf(t.cfg.Load().Domain), Epoch: new(t.stored), Reason: grant.Leaf(reason)})
 }
 
 func (m *Manager) begin(ctx context.Context, l ledger.Ledger) (*term, error) {
@@ -223,7 +223,7 @@ func (m *Manager) begin(ctx context.Context, l ledger.Ledger) (*term, error) {
 		return nil, fmt.Errorf("the pool's ledger is damaged (%w); run `rackvane pool restore`", err)
 	}
 	t.observer = newObserver(m.env, m.cfg.Load().Domain, t.engine)
-	t.census = newCensus(m.env.Served)
+	t.scan = newScan(m.env.Served)
 	m.env.Served.Update(func(txn *mib.Txn) {
 		local := yang.TableFor[*yang.PoolLocal]()
 		for _, table := range local.Module.Tables {
@@ -271,7 +271,7 @@ func (t *term) run(ctx context.Context) error {
 		case err := <-unwritable:
 			return err
 		case <-alarm.C:
-		case <-t.census.targets.Ready():
+		case <-t.scan.targets.Ready():
 		case <-t.observer.agents.Ready():
 		case <-t.observer.topology.Ready():
 		case <-t.configured:
@@ -313,17 +313,21 @@ func (t *term) step(ctx context.Context, c *call, orders *sender) (err error) {
 		refusal := t.apply(now, c.edit)
 		defer func() { c.reply <- cmp.Or(refusal, err) }()
 	}
+
 	decision := t.engine.Step(now)
 	if err := t.commit(ctx, decision); err != nil {
 		return err
 	}
+
 	t.env.Served.Update(func(txn *mib.Txn) {
 		t.engine.Publish(txn)
 		txn.Put(t.localRow(""))
 	})
+
 	for _, o := range decision.Orders {
 		orders.enqueue(ctx, o.Agent, t.observer.addressOf(o.Agent), decision.Epoch, o.Row())
 	}
+
 	for _, a := range decision.Addresses {
 		orders.enqueue(ctx, a.Agent, t.observer.addressOf(a.Agent), decision.Epoch, a.Row())
 	}
@@ -334,6 +338,7 @@ func (t *term) commit(ctx context.Context, d allocation.Decision) error {
 	if len(d.Writes) == 0 && d.Epoch == t.stored {
 		return nil
 	}
+
 	records, err := encode(d.Writes)
 	if err == nil {
 		err = t.ledger.Commit(ctx, ledger.Batch{From: t.stored, To: d.Epoch, Records: records})
@@ -344,6 +349,7 @@ func (t *term) commit(ctx context.Context, d allocation.Decision) error {
 	if d.Epoch > t.stored {
 		t.env.Log.Warn("an agent has seen a later manager, which is right only after a restore; taking a higher epoch", "epoch", d.Epoch)
 	}
+
 	t.stored = d.Epoch
 	t.epoch.Store(d.Epoch)
 	for _, w := range d.Writes {
@@ -375,10 +381,12 @@ func Restored(backup *mib.Snapshot) (ledger.Contents, error) {
 	if err != nil {
 		return ledger.Contents{}, err
 	}
+
 	writes := make([]allocation.Write, len(records))
 	for i, record := range records {
 		writes[i].Record = record
 	}
+
 	contents := ledger.Contents{Epoch: mib.Get(backup, &yang.PoolLocal{}).GetEpoch()}
 	if contents.Records, err = encode(writes); err == nil {
 		_, err = resume(allocation.Config{}, contents)

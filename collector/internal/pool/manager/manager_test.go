@@ -72,7 +72,7 @@ func TestASuccessorSeesTheLastWriteAndFencesTheNext(t *testing.T) {
 		t.Fatal(err)
 	}
 	fixture.Run(t, func(ctx context.Context) error {
-		return successor.Run(ctx, hookedLedger{l, sync.OnceFunc(func() {
+		return successor.Run(ctx, hookedLedger{Ledger: l, hook: sync.OnceFunc(func() {
 			if err := old.Edit(ctx, request("last")); err != nil {
 				t.Error(err)
 			}

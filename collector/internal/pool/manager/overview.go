@@ -143,6 +143,7 @@ func (o *Overview) show(txn *mib.Txn, addresses []string, like yang.Row) {
 			}
 		}
 	}
+
 	if best == nil {
 		txn.Delete(like)
 	} else {

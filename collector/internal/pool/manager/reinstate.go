@@ -81,6 +81,7 @@ func differing(stored, wanted map[string][]byte) []string {
 			puts = append(puts, key)
 		}
 	}
+
 	for key := range stored {
 		if wanted[key] == nil {
 			deletes = append(deletes, key)

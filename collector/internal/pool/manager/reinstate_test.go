@@ -20,7 +20,8 @@ type failingLedger struct {
 }
 
 func (l failingLedger) Commit(ctx context.Context, batch ledger.Batch) error {
-	if *l.left--; *l.left < 0 {
+	*l.left--
+	if *l.left < 0 {
 		return errors.New("interrupted")
 	}
 	return l.Ledger.Commit(ctx, batch)

@@ -81,7 +81,9 @@ func oneSuccessor(t *testing.T, open func() ledger.Ledger) {
 			}
 		})
 	}
-	if rivals.Wait(); winners.Load() != 1 {
+
+	rivals.Wait()
+	if winners.Load() != 1 {
 		t.Errorf("%d managers took epoch 1", winners.Load())
 	}
 }
@@ -91,6 +93,7 @@ func allOrNothing(t *testing.T, open func() ledger.Ledger) {
 	for i := range ledger.MaxBatch {
 		largest[fmt.Sprintf("grant/%036d", i)] = bytes.Repeat([]byte("x"), 200)
 	}
+
 	committed := make(chan error, 1)
 	go func() { committed <- l.Commit(t.Context(), ledger.Batch{To: 1, Records: largest}) }()
 	for len(committed) == 0 {
@@ -99,6 +102,7 @@ func allOrNothing(t *testing.T, open func() ledger.Ledger) {
 			break
 		}
 	}
+
 	if err := <-committed; err != nil {
 		t.Fatal(err)
 	}

@@ -9,20 +9,20 @@ import (
 
 var links = yang.TableFor[*yang.TopologyLink]()
 
-// A sieve lets through what a controller tells of some domains. A change costs
+// A filter lets through what a controller tells of some domains. A change costs
 // its rows; a node that comes, goes or turns stale also costs a pass over the links.
-type sieve struct {
+type filter struct {
 	domains map[string]bool
 	unnamed string // The domain of rows that name none.
 
 	heard, passed *mib.Snapshot
 }
 
-func (s *sieve) sift(heard *mib.Snapshot) *mib.Snapshot {
+func (s *filter) apply(heard *mib.Snapshot) *mib.Snapshot {
 	delta, txn := mib.Delta{Before: s.heard, After: heard}, s.passed.Begin()
 	for table := range delta.Tables() {
 		if table != links {
-			s.siftTable(txn, delta, table)
+			s.applyToTable(txn, delta, table)
 		}
 	}
 
@@ -32,7 +32,7 @@ func (s *sieve) sift(heard *mib.Snapshot) *mib.Snapshot {
 		delta.Before = nil
 	}
 	for before, after := range mib.Changes[*yang.TopologyLink](delta) {
-		if link := vouched(after, nodes); link != nil {
+		if link := attested(after, nodes); link != nil {
 			txn.Put(link)
 		} else {
 			txn.Delete(cmp.Or(after, before))
@@ -43,8 +43,8 @@ func (s *sieve) sift(heard *mib.Snapshot) *mib.Snapshot {
 	return s.passed
 }
 
-// siftTable passes the whole of a table whose rows name no domain.
-func (s *sieve) siftTable(txn *mib.Txn, delta mib.Delta, table *yang.Table) {
+// applyToTable passes the whole of a table whose rows name no domain.
+func (s *filter) applyToTable(txn *mib.Txn, delta mib.Delta, table *yang.Table) {
 	column := table.Column("domain")
 	passes := func(row yang.Row) bool {
 		if column == nil {
@@ -72,9 +72,9 @@ func movesEnds(d mib.Delta) bool {
 	return false
 }
 
-// vouched returns a link as far as its ends among the nodes tell of it, or nil.
+// attested returns a link as far as its ends among the nodes tell of it, or nil.
 // The rest may be this controller's own word, coming back.
-func vouched(link *yang.TopologyLink, nodes *mib.Snapshot) *yang.TopologyLink {
+func attested(link *yang.TopologyLink, nodes *mib.Snapshot) *yang.TopologyLink {
 	if link == nil {
 		return nil
 	}
