@@ -42,7 +42,7 @@ func startSite(t *testing.T, cfg rackvane.Common, rows ...yang.Row) site {
 		t.Fatal(err)
 	}
 	fixture.Run(t, server.Run)
-	return site{server, t, store, "http://" + server.Addr("http"), &http.Client{Transport: new(http.Transport)}}
+	return site{Server: server, t: t, store: store, base: "http://" + server.Addr("http"), client: &http.Client{Transport: new(http.Transport)}}
 }
 
 // as returns the site as a client with these certificates sees it.

@@ -78,7 +78,8 @@ func background(t testing.TB, args ...string) *transcript {
 	printed, status := new(transcript), make(chan int, 1)
 	go func() { status <- run(ctx, args, printed, printed) }()
 	t.Cleanup(func() {
-		if cancel(); <-status != 0 {
+		cancel()
+		if <-status != 0 {
 			t.Errorf("rackvane %s failed: %s", strings.Join(args, " "), printed)
 		}
 	})

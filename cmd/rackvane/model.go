@@ -25,25 +25,34 @@ func yangCommand() *cobra.Command {
 		Short: "Write the YANG modules into a folder, by default this one, and print their paths",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir := append(args, ".")[0]
-			if err := os.MkdirAll(dir, 0o755); err != nil {
-				return err
+			dir := "."
+			if len(args) > 0 {
+				dir = args[0]
 			}
-			return fs.WalkDir(yang.Sources(), ".", func(name string, entry fs.DirEntry, err error) error {
-				if err != nil || entry.IsDir() {
-					return err
-				}
-				module, err := fs.ReadFile(yang.Sources(), name)
-				if err != nil {
-					return err
-				}
-				path := filepath.Join(dir, name)
-				if err := userfile.Write(path, module, 0o644); err != nil {
-					return err
-				}
-				_, err = io.WriteString(cmd.OutOrStdout(), path+"\n")
-				return err
-			})
+			return writeModules(dir, cmd.OutOrStdout())
 		},
 	}
+}
+
+func writeModules(dir string, paths io.Writer) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+
+	return fs.WalkDir(yang.Sources(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		module, err := fs.ReadFile(yang.Sources(), name)
+		if err != nil {
+			return err
+		}
+
+		path := filepath.Join(dir, name)
+		if err := userfile.Write(path, module, 0o644); err != nil {
+			return err
+		}
+		_, err = io.WriteString(paths, path+"\n")
+		return err
+	})
 }

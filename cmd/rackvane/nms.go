@@ -46,10 +46,12 @@ func prometheusRulesCommand() *cobra.Command {
 }
 
 func prometheusCommand() *cobra.Command {
-	var given string
-	var agentPort uint16
-	var password nms.Password
-	var files nms.TLS
+	var (
+		given     string
+		agentPort uint16
+		password  nms.Password
+		files     nms.TLS
+	)
 	cmd := settingsPrinter("prometheus", "Print Prometheus's scrape jobs", func() ([]byte, error) {
 		server, err := url.Parse(strings.TrimSuffix(given, "/"))
 		if err != nil || server.Scheme != "http" && server.Scheme != "https" || server.Hostname() == "" ||
@@ -58,6 +60,7 @@ func prometheusCommand() *cobra.Command {
 		}
 		return nms.Prometheus(server, agentPort, files, password)
 	})
+
 	cmd.Flags().StringVar(&given, "url", "http://localhost:8080", "the `URL` of the collector or the controller")
 	cmd.Flags().Uint16Var(&agentPort, "agent-port", 0, "discover the agents too, and scrape them on this `port`")
 	cmd.Flags().StringVar(&password.File, "password-file", "", "log in at --url with the password that Prometheus finds in this `file`")
@@ -74,6 +77,7 @@ func snmpPrinter(name, short string, write func(mib.Enterprise) ([]byte, error))
 		}
 		return write(mib.Enterprise(enterprise))
 	})
+
 	cmd.Flags().Uint32Var(&enterprise, "enterprise", uint32(mib.DefaultEnterprise), "the private enterprise `number`, as in snmp.enterprise")
 	return cmd
 }
@@ -87,6 +91,7 @@ func gnmiPrinter(name, short string, write func(string, nms.TLS) ([]byte, error)
 		}
 		return write(server, files)
 	})
+
 	cmd.Flags().StringVar(&server, "server", "localhost:9339", "the gNMI `address` of a collector, a controller or an agent")
 	addLoginFiles(cmd, &files)
 	return cmd

@@ -66,7 +66,8 @@ func (s *cabledSite) await(status int, want string, words ...string) (printed st
 	s.Helper()
 	testenv.Eventually(s, func() error {
 		stdout, stderr, got := execute(s, s.command(words...)...)
-		if printed = stdout; got != status || !strings.Contains(stdout+stderr, want) {
+		printed = stdout
+		if got != status || !strings.Contains(stdout+stderr, want) {
 			return fmt.Errorf("%v: status %d:\n%s%s", words, got, stdout, stderr)
 		}
 		return nil

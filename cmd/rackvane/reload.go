@@ -30,7 +30,8 @@ func (r *reloader) reload(ctx context.Context) {
 	content, err := r.readWhole(ctx)
 	if ctx.Err() != nil {
 		return
-	} else if err != nil {
+	}
+	if err != nil {
 		r.log.Error("the new settings are refused; all the old stay", "error", oneLine(err))
 		return
 	}
@@ -39,6 +40,7 @@ func (r *reloader) reload(ctx context.Context) {
 		r.log.Error("the new settings are refused where they are wrong; the old stay there", "error", oneLine(err))
 		return
 	}
+
 	r.inForce = content
 	r.log.Info("settings read again")
 }
@@ -51,6 +53,7 @@ func (r *reloader) readWhole(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+
 		doubt := cutshort.Check(r.inForce, content)
 		if doubt == nil {
 			return content, nil

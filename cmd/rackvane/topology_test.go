@@ -28,7 +28,8 @@ func TestTopologyTableIsOrderedAndUnambiguous(t *testing.T) {
 	table := tableOf(tabled(mapped, tabulateTopology))
 	rest, found := strings.Join(strings.Fields(string(table)), " "), false
 	for _, want := range []string{"leaf2 b", "leaf10 a", "swp2 localhost (d)", "swp10 localhost (c)", "leaf3:9339 has failed: refused"} {
-		if _, rest, found = strings.Cut(rest, want); !found {
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
 			t.Fatalf("%q is not next in\n%s", want, table)
 		}
 	}

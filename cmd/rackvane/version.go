@@ -16,12 +16,14 @@ var version string
 func versionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
 	out := addOutput(cmd)
+
 	cmd.RunE = func(*cobra.Command, []string) error {
 		b := buildVersion{Version: version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 		if info, ok := debug.ReadBuildInfo(); ok {
 			b.Version = cmp.Or(b.Version, info.Main.Version)
 		}
 		b.Version = cmp.Or(b.Version, "(devel)")
+
 		return out.print(b)
 	}
 	return cmd

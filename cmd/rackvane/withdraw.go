@@ -3,11 +3,10 @@ package main
 import (
 	"cmp"
 
-	"github.com/rackvane/rackvane/agent/offline"
-
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/agent/offline"
 )
 
 func init() { register("", withdrawCommand) }
@@ -18,14 +17,17 @@ func withdrawCommand() *cobra.Command {
 		Short: "Have lldpd stop advertising the capacity of an agent that was killed",
 		Args:  cobra.NoArgs,
 	}
+
 	given := addSettings(cmd)
 	given.flag("state-dir", "state-dir", "the agent's state `folder`")
+
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var cfg agent.Config
 		if err := given.load(&cfg); err != nil {
 			return err
 		}
 		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.file))
+
 		return offline.Withdraw(cmd.Context(), cfg)
 	}
 	return cmd

@@ -55,25 +55,11 @@ func (src source) readNode(name string, tables []*yang.Table) (*mib.Snapshot, er
 		return nil, nameError(err)
 	}
 
-	tree, isRead := TreeOf(s, n.GetId())
+	tree, isRead := fabric.Trees(s).Get(n.GetId())
 	if !isRead {
 		return nil, Errorf(api.ErrWrongServer, "the server does not read %s itself; ask its agent, or the collector that has it as a target", n.Label())
 	}
 	return src.read(tree, tables)
-}
-
-// TreeOf returns the name under which a collector serves a node's own tree. Of several
-// targets that lead to the node, it prefers one that answers.
-func TreeOf(s *mib.Snapshot, id string) (tree string, isRead bool) {
-	for target := range mib.All[*yang.TopologyTarget](s) {
-		if target.GetNode() != id || target.GetName() == "" {
-			continue
-		}
-		if tree == "" || target.State == yang.TargetStateFresh {
-			tree = target.GetName()
-		}
-	}
-	return tree, tree != ""
 }
 
 // Neighbors returns the answer for rows from anywhere, such as a capture.

@@ -77,7 +77,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		"allocate --id b --host gpu01 --kind ai --count 4":             "only 3 of the 4 within its reach are free: 1 short",
 		"allocate --id b --host gpu01 --kind memory --count 1":         "no device in use within its reach has any",
 		"allocate --id b --host gpu01 --kind gpu --count 1":            "ai, memory, storage, network",
-		"allocate --id b --host gpu01 --kind ai --min-size 1TiB":       "of at least 1TiB",
+		"allocate --id b --host gpu01 --kind ai --min-size 1TiB":       "of at least 1.0 TiB",
 		"allocate --id a --host gpu01 --kind ai --count 2":             "other contents",
 		"allocate --id a --host gpu02 --kind ai --count 1":             "other contents",
 		"release --id b --entity " + before.of("a")[0].GUID:            "belongs to request a",

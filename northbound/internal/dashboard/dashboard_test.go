@@ -193,7 +193,8 @@ func FuzzQuery(f *testing.F) {
 		}
 		values, _ = url.ParseQuery(q.address()[1:])
 		again, err := parseQuery(values)
-		if again.width = q.width; err != nil || again != q {
+		again.width = q.width
+		if err != nil || again != q {
 			t.Errorf("%+v comes back as %+v, %v", q, again, err)
 		}
 	})

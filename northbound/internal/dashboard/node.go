@@ -8,7 +8,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rackvane/rackvane/client/api"
-	"github.com/rackvane/rackvane/internal/answer"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/drawing"
@@ -42,7 +41,7 @@ func (r reader) nodePanel() (*heading, []*section) {
 
 // ownTree returns what a collector has read from the node itself, or nil.
 func (r reader) ownTree(n *fabric.Node) *mib.Snapshot {
-	if tree, isRead := answer.TreeOf(r.snapshot, n.GetId()); isRead {
+	if tree, isRead := fabric.Trees(r.snapshot).Get(n.GetId()); isRead {
 		return r.store.Snapshot(tree)
 	}
 	return nil

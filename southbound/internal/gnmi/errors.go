@@ -78,7 +78,7 @@ func explainTransport(address string, err error) error {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		line = "connection refused; check that it runs, and that gnmi.listen has this address"
 	case errors.As(err, &authority):
-		line = "its certificate is from an unknown authority; set tls.ca (--ca) to the authority that signed it"
+		line = "its certificate is from an unknown authority; set tls.ca to the authority that signed it"
 	case errors.As(err, &name):
 		line = fmt.Sprintf("its certificate is not valid for the name %s; set server-name to one that it has, or issue it again with 'rackvane pki'", name.Host)
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
@@ -88,7 +88,7 @@ func explainTransport(address string, err error) error {
 	case errors.As(err, &lookup):
 		line = fmt.Sprintf("cannot look up the host (%s); check the address", lookup.Err)
 	case errors.As(err, &operation) && operation.Op == "remote error":
-		line = fmt.Sprintf("it refused the handshake (%v); check that tls.cert (--cert) is valid, signed by its tls.ca, and not a node's", operation.Err)
+		line = fmt.Sprintf("it refused the handshake (%v); check that tls.cert is valid, signed by its tls.ca, and not a node's", operation.Err)
 	case errors.As(err, &timeout) && timeout.Timeout():
 		line = "no answer; check the address, the process and any firewall"
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
