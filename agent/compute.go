@@ -114,10 +114,10 @@ func (p *publisher) startMeasuring(cfg Config) {
 	measuring.Go(func() { p.monitor.Run(ctx) })
 	p.daemon.OnClose(func() error { stop(); measuring.Wait(); return nil })
 
-	for patience := time.After(firstReadingWait); p.monitor.Reading().Pending; {
+	for deadline := time.After(firstReadingWait); p.monitor.Reading().Pending; {
 		select {
 		case <-p.monitor.Changed():
-		case <-patience:
+		case <-deadline:
 			return
 		}
 	}

@@ -59,7 +59,7 @@ func (c *Collector) setUpMember(cfg Config, read *mib.Store) error {
 	if err != nil {
 		return err
 	}
-	c.send, d.Annex = c.member.Send, c.member.Annex()
+	c.send, d.PeerService = c.member.Send, c.member.PeerService()
 	d.Delegate(c.member.Configuration())
 	d.Go(c.member.Run)
 	c.reloads = append(c.reloads, func(cfg Config) error { return c.member.Reload(cfg.Etcd, cfg.TLS) })

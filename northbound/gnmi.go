@@ -30,6 +30,6 @@ func openGNMI(cfg rackvane.Common, env shared) (service, error) {
 	}
 	return gnmi.New(listener, gnmi.Config{
 		Store: env.Store, Datastore: env.datastore, Keyring: env.keyring, TLS: identity,
-		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), Annex: env.Annex, Log: env.log,
+		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), PeerService: env.PeerService, Log: env.log,
 	}), nil
 }

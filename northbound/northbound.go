@@ -39,8 +39,8 @@ type Source struct {
 	TLV compute.TLV
 	// Interfaces gives IF-MIB the counters of real ports. It may be nil.
 	Interfaces ifstat.Reader
-	// Annex serves the other members of a cluster. It may be nil.
-	Annex *gnmiwire.Annex
+	// PeerService serves the other members of a cluster. It may be nil.
+	PeerService *gnmiwire.PeerService
 }
 
 // A service is one protocol's server, already bound to its address.

@@ -58,14 +58,14 @@ leaves the process, and no privilege is needed.`,
 		return testbed.Run(cmd.Context(), testbed.Config{
 			StateDir: dir,
 			Log:      slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError})),
-			Ready:    func(access testbed.Access) error { return welcome(cmd, dir, access) },
+			Ready:    func(access testbed.Access) error { return printAccess(cmd, dir, access) },
 		})
 	}
 	return cmd
 }
 
-// welcome writes the clients' settings, and prints the topology and what to try.
-func welcome(cmd *cobra.Command, dir string, access testbed.Access) error {
+// printAccess writes the clients' settings, and prints the topology and what to try.
+func printAccess(cmd *cobra.Command, dir string, access testbed.Access) error {
 	for _, server := range append(access.Collectors, access.Agent) {
 		if err := writeClientSettings(filepath.Join(dir, server.Name+".yaml"), server, access); err != nil {
 			return err

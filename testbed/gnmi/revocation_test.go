@@ -81,7 +81,7 @@ func TestARemovedAuthorityLosesItsConnections(t *testing.T) {
 	staying.expect(eth1)
 }
 
-func TestARemovedAuthorityLosesTheAnnex(t *testing.T) {
+func TestARemovedAuthorityLosesThePeerService(t *testing.T) {
 	t.Parallel()
 	follow := grpc.StreamDesc{StreamName: "Follow", ServerStreams: true, Handler: func(_ any, stream grpc.ServerStream) error {
 		_ = stream.SendMsg(new(emptypb.Empty))
@@ -89,13 +89,13 @@ func TestARemovedAuthorityLosesTheAnnex(t *testing.T) {
 		return nil
 	}}
 	r := newRig(t, func(r *rig) {
-		r.source.Annex = &gnmiwire.Annex{
-			Service: grpc.ServiceDesc{ServiceName: "test.Annex", Streams: []grpc.StreamDesc{follow}},
+		r.source.PeerService = &gnmiwire.PeerService{
+			Service: grpc.ServiceDesc{ServiceName: "test.Peers", Streams: []grpc.StreamDesc{follow}},
 			Admit:   func(ctx context.Context, _ *tap.Info) (context.Context, error) { return ctx, nil },
 		}
 	})
 	call := func(files rackvane.TLS) (receive func() error) {
-		stream, err := r.connect(t, files).NewStream(patient(t), &follow, "/test.Annex/Follow")
+		stream, err := r.connect(t, files).NewStream(patient(t), &follow, "/test.Peers/Follow")
 		if err != nil {
 			t.Fatal(err)
 		}

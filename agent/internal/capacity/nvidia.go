@@ -62,14 +62,14 @@ func (p *nvidiaProbe) query(ctx context.Context, args ...string) ([]hardware.Dev
 	cmd.WaitDelay = time.Second // for a wrapper script's children, which hold the pipe
 	runErr := cmd.Run()
 
-	devices, complaint := parseNvidia(output.content.String())
+	devices, diagnostic := parseNvidia(output.content.String())
 	switch {
-	case complaint == "No devices were found" && !p.hasHardware():
+	case diagnostic == "No devices were found" && !p.hasHardware():
 		return nil, nil
-	case lostGPU.MatchString(complaint), complaint != "" && len(devices) == 0:
-		return devices, errors.New(complaint)
+	case lostGPU.MatchString(diagnostic), diagnostic != "" && len(devices) == 0:
+		return devices, errors.New(diagnostic)
 	case runErr != nil && !slices.ContainsFunc(devices, failed):
-		return devices, errors.New(cmp.Or(complaint, runErr.Error()))
+		return devices, errors.New(cmp.Or(diagnostic, runErr.Error()))
 	}
 	return devices, nil
 }
@@ -95,7 +95,7 @@ var (
 
 // parseNvidia returns the GPUs in the program's output, and the line that best
 // explains a failure among those that name no GPU.
-func parseNvidia(output string) (devices []hardware.Device, complaint string) {
+func parseNvidia(output string) (devices []hardware.Device, diagnostic string) {
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
 		d, ok := parseNvidiaRow(line)
@@ -106,11 +106,11 @@ func parseNvidia(output string) (devices []hardware.Device, complaint string) {
 		switch {
 		case ok && !slices.ContainsFunc(devices, func(other hardware.Device) bool { return other.Name == d.Name }):
 			devices = append(devices, d)
-		case !ok && (complaint == "" || lostGPU.MatchString(line)):
-			complaint = line
+		case !ok && (diagnostic == "" || lostGPU.MatchString(line)):
+			diagnostic = line
 		}
 	}
-	return devices, complaint
+	return devices, diagnostic
 }
 
 // parseNvidiaRow reads the values of nvidiaFields. They are never quoted, so

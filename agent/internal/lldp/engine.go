@@ -57,7 +57,7 @@ func (e *engine) Run(ctx context.Context) error {
 		case err := <-stopped:
 			return err
 		case <-ctx.Done():
-			e.send(e.farewells())
+			e.send(e.shutdownFrames())
 			stopNetwork()
 			return <-stopped
 		case <-e.replan:
@@ -77,7 +77,7 @@ func (e *engine) Advertise(c compute.Capacity) {
 	defer e.mu.Unlock()
 	for _, p := range e.ports {
 		if e.capacity == nil || e.config.DeadBand.Exceeded(p.advertised, c) {
-			p.schedule.hurry(time.Now())
+			p.schedule.sendNow(time.Now())
 			e.replan.raise()
 		}
 	}
@@ -147,7 +147,7 @@ func (p *port) update(is hardware.Port, now time.Time) {
 		}
 	}
 	p.Port = is
-	p.schedule.hurry(now)
+	p.schedule.sendNow(now)
 }
 
 // Receive implements hardware.Receiver.
@@ -243,7 +243,7 @@ func (e *engine) step(now time.Time) ([]outgoing, time.Time) {
 		if !p.schedule.due().After(now) {
 			// Neighbours would keep a renamed port twice, until the TTL of its old name.
 			if p.knownAs != portID(p.Port) {
-				frames = e.appendFarewell(frames, p)
+				frames = e.appendShutdown(frames, p)
 			}
 			frames, p.knownAs = append(frames, outgoing{port: p, from: p.Port, Advertisement: e.advertisement(p)}), portID(p.Port)
 			p.schedule.sent(now, e.config.Interval)
@@ -256,18 +256,18 @@ func (e *engine) step(now time.Time) ([]outgoing, time.Time) {
 	return frames, e.wake
 }
 
-func (e *engine) farewells() []outgoing {
+func (e *engine) shutdownFrames() []outgoing {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var frames []outgoing
 	for _, p := range e.ports {
-		frames = e.appendFarewell(frames, p)
+		frames = e.appendShutdown(frames, p)
 	}
 	return frames
 }
 
-// appendFarewell adds the shutdown frame that withdraws what a port last sent.
-func (e *engine) appendFarewell(frames []outgoing, p *port) []outgoing {
+// appendShutdown adds the shutdown frame that withdraws what a port last sent.
+func (e *engine) appendShutdown(frames []outgoing, p *port) []outgoing {
 	if !p.Up || p.knownAs == (ID{}) {
 		return frames
 	}

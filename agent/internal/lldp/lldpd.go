@@ -20,8 +20,8 @@ const (
 	reconnectDelay = time.Second
 )
 
-// A delegate advertises and learns through a running lldpd.
-type delegate struct {
+// An lldpdBackend advertises and learns through a running lldpd.
+type lldpdBackend struct {
 	config Config
 	cli    lldpcli
 	signals
@@ -35,24 +35,24 @@ type delegate struct {
 	advertised *compute.Capacity // nil while lldpd may lack it on some port
 	status     Status
 	ports      []PortStatus
-	neighbors  map[delegateKey]*Neighbor
+	neighbors  map[lldpdKey]*Neighbor
 	invalid    map[int]uint64 // compute TLVs, by port
 	numbers    numbering
 }
 
-type delegateKey struct {
+type lldpdKey struct {
 	port int
 	neighborKey
 }
 
-func newDelegate(config Config, s signals) *delegate {
-	return &delegate{
+func newLLDPDBackend(config Config, s signals) *lldpdBackend {
+	return &lldpdBackend{
 		config: config, cli: lldpcli(config.Socket), signals: s, offered: newSignal(),
 		status: Status{Mode: LLDPD, Chassis: config.chassisID()}, invalid: map[int]uint64{},
 	}
 }
 
-func (d *delegate) Advertise(c compute.Capacity) {
+func (d *lldpdBackend) Advertise(c compute.Capacity) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.capacity = &c
@@ -61,33 +61,33 @@ func (d *delegate) Advertise(c compute.Capacity) {
 	}
 }
 
-func (d *delegate) Status() Status {
+func (d *lldpdBackend) Status() Status {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.status
 }
 
-func (d *delegate) Ports() []PortStatus {
+func (d *lldpdBackend) Ports() []PortStatus {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.ports
 }
 
-func (d *delegate) Neighbors() []*Neighbor {
+func (d *lldpdBackend) Neighbors() []*Neighbor {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return inOrder(d.neighbors)
 }
 
 // Run follows lldpd through its restarts, and withdraws the TLV when ctx ends.
-func (d *delegate) Run(ctx context.Context) error {
+func (d *lldpdBackend) Run(ctx context.Context) error {
 	linksChanged := newSignal()
 	stop, err := watchLinks(linksChanged)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	if err := d.config.storeDeposit(); err != nil {
+	if err := d.config.storeCustomTLV(); err != nil {
 		d.config.Log.Warn("after a kill, only the TLV that the settings then name can be withdrawn from lldpd", "error", err)
 	}
 
@@ -101,11 +101,11 @@ func (d *delegate) Run(ctx context.Context) error {
 		}
 	}
 
-	if err := d.config.deposit().withdraw(context.WithoutCancel(ctx)); err != nil {
+	if err := d.config.customTLV().withdraw(context.WithoutCancel(ctx)); err != nil {
 		d.config.Log.Warn("lldpd may still advertise this node's last capacity", "error", err)
 		return nil
 	}
-	_ = d.config.forgetDeposit() // At worst it is withdrawn again.
+	_ = d.config.forgetCustomTLV() // At worst it is withdrawn again.
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (s signal) Write(p []byte) (int, error) {
 }
 
 // follow keeps in step with one run of lldpd.
-func (d *delegate) follow(ctx context.Context, linksChanged signal) error {
+func (d *lldpdBackend) follow(ctx context.Context, linksChanged signal) error {
 	if err := d.readAll(ctx); err != nil {
 		return err
 	}
@@ -167,7 +167,7 @@ const (
 
 // lose records that lldpd is out of reach. What it had learnt went with it. The
 // ports stay, since they tell a collector the names of what neighbours still hear.
-func (d *delegate) lose(err error) {
+func (d *lldpdBackend) lose(err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.status.Problem == "" {
@@ -179,7 +179,7 @@ func (d *delegate) lose(err error) {
 }
 
 // write gives lldpd the current capacity, which it sends at once.
-func (d *delegate) write(ctx context.Context) error {
+func (d *lldpdBackend) write(ctx context.Context) error {
 	d.mu.Lock()
 	capacity, ports := d.capacity, d.ports
 	d.advertised = capacity
@@ -204,7 +204,7 @@ func (d *delegate) write(ctx context.Context) error {
 
 // readAll reads lldpd's identity, ports and neighbours. It asks for a write if
 // any port lacks the current capacity, which also sends drift within the dead band.
-func (d *delegate) readAll(ctx context.Context) error {
+func (d *lldpdBackend) readAll(ctx context.Context) error {
 	interfaces, err := d.cli.show(ctx, "interfaces", "details")
 	if err != nil {
 		return err
@@ -238,14 +238,14 @@ func (d *delegate) readAll(ctx context.Context) error {
 }
 
 // adopt takes lldpd's chassis ID, since the neighbours know the node by it.
-func (d *delegate) adopt(own *Advertisement) {
+func (d *lldpdBackend) adopt(own *Advertisement) {
 	if own.Chassis.Octets != "" && own.Chassis != d.status.Chassis {
 		d.status.Chassis = own.Chassis
 		d.config.Log.Info("the node goes by lldpd's chassis ID", "chassis-id", own.ChassisText())
 	}
 }
 
-func (d *delegate) readNeighbors(ctx context.Context) error {
+func (d *lldpdBackend) readNeighbors(ctx context.Context) error {
 	shown, showErr := d.cli.show(ctx, "neighbors", "details")
 	links, linksErr := listLinks()
 	if err := cmp.Or(showErr, linksErr); err != nil {
@@ -254,7 +254,7 @@ func (d *delegate) readNeighbors(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	ports := slices.Clone(d.ports)
-	neighbors := map[delegateKey]*Neighbor{}
+	neighbors := map[lldpdKey]*Neighbor{}
 	for _, l := range links {
 		for _, s := range shown {
 			// lldpd takes a second to forget the neighbours of a port without carrier.
@@ -271,11 +271,11 @@ func (d *delegate) readNeighbors(ctx context.Context) error {
 	return nil
 }
 
-func (d *delegate) learn(neighbors map[delegateKey]*Neighbor, l *link, a Advertisement) {
+func (d *lldpdBackend) learn(neighbors map[lldpdKey]*Neighbor, l *link, a Advertisement) {
 	if a.Chassis.Octets == "" || a.Port.Octets == "" {
 		return
 	}
-	key := delegateKey{l.Index, a.key()}
+	key := lldpdKey{l.Index, a.key()}
 	known := d.neighbors[key]
 	if known != nil && known.sameAs(&a) && known.LocalName == l.Name {
 		neighbors[key] = known

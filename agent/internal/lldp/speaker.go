@@ -40,8 +40,8 @@ func (s signal) raise() {
 // signals wake a Speaker's owner.
 type signals struct{ changed, counted signal }
 
-// A voice is one way of speaking.
-type voice interface {
+// A backend is one way of speaking.
+type backend interface {
 	Run(ctx context.Context) error
 	Advertise(c compute.Capacity)
 	Status() Status
@@ -65,7 +65,7 @@ type Speaker struct {
 	signals
 
 	mu       sync.Mutex
-	voice    voice
+	backend  backend
 	capacity *compute.Capacity
 }
 
@@ -76,15 +76,15 @@ func NewSpeaker(config Config) (*Speaker, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.voice = s.newVoice(mode, nil)
-	if d, ok := s.voice.(*delegate); ok {
-		return s, s.greet(d)
+	s.backend = s.newBackend(mode, nil)
+	if d, ok := s.backend.(*lldpdBackend); ok {
+		return s, s.checkLLDPD(d)
 	}
 	return s, nil
 }
 
-// greet checks that lldpd can be used, and learns its chassis ID. It need not run yet.
-func (s *Speaker) greet(d *delegate) error {
+// checkLLDPD checks that lldpd can be used, and learns its chassis ID. It need not run yet.
+func (s *Speaker) checkLLDPD(d *lldpdBackend) error {
 	const remedy = "run as a user who may use lldpcli, or set lldp.mode to off"
 	if _, err := exec.LookPath(lldpcliProgram()); errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("LLDP goes through lldpd, but lldpcli is not permitted: %s", remedy)
@@ -132,14 +132,14 @@ func (s *Speaker) checkPortsAreFree(ctx context.Context) error {
 	return nil
 }
 
-func (s *Speaker) newVoice(mode Mode, problem error) voice {
+func (s *Speaker) newBackend(mode Mode, problem error) backend {
 	switch {
 	case problem != nil:
-		return &silence{config: s.config, signals: s.signals, problem: problem.Error()}
+		return &silentBackend{config: s.config, signals: s.signals, problem: problem.Error()}
 	case mode == Off:
-		return &silence{config: s.config, signals: s.signals}
+		return &silentBackend{config: s.config, signals: s.signals}
 	case mode == LLDPD:
-		return newDelegate(s.config, s.signals)
+		return newLLDPDBackend(s.config, s.signals)
 	case s.config.Network != nil:
 		return newEngine(s.config, s.config.Network, s.signals)
 	}
@@ -156,21 +156,21 @@ func (s *Speaker) Run(ctx context.Context) error {
 		return s.current().Run(ctx)
 	}
 	for {
-		voiceCtx, hush := context.WithCancel(ctx)
-		next := make(chan voice, 1)
+		backendCtx, stop := context.WithCancel(ctx)
+		next := make(chan backend, 1)
 		go func() {
-			defer hush()
-			next <- s.awaitNextVoice(voiceCtx)
+			defer stop()
+			next <- s.awaitNextBackend(backendCtx)
 		}()
-		err := s.current().Run(voiceCtx)
-		hush()
+		err := s.current().Run(backendCtx)
+		stop()
 		v := <-next
 		if err != nil || ctx.Err() != nil {
 			return err
 		}
 		s.config.Log.Warn("LLDP changes its mode, because lldpd has started or stopped", "mode", v.Status().Mode, "problem", v.Status().Problem)
 		s.mu.Lock()
-		s.voice = v
+		s.backend = v
 		if s.capacity != nil {
 			v.Advertise(*s.capacity)
 		}
@@ -179,8 +179,8 @@ func (s *Speaker) Run(ctx context.Context) error {
 	}
 }
 
-// awaitNextVoice returns once the current voice no longer suits, or nil when ctx ends.
-func (s *Speaker) awaitNextVoice(ctx context.Context) voice {
+// awaitNextBackend returns once the current backend no longer suits, or nil when ctx ends.
+func (s *Speaker) awaitNextBackend(ctx context.Context) backend {
 	ticker := time.NewTicker(lookPeriod)
 	defer ticker.Stop()
 	var created, review time.Time
@@ -206,15 +206,15 @@ func (s *Speaker) awaitNextVoice(ctx context.Context) voice {
 		case current == LLDPD && !missed:
 			missed = true // it may only be restarting
 		default:
-			return s.newVoice(mode, err)
+			return s.newBackend(mode, err)
 		}
 	}
 }
 
-func (s *Speaker) current() voice {
+func (s *Speaker) current() backend {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.voice
+	return s.backend
 }
 
 // Advertise sets the node's capacity. A change beyond the dead band is sent at
@@ -223,7 +223,7 @@ func (s *Speaker) Advertise(c compute.Capacity) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.capacity = &c
-	s.voice.Advertise(c)
+	s.backend.Advertise(c)
 }
 
 // Changed delivers a value after the status, the ports or the neighbours may have changed.

@@ -43,8 +43,8 @@ type schedule struct {
 // due returns when the next frame both should and may go.
 func (s *schedule) due() time.Time { return latest(s.wanted, s.credit.available(creditPeriod)) }
 
-// hurry asks for a frame as soon as there is a credit.
-func (s *schedule) hurry(now time.Time) { s.wanted = now }
+// sendNow asks for a frame as soon as there is a credit.
+func (s *schedule) sendNow(now time.Time) { s.wanted = now }
 
 // startFast asks for several frames in quick succession, so that a new
 // neighbour learns of us even if one is lost.
@@ -52,7 +52,7 @@ func (s *schedule) startFast(now time.Time) {
 	if s.fast == 0 {
 		s.fast = fastFrames
 	}
-	s.hurry(now)
+	s.sendNow(now)
 }
 
 // sent records a frame, and plans the next.

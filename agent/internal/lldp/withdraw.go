@@ -12,31 +12,31 @@ import (
 )
 
 const (
-	depositFile    = "lldpd-tlv.json"
-	depositVersion = 1
+	customTLVFile    = "lldpd-tlv.json"
+	customTLVVersion = 1
 )
 
-// A deposit names the TLV that an agent has left with lldpd, which goes on sending
+// A customTLV names the TLV that an agent has left with lldpd, which goes on sending
 // it until told otherwise. It is stored, so that it can be taken back after a kill
 // even if the settings have changed meanwhile.
-type deposit struct {
+type customTLV struct {
 	Socket  string  `json:"socket"`
 	OUI     [3]byte `json:"oui"`
 	Subtype uint8   `json:"subtype"`
 }
 
-func (c *Config) deposit() deposit {
-	return deposit{Socket: c.Socket, OUI: c.TLV.OUI, Subtype: c.TLV.Subtype}
+func (c *Config) customTLV() customTLV {
+	return customTLV{Socket: c.Socket, OUI: c.TLV.OUI, Subtype: c.TLV.Subtype}
 }
 
-func (c *Config) depositPath() string { return filepath.Join(c.StateDir, depositFile) }
+func (c *Config) customTLVPath() string { return filepath.Join(c.StateDir, customTLVFile) }
 
-func (c *Config) storeDeposit() error {
-	return statefile.Save(c.depositPath(), depositVersion, c.deposit())
+func (c *Config) storeCustomTLV() error {
+	return statefile.Save(c.customTLVPath(), customTLVVersion, c.customTLV())
 }
 
 // withdraw takes the TLV back. An lldpd that has stopped has forgotten it.
-func (d deposit) withdraw(ctx context.Context) error {
+func (d customTLV) withdraw(ctx context.Context) error {
 	cli := lldpcli(d.Socket)
 	args := append([]string{"unconfigure", "lldp", "custom-tlv"}, tlvArguments(compute.TLV{OUI: d.OUI, Subtype: d.Subtype})...)
 	if _, err := cli.run(ctx, args...); err != nil && cli.listening() {
@@ -47,18 +47,18 @@ func (d deposit) withdraw(ctx context.Context) error {
 
 // withdrawStored takes back the TLV that an earlier run has left with lldpd, if any.
 func (c *Config) withdrawStored(ctx context.Context) error {
-	var stored deposit
-	if found, err := statefile.Load(c.depositPath(), depositVersion, &stored); !found || err != nil {
+	var stored customTLV
+	if found, err := statefile.Load(c.customTLVPath(), customTLVVersion, &stored); !found || err != nil {
 		return err
 	}
 	if err := stored.withdraw(ctx); err != nil {
 		return err
 	}
-	return c.forgetDeposit()
+	return c.forgetCustomTLV()
 }
 
-func (c *Config) forgetDeposit() error {
-	if err := os.Remove(c.depositPath()); !errors.Is(err, fs.ErrNotExist) {
+func (c *Config) forgetCustomTLV() error {
+	if err := os.Remove(c.customTLVPath()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -71,7 +71,7 @@ func Withdraw(ctx context.Context, c Config) error {
 
 	// On a full disk the agent has advertised without storing anything.
 	if (c.Mode == Auto || c.Mode == LLDPD) && lldpcli(c.Socket).listening() {
-		err = errors.Join(err, c.deposit().withdraw(ctx))
+		err = errors.Join(err, c.customTLV().withdraw(ctx))
 	}
 	return err
 }

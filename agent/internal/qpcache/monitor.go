@@ -27,12 +27,12 @@ type monitor struct {
 	driver driver.Driver
 
 	// An external driver calls observe from its own goroutine.
-	mu       sync.Mutex
-	policy   *swap.Policy
-	accesses uint64
-	swaps    uint64
-	blame    map[string]uint64 // the shadow's misses in this sample, by service
-	tape     tape
+	mu        sync.Mutex
+	policy    *swap.Policy
+	accesses  uint64
+	swaps     uint64
+	missesBy  map[string]uint64 // the shadow's misses in this sample, by service
+	accessLog accessLog
 
 	// As of the last sample.
 	sample  sample
@@ -50,7 +50,7 @@ type sample struct {
 	elapsed  time.Duration
 	activity uint32
 	source   yang.QpSource
-	blame    map[string]uint64
+	missesBy map[string]uint64
 }
 
 // A reading is a value of the vendor's counter.
@@ -60,7 +60,7 @@ type reading struct {
 }
 
 func newMonitor(cfg rackvane.NIC) *monitor {
-	m := &monitor{cfg: cfg, name: key(cfg.Name), policy: swap.NewPolicy(cfg.Capacity), blame: map[string]uint64{}}
+	m := &monitor{cfg: cfg, name: key(cfg.Name), policy: swap.NewPolicy(cfg.Capacity), missesBy: map[string]uint64{}}
 	m.policy.Enable(false)
 	m.driver = newDriver(cfg, m.observe)
 	return m
@@ -70,11 +70,11 @@ func (m *monitor) observe(a swap.Access) *swap.Swap {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.accesses++
-	m.tape.add(a)
+	m.accessLog.add(a)
 	_, before := m.policy.Cost()
 	plan := m.policy.Observe(a)
-	if _, after := m.policy.Cost(); after != before && (len(m.blame) < maxBlamed || m.blame[a.Service] > 0) {
-		m.blame[a.Service]++
+	if _, after := m.policy.Cost(); after != before && (len(m.missesBy) < maxBlamed || m.missesBy[a.Service] > 0) {
+		m.missesBy[a.Service]++
 	}
 	if plan != nil && plan.Service != "" {
 		m.swaps++
@@ -89,7 +89,7 @@ func (m *monitor) step(ctx context.Context, elapsed time.Duration, device rdma.D
 
 	m.mu.Lock()
 	actual, shadow := m.policy.Cost()
-	s.blame, m.blame = m.blame, map[string]uint64{}
+	s.missesBy, m.missesBy = m.missesBy, map[string]uint64{}
 	m.mu.Unlock()
 	misses := shadow.Exchanges - m.shadow
 	saved := misses - min(misses, actual.Exchanges-m.actual)
@@ -151,9 +151,9 @@ func (m *monitor) estimate(s *sample, shadowMisses uint64) uint64 {
 	if beyond <= shadowMisses {
 		return shadowMisses
 	}
-	clear(s.blame)
+	clear(s.missesBy)
 	for _, qp := range s.Pairs {
-		s.blame[qp.Service] += min(qp.Packets, 1)
+		s.missesBy[qp.Service] += min(qp.Packets, 1)
 	}
 	return beyond
 }
@@ -184,8 +184,8 @@ func perSecond(count uint64, elapsed time.Duration) uint64 {
 	return uint64(min(math.Round(float64(count)/elapsed.Seconds()), 1<<62))
 }
 
-// obey puts a policy in force. selected is the collector's mode, or 0.
-func (m *monitor) obey(policy *yang.QpCachePolicy, selected yang.QpMode) {
+// applyPolicy puts a policy in force. selected is the collector's mode, or 0.
+func (m *monitor) applyPolicy(policy *yang.QpCachePolicy, selected yang.QpMode) {
 	m.above = qppolicy.Above(policy, m.sample.activity, m.above)
 	m.mode, m.chooser = selected, yang.QpChooserCollector
 	if selected == 0 {

@@ -208,7 +208,7 @@ func (c *Cache) publish() {
 	for _, name := range names {
 		m := c.monitors[name]
 		was := m.mode
-		m.obey(policy, mib.Get(snapshot, &yang.QpCacheSelection{Nic: &m.name}).GetMode())
+		m.applyPolicy(policy, mib.Get(snapshot, &yang.QpCacheSelection{Nic: &m.name}).GetMode())
 		if was != 0 && was != m.mode {
 			c.log.Info("QP cache mode changed", "nic", m.name, "mode", m.mode.String(), "activity", m.sample.activity)
 		}

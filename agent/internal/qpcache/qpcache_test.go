@@ -157,7 +157,7 @@ func TestMeasuredSuccessKeepsSwappingOn(t *testing.T) {
 		for second := 1; second < 6; second++ {
 			time.Sleep(time.Second)
 			m.step(t.Context(), time.Second, rdma.Device{})
-			m.obey(policy, 0)
+			m.applyPolicy(policy, 0)
 			if m.above != (second >= 2) {
 				t.Errorf("second %d: activity %d (%v)", second, m.sample.activity, m.sample.source)
 			}

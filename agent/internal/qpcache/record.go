@@ -14,14 +14,14 @@ import (
 // keptChunks is how much of each recording the model holds.
 const keptChunks = 2048
 
-// A tape takes one sample's accesses while a NIC is recorded.
-type tape struct {
+// An accessLog takes one sample's accesses while a NIC is recorded.
+type accessLog struct {
 	on       bool
 	chunks   []qptrace.Chunk
 	overflow bool
 }
 
-func (t *tape) add(a swap.Access) {
+func (t *accessLog) add(a swap.Access) {
 	switch {
 	case !t.on, t.overflow, len(t.chunks) > 0 && t.chunks[len(t.chunks)-1].Add(a):
 	case len(t.chunks) == keptChunks-1:
@@ -105,7 +105,7 @@ func (r *Recorder) expire(txn *mib.Txn) {
 	}
 }
 
-// collect publishes the tapes of a sample, and starts those of the next.
+// collect publishes the accesses of a sample, and starts those of the next.
 func (r *Recorder) collect(monitors map[string]*monitor, at time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -114,8 +114,8 @@ func (r *Recorder) collect(monitors map[string]*monitor, at time.Duration) {
 		for _, m := range monitors {
 			l := r.leases[m.name]
 			m.mu.Lock()
-			recorded := m.tape
-			m.tape = tape{on: l != nil}
+			recorded := m.accessLog
+			m.accessLog = accessLog{on: l != nil}
 			m.mu.Unlock()
 			if l == nil {
 				continue

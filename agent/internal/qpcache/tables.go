@@ -180,7 +180,7 @@ func (t *tables) addServices(m *monitor) {
 		by.addQP(qp.Service, qp.Packets)
 	}
 	var misses uint64
-	for name, n := range s.blame {
+	for name, n := range s.missesBy {
 		by.of(name).misses = n
 		misses += n
 	}

@@ -32,9 +32,9 @@ const (
 	targetHeader = "target-bin" // Empty for the leader's pool.
 )
 
-// Annex returns the service that the other members call.
-func (m *Member) Annex() *gnmiwire.Annex {
-	return &gnmiwire.Annex{Admit: m.admit, Service: grpc.ServiceDesc{
+// PeerService returns the service that the other members call.
+func (m *Member) PeerService() *gnmiwire.PeerService {
+	return &gnmiwire.PeerService{Admit: m.admit, Service: grpc.ServiceDesc{
 		ServiceName: serviceName,
 		Streams:     []grpc.StreamDesc{{StreamName: "Follow", ServerStreams: true, Handler: m.serveFollow}},
 		Methods:     []grpc.MethodDesc{{MethodName: "Set", Handler: m.serveSet}},

@@ -93,7 +93,7 @@ func TestMasterThatStopsReading(t *testing.T) {
 				t.Fatalf("the subagent stopped reading while it could not write: %v", err)
 			}
 		}
-		if err := <-ended; err == nil || time.Since(began) != patience {
+		if err := <-ended; err == nil || time.Since(began) != masterTimeout {
 			t.Errorf("the session ended after %v with %v", time.Since(began), err)
 		}
 	})

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// patience is how long the master may take to accept or answer a PDU.
-	patience = 10 * time.Second
+	// masterTimeout is how long the master may take to accept or answer a PDU.
+	masterTimeout = 10 * time.Second
 	// maxUnsent is how many PDUs may wait for a master that is not reading.
 	maxUnsent = 256
 )
@@ -96,7 +96,7 @@ func (s *session) write(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case pdu := <-s.unsent:
-			if err := s.conn.SetWriteDeadline(time.Now().Add(patience)); err != nil {
+			if err := s.conn.SetWriteDeadline(time.Now().Add(masterTimeout)); err != nil {
 				return err
 			}
 			if _, err := s.conn.Write(pdu); err != nil {
@@ -109,7 +109,7 @@ func (s *session) write(ctx context.Context) error {
 // call makes a request of the master, for one goroutine. A refusal is returned
 // as a status.
 func (s *session) call(ctx context.Context, kind byte, p payload) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("the master does not answer"))
+	ctx, cancel := context.WithTimeoutCause(ctx, masterTimeout, errors.New("the master does not answer"))
 	defer cancel()
 	s.last.kind = kind
 	s.last.packet++

@@ -92,7 +92,7 @@ func (a *Subagent) Run(ctx context.Context) error {
 
 // connect holds one session, and says why it ended.
 func (a *Subagent) connect(ctx context.Context, registered func()) error {
-	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, a.Master.network, a.Master.address)
+	conn, err := (&net.Dialer{Timeout: masterTimeout}).DialContext(ctx, a.Master.network, a.Master.address)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func registerSubtree(ctx context.Context, s *session, subtree snmpwire.OID) erro
 // notify waits for the master to take each notification before it sends the
 // next, since a burst can wedge snmpd.
 func (a *Subagent) notify(ctx context.Context, s *session) error {
-	complaint := rate.Sometimes{Interval: time.Minute}
+	warnings := rate.Sometimes{Interval: time.Minute}
 	for {
 		varbinds := a.Next(ctx)
 		if varbinds == nil {
@@ -144,7 +144,7 @@ func (a *Subagent) notify(ctx context.Context, s *session) error {
 		}
 		err := s.call(ctx, typeNotify, p)
 		if _, refused := errors.AsType[status](err); refused {
-			complaint.Do(func() { a.Log.Warn("SNMP notification not delivered", "to", a.Master, "reason", err) })
+			warnings.Do(func() { a.Log.Warn("SNMP notification not delivered", "to", a.Master, "reason", err) })
 		} else if err != nil {
 			return fmt.Errorf("notifying: %w", err)
 		}

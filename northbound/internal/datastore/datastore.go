@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	everyone = math.MaxInt32   // The weight that shuts out all other writers.
-	patience = 5 * time.Second // How long to wait for that.
+	exclusive        = math.MaxInt32   // The weight that shuts out all other writers.
+	exclusiveTimeout = 5 * time.Second // How long to wait for that.
 )
 
 // A Session is a NETCONF session ID. Zero is a writer without a session.
@@ -35,7 +35,7 @@ type Datastore struct {
 
 // New returns a datastore in which only the editors' tables can be written.
 func New(editors map[*yang.Table]mib.Editor) *Datastore {
-	return &Datastore{editors: editors, writers: semaphore.NewWeighted(everyone)}
+	return &Datastore{editors: editors, writers: semaphore.NewWeighted(exclusive)}
 }
 
 // Writable reports whether this process takes writes to a table.
@@ -49,7 +49,7 @@ func (d *Datastore) Edit(ctx context.Context, login auth.Login, from Session, ed
 // EditAlone is Edit for one that depends on what exists. No other client writes
 // from the call of plan until its edit has been applied.
 func (d *Datastore) EditAlone(ctx context.Context, login auth.Login, from Session, plan func() (mib.Edit, error)) error {
-	return d.write(ctx, login, from, everyone, plan)
+	return d.write(ctx, login, from, exclusive, plan)
 }
 
 // Writer returns the user of a login that may write at this moment.
@@ -89,9 +89,9 @@ func (d *Datastore) write(ctx context.Context, login auth.Login, from Session, w
 }
 
 func (d *Datastore) enter(ctx context.Context, weight int64) error {
-	if weight == everyone { // Those who come later queue behind this one.
+	if weight == exclusive { // Those who come later queue behind this one.
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, patience)
+		ctx, cancel = context.WithTimeout(ctx, exclusiveTimeout)
 		defer cancel()
 	}
 	if d.writers.Acquire(ctx, weight) != nil {
@@ -131,10 +131,10 @@ func (d *Datastore) Holder() (Session, time.Time) {
 // Lock waits for the edits in progress, and refuses those of others from then
 // on. If it fails it returns the holder, which is zero for an edit that went on too long.
 func (d *Datastore) Lock(ctx context.Context, s Session) (holder Session, ok bool) {
-	if holder, _ := d.Holder(); holder != 0 || d.enter(ctx, everyone) != nil {
+	if holder, _ := d.Holder(); holder != 0 || d.enter(ctx, exclusive) != nil {
 		return holder, false
 	}
-	defer d.writers.Release(everyone)
+	defer d.writers.Release(exclusive)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.holder != 0 {

@@ -133,11 +133,11 @@ func TestTheLockWaitsForEditsInProgress(t *testing.T) {
 		}
 
 		began := time.Now()
-		if holder, ok := r.Lock(t.Context(), 1); ok || holder != 0 || time.Since(began) != patience {
+		if holder, ok := r.Lock(t.Context(), 1); ok || holder != 0 || time.Since(began) != exclusiveTimeout {
 			t.Errorf("beside endless edits: %d, %v after %v", holder, ok, time.Since(began))
 		}
 
-		time.AfterFunc(patience/2, func() { close(r.editor.proceed) })
+		time.AfterFunc(exclusiveTimeout/2, func() { close(r.editor.proceed) })
 		if _, ok := r.Lock(t.Context(), 1); !ok {
 			t.Error("the lock was refused though the edits ended in time")
 		}

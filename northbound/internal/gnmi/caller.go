@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/credentials"
 
 	"github.com/rackvane/rackvane/internal/process/auth"
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
 
 // handshaker is gRPC's TLS, whose calls can also reach their socket.
@@ -19,7 +19,7 @@ type handshaker struct {
 // A connection is the AuthInfo of every call's peer.
 type connection struct {
 	credentials.TLSInfo
-	socket *ration.Conn
+	socket *limiter.Conn
 }
 
 func (h handshaker) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
@@ -27,7 +27,7 @@ func (h handshaker) ServerHandshake(socket net.Conn) (net.Conn, credentials.Auth
 	if err != nil {
 		return nil, nil, err
 	}
-	return secured, connection{TLSInfo: info.(credentials.TLSInfo), socket: socket.(*ration.Conn)}, nil
+	return secured, connection{TLSInfo: info.(credentials.TLSInfo), socket: socket.(*limiter.Conn)}, nil
 }
 
 // A caller is one whom the gate has let in.
@@ -35,7 +35,7 @@ type caller struct {
 	login auth.Login
 	// user is what the login gave when the call began. It chooses the quota.
 	user   auth.Identity
-	socket *ration.Conn
+	socket *limiter.Conn
 }
 
 type callerKey struct{}
@@ -57,7 +57,7 @@ func (c caller) whileLoggedIn(ctx context.Context) (_ context.Context, done func
 		go func() {
 			select {
 			case <-finished:
-			case <-time.After(partingTimeout):
+			case <-time.After(lingerTimeout):
 				_ = c.socket.Close()
 			}
 		}()

@@ -16,19 +16,19 @@ import (
 
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
 
-// annexCallers share one quota of connections, under a name that no user can have.
-var annexCallers = auth.Identity{Name: "", Admin: true}
+// peerCallers share one quota of connections, under a name that no user can have.
+var peerCallers = auth.Identity{Name: "", Admin: true}
 
 // A gate decides on a call from its headers, before its request is read.
 type gate struct {
 	keyring *auth.Keyring
-	annex   *gnmiwire.Annex
+	peers   *gnmiwire.PeerService
 	log     *slog.Logger
 	warning rate.Sometimes
-	guesses *ration.Guesses
+	logins  *limiter.Logins
 
 	mu    sync.Mutex
 	calls map[string]*rate.Limiter
@@ -37,10 +37,10 @@ type gate struct {
 func newGate(cfg Config) *gate {
 	return &gate{
 		keyring: cfg.Keyring,
-		annex:   cfg.Annex,
+		peers:   cfg.PeerService,
 		log:     cfg.Log,
 		warning: rate.Sometimes{Interval: 10 * time.Second},
-		guesses: ration.NewGuesses(),
+		logins:  limiter.NewLogins(),
 		calls:   map[string]*rate.Limiter{},
 	}
 }
@@ -48,8 +48,8 @@ func newGate(cfg Config) *gate {
 func (g *gate) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
 	from, _ := peer.FromContext(ctx)
 	over, _ := from.AuthInfo.(connection)
-	if g.annex.Has(call.FullMethodName) {
-		return g.admitToAnnex(ctx, call, over)
+	if g.peers.Has(call.FullMethodName) {
+		return g.admitPeer(ctx, call, over)
 	}
 
 	who, err := g.login(over, call.Header)
@@ -66,12 +66,12 @@ func (g *gate) admit(ctx context.Context, call *tap.Info) (context.Context, erro
 	return context.WithValue(ctx, callerKey{}, who), nil
 }
 
-func (g *gate) admitToAnnex(ctx context.Context, call *tap.Info, over connection) (context.Context, error) {
+func (g *gate) admitPeer(ctx context.Context, call *tap.Info, over connection) (context.Context, error) {
 	if err := g.keyring.Trusts(&over.State); err != nil {
 		return ctx, loginStatus(err)
 	}
-	ctx, err := g.annex.Admit(ctx, call)
-	if err == nil && !over.socket.Claim(annexCallers) {
+	ctx, err := g.peers.Admit(ctx, call)
+	if err == nil && !over.socket.Claim(peerCallers) {
 		err = overQuota(maxConnectionsPerUser, "connections")
 	}
 	return ctx, err
@@ -82,7 +82,7 @@ func (g *gate) login(over connection, header metadata.MD) (who caller, err error
 	who.socket = over.socket
 	if name, password, given := passwordIn(header); given {
 		who.login = g.keyring.ByPassword(name, password)
-		who.user, err = g.guesses.Try(over.socket.RemoteAddr().String(), name, who.login)
+		who.user, err = g.logins.Try(over.socket.RemoteAddr().String(), name, who.login)
 	} else {
 		who.login = g.keyring.ByCertificate(&over.State)
 		who.user, err = who.login.Identity()
@@ -100,7 +100,7 @@ func (g *gate) allowCall(user auth.Identity) bool {
 }
 
 func loginStatus(err error) error {
-	if errors.Is(err, ration.ErrGuessing) {
+	if errors.Is(err, limiter.ErrTooManyFailures) {
 		return status.Error(codes.ResourceExhausted, err.Error())
 	}
 	return status.Error(codes.Unauthenticated, err.Error())

@@ -15,7 +15,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
 
 // fakeListener accepts connections that have nothing but an address.
@@ -43,8 +43,8 @@ func TestRates(t *testing.T) {
 		expect := func(times int, host byte, name, password string, want codes.Code) {
 			t.Helper()
 			from := fakeListener{address: &net.TCPAddr{IP: net.IPv4(127, 0, 0, host)}}
-			socket, _ := ration.Connections(from, ration.Limits{Strangers: 1, StrangersPerHost: 1, PerUser: 1}).Accept()
-			ctx := peer.NewContext(t.Context(), &peer.Peer{AuthInfo: connection{socket: socket.(*ration.Conn)}})
+			socket, _ := limiter.Connections(from, limiter.Limits{Anonymous: 1, AnonymousPerHost: 1, PerUser: 1}).Accept()
+			ctx := peer.NewContext(t.Context(), &peer.Peer{AuthInfo: connection{socket: socket.(*limiter.Conn)}})
 			for i := range times {
 				if _, err := g.admit(ctx, &tap.Info{Header: metadata.Pairs("username", name, "password", password)}); status.Code(err) != want {
 					t.Fatalf("call %d gives %v, want %v", i, err, want)
@@ -55,7 +55,7 @@ func TestRates(t *testing.T) {
 		expect(1, 2, "a", "right", codes.ResourceExhausted)
 		expect(1, 1, "b", "right", codes.OK)
 
-		expect(ration.GuessBurst, 1, "b", "wrong", codes.Unauthenticated)
+		expect(limiter.FailureBurst, 1, "b", "wrong", codes.Unauthenticated)
 		expect(1, 1, "b", "right", codes.ResourceExhausted)
 		expect(1, 2, "b", "right", codes.OK)
 

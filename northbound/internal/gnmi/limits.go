@@ -6,14 +6,14 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
 
 // The limits, which docs/limits.md states. Those on messages and paths that both
 // sides keep are in gnmiwire.
 const (
-	maxStrangers        = 1024 // Connections on which nobody has logged in.
-	maxStrangersPerHost = 256
+	maxAnonymous        = 1024 // Connections on which nobody has logged in.
+	maxAnonymousPerHost = 256
 
 	maxConnectionsPerUser   = 1024
 	maxSubscriptionsPerUser = 256
@@ -34,10 +34,10 @@ const (
 	pingAfter        = 30 * time.Second
 	pingTimeout      = 20 * time.Second
 	replyTimeout     = time.Minute     // For a Get's turn.
-	partingTimeout   = 5 * time.Second // For a client to take the refusal that ends its call.
+	lingerTimeout    = 5 * time.Second // For a client to take the refusal that ends its call.
 )
 
 func overQuota(share int, what string) error {
 	return status.Errorf(codes.ResourceExhausted,
-		"a user may have %d %s open, and all readers together %d; close one", share, what, ration.ReaderShares*share)
+		"a user may have %d %s open, and all readers together %d; close one", share, what, limiter.ReaderShares*share)
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -38,10 +38,10 @@ type Config struct {
 	Name string
 	// Relay says that the store has other targets. Without it, every target name
 	// means the role's own tree, as on any device.
-	Relay bool
-	Views []View
-	Annex *gnmiwire.Annex
-	Log   *slog.Logger
+	Relay       bool
+	Views       []View
+	PeerService *gnmiwire.PeerService
+	Log         *slog.Logger
 }
 
 // A Server answers gNMI calls on one listener.
@@ -52,21 +52,21 @@ type Server struct {
 	listener net.Listener
 	grpc     *grpc.Server
 
-	subscriptions, gets, getTurns *ration.Quota
+	subscriptions, gets, getTurns *limiter.Quota
 }
 
 // New returns a server that owns the listener.
 func New(listener net.Listener, cfg Config) *Server {
 	s := &Server{
 		cfg: cfg,
-		listener: ration.Connections(listener, ration.Limits{
-			Strangers:        maxStrangers,
-			StrangersPerHost: maxStrangersPerHost,
+		listener: limiter.Connections(listener, limiter.Limits{
+			Anonymous:        maxAnonymous,
+			AnonymousPerHost: maxAnonymousPerHost,
 			PerUser:          maxConnectionsPerUser,
 		}),
-		subscriptions: ration.NewQuota(maxSubscriptionsPerUser),
-		gets:          ration.NewQuota(maxGetsPerUser),
-		getTurns:      ration.NewQuota(getTurnsPerUser),
+		subscriptions: limiter.NewQuota(maxSubscriptionsPerUser),
+		gets:          limiter.NewQuota(maxGetsPerUser),
+		getTurns:      limiter.NewQuota(getTurnsPerUser),
 	}
 	s.grpc = grpc.NewServer(
 		grpc.Creds(handshaker{credentials.NewTLS(cfg.TLS)}),
@@ -87,7 +87,7 @@ func New(listener net.Listener, cfg Config) *Server {
 		grpc.WriteBufferSize(16<<10),
 	)
 	s.grpc.RegisterService(s.service(), s)
-	cfg.Annex.Register(s.grpc)
+	cfg.PeerService.Register(s.grpc)
 	return s
 }
 

@@ -68,11 +68,11 @@ type turn struct {
 // beginTurn hangs up on a client that takes too long. gRPC hands back no buffer
 // of a closed connection, so that ends the turn too.
 func beginTurn(who caller, release func()) turn {
-	patience := time.AfterFunc(replyTimeout, func() { _ = who.socket.Close() })
+	deadline := time.AfterFunc(replyTimeout, func() { _ = who.socket.Close() })
 	unhook := context.AfterFunc(who.socket.Context(), release)
 
 	return turn{end: sync.OnceFunc(func() {
-		patience.Stop()
+		deadline.Stop()
 		unhook()
 		release()
 	})}

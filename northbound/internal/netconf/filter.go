@@ -16,8 +16,8 @@ type filter struct {
 	value      string    // Makes it a content match node.
 	children   []*filter // All of them.
 	conditions []*filter // The content match nodes among them.
-	// hopeless is true if it asks for an attribute, which none of our data has.
-	hopeless bool
+	// unsatisfiable is true if it asks for an attribute, which none of our data has.
+	unsatisfiable bool
 }
 
 func readFilter(parameter *wire.Element) (*filter, error) {
@@ -43,7 +43,7 @@ func compile(e *wire.Element, elements *int) *filter {
 	*elements++
 	f := &filter{element: e}
 	for _, attribute := range e.Attr {
-		f.hopeless = f.hopeless || !wire.IsDeclaration(attribute)
+		f.unsatisfiable = f.unsatisfiable || !wire.IsDeclaration(attribute)
 	}
 	if len(e.Children) == 0 {
 		f.value = e.Word()
@@ -69,7 +69,7 @@ func (f *filter) apply(roots []datatree.Node) []datatree.Node {
 // names reports whether the filter speaks of a node, and any value in it agrees.
 func (f *filter) names(n *datatree.Node, parent *yang.Module) bool {
 	switch {
-	case !f.element.Is(cmp.Or(n.Module, parent), n.Name) || f.hopeless:
+	case !f.element.Is(cmp.Or(n.Module, parent), n.Name) || f.unsatisfiable:
 		return false
 	case n.IsLeaf():
 		return len(f.children) == 0 && (f.value == "" || f.value == strings.TrimSpace(n.Value))

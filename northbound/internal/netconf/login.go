@@ -8,11 +8,11 @@ import (
 
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/wire/netconfwire"
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
 
 var errTooManySessions = fmt.Errorf("a user may have %d sessions, and all readers together %d; close one",
-	maxSessionsPerUser, ration.ReaderShares*maxSessionsPerUser)
+	maxSessionsPerUser, limiter.ReaderShares*maxSessionsPerUser)
 
 // loginKey finds the auth.Login in a connection's permissions. A client may offer
 // keys that it does not hold, so only those tell which one got it in.
@@ -20,7 +20,7 @@ type loginKey struct{}
 
 func (s *Server) checkPassword(conn ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
 	login := s.Keyring.ByPassword(conn.User(), string(password))
-	if _, err := s.guesses.Try(conn.RemoteAddr().String(), conn.User(), login); err != nil {
+	if _, err := s.logins.Try(conn.RemoteAddr().String(), conn.User(), login); err != nil {
 		return nil, err
 	}
 	return &ssh.Permissions{ExtraData: map[any]any{loginKey{}: login}}, nil
@@ -36,7 +36,7 @@ func (s *Server) checkKey(conn ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permis
 
 // login returns the channel on which a user has asked for NETCONF. It refuses
 // whatever else SSH offers, and closes the connection when the client has gone.
-func (s *Server) login(conn *ration.Conn) (login auth.Login, _ ssh.Channel, _ error) {
+func (s *Server) login(conn *limiter.Conn) (login auth.Login, _ ssh.Channel, _ error) {
 	secured, offers, requests, err := ssh.NewServerConn(conn, &s.ssh)
 	if err != nil {
 		return login, nil, err

@@ -16,14 +16,14 @@ import (
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
 
 // The server's limits, beside netconfwire's on depth and elements.
 const (
 	maxSessionsPerUser  = 64
-	maxStrangers        = 256 // Connections that have not yet logged in.
-	maxStrangersPerHost = 64
+	maxAnonymous        = 256 // Connections that have not yet logged in.
+	maxAnonymousPerHost = 64
 	loginsPerSecond     = 100 // From each host, with a burst of twice that, like requests.
 	requestsPerSecond   = 500 // In each session.
 	maxHelloBytes       = 64 << 10
@@ -33,7 +33,7 @@ const (
 	loginTimeout       = 30 * time.Second // From connecting to the end of the hello.
 	writeTimeout       = 30 * time.Second // For a client to take one piece of output.
 	defaultIdleTimeout = 10 * time.Minute
-	partingTimeout     = 2 * time.Second // For a client to read its last reply and hang up.
+	lingerTimeout      = 2 * time.Second // For a client to read its last reply and hang up.
 	acceptPause        = 100 * time.Millisecond
 )
 
@@ -58,8 +58,8 @@ type Server struct {
 	listener net.Listener
 	library  *library
 	ssh      ssh.ServerConfig
-	arrivals *ration.Meter
-	guesses  *ration.Guesses
+	arrivals *limiter.Rate
+	logins   *limiter.Logins
 	lastID   atomic.Uint32
 
 	mu       sync.Mutex
@@ -77,14 +77,14 @@ func New(cfg Config, listener net.Listener) (*Server, error) {
 	}
 	s := &Server{
 		Config: cfg,
-		listener: ration.Connections(listener, ration.Limits{
-			Strangers:        maxStrangers,
-			StrangersPerHost: maxStrangersPerHost,
+		listener: limiter.Connections(listener, limiter.Limits{
+			Anonymous:        maxAnonymous,
+			AnonymousPerHost: maxAnonymousPerHost,
 			PerUser:          maxSessionsPerUser,
 		}),
 		library:  modules,
-		arrivals: ration.NewMeter(loginsPerSecond, 2*loginsPerSecond),
-		guesses:  ration.NewGuesses(),
+		arrivals: limiter.NewRate(loginsPerSecond, 2*loginsPerSecond),
+		logins:   limiter.NewLogins(),
 		sessions: map[datastore.Session]*session{},
 	}
 	s.ssh = ssh.ServerConfig{ServerVersion: "SSH-2.0-rackvane", PasswordCallback: s.checkPassword, PublicKeyCallback: s.checkKey}
@@ -113,7 +113,7 @@ func (s *Server) Run(ctx context.Context) error {
 			s.Log.Warn("NETCONF cannot accept a connection", "error", err)
 			time.Sleep(acceptPause)
 		case s.arrivals.Allow(conn.RemoteAddr().String(), ""):
-			connections.Go(func() { s.serve(conn.(*ration.Conn)) })
+			connections.Go(func() { s.serve(conn.(*limiter.Conn)) })
 		default:
 			// RFC 4253, 4.2 lets a line precede the version, and clients show it.
 			_, _ = conn.Write([]byte("too many NETCONF connections; try again later\r\n"))
@@ -127,7 +127,7 @@ func hostOf(conn net.Conn) string {
 	return host
 }
 
-func (s *Server) serve(conn *ration.Conn) {
+func (s *Server) serve(conn *limiter.Conn) {
 	ctx, hangUp := conn.Context(), func() { _ = conn.Close() }
 	defer hangUp()
 	deadline := time.AfterFunc(loginTimeout, hangUp)
@@ -147,7 +147,7 @@ func (s *Server) serve(conn *ration.Conn) {
 	s.Log.Debug("NETCONF session ended", "session", begun.id, "user", begun.user, "error", err)
 
 	// Closing a socket that has unread input could destroy the last reply.
-	deadline.Reset(partingTimeout)
+	deadline.Reset(lingerTimeout)
 	var exit struct{ Status uint32 }
 	if err != nil {
 		exit.Status = 1

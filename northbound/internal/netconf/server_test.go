@@ -280,7 +280,7 @@ func (s *Server) greeting(t *testing.T) string {
 func TestIdleConnectionsKeepOutNoUser(t *testing.T) {
 	server := listening(t, 0)
 	established := server.connect(t, "admin", base11)
-	for i := range maxStrangersPerHost + 1 {
+	for i := range maxAnonymousPerHost + 1 {
 		if line := server.greeting(t); !strings.HasPrefix(line, "SSH-") {
 			t.Fatalf("connection %d: %q", i, line)
 		}

@@ -44,18 +44,18 @@ func (s *Server) newSession(login auth.Login, host string, channel io.ReadWriter
 	return &session{
 		server: s, id: datastore.Session(id), login: login, user: user.Name, host: host, began: time.Now(),
 		hangUp: hangUp, ended: make(chan struct{}),
-		framer:   wire.NewFramer(channel, impatientWriter{channel, hangUp}),
+		framer:   wire.NewFramer(channel, timeoutWriter{channel, hangUp}),
 		requests: rate.NewLimiter(requestsPerSecond, 2*requestsPerSecond),
 	}
 }
 
-// An impatientWriter hangs up on a client that has stopped reading.
-type impatientWriter struct {
+// A timeoutWriter hangs up on a client that has stopped reading.
+type timeoutWriter struct {
 	to     io.Writer
 	hangUp func()
 }
 
-func (w impatientWriter) Write(p []byte) (int, error) {
+func (w timeoutWriter) Write(p []byte) (int, error) {
 	defer time.AfterFunc(writeTimeout, w.hangUp).Stop()
 	return w.to.Write(p)
 }

@@ -35,7 +35,7 @@ type Queue struct {
 	waiting    chan event
 	pace       *rate.Limiter
 	dropped    uint64
-	complaint  rate.Sometimes
+	warnings   rate.Sometimes
 }
 
 // NewQueue returns a Queue for what changes in the store from now until Close.
@@ -54,7 +54,7 @@ func NewQueue(store *mib.Store, enterprise mib.Enterprise, log *slog.Logger) *Qu
 		log:        log,
 		waiting:    make(chan event, maxWaiting),
 		pace:       rate.NewLimiter(maxRate, maxBurst),
-		complaint:  rate.Sometimes{Interval: time.Minute},
+		warnings:   rate.Sometimes{Interval: time.Minute},
 	}
 }
 
@@ -69,7 +69,7 @@ func (q *Queue) put(e event) {
 		select {
 		case <-q.waiting:
 			q.dropped++
-			q.complaint.Do(func() {
+			q.warnings.Do(func() {
 				q.log.Warn("dropping the oldest SNMP notifications, which come faster than they can be sent", "dropped", q.dropped)
 			})
 		default:

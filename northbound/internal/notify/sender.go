@@ -56,11 +56,11 @@ func hostPort(t rackvane.SNMPTarget) (string, uint16, error) {
 func (q *Queue) deliver(ctx context.Context, target rackvane.SNMPTarget, engine snmpwire.Engine) {
 	s := sender{target: target, engine: engine}
 	defer s.hangUp()
-	complaint := rate.Sometimes{Interval: time.Minute}
+	warnings := rate.Sometimes{Interval: time.Minute}
 	for varbinds := q.Next(ctx); varbinds != nil; varbinds = q.Next(ctx) {
 		if err := s.send(ctx, varbinds); err != nil && ctx.Err() == nil {
 			s.hangUp() // so that the next one discovers a restarted receiver anew
-			complaint.Do(func() { q.log.Warn("SNMP notification not delivered", "reason", err) })
+			warnings.Do(func() { q.log.Warn("SNMP notification not delivered", "reason", err) })
 		}
 	}
 }

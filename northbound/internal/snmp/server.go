@@ -33,9 +33,9 @@ type Server struct {
 	store    *mib.Store
 	log      *slog.Logger
 
-	response  response
-	output    *rate.Limiter
-	complaint rate.Sometimes
+	response response
+	output   *rate.Limiter
+	warnings rate.Sometimes
 }
 
 // NewServer returns a Server for the given objects and its own statistics. It
@@ -43,12 +43,12 @@ type Server struct {
 func NewServer(engine snmpwire.Engine, store *mib.Store, served []objects.Object, log *slog.Logger) *Server {
 	receiver := snmpwire.NewReceiver(engine, snmpwire.Requests)
 	return &Server{
-		receiver:  receiver,
-		tree:      objects.NewTree(served, engineObjects(engine, receiver)),
-		store:     store,
-		log:       log,
-		output:    rate.NewLimiter(maxOutput, maxOutput/8),
-		complaint: rate.Sometimes{First: 3, Interval: time.Minute},
+		receiver: receiver,
+		tree:     objects.NewTree(served, engineObjects(engine, receiver)),
+		store:    store,
+		log:      log,
+		output:   rate.NewLimiter(maxOutput, maxOutput/8),
+		warnings: rate.Sometimes{First: 3, Interval: time.Minute},
 	}
 }
 
@@ -70,17 +70,17 @@ func (s *Server) Serve(ctx context.Context, socket *snmpwire.Socket) error {
 			return fmt.Errorf("reading SNMP requests: %w", err)
 		}
 		reply, err := s.handle(datagram)
-		s.complain(peer, err)
+		s.warn(peer, err)
 		if reply != nil && s.output.WaitN(ctx, len(reply)) == nil {
-			s.complain(peer, socket.Reply(reply))
+			s.warn(peer, socket.Reply(reply))
 		}
 	}
 }
 
-// complain logs a sample of what went wrong. Discovery is no fault.
-func (s *Server) complain(peer netip.AddrPort, err error) {
+// warn logs a sample of what went wrong. Discovery is no fault.
+func (s *Server) warn(peer netip.AddrPort, err error) {
 	if err != nil && err != snmpwire.UnknownEngineIDs { //nolint:errorlint // never wrapped
-		s.complaint.Do(func() { s.log.Warn("SNMP request not served", "from", peer, "reason", err) })
+		s.warnings.Do(func() { s.log.Warn("SNMP request not served", "from", peer, "reason", err) })
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/northbound/internal/httpapi"
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
 
 var securityHeaders = map[string]string{
@@ -36,16 +36,16 @@ var errNoPassword = errors.New("log in with the name and password of one of the 
 // A gate decides on a request from its headers.
 type gate struct {
 	Config
-	requests *ration.Meter
-	guesses  *ration.Guesses
+	requests *limiter.Rate
+	logins   *limiter.Logins
 	warning  rate.Sometimes
 }
 
 func newGate(cfg Config) *gate {
 	return &gate{
 		Config:   cfg,
-		requests: ration.NewMeter(requestsPerSecond, 2*requestsPerSecond),
-		guesses:  ration.NewGuesses(),
+		requests: limiter.NewRate(requestsPerSecond, 2*requestsPerSecond),
+		logins:   limiter.NewLogins(),
 		warning:  rate.Sometimes{Interval: 10 * time.Second},
 	}
 }
@@ -120,7 +120,7 @@ func (g *gate) identify(r *http.Request) (who visitor) {
 	switch {
 	case !g.Login:
 	case given:
-		who.user, who.refusal = g.guesses.Try(r.RemoteAddr, name, g.Keyring.ByPassword(name, password))
+		who.user, who.refusal = g.logins.Try(r.RemoteAddr, name, g.Keyring.ByPassword(name, password))
 		if who.refusal != nil {
 			g.warning.Do(func() { g.Log.Warn("http: refused a login", "from", r.RemoteAddr) })
 		}
@@ -135,9 +135,9 @@ func (g *gate) identify(r *http.Request) (who visitor) {
 // usersOnly guards the routes that show data.
 func usersOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		who, socket := visitorOf(r), r.Context().Value(socketKey{}).(*ration.Conn)
+		who, socket := visitorOf(r), r.Context().Value(socketKey{}).(*limiter.Conn)
 		switch {
-		case errors.Is(who.refusal, ration.ErrGuessing):
+		case errors.Is(who.refusal, limiter.ErrTooManyFailures):
 			tooMany(w, r, who.refusal.Error())
 		case who.refusal != nil:
 			w.Header().Set("WWW-Authenticate", `Basic realm="rackvane", charset="UTF-8"`)

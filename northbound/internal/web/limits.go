@@ -5,13 +5,13 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
 
 // The limits, which docs/limits.md states.
 const (
-	maxStrangers        = 512 // Connections on which nobody has logged in.
-	maxStrangersPerHost = 128
+	maxAnonymous        = 512 // Connections on which nobody has logged in.
+	maxAnonymousPerHost = 128
 	maxHeaderBytes      = 16 << 10 // With the address.
 
 	// For each user. Without a login, everyone is one user.
@@ -30,7 +30,7 @@ const (
 
 // atMost refuses a request while limit others of its user's are being answered.
 func atMost(limit int64, next http.Handler) http.Handler {
-	quota := ration.NewQuota(limit)
+	quota := limiter.NewQuota(limit)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		release, ok := quota.Take(visitorOf(r).user)
 		if !ok {
@@ -45,7 +45,7 @@ func atMost(limit int64, next http.Handler) http.Handler {
 // inTurns answers limit requests of a user at once, and has the others wait. An answer is
 // held whole until it has been sent, so the turns bound the memory of all answers.
 func inTurns(limit int64, next http.Handler) http.Handler {
-	turns := ration.NewQuota(limit)
+	turns := limiter.NewQuota(limit)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
 		defer cancel()

@@ -16,7 +16,7 @@ import (
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/dashboard"
 	"github.com/rackvane/rackvane/northbound/internal/httpapi"
-	"github.com/rackvane/rackvane/northbound/internal/ration"
+	"github.com/rackvane/rackvane/northbound/internal/limiter"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -45,9 +45,9 @@ type Server struct {
 
 // New returns a server that owns the listener.
 func New(listener net.Listener, cfg Config) *Server {
-	listener = ration.Connections(listener, ration.Limits{
-		Strangers:        maxStrangers,
-		StrangersPerHost: maxStrangersPerHost,
+	listener = limiter.Connections(listener, limiter.Limits{
+		Anonymous:        maxAnonymous,
+		AnonymousPerHost: maxAnonymousPerHost,
 		PerUser:          maxConnectionsPerUser,
 	})
 

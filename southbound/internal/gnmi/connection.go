@@ -38,9 +38,9 @@ const (
 type dialer struct {
 	*Driver
 	target rackvane.Target
-	// gentle turns pings off. A gRPC server that was not told to expect them, as
+	// noPings turns pings off. A gRPC server that was not told to expect them, as
 	// a switch's was not, hangs up on more than one in five minutes.
-	gentle atomic.Bool
+	noPings atomic.Bool
 
 	turn    chan struct{} // A lock that can be waited for with a context.
 	current *connection
@@ -76,13 +76,13 @@ func (d *dialer) close() {
 // dial makes the TLS connection itself, since gRPC would flatten its errors into
 // text, look for a proxy, and reconnect on a schedule of its own.
 func (d *dialer) dial(ctx context.Context) (*connection, error) {
-	c := &connection{target: &d.target, gentle: d.gentle.Load()}
+	c := &connection{target: &d.target, noPings: d.noPings.Load()}
 	// gRPC times its pings by the wall clock, and a step back can put them off for
 	// as long. The kernel's probes, which begin only if no ping came, are steady.
 	probes := net.KeepAliveConfig{Enable: true, Idle: gnmiwire.PingAfter + gnmiwire.PingTimeout, Interval: 3 * time.Second, Count: 3}
 	tcp := &net.Dialer{Timeout: connectTimeout, KeepAliveConfig: probes}
 	pings := keepalive.ClientParameters{Time: gnmiwire.PingAfter, Timeout: gnmiwire.PingTimeout}
-	if c.gentle {
+	if c.noPings {
 		tcp.KeepAliveConfig.Idle = 6 * time.Second
 		pings.Time = math.MaxInt64
 	}
@@ -141,7 +141,7 @@ func (d *dialer) handshake(ctx context.Context, tcp *net.Dialer) (conn net.Conn,
 // A connection is gRPC over one socket, and is of no use once that is lost.
 type connection struct {
 	target  *rackvane.Target
-	gentle  bool
+	noPings bool
 	socket  *socket
 	channel *grpc.ClientConn
 	api     gpb.GNMIClient

@@ -89,8 +89,8 @@ func (c *client) Follow(ctx context.Context, query session.Query, publish func(*
 		return conn.explain(ctx, err)
 	}
 	isSwitch := !slices.ContainsFunc(offer.GetSupportedModels(), func(m *gpb.ModelData) bool { return m.GetName() == ourModel })
-	c.dialer.gentle.Store(isSwitch)
-	if conn.gentle != isSwitch {
+	c.dialer.noPings.Store(isSwitch)
+	if conn.noPings != isSwitch {
 		conn.socket.lost.Store(true)
 		if conn, err = c.dialer.connect(ctx); err != nil {
 			return err

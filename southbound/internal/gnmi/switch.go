@@ -91,7 +91,7 @@ func (r *switchReader) follow(ctx context.Context) error {
 			if !r.synced {
 				continue
 			}
-			silence.Reset(r.patience())
+			silence.Reset(r.idleTimeout())
 			if settled == nil {
 				settled = time.After(settleTime)
 			}
@@ -100,7 +100,7 @@ func (r *switchReader) follow(ctx context.Context) error {
 			r.flush()
 		case <-silence.C:
 			err = r.checkAlive(ctx)
-			silence.Reset(r.patience())
+			silence.Reset(r.idleTimeout())
 		}
 	}
 	return err
@@ -147,8 +147,8 @@ func (r *switchReader) flush() {
 	}
 }
 
-// patience is how long the stream may be silent before checkAlive.
-func (r *switchReader) patience() time.Duration {
+// idleTimeout is how long the stream may be silent before checkAlive.
+func (r *switchReader) idleTimeout() time.Duration {
 	if r.sampled() {
 		return samplesMissed*r.sampleInterval + connectTimeout
 	}

@@ -29,17 +29,17 @@ type dialer struct {
 	retries int
 }
 
-func (d dialer) patience() time.Duration { return time.Duration(1+d.retries) * d.timeout }
+func (d dialer) totalTimeout() time.Duration { return time.Duration(1+d.retries) * d.timeout }
 
-// knock finds out whether a device answers at all, where, and how soon. It costs
+// probe finds out whether a device answers at all, where, and how soon. It costs
 // a socket but neither a worker nor gosnmp's 64 KiB buffer, so any number of dead
 // devices can be waited for at once.
-func (d dialer) knock(ctx context.Context, address string) (netip.AddrPort, time.Duration, error) {
-	greeting, err := d.greeting().MarshalMsg()
+func (d dialer) probe(ctx context.Context, address string) (netip.AddrPort, time.Duration, error) {
+	probeRequest, err := d.probeRequest().MarshalMsg()
 	if err != nil {
 		return netip.AddrPort{}, 0, err
 	}
-	socket, err := (&net.Dialer{Timeout: d.patience()}).DialContext(ctx, "udp", address)
+	socket, err := (&net.Dialer{Timeout: d.totalTimeout()}).DialContext(ctx, "udp", address)
 	if err != nil {
 		return netip.AddrPort{}, 0, err
 	}
@@ -48,7 +48,7 @@ func (d dialer) knock(ctx context.Context, address string) (netip.AddrPort, time
 
 	began := time.Now()
 	for range 1 + d.retries {
-		switch err := exchange(socket, greeting, d.timeout); {
+		switch err := exchange(socket, probeRequest, d.timeout); {
 		case err == nil:
 			return socket.RemoteAddr().(*net.UDPAddr).AddrPort(), time.Since(began), nil
 		case errors.Is(err, syscall.ECONNREFUSED):
@@ -61,7 +61,7 @@ func (d dialer) knock(ctx context.Context, address string) (netip.AddrPort, time
 	if d.login.community == "" {
 		cause = "the device is down or filtered, or has SNMPv3 off"
 	}
-	return netip.AddrPort{}, 0, fmt.Errorf("%w in %v: %s", errSilent, d.patience(), cause)
+	return netip.AddrPort{}, 0, fmt.Errorf("%w in %v: %s", errSilent, d.totalTimeout(), cause)
 }
 
 // exchange sends a datagram and waits for any in return.
@@ -76,9 +76,9 @@ func exchange(socket net.Conn, datagram []byte, timeout time.Duration) error {
 	return err
 }
 
-// greeting returns the cheapest request that an agent must answer: a Get in v2c,
+// probeRequest returns the cheapest request that an agent must answer: a Get in v2c,
 // and engine discovery in v3 (RFC 3414, 4).
-func (d dialer) greeting() *gosnmp.SnmpPacket {
+func (d dialer) probeRequest() *gosnmp.SnmpPacket {
 	id := uint32(rand.Int32())
 	if d.login.community != "" {
 		return &gosnmp.SnmpPacket{
@@ -173,9 +173,9 @@ func (c *conn) explain(err error) error {
 		return errRefused
 	case errors.Is(err, gosnmp.ErrMaxRetriesExceeded) && !c.answered && c.login.user.PrivPassword != "":
 		return fmt.Errorf("%w in %v to SNMPv3 user %q, though the agent is there; check priv and priv-password",
-			errSilent, c.patience(), c.login.user.Name)
+			errSilent, c.totalTimeout(), c.login.user.Name)
 	case errors.Is(err, gosnmp.ErrMaxRetriesExceeded):
-		return fmt.Errorf("%w in %v, in mid-walk; if the device is only slow, raise poller.timeout", errSilent, c.patience())
+		return fmt.Errorf("%w in %v, in mid-walk; if the device is only slow, raise poller.timeout", errSilent, c.totalTimeout())
 	}
 	return fmt.Errorf("unusable answer: %s", text.Truncate(text.Clean(err.Error()), 120))
 }

@@ -62,24 +62,24 @@ func (d *device) Follow(ctx context.Context, query session.Query, publish func(*
 		return errors.New("SNMP cannot select a node's tree on a collector; use gNMI")
 	}
 	past := d.history()
-	bell := d.driver.roster.enrol(d.login)
-	defer bell.withdraw()
-	bell.listenTo(past.peer, netip.Addr{})
+	trigger := d.driver.router.register(d.login)
+	defer trigger.unregister()
+	trigger.listenTo(past.peer, netip.Addr{})
 
 	snapshot := new(mib.Snapshot)
 	pause := time.Until(past.ended.Add(past.rest))
 	for first := true; ; first = false {
-		if err := d.wait(ctx, bell, pause); err != nil {
+		if err := d.wait(ctx, trigger, pause); err != nil {
 			return err
 		}
-		rows, err := d.poll(ctx, query.Tables, func(peer netip.AddrPort) { bell.listenTo(peer, managementAddress(snapshot)) })
+		rows, err := d.poll(ctx, query.Tables, func(peer netip.AddrPort) { trigger.listenTo(peer, managementAddress(snapshot)) })
 		if err != nil {
 			return err
 		}
 		before := snapshot
 		snapshot = replaceAll(snapshot, rows)
 		if first || snapshot != before {
-			bell.listenTo(d.history().peer, managementAddress(snapshot))
+			trigger.listenTo(d.history().peer, managementAddress(snapshot))
 			publish(snapshot)
 		}
 		pause = jitter(d.driver.env.Interval, first)
@@ -97,20 +97,20 @@ func jitter(interval time.Duration, first bool) time.Duration {
 
 // wait returns after the pause or a trap. The poll that follows answers every
 // trap so far; one that comes during the poll brings another.
-func (d *device) wait(ctx context.Context, bell *bell, pause time.Duration) error {
+func (d *device) wait(ctx context.Context, trigger *trigger, pause time.Duration) error {
 	due := time.NewTimer(pause)
 	defer due.Stop()
 	select {
 	case <-ctx.Done():
 	case <-due.C:
-	case <-bell.rung:
+	case <-trigger.fired:
 		select {
 		case <-ctx.Done():
 		case <-due.C:
 		case <-time.After(d.trapPolls.Reserve().Delay()):
 		}
 	}
-	bell.silence()
+	trigger.reset()
 	return ctx.Err()
 }
 
@@ -141,7 +141,7 @@ func (d *device) poll(ctx context.Context, tables []*yang.Table, found func(neti
 
 func (d *device) read(ctx context.Context, tables []*yang.Table, past *history, found func(netip.AddrPort)) ([]yang.Row, error) {
 	dialer := dialer{login: d.login, timeout: d.driver.timeout, retries: d.driver.retries}
-	peer, delay, err := dialer.knock(ctx, d.address)
+	peer, delay, err := dialer.probe(ctx, d.address)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func (d *device) read(ctx context.Context, tables []*yang.Table, past *history, 
 }
 
 func (d *device) walk(ctx context.Context, dialer dialer, tables []*yang.Table, past *history) ([]yang.Row, error) {
-	worker, err := d.driver.workers.hire(ctx, past.slow)
+	worker, err := d.driver.workers.acquire(ctx, past.slow)
 	if err != nil {
 		return nil, err
 	}

@@ -236,7 +236,7 @@ func TestWrongCommunityIsNamed(t *testing.T) {
 	}
 }
 
-// The time-out is as long as the test's patience, so the healthy device is read
+// The time-out is as long as the test's totalTimeout, so the healthy device is read
 // only if it waits for none of the others.
 func TestDeadAndStuckDevicesDelayNoOther(t *testing.T) {
 	t.Parallel()

@@ -63,7 +63,7 @@ type Driver struct {
 	timeout time.Duration
 	retries int
 	workers *pool
-	roster  *roster
+	router  *trapRouter
 	traps   *receiver // nil when off
 }
 
@@ -77,10 +77,10 @@ func NewDriver(cfg rackvane.Poller, env Env) (_ *Driver, err error) {
 		timeout: cmp.Or(cfg.Timeout, defaultTimeout),
 		retries: *cmp.Or(cfg.Retries, new(defaultRetries)),
 		workers: newPool(cmp.Or(cfg.Workers, defaultWorkers)),
-		roster:  newRoster(),
+		router:  newTrapRouter(),
 	}
 	if cfg.Traps.Listen != "" {
-		if d.traps, err = newReceiver(cfg.Traps, env, d.roster); err != nil {
+		if d.traps, err = newReceiver(cfg.Traps, env, d.router); err != nil {
 			return nil, err
 		}
 	}

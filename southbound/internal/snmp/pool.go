@@ -16,7 +16,7 @@ const (
 
 // A pool bounds the walks in progress, and so their buffers and sockets. It has
 // two lanes, so that however many devices are slow they wait only for each other.
-// Dead ones never get this far: see knock.
+// Dead ones never get this far: see probe.
 type pool struct{ prompt, slow lane }
 
 func newPool(workers int) *pool {
@@ -49,8 +49,8 @@ type worker struct {
 	inSlowLane bool
 }
 
-// hire waits for a worker, which the caller must release.
-func (p *pool) hire(ctx context.Context, slow bool) (*worker, error) {
+// acquire waits for a worker, which the caller must release.
+func (p *pool) acquire(ctx context.Context, slow bool) (*worker, error) {
 	w := &worker{pool: p, inSlowLane: slow}
 	if slow {
 		return w, p.slow.enter(ctx)

@@ -17,7 +17,7 @@ func TestPoolBoundsSlowPollsAndKeepsThemFromPromptOnes(t *testing.T) {
 		count := func(n int) { mu.Lock(); busy += n; most = max(most, busy); mu.Unlock() }
 		var poll func(knownSlow bool, requests int, each time.Duration)
 		poll = func(knownSlow bool, requests int, each time.Duration) {
-			w, _ := p.hire(t.Context(), knownSlow)
+			w, _ := p.acquire(t.Context(), knownSlow)
 			defer w.release()
 			for range requests {
 				if w.proceed() != nil {

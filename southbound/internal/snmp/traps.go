@@ -27,14 +27,14 @@ const engineFile = "snmp-trap-engine.json"
 // snmpTrapAddress names the sender of a trap that a proxy forwards (RFC 3584, 5).
 var snmpTrapAddress = snmpwire.OID{1, 3, 6, 1, 6, 3, 18, 1, 3, 0}
 
-var errStranger = errors.New("no SNMP target has that address and credential")
+var errUnknownSender = errors.New("no SNMP target has that address and credential")
 
 // A receiver takes traps and informs as hints to poll. It believes nothing else
 // that they say, and never waits for a poll.
 type receiver struct {
 	cfg      rackvane.Traps
 	ourRoot  snmpwire.OID
-	roster   *roster
+	router   *trapRouter
 	gate     *snmpwire.Receiver
 	socket   *snmpwire.Socket
 	close    func() error
@@ -42,7 +42,7 @@ type receiver struct {
 	warnings rate.Sometimes
 }
 
-func newReceiver(cfg rackvane.Traps, env Env, roster *roster) (*receiver, error) {
+func newReceiver(cfg rackvane.Traps, env Env, router *trapRouter) (*receiver, error) {
 	var path string
 	if env.StateDir != "" {
 		path = filepath.Join(env.StateDir, engineFile)
@@ -52,7 +52,7 @@ func newReceiver(cfg rackvane.Traps, env Env, roster *roster) (*receiver, error)
 		return nil, err
 	}
 	r := &receiver{
-		cfg: cfg, ourRoot: env.Enterprise.Root(), roster: roster, log: env.Log,
+		cfg: cfg, ourRoot: env.Enterprise.Root(), router: router, log: env.Log,
 		gate:     snmpwire.NewReceiver(engine, snmpwire.Notifications),
 		warnings: rate.Sometimes{First: 3, Interval: time.Minute},
 	}
@@ -102,7 +102,7 @@ func (r *receiver) run(ctx context.Context) error {
 
 // handle acts on one datagram, and returns the reply that is due, if any.
 func (r *receiver) handle(datagram []byte, peer netip.AddrPort) (reply []byte, err error) {
-	if logins, changed := r.roster.takeLogins(); changed {
+	if logins, changed := r.router.takeLogins(); changed {
 		if err := r.admit(logins); err != nil {
 			return nil, err
 		}
@@ -122,8 +122,8 @@ func (r *receiver) handle(datagram []byte, peer netip.AddrPort) (reply []byte, e
 	shared := sentWith(m, credential{community: r.cfg.Community}) ||
 		slices.ContainsFunc(r.cfg.Users, func(user rackvane.SNMPUser) bool { return sentWith(m, credential{user: user}) })
 	admits := func(login credential) bool { return shared || sentWith(m, login) }
-	if !r.roster.ring(origin(m), admits) && !r.roster.ring(peer, admits) {
-		return reply, errStranger
+	if !r.router.route(origin(m), admits) && !r.router.route(peer, admits) {
+		return reply, errUnknownSender
 	}
 	return reply, nil
 }

@@ -67,24 +67,24 @@ func TestWhomATrapCalls(t *testing.T) {
 		{name: "another kind of trap", from: "192.0.2.2:999", datagram: trap("c", linkDown), want: ""},
 	} {
 		d := newTestDriver(t, listening, time.Hour)
-		a, b, c := d.roster.enrol(credential{community: "a"}), d.roster.enrol(credential{community: "b"}), d.roster.enrol(credential{community: "c"})
+		a, b, c := d.router.register(credential{community: "a"}), d.router.register(credential{community: "b"}), d.router.register(credential{community: "c"})
 		a.listenTo(netip.MustParseAddrPort("192.0.2.1:161"), netip.Addr{})
 		b.listenTo(netip.MustParseAddrPort("192.0.2.1:1161"), netip.Addr{})
 		c.listenTo(netip.MustParseAddrPort("192.0.2.2:161"), netip.MustParseAddr("192.0.2.102"))
 
 		_, err := d.traps.handle(test.datagram, netip.MustParseAddrPort(test.from))
 		got := ""
-		for _, bell := range []*bell{a, b, c} {
-			bell.withdraw()
-			if len(bell.rung) > 0 {
-				got += bell.login.community
+		for _, trigger := range []*trigger{a, b, c} {
+			trigger.unregister()
+			if len(trigger.fired) > 0 {
+				got += trigger.login.community
 			}
 		}
 		if got != test.want {
 			t.Errorf("%s: called %q (%v), want %q", test.name, got, err, test.want)
 		}
-		if len(d.roster.bySource)+len(d.roster.logins) > 0 {
-			t.Errorf("withdrawn devices left %v and %d credentials", d.roster.bySource, len(d.roster.logins))
+		if len(d.router.bySource)+len(d.router.logins) > 0 {
+			t.Errorf("withdrawn devices left %v and %d credentials", d.router.bySource, len(d.router.logins))
 		}
 	}
 }
@@ -121,19 +121,19 @@ func TestBurstOfTrapsIsCoalesced(t *testing.T) {
 func FuzzTrap(f *testing.F) {
 	f.Add(notification(f, gosnmp.SNMPv2Trap, "traps", tablesChange))
 	f.Add(notification(f, gosnmp.InformRequest, "traps", linkDown))
-	discovery, _ := dialer{}.greeting().MarshalMsg()
+	discovery, _ := dialer{}.probeRequest().MarshalMsg()
 	f.Add(discovery)
 	cfg := listening
 	cfg.Traps.Users = []rackvane.SNMPUser{{Name: "u", AuthPassword: "example-auth"}}
 	d := newTestDriver(f, cfg, time.Hour)
 	peer := netip.MustParseAddrPort("192.0.2.1:161")
-	bell := d.roster.enrol(credential{community: "traps"})
-	bell.listenTo(peer, netip.Addr{})
+	trigger := d.router.register(credential{community: "traps"})
+	trigger.listenTo(peer, netip.Addr{})
 	f.Fuzz(func(t *testing.T, datagram []byte) {
-		bell.silence()
+		trigger.reset()
 		knowsCommunity := bytes.Contains(datagram, []byte("traps"))
 		_, _ = d.traps.handle(datagram, peer)
-		if len(bell.rung) > 0 && !knowsCommunity {
+		if len(trigger.fired) > 0 && !knowsCommunity {
 			t.Error("a datagram without a credential caused a poll")
 		}
 	})

@@ -46,8 +46,8 @@ func realDevice(c DeviceConfig, env Env) (Device, error) {
 }
 
 func (h hosts) addReal(c HostConfig, env Env) {
-	h["nvme-tcp"] = &patientHost{host: nvmeHost{c.Networks}}
-	h["sriov"] = &patientHost{host: sriovHost{}}
+	h["nvme-tcp"] = &cancellableHost{host: nvmeHost{c.Networks}}
+	h["sriov"] = &cancellableHost{host: sriovHost{}}
 	h["macvlan"] = macvlanHost{c.Namespace}
 	h["exec"] = execHost{c.Programs, claims{filepath.Join(env.StateDir, "attached")}}
 }
@@ -56,17 +56,17 @@ func (h hosts) addReal(c HostConfig, env Env) {
 type claimedDevice struct {
 	hardware hardware
 	claims   claims
-	turns    turns
+	calls    callsByKey
 }
 
 func (d *claimedDevice) Enumerate(ctx context.Context) (Inventory, error) {
-	return inTurn(ctx, &d.turns, "", func() (Inventory, error) { return d.hardware.enumerate(ctx, &d.claims) })
+	return runCancellable(ctx, &d.calls, "", func() (Inventory, error) { return d.hardware.enumerate(ctx, &d.claims) })
 }
 
 func (d *claimedDevice) Grant(ctx context.Context, g Grant) (string, error) {
-	return inTurn(ctx, &d.turns, "/"+g.Entity, func() (string, error) {
+	return runCancellable(ctx, &d.calls, "/"+g.Entity, func() (string, error) {
 		// Claiming shares Enumerate's turn, whose probes would look like users.
-		c, err := inTurn(ctx, &d.turns, "", func() (claim, error) { return d.claim(ctx, g) })
+		c, err := runCancellable(ctx, &d.calls, "", func() (claim, error) { return d.claim(ctx, g) })
 		if err != nil {
 			return "", err
 		}
@@ -130,9 +130,9 @@ func (d *claimedDevice) currentClaim(ctx context.Context, g Grant) (claim, error
 }
 
 func (d *claimedDevice) Revoke(ctx context.Context, g Grant) error {
-	_, err := inTurn(ctx, &d.turns, "/"+g.Entity, func() (claim, error) {
+	_, err := runCancellable(ctx, &d.calls, "/"+g.Entity, func() (claim, error) {
 		// This waits, too, for a claim that an abandoned Grant is still storing.
-		c, err := inTurn(ctx, &d.turns, "", func() (claim, error) { return d.currentClaim(ctx, g) })
+		c, err := runCancellable(ctx, &d.calls, "", func() (claim, error) { return d.currentClaim(ctx, g) })
 		switch {
 		case err != nil:
 			return c, err

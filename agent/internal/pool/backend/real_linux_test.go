@@ -41,11 +41,11 @@ func TestBadHandles(t *testing.T) {
 
 func TestNextCallWaitsForAnAbandonedOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var turns turns
+		var turns callsByKey
 		connected := false
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		_, err := inTurn(ctx, &turns, "grant", func() (bool, error) {
+		_, err := runCancellable(ctx, &turns, "grant", func() (bool, error) {
 			time.Sleep(time.Minute)
 			connected = true
 			return true, nil
@@ -53,7 +53,7 @@ func TestNextCallWaitsForAnAbandonedOne(t *testing.T) {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatal(err)
 		}
-		if after, _ := inTurn(t.Context(), &turns, "grant", func() (bool, error) { return connected, nil }); !after {
+		if after, _ := runCancellable(t.Context(), &turns, "grant", func() (bool, error) { return connected, nil }); !after {
 			t.Error("the second call overtook the first")
 		}
 	})

@@ -1,6 +1,6 @@
-// Package ration bounds what each user and each remote host may ask of a server,
+// Package limiter bounds what each user and each remote host may ask of a server,
 // so that none can use up what another needs.
-package ration
+package limiter
 
 import (
 	"context"
@@ -12,9 +12,9 @@ import (
 	"github.com/rackvane/rackvane/internal/process/auth"
 )
 
-// Limits bound a listener's connections. One is a stranger's until it is claimed.
+// Limits bound a listener's connections. One is anonymous until it is claimed.
 type Limits struct {
-	Strangers, StrangersPerHost int
+	Anonymous, AnonymousPerHost int
 	PerUser                     int64
 }
 
@@ -25,11 +25,11 @@ type listener struct {
 
 	mu        sync.Mutex
 	open      map[*Conn]struct{}     // Nil once closed.
-	strangers map[netip.Addr][]*Conn // The oldest first.
+	anonymous map[netip.Addr][]*Conn // The oldest first.
 	unclaimed int
 }
 
-// Connections returns a listener that accepts a *Conn. Past a limit on strangers
+// Connections returns a listener that accepts a *Conn. Past a limit on anonymous ones
 // it closes the oldest of the busiest host. To refuse the newest would let idle
 // connections keep out every user, since nobody is known before logging in.
 func Connections(plain net.Listener, limits Limits) net.Listener {
@@ -38,7 +38,7 @@ func Connections(plain net.Listener, limits Limits) net.Listener {
 		limits:    limits,
 		users:     NewQuota(limits.PerUser),
 		open:      map[*Conn]struct{}{},
-		strangers: map[netip.Addr][]*Conn{},
+		anonymous: map[netip.Addr][]*Conn{},
 	}
 }
 
@@ -75,20 +75,20 @@ func (l *listener) add(conn *Conn) bool {
 		return false
 	}
 
-	if own := l.strangers[conn.host]; len(own) >= l.limits.StrangersPerHost {
+	if own := l.anonymous[conn.host]; len(own) >= l.limits.AnonymousPerHost {
 		_ = l.drop(own[0])
-	} else if l.unclaimed >= l.limits.Strangers {
+	} else if l.unclaimed >= l.limits.Anonymous {
 		_ = l.drop(l.busiestHost()[0])
 	}
 
 	l.open[conn] = struct{}{}
-	l.strangers[conn.host] = append(l.strangers[conn.host], conn)
+	l.anonymous[conn.host] = append(l.anonymous[conn.host], conn)
 	l.unclaimed++
 	return true
 }
 
 func (l *listener) busiestHost() (most []*Conn) {
-	for _, conns := range l.strangers {
+	for _, conns := range l.anonymous {
 		if len(conns) > len(most) {
 			most = conns
 		}
@@ -101,15 +101,15 @@ func (l *listener) drop(conn *Conn) error {
 	if conn.release != nil {
 		conn.release()
 	}
-	l.removeStranger(conn)
+	l.removeAnonymous(conn)
 	delete(l.open, conn)
 
 	conn.cancel()
 	return conn.Conn.Close()
 }
 
-func (l *listener) removeStranger(conn *Conn) {
-	own := l.strangers[conn.host]
+func (l *listener) removeAnonymous(conn *Conn) {
+	own := l.anonymous[conn.host]
 	i := slices.Index(own, conn)
 	if i < 0 {
 		return
@@ -117,9 +117,9 @@ func (l *listener) removeStranger(conn *Conn) {
 
 	l.unclaimed--
 	if len(own) == 1 {
-		delete(l.strangers, conn.host)
+		delete(l.anonymous, conn.host)
 	} else {
-		l.strangers[conn.host] = slices.Delete(own, i, i+1)
+		l.anonymous[conn.host] = slices.Delete(own, i, i+1)
 	}
 }
 
@@ -151,7 +151,7 @@ func (c *Conn) Claim(user auth.Identity) bool {
 	release, ok := l.users.Take(user)
 	if ok {
 		c.release = release
-		l.removeStranger(c)
+		l.removeAnonymous(c)
 	}
 	return ok
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/rackvane/rackvane/internal/domain/compute"
 )
 
-// silence is the voice of a node that does not speak. It still lists the ports,
+// A silentBackend is that of a node that does not speak. It still lists the ports,
 // which needs no privilege, since IF-MIB is made of them.
-type silence struct {
+type silentBackend struct {
 	config Config
 	signals
 	problem string
@@ -18,19 +18,19 @@ type silence struct {
 	ports []PortStatus
 }
 
-func (*silence) Advertise(compute.Capacity) {}
-func (*silence) Neighbors() []*Neighbor     { return nil }
-func (s *silence) Status() Status {
+func (*silentBackend) Advertise(compute.Capacity) {}
+func (*silentBackend) Neighbors() []*Neighbor     { return nil }
+func (s *silentBackend) Status() Status {
 	return Status{Mode: Off, Chassis: s.config.chassisID(), Problem: s.problem}
 }
 
-func (s *silence) Ports() []PortStatus {
+func (s *silentBackend) Ports() []PortStatus {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.ports
 }
 
-func (s *silence) Run(ctx context.Context) error {
+func (s *silentBackend) Run(ctx context.Context) error {
 	linksChanged := newSignal()
 	if !s.config.Simulated && s.config.Network == nil {
 		// With LLDP off the agent must run even where netlink is forbidden.
@@ -49,7 +49,7 @@ func (s *silence) Run(ctx context.Context) error {
 	}
 }
 
-func (s *silence) list() {
+func (s *silentBackend) list() {
 	links, err := listLinks()
 	if err != nil {
 		s.config.Log.Warn("cannot list the ports", "error", err)

@@ -1,4 +1,4 @@
-package ration
+package limiter
 
 import (
 	"errors"
@@ -54,7 +54,7 @@ func TestTheOldestStrangerOfTheBusiestHostMakesRoom(t *testing.T) {
 		{hosts: []byte{2, 2, 2, 2, 2}, closed: []int{0, 1}},
 		{hosts: []byte{1, 2, 2, 3, 4}, closed: []int{1}},
 	} {
-		d := newDoor(t, Limits{Strangers: 4, StrangersPerHost: 3})
+		d := newDoor(t, Limits{Anonymous: 4, AnonymousPerHost: 3})
 		var conns []*Conn
 		for _, host := range c.hosts {
 			conns = append(conns, d.enter(host))
@@ -73,7 +73,7 @@ func TestTheOldestStrangerOfTheBusiestHostMakesRoom(t *testing.T) {
 }
 
 func TestAClaimedConnectionCountsAgainstItsUserAlone(t *testing.T) {
-	d := newDoor(t, Limits{Strangers: 1, StrangersPerHost: 1, PerUser: 1})
+	d := newDoor(t, Limits{Anonymous: 1, AnonymousPerHost: 1, PerUser: 1})
 	nms, other := auth.Identity{Name: "nms"}, auth.Identity{Name: "other"}
 	first := d.enter(1)
 	for call := range 2 {
@@ -127,28 +127,28 @@ func TestWrongPasswordsCountAgainstTheirNameAndHost(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		guesses := NewGuesses()
+		logins := NewLogins()
 		expect := func(times int, host, name, password string, want error) {
 			t.Helper()
 			for i := range times {
-				if _, err := guesses.Try(fmt.Sprintf("%s:%d", host, i), name, keyring.ByPassword(name, password)); !errors.Is(err, want) {
+				if _, err := logins.Try(fmt.Sprintf("%s:%d", host, i), name, keyring.ByPassword(name, password)); !errors.Is(err, want) {
 					t.Fatalf("try %d of %s gives %v, want %v", i, name, err, want)
 				}
 			}
 		}
 
-		expect(2*GuessBurst, "192.0.2.1", "a", "right", nil)
-		expect(GuessBurst, "192.0.2.1", "a", "wrong", auth.ErrWrongPassword)
-		expect(1000, "192.0.2.1", "a", "right", ErrGuessing)
+		expect(2*FailureBurst, "192.0.2.1", "a", "right", nil)
+		expect(FailureBurst, "192.0.2.1", "a", "wrong", auth.ErrWrongPassword)
+		expect(1000, "192.0.2.1", "a", "right", ErrTooManyFailures)
 		expect(1, "192.0.2.1", "b", "right", nil)
 		expect(1, "192.0.2.2", "a", "right", nil)
 
 		time.Sleep(time.Second)
 		expect(1, "192.0.2.1", "a", "right", nil)
 
-		for i := range guessedNames * GuessBurst {
+		for i := range namesPerHost * FailureBurst {
 			expect(1, "192.0.2.3", fmt.Sprint("name", i), "wrong", auth.ErrWrongPassword)
 		}
-		expect(1, "192.0.2.3", "b", "right", ErrGuessing)
+		expect(1, "192.0.2.3", "b", "right", ErrTooManyFailures)
 	})
 }
