@@ -48,7 +48,7 @@ func (r reader) room() *section {
 		leaf := slices.MaxFunc(group.Nodes, func(a, b *fabric.Node) int { return a.Tier - b.Tier })
 		s.add(
 			cell{Text: group.GetName(), Href: r.nodeCell(leaf.GetId(), "").Href},
-			cell{Text: load.String() + " free", Rate: &meter{Value: load.Free, Max: load.Max}},
+			cell{Text: load.String() + " free", Meter: &meter{Value: load.Free, Max: load.Max}},
 		)
 	}
 	return s.unlessEmpty()

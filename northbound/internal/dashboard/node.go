@@ -75,8 +75,8 @@ func (r reader) facts(n *fabric.Node) *section {
 		if load := drawing.LoadOf(n.TopologyNode, drawing.Class(class)); name != "" && load.Max > 0 {
 			word := cmp.Or(when(compute.Offers(n.TopologyNode), "free"), "unused")
 			fact(name, cell{
-				Text: fmt.Sprintf("%s of %s %s", drawing.Devices(load.Free), drawing.Devices(load.Max), word),
-				Rate: &meter{Value: load.Free, Max: load.Max},
+				Text:  fmt.Sprintf("%s of %s %s", drawing.Devices(load.Free), drawing.Devices(load.Max), word),
+				Meter: &meter{Value: load.Free, Max: load.Max},
 			})
 		}
 	}
@@ -147,7 +147,7 @@ func (r reader) devices(n *fabric.Node, own *mib.Snapshot) *section {
 	for _, d := range slices.SortedFunc(mib.All[*yang.ComputeDevice](own), func(a, b *yang.ComputeDevice) int {
 		return text.CompareNatural(a.GetName(), b.GetName())
 	}) {
-		state := cell{Rate: &meter{Value: uint64(d.GetRemaining()), Max: uint64(d.GetMax())}}
+		state := cell{Meter: &meter{Value: uint64(d.GetRemaining()), Max: uint64(d.GetMax())}}
 		if d.Healthy != nil && !*d.Healthy {
 			state = cell{Text: "failed", Class: bad}
 		} else if d.GetMax() > 0 {
@@ -162,8 +162,8 @@ func (r reader) devices(n *fabric.Node, own *mib.Snapshot) *section {
 	for stock := range mib.All[*yang.TopologyInventory](r.snapshot) {
 		if stock.GetNode() == n.GetId() {
 			s.add(plain(cmp.Or(stock.GetModel(), stock.Class.String())), cell{
-				Text: fmt.Sprintf("%d of %d idle", stock.GetIdle(), stock.GetDevices()),
-				Rate: &meter{Value: uint64(stock.GetIdle()), Max: uint64(stock.GetDevices())},
+				Text:  fmt.Sprintf("%d of %d idle", stock.GetIdle(), stock.GetDevices()),
+				Meter: &meter{Value: uint64(stock.GetIdle()), Max: uint64(stock.GetDevices())},
 			})
 		}
 	}

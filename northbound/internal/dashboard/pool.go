@@ -45,8 +45,8 @@ func freeMeter(entities []api.Entity) cell {
 	}
 
 	return cell{
-		Text: fmt.Sprintf("%s of %s free", drawing.Number(free), drawing.Number(len(entities))),
-		Rate: &meter{Value: free, Max: uint64(len(entities))},
+		Text:  fmt.Sprintf("%s of %s free", drawing.Number(free), drawing.Number(len(entities))),
+		Meter: &meter{Value: free, Max: uint64(len(entities))},
 	}
 }
 

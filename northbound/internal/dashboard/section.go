@@ -41,7 +41,7 @@ type cell struct {
 	// Below is a second, quieter line.
 	Below string
 	Time  time.Time
-	Rate  *meter
+	Meter *meter
 	Chips []cell
 }
 

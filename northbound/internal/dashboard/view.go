@@ -28,7 +28,7 @@ type view struct {
 
 type figure struct {
 	Label, Value, Of, Class string
-	Rate                    *meter
+	Meter                   *meter
 }
 
 type heading struct {
@@ -107,7 +107,7 @@ func (r reader) figures() []figure {
 	var figures []figure
 	capacity := func(label string, free, most uint64) {
 		if most > 0 {
-			figures = append(figures, figure{Label: label, Value: drawing.Devices(free), Of: "of " + drawing.Devices(most), Rate: &meter{Value: free, Max: most}})
+			figures = append(figures, figure{Label: label, Value: drawing.Devices(free), Of: "of " + drawing.Devices(most), Meter: &meter{Value: free, Max: most}})
 		}
 	}
 
