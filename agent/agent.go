@@ -36,11 +36,13 @@ func New(cfg Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	d, err := daemon.New(role, cfg.Common)
 	if err != nil {
 		return nil, err
 	}
 	d.Name = name
+
 	a := &Agent{daemon: d, started: cfg}
 	for _, setUp := range []func(Config) error{a.setUpCompute, a.setUpPool, a.setUpQPCache, a.listen} {
 		if err := setUp(cfg); err != nil {

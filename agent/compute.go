@@ -60,6 +60,7 @@ func (a *Agent) setUpCompute(cfg Config) (err error) {
 	d := a.daemon
 	p := &publisher{daemon: d, reloaded: make(chan struct{}, 1), lastChange: map[int]time.Time{}}
 	p.settings.Store(&cfg.Compute)
+
 	if p.lldp, err = a.speakerConfig(cfg); err != nil {
 		return err
 	}
@@ -67,6 +68,7 @@ func (a *Agent) setUpCompute(cfg Config) (err error) {
 	if cfg.Simulation.Network == nil {
 		d.Interfaces = ifstat.Read
 	}
+
 	if p.speaker, err = lldp.NewSpeaker(p.lldp); err != nil {
 		return err
 	}
@@ -82,10 +84,12 @@ func (a *Agent) setUpCompute(cfg Config) (err error) {
 	p.configured = d.Running.Watch(table)
 	d.OnClose(func() error { p.configured.Close(); return nil })
 
+	// Both tables are there before anyone can ask, and the first reading is no change.
 	p.startMeasuring(cfg)
 	p.publishCapacity()
 	p.notable, p.changes = p.capacity, 0
 	p.publishNeighbors()
+
 	d.Go(p.speaker.Run)
 	d.Go(p.run)
 	a.reloads = append(a.reloads, p.reload)
@@ -131,6 +135,7 @@ func (p *publisher) reload(cfg Config) error {
 	if err := p.members.reload(cfg); err != nil {
 		return err
 	}
+
 	p.settings.Store(&cfg.Compute)
 	select {
 	case p.reloaded <- struct{}{}:
@@ -142,6 +147,7 @@ func (p *publisher) reload(cfg Config) error {
 func (p *publisher) run(ctx context.Context) error {
 	// While the counters rest, counted is nil and rested is not.
 	counted, rested := p.speaker.Counted(), (<-chan time.Time)(nil)
+
 	for {
 		select {
 		case <-ctx.Done():
@@ -174,6 +180,7 @@ func (p *publisher) reconfigure() {
 func (p *publisher) publishCapacity() {
 	reading := p.monitor.Reading()
 	memberRows, counted, faults := p.members.read(p.speaker.Status().ChassisText())
+
 	// A class that is measured again keeps its stated figures until the probe answers.
 	if reading.Pending && p.settled {
 		return
@@ -184,11 +191,13 @@ func (p *publisher) publishCapacity() {
 	if reason != p.reason {
 		logFault(p.daemon.Log, reason)
 	}
+
 	p.capacity, p.reason = p.policy.Restrict(compute.Sum(append(counted, reading.Capacity)...)), reason
 	if p.lldp.DeadBand.Exceeded(p.notable, p.capacity) {
 		p.notable = p.capacity
 		p.changes++
 	}
+
 	p.speaker.Advertise(p.capacity)
 	local := p.localRow(p.speaker.Ports())
 	p.daemon.Store.Update(func(txn *mib.Txn) {
@@ -217,6 +226,7 @@ func (p *publisher) publishNeighbors() {
 		}
 		return listed[n]
 	})
+
 	for n := range p.listed {
 		if listed[n] == nil {
 			p.lastChange[n.LocalIndex] = now
@@ -248,6 +258,7 @@ func (p *publisher) localRow(ports []lldp.PortStatus) *yang.ComputeLocal {
 	if len(ports) > 0 && status.Mode != lldp.Off {
 		own = ports[0].Own
 	}
+
 	row := &yang.ComputeLocal{
 		ChassisId: new(status.ChassisText()), ChassisIdSubtype: new(uint32(status.Chassis.Subtype)),
 		Name: &p.daemon.Name, Description: rows.OptionalText(own.SystemDescription), ManagementAddress: rows.ManagementIPs(own.Management).First(),

@@ -31,11 +31,13 @@ func deadBand(c rackvane.Compute) compute.DeadBand {
 func capacityPolicy(c rackvane.Compute, running *yang.ComputeConfig) (p capacity.Policy, err error) {
 	running = cmp.Or(running, &yang.ComputeConfig{})
 	p.Offer = *cmp.Or(running.Offer, c.Offer, new(true))
+
 	set := [...]struct{ max, remaining *uint32 }{
 		{running.GeneralMax, running.GeneralRemaining},
 		{running.GraphicsMax, running.GraphicsRemaining},
 		{running.DedicatedMax, running.DedicatedRemaining},
 	}
+
 	for i, stated := range statedAmounts(c) {
 		class, most := hardware.Class(i), cmp.Or(set[i].max, saturated(stated.Max))
 		switch remaining := set[i].remaining; {
@@ -44,6 +46,7 @@ func capacityPolicy(c rackvane.Compute, running *yang.ComputeConfig) (p capacity
 		case remaining != nil && *remaining > *most:
 			err = fmt.Errorf("%v-remaining would be %d, above %[1]v-max of %[3]d; set both", class, *remaining, *most)
 		}
+
 		if most != nil {
 			remaining := cmp.Or(set[i].remaining, saturated(stated.Remaining), most)
 			p.Stated[i] = &compute.Amount{Max: *most, Remaining: min(*remaining, *most)}
@@ -89,12 +92,14 @@ func (a *Agent) speakerConfig(cfg Config) (c lldp.Config, err error) {
 		c.SystemDescription = compute.SimulatedDescription
 		c.Simulated = true
 	}
+
 	if c.TLV, err = compute.ParseTLV(cfg.Compute.TLV); err != nil {
 		return c, fmt.Errorf("compute.tlv: %w", err)
 	}
 	if c.Management, err = managementAddress(cfg); err != nil {
 		return c, err
 	}
+
 	if cfg.ChassisID == "" {
 		c.Chassis, err = lldp.ChooseChassis(a.daemon.StateDir)
 	} else if c.Chassis, err = lldp.ParseChassis(cfg.ChassisID); err != nil {
@@ -112,6 +117,8 @@ func managementAddress(cfg Config) (netip.Addr, error) {
 		}
 		return ip.Unmap().WithZone(""), nil
 	}
+
+	// Neighbours are told the address at which this node can be read.
 	for _, listen := range []string{cfg.GNMI.Listen, cfg.SNMP.Listen} {
 		if at, err := netip.ParseAddrPort(listen); err == nil && at.Addr().IsGlobalUnicast() {
 			return at.Addr().Unmap(), nil

@@ -64,15 +64,18 @@ func validateLLDP(c rackvane.LLDP) error {
 	if mode := lldp.ModeOf(c); mode != lldp.Auto && mode != lldp.Native && mode != lldp.LLDPD && mode != lldp.Off {
 		found.Addf("lldp.mode is %q; use auto, native, lldpd or off", c.Mode)
 	}
+
 	if c.Interval != 0 && (c.Interval < time.Second || c.Interval > time.Hour) {
 		found.Addf("lldp.interval is %v; give a duration from 1s to 1h, such as 30s", c.Interval)
 	}
 	if c.Hold != 0 && (c.Hold < 2 || c.Hold > 100) {
 		found.Addf("lldp.hold is %d; give a number from 2 to 100", c.Hold)
 	}
+
 	if c.MaxNeighbors < 0 {
 		found.Addf("lldp.max-neighbors is negative; give a number such as 1024")
 	}
+
 	return found.Err()
 }
 

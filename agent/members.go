@@ -27,6 +27,7 @@ func newMembers(d *daemon.Daemon, cfg Config) (m *members, err error) {
 	if len(cfg.Compute.Members) == 0 {
 		return nil, nil //nolint:nilnil // nil is a node without members
 	}
+
 	m = &members{}
 	tables := []*yang.Table{yang.TableFor[*yang.ComputeLocal](), memberTable}
 	m.supervisor, err = southbound.NewSupervisor(southbound.Config{
@@ -36,6 +37,7 @@ func newMembers(d *daemon.Daemon, cfg Config) (m *members, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("compute.members: %w", err)
 	}
+
 	m.watcher = m.store.Watch(mib.Others, tables...)
 	d.OnClose(func() error { m.watcher.Close(); return m.supervisor.Close() })
 	d.Go(m.supervisor.Run)
@@ -71,6 +73,7 @@ func (m *members) read(own string) (all []*yang.ComputeMember, counted []compute
 	}
 	m.watcher.Take()
 	holders := map[string]string{own: "this node"} // who counts each chassis already
+
 	for _, address := range m.store.Targets() {
 		snapshot := m.store.Snapshot(address)
 		row := memberRow(address, snapshot, holders)
@@ -78,6 +81,7 @@ func (m *members) read(own string) (all []*yang.ComputeMember, counted []compute
 		if row.GetStale() {
 			continue
 		}
+
 		c, _ := compute.Of(row)
 		counted = append(counted, c)
 		if c.State == compute.Fault {
@@ -85,6 +89,7 @@ func (m *members) read(own string) (all []*yang.ComputeMember, counted []compute
 		}
 		holders[row.GetChassisId()] = address
 	}
+
 	return all, counted, faults
 }
 
@@ -92,6 +97,7 @@ func memberRow(address string, snapshot *mib.Snapshot, holders map[string]string
 	local := cmp.Or(mib.Get(snapshot, &yang.ComputeLocal{}), &yang.ComputeLocal{})
 	c, known := compute.Of(local)
 	row := &yang.ComputeMember{Address: &address, Name: local.Name, Stale: new(true)}
+
 	switch holder, contact := holders[local.GetChassisId()], snapshot.Contact(); {
 	case holder != "":
 		row.Reason = rows.OptionalText("it is the same machine as " + holder)
@@ -108,6 +114,7 @@ func memberRow(address string, snapshot *mib.Snapshot, holders map[string]string
 	default:
 		row.ChassisId, row.Stale = local.ChassisId, new(false)
 	}
+
 	if known && row.ChassisId != nil {
 		c.Fill(row)
 	}

@@ -13,11 +13,13 @@ func (a *Agent) setUpQPCache(cfg Config) error {
 	if err != nil {
 		return err
 	}
+
 	d.Configure(yang.TableFor[*yang.QpCachePolicy](), func(proposed *mib.Snapshot) error {
 		return qppolicy.Check(mib.Get(proposed, &yang.QpCachePolicy{}))
 	})
 	d.Configure(yang.TableFor[*yang.QpCacheSelection](), nil)
 	d.Editors[yang.TableFor[*yang.QpCacheRecording]()] = cache.Recorder
+
 	d.Go(cache.Run)
 	d.OnClose(cache.Close)
 	a.reloads = append(a.reloads, func(cfg Config) error { return cache.Reload(cfg.QPCache) })

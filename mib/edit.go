@@ -81,6 +81,7 @@ func (e Edit) Apply(base *Snapshot) (*Snapshot, error) {
 			return nil, refusal{err, ErrInvalid}
 		}
 	}
+
 	delta := Delta{Before: base, After: txn.Snapshot()}
 	for table := range delta.Tables() {
 		for _, row := range delta.Rows(table) {
@@ -160,6 +161,7 @@ func validate(table *yang.Table, row yang.Row) error {
 			}
 		}
 	}
+
 	// ygot quotes the values that it refuses, so it is not shown the secrets.
 	if err := withoutSecrets(table, row).Validate(); err != nil {
 		return fmt.Errorf("%s: %s", table.Path(), strings.Join(strings.Fields(err.Error()), " "))

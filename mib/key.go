@@ -32,6 +32,7 @@ func (k Key) AppendIndex(oid []uint32, table *yang.Table) []uint32 {
 	if len(table.Keys) == 0 {
 		return append(oid, 0)
 	}
+
 	for _, column := range table.Keys {
 		n := uint32(k[0])<<24 | uint32(k[1])<<16 | uint32(k[2])<<8 | uint32(k[3])
 		oid, k = append(oid, n), k[4:]
@@ -64,6 +65,7 @@ func RowAt(table *yang.Table, index []uint32) yang.Row {
 	if len(table.Keys) == 0 && len(index) == 1 && index[0] == 0 {
 		return row
 	}
+
 	for _, column := range table.Keys {
 		if len(index) == 0 {
 			return nil
@@ -83,11 +85,13 @@ func RowAt(table *yang.Table, index []uint32) yang.Row {
 			}
 			v, index = yang.Value{Text: string(octets)}, index[len(octets):]
 		}
+
 		if column.Check(v) != nil {
 			return nil
 		}
 		column.Set(row, v)
 	}
+
 	if len(index) > 0 || len(table.Keys) == 0 {
 		return nil
 	}

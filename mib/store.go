@@ -60,6 +60,7 @@ func (s *Store) Update(change func(*Txn)) {
 func (s *Store) Publish(target string, snapshot *Snapshot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	delta := Delta{Target: target, Before: s.snapshots[target], After: snapshot}
 	switch {
 	case snapshot == delta.Before:
@@ -71,6 +72,7 @@ func (s *Store) Publish(target string, snapshot *Snapshot) {
 	default:
 		s.snapshots[target] = snapshot
 	}
+
 	for _, w := range s.watchers {
 		w.note(delta)
 	}

@@ -48,6 +48,7 @@ func (n *node) put(owner uint64, key Key, row yang.Row) *node {
 	if n == nil {
 		return &node{key: key, row: row, priority: maphash.String(prioritySeed, string(key)), owner: owner}
 	}
+
 	n = n.ownedBy(owner)
 	switch {
 	case key < n.key:
@@ -128,6 +129,7 @@ func diffBetween(a, b, low, high *node, yield func(before, after yang.Row) bool)
 	if a == b {
 		return true
 	}
+
 	// A key that both sides hold has one priority, so the higher of two
 	// different roots is absent from the other side.
 	var pivot *node
@@ -140,6 +142,7 @@ func diffBetween(a, b, low, high *node, yield func(before, after yang.Row) bool)
 	default:
 		pivot, after = b, b.row
 	}
+
 	return diffBetween(a, b, low, pivot, yield) &&
 		(before == after || yield(before, after)) &&
 		diffBetween(a, b, pivot, high, yield)

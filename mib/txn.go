@@ -40,10 +40,12 @@ func (t *Txn) Put(row yang.Row) {
 	if t.dropsSecrets && table.Config {
 		row = withoutSecrets(table, row)
 	}
+
 	old := t.Row(table, key)
 	if old != nil && table.Equal(old, row) {
 		return
 	}
+
 	changing := t.change(table)
 	changing.root = changing.root.put(t.owner, key, row)
 	if old == nil {
@@ -89,6 +91,7 @@ func Replace[R yang.Row](t *Txn, rows []R) {
 		kept[KeyOf(row)] = true
 		t.Put(row)
 	}
+
 	if table := yang.TableFor[R](); t.snapshot.Len(table) > len(kept) {
 		for key, row := range t.Snapshot().Rows(table) {
 			if !kept[key] {

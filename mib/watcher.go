@@ -35,6 +35,7 @@ func (s *Store) WatchOn(ready chan struct{}, target string, tables ...*yang.Tabl
 		dirty: map[string]struct{}{},
 		given: map[string]*Snapshot{},
 	}
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.watchers = append(s.watchers, w)

@@ -20,6 +20,7 @@ func openGNMI(cfg rackvane.Common, env shared) (service, error) {
 	if cfg.GNMI.Listen == "" {
 		return nil, nil
 	}
+
 	identity, err := env.keyring.ServerTLS("h2")
 	if err != nil {
 		return nil, fmt.Errorf("gnmi: %w", err)
@@ -28,6 +29,7 @@ func openGNMI(cfg rackvane.Common, env shared) (service, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	return gnmi.New(listener, gnmi.Config{
 		Store: env.Store, Datastore: env.datastore, Keyring: env.keyring, TLS: identity,
 		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), PeerService: env.PeerService, Log: env.log,

@@ -39,6 +39,7 @@ func openNETCONF(cfg rackvane.Common, env shared) (service, error) {
 	if own.Listen == "" {
 		return nil, nil
 	}
+
 	hostKey, err := netconfHostKey(cfg)
 	if err != nil {
 		return nil, err
@@ -50,6 +51,7 @@ func openNETCONF(cfg rackvane.Common, env shared) (service, error) {
 	if own.SchemaDir != "" {
 		settings.Schemas = os.DirFS(own.SchemaDir)
 	}
+
 	listener, err := listen.TCP("netconf.listen", own.Listen)
 	if err != nil {
 		return nil, err

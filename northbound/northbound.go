@@ -97,8 +97,10 @@ func New(cfg rackvane.Common, source Source) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	env := shared{Source: source, keyring: keyring, datastore: datastore.New(source.Editors), log: cmp.Or(cfg.Log, slog.Default())}
 	s := &Server{keyring: keyring, services: map[string]service{}, started: cfg, log: env.log}
+
 	for _, protocol := range []struct {
 		name string
 		open func(rackvane.Common, shared) (service, error) // Returns nil if the protocol is off.

@@ -65,6 +65,7 @@ func openSNMP(cfg rackvane.Common, env shared) (service, error) {
 	if cfg.SNMP.Listen == "" && cfg.SNMP.AgentX == "" && len(cfg.SNMP.Notify) == 0 {
 		return nil, nil
 	}
+
 	s := &snmpService{shared: env, cfg: cfg.SNMP, enterprise: cmp.Or(mib.Enterprise(cfg.SNMP.Enterprise), mib.DefaultEnterprise)}
 	if s.cfg.AgentX != "" {
 		master, err := agentx.ParseAddress(s.cfg.AgentX)
@@ -73,6 +74,7 @@ func openSNMP(cfg rackvane.Common, env shared) (service, error) {
 		}
 		s.master = &master
 	}
+
 	if err := s.start(cfg); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -87,6 +89,7 @@ func (s *snmpService) start(cfg rackvane.Common) (err error) {
 			return err
 		}
 	}
+
 	var stored string
 	if cfg.StateDir != "" {
 		stored = filepath.Join(cfg.StateDir, "snmp-engine.json")
@@ -94,6 +97,7 @@ func (s *snmpService) start(cfg rackvane.Common) (err error) {
 	if s.engine, err = snmpwire.StartEngine(stored, uint32(s.enterprise)); err != nil {
 		return err
 	}
+
 	s.notifier = notify.Notifier{Store: s.Store, Enterprise: s.enterprise, Engine: s.engine, Log: s.log}
 	if s.master != nil {
 		s.toMaster = notify.NewQueue(s.Store, s.enterprise, s.log.With("to", s.master.String()))
@@ -161,6 +165,7 @@ func (s *snmpService) Run(ctx context.Context) error {
 	if s.server != nil {
 		group.Go(func() error { return s.server.Serve(ctx, s.socket) })
 	}
+
 	if s.master != nil {
 		tree := objects.NewTree(s.ownObjects())
 		subagent := &agentx.Subagent{
@@ -170,6 +175,7 @@ func (s *snmpService) Run(ctx context.Context) error {
 		group.Go(func() error { return subagent.Run(ctx) })
 		group.Go(func() error { s.toMaster.Feed(ctx); return nil })
 	}
+
 	s.notifier.Run(ctx)
 	return group.Wait()
 }

@@ -16,6 +16,7 @@ func gnmiViews(env shared) []gnmi.View {
 	if !env.hasTopology() {
 		return nil
 	}
+
 	const ietf = "IETF I2RS (Interface to the Routing System) Working Group"
 	return []gnmi.View{{
 		Models: []gnmi.Model{

@@ -19,6 +19,7 @@ func NewClient(cfg Config, target rackvane.Target) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	protocols, err := newDrivers(cfg)
 	if err != nil {
 		return nil, err

@@ -61,6 +61,7 @@ func (f *follower) run(ctx context.Context) {
 			}
 			f.store.Publish(f.target.Address, snapshot.WithContact(contact))
 		})
+
 		if ctx.Err() != nil {
 			return
 		}

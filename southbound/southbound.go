@@ -73,6 +73,7 @@ func newDrivers(cfg Config) (d *drivers, err error) {
 	if err := ValidatePolling(cfg.PollInterval, cfg.SNMP); err != nil {
 		return nil, err
 	}
+
 	cfg.PollInterval = cmp.Or(cfg.PollInterval, defaultPollInterval)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
 	d = &drivers{shared: shared{Config: cfg}, byProtocol: map[string]session.Driver{}}
@@ -82,12 +83,14 @@ func newDrivers(cfg Config) (d *drivers, err error) {
 	if d.tlv, err = compute.ParseTLV(cfg.TLV); err != nil {
 		return nil, err
 	}
+
 	if d.byProtocol["gnmi"], err = newGNMIDriver(d.shared); err != nil {
 		return nil, err
 	}
 	if d.byProtocol["netconf"], err = newNETCONFDriver(d.shared); err != nil {
 		return nil, err
 	}
+
 	// Last, since it may bind the trap port.
 	if d.byProtocol["snmp"], err = newSNMPDriver(d.shared); err != nil {
 		return nil, err

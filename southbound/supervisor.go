@@ -44,6 +44,7 @@ func (s *Supervisor) Check(target rackvane.Target) error { return s.drivers.chec
 func (s *Supervisor) SetTargets(targets []rackvane.Target) error {
 	s.setting.Lock()
 	defer s.setting.Unlock()
+
 	old := s.followers
 	wanted, err := s.plan(targets)
 	if err != nil {
@@ -60,11 +61,13 @@ func (s *Supervisor) SetTargets(targets []rackvane.Target) error {
 		}
 	}
 	stopping.Wait()
+
 	for address := range old {
 		if wanted[address] == nil {
 			s.store.Publish(address, nil)
 		}
 	}
+
 	for address, f := range wanted {
 		if old[address] != f {
 			f.markSilent("")
@@ -104,6 +107,7 @@ func (s *Supervisor) follower(target rackvane.Target) (*follower, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	if present := s.followers[target.Address]; present != nil && present.target == target {
 		return present, nil
 	}
@@ -138,6 +142,7 @@ func (s *Supervisor) Run(ctx context.Context) error {
 			group.Go(func() error { return worker.Run(ctx) })
 		}
 	}
+
 	s.setting.Lock()
 	s.ctx = ctx
 	for _, f := range s.followers {
@@ -158,6 +163,7 @@ func (s *Supervisor) Close() error {
 		stopping.Go(f.stop)
 	}
 	stopping.Wait()
+
 	var failures []error
 	for _, driver := range s.drivers.byProtocol {
 		if worker, ok := driver.(background); ok {

@@ -76,12 +76,14 @@ func Run(ctx context.Context, cfg Config) error {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+
 	tasks, running := errgroup.WithContext(ctx)
 	d := &demo{Config: cfg, tasks: tasks}
 	access, err := d.start(running)
 	if err == nil {
 		err = d.awaitTopology(running, access.Controller)
 	}
+
 	switch {
 	case running.Err() != nil:
 		err = nil // Either ctx has ended, or a task will say what failed.
@@ -109,6 +111,7 @@ func (d *demo) start(ctx context.Context) (access Access, err error) {
 		if err != nil {
 			return Access{}, fmt.Errorf("%s: %w", n.name, err)
 		}
+
 		server := d.run(ctx, n.name, running)
 		if !n.unlisted {
 			targets[n.domain] = append(targets[n.domain], rackvane.Target{Address: server.GNMI})
@@ -130,6 +133,7 @@ func (d *demo) start(ctx context.Context) (access Access, err error) {
 		access.Collectors = append(access.Collectors, server)
 		top.Domains = append(top.Domains, rackvane.Domain{Name: name, Target: rackvane.Target{Address: server.GNMI}})
 	}
+
 	top.HTTP.Listen = anyLoopbackPort
 	running, err := collector.NewController(top)
 	if err != nil {
@@ -177,6 +181,7 @@ func (d *demo) agentConfig(index int, n node) agent.Config {
 		Compute:    rackvane.Compute{Offer: new(!n.reserved), Interval: 2 * time.Second},
 		Pool:       n.pool,
 	}
+
 	if n.name != thisMachine {
 		cfg.Simulation.Probe = load.New(n.shape, uint64(index))
 		cfg.QPCache.Kernel = new(false)
@@ -193,6 +198,7 @@ func (d *demo) awaitTopology(ctx context.Context, controller Server) error {
 		return err
 	}
 	defer client.Close()
+
 	following, done := context.WithCancel(ctx)
 	defer done()
 	err = client.Follow(following, southbound.Query{}, func(s *mib.Snapshot) {
@@ -215,6 +221,7 @@ func complete(s *mib.Snapshot) bool {
 			unlisted++
 		}
 	}
+
 	for row := range mib.All[*yang.TopologyNode](s) {
 		if row.Source != yang.NodeSourceSelf {
 			heard++
@@ -225,12 +232,14 @@ func complete(s *mib.Snapshot) bool {
 			oneSided++
 		}
 	}
+
 	placed := 0
 	for row := range mib.All[*yang.TopologyPosition](s) {
 		if row.Group != nil {
 			placed++
 		}
 	}
+
 	return s.Len(yang.TableFor[*yang.TopologyNode]()) == len(nodes) && placed == len(nodes) && heard == unlisted &&
 		s.Len(yang.TableFor[*yang.TopologyLink]()) == len(cables())+1 && oneSided == unlisted
 }

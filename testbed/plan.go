@@ -74,6 +74,7 @@ func cables() [][2]wires.End {
 		used[machine]++
 		return wires.End{Machine: machine, Port: fmt.Sprint("swp", used[machine])}
 	}
+
 	var leaves []string
 	for _, host := range nodes {
 		if host.leaf == "" {
@@ -83,6 +84,7 @@ func cables() [][2]wires.End {
 		if slices.Contains(leaves, host.leaf) {
 			continue
 		}
+
 		leaves = append(leaves, host.leaf)
 		for spine := 1; spine <= 2; spine++ {
 			uplink := wires.End{Machine: host.leaf, Port: fmt.Sprint("swp", 48+spine)}

@@ -29,6 +29,7 @@ func ReplayQPTrace(trace io.Reader, capacity int) (QPReplay, error) {
 	if err != nil {
 		return QPReplay{}, err
 	}
+
 	for replay := swap.NewReplay(capacity); ; {
 		access, err := rows.Read()
 		switch {

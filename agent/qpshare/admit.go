@@ -95,10 +95,13 @@ func (t *Ticket) listen() {
 			t.err = fmt.Errorf("qpshare: lost the agent: %w", err)
 			return
 		}
+
 		if answer.Error != "" {
 			t.err = errors.New("qpshare: the agent says: " + answer.Error)
 			return
 		}
+
+		// Only the latest placement is kept.
 		select {
 		case <-t.answers:
 		default:

@@ -65,6 +65,7 @@ func readFrame(r io.Reader) (frame, error) {
 	if err := fill(r, h[:]); err != nil {
 		return frame{}, err
 	}
+
 	length := binary.BigEndian.Uint16(h[2:])
 	switch {
 	case h[0]>>4 != version:
@@ -72,6 +73,7 @@ func readFrame(r io.Reader) (frame, error) {
 	case length > chunkSize:
 		return frame{}, fmt.Errorf("a frame of %d bytes is over the limit of %d", length, chunkSize)
 	}
+
 	f := frame{kind: kind(h[0] & 0xf), flags: h[1], tag: binary.BigEndian.Uint32(h[4:]), payload: make([]byte, length)}
 	return f, fill(r, f.payload)
 }

@@ -49,11 +49,13 @@ func (m *Mux) Open(tag uint32, class Class, name string) (*Stream, error) {
 	if m.err != nil {
 		return nil, m.sendError()
 	}
+
 	s, err := m.addStream(m.ours, tag, class, name)
 	if err != nil {
 		return nil, fmt.Errorf("qpshare: %w", err)
 	}
 	s.opener = flagOpener
+
 	var flags uint8
 	if class == Small {
 		flags = flagSmall
@@ -73,6 +75,7 @@ func (m *Mux) addStream(streams map[uint32]*Stream, tag uint32, class Class, nam
 	case len(streams) == MaxStreams:
 		return nil, fmt.Errorf("%d streams are open, which is the limit", MaxStreams)
 	}
+
 	s := &Stream{mux: m, tag: tag, class: class, name: name, credit: window}
 	s.changed.L = &m.mu
 	streams[tag] = s
@@ -99,6 +102,7 @@ func (m *Mux) Close() error {
 	reason := m.end(net.ErrClosed)
 	timeout := time.NewTimer(linger)
 	defer timeout.Stop()
+
 	select {
 	case <-m.finished:
 		if errors.Is(reason, io.EOF) || errors.Is(reason, net.ErrClosed) {
@@ -117,6 +121,7 @@ func (m *Mux) end(reason error) error {
 	if m.err != nil {
 		return m.err
 	}
+
 	m.err = reason
 	m.sendable.Signal()
 	m.opened.Broadcast()
@@ -144,6 +149,7 @@ func (m *Mux) write() {
 		for m.outgoing.empty() && m.err == nil {
 			m.sendable.Wait()
 		}
+
 		last = m.outgoing.empty()
 		if last {
 			out = frame{kind: kindGoodbye}.encode()
@@ -151,6 +157,7 @@ func (m *Mux) write() {
 			out = m.outgoing.next(out)
 		}
 		m.mu.Unlock()
+
 		if _, err := m.conn.Write(out); err != nil {
 			_ = m.end(fmt.Errorf("qpshare: send: %w", err))
 			_ = m.conn.Close() // to stop read
@@ -169,6 +176,7 @@ func (m *Mux) read() {
 			_ = m.end(io.EOF)
 			return
 		}
+
 		if err == nil {
 			err = m.dispatch(f)
 		}
@@ -185,6 +193,8 @@ func (m *Mux) dispatch(f frame) error {
 	if f.kind == kindOpen {
 		return m.admit(f)
 	}
+
+	// Each end has tags of its own, and the flag says whose this is.
 	s := m.ours[f.tag]
 	if f.flags&flagOpener != 0 {
 		s = m.theirs[f.tag]
@@ -192,6 +202,7 @@ func (m *Mux) dispatch(f frame) error {
 	if s == nil || s.peerClosed {
 		return fmt.Errorf("a frame has tag %d, which is not open", f.tag)
 	}
+
 	defer s.changed.Broadcast()
 	switch {
 	case f.kind == kindData:

@@ -52,10 +52,12 @@ func (s *scheduler) next(out []byte) []byte {
 	for len(s.credits) > 0 {
 		out = s.credits.pop().appendTo(out)
 	}
+
 	if len(s.bulk) > 0 && (len(s.small) == 0 || s.overtaken >= smallBurst) {
 		s.overtaken = 0
 		return s.bulk.pop().appendTo(out)
 	}
+
 	for len(s.small) > 0 && len(out) < chunkSize {
 		out = s.small.pop().appendTo(out)
 	}

@@ -60,6 +60,7 @@ func (s *Stream) Send(message []byte) error {
 func (s *Stream) sendChunk(chunk []byte, flags uint8) error {
 	s.mux.mu.Lock()
 	defer s.mux.mu.Unlock()
+
 	for {
 		switch size := headerSize + len(chunk); {
 		case s.closed:
@@ -82,6 +83,7 @@ func (s *Stream) sendChunk(chunk []byte, flags uint8) error {
 func (s *Stream) Receive() ([]byte, error) {
 	s.receiving.Lock()
 	defer s.receiving.Unlock()
+
 	var chunks [][]byte
 	for {
 		f, err := s.take()
@@ -114,8 +116,11 @@ func (s *Stream) take() (frame, error) {
 		}
 		s.changed.Wait()
 	}
+
 	f := s.inbox.pop()
 	s.taken += f.size()
+
+	// Credit goes back in batches.
 	if s.taken >= window/4 {
 		s.queue(kindCredit, 0, binary.BigEndian.AppendUint32(nil, uint32(s.taken)))
 		s.owed, s.taken = s.owed-s.taken, 0
@@ -149,6 +154,7 @@ func (s *Stream) deliver(f frame) error {
 	case len(f.payload) != chunkSize:
 		return fmt.Errorf("tag %d sent a short chunk within a message", s.tag)
 	}
+
 	if !s.closed {
 		s.inbox.push(f)
 	}
@@ -166,6 +172,7 @@ func (s *Stream) queue(k kind, flags uint8, payload []byte) {
 			s.release()
 		}
 	}
+
 	s.mux.outgoing.push(s.class, frame{kind: k, flags: flags | s.opener, tag: s.tag, payload: payload}, leaving)
 	s.mux.sendable.Signal()
 }

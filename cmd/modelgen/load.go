@@ -37,12 +37,14 @@ func load(files []string) (*schema, error) {
 	if errs := parsed.Process(); errs != nil {
 		return nil, errors.Join(errs...)
 	}
+
 	l := &loader{objects: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(parsed.Modules)) {
 		if m := parsed.Modules[name]; name == m.Name { // Each is also listed as NAME@REVISION.
 			l.Modules = append(l.Modules, l.module(m))
 		}
 	}
+
 	orderByArc(l, "/", l.Modules)
 	slices.SortFunc(l.Enums, func(a, b *enum) int { return cmp.Compare(a.Name, b.Name) })
 	return &l.schema, errors.Join(l.problems...)
@@ -71,6 +73,7 @@ func (l *loader) node(e *yang.Entry, prefix string) node {
 	if e.Description == "" {
 		l.refuse(e.Path(), "needs a description")
 	}
+
 	smiName, _ := extension(e, "smi-name")
 	n := node{Name: e.Name, GoName: yang.CamelCase(e.Name), Arc: uint32(arc), Description: oneLine(e.Description)}
 	n.Object = prefix + cmp.Or(smiName, n.GoName)
@@ -94,6 +97,7 @@ func (l *loader) module(source *yang.Module) *module {
 	if len(source.Augment)+len(source.Deviation)+len(source.RPC) > 0 {
 		l.refuse(source.Name, "augment, deviation and rpc are not supported")
 	}
+
 	var notifications []*yang.Entry
 	for _, e := range children(yang.ToEntry(source)) {
 		switch {
@@ -109,6 +113,7 @@ func (l *loader) module(source *yang.Module) *module {
 			l.refuse(e.Path(), "a module holds one root container and notifications")
 		}
 	}
+
 	orderByArc(l, source.Name, m.Tables)
 	for _, e := range notifications {
 		m.Notifications = append(m.Notifications, l.notification(m, e))
@@ -122,13 +127,16 @@ func (l *loader) table(m *module, e *yang.Entry) *table {
 	_, t.PassedUp = extension(e, "passed-up")
 	t.YgotName = yang.CamelCase(m.Module) + "_" + m.GoName + "_" + t.GoName
 	t.GoName = m.GoName + t.GoName
+
 	keys := strings.Fields(e.Key)
 	if !e.IsContainer() && len(keys) == 0 {
 		l.refuse(e.Path(), "a table is a container or a keyed list")
 	}
+
 	l.claim(e, t.Object+"Table")
 	l.claim(e, t.Object+"Entry")
 	l.claim(e, t.Object+"Objects")
+
 	for _, child := range children(e) {
 		if !child.IsLeaf() {
 			l.refuse(child.Path(), "a table holds only leaves")
@@ -147,6 +155,7 @@ func (l *loader) table(m *module, e *yang.Entry) *table {
 			arcs += 1 + c.MaxLength
 		}
 	}
+
 	switch {
 	case len(t.Keys) != len(keys):
 		l.refuse(e.Path(), "keys are strings, uint32s or enumerations, and take the lowest arcs, in their order")
@@ -184,6 +193,7 @@ func (l *loader) column(t *table, e *yang.Entry) *column {
 	if leaf, ok := e.Node.(*yang.Leaf); ok && leaf.Units != nil {
 		c.Units = leaf.Units.Name
 	}
+
 	_, c.Secret = extension(e, "secret")
 	if c.Secret && !t.Config {
 		l.refuse(e.Path(), "only a configuration leaf can be a secret")
@@ -191,6 +201,7 @@ func (l *loader) column(t *table, e *yang.Entry) *column {
 	if e.ReadOnly() == t.Config {
 		l.refuse(e.Path(), "a table is all configuration or all state")
 	}
+
 	switch kind := e.Type.Kind; {
 	case e.Type.Name == "counter64":
 		c.Kind = "Counter"
@@ -218,11 +229,13 @@ func (l *loader) enum(e *yang.Entry) *enum {
 	if i := slices.IndexFunc(l.Enums, func(known *enum) bool { return known.YgotName == ygotName }); i >= 0 {
 		return l.Enums[i]
 	}
+
 	made := &enum{
 		node:     node{Name: definition.Name, GoName: goName, Object: "Rv" + goName + "TC", Description: described(definition.Description)},
 		YgotName: ygotName,
 	}
 	l.claim(e, made.Object)
+
 	for i, value := range definition.Type.Enum {
 		if e.Type.Enum.Value(value.Name) != int64(i+1) {
 			l.refuse(e.Path(), "an enumeration states the values 1, 2 and so on, in order")
@@ -236,6 +249,7 @@ func (l *loader) enum(e *yang.Entry) *enum {
 			Description: described(value.Description),
 		})
 	}
+
 	l.Enums = append(l.Enums, made)
 	return made
 }
@@ -252,6 +266,7 @@ func (l *loader) notification(m *module, e *yang.Entry) *notification {
 	l.claim(e, n.Object)
 	when, _ := extension(e, "when-row")
 	n.When = yang.CamelCase(when)
+
 	for _, leaf := range children(e) {
 		t, c := m.referent(leaf)
 		if c == nil || c.Secret || (len(n.Columns) > 0 && t != n.Table) {
@@ -263,8 +278,10 @@ func (l *loader) notification(m *module, e *yang.Entry) *notification {
 			n.Triggers = append(n.Triggers, c)
 		}
 	}
+
 	sortByArc(n.Columns)
 	sortByArc(n.Triggers)
+
 	keys := n.Table.Keys
 	if len(n.Columns) <= len(keys) || !slices.Equal(n.Columns[:len(keys)], keys) {
 		l.refuse(e.Path(), "must carry its row's keys and at least one other leaf")

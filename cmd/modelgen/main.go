@@ -33,6 +33,7 @@ func run(root string) error {
 	if err != nil {
 		return err
 	}
+
 	for name, content := range map[string]string{
 		"yang/internal/model/model_gen.go": rows,
 		"yang/rows_gen.go":                 render("rows.go.tmpl", schema),

@@ -32,6 +32,7 @@ func wrap(indent, text string) string {
 	const width = 68
 	var out strings.Builder
 	used := 0
+
 	for word := range strings.FieldsSeq(text) {
 		switch {
 		case used > 0 && used+len(word) >= width:
@@ -41,6 +42,7 @@ func wrap(indent, text string) string {
 			out.WriteByte(' ')
 			used++
 		}
+
 		out.WriteString(word)
 		used += len(word)
 	}

@@ -44,6 +44,7 @@ func rowTypes(files []string) (string, error) {
 		"// Package model holds ygot's types for the YANG modules.\npackage model" + imports,
 		code.OneOffHeader,
 	}
+
 	for _, snippet := range code.Structs {
 		parts = append(parts, snippet.String())
 	}

@@ -35,6 +35,7 @@ leaves the process, and no privilege is needed.`,
 		Args: cobra.NoArgs,
 	}
 	given := cmd.Flags().String("state-dir", "", "the `folder` for state and client settings (default: a temporary one)")
+
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		dir := *given
 		if dir == "" {
@@ -43,6 +44,7 @@ leaves the process, and no privilege is needed.`,
 			}
 			defer os.RemoveAll(dir)
 		}
+
 		if dir, err = filepath.Abs(dir); err != nil {
 			return err
 		}
@@ -51,10 +53,12 @@ leaves the process, and no privilege is needed.`,
 			return err
 		}
 		defer release.Close()
+
 		// An earlier run's would name ports that are closed.
 		if err := os.Remove(filepath.Join(dir, demoClient)); err != nil && !os.IsNotExist(err) {
 			return err
 		}
+
 		return testbed.Run(cmd.Context(), testbed.Config{
 			StateDir: dir,
 			Log:      slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError})),
@@ -108,6 +112,7 @@ func suggest(out io.Writer, dir string, access testbed.Access) {
 	ask := func(server, words string) {
 		fmt.Fprintf(out, "  %s %s -c %s\n", shellWord(self), words, shellWord(filepath.Join(dir, server)))
 	}
+
 	fmt.Fprintln(out, "\nThe demo runs until Ctrl-C. In another terminal, try:")
 	ask(demoClient, "topology --watch")
 	ask(demoClient, "place --gpus 6")
@@ -124,6 +129,7 @@ func suggest(out io.Writer, dir string, access testbed.Access) {
 	fmt.Fprintf(out, "  gnmic -a %s --tls-ca %s --tls-cert %s --tls-key %s subscribe --path /topology/totals\n", access.Controller.GNMI, ca, cert, key)
 	fmt.Fprintf(out, "  go tool gnmi_cli -a %s -ca_crt %s -client_crt %s -client_key %s -dt single -proto %s\n", access.Controller.GNMI, ca, cert, key,
 		shellWord(`subscribe:{prefix:{} encoding:PROTO subscription:{path:{elem:{name:"topology"} elem:{name:"totals"}}}}`))
+
 	fmt.Fprintf(out, "\nThe live map is at http://%s/\n", access.Controller.HTTP)
 	for _, domain := range access.Collectors {
 		fmt.Fprintf(out, "  with each device of %s at http://%s/\n", domain.Name, domain.HTTP)

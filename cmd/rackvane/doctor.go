@@ -37,13 +37,16 @@ The exit status is 1 if anything is broken.`,
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		ValidArgs: doctorRoles,
 	}
+
 	s, out := addSettings(cmd), addOutput(cmd)
 	s.flag("state-dir", "state-dir", "the role's state `folder`")
 	s.flag("server", "server", "for a client: the gNMI server, as `HOST:PORT`")
+
 	var options doctor.Options
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 10*time.Second, "how long to wait for each peer")
 	cmd.Flags().StringVar(&options.SNMPD, "snmpd", "127.0.0.1:161", "with snmp.agentx: where snmpd answers, as `HOST:PORT`")
 	cmd.Flags().StringVar(&options.Community, "community", "", "a `community` that snmpd admits; by default snmp.community, or the first of snmp.users")
+
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		report, err := diagnose(cmd.Context(), s, append(args, "")[0], options)
 		if err != nil {
@@ -70,9 +73,11 @@ func diagnose(ctx context.Context, s *settings, role string, options doctor.Opti
 			{Check: "the rest", Verdict: doctor.Skipped, Detail: "the other checks need settings that can be read"},
 		}}, nil
 	}
+
 	d.Role = cmp.Or(role, roleOf(s.file, node, domain, client))
 	node.StateDir = cmp.Or(node.StateDir, defaultStateDir(s.file))
 	domain.StateDir = node.StateDir
+
 	switch d.Role {
 	case "agent":
 		d.Findings, err = doctor.Agent(ctx, node, options)
@@ -86,10 +91,12 @@ func diagnose(ctx context.Context, s *settings, role string, options doctor.Opti
 			Username: client.Username, Password: client.Password, PasswordFile: client.PasswordFile,
 		}, options)
 	}
+
 	if _, wrong := logging.logger(io.Discard); wrong != nil {
 		d.Findings = slices.DeleteFunc(d.Findings, func(f doctor.Finding) bool { return f.Check == "settings" && f.Verdict == doctor.OK })
 		d.Findings = slices.Insert(d.Findings, 0, doctor.Failure("settings", wrong, doctor.SettingsRemedy))
 	}
+
 	if _, absent := os.Stat(packagedSettings); s.file == "" && d.Role != "client" && absent == nil {
 		d.Findings = append(d.Findings, doctor.Finding{
 			Check: "settings", Verdict: doctor.Skipped, Detail: "no file was named, so these are the defaults",
@@ -112,11 +119,13 @@ func roleOf(file string, node agent.Config, domain collector.Config, client clie
 	case node.Name != "" || !reflect.ValueOf(node.LLDP).IsZero():
 		return "agent"
 	}
+
 	for _, role := range doctorRoles {
 		if strings.Contains(strings.ToLower(filepath.Base(file)), role) {
 			return role
 		}
 	}
+
 	switch {
 	case domain.Domain != "":
 		return "collector"

@@ -32,10 +32,12 @@ No key is ever overwritten. With --renew a certificate keeps its key and its kin
 unless others are given.`,
 		Example: "  rackvane pki collector=192.0.2.1 admin\n  rackvane pki --node gpu01=192.0.2.11,gpu01.example.net",
 	}
+
 	dir := cmd.Flags().String("dir", "pki", "the `folder` of the authority and its certificates")
 	days := cmd.Flags().Uint16("days", 825, "how long the certificates last")
 	renew := cmd.Flags().Bool("renew", false, "replace certificates that exist, from the authority that exists")
 	node := cmd.Flags().Bool("node", false, "make nodes' certificates, which can never log in")
+
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 && *node {
 			return errors.New("--node needs the nodes, as NAME=HOST")
@@ -46,6 +48,7 @@ unless others are given.`,
 		if *days == 0 {
 			return errors.New("--days must be at least 1")
 		}
+
 		orders, err := parseCertificateOrders(args)
 		if err != nil {
 			return err
@@ -54,6 +57,8 @@ unless others are given.`,
 		if err != nil {
 			return err
 		}
+
+		// Every order is checked before any file is written.
 		for _, order := range orders {
 			order.issuer = issuerOf(order.name, authority, *node, *renew)
 			if err := order.prepare(*renew); err != nil {

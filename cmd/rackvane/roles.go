@@ -71,6 +71,7 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		shared.Log, err = logging.logger(cmd.ErrOrStderr())
 		return cfg, err
 	}
+
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
@@ -85,6 +86,7 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		if err != nil {
 			return err
 		}
+
 		running, err := start(cfg)
 		if err != nil {
 			return firstFault(err)
@@ -97,6 +99,7 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 			}
 			return running.Reload(cfg)
 		}}
+
 		ended := make(chan error, 1)
 		go func() { ended <- running.Run(cmd.Context()) }()
 		for {
@@ -136,6 +139,7 @@ func (l logSettings) logger(to io.Writer) (*slog.Logger, error) {
 	if level.UnmarshalText([]byte(cmp.Or(l.Log.Level, "info"))) != nil {
 		return nil, fmt.Errorf("log.level %q is unknown; use debug, info, warn or error", l.Log.Level)
 	}
+
 	options := &slog.HandlerOptions{Level: level}
 	switch strings.ToLower(l.Log.Format) {
 	case "", "text":

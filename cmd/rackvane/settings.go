@@ -73,6 +73,7 @@ func (s *settings) decode(content []byte, structs ...any) error {
 	for key := range known.scalars("") {
 		v.MustBindEnv(key)
 	}
+
 	if s.file != "" {
 		tree, err := parseSettings(s.file, content, known)
 		if err != nil {
@@ -82,6 +83,7 @@ func (s *settings) decode(content []byte, structs ...any) error {
 			return err
 		}
 	}
+
 	for _, override := range s.overrides {
 		key, value, hasValue := strings.Cut(override, "=")
 		if !hasValue || !known.hasScalar(key) {
@@ -94,6 +96,7 @@ func (s *settings) decode(content []byte, structs ...any) error {
 			v.Set(key, flag.Value.String())
 		}
 	}
+
 	for _, into := range structs {
 		hooks := mapstructure.ComposeDecodeHookFunc(parseScalar, mapstructure.StringToWeakSliceHookFunc(","))
 		if err := v.Unmarshal(into, viper.DecodeHook(hooks)); err != nil {
@@ -110,6 +113,7 @@ func parseSettings(path string, content []byte, known *setting) (map[string]any,
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; write YAML, indented with spaces, with quotes around values that hold punctuation", path, err)
 	}
+
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return nil, err
@@ -133,6 +137,7 @@ func parseYAML(content []byte) (tree map[string]any, _ error) {
 		case err != nil:
 			return nil, err
 		}
+
 		switch root := document.Content[0]; {
 		case root.Tag == "!!null":
 		case root.Kind != yaml.MappingNode:
@@ -154,6 +159,7 @@ func keepAsTyped(n *yaml.Node) error {
 	case n.Kind == yaml.ScalarNode && n.Tag != "!!null" && n.Tag != "!!merge":
 		n.Tag = "!!str"
 	}
+
 	for _, child := range n.Content {
 		if err := keepAsTyped(child); err != nil {
 			return err

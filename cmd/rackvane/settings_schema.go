@@ -116,6 +116,7 @@ func (s *setting) adoptSection(section map[string]any, key, dir string) (err err
 	if s.children == nil {
 		return fmt.Errorf("%s takes a value, not a section; put quotes around a value that holds ': ' or braces", key)
 	}
+
 	seen := map[*setting]bool{}
 	for _, name := range slices.Sorted(maps.Keys(section)) {
 		full := strings.TrimPrefix(key+"."+name, ".")
@@ -126,6 +127,7 @@ func (s *setting) adoptSection(section map[string]any, key, dir string) (err err
 		if seen[child] {
 			return fmt.Errorf("%s is given twice; keep one", full)
 		}
+
 		seen[child] = true
 		if section[name], err = child.adopt(section[name], full, dir); err != nil {
 			return err
@@ -147,6 +149,7 @@ func (s *setting) unknown(key, name string, hasValue bool) error {
 		}
 		return fmt.Errorf("%s needs a colon and a space after it", full(name[:i]))
 	}
+
 	if key != "" && !hasValue {
 		return fmt.Errorf("%s has an unknown key without a value; put quotes around a value that holds a comma, and use only %s", key, s.names())
 	}

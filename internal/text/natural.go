@@ -19,6 +19,7 @@ func CompareNatural(a, b string) int {
 		if order != 0 {
 			return order
 		}
+
 		x, y = x[m:], y[n:]
 		if (x == "") != (y == "") {
 			return cmp.Compare(len(x), len(y))

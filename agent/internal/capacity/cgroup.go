@@ -58,6 +58,8 @@ func (g controlGroups) quota() quota {
 			tightest = quota{group: group, cpus: allowed / period, used: used()}
 		}
 	}
+
+	// cgroup v2.
 	for group := range g.lineage("") {
 		var allowed, period float64 // "max" leaves them zero
 		_, _ = fmt.Sscan(optionalText(g.mount, group, "cpu.max"), &allowed, &period)
@@ -66,6 +68,8 @@ func (g controlGroups) quota() quota {
 			return microseconds / 1e6
 		})
 	}
+
+	// cgroup v1.
 	for group := range g.lineage("cpu") {
 		allowed, _ := readNumber(g.mount, "cpu", group, "cpu.cfs_quota_us")
 		period, _ := readNumber(g.mount, "cpu", group, "cpu.cfs_period_us")
@@ -74,6 +78,7 @@ func (g controlGroups) quota() quota {
 			return nanoseconds / 1e9
 		})
 	}
+
 	return tightest
 }
 
@@ -106,10 +111,12 @@ func (s cpuset) of(cpus map[int64]procfs.CPUStat) map[int64]procfs.CPUStat {
 			size += max(first, last) - first + 1
 		}
 	}
+
 	// LXCFS shows a container only its own CPUs, numbered from zero.
 	if size == 0 || size >= int64(len(cpus)) {
 		return cpus
 	}
+
 	maps.DeleteFunc(cpus, func(id int64, _ procfs.CPUStat) bool {
 		return !slices.ContainsFunc(ranges, func(r [2]int64) bool { return r[0] <= id && id <= r[1] })
 	})

@@ -36,17 +36,22 @@ func (p *cpuProbe) Measure(ctx context.Context) ([]hardware.Device, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	// Load is a difference, so the first call takes two samples.
 	if p.last.at.IsZero() {
 		p.model = cpuModel(p.root)
 		if p.last, err = p.sample(proc); err != nil {
 			return nil, err
 		}
 	}
+
+	// Too short a sample would be all rounding.
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-time.After(shortestSample - time.Since(p.last.at)):
 	}
+
 	now, err := p.sample(proc)
 	if err != nil {
 		return nil, err
@@ -89,12 +94,14 @@ func (s cpuSample) since(earlier cpuSample) (most, idle float64) {
 		// Stolen time is not ours to offer. Guest time is part of user time.
 		busy := func(t procfs.CPUStat) float64 { return t.User + t.Nice + t.System + t.IRQ + t.SoftIRQ + t.Steal }
 		worked, rested := max(busy(is)-busy(was), 0), max(is.Idle+is.Iowait-was.Idle-was.Iowait, 0)
+
 		if worked == 0 {
 			idle++
 		} else {
 			idle += rested / (worked + rested)
 		}
 	}
+
 	most = float64(len(s.cpus))
 	if q := s.quota; q.cpus > 0 {
 		used := 0.0

@@ -84,11 +84,13 @@ func (m *Monitor) SetPolicy(p Policy) {
 func (m *Monitor) Reading() Reading {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+
 	var r Reading
 	for _, s := range m.sources {
 		if m.policy.statesAll(s.Classes) {
 			continue
 		}
+
 		r.Pending = r.Pending || !s.measured
 		if s.err != nil {
 			r.Faults = append(r.Faults, s.Name+": "+s.err.Error())
@@ -99,6 +101,7 @@ func (m *Monitor) Reading() Reading {
 			}
 		}
 	}
+
 	r.Capacity = m.policy.capacity(r.Devices, len(r.Faults) > 0)
 	return r
 }
@@ -115,6 +118,7 @@ func (m *Monitor) Run(ctx context.Context) {
 func (m *Monitor) follow(ctx context.Context, s *source) {
 	ticker := time.NewTicker(m.interval)
 	defer ticker.Stop()
+
 	for ctx.Err() == nil {
 		m.mu.Lock()
 		stated := m.policy.statesAll(s.Classes)
@@ -122,6 +126,7 @@ func (m *Monitor) follow(ctx context.Context, s *source) {
 		if !stated {
 			m.measure(ctx, s)
 		}
+
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
@@ -135,6 +140,7 @@ func (m *Monitor) follow(ctx context.Context, s *source) {
 func (m *Monitor) measure(ctx context.Context, s *source) {
 	probeCtx, cancel := context.WithTimeout(ctx, m.timeout)
 	defer cancel()
+
 	var (
 		devices []hardware.Device
 		err     error
@@ -148,6 +154,7 @@ func (m *Monitor) measure(ctx context.Context, s *source) {
 	case <-done:
 	case <-probeCtx.Done():
 	}
+
 	switch cause := probeCtx.Err(); {
 	case cause == nil:
 		m.record(s, devices, err)
@@ -164,6 +171,7 @@ func (m *Monitor) measure(ctx context.Context, s *source) {
 func (m *Monitor) record(s *source, devices []hardware.Device, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+
 	devices = slices.Clone(devices)
 	for _, known := range s.devices {
 		i := slices.IndexFunc(devices, func(d hardware.Device) bool { return d.Name == known.Name })
@@ -178,6 +186,7 @@ func (m *Monitor) record(s *source, devices []hardware.Device, err error) {
 			devices[i].Model = known.Model
 		}
 	}
+
 	if !s.measured || !slices.Equal(devices, s.devices) || fmt.Sprint(err) != fmt.Sprint(s.err) {
 		raise(m.changed)
 	}

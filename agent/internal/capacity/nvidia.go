@@ -32,6 +32,7 @@ func (p *nvidiaProbe) Measure(ctx context.Context) ([]hardware.Device, error) {
 	if _, err := exec.LookPath(p.program); err != nil {
 		return nil, nil //nolint:nilerr // any GPU that it listed before now counts as failed
 	}
+
 	devices, err := p.query(ctx)
 	if !slices.ContainsFunc(devices, failed) && (err == nil || !lostGPU.MatchString(err.Error())) {
 		return devices, err
@@ -99,10 +100,13 @@ func parseNvidia(output string) (devices []hardware.Device, diagnostic string) {
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
 		d, ok := parseNvidiaRow(line)
+
+		// A lost GPU has no row, only a message with its address.
 		if address, named := findPCIAddress(line); !ok && named && lostGPU.MatchString(line) {
 			_, reason, _ := strings.Cut(line[pciAddress.FindStringIndex(line)[1]:], ": ")
 			d, ok = hardware.Device{Name: address, Class: hardware.Graphics, Fault: "the driver cannot reach it: " + reason}, true
 		}
+
 		switch {
 		case ok && !slices.ContainsFunc(devices, func(other hardware.Device) bool { return other.Name == d.Name }):
 			devices = append(devices, d)
@@ -121,10 +125,12 @@ func parseNvidiaRow(line string) (hardware.Device, bool) {
 	if err != nil || len(fields) < 6 {
 		return hardware.Device{}, false
 	}
+
 	name, ok := findPCIAddress(fields[1])
 	if !ok {
 		name = fmt.Sprint("nvidia", index)
 	}
+
 	var fault string
 	number := func(field string) float64 {
 		field = strings.Trim(field, " []")
@@ -138,11 +144,13 @@ func parseNvidiaRow(line string) (hardware.Device, bool) {
 		}
 		return math.NaN()
 	}
+
 	const mebibyte = 1 << 20
 	model, figures := strings.Join(fields[2:len(fields)-3], ","), fields[len(fields)-3:]
 	d := gpuLoad{
 		busyPercent: number(figures[0]), memoryTotal: number(figures[1]) * mebibyte, memoryUsed: number(figures[2]) * mebibyte,
 	}.device(name, strings.TrimSpace(model))
+
 	if fault != "" {
 		d.Fault, d.Note = fault, ""
 	}

@@ -26,9 +26,11 @@ func (p Policy) capacity(devices []hardware.Device, faulty bool) compute.Capacit
 			sums[class] = sums[class].Add(*stated)
 		}
 	}
+
 	for _, d := range devices {
 		sums[d.Class] = sums[d.Class].Add(compute.Amount{Max: d.Max, Remaining: d.Remaining})
 	}
+
 	c := compute.Capacity{General: sums[hardware.General], Graphics: sums[hardware.Graphics], Dedicated: sums[hardware.Dedicated]}
 	switch {
 	case faulty:

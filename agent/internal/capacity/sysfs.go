@@ -43,16 +43,19 @@ func (p amdProbe) Measure(context.Context) ([]hardware.Device, error) {
 		if !strings.HasPrefix(name, "card") || strings.Contains(name, "-") || optionalText(dir, "vendor") != "0x1002" {
 			continue
 		}
+
 		load, readErr := readAMDLoad(dir)
 		if errors.Is(readErr, fs.ErrNotExist) {
 			continue // a display adapter of an older driver
 		}
+
 		d := load.device(cmp.Or(linkName(dir), name), cmp.Or(optionalText(dir, "product_name"), "AMD GPU "+optionalText(dir, "device")))
 		if readErr != nil {
 			d.Fault, d.Note = readErr.Error(), ""
 		}
 		devices = append(devices, d)
 	}
+
 	return devices, err
 }
 
@@ -63,10 +66,12 @@ func readAMDLoad(dir string) (load gpuLoad, err error) {
 	if load.memoryUsed, err = readNumber(dir, "mem_info_vram_used"); err != nil {
 		return load, err
 	}
+
 	// A GPU that sleeps is idle. Asking would wake it, or be refused.
 	if optionalText(dir, "power/runtime_status") == "suspended" {
 		return load, nil
 	}
+
 	load.busyPercent, err = readNumber(dir, "gpu_busy_percent")
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
 		load.busyPercent, err = math.NaN(), nil // as on a virtual function
@@ -81,6 +86,7 @@ type acceleratorProbe struct{ root string }
 func (p acceleratorProbe) Measure(context.Context) ([]hardware.Device, error) {
 	accelerators, accelErr := classMembers(p.root, "accel")
 	fpgas, fpgaErr := classMembers(p.root, "fpga_manager")
+
 	var devices []hardware.Device
 	add := func(dir, model, fault string) {
 		devices = append(devices, hardware.Device{
@@ -88,12 +94,14 @@ func (p acceleratorProbe) Measure(context.Context) ([]hardware.Device, error) {
 			Max: compute.Unit, Remaining: compute.Unit, Note: "load is not reported: counted as free",
 		})
 	}
+
 	for _, dir := range accelerators {
 		// Gaudi adds accel_controlD0 beside accel0.
 		if name := filepath.Base(dir); strings.HasPrefix(name, "accel") && !strings.Contains(name, "_") {
 			add(dir, cmp.Or(optionalText(dir, "device/device_type"), linkName(dir, "device/driver")), acceleratorFault(dir))
 		}
 	}
+
 	for _, dir := range fpgas {
 		add(dir, optionalText(dir, "name"), fpgaFault(dir))
 	}

@@ -74,6 +74,7 @@ func (l gpuLoad) device(name, model string) hardware.Device {
 	if knowsMemory {
 		d.MemoryTotal, d.MemoryFree = uint64(l.memoryTotal), uint64(max(l.memoryTotal-l.memoryUsed, 0))
 	}
+
 	switch {
 	case knowsBusy && knowsMemory:
 		d.Remaining = hundredths(min(idle, free))

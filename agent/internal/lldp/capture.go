@@ -37,6 +37,7 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 	if err != nil {
 		return Capture{}, fmt.Errorf("not a pcap or pcapng capture: %w", err)
 	}
+
 	type key struct {
 		port int
 		neighborKey
@@ -47,6 +48,7 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 		numbers   numbering
 		foreign   error // why packets were passed over, if all were
 	)
+
 	for count := 0; ; count++ {
 		p, err := next()
 		capture.Truncated = errors.Is(err, io.ErrUnexpectedEOF)
@@ -69,11 +71,13 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 		if errors.Is(err, errNotLLDP) {
 			continue
 		}
+
 		capture.Frames++
 		if err != nil {
 			capture.Malformed++
 			continue
 		}
+
 		k := key{p.InterfaceIndex, a.key()}
 		n := &Neighbor{Advertisement: a, LocalName: p.port}
 		n.Capacity, _ = a.capacity(tlv)
@@ -82,6 +86,7 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 		} else {
 			n.Index = numbers.next()
 		}
+
 		neighbors[k] = n
 		if a.TTL == 0 {
 			delete(neighbors, k)
@@ -112,6 +117,7 @@ func (p *captured) advertisement(tlv compute.TLV) (Advertisement, error) {
 	default:
 		return Advertisement{}, fmt.Errorf("%w: its link type is %d", errLinkType, p.link)
 	}
+
 	for ; len(p.data) >= header; header, at = header+4, header+2 {
 		switch layers.EthernetType(binary.BigEndian.Uint16(p.data[at:])) {
 		case layers.EthernetTypeDot1Q, layers.EthernetTypeQinQ:
@@ -130,6 +136,7 @@ func openCapture(r *bufio.Reader) (func() (captured, error), error) {
 	if magic, _ := r.Peek(4); bytes.Equal(magic, []byte("\n\r\r\n")) {
 		return openPcapng(r)
 	}
+
 	pcap, err := pcapgo.NewReader(r)
 	if err != nil {
 		return nil, err

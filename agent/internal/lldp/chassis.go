@@ -63,6 +63,7 @@ func hardwareMACs(links []link) [][6]byte {
 			macs = append(macs, mac)
 		}
 	}
+
 	// A BMC's USB interface has the same local address in every server of a make.
 	slices.SortFunc(macs, func(a, b [6]byte) int {
 		return cmp.Or(cmp.Compare(a[0]&localBit, b[0]&localBit), bytes.Compare(a[:], b[:]))
@@ -77,6 +78,7 @@ func chooseChassis(stateDir string, own [][6]byte) (mac [6]byte, err error) {
 	if err != nil {
 		return mac, err
 	}
+
 	if found {
 		if mac, err = ParseChassis(stored.MAC); err != nil {
 			return mac, fmt.Errorf("%s is damaged (%w); restore it, or set chassis-id", path, err)
@@ -86,6 +88,7 @@ func chooseChassis(stateDir string, own [][6]byte) (mac [6]byte, err error) {
 			return mac, nil
 		}
 	}
+
 	if len(own) > 0 {
 		mac = own[0]
 	} else {

@@ -63,6 +63,7 @@ func (e *engine) Run(ctx context.Context) error {
 		case <-e.replan:
 		case <-timer.C:
 		}
+
 		frames, wake := e.step(time.Now())
 		e.send(frames)
 		timer.Stop()
@@ -112,6 +113,7 @@ func (e *engine) Ports() []PortStatus {
 func (e *engine) SetPorts(list []hardware.Port) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+
 	ports := make(map[int]*port, len(list))
 	changed := len(list) != len(e.ports)
 	for _, is := range list {
@@ -125,6 +127,7 @@ func (e *engine) SetPorts(list []hardware.Port) {
 			changed = true
 		}
 	}
+
 	e.ports = ports
 	if changed {
 		e.replan.raise()
@@ -139,6 +142,7 @@ func (p *port) update(is hardware.Port, now time.Time) {
 		clear(p.neighbors)
 		p.schedule.fast = fastFrames
 	}
+
 	for _, e := range p.neighbors {
 		if e.LocalName != is.Name {
 			renamed := *e.Neighbor
@@ -146,6 +150,7 @@ func (p *port) update(is hardware.Port, now time.Time) {
 			e.Neighbor = &renamed
 		}
 	}
+
 	p.Port = is
 	p.schedule.sendNow(now)
 }
@@ -156,21 +161,25 @@ func (e *engine) Receive(index int, frame []byte) {
 	if errors.Is(err, errNotLLDP) {
 		return
 	}
+
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p := e.ports[index]
 	if p == nil || !p.Up {
 		return
 	}
+
 	defer e.counted.raise()
 	if err != nil {
 		p.FramesInErrors++
 		p.FramesDiscarded++
 		return
 	}
+
 	p.FramesIn++
 	p.TLVsDiscarded += skipped.discarded
 	p.TLVsUnrecognized += skipped.unrecognized
+
 	// A hairpin bridge port returns our own frames.
 	if a.Chassis != e.config.chassisID() || a.Port != portID(p.Port) {
 		e.learn(p, &a, time.Now())
@@ -208,6 +217,7 @@ func (e *engine) learn(p *port, a *Advertisement, now time.Time) {
 		known.Neighbor = &Neighbor{Advertisement: *a, Index: known.Index, LocalIndex: p.Index, LocalName: p.Name, Capacity: capacity}
 		e.changed.raise()
 	}
+
 	known.expires = now.Add(time.Duration(a.TTL) * time.Second)
 	if wake := earliest(e.wake, earliest(known.expires, p.schedule.due())); !wake.Equal(e.wake) {
 		e.wake = wake
@@ -228,18 +238,21 @@ type outgoing struct {
 func (e *engine) step(now time.Time) ([]outgoing, time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+
 	var frames []outgoing
 	e.wake = time.Time{}
 	for _, p := range e.ports {
 		if !p.Up {
 			continue
 		}
+
 		aged, expiry := p.neighbors.age(now)
 		if aged > 0 {
 			p.Ageouts += aged
 			p.Deletes += aged
 			e.changed.raise()
 		}
+
 		if !p.schedule.due().After(now) {
 			// Neighbours would keep a renamed port twice, until the TTL of its old name.
 			if p.knownAs != portID(p.Port) {
@@ -251,6 +264,7 @@ func (e *engine) step(now time.Time) ([]outgoing, time.Time) {
 				p.advertised = *e.capacity
 			}
 		}
+
 		e.wake = earliest(e.wake, earliest(expiry, p.schedule.due()))
 	}
 	return frames, e.wake

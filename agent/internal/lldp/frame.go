@@ -110,6 +110,7 @@ func (a *Advertisement) Marshal(source [6]byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	if len(pdu) > maxPDU {
 		return nil, fmt.Errorf("an advertisement of %d octets does not fit a frame", len(pdu))
 	}
@@ -124,12 +125,14 @@ func (a *Advertisement) optional() []*lldp.TLV {
 			tlvs = append(tlvs, &lldp.TLV{Type: t, Length: uint16(len(value)), Value: value})
 		}
 	}
+
 	add(lldp.TLVTypePortDescription, []byte(text.Truncate(a.PortDescription, maxText)))
 	add(lldp.TLVTypeSystemName, []byte(text.Truncate(a.SystemName, maxText)))
 	add(lldp.TLVTypeSystemDescription, []byte(text.Truncate(a.SystemDescription, maxText)))
 	if a.Capabilities != 0 {
 		add(lldp.TLVTypeSystemCapabilities, binary.BigEndian.AppendUint32(nil, uint32(a.Capabilities)<<16|uint32(a.EnabledCapabilities)))
 	}
+
 	for _, m := range a.Management {
 		value := slices.Concat([]byte{byte(1 + len(m.Octets)), m.Family}, []byte(m.Octets), []byte{m.Numbering})
 		add(lldp.TLVTypeManagementAddress, append(binary.BigEndian.AppendUint32(value, m.Interface), 0)) // no OID
@@ -165,6 +168,7 @@ func unmarshalPDU(pdu []byte, ours compute.TLV) (Advertisement, skipped, error) 
 	if err := f.UnmarshalBinary(terminated(pdu)); err != nil {
 		return Advertisement{}, skipped{}, fmt.Errorf("malformed LLDP frame: %w", err)
 	}
+
 	a := Advertisement{
 		Chassis: ID{uint8(f.ChassisID.Subtype), string(f.ChassisID.ID)},
 		Port:    ID{uint8(f.PortID.Subtype), string(f.PortID.ID)},
@@ -175,6 +179,7 @@ func unmarshalPDU(pdu []byte, ours compute.TLV) (Advertisement, skipped, error) 
 			return Advertisement{}, skipped{}, fmt.Errorf("malformed LLDP frame: an ID of %d octets", len(id.Octets))
 		}
 	}
+
 	var s skipped
 	for _, tlv := range f.Optional {
 		switch t := tlv.Type; {

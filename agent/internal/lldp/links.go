@@ -85,12 +85,14 @@ func withManagement(links []link) []link {
 		if len(l.addresses) == 0 || !l.enabled {
 			continue
 		}
+
 		l.Management = l.addresses[max(slices.IndexFunc(l.addresses, netip.Addr.Is4), 0)]
 		l.ManagementIndex = l.Index
 		if !first.Management.IsValid() || l.Management.Is4() && !first.Management.Is4() {
 			first = l.Port
 		}
 	}
+
 	for i := range links {
 		if l := &links[i]; !l.Management.IsValid() {
 			l.Management, l.ManagementIndex = first.Management, first.ManagementIndex

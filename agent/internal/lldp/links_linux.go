@@ -19,6 +19,7 @@ func listLinks() ([]link, error) {
 		return nil, fmt.Errorf("list the network interfaces: %w", err)
 	}
 	defer conn.Close()
+
 	dump := func(request netlink.HeaderType, header int) ([]netlink.Message, error) {
 		return conn.Execute(netlink.Message{
 			Header: netlink.Header{Type: request, Flags: netlink.Request | netlink.Dump},
@@ -37,6 +38,7 @@ func listLinks() ([]link, error) {
 			addresses[index] = append(addresses[index], address)
 		}
 	}
+
 	var links []link
 	for _, m := range linkMessages {
 		l, err := parseLink(m.Data)
@@ -46,6 +48,7 @@ func listLinks() ([]link, error) {
 		l.addresses = addresses[l.Index]
 		links = append(links, l)
 	}
+
 	slices.SortFunc(links, func(a, b link) int { return cmp.Compare(a.Index, b.Index) })
 	// A dump that races with a change can list a link twice.
 	return withManagement(slices.CompactFunc(links, func(a, b link) bool { return a.Index == b.Index })), nil
@@ -56,6 +59,7 @@ func parseLink(b []byte) (link, error) {
 	if len(b) < unix.SizeofIfInfomsg {
 		return link{}, errors.New("short message")
 	}
+
 	const carrier = unix.IFF_UP | unix.IFF_RUNNING | unix.IFF_LOWER_UP
 	flags := binary.NativeEndian.Uint32(b[8:])
 	l := link{ethernet: binary.NativeEndian.Uint16(b[2:]) == unix.ARPHRD_ETHER, enabled: flags&unix.IFF_UP != 0}
@@ -65,6 +69,7 @@ func parseLink(b []byte) (link, error) {
 	if err != nil {
 		return link{}, err
 	}
+
 	for attributes.Next() {
 		switch attributes.Type() {
 		case unix.IFLA_IFNAME:
@@ -103,6 +108,7 @@ func parseAddress(b []byte) (index int, address netip.Addr) {
 	if len(b) < unix.SizeofIfAddrmsg || b[2]&fleeting != 0 || b[3] != unix.RT_SCOPE_UNIVERSE {
 		return 0, netip.Addr{}
 	}
+
 	attributes, err := netlink.NewAttributeDecoder(b[unix.SizeofIfAddrmsg:])
 	for err == nil && attributes.Next() {
 		// Where there is an IFA_LOCAL, IFA_ADDRESS may be the peer's.
@@ -122,10 +128,12 @@ func watchLinks(changed signal) (stop func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("watch the network interfaces: %w", err)
 	}
+
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
+
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

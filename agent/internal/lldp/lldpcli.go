@@ -47,6 +47,7 @@ func (c lldpcli) listening() bool {
 	if err != nil {
 		return false
 	}
+
 	sockets, _ := os.ReadFile("/proc/thread-self/net/unix")
 	for line := range strings.Lines(string(sockets)) {
 		const acceptsConnections = "00010000"
@@ -54,6 +55,7 @@ func (c lldpcli) listening() bool {
 		if len(fields) < 8 || fields[3] != acceptsConnections || filepath.Base(fields[7]) != ours.Name() {
 			continue
 		}
+
 		// A path that does not resolve was bound under other mounts, as on a container's host.
 		if listed, err := os.Stat(fields[7]); err != nil || os.SameFile(ours, listed) {
 			return true
@@ -78,10 +80,12 @@ func (c lldpcli) command(ctx context.Context, args ...string) *exec.Cmd {
 func (c lldpcli) run(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
+
 	cmd := c.command(ctx, args...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
+
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return nil, fmt.Errorf("lldpcli %s: no answer within %v", args[0], commandTimeout)
 	}
@@ -221,6 +225,7 @@ func (s *shownInterface) advertisement() Advertisement {
 		Chassis: chassis.ID.first().id(chassisSubtypes), Port: port.ID.first().id(portSubtypes), TTL: uint16(ttl),
 		PortDescription: port.Descr.first().Value, SystemName: chassis.Name.first().Value, SystemDescription: chassis.Descr.first().Value,
 	}
+
 	for _, c := range chassis.Capability {
 		if bit := slices.Index(capabilityNames, c.Type); bit >= 0 {
 			a.Capabilities |= 1 << bit
@@ -229,6 +234,7 @@ func (s *shownInterface) advertisement() Advertisement {
 			}
 		}
 	}
+
 	for i, address := range chassis.Addresses {
 		ip, err := netip.ParseAddr(address.Value)
 		if err != nil {
@@ -241,6 +247,7 @@ func (s *shownInterface) advertisement() Advertisement {
 		}
 		a.Management = append(a.Management, m)
 	}
+
 	for _, tlv := range s.Unknown.first().TLVs {
 		oui, ouiErr := compute.ParseOUI(tlv.OUI)
 		subtype, subtypeErr := strconv.ParseUint(tlv.Subtype, 10, 8)

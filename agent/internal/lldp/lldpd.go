@@ -120,6 +120,8 @@ func (d *lldpdBackend) follow(ctx context.Context, linksChanged signal) error {
 	if err := d.readAll(ctx); err != nil {
 		return err
 	}
+
+	// A report from lldpcli only says that it is time to read again.
 	heard, ended := newSignal(), make(chan struct{})
 	ctx, cancel := context.WithCancel(ctx)
 	watch := d.cli.command(ctx, "watch")
@@ -184,9 +186,11 @@ func (d *lldpdBackend) write(ctx context.Context) error {
 	capacity, ports := d.capacity, d.ports
 	d.advertised = capacity
 	d.mu.Unlock()
+
 	if capacity == nil || len(ports) == 0 {
 		return nil
 	}
+
 	args := []string{"configure"}
 	if len(d.config.Interfaces) > 0 {
 		var names []string
@@ -195,6 +199,7 @@ func (d *lldpdBackend) write(ctx context.Context) error {
 		}
 		args = append(args, "ports", strings.Join(names, ","))
 	}
+
 	field := capacity.Encode()
 	d.writings.spend(time.Now(), creditPeriod)
 	_, err := d.cli.run(ctx, slices.Concat(args, []string{"lldp", "custom-tlv", "replace"},
@@ -209,11 +214,13 @@ func (d *lldpdBackend) readAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
 	statistics, statisticsErr := d.cli.show(ctx, "statistics")
 	links, linksErr := listLinks()
 	if err := cmp.Or(statisticsErr, linksErr); err != nil {
 		return err
 	}
+
 	counters := map[string]Counters{}
 	for _, s := range statistics {
 		counters[s.Name] = s.counters()
@@ -226,6 +233,7 @@ func (d *lldpdBackend) readAll(ctx context.Context) error {
 		if i < 0 || !d.config.Interfaces.Match(l.Name) {
 			continue
 		}
+
 		own := interfaces[i].advertisement()
 		d.adopt(&own)
 		d.ports = append(d.ports, PortStatus{Port: l.Port, Counters: counters[l.Name], Own: own})
@@ -251,6 +259,7 @@ func (d *lldpdBackend) readNeighbors(ctx context.Context) error {
 	if err := cmp.Or(showErr, linksErr); err != nil {
 		return err
 	}
+
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	ports := slices.Clone(d.ports)
@@ -266,6 +275,7 @@ func (d *lldpdBackend) readNeighbors(ctx context.Context) error {
 			ports[i].Port, ports[i].ComputeInvalid = l.Port, d.invalid[l.Index]
 		}
 	}
+
 	d.ports, d.neighbors = ports, neighbors
 	d.changed.raise()
 	return nil
@@ -275,12 +285,14 @@ func (d *lldpdBackend) learn(neighbors map[lldpdKey]*Neighbor, l *link, a Advert
 	if a.Chassis.Octets == "" || a.Port.Octets == "" {
 		return
 	}
+
 	key := lldpdKey{l.Index, a.key()}
 	known := d.neighbors[key]
 	if known != nil && known.sameAs(&a) && known.LocalName == l.Name {
 		neighbors[key] = known
 		return
 	}
+
 	capacity, invalid := a.capacity(d.config.TLV)
 	d.invalid[l.Index] += invalid
 	n := &Neighbor{Advertisement: a, LocalIndex: l.Index, LocalName: l.Name, Capacity: capacity}

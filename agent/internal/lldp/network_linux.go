@@ -85,6 +85,7 @@ func (n *kernelNetwork) Run(ctx context.Context, r hardware.Receiver) error {
 				n.log.Warn("LLDP cannot use every port, and keeps trying", "error", err)
 			}
 		}
+
 		select {
 		case <-ctx.Done():
 			return nil
@@ -100,12 +101,15 @@ func (n *kernelNetwork) refresh(ctx context.Context, r hardware.Receiver) error 
 	if err != nil {
 		return err
 	}
+
 	var ports []hardware.Port
 	sockets, opened := map[int]*portSocket{}, map[int]*portSocket{}
 	for _, l := range links {
 		if !n.patterns.choose(&l) {
 			continue
 		}
+
+		// A port that joins or leaves a bridge needs another kind of socket.
 		socket := n.sockets[l.Index] // only this goroutine writes the map
 		if socket == nil || socket.bridged != l.bridged() {
 			var openErr error
@@ -119,9 +123,11 @@ func (n *kernelNetwork) refresh(ctx context.Context, r hardware.Receiver) error 
 		sockets[l.Index] = socket
 		ports = append(ports, l.Port)
 	}
+
 	if len(ports) == 0 && (n.sockets == nil || len(n.sockets) > 0) {
 		n.log.Warn("LLDP has no port to speak on until one appears; check lldp.interfaces", "interfaces", n.patterns)
 	}
+
 	n.replaceSockets(sockets)
 	r.SetPorts(ports)
 	for index, socket := range opened {
@@ -148,6 +154,7 @@ func (n *kernelNetwork) Send(port int, frame []byte) error {
 	n.mu.RLock()
 	socket := n.sockets[port]
 	n.mu.RUnlock()
+
 	if socket == nil {
 		return net.ErrClosed
 	}
@@ -155,6 +162,7 @@ func (n *kernelNetwork) Send(port int, frame []byte) error {
 	if err != nil {
 		return err
 	}
+
 	// One try: the library's own write would wait for room on a stalled port.
 	var sendErr error
 	err = raw.Write(func(fd uintptr) bool {
@@ -188,6 +196,7 @@ func openPort(l *link) (*portSocket, error) {
 	if l.bridged() {
 		protocol = unix.ETH_P_ALL
 	}
+
 	filter, err := bpf.Assemble(onlyLLDP)
 	if err != nil {
 		return nil, err
@@ -196,6 +205,7 @@ func openPort(l *link) (*portSocket, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var tuneErr error
 	raw, err := conn.SyscallConn()
 	if err == nil {
@@ -215,6 +225,7 @@ func tune(fd, index int) error {
 	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer) != nil {
 		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer)
 	}
+
 	for _, group := range groups {
 		request := unix.PacketMreq{Ifindex: int32(index), Type: unix.PACKET_MR_MULTICAST, Alen: uint16(len(group))}
 		copy(request.Address[:], group)

@@ -39,6 +39,7 @@ func (s *silentBackend) Run(ctx context.Context) error {
 			linksChanged.raise()
 		}
 	}
+
 	for {
 		select {
 		case <-ctx.Done():
@@ -55,6 +56,7 @@ func (s *silentBackend) list() {
 		s.config.Log.Warn("cannot list the ports", "error", err)
 		return
 	}
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ports = nil

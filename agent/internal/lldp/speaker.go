@@ -112,6 +112,7 @@ func (s *Speaker) choose(ctx context.Context) (Mode, error) {
 			return Off, err
 		}
 	}
+
 	if err := checkPrivilege(); err != nil {
 		return Off, err
 	}
@@ -155,6 +156,8 @@ func (s *Speaker) Run(ctx context.Context) error {
 	if s.config.Mode == Off || s.config.Mode == LLDPD || s.config.Network != nil {
 		return s.current().Run(ctx)
 	}
+
+	// Each backend runs until another suits the machine better.
 	for {
 		backendCtx, stop := context.WithCancel(ctx)
 		next := make(chan backend, 1)
@@ -162,17 +165,19 @@ func (s *Speaker) Run(ctx context.Context) error {
 			defer stop()
 			next <- s.awaitNextBackend(backendCtx)
 		}()
+
 		err := s.current().Run(backendCtx)
 		stop()
-		v := <-next
+		chosen := <-next
 		if err != nil || ctx.Err() != nil {
 			return err
 		}
-		s.config.Log.Warn("LLDP changes its mode, because lldpd has started or stopped", "mode", v.Status().Mode, "problem", v.Status().Problem)
+
+		s.config.Log.Warn("LLDP changes its mode, because lldpd has started or stopped", "mode", chosen.Status().Mode, "problem", chosen.Status().Problem)
 		s.mu.Lock()
-		s.backend = v
+		s.backend = chosen
 		if s.capacity != nil {
-			v.Advertise(*s.capacity)
+			chosen.Advertise(*s.capacity)
 		}
 		s.mu.Unlock()
 		s.changed.raise()
@@ -183,6 +188,7 @@ func (s *Speaker) Run(ctx context.Context) error {
 func (s *Speaker) awaitNextBackend(ctx context.Context) backend {
 	ticker := time.NewTicker(lookPeriod)
 	defer ticker.Stop()
+
 	var created, review time.Time
 	current, missed := s.Status().Mode, false
 	for {
@@ -191,6 +197,7 @@ func (s *Speaker) awaitNextBackend(ctx context.Context) backend {
 			return nil
 		case <-ticker.C:
 		}
+
 		var modified time.Time
 		if info, err := os.Stat(s.cli.socket()); err == nil {
 			modified = info.ModTime()
@@ -199,6 +206,7 @@ func (s *Speaker) awaitNextBackend(ctx context.Context) backend {
 		if modified.Equal(created) && time.Now().Before(review) && time.Since(modified).Abs() > 2*settleDelay {
 			continue
 		}
+
 		created, review = modified, time.Now().Add(reviewPeriod)
 		switch mode, err := s.choose(ctx); {
 		case mode == current:

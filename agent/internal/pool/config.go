@@ -66,6 +66,7 @@ func needOf(d rackvane.PoolDemand) (n grant.Need, err error) {
 		ID: d.ID, Count: d.Count, Model: yang.ColumnFor[*yang.PoolRequest]("model").Fit(d.Model),
 		Lease: d.Lease, Repeat: d.Repeat, Queue: true, ReplaceOnFault: d.ReplaceOnFault,
 	}
+
 	if n.Kind, err = grant.ParseKind(d.Kind); err != nil {
 		return n, err
 	}

@@ -52,6 +52,7 @@ func (m *Member) watch(ctx context.Context, d *device) {
 	enumerated := sync.OnceFunc(func() { close(d.enumerated) })
 	ticker := time.NewTicker(m.cfg.Interval)
 	defer ticker.Stop()
+
 	var known backend.Inventory
 	for failures, first := 0, true; ; first = false {
 		inventory, err := d.Enumerate(ctx)
@@ -68,6 +69,7 @@ func (m *Member) watch(ctx context.Context, d *device) {
 			known, failures = inventory, 0
 			m.showDevice(d, known, "", true)
 		}
+
 		enumerated()
 		select {
 		case <-ctx.Done():
@@ -81,6 +83,7 @@ func (m *Member) watch(ctx context.Context, d *device) {
 func (m *Member) showDevice(d *device, inventory backend.Inventory, fault string, certain bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+
 	name := d.cfg.Name
 	m.store.Update(func(txn *mib.Txn) {
 		txn.Put(&yang.PoolDevice{
@@ -90,6 +93,7 @@ func (m *Member) showDevice(d *device, inventory backend.Inventory, fault string
 		if !certain {
 			return
 		}
+
 		listed, traits := map[string]bool{}, inventory
 		traits.Entities = nil
 		for _, e := range inventory.Entities {
@@ -99,6 +103,7 @@ func (m *Member) showDevice(d *device, inventory backend.Inventory, fault string
 			m.entities[x.guid], listed[x.guid] = x, true
 			m.publish(txn, grant.Key{Side: grant.Device, Entity: x.guid})
 		}
+
 		m.dropUnlisted(txn, name, listed, fault)
 	})
 }
@@ -117,12 +122,14 @@ func (m *Member) dropUnlisted(txn *mib.Txn, device string, listed map[string]boo
 		if x.place.Device != device || listed[guid] {
 			continue
 		}
+
 		key := grant.Key{Side: grant.Device, Entity: guid}
 		if _, granted := m.keeper.Record(key); !granted {
 			delete(m.entities, guid)
 			txn.Delete(&yang.PoolEntity{Guid: &guid})
 			continue
 		}
+
 		x.Fault, x.unlisted = cmp.Or(deviceFault, "its device no longer lists it"), deviceFault == ""
 		m.publish(txn, key)
 	}

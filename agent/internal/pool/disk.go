@@ -35,6 +35,7 @@ func openDisk(dir string) (*disk, []grant.Record, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+
 	found, err := statefile.Load(d.identityPath(), formatVersion, &d.identity)
 	switch {
 	case err != nil:
@@ -61,15 +62,18 @@ func (d *disk) loadRecords() (records []grant.Record, err error) {
 	if err != nil {
 		return nil, err
 	}
+
 	for _, file := range files {
 		if !strings.HasSuffix(file.Name(), ".json") { // The draft of a write that a crash cut short.
 			continue
 		}
+
 		var record grant.Record
 		path := filepath.Join(d.recordDir(), file.Name())
 		if _, err := statefile.Load(path, formatVersion, &record); err != nil {
 			return nil, err
 		}
+
 		if path != d.recordPath(record.Key) {
 			return nil, fmt.Errorf("%s is damaged (it names another entity); restore it from a backup", path)
 		}

@@ -36,10 +36,10 @@ type Member struct {
 	devices             map[string]*device // By name.
 	stored              []grant.Record     // What the disk held at the start.
 
-	started chan struct{} // Closed once ctx is set.
-	ctx     context.Context
-	running sync.WaitGroup
-	turns   chan struct{} // Bounds the calls to back ends that run at once.
+	started   chan struct{} // Closed once ctx is set.
+	ctx       context.Context
+	running   sync.WaitGroup
+	callSlots chan struct{} // Bounds the calls to back ends that run at once.
 
 	mu       sync.Mutex // Never held across a call to a back end's device or host.
 	disk     *disk
@@ -56,12 +56,14 @@ func Open(cfg rackvane.AgentPool, name, dir string, store *mib.Store, log *slog.
 	if _, absent := os.Stat(dir); err != nil || (idle(cfg) && absent != nil) {
 		return nil, err
 	}
+
 	cfg.Interval = cmp.Or(cfg.Interval, defaultInterval)
 	m := &Member{
 		cfg: cfg, name: name, machine: backend.MachineID(), store: store, log: log,
 		devices: map[string]*device{}, entities: map[string]*entity{}, workers: map[grant.Key]chan struct{}{},
-		started: make(chan struct{}), progress: make(chan struct{}), turns: make(chan struct{}, maxConcurrent),
+		started: make(chan struct{}), progress: make(chan struct{}), callSlots: make(chan struct{}, maxConcurrent),
 	}
+
 	if m.disk, m.stored, err = openDisk(dir); err != nil {
 		return nil, err
 	}
@@ -69,6 +71,7 @@ func Open(cfg rackvane.AgentPool, name, dir string, store *mib.Store, log *slog.
 	if err := m.openBackends(backend.Env{Agent: m.guid, StateDir: filepath.Join(dir, "backends"), Devices: cfg.Devices}); err != nil {
 		return nil, err
 	}
+
 	store.Update(func(txn *mib.Txn) {
 		txn.Put(m.localRow())
 		if cfg.Host {
@@ -100,12 +103,14 @@ func (m *Member) Reload(cfg rackvane.AgentPool) error {
 	if err != nil || (m == nil && idle(cfg)) {
 		return err
 	}
+
 	if m != nil {
 		cfg.Demands, cfg.Interval = m.cfg.Demands, cmp.Or(cfg.Interval, defaultInterval)
 	}
 	if m == nil || !reflect.DeepEqual(cfg, m.cfg) {
 		return errors.New("of pool, only demands change while the agent runs; restart it, which keeps its grants")
 	}
+
 	m.store.Update(func(txn *mib.Txn) { m.showNeeds(txn, needs) })
 	return nil
 }
@@ -114,6 +119,7 @@ func (m *Member) openBackends(env backend.Env) (err error) {
 	if err := os.MkdirAll(env.StateDir, 0o700); err != nil {
 		return err
 	}
+
 	for _, cfg := range m.cfg.Devices {
 		hardware, err := backend.NewDevice(backend.DeviceConfig(cfg), env)
 		if err != nil {
@@ -121,6 +127,7 @@ func (m *Member) openBackends(env backend.Env) (err error) {
 		}
 		m.devices[cfg.Name] = &device{Device: hardware, cfg: cfg, enumerated: make(chan struct{})}
 	}
+
 	m.host, err = backend.NewHost(backend.HostConfig(m.cfg.Attach), env)
 	return err
 }
@@ -138,6 +145,7 @@ func (m *Member) Run(ctx context.Context) error {
 			}
 		}
 	})
+
 	for _, d := range m.devices {
 		m.running.Go(func() { m.watch(ctx, d) })
 	}
@@ -145,6 +153,7 @@ func (m *Member) Run(ctx context.Context) error {
 	close(m.started)
 
 	m.keepAttached(ctx)
+
 	m.mu.Lock()
 	m.workers = nil // No more may start.
 	m.mu.Unlock()
@@ -165,10 +174,12 @@ func (m *Member) Edit(ctx context.Context, edit mib.Edit) error {
 			return mib.Refuse(mib.ErrInvalid, "rows of %s are never deleted; release entities through the collector", op.Table.Path())
 		}
 	}
+
 	rows, err := edit.Apply(nil)
 	if err != nil {
 		return err
 	}
+
 	orders, err := m.accept(edit.Epoch, rows)
 	if err == nil {
 		m.await(ctx, orders)
@@ -179,6 +190,7 @@ func (m *Member) Edit(ctx context.Context, edit mib.Edit) error {
 func (m *Member) accept(epoch uint64, rows *mib.Snapshot) ([]grant.Order, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+
 	orders, err := m.ordersIn(rows)
 	if err != nil {
 		return nil, err
@@ -187,6 +199,7 @@ func (m *Member) accept(epoch uint64, rows *mib.Snapshot) ([]grant.Order, error)
 	if err != nil {
 		return nil, err
 	}
+
 	err = m.keeper.Accept(epoch, orders...)
 	m.store.Update(func(txn *mib.Txn) {
 		txn.Put(m.localRow())
@@ -211,9 +224,11 @@ func (m *Member) ordersIn(rows *mib.Snapshot) (orders []grant.Order, err error) 
 		if x.missing() && !o.Release {
 			return nil, mib.Refuse(mib.ErrConflict, "entity %s is missing: %s", o.Entity, x.Fault)
 		}
+
 		o.Place = x.place
 		orders = append(orders, o)
 	}
+
 	for row := range mib.All[*yang.PoolRegistration](rows) {
 		o := grant.OrderOf(row)
 		if _, known := m.keeper.Record(o.Key); o.Host != m.guid || (!m.cfg.Host && !o.Release && !known) {
@@ -227,14 +242,17 @@ func (m *Member) ordersIn(rows *mib.Snapshot) (orders []grant.Order, err error) 
 func (m *Member) await(ctx context.Context, orders []grant.Order) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
+
 	for len(orders) > 0 {
 		m.mu.Lock()
 		s, progress := m.keeper.Status(orders[0].Key), m.progress
 		m.mu.Unlock()
+
 		if s.Err != "" || (s.Phase != grant.Applying && s.Phase != grant.Clearing) {
 			orders = orders[1:]
 			continue
 		}
+
 		select {
 		case <-progress:
 		case <-ctx.Done():

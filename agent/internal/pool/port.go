@@ -53,6 +53,7 @@ func (m *Member) setAddresses(txn *mib.Txn, addresses map[string]netip.Prefix) e
 			return err
 		}
 	}
+
 	maps.Copy(next.Addresses, addresses)
 	if !maps.Equal(next.Addresses, m.disk.identity.Addresses) {
 		if err := m.disk.saveIdentity(next); err != nil {
@@ -60,6 +61,7 @@ func (m *Member) setAddresses(txn *mib.Txn, addresses map[string]netip.Prefix) e
 		}
 		m.recheck(grant.Device) // Their handles name the address.
 	}
+
 	m.assignAddresses(txn)
 	return nil
 }

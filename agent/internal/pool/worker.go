@@ -24,12 +24,14 @@ func (m *Member) wake(key grant.Key) {
 	if m.workers == nil {
 		return
 	}
+
 	if m.workers[key] == nil {
 		woken := make(chan struct{}, 1)
 		m.workers[key] = woken
 		m.running.Go(func() { m.work(m.ctx, key, woken) })
 		return
 	}
+
 	select {
 	case m.workers[key] <- struct{}{}:
 	default:
@@ -65,6 +67,7 @@ func (m *Member) work(ctx context.Context, key grant.Key, woken <-chan struct{})
 		if !ok {
 			return
 		}
+
 		result, err := m.carryOut(ctx, order)
 		if ctx.Err() != nil {
 			return
@@ -72,6 +75,7 @@ func (m *Member) work(ctx context.Context, key grant.Key, woken <-chan struct{})
 		if m.finish(order, result, err) == nil {
 			continue
 		}
+
 		select {
 		case <-ctx.Done():
 			return
@@ -94,16 +98,20 @@ func (m *Member) begin(key grant.Key) (grant.Order, bool) {
 func (m *Member) finish(order grant.Order, result string, err error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+
 	before := m.keeper.Status(order.Key).Err
 	if err = m.keeper.Finish(order, result, err); err != nil && err.Error() != before {
 		m.log.Warn("a pool order failed; trying again", "entity", order.Entity, "release", order.Release, "error", err)
 	}
+
 	m.store.Update(func(txn *mib.Txn) {
 		m.publish(txn, order.Key)
 		if order.Former.Entity != "" {
 			m.publish(txn, grant.Key{Side: grant.Device, Entity: order.Former.Entity})
 		}
 	})
+
+	// Edits that wait for an outcome look again.
 	close(m.progress)
 	m.progress = make(chan struct{})
 	return err
@@ -121,8 +129,10 @@ func (m *Member) carryOut(ctx context.Context, o grant.Order) (result string, er
 			return "", ctx.Err()
 		}
 	}
-	m.turns <- struct{}{}
-	defer func() { <-m.turns }()
+
+	// Only so many calls to back ends run at once.
+	m.callSlots <- struct{}{}
+	defer func() { <-m.callSlots }()
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -140,6 +150,7 @@ func (m *Member) carryOut(ctx context.Context, o grant.Order) (result string, er
 		Host: o.Host, Token: string(o.Token), Address: m.address(),
 		Identity: o.Identity, Replaced: o.Former.Entity != "" && o.Identity == "",
 	}
+
 	if o.Release {
 		return "", d.Revoke(ctx, g)
 	}

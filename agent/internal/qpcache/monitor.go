@@ -69,13 +69,16 @@ func newMonitor(cfg rackvane.NIC) *monitor {
 func (m *monitor) observe(a swap.Access) *swap.Swap {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+
 	m.accesses++
 	m.accessLog.add(a)
+
 	_, before := m.policy.Cost()
 	plan := m.policy.Observe(a)
 	if _, after := m.policy.Cost(); after != before && (len(m.missesBy) < maxBlamed || m.missesBy[a.Service] > 0) {
 		m.missesBy[a.Service]++
 	}
+
 	if plan != nil && plan.Service != "" {
 		m.swaps++
 	}
@@ -91,6 +94,7 @@ func (m *monitor) step(ctx context.Context, elapsed time.Duration, device rdma.D
 	actual, shadow := m.policy.Cost()
 	s.missesBy, m.missesBy = m.missesBy, map[string]uint64{}
 	m.mu.Unlock()
+
 	misses := shadow.Exchanges - m.shadow
 	saved := misses - min(misses, actual.Exchanges-m.actual)
 	m.actual, m.shadow = actual.Exchanges, shadow.Exchanges
@@ -98,6 +102,7 @@ func (m *monitor) step(ctx context.Context, elapsed time.Duration, device rdma.D
 	if !s.Exact {
 		misses = m.estimate(&s, misses)
 	}
+
 	rate := perSecond(misses, elapsed)
 	measured, ok, err := m.measure(ctx, s.Misses)
 	switch {
@@ -109,6 +114,7 @@ func (m *monitor) step(ctx context.Context, elapsed time.Duration, device rdma.D
 	case ok:
 		rate, s.source = measured, yang.QpSourceMeasured
 	}
+
 	s.activity, s.Err = uint32(min(rate, math.MaxUint32)), errors.Join(device.Err, s.Err, err)
 	m.sample = s
 }
@@ -116,6 +122,7 @@ func (m *monitor) step(ctx context.Context, elapsed time.Duration, device rdma.D
 // busiest returns up to limit active QPs, busiest first, without sorting them all.
 func busiest(qps []rdma.QP, limit int) (best []rdma.QP) {
 	var floor uint64
+
 	trim := func() {
 		slices.SortFunc(best, func(a, b rdma.QP) int {
 			return cmp.Or(cmp.Compare(b.Packets, a.Packets), cmp.Compare(a.Number, b.Number))
@@ -124,6 +131,7 @@ func busiest(qps []rdma.QP, limit int) (best []rdma.QP) {
 			best, floor = best[:limit], best[limit-1].Packets
 		}
 	}
+
 	for _, qp := range qps {
 		if qp.Packets <= floor {
 			continue
@@ -133,6 +141,7 @@ func busiest(qps []rdma.QP, limit int) (best []rdma.QP) {
 			trim()
 		}
 	}
+
 	trim()
 	return best
 }
@@ -145,12 +154,14 @@ func (m *monitor) estimate(s *sample, shadowMisses uint64) uint64 {
 	for _, qp := range s.Pairs {
 		beyond += qp.Packets
 	}
+
 	for _, qp := range s.busiest[:min(m.cfg.Capacity, len(s.busiest))] {
 		beyond -= qp.Packets
 	}
 	if beyond <= shadowMisses {
 		return shadowMisses
 	}
+
 	clear(s.missesBy)
 	for _, qp := range s.Pairs {
 		s.missesBy[qp.Service] += min(qp.Packets, 1)
@@ -167,9 +178,11 @@ func (m *monitor) measure(ctx context.Context, count *uint64) (rate uint64, ok b
 		count = new(uint64)
 		*count, err = rdma.Counter(m.cfg.Misses).Read(ctx)
 	}
+
 	if count == nil || err != nil {
 		return 0, false, err
 	}
+
 	m.reading = &reading{*count, time.Now()}
 	if before == nil || before.count > *count {
 		return 0, false, nil

@@ -64,6 +64,7 @@ func New(cfg rackvane.QPCache, nodeName string, store *mib.Store, log *slog.Logg
 	if cfg.Kernel != nil && !*cfg.Kernel {
 		c.devices = func() ([]rdma.Device, error) { return nil, nil }
 	}
+
 	if cfg.AdmissionSocket != "" {
 		if c.listener, err = share.Listen(cfg.AdmissionSocket); err != nil {
 			return nil, fmt.Errorf("qp-cache.admission-socket: %w", err)
@@ -110,6 +111,7 @@ func (c *Cache) Run(ctx context.Context) error {
 	last := start
 	c.sample(ctx, 0)
 	c.publish()
+
 	var admitting sync.WaitGroup
 	defer admitting.Wait()
 	if c.listener != nil {
@@ -141,12 +143,14 @@ func (c *Cache) sample(ctx context.Context, elapsed time.Duration) time.Duration
 	start := time.Now()
 	devices, err := c.devices()
 	listing := time.Since(start)
+
 	if failure := fmt.Sprint(err); failure != c.failure {
 		c.failure = failure
 		if err != nil {
 			c.log.Warn("cannot sample RDMA devices", "error", err)
 		}
 	}
+
 	present := c.present(devices, err)
 	for name, m := range c.monitors {
 		if _, ok := present[name]; !ok {
@@ -154,6 +158,7 @@ func (c *Cache) sample(ctx context.Context, elapsed time.Duration) time.Duration
 			delete(c.monitors, name)
 		}
 	}
+
 	// A slow counter or driver costs the sample its own time-out, not the sum of all.
 	var steps sync.WaitGroup
 	for name, device := range present {
@@ -179,11 +184,13 @@ func (c *Cache) present(devices []rdma.Device, failure error) map[string]rdma.De
 		}
 		present[nic.Name] = device
 	}
+
 	for name, m := range c.monitors {
 		if failure != nil && m.cfg.Driver != "simulated" {
 			present[name] = rdma.Device{Err: failure}
 		}
 	}
+
 	for _, device := range devices {
 		present[device.Name] = device
 	}
@@ -203,6 +210,7 @@ func (c *Cache) nicConfig(name string) rackvane.NIC {
 func (c *Cache) publish() {
 	snapshot := c.store.Snapshot(mib.Self)
 	policy := qppolicy.Merge(qppolicy.Defaults(), c.settings.Load(), mib.Get(snapshot, &yang.QpCachePolicy{}))
+
 	rules := share.Rules{Protected: qppolicy.Protected(policy)}
 	names := slices.Sorted(maps.Keys(c.monitors))
 	for _, name := range names {
@@ -214,6 +222,7 @@ func (c *Cache) publish() {
 		}
 		rules.NICs = append(rules.NICs, share.NIC{Name: name, Sharing: m.mode == yang.QpModeShare})
 	}
+
 	c.admission.SetRules(rules)
 
 	t := tables{node: key(cmp.Or(mib.Get(snapshot, &yang.ComputeLocal{}).GetChassisId(), c.nodeName)), nodeName: c.nodeName}

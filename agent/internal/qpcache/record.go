@@ -54,16 +54,20 @@ func newRecorder(store *mib.Store) *Recorder {
 func (r *Recorder) Edit(_ context.Context, edit mib.Edit) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	before := r.store.Snapshot(mib.Self)
 	after, err := edit.Apply(before)
 	if err != nil {
 		return err
 	}
+
 	for _, row := range mib.Changes[*yang.QpCacheRecording](mib.Delta{Before: before, After: after}) {
 		if row != nil && !hasNIC(before, row.GetNic()) {
 			return mib.Refuse(mib.ErrInvalid, "this node has no RDMA NIC %q", row.GetNic())
 		}
 	}
+
+	// Each write of a recording renews its lease.
 	for _, op := range edit.Ops {
 		written, _ := op.Row.(*yang.QpCacheRecording)
 		if written == nil || mib.Get(after, written) == nil {
@@ -74,6 +78,7 @@ func (r *Recorder) Edit(_ context.Context, edit mib.Edit) error {
 		}
 		r.leases[*written.Nic].ends = time.Now().Add(time.Duration(mib.Get(after, written).GetLease()) * time.Second)
 	}
+
 	r.store.Update(func(txn *mib.Txn) {
 		txn.Follow(mib.Delta{Before: before, After: after})
 		r.expire(txn)
@@ -109,6 +114,7 @@ func (r *Recorder) expire(txn *mib.Txn) {
 func (r *Recorder) collect(monitors map[string]*monitor, at time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	r.store.Update(func(txn *mib.Txn) {
 		r.expire(txn)
 		for _, m := range monitors {
@@ -117,6 +123,7 @@ func (r *Recorder) collect(monitors map[string]*monitor, at time.Duration) {
 			recorded := m.accessLog
 			m.accessLog = accessLog{on: l != nil}
 			m.mu.Unlock()
+
 			if l == nil {
 				continue
 			}

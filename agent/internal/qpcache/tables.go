@@ -61,6 +61,7 @@ func (t *tables) add(m *monitor, policy *yang.QpCachePolicy, sharing share.Statu
 	for _, qp := range s.Pairs {
 		active += int(min(qp.Packets, 1))
 	}
+
 	nic := &yang.QpCacheNic{
 		Node: new(t.node), Name: new(m.name), NodeName: new(t.nodeName),
 		Capacity: count(m.cfg.Capacity), Qps: count(len(s.Pairs)), ActiveQps: count(active),
@@ -68,12 +69,14 @@ func (t *tables) add(m *monitor, policy *yang.QpCachePolicy, sharing share.Statu
 		Threshold: policy.Threshold, Hysteresis: policy.Hysteresis, AboveThreshold: new(m.above),
 		Mode: m.mode, ModeChosenBy: m.chooser, Driver: s.Kind,
 	}
+
 	if s.elapsed > 0 {
 		nic.Activity = new(s.activity)
 	}
 	if s.Err != nil {
 		nic.Problem = new(text.Truncate(text.Clean(strings.ReplaceAll(s.Err.Error(), "\n", "; ")), maxTextBytes))
 	}
+
 	t.nics = append(t.nics, nic)
 	t.addServices(m)
 	t.addPeers(m, sharing)
@@ -91,10 +94,12 @@ func (t *tables) addCounters(m *monitor, sharing share.Status) {
 	if m.sample.Cost != nil {
 		actual = *m.sample.Cost
 	}
+
 	var tasks, sharers int
 	for _, peer := range sharing.Peers {
 		tasks, sharers = tasks+peer.Bulk+peer.Small, sharers+peer.Sharing
 	}
+
 	t.counters = append(t.counters, &yang.QpCacheCounters{
 		Node: new(t.node), Nic: new(m.name),
 		Accesses: new(m.accesses), LruExchanges: &shadow.Exchanges, Exchanges: &actual.Exchanges, Moved: &actual.Moved,
@@ -111,6 +116,7 @@ func (t *tables) addSchedule(m *monitor) {
 			Qps: count(len(set.Numbers)), Resident: count(set.Resident), Numbers: optional(ranges(set.Numbers)),
 		})
 	}
+
 	if !m.policy.Swapping() {
 		return
 	}
@@ -130,10 +136,12 @@ func ranges(qps []swap.QP) string {
 		if len(b) > maxTextBytes {
 			return string(b) + "..."
 		}
+
 		first := i
 		for i+1 < len(qps) && qps[i+1] == qps[i]+1 {
 			i++
 		}
+
 		b = fmt.Append(b, qps[first])
 		if i > first {
 			b = fmt.Append(b, "-", qps[i])
@@ -179,11 +187,13 @@ func (t *tables) addServices(m *monitor) {
 	for _, qp := range s.Pairs {
 		by.addQP(qp.Service, qp.Packets)
 	}
+
 	var misses uint64
 	for name, n := range s.missesBy {
 		by.of(name).misses = n
 		misses += n
 	}
+
 	for _, name := range by.heaviest(maxServices) {
 		sum := by[name]
 		t.services = append(t.services, &yang.QpCacheService{
@@ -202,6 +212,7 @@ func (t *tables) addPeers(m *monitor, sharing share.Status) {
 	for name, tasks := range sharing.Peers {
 		by.of(name).tasks = tasks
 	}
+
 	for _, name := range by.heaviest(maxPeers) {
 		sum := by[name]
 		t.peers = append(t.peers, &yang.QpCachePeer{

@@ -57,6 +57,7 @@ func Remote(n *lldp.Neighbor) *yang.ComputeRemote {
 		Capabilities: new(uint32(n.Capabilities)), EnabledCapabilities: new(uint32(n.EnabledCapabilities)),
 		Ttl: new(uint32(n.TTL)),
 	}
+
 	if n.Capacity != nil {
 		n.Capacity.Fill(row)
 	}

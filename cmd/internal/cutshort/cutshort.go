@@ -141,10 +141,12 @@ func compareSections(was, is *yaml.Node, path string) error {
 			places = append(places, place)
 		}
 	}
+
 	reached := 0
 	if len(places) > 0 && slices.IsSorted(places) {
 		reached = slices.Max(places)
 	}
+
 	for i := reached; i < len(oldKeys); i++ {
 		if !slices.Contains(newKeys, oldKeys[i]) && !isBlank(valueAt(was, i)) {
 			return fmt.Errorf("it ends before %s", full(oldKeys[i]))
@@ -172,6 +174,7 @@ func compareLists(was, is *yaml.Node, path string) error {
 	if place >= len(was.Content) || !isSame(was.Content[place]) {
 		place = slices.IndexFunc(was.Content, isSame)
 	}
+
 	if place >= 0 {
 		if err := compareEnds(was.Content[place], last, path); err != nil {
 			return err

@@ -26,10 +26,12 @@ func (e *exam) checkCertificates(now time.Time) {
 		latest := slices.MaxFunc(authorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 		e.checkDates(files.CA, latest, now, "make a new authority with 'rackvane pki --dir NEW', and new certificates for all")
 	}
+
 	pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
 	if err != nil {
 		return
 	}
+
 	leaf := pair.Leaf
 	logsIn, flags := allows(leaf, x509.ExtKeyUsageClientAuth), "--renew"
 	if e.role == "agent" && !logsIn {
@@ -43,6 +45,7 @@ func (e *exam) checkCertificates(now time.Time) {
 	if serves && !allows(leaf, x509.ExtKeyUsageServerAuth) {
 		e.add("certificates", Broken, files.Cert+" is not for use by a server", renew)
 	}
+
 	if e.role != "agent" && !logsIn {
 		e.add("certificates", Warning, files.Cert+" is not for use by a client, so servers will refuse it", "use one that 'rackvane pki' made without --node")
 	}
@@ -93,6 +96,7 @@ func (e *exam) checkChain(chain, authorities []*x509.Certificate) {
 	if len(authorities) == 0 {
 		return
 	}
+
 	// The certificate's own dates have been judged already.
 	options := x509.VerifyOptions{
 		Roots: poolOf(authorities), Intermediates: poolOf(chain[1:]),
@@ -101,6 +105,7 @@ func (e *exam) checkChain(chain, authorities []*x509.Certificate) {
 	if options.CurrentTime.After(chain[0].NotAfter) || options.CurrentTime.Before(chain[0].NotBefore) {
 		return
 	}
+
 	if _, err := chain[0].Verify(options); err != nil {
 		e.add("certificates", Warning, fmt.Sprintf("%s does not vouch for %s, so peers with the same tls.ca will refuse it (%v)", files.CA, files.Cert, err),
 			"take both from one 'rackvane pki' folder, or put the intermediate certificates after it in its file")
@@ -127,6 +132,7 @@ func (e *exam) checkNames(leaf *x509.Certificate, renew string) {
 	if err != nil {
 		return
 	}
+
 	ours := []string{host}
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		ours = ownAddresses()
@@ -134,6 +140,7 @@ func (e *exam) checkNames(leaf *x509.Certificate, renew string) {
 	if name, err := os.Hostname(); err == nil && !isLoopback(host) {
 		ours = append(ours, name)
 	}
+
 	for _, name := range ours {
 		qualifies := func(full string) bool { return strings.HasPrefix(strings.ToLower(full), strings.ToLower(name)+".") }
 		if leaf.VerifyHostname(name) == nil || slices.ContainsFunc(leaf.DNSNames, qualifies) {

@@ -46,6 +46,7 @@ func (e *exam) checkEndpoints(ctx context.Context, endpoints []string) bool {
 		if err != nil || u.Hostname() == "" {
 			continue // The check of the settings has said so.
 		}
+
 		conn, err := (&net.Dialer{Timeout: e.Timeout}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "2379")))
 		if err != nil {
 			failures = append(failures, err)
@@ -54,6 +55,7 @@ func (e *exam) checkEndpoints(ctx context.Context, endpoints []string) bool {
 		_ = conn.Close()
 		e.pass("etcd", "%s takes connections", u.Host)
 	}
+
 	verdict := Warning
 	if len(failures) == len(endpoints) {
 		verdict = Broken

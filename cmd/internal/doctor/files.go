@@ -33,6 +33,7 @@ func (e *exam) checkStateDir() {
 		e.pass("state", "the %s is running on %s, as process %d", e.role, dir, e.running)
 		return
 	}
+
 	if err == nil && !info.IsDir() {
 		err = syscall.ENOTDIR
 	} else if err == nil {
@@ -79,11 +80,13 @@ func (e *exam) checkFiles() {
 	for _, u := range e.common.Users {
 		secrets = append(secrets, u.PasswordFile)
 	}
+
 	for _, path := range secrets {
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o004 != 0 {
 			e.add("files", Warning, path+" is a secret that every user can read", "chmod o-r "+path)
 		}
 	}
+
 	account := e.serviceUser()
 	if account == nil {
 		return

@@ -33,6 +33,7 @@ func (e *exam) checkLLDP(given rackvane.LLDP) (mode string) {
 		e.add("lldp", Warning, "lldp.mode is off, so the node neither hears its neighbours nor is heard", "set it to auto, unless that is meant")
 		return mode
 	}
+
 	ports := chosenPorts(given)
 	if len(ports) == 0 {
 		e.add("lldp", Broken, "no Ethernet port is left to speak on", "see that lldp.interfaces matches a port in 'ip link'")
@@ -69,6 +70,7 @@ func (e *exam) checkSpeakers(mode string, ports []net.Interface) {
 			e.judgeSpeaker(t, mode)
 		}
 	}
+
 	switch {
 	case mode == "lldpd" && !lldpdRuns && os.Geteuid() == 0:
 		e.add("lldp", Broken, "LLDP goes through lldpd, which speaks on no port", "start lldpd, or set lldp.mode to auto")
@@ -144,6 +146,7 @@ var firmwareSwitches = map[string]struct {
 func (e *exam) checkFirmware(ports []net.Interface, read func(port string) (nic, error)) {
 	const untried = " (this check is untried on such hardware)"
 	before := len(e.findings)
+
 	for _, port := range ports {
 		card, err := read(port.Name)
 		known, suspect := firmwareSwitches[card.driver]
@@ -161,6 +164,7 @@ func (e *exam) checkFirmware(ports []net.Interface, read func(port string) (nic,
 			e.pass("firmware", "%s: the LLDP agent in its firmware is off%s", name, untried)
 		}
 	}
+
 	if len(e.findings) == before {
 		e.pass("firmware", "no port has the driver i40e or ice; other makes are not examined")
 	}

@@ -18,6 +18,7 @@ func lockHolder(dir string) int {
 	if err != nil {
 		return 0
 	}
+
 	// On btrfs and overlays the list names another device than stat does.
 	inode := fmt.Sprintf(":%d", statOf(info).Ino)
 	for _, lock := range procTable("/proc/locks") { // 1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE
@@ -44,6 +45,7 @@ func boundSockets(network string) (bound []socket, err error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var lines procfs.NetIPSocket
 	if network == "tcp" {
 		v4, err4 := proc.NetTCP()  //nolint:staticcheck // Only slow on busy hosts, and doctor reads it once.
@@ -54,6 +56,7 @@ func boundSockets(network string) (bound []socket, err error) {
 		v6, err6 := proc.NetUDP6()
 		lines, err = procfs.NetIPSocket(append(v4, v6...)), errors.Join(err4, unlessAbsent(err6))
 	}
+
 	for _, line := range lines {
 		if network == "udp" || line.St == listening {
 			bound = append(bound, socket{
@@ -76,6 +79,7 @@ func unlessAbsent(err error) error {
 func socketHolders() map[uint64]process {
 	holders := map[uint64]process{}
 	all, _ := procfs.AllProcs()
+
 	for _, p := range all {
 		targets, _ := p.FileDescriptorTargets()
 		name, _ := p.Comm()

@@ -57,6 +57,7 @@ func (e *exam) checkPorts(wanted []listener) {
 		if l.address == "" {
 			continue
 		}
+
 		at, err := l.resolve()
 		switch {
 		case err != nil:
@@ -80,6 +81,7 @@ func (l listener) resolve() (endpoint, error) {
 	if err != nil {
 		return endpoint{}, fmt.Errorf("%s: %w", l.setting, err)
 	}
+
 	spare, err := listen.TCP(l.setting, net.JoinHostPort(host, "0"))
 	if err != nil {
 		return endpoint{}, err
@@ -93,11 +95,13 @@ func (e *exam) checkPort(name string, at endpoint) {
 		e.add("ports", Skipped, fmt.Sprintf("%s: cannot list the sockets: %v", name, err), "")
 		return
 	}
+
 	taken := slices.IndexFunc(bound, func(s socket) bool { return s.overlaps(at) })
 	if taken < 0 {
 		e.checkFreePort(name, at.port)
 		return
 	}
+
 	holder := socketHolders()[bound[taken].inode]
 	switch running := privilegesOf(e.running); {
 	case e.running != 0 && holder.pid == e.running:

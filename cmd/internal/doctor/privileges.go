@@ -36,6 +36,7 @@ func (e *exam) checkAgentPrivileges(pool rackvane.AgentPool, lldpMode string) {
 	if e.running != 0 {
 		who = "the running agent"
 	}
+
 	need := func(what, privilege string, has bool, remedy string) {
 		if has {
 			e.pass("privileges", "%s has %s, for %s", who, privilege, what)
@@ -43,6 +44,7 @@ func (e *exam) checkAgentPrivileges(pool rackvane.AgentPool, lldpMode string) {
 			e.add("privileges", Broken, fmt.Sprintf("%s lacks %s, for %s", who, privilege, what), remedy)
 		}
 	}
+
 	if lldpMode == "native" {
 		need("LLDP", capNetRaw.name, held.has(capNetRaw), "use the packaged unit, which grants it, or 'setcap cap_net_raw+ep' on the program, or set lldp.mode to off")
 	}
@@ -52,6 +54,7 @@ func (e *exam) checkAgentPrivileges(pool rackvane.AgentPool, lldpMode string) {
 	if pool.Attach.Namespace != "" {
 		need("pool.attach.namespace", capSysAdmin.name, held.has(capSysAdmin), poolRemedy)
 	}
+
 	for _, device := range pool.Devices {
 		switch what := "the pool device " + device.Name; device.Backend {
 		case "macvlan":
@@ -65,6 +68,7 @@ func (e *exam) checkAgentPrivileges(pool rackvane.AgentPool, lldpMode string) {
 			}
 		}
 	}
+
 	if pool.Host && held.uid != 0 {
 		e.add("privileges", Warning, who+" is not root, so pool.host cannot attach nvme-tcp or sriov entities", poolRemedy)
 	}

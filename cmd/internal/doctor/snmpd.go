@@ -22,6 +22,7 @@ func (e *exam) checkSNMPD(ctx context.Context) {
 	if master == "" {
 		return
 	}
+
 	network, address := masterAddress(master)
 	conn, err := (&net.Dialer{Timeout: e.Timeout}).DialContext(ctx, network, address)
 	if err != nil {
@@ -62,6 +63,7 @@ func (e *exam) checkView(ctx context.Context) {
 		return
 	}
 	defer client.Close()
+
 	type subtree struct {
 		name string
 		root snmpwire.OID
@@ -70,6 +72,7 @@ func (e *exam) checkView(ctx context.Context) {
 	if e.role == "agent" {
 		subtrees = append(subtrees, subtree{"LLDP-MIB", lldpMIB})
 	}
+
 	for _, s := range subtrees {
 		root := "." + strings.TrimPrefix(s.root.String(), ".")
 		reply, err := client.GetNext([]string{root})
@@ -95,6 +98,7 @@ func (e *exam) dialSNMPD(ctx context.Context) (*gosnmp.GoSNMP, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%q is no port", service)
 	}
+
 	client := &gosnmp.GoSNMP{
 		Context: ctx, Target: host, Port: uint16(port), Timeout: e.Timeout / 2, Retries: 1,
 		Version: gosnmp.Version2c, Community: cmp.Or(e.Community, e.common.SNMP.Community),

@@ -35,12 +35,11 @@ func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets 
 	found := make([]Finding, len(targets))
 	var readers errgroup.Group
 	readers.SetLimit(targetsAtOnce)
+
 	for i, target := range targets {
 		readers.Go(func() error {
 			if client, err := southbound.NewClient(cfg, target); err != nil {
-				found[i] = Finding{
-					Check: "targets", Verdict: Skipped, Detail: target.Address + ": the settings for it are refused", Remedy: "",
-				}
+				found[i] = Finding{Check: "targets", Verdict: Skipped, Detail: target.Address + ": the settings for it are refused"}
 			} else {
 				found[i] = e.reach(ctx, "targets", client, target.Address)
 				found[i].Remedy = strings.ReplaceAll(found[i].Remedy, cfg.StateDir, e.stateDir())
@@ -70,6 +69,7 @@ func (e *exam) reach(ctx context.Context, check string, client *southbound.Clien
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
+
 	tables := append(poolgap.Tables(), yang.TableFor[*yang.ComputeLocal](), yang.TableFor[*yang.TopologyTotals]())
 	snapshot, err := client.Fetch(ctx, southbound.Query{Tables: tables})
 	switch {
@@ -82,39 +82,28 @@ func (e *exam) reach(ctx context.Context, check string, client *southbound.Clien
 		}
 		return failure
 	}
+
+	verdict, detail, remedy := e.judgeAnswer(snapshot)
+	return Finding{Check: check, Verdict: verdict, Detail: address + " " + detail, Remedy: remedy}
+}
+
+// judgeAnswer says whether a target that answered is of the right kind, and well.
+func (e *exam) judgeAnswer(snapshot *mib.Snapshot) (verdict Verdict, detail, remedy string) {
 	local, doubt := mib.Get(snapshot, &yang.ComputeLocal{}), poolgap.Doubt(snapshot)
-	switch hasTopology := mib.Get(snapshot, &yang.TopologyTotals{}) != nil; {
+	hasTopology := mib.Get(snapshot, &yang.TopologyTotals{}) != nil
+
+	switch {
 	case e.role == "controller" && local != nil:
-		return Finding{
-			Check:   check,
-			Verdict: Broken,
-			Detail:  address + " is a node, not a collector",
-			Remedy:  "list it under a collector's targets, and that collector here",
-		}
+		return Broken, "is a node, not a collector", "list it under a collector's targets, and that collector here"
 	case e.role == "collector" && hasTopology:
-		return Finding{
-			Check:   check,
-			Verdict: Broken,
-			Detail:  address + " is a collector or a controller, not a node",
-			Remedy:  "list it under a controller's domains",
-		}
+		return Broken, "is a collector or a controller, not a node", "list it under a controller's domains"
 	case doubt != nil:
-		detail, remedy := cutRemedy(doubt, "; ", "run doctor on that domain's collector")
-		return Finding{Check: check, Verdict: Warning, Detail: address + " answers, but " + detail, Remedy: remedy}
+		detail, remedy = cutRemedy(doubt, "; ", "run doctor on that domain's collector")
+		return Warning, "answers, but " + detail, remedy
 	case local.GetLldpProblem() != "":
-		return Finding{
-			Check:   check,
-			Verdict: Warning,
-			Detail:  address + " answers, but its LLDP is silent: " + local.GetLldpProblem(),
-			Remedy:  "run doctor there",
-		}
+		return Warning, "answers, but its LLDP is silent: " + local.GetLldpProblem(), "run doctor there"
 	case local != nil:
-		return Finding{
-			Check:   check,
-			Verdict: OK,
-			Detail:  address + " answers, as " + cmp.Or(local.GetName(), local.GetChassisId(), "a node with no name"),
-			Remedy:  "",
-		}
+		return OK, "answers, as " + cmp.Or(local.GetName(), local.GetChassisId(), "a node with no name"), ""
 	}
-	return Finding{Check: check, Verdict: OK, Detail: address + " answers", Remedy: ""}
+	return OK, "answers", ""
 }

@@ -19,6 +19,7 @@ func Telegraf(address string, files TLS) ([]byte, error) {
 			"subscription_mode": "sample", "sample_interval": sampleInterval.String(),
 		})
 	}
+
 	// InfluxDB wants no field with the name of a tag. So keys get their list's name
 	// in front, and Telegraf's own tags make way for the leaves host and source.
 	document, err := toml.Marshal(object{
@@ -42,6 +43,7 @@ func GNMIc(address string, files TLS) ([]byte, error) {
 	for _, table := range measured() {
 		paths = append(paths, table.Path())
 	}
+
 	return encodeYAML("Settings for 'gnmic --config FILE subscribe'.", object{
 		"targets": object{"rackvane": object{
 			"address": address, "tls-ca": files.CA, "tls-cert": files.Cert, "tls-key": files.Key,

@@ -42,6 +42,7 @@ func PrometheusRules() ([]byte, error) {
 			remedy: "Alerts on that table cannot fire. Raise http.max-series.",
 		}.promRule("rackvane_table_omitted == 1"),
 	}
+
 	for _, a := range alerts {
 		var labels []string
 		for _, column := range namesOf(a.column().Table) {
@@ -50,6 +51,7 @@ func PrometheusRules() ([]byte, error) {
 		a.summary = strings.Replace(a.summary, "{}", strings.Join(labels, " "), 1)
 		rules = append(rules, a.promRule(a.promQL()))
 	}
+
 	return encodeYAML("Alerting rules for rackvane. Name this file under rule_files in prometheus.yml.",
 		object{"groups": []object{{"name": "rackvane", "rules": rules}}})
 }
@@ -78,6 +80,7 @@ func (a alert) promQL() (expr string) {
 	default:
 		expr = metric + " > 0"
 	}
+
 	// An agent's NICs and pool are in its collector's tree too, and alert there.
 	if agent.serves(column.Table) && collector.serves(column.Table) {
 		expr += ` unless on (job, instance) rackvane_role_info{role="agent"}`
@@ -100,10 +103,12 @@ func Prometheus(server *url.URL, agentPort uint16, files TLS, password Password)
 		}
 		return settings
 	}
+
 	jobs := []object{toServer(object{
 		"job_name": job, "scheme": server.Scheme,
 		"static_configs": []object{{"targets": []string{server.Host}}},
 	})}
+
 	if agentPort != 0 {
 		discovery := fmt.Sprintf("%s?kind=compute&port=%d", server.JoinPath("discovery"), agentPort)
 		jobs = append(jobs, object{

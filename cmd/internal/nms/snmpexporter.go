@@ -46,6 +46,7 @@ func SNMPExporter(enterprise mib.Enterprise, legacy bool) ([]byte, error) {
 		}
 		modules["rackvane_"+string(r)] = module
 	}
+
 	const comment = "snmp_exporter modules for rackvane. Fill in the community, or an SNMPv3 user."
 	if legacy {
 		return encodeYAML(comment, modules)
@@ -60,6 +61,7 @@ func newExporterModule(enterprise mib.Enterprise, r role) exporterModule {
 		if !r.serves(table) {
 			continue
 		}
+
 		module.Walk = append(module.Walk, dotted(enterprise.Table(table)))
 		indexes, lookups := exporterLabels(enterprise, table)
 		for _, column := range table.Columns {
@@ -82,6 +84,7 @@ func exporterLabels(enterprise mib.Enterprise, table *yang.Table) (indexes, look
 		if column.Kind == yang.String {
 			label.Type = "DisplayString"
 		}
+
 		if column.Key {
 			keys, indexes = append(keys, label.Labelname), append(indexes, label)
 		} else if len(keys) > 0 {
@@ -107,6 +110,7 @@ func newExporterMetric(enterprise mib.Enterprise, column *yang.Column) exporterM
 			metric.Enums[i+1] = name
 		}
 	}
+
 	if column.Units != "" {
 		metric.Help += fmt.Sprintf(" In %s.", column.Units)
 	}

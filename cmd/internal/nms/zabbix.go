@@ -74,6 +74,7 @@ func Zabbix(enterprise mib.Enterprise) ([]byte, error) {
 		templates = append(templates, t.export())
 		triggers = slices.Concat(triggers, t.triggers, []object{t.silenceTrigger()})
 	}
+
 	return encodeYAML("Zabbix templates for rackvane. Import them under Configuration, Templates.", object{"zabbix_export": object{
 		"version":   "6.0",
 		"groups":    []object{{"uuid": stableUUID(zabbixGroup), "name": zabbixGroup}},
@@ -112,6 +113,7 @@ func (t *zabbixTemplate) export() object {
 func (t *zabbixTemplate) add(w watch) {
 	table := mustTable(w.table)
 	columns := mustColumns(table, w.leaves)
+
 	var items, triggers []object
 	for _, column := range columns {
 		items = append(items, t.item(w, column))
@@ -119,10 +121,12 @@ func (t *zabbixTemplate) add(w watch) {
 	for _, a := range alertsOn(table) {
 		triggers = append(triggers, t.trigger(a, columns))
 	}
+
 	if len(table.Keys) == 0 {
 		t.items, t.triggers = append(t.items, items...), append(t.triggers, triggers...)
 		return
 	}
+
 	rule := t.discoveryRule(w, table, columns[0])
 	rule["item_prototypes"] = items
 	if triggers != nil {
@@ -152,6 +156,7 @@ func (t *zabbixTemplate) item(w watch, column *yang.Column) object {
 	if len(column.Table.Keys) > 0 {
 		title, index = title+" {#NAME}", "{#SNMPINDEX}"
 	}
+
 	item := object{
 		"uuid": t.uuid("item", column.Path()), "key": t.itemKey(column),
 		"name":        title + ": " + strings.ReplaceAll(column.Name, "-", " "),
@@ -160,6 +165,7 @@ func (t *zabbixTemplate) item(w watch, column *yang.Column) object {
 		"delay": intervalMacro, "history": "7d",
 		"tags": []object{{"tag": "component", "value": column.Table.Module.Root}},
 	}
+
 	// An absent leaf is normal. It must end a problem, not make the item unsupported.
 	switch {
 	case column.Kind == yang.String:
@@ -233,6 +239,7 @@ func (t *zabbixTemplate) trigger(a alert, items []*yang.Column) object {
 	} else if column.Kind == yang.String {
 		bad = `"regexp","."`
 	}
+
 	expression := fmt.Sprintf("count(%s,#%d,%s)=%[2]d", t.history(column), a.minutes, bad)
 	trigger := object{
 		"uuid": t.uuid("trigger", a.name), "name": strings.Replace(a.summary, "{}", "{#NAME}", 1),
@@ -241,6 +248,7 @@ func (t *zabbixTemplate) trigger(a alert, items []*yang.Column) object {
 	if a.critical {
 		trigger["priority"] = "HIGH"
 	}
+
 	// A problem can show only the items of its expression.
 	if reason := column.Table.Column("reason"); a.is != "" && slices.Contains(items, reason) {
 		expression += fmt.Sprintf(" and length(last(%s))>=0", t.history(reason))

@@ -64,10 +64,12 @@ func (t *zabbixTemplate) discoveryRule(w watch, table *yang.Table, first *yang.C
 	for _, column := range namesOf(table) {
 		script.Names = append(script.Names, macroOf(column))
 	}
+
 	rule := object{
 		"uuid": t.uuid("discovery", table.Path()), "key": t.key(table.Path()), "name": w.title + " discovery",
 		"description": oneLine(table.Description), "type": "SNMP_AGENT", "delay": discoveryMacro, "lifetime": "7d",
 	}
+
 	if w.troubledOnly {
 		for _, a := range alertsOn(table) {
 			walked, script.Bad = append(walked, a.column()), append(script.Bad, a.scriptLeaf())
@@ -85,6 +87,7 @@ func (t *zabbixTemplate) discoveryRule(w watch, table *yang.Table, first *yang.C
 			pairs = append(pairs, macroOf(column), dotted(t.enterprise.Column(column)))
 		}
 	}
+
 	described, _ := json.Marshal(script) // It holds only strings and booleans.
 	rule["snmp_oid"] = "discovery[" + strings.Join(pairs, ",") + "]"
 	rule["preprocessing"] = []object{step("JAVASCRIPT", fmt.Sprintf(discoveryScript, described, maxTroubled))}

@@ -69,6 +69,7 @@ func Sum(machines ...Capacity) Capacity {
 	for _, m := range machines {
 		sum.State = max(sum.State, m.State)
 	}
+
 	for _, m := range machines {
 		if m.State < Serving && sum.State >= Serving {
 			m = m.Withheld()

@@ -39,6 +39,7 @@ func Decode(field []byte) (Capacity, error) {
 	if len(field) != FieldSize {
 		return Capacity{}, fmt.Errorf("the compute field has %d octets, not %d", len(field), FieldSize)
 	}
+
 	w := word{binary.BigEndian.Uint64(field[:8]), binary.BigEndian.Uint64(field[8:])}
 	var c Capacity
 	for _, a := range c.amounts() {
@@ -84,6 +85,7 @@ func ParseTLV(c rackvane.TLV) (TLV, error) {
 		}
 		tlv.OUI = oui
 	}
+
 	if c.Subtype != nil {
 		if *c.Subtype < 0 || *c.Subtype > 255 {
 			return TLV{}, fmt.Errorf("subtype %d is not from 0 to 255", *c.Subtype)

@@ -17,6 +17,7 @@ func Of(row yang.Row) (Capacity, bool) {
 	if !known {
 		return Capacity{}, false
 	}
+
 	c := Capacity{State: State(state.Number - 1)} // the model counts from one, as SMI wants
 	for i, a := range c.amounts() {
 		most, _ := table.Column(amountLeaves[i].max).Get(row)

@@ -90,6 +90,7 @@ func (k *Keeper) Accept(epoch uint64, orders ...Order) error {
 			}
 			s = slot{Record: r, busy: s.busy}
 		}
+
 		if orders[i].Generation == r.Generation { // A late release confirms nothing.
 			s.unconfirmed = false
 		}
@@ -129,6 +130,7 @@ func (k *Keeper) next(o Order) (Record, error) {
 	if !o.Release {
 		return Record{Order: o}, nil // A repeat, or a manager that adopts the grant with a new token.
 	}
+
 	s.Release, s.Token = true, ""
 	if o.Identity != "" || o.Former != (Ref{}) {
 		s.Identity, s.Former = o.Identity, o.Former

@@ -47,6 +47,7 @@ func OrderOf(row OrderRow) Order {
 		Key: Key{Side: Device, Entity: row.GetGuid()}, Generation: row.GetGeneration(), Host: row.GetHost(), Release: row.GetReleased(),
 		Token: Token(row.GetToken()), EntityID: row.GetEntityId(), Request: row.GetRequest(),
 	}
+
 	switch row := row.(type) {
 	case *yang.PoolRegistration:
 		o.Side, o.Handle = Host, row.GetHandle()
@@ -113,6 +114,7 @@ func StatusOf(row StatusRow) Status {
 		TokenDigest: row.GetTokenDigest(), Handle: row.GetHandle(), LocalDevice: row.GetLocalDevice(), Err: row.GetReason(),
 		Request: row.GetRequest(),
 	}
+
 	if entity, ok := row.(*yang.PoolEntity); ok {
 		s.Host = entity.GetHostGuid()
 		if entity.GetSuspended() {

@@ -59,6 +59,7 @@ func format(id []byte, isMAC, isAddress bool) string {
 	if isMAC && len(id) >= macSize && len(bytes.TrimRight(id, "\x00")) <= macSize {
 		return net.HardwareAddr(id[:macSize]).String()
 	}
+
 	s := unpadded(id)
 	// Under another subtype, twelve bare digits may be a serial number and
 	// 1:2:3:4:5:6 a port, so only a MAC written in full counts as one.
@@ -68,6 +69,7 @@ func format(id []byte, isMAC, isAddress bool) string {
 	if address, ok := networkAddress(id, s); isAddress && ok {
 		return address
 	}
+
 	if s == "" || text.Clean(s) != s {
 		s = net.HardwareAddr(id).String()
 	}
@@ -87,6 +89,7 @@ func MAC(s string) (string, bool) {
 	if i := strings.IndexAny(s, separators); i >= 0 {
 		groups = strings.Split(s, s[i:i+1])
 	}
+
 	for i, group := range groups {
 		if len(groups) == 6 && len(group) == 1 {
 			groups[i] = "0" + group
@@ -95,6 +98,7 @@ func MAC(s string) (string, bool) {
 			return "", false
 		}
 	}
+
 	mac, err := hex.DecodeString(strings.Join(groups, ""))
 	if err != nil {
 		return "", false
@@ -123,6 +127,7 @@ func networkAddress(id []byte, asText string) (string, bool) {
 			return address, true
 		}
 	}
+
 	if ip, err := netip.ParseAddr(asText); err == nil {
 		return ip.WithZone("").String(), true
 	}

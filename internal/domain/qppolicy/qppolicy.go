@@ -69,6 +69,7 @@ func Merge(layers ...*yang.QpCachePolicy) *yang.QpCachePolicy {
 			protected = append(protected, Protected(p)...)
 		}
 	}
+
 	slices.Sort(protected)
 	if len(protected) > 0 {
 		merged.Protected = new(strings.Join(slices.Compact(protected), ","))

@@ -30,6 +30,7 @@ func (c *Chunk) Add(a Access) bool {
 	if len(packed) > MaxChunk {
 		return false
 	}
+
 	c.Bytes = packed
 	if index < 0 {
 		c.services = append(c.services, a.Service)
@@ -48,6 +49,7 @@ func Unpack(packed []byte) (accesses []Access, err error) {
 		packed = packed[size:]
 		return int64(n)
 	}
+
 	for services := []string{}; len(packed) > 0; {
 		index := int(number(int64(len(services))))
 		if index == len(services) {

@@ -52,6 +52,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 				return t, nil
 			}
 		}
+
 		if errors.Is(err, io.EOF) || number == 100 {
 			return nil, errors.New("no header: a trace starts with the line time_us,service,qp")
 		}
@@ -73,6 +74,7 @@ func parseHeader(line string, comma rune) *Reader {
 	for i, name := range names {
 		names[i] = columnName(name)
 	}
+
 	t := &Reader{
 		time:    slices.Index(names, header[0]),
 		service: slices.Index(names, header[1]),
@@ -104,6 +106,7 @@ func (t *Reader) Read() (Access, error) {
 		if err != nil {
 			return Access{}, err
 		}
+
 		for i, field := range row {
 			row[i] = strings.TrimSpace(field)
 		}
@@ -113,6 +116,7 @@ func (t *Reader) Read() (Access, error) {
 		if len(row) == 0 || t.isHeader(row) || strings.HasPrefix(row[0], "# ") && len(row) != t.width {
 			continue
 		}
+
 		access, err := t.parse(row)
 		if err != nil {
 			return Access{}, fmt.Errorf("line %d: %w", t.line(), err)
@@ -144,6 +148,7 @@ func (t *Reader) parse(row []string) (Access, error) {
 			return Access{}, fmt.Errorf("%s is missing", header[i])
 		}
 	}
+
 	time, ok := t.times.time(row[t.time])
 	if !ok {
 		return Access{}, fmt.Errorf("time_us %.40q is not a plain number of microseconds", row[t.time])
@@ -153,6 +158,7 @@ func (t *Reader) parse(row []string) (Access, error) {
 		return Access{}, fmt.Errorf("qp %.40q is not a whole number from 0 to %d; write it in plain digits",
 			row[t.qp], uint32(math.MaxUint32))
 	}
+
 	if time < t.last && t.unordered == 0 {
 		t.unordered = t.line()
 	}
@@ -171,6 +177,7 @@ type lineReader struct {
 func (r *lineReader) Read(p []byte) (int, error) {
 	n, err := r.in.Read(p)
 	out := p[:0]
+
 	for _, b := range p[:n] {
 		afterCR := r.afterCR
 		r.afterCR = b == '\r'

@@ -52,6 +52,7 @@ func (c *numberColumn) qp(s string) (uint32, bool) {
 	if n, ok := c.whole(s); ok {
 		return uint32(n), n <= math.MaxUint32
 	}
+
 	base, point := 10, strings.IndexAny(s, ".,")
 	switch fraction := s[point+1:]; {
 	case len(s) > 2 && strings.EqualFold(s[:2], "0x"):
@@ -63,6 +64,7 @@ func (c *numberColumn) qp(s string) (uint32, bool) {
 		n, ok := c.ungroup(s) // No QP has a fraction.
 		return uint32(n), ok && n <= math.MaxUint32
 	}
+
 	n, err := strconv.ParseUint(s, base, 32)
 	return uint32(n), err == nil
 }

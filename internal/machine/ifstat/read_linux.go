@@ -18,6 +18,7 @@ func Read() (map[uint32]*Interface, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing network interfaces: %w", err)
 	}
+
 	all := make(map[uint32]*Interface, len(links))
 	for _, link := range links {
 		a := link.Attrs()

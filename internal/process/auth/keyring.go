@@ -132,6 +132,7 @@ func (k *Keyring) ServerTLS(protocols ...string) (*tls.Config, error) {
 	if k.current.Load().certificates == nil {
 		return nil, ErrNoCertificate
 	}
+
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		NextProtos: protocols,
@@ -141,6 +142,7 @@ func (k *Keyring) ServerTLS(protocols ...string) (*tls.Config, error) {
 			if now.authorities != nil {
 				config.ClientAuth, config.ClientCAs = tls.VerifyClientCertIfGiven, now.authorities
 			}
+
 			if conn, ok := hello.Conn.(Conn); ok {
 				config.VerifyConnection = func(state tls.ConnectionState) error {
 					k.watchClient(conn, state)

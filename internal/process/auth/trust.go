@@ -60,6 +60,7 @@ func (k *Keyring) watchPeer(verified chains, trust func(*credentials, chains) er
 		if over {
 			return
 		}
+
 		if err := trust(k.current.Load(), verified); err != nil {
 			over = true
 			hangUp(err)

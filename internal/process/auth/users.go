@@ -48,6 +48,7 @@ func newAccount(u rackvane.User) (account, error) {
 	if role != "" && role != "reader" && role != "admin" {
 		return account{}, fmt.Errorf("unknown role %q; use reader or admin", u.Role)
 	}
+
 	made := account{Identity: Identity{Name: u.Name, Admin: role == "admin"}}
 	password, err := Password(u.Password, u.PasswordFile)
 	if err != nil {
@@ -56,6 +57,7 @@ func newAccount(u rackvane.User) (account, error) {
 	if password != "" {
 		made.password = digest(password)
 	}
+
 	for _, line := range u.AuthorizedKeys {
 		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 		if err != nil {

@@ -60,16 +60,19 @@ func New(role string, cfg rackvane.Common) (*Daemon, error) {
 	if cfg.StateDir == "" {
 		return nil, errNoStateDir
 	}
+
 	d := &Daemon{
 		Source:   northbound.Source{Role: role, Store: new(mib.Store), Editors: map[*yang.Table]mib.Editor{}},
 		StateDir: filepath.Join(cfg.StateDir, role),
 		Log:      cmp.Or(cfg.Log, slog.Default()),
 	}
+
 	lock, err := statefile.Lock(d.StateDir)
 	if err != nil {
 		return nil, err
 	}
 	d.OnClose(lock.Close)
+
 	if d.Running, err = running.Open(filepath.Join(d.StateDir, RunningFile), d.Store); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}

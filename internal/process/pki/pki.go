@@ -91,12 +91,14 @@ func Open(dir string) (*Authority, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+
 	a := &Authority{dir: dir}
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: authorityCommonName},
 		IsCA:    true, BasicConstraintsValid: true, MaxPathLenZero: true,
 		KeyUsage: x509.KeyUsageCertSign,
 	}
+
 	key, err := createKey(a.Files(authorityName).Key)
 	if err != nil {
 		return nil, err
@@ -180,6 +182,7 @@ func (a *Authority) Issue(name string, hosts []string, life time.Duration) (rack
 	if err := Check(name, hosts); err != nil {
 		return rackvane.TLS{}, err
 	}
+
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: name},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
@@ -188,6 +191,7 @@ func (a *Authority) Issue(name string, hosts []string, life time.Duration) (rack
 	if !a.forNodes {
 		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageClientAuth)
 	}
+
 	for _, host := range append(impliedHosts(name), hosts...) {
 		if ip := net.ParseIP(host); ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
@@ -199,6 +203,7 @@ func (a *Authority) Issue(name string, hosts []string, life time.Duration) (rack
 	if err := os.MkdirAll(a.folder(), 0o700); err != nil {
 		return rackvane.TLS{}, err
 	}
+
 	files := a.Files(name)
 	key, err := readKey(files.Key)
 	if errors.Is(err, os.ErrNotExist) {

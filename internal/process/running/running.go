@@ -77,10 +77,12 @@ func (c *Config) Edit(_ context.Context, edit mib.Edit) error {
 		}
 		c.epoch, c.epochSeen = edit.Epoch, time.Now()
 	}
+
 	delta, err := c.propose(edit)
 	if err != nil || delta.After == delta.Before {
 		return err
 	}
+
 	if err := statefile.Save(c.path, formatVersion, Encode(delta.After)); err != nil {
 		return err
 	}
@@ -100,6 +102,7 @@ func (c *Config) propose(edit mib.Edit) (delta mib.Delta, err error) {
 	if delta.After, err = edit.Apply(delta.Before); err != nil {
 		return delta, err
 	}
+
 	for table := range delta.Tables() {
 		if delta.After.Len(table) > maxRows {
 			return delta, mib.Refuse(mib.ErrExhausted, "%s holds at most %d rows", table.Path(), maxRows)
@@ -170,6 +173,7 @@ func (e Encoded) Decode() (*mib.Snapshot, error) {
 		if table == nil {
 			return nil, fmt.Errorf("unknown table %q", path)
 		}
+
 		for _, leaves := range rows {
 			row := table.New()
 			for name, text := range leaves {

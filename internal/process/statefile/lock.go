@@ -19,6 +19,7 @@ func Lock(path string) (io.Closer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("state-dir: %w", err)
 	}
+
 	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
 		err = fmt.Errorf("state-dir: cannot lock %s (%w); stop the process that uses it, or give each its own", path, err)
 		return nil, errors.Join(err, dir.Close())

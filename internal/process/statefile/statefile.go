@@ -28,6 +28,7 @@ func Load(path string, version int, value any) (found bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
+
 	if err := Unmarshal(content, version, value); errors.Is(err, ErrDamaged) {
 		return true, fmt.Errorf("%s %w; restore it from a backup", path, err)
 	} else if err != nil {
@@ -76,6 +77,7 @@ func Save(path string, version int, value any) error {
 	if err != nil {
 		return err
 	}
+
 	dir := filepath.Dir(path)
 	if err = renameio.WriteFile(path, content, 0o600, renameio.WithTempDir(dir)); err == nil {
 		err = syncDir(dir)

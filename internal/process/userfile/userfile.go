@@ -77,6 +77,7 @@ func (d *Draft) open(perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
+
 	d.file = d.pending.File
 	if old == nil {
 		return nil

@@ -50,6 +50,7 @@ func Start(t testing.TB, host string, count int, identity rackvane.TLS) []*Serve
 			"--listen-client-urls", s.URL, "--advertise-client-urls", s.URL, "--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer)
 		servers, peers = append(servers, s), append(peers, name+"="+peer)
 	}
+
 	for _, s := range servers {
 		s.args = append(s.args, "--initial-cluster", strings.Join(peers, ","))
 		t.Cleanup(func() {
@@ -142,6 +143,7 @@ func (s *Server) Client(identity rackvane.TLS) *clientv3.Client {
 		}
 		cfg.TLS = keyring.ClientTLS("")
 	}
+
 	testenv.Eventually(s.t, func() error { // Before gRPC tries, and backs off.
 		conn, err := net.Dial("tcp", s.URL[strings.LastIndex(s.URL, "/")+1:])
 		if err == nil {
@@ -149,11 +151,13 @@ func (s *Server) Client(identity rackvane.TLS) *clientv3.Client {
 		}
 		return err
 	})
+
 	client, err := clientv3.New(cfg)
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	s.t.Cleanup(func() { _ = client.Close() })
+
 	testenv.Eventually(s.t, func() error {
 		ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Second)
 		defer cancel()

@@ -53,6 +53,7 @@ func Enter(t *testing.T, o Options) bool {
 	if Inside() {
 		return true
 	}
+
 	if testing.Short() {
 		t.Skip("booting a guest is slow")
 	}
@@ -62,6 +63,7 @@ func Enter(t *testing.T, o Options) bool {
 	for _, program := range []string{"qemu-system-x86_64", "cpio", "depmod", "rdma", "xz", "apt-get"} {
 		testenv.Program(t, program)
 	}
+
 	boot(t, pack(t, o), o)
 	return false
 }
@@ -71,6 +73,7 @@ func pack(t *testing.T, o Options) string {
 	t.Helper()
 	payload := t.TempDir()
 	build(t, ".", "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", filepath.Join(payload, "guest.test"))
+
 	for _, command := range o.Commands {
 		build(t, testenv.Repo(), "build", "-buildvcs=false", "-ldflags=-s -w", "-o", payload, command)
 	}
@@ -102,6 +105,7 @@ func boot(t *testing.T, payload string, o Options) {
 	if o.SRIOV {
 		cmd.Env = append(cmd.Env, "GUEST_SRIOV=1")
 	}
+
 	var out bytes.Buffer
 	cmd.Stdout = io.MultiWriter(&out, t.Output())
 	cmd.Stderr = cmd.Stdout

@@ -47,6 +47,7 @@ func enter(t testing.TB, attributes *syscall.SysProcAttr) bool {
 		Current(t).SetUp("lo", true)
 		return true
 	}
+
 	// The signal for a parent's death follows the thread that started the child.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -59,6 +60,7 @@ func enter(t testing.TB, attributes *syscall.SysProcAttr) bool {
 	if err := cmd.Start(); err != nil {
 		testenv.Missing(t, "cannot make namespaces: %v", err)
 	}
+
 	// The marks keep the inner test's verdicts from being read as this process's.
 	err := cmd.Wait()
 	quoted := "| " + strings.ReplaceAll(strings.TrimSpace(output.String()), "\n", "\n| ")
@@ -92,6 +94,7 @@ func reportMetrics(b *testing.B, output string) {
 	for b.Loop() { // without which the benchmark would be called again
 	}
 	b.ReportMetric(0, "ns/op") // hides that loop's own figure
+
 	for line := range strings.Lines(output) {
 		if fields := strings.Fields(line); len(fields) >= 4 && strings.HasPrefix(line, b.Name()) {
 			for i := 2; i+1 < len(fields); i += 2 {

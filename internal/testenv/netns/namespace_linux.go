@@ -38,6 +38,7 @@ func open(t testing.TB, get func() (netns.NsHandle, error)) *Namespace {
 	if !Inside() {
 		t.Fatal("call netns.Enter first")
 	}
+
 	n := &Namespace{t: t}
 	n.check(onOwnThread(func() (err error) {
 		if n.handle, err = get(); err == nil {
@@ -45,6 +46,7 @@ func open(t testing.TB, get func() (netns.NsHandle, error)) *Namespace {
 		}
 		return err
 	}))
+
 	t.Cleanup(func() {
 		n.Netlink.Close()
 		_ = n.handle.Close()
@@ -57,6 +59,7 @@ func open(t testing.TB, get func() (netns.NsHandle, error)) *Namespace {
 func onOwnThread(f func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+
 	home, err := netns.Get()
 	if err != nil {
 		return err

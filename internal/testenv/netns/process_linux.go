@@ -24,11 +24,13 @@ func (n *Namespace) Start(program string, args ...string) *Process {
 	p := &Process{cmd: exec.Command(program, args...), done: make(chan struct{})} //nolint:noctx // the cleanup ends it
 	p.cmd.Stdout, p.cmd.Stderr = (*processOutput)(p), (*processOutput)(p)
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+
 	n.Do(p.cmd.Start)
 	go func() {
 		defer close(p.done)
 		p.err = p.cmd.Wait()
 	}()
+
 	n.t.Cleanup(func() {
 		p.Kill()
 		if n.t.Failed() {

@@ -50,6 +50,7 @@ func Parse(text string) Recording {
 		if first, rest, _ := strings.Cut(fields[0], "."); names[first] != "" {
 			fields[0] = names[first] + "." + rest
 		}
+
 		name, err := snmpwire.ParseOID(fields[0])
 		if err != nil || len(fields) < 3 {
 			continue
@@ -58,6 +59,7 @@ func Parse(text string) Recording {
 			r = append(r, snmpwire.Varbind{Name: name, Value: value})
 		}
 	}
+
 	slices.SortStableFunc(r, func(a, b snmpwire.Varbind) int { return slices.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(r, func(a, b snmpwire.Varbind) bool { return slices.Equal(a.Name, b.Name) })
 }
@@ -158,6 +160,7 @@ func Serve(t testing.TB, host string, handle Handler) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { socket.Close() })
+
 	go func() {
 		for buffer := make([]byte, 1500); ; {
 			n, peer, err := socket.ReadFrom(buffer)
@@ -177,6 +180,7 @@ func answer(request []byte, handle Handler) []byte {
 	if err != nil || packet.Community != Community || len(packet.Variables) != 1 {
 		return nil
 	}
+
 	packet.Variables[0].Type = gosnmp.NoSuchObject
 	if packet.PDUType == gosnmp.GetBulkRequest {
 		after, _ := snmpwire.ParseOID(packet.Variables[0].Name)
@@ -190,6 +194,7 @@ func answer(request []byte, handle Handler) []byte {
 			packet.Variables = append(packet.Variables, b.PDU())
 		}
 	}
+
 	packet.PDUType = gosnmp.GetResponse
 	reply, _ := packet.MarshalMsg() // None is sent if it cannot be encoded.
 	return reply

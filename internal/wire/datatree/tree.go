@@ -106,6 +106,7 @@ func AppendLeaves(members []Node, row yang.Row, columns []*yang.Column) []Node {
 		if !ok {
 			continue
 		}
+
 		leaf := Node{Name: column.Name, Key: column.Key, Value: column.Format(v)}
 		if column.Kind == yang.Bool || column.Kind == yang.Uint32 {
 			leaf.Kind = Literal
@@ -126,6 +127,7 @@ func Roots(snapshot *mib.Snapshot, keep func(*yang.Table) bool) []Node {
 				root.Members = append(root.Members, tableNode(snapshot, table))
 			}
 		}
+
 		if root.Members != nil {
 			roots = append(roots, root)
 		}

@@ -71,10 +71,12 @@ func (w *writer) xmlElement(n *Node, members []Node, parent *yang.Module) {
 		w.xmlText(attribute.Value)
 		w.put(`"`)
 	}
+
 	if len(members) == 0 && n.Value == "" {
 		w.put("/>")
 		return
 	}
+
 	w.put(">")
 	w.xmlText(n.Value)
 	for i := range members {
@@ -93,6 +95,7 @@ func (w *writer) xmlText(s string) {
 	if utf8.RuneCount(escaped) == len(escaped) {
 		return
 	}
+
 	w.pending.Truncate(start)
 	for _, r := range string(escaped) {
 		if r < utf8.RuneSelf {
@@ -124,6 +127,7 @@ func WriteJSONValue(to io.Writer, n Node) error {
 	} else {
 		w.jsonValue(&n, n.Module)
 	}
+
 	w.flush(1)
 	return w.err
 }
@@ -136,6 +140,7 @@ func (w *writer) jsonObject(members []Node, parent *yang.Module) {
 		if n.IsEmptyList() {
 			continue
 		}
+
 		module := cmp.Or(n.Module, parent)
 		w.put(separator, `"`)
 		if module != parent {

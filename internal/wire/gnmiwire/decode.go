@@ -57,6 +57,7 @@ func (d *Decoder) Decode(response []byte) error {
 			d.err = errors.New("it answered the subscription with an error")
 		}
 	}
+
 	if d.malformed {
 		d.err = errors.New("it sent a malformed notification; check that it is a gNMI server")
 	}
@@ -86,6 +87,7 @@ func (d *Decoder) notification(message []byte) {
 		}
 		deletes = deletes || f.tag == notificationDelete
 	}
+
 	for f := d.walk(message); deletes && f.next(); {
 		if f.tag == notificationDelete {
 			at := prefix
@@ -93,6 +95,7 @@ func (d *Decoder) notification(message []byte) {
 			d.delete(&at)
 		}
 	}
+
 	for f := d.walk(message); d.err == nil && f.next(); {
 		if f.tag == notificationUpdate {
 			d.update(prefix, f.bytes)
@@ -106,12 +109,14 @@ func (d *Decoder) descend(at *place, path []byte) {
 		if f.tag != pathElem {
 			continue
 		}
+
 		var name []byte
 		for e := d.walk(f.bytes); e.next(); {
 			if e.tag == elemName {
 				name = e.bytes
 			}
 		}
+
 		at.level++
 		switch at.level {
 		case ModuleLevel:
@@ -147,6 +152,7 @@ func (d *Decoder) update(at place, update []byte) {
 			value = f.bytes
 		}
 	}
+
 	if at.unknown || at.level != LeafLevel || !d.openRow(&at, true) || at.column.Key {
 		return
 	}
@@ -187,11 +193,13 @@ func (d *Decoder) openRow(at *place, create bool) bool {
 	if d.row != nil && at.table == d.open.table && string(at.element) == string(d.open.element) {
 		return true
 	}
+
 	d.closeRow()
 	row, keys := d.keys(at)
 	if keys != len(at.table.Keys) {
 		return false
 	}
+
 	if old := d.txn.Row(at.table, mib.KeyOf(row)); old != nil {
 		row = at.table.Clone(old)
 	} else if !create || !d.hasRoom(at.table) {
@@ -241,6 +249,7 @@ func (d *Decoder) keys(at *place) (row yang.Row, count int) {
 		if f.tag != elemKey {
 			continue
 		}
+
 		var name, spelled []byte
 		for entry := d.walk(f.bytes); entry.next(); {
 			switch entry.tag {
@@ -250,10 +259,12 @@ func (d *Decoder) keys(at *place) (row yang.Row, count int) {
 				spelled = entry.bytes
 			}
 		}
+
 		column := at.table.Column(string(name))
 		if column == nil || !column.Key {
 			return nil, -1
 		}
+
 		v, ok := peerText(column, string(spelled))
 		if _, repeated := column.Get(row); !ok || repeated {
 			return nil, -1

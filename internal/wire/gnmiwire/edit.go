@@ -22,6 +22,7 @@ func SetRequest(edit mib.Edit) (*gpb.SetRequest, error) {
 			return nil, mib.Refuse(mib.ErrInvalid, "%w", err)
 		}
 	}
+
 	request := new(gpb.SetRequest)
 	for _, op := range withoutOverridden(edit.Ops) {
 		path := &gpb.Path{Elem: RowPath(op.Table, op.Row)}
@@ -37,6 +38,7 @@ func SetRequest(edit mib.Edit) (*gpb.SetRequest, error) {
 			request.Update = append(request.Update, &gpb.Update{Path: path, Val: IETFJSON.Wrap(IETFJSON.AppendRow(nil, op.Row))})
 		}
 	}
+
 	if edit.Epoch != 0 {
 		request.Extension = []*gnmi_ext.Extension{{Ext: &gnmi_ext.Extension_MasterArbitration{
 			MasterArbitration: &gnmi_ext.MasterArbitration{ElectionId: &gnmi_ext.Uint128{Low: edit.Epoch}},
@@ -57,12 +59,14 @@ func withoutOverridden(ops []mib.Op) []mib.Op {
 			writes[op.Table] = map[mib.Key][]*mib.Op{}
 		}
 		rows := writes[op.Table]
+
 		if op.Row == nil {
 			for _, earlier := range rows {
 				override(earlier, op)
 			}
 			continue
 		}
+
 		key := mib.KeyOf(op.Row)
 		if op.Verb != mib.Merge {
 			override(rows[key], op)

@@ -85,11 +85,13 @@ func (e *Encoder) Append(b []byte, change RowChange) []byte {
 		b, path := begin(end(b, prefix), notificationDelete)
 		return end(end(appendRowElem(b, change.Table, change.Before), path), notification)
 	}
+
 	row := change.After
 	if row == nil {
 		row = change.Before
 	}
 	b = end(appendRowElem(b, change.Table, row), prefix)
+
 	bare := len(b)
 	b = e.appendLeaves(b, change)
 	if len(b) == bare {
@@ -108,6 +110,7 @@ func (e *Encoder) appendLeaves(b []byte, change RowChange) []byte {
 		if change.After != nil {
 			is, has = column.Get(change.After)
 		}
+
 		switch {
 		case column.Secret:
 		case has && (change.Repeat || !had || was != is):

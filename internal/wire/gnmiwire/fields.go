@@ -32,11 +32,13 @@ func (f *fields) nextOfAnyShape() bool {
 		*f.malformed = true
 		return false
 	}
+
 	b := f.rest[n:]
 	f.tag = 0
 	if number < 16 {
 		f.tag = byte(number)<<3 | byte(kind)
 	}
+
 	switch kind {
 	case protowire.VarintType:
 		f.number, n = protowire.ConsumeVarint(b)
@@ -51,6 +53,7 @@ func (f *fields) nextOfAnyShape() bool {
 		*f.malformed = true
 		return false
 	}
+
 	f.rest = b[n:]
 	return true
 }

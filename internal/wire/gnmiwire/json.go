@@ -35,6 +35,7 @@ func (d Dialect) AppendValue(b []byte, column *yang.Column, v yang.Value) []byte
 		}
 		return append(strconv.AppendUint(append(b, '"'), v.Number, 10), '"')
 	}
+
 	s := column.Format(v)
 	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
 		return append(append(append(b, '"'), s...), '"')
@@ -77,11 +78,13 @@ func (d Dialect) appendModule(b []byte, snapshot *mib.Snapshot, module *yang.Mod
 		if snapshot.Len(table) == 0 || (keep != nil && !keep(table)) {
 			continue
 		}
+
 		b = d.appendName(b, qualifier, table.Name)
 		if len(table.Keys) == 0 {
 			b = d.appendRow(b, table, snapshot.Row(table, ""), nil)
 			continue
 		}
+
 		b = append(b, '[')
 		for _, row := range snapshot.Rows(table) {
 			b = append(d.appendRow(b, table, row, nil), ',')
@@ -152,12 +155,14 @@ func parseRow(table *yang.Table, like yang.Row, raw []byte) (yang.Row, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	row := table.Clone(like)
 	for name, member := range members {
 		column := table.Column(unqualified(name, table.Module))
 		if column == nil {
 			return nil, fmt.Errorf("%s has no leaf %s; 'rackvane yang' writes the model", table.Path(), quote(name))
 		}
+
 		v, err := parseJSONValue(column, member)
 		if err != nil {
 			return nil, err

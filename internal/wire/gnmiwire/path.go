@@ -77,6 +77,7 @@ func Join(prefix, path *gpb.Path) (*gpb.Path, error) {
 		}
 		joined.Origin = origin
 	}
+
 	if len(joined.Elem) > MaxPathElements {
 		return nil, fmt.Errorf("a path has %d elements; the limit is %d", len(joined.Elem), MaxPathElements)
 	}
@@ -85,6 +86,7 @@ func Join(prefix, path *gpb.Path) (*gpb.Path, error) {
 			return nil, errors.New("a path uses the field element, which gNMI 0.4 retired; use elem")
 		}
 	}
+
 	// Some clients spell "/" or a trailing slash as an element without a name.
 	joined.Elem = slices.DeleteFunc(joined.Elem, func(e *gpb.PathElem) bool { return e.GetName() == "" && len(e.GetKey()) == 0 })
 	return joined, nil
@@ -98,6 +100,7 @@ func Resolve(path *gpb.Path) ([]Pattern, error) {
 		if !InOrigin(path.GetOrigin(), table.Module.Name) {
 			continue
 		}
+
 		pattern := Pattern{Table: table, Like: table.New(), Level: LeafLevel}
 		var keyed *gpb.PathElem
 		for _, column := range table.Columns {
@@ -105,6 +108,7 @@ func Resolve(path *gpb.Path) ([]Pattern, error) {
 				pattern.Columns, pattern.Level, keyed = append(pattern.Columns, column), min(pattern.Level, found.level), found.table
 			}
 		}
+
 		if pattern.Columns == nil {
 			continue
 		}
@@ -133,6 +137,7 @@ func match(elements []*gpb.PathElem, column *yang.Column, at Level) (matched, bo
 		return matched{level: at}, true
 	}
 	first, table := elements[0], column.Table
+
 	if first.GetName() == anyLevels {
 		for ; at <= LeafLevel; at++ {
 			if found, ok := match(elements[1:], column, at); ok {
@@ -140,6 +145,7 @@ func match(elements []*gpb.PathElem, column *yang.Column, at Level) (matched, bo
 			}
 		}
 	}
+
 	if at >= LeafLevel || (len(first.GetKey()) > 0 && at+1 != TableLevel) {
 		return matched{}, false
 	}
@@ -147,6 +153,7 @@ func match(elements []*gpb.PathElem, column *yang.Column, at Level) (matched, bo
 	if first.GetName() != anyOne && unqualified(first.GetName(), table.Module) != name {
 		return matched{}, false
 	}
+
 	found, ok := match(elements[1:], column, at+1)
 	if at+1 == TableLevel {
 		found.table = first
@@ -167,6 +174,7 @@ func setKeys(table *yang.Table, row yang.Row, keys map[string]string) error {
 		if column == nil || !column.Key {
 			return fmt.Errorf("%s has no key %s; %s", table.Path(), quote(name), describeKeys(table))
 		}
+
 		if spelled == anyOne {
 			continue
 		}
@@ -214,6 +222,7 @@ func Describe(path *gpb.Path) string {
 		slices.Sort(keys)
 		parts = append(parts, element.GetName()+strings.Join(keys, ""))
 	}
+
 	spelled := "/" + strings.Join(parts, "/")
 	if path.GetOrigin() != "" {
 		spelled = path.GetOrigin() + ":" + spelled

@@ -66,6 +66,7 @@ func (s *Selection) Rows(snapshot *mib.Snapshot, table *yang.Table) iter.Seq[yan
 			}
 			return
 		}
+
 		keys := make([]mib.Key, len(patterns))
 		for i, p := range patterns {
 			keys[i] = mib.KeyOf(p.Like)

@@ -43,6 +43,7 @@ func (p *setParser) request(request *gpb.SetRequest) error {
 	if len(request.GetDelete())+len(request.GetReplace())+len(request.GetUpdate()) > MaxSetOps {
 		return errTooManyOps
 	}
+
 	for _, extension := range request.GetExtension() {
 		if arbitration := extension.GetMasterArbitration(); arbitration != nil {
 			id := arbitration.GetElectionId()
@@ -52,6 +53,8 @@ func (p *setParser) request(request *gpb.SetRequest) error {
 			p.edit.Epoch = id.GetLow()
 		}
 	}
+
+	// gNMI fixes this order: deletes, replaces, updates.
 	for _, path := range request.GetDelete() {
 		if err := p.delete(path); err != nil {
 			return err
@@ -87,9 +90,11 @@ func (p *setParser) resolve(path *gpb.Path) (*gpb.Path, []Pattern, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+
 	if len(patterns) == 0 {
 		return nil, nil, fmt.Errorf("%s %w; 'rackvane yang' writes it", Describe(path), errNoSuchPath)
 	}
+
 	if len(patterns) > 1 {
 		patterns = slices.DeleteFunc(patterns, func(pattern Pattern) bool { return !p.writable(pattern.Table) })
 	}
@@ -115,6 +120,7 @@ func (p *setParser) remove(pattern Pattern) error {
 	if len(columns) == len(table.Columns) {
 		columns = []*yang.Column{nil} // The whole row.
 	}
+
 	switch {
 	case pattern.Exact():
 	case !p.writable(table), columns[0] == nil && isEmpty(table, pattern.Like):
@@ -124,6 +130,7 @@ func (p *setParser) remove(pattern Pattern) error {
 		selection.Add(pattern)
 		rows = slices.Collect(selection.Rows(p.current, table))
 	}
+
 	for _, row := range rows {
 		for _, column := range columns {
 			if err := p.add(mib.Op{Verb: mib.Remove, Table: table, Row: row, Column: column}); err != nil {
@@ -144,10 +151,12 @@ func (p *setParser) write(verb mib.Verb, update *gpb.Update) error {
 	}) {
 		return fmt.Errorf("%s has a wildcard, which only a delete may have", Describe(path))
 	}
+
 	first := patterns[0]
 	if first.Level == LeafLevel {
 		return p.leaf(first, update.GetVal())
 	}
+
 	raw, ok := JSONOf(update.GetVal())
 	if !ok {
 		return fmt.Errorf("%s is not a leaf; give its value as JSON or JSON_IETF", Describe(path))
@@ -155,6 +164,8 @@ func (p *setParser) write(verb mib.Verb, update *gpb.Update) error {
 	if first.Level == TableLevel && first.Exact() {
 		return p.table(verb, first, raw)
 	}
+
+	// Replacing a subtree removes what the value leaves out.
 	for _, pattern := range patterns {
 		if verb == mib.Overwrite {
 			if err := p.remove(pattern); err != nil {
@@ -162,6 +173,7 @@ func (p *setParser) write(verb mib.Verb, update *gpb.Update) error {
 			}
 		}
 	}
+
 	switch first.Level {
 	case TreeLevel:
 		return p.tree(verb, raw)
@@ -188,6 +200,7 @@ func (p *setParser) tree(verb mib.Verb, raw []byte) error {
 	if err != nil {
 		return err
 	}
+
 	modules := yang.Modules()
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		i := slices.IndexFunc(modules, func(m *yang.Module) bool { return m.Root != "" && unqualified(name, m) == m.Root })
@@ -206,6 +219,7 @@ func (p *setParser) module(verb mib.Verb, module *yang.Module, raw []byte) error
 	if err != nil {
 		return err
 	}
+
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		table := yang.Find(module.Root, unqualified(name, module))
 		if table == nil {
@@ -228,6 +242,7 @@ func (p *setParser) table(verb mib.Verb, pattern Pattern, raw []byte) error {
 			}
 		}
 	}
+
 	objects := []json.RawMessage{raw}
 	if len(table.Keys) > 0 && bytes.HasPrefix(bytes.TrimSpace(raw), []byte("[")) {
 		objects = nil
@@ -235,6 +250,7 @@ func (p *setParser) table(verb mib.Verb, pattern Pattern, raw []byte) error {
 			return fmt.Errorf("the value of %s must be a well-formed JSON array", table.Path())
 		}
 	}
+
 	for _, object := range objects {
 		row, err := parseRow(table, pattern.Like, object)
 		if err != nil {

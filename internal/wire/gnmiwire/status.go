@@ -35,6 +35,7 @@ func Status(err error) error {
 		if !errors.Is(err, r.reason) {
 			continue
 		}
+
 		code := r.code
 		if errors.Is(err, errNoSuchPath) {
 			code = codes.NotFound
@@ -44,6 +45,7 @@ func Status(err error) error {
 			return detailed.Err()
 		}
 	}
+
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return status.FromContextError(err).Err()
 	}
@@ -61,6 +63,8 @@ func Reason(s *status.Status) error {
 			}
 		}
 	}
+
+	// Other servers give only a code.
 	switch s.Code() {
 	case codes.InvalidArgument, codes.NotFound, codes.Unimplemented:
 		return mib.ErrInvalid

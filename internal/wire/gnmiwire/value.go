@@ -31,6 +31,7 @@ func TypedValue(encoding gpb.Encoding, column *yang.Column, v yang.Value) *gpb.T
 		dialect := DialectOf(encoding)
 		return dialect.Wrap(dialect.AppendValue(nil, column, v))
 	}
+
 	switch column.Kind {
 	case yang.String, yang.Enum:
 		return &gpb.TypedValue{Value: &gpb.TypedValue_StringVal{StringVal: column.Format(v)}}
@@ -58,6 +59,7 @@ func parseValue(column *yang.Column, value *gpb.TypedValue) (yang.Value, error) 
 	if raw, ok := JSONOf(value); ok {
 		return parseJSONValue(column, raw)
 	}
+
 	switch v := value.GetValue().(type) {
 	case *gpb.TypedValue_StringVal:
 		return column.Parse(v.StringVal)

@@ -169,6 +169,7 @@ func (p *Parser) fill(e *Element, depth int) error {
 	if depth > MaxDepth || p.elements > MaxElements {
 		return tooBig()
 	}
+
 	var content []byte
 	for {
 		start, found, err := p.next(&content)
@@ -176,6 +177,7 @@ func (p *Parser) fill(e *Element, depth int) error {
 			e.Text = string(content)
 			return err
 		}
+
 		child := &Element{StartElement: start}
 		e.Children = append(e.Children, child)
 		if err := p.fill(child, depth+1); err != nil {

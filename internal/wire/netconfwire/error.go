@@ -95,6 +95,7 @@ func (e *Error) Unwrap() error {
 			return refusal.reason
 		}
 	}
+
 	switch e.Tag {
 	case "operation-failed", "partial-operation", "rollback-failed", "":
 		return nil
@@ -118,12 +119,14 @@ func (e *Error) Node() datatree.Node {
 	if e.AppTag != "" {
 		members = append(members, datatree.Leaf("error-app-tag", e.AppTag))
 	}
+
 	if e.module != nil {
 		members = append(members, datatree.Node{
 			Name: "error-path", Value: strings.ReplaceAll(e.path, "/", "/m:"),
 			Attributes: []datatree.Attribute{{Name: "xmlns:m", Value: e.module.Namespace}},
 		})
 	}
+
 	members = append(members, datatree.Node{
 		Name: "error-message", Value: printable(e.Message), Attributes: []datatree.Attribute{{Name: "xml:lang", Value: "en"}},
 	})

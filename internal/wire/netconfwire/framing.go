@@ -104,6 +104,7 @@ func (m *message) Read(p []byte) (n int, err error) {
 			m.err = ErrTooBig
 		}
 	}
+
 	if m.err != nil {
 		return 0, m.err
 	}
@@ -117,6 +118,7 @@ func (m *message) nextRun() (int, error) {
 	if _, err := m.in.Peek(len(endOfMessage)); err != nil {
 		return 0, unexpected(err)
 	}
+
 	buffered, _ := m.in.Peek(m.in.Buffered())
 	switch at := bytes.Index(buffered, []byte(endOfMessage)); {
 	case at < 0:
@@ -134,6 +136,7 @@ func (m *message) nextChunk() (int, error) {
 	if !m.begun {
 		lead = "#" // Next has taken the line break.
 	}
+
 	const longest = len("\n#4294967295\n")
 	for header := make([]byte, 0, longest); len(header) < longest; {
 		b, err := m.in.ReadByte()
@@ -158,6 +161,7 @@ func (m *message) chunkSize(field string) (int, error) {
 	if field == "#" && m.begun {
 		return 0, io.EOF
 	}
+
 	size, err := strconv.ParseUint(field, 10, 32)
 	switch {
 	case err != nil || field[0] == '0':

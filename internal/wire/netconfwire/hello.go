@@ -59,6 +59,7 @@ func (f *Framer) Greet(ours Hello, limit int) (Hello, error) {
 	if err := f.Send(ours.Node()); err != nil {
 		return Hello{}, err
 	}
+
 	message, err := f.Read(limit)
 	if err != nil {
 		return Hello{}, fmt.Errorf("reading the hello: %w", err)
@@ -67,6 +68,7 @@ func (f *Framer) Greet(ours Hello, limit int) (Hello, error) {
 	if err != nil {
 		return Hello{}, fmt.Errorf("reading the hello: %w", err)
 	}
+
 	list := root.Child(Base, "capabilities")
 	if !root.Is(Base, "hello") || list == nil {
 		return Hello{}, errors.New("the first message is no hello with capabilities")
@@ -75,12 +77,14 @@ func (f *Framer) Greet(ours Hello, limit int) (Hello, error) {
 	for _, capability := range list.Children {
 		theirs.Capabilities = append(theirs.Capabilities, capability.Word())
 	}
+
 	switch {
 	case (ours.SessionID == "") == (theirs.SessionID == ""):
 		return Hello{}, errors.New("the server's hello must have a session-id, and the client's must not")
 	case !theirs.Has(Base10) && !theirs.Has(Base11):
 		return Hello{}, errors.New("the hello offers neither base 1.0 nor base 1.1")
 	}
+
 	f.Chunked = theirs.Has(Base11)
 	return theirs, nil
 }

@@ -94,6 +94,7 @@ func index(snapshot *mib.Snapshot) *fabric {
 			f.domainOf[node.GetId()] = name
 		}
 	}
+
 	for cable := range mib.All[*yang.TopologyLink](snapshot) {
 		joined.cables = append(joined.cables, cable)
 		if domain := domains[f.domainOfCable(cable)]; domain != nil {
@@ -102,6 +103,7 @@ func index(snapshot *mib.Snapshot) *fabric {
 		f.addPort(end{cable.GetANode(), cable.GetAPort()})
 		f.addPort(end{cable.GetBNode(), cable.GetBPort()})
 	}
+
 	for node, ports := range f.ports {
 		slices.Sort(ports)
 		f.ports[node] = slices.Compact(ports)
@@ -113,9 +115,11 @@ func index(snapshot *mib.Snapshot) *fabric {
 		}
 		f.networks = append(f.networks, domains[name])
 	}
+
 	if row := mib.Get(snapshot, &yang.TopologyTotals{}); row != nil {
 		joined.totals = datatree.AppendLeaves(nil, row, joinedTotals)
 	}
+
 	for domains[joined.id] != nil { // A domain's name is free text.
 		joined.id += "_"
 	}
@@ -149,6 +153,7 @@ func appendNetwork(members []datatree.Node, n *network) []datatree.Node {
 			return append(members, datatree.Key("network-ref", domain.id))
 		}))
 	}
+
 	members = append(members,
 		datatree.ListOf("node", slices.Values(n.nodes), n.appendNode),
 		datatree.ListOf("link", n.links(), n.appendLink).In(Topology))
@@ -162,6 +167,7 @@ func (n *network) appendNode(members []datatree.Node, node *yang.TopologyNode) [
 	if domain != "" {
 		members = append(members, reference("supporting-node", domain, datatree.Key("node-ref", id)))
 	}
+
 	ports := datatree.ListOf("termination-point", slices.Values(n.ports[id]), func(members []datatree.Node, port string) []datatree.Node {
 		members = append(members, datatree.Key("tp-id", port))
 		if domain == "" {
@@ -169,6 +175,7 @@ func (n *network) appendNode(members []datatree.Node, node *yang.TopologyNode) [
 		}
 		return append(members, reference("supporting-termination-point", domain, datatree.Key("node-ref", id), datatree.Key("tp-ref", port)))
 	})
+
 	members = appendFacts(append(members, ports.In(Topology)), node, nodeFacts)
 	return appendAugmentation(members, "compute", datatree.AppendLeaves(make([]datatree.Node, 0, len(nodeCompute)), node, nodeCompute))
 }

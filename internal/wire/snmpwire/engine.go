@@ -32,6 +32,7 @@ func StartEngine(path string, enterprise uint32) (Engine, error) {
 	if path == "" {
 		return Engine{ID: newEngineID(enterprise), Boots: 1, Started: time.Now()}, nil
 	}
+
 	var stored storedEngine
 	found, err := statefile.Load(path, engineFormat, &stored)
 	if err != nil {
@@ -40,10 +41,12 @@ func StartEngine(path string, enterprise uint32) (Engine, error) {
 	if !found {
 		stored.ID = hex.EncodeToString([]byte(newEngineID(enterprise)))
 	}
+
 	id, err := hex.DecodeString(stored.ID)
 	if err != nil || !validEngineID(string(id)) || found && (stored.Boots == 0 || stored.Boots >= math.MaxInt32-1) {
 		return Engine{}, fmt.Errorf("%s holds no usable SNMP engine ID and boot count; delete it to take a new ID", path)
 	}
+
 	stored.Boots++
 	return Engine{ID: string(id), Boots: stored.Boots, Started: time.Now()}, statefile.Save(path, engineFormat, stored)
 }

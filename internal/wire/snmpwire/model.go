@@ -49,6 +49,7 @@ func SetLeaf(c *yang.Column, row yang.Row, value Value) error {
 	if value.Type != typeOf(c) {
 		return fmt.Errorf("%s must be of type %v, not %v", c.Object, typeOf(c), value.Type)
 	}
+
 	v := yang.Value{Number: value.Number, Text: value.Octets}
 	switch c.Kind {
 	case yang.String:
@@ -56,6 +57,7 @@ func SetLeaf(c *yang.Column, row yang.Row, value Value) error {
 	case yang.Bool:
 		v.Number = 2 - v.Number // true is 1 and false 2; any other fails the check
 	}
+
 	if err := c.Check(v); err != nil {
 		return err
 	}

@@ -72,6 +72,7 @@ func (r *Receiver) SetCredentials(communities []string, users []rackvane.SNMPUse
 			next.communities = append(next.communities, []byte(community))
 		}
 	}
+
 	for _, given := range users {
 		user := User(given)
 		if err := user.Validate(); err != nil {
@@ -83,6 +84,7 @@ func (r *Receiver) SetCredentials(communities []string, users []rackvane.SNMPUse
 		}
 		next.accounts[user.Name] = append(next.accounts[user.Name], account{user, decoder})
 	}
+
 	r.credentials.Store(next)
 	return nil
 }
@@ -98,6 +100,7 @@ func (r *Receiver) Add(c Counter) { r.counts[c].Add(1) }
 // the sender is due one: that is how SNMPv3 discovers an engine and its time.
 func (r *Receiver) Receive(datagram []byte) (m *Message, report []byte, err error) {
 	r.Add(InPkts)
+
 	// Without keys gosnmp stops, with an error, after an authenticated v3
 	// message's header.
 	packet, err := r.keyless.SnmpDecodePacket(datagram)
@@ -113,6 +116,7 @@ func (r *Receiver) Receive(datagram []byte) (m *Message, report []byte, err erro
 	if err == nil {
 		err = r.dispatch(m)
 	}
+
 	if reason, refused := err.(Counter); refused { //nolint:errorlint // never wrapped
 		r.Add(reason)
 		return nil, r.report(m, reason), reason
@@ -161,6 +165,7 @@ func (r *Receiver) report(m *Message, reason Counter) []byte {
 	if m.MsgFlags&gosnmp.Reportable == 0 || reason < UnknownPDUHandlers || !confirmed(m.PDUType) || !r.reports.Allow() {
 		return nil
 	}
+
 	level := gosnmp.NoAuthNoPriv
 	switch reason {
 	case NotInTimeWindows:
@@ -168,6 +173,7 @@ func (r *Receiver) report(m *Message, reason Counter) []byte {
 	case UnknownPDUHandlers, UnknownContexts:
 		level = m.MsgFlags & gosnmp.AuthPriv
 	}
+
 	count := Varbind{reason.OID().Child(0), Counter32(uint64(r.Count(reason)))}
 	reply := m.reply(gosnmp.Report, level, []gosnmp.SnmpPDU{count.PDU()})
 	reply.ContextEngineID, reply.ContextName = r.engine.ID, ""
@@ -201,6 +207,7 @@ func (m *Message) reply(kind gosnmp.PDUType, level gosnmp.SnmpV3MsgFlags, varbin
 	if m.Version == gosnmp.Version3 {
 		reply.MsgID, reply.MsgFlags, reply.MsgMaxSize = m.MsgID, level, MaxMessage
 		reply.ContextEngineID, reply.ContextName = m.ContextEngineID, m.ContextName
+
 		keys := m.usm().Copy().(*gosnmp.UsmSecurityParameters)
 		m.engine.Stamp(keys)
 		if level == gosnmp.AuthPriv {

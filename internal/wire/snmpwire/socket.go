@@ -32,6 +32,7 @@ func Listen(setting, address string) (*Socket, error) {
 		return nil, err
 	}
 	_ = conn.SetReadBuffer(readBuffer) // the kernel may grant less
+
 	s := &Socket{conn: conn, datagram: make([]byte, MaxMessage)}
 	if s.Addr().IP.IsUnspecified() {
 		// Whichever family the socket is not of refuses.
@@ -72,6 +73,7 @@ func (s *Socket) source() []byte {
 	if len(s.control) == 0 {
 		return nil
 	}
+
 	var v6 ipv6.ControlMessage
 	var v4 ipv4.ControlMessage
 	switch {

@@ -42,12 +42,14 @@ func (r *Receiver) admitV3(m *Message, datagram []byte, readWhole bool) error {
 	case level == gosnmp.NoAuthNoPriv && !readWhole:
 		return InASNParseErrs
 	}
+
 	// The sender of a trap is the authoritative engine; for all else we are.
 	foreign := usm.AuthoritativeEngineID != r.engine.ID
 	mayBeTrap := r.role == Notifications && m.MsgFlags&gosnmp.Reportable == 0 && validEngineID(usm.AuthoritativeEngineID)
 	if foreign && !mayBeTrap {
 		return UnknownEngineIDs
 	}
+
 	user, err := r.authenticate(m, datagram)
 	switch {
 	case err != nil:
@@ -70,6 +72,7 @@ func (r *Receiver) authenticate(m *Message, datagram []byte) (User, error) {
 			reason = UnsupportedSecLevels
 			continue
 		}
+
 		decoder := account.decoder
 		if id := m.usm().AuthoritativeEngineID; id != r.engine.ID {
 			decoder = r.senders.decoder(account.user, id)
@@ -78,6 +81,7 @@ func (r *Receiver) authenticate(m *Message, datagram []byte) (User, error) {
 				continue
 			}
 		}
+
 		packet, err := decoder.UnmarshalTrap(bytes.Clone(datagram), false) // it changes its input
 		if err == nil {
 			m.SnmpPacket = packet
@@ -164,6 +168,7 @@ func (s senders) timely(user User, usm *gosnmp.UsmSecurityParameters) bool {
 			break
 		}
 	}
+
 	s.clocks[key] = got
 	return true
 }

@@ -116,6 +116,7 @@ func ValueOf(pdu gosnmp.SnmpPDU) Value {
 	case gosnmp.NoSuchObject, gosnmp.NoSuchInstance, gosnmp.EndOfMibView:
 		return Value{Type: pdu.Type}
 	}
+
 	switch v := pdu.Value.(type) {
 	case int:
 		if v == int(int32(v)) {

@@ -10,6 +10,7 @@ func answer(view objects.View, h header, d *decoder) payload {
 	if h.flags&flagContext != 0 {
 		return response(statusContext, 0)
 	}
+
 	var nonRepeaters, repetitions uint16
 	switch h.kind {
 	case typeGet, typeGetNext:
@@ -21,6 +22,7 @@ func answer(view objects.View, h header, d *decoder) payload {
 	default:
 		return response(statusProcessing, 0)
 	}
+
 	ranges := d.ranges()
 	switch {
 	case d.failed:
@@ -28,10 +30,12 @@ func answer(view objects.View, h header, d *decoder) payload {
 	case len(ranges) > maxRanges:
 		return response(statusTooBig, 0)
 	}
+
 	found := view.Bulk(ranges, int(nonRepeaters), int(repetitions))
 	if h.kind == typeGet {
 		found = get(view, ranges)
 	}
+
 	p := response(0, 0)
 	for name, value := range found {
 		fitted := p

@@ -74,16 +74,19 @@ func readPDU(r io.Reader) (header, *decoder, error) {
 	if _, err := io.ReadFull(r, raw[:]); err != nil {
 		return header{}, nil, err
 	}
+
 	h := header{kind: raw[1], flags: raw[2]}
 	fields := decoder{rest: raw[4:], order: h.order()}
 	h.session, h.transaction, h.packet = fields.uint32(), fields.uint32(), fields.uint32()
 	size := fields.uint32()
+
 	if raw[0] != 1 || size%4 != 0 {
 		return header{}, nil, errors.New("the peer does not speak AgentX version 1")
 	}
 	if size > maxPayload {
 		return header{}, nil, fmt.Errorf("a PDU of %d octets is above the limit of %d", size, maxPayload)
 	}
+
 	payload := make([]byte, size)
 	_, err := io.ReadFull(r, payload)
 	return h, &decoder{rest: payload, order: h.order()}, err
@@ -119,6 +122,7 @@ func (d *decoder) pair() (first, second uint16) {
 func (d *decoder) oid() (oid snmpwire.OID, include bool) {
 	word := d.word()
 	count, prefix := word[0], word[1]
+
 	oid = make(snmpwire.OID, 0, 5+int(count))
 	if prefix != 0 {
 		oid = append(oid, 1, 3, 6, 1, uint32(prefix))
@@ -126,6 +130,7 @@ func (d *decoder) oid() (oid snmpwire.OID, include bool) {
 	for range count {
 		oid = append(oid, d.uint32())
 	}
+
 	if len(oid) > snmpwire.MaxArcs {
 		d.fail()
 	}

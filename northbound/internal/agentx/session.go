@@ -57,6 +57,7 @@ func (s *session) read(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+
 		switch h.kind {
 		case typeClose:
 			return errors.New("the master closed the session")
@@ -111,11 +112,13 @@ func (s *session) write(ctx context.Context) error {
 func (s *session) call(ctx context.Context, kind byte, p payload) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, masterTimeout, errors.New("the master does not answer"))
 	defer cancel()
+
 	s.last.kind = kind
 	s.last.packet++
 	if s.send(ctx, s.last.frame(p)) != nil {
 		return context.Cause(ctx)
 	}
+
 	for {
 		select {
 		case <-ctx.Done():

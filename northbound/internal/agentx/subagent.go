@@ -43,6 +43,7 @@ func ParseAddress(s string) (Address, error) {
 	case scheme != "tcp" && scheme != "tcp6":
 		rest = s
 	}
+
 	host, port, err := net.SplitHostPort(rest)
 	if n, _ := strconv.ParseUint(port, 10, 64); err != nil || host == "" || n == 0 || n > 0xffff {
 		return Address{}, fmt.Errorf("%q must be tcp:HOST:PORT, unix:PATH or an absolute path", s)
@@ -77,10 +78,12 @@ func (a *Subagent) Run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return nil
 		}
+
 		if err.Error() != logged {
 			logged = err.Error()
 			a.Log.Warn(`no AgentX session, retrying; snmpd needs "master agentx" and an agentXSocket that we may open`, "master", a.Master, "reason", err)
 		}
+
 		if time.Since(began) > lastRetry {
 			retry.Reset()
 		}
@@ -96,6 +99,7 @@ func (a *Subagent) connect(ctx context.Context, registered func()) error {
 	if err != nil {
 		return err
 	}
+
 	s := newSession(conn, a.View)
 	return s.run(ctx, func(ctx context.Context) error {
 		if err := a.register(ctx, s); err != nil {
@@ -138,10 +142,12 @@ func (a *Subagent) notify(ctx context.Context, s *session) error {
 		if varbinds == nil {
 			return ctx.Err()
 		}
+
 		var p payload
 		for _, v := range varbinds {
 			p = p.varbind(v.Name, v.Value)
 		}
+
 		err := s.call(ctx, typeNotify, p)
 		if _, refused := errors.AsType[status](err); refused {
 			warnings.Do(func() { a.Log.Warn("SNMP notification not delivered", "to", a.Master, "reason", err) })

@@ -80,6 +80,7 @@ func (d *Datastore) write(ctx context.Context, login auth.Login, from Session, w
 	if holder, _ := d.Holder(); holder != 0 && holder != from {
 		return mib.Refuse(mib.ErrUnavailable, "NETCONF session %d has locked the configuration; try again later", holder)
 	}
+
 	edit, err := plan()
 	if err != nil {
 		return err
@@ -115,6 +116,7 @@ func (d *Datastore) dispatch(ctx context.Context, edit mib.Edit) error {
 		}
 		owner = editor
 	}
+
 	if owner == nil {
 		return nil
 	}

@@ -58,6 +58,7 @@ func plan(list *gpb.SubscriptionList) (feeds []*feed, _ error) {
 		if err != nil {
 			return nil, err
 		}
+
 		var when schedule
 		if list.GetMode() == gpb.SubscriptionList_STREAM {
 			if when, err = scheduleOf(wanted); err != nil {
@@ -67,6 +68,7 @@ func plan(list *gpb.SubscriptionList) (feeds []*feed, _ error) {
 		if len(patterns) == 0 {
 			continue
 		}
+
 		when.origin = path.GetOrigin()
 		i := slices.IndexFunc(feeds, func(f *feed) bool { return f.schedule == when })
 		if i < 0 {
@@ -75,6 +77,7 @@ func plan(list *gpb.SubscriptionList) (feeds []*feed, _ error) {
 		if len(feeds) > maxSchedules {
 			return nil, status.Errorf(codes.InvalidArgument, "a subscription may have %d different modes and intervals; use fewer", maxSchedules)
 		}
+
 		feeds[i].selection.Add(patterns...)
 	}
 	return feeds, nil
@@ -122,11 +125,13 @@ func (f *feed) advance(latest map[string]*mib.Snapshot) []mib.Delta {
 	for target, snapshot := range latest {
 		deltas = append(deltas, mib.Delta{Target: target, Before: f.sent[target], After: snapshot})
 	}
+
 	for target, snapshot := range f.sent {
 		if latest[target] == nil {
 			deltas = append(deltas, mib.Delta{Target: target, Before: snapshot})
 		}
 	}
+
 	if !f.onChange {
 		f.sent = maps.Clone(latest)
 	}

@@ -57,6 +57,7 @@ func (g *gate) admit(ctx context.Context, call *tap.Info) (context.Context, erro
 		g.warning.Do(func() { g.log.Warn("gnmi: refused a login", "from", from.Addr, "reason", err) })
 		return ctx, loginStatus(err)
 	}
+
 	if !over.socket.Claim(who.user) {
 		return ctx, overQuota(maxConnectionsPerUser, "connections")
 	}

@@ -41,6 +41,7 @@ func (s *Server) get(ctx context.Context, request *gpb.GetRequest) ([]byte, erro
 	for _, target := range targets {
 		r.trees = append(r.trees, mib.Delta{Target: target, After: s.cfg.Store.Snapshot(target)})
 	}
+
 	paths := request.GetPath()
 	if len(paths) == 0 {
 		paths = []*gpb.Path{nil} // The prefix alone.
@@ -76,10 +77,12 @@ func (r *reply) addPath(relative *gpb.Path) error {
 	if err != nil {
 		return err
 	}
+
 	view := viewAt(r.views, path)
 	if len(patterns) == 0 && view == nil {
 		return status.Errorf(codes.NotFound, "%s is not in the model; 'rackvane yang' writes it", gnmiwire.Describe(path))
 	}
+
 	if view != nil {
 		r.viewPaths++
 		if r.viewPaths > maxViewPaths {
@@ -102,6 +105,7 @@ func (r *reply) addPath(relative *gpb.Path) error {
 			return err
 		}
 	}
+
 	if r.complete == before {
 		return status.Errorf(codes.NotFound, "%s has no data", gnmiwire.Describe(path))
 	}
@@ -138,6 +142,7 @@ func (r *reply) addPatterns(patterns []gnmiwire.Pattern, snapshot *mib.Snapshot)
 			modules = slices.Compact(append(modules, p.Table.Module))
 		}
 	}
+
 	dialect := gnmiwire.DialectOf(r.request.GetEncoding())
 	if len(modules) > 0 && patterns[0].Level == gnmiwire.TreeLevel {
 		return r.add(nil, dialect.Wrap(dialect.AppendTree(nil, snapshot, selection.Has)))
@@ -169,6 +174,7 @@ func (r *reply) addRow(p gnmiwire.Pattern, row yang.Row) error {
 	if dialect := gnmiwire.DialectOf(encoding); encoding != gpb.Encoding_PROTO && p.Level < gnmiwire.LeafLevel {
 		return r.add(path, dialect.Wrap(dialect.AppendRow(nil, row)))
 	}
+
 	for _, column := range p.Columns {
 		if v, ok := column.Get(row); ok && !column.Secret {
 			if err := r.add(append(slices.Clip(path), &gpb.PathElem{Name: column.Name}), gnmiwire.TypedValue(encoding, column, v)); err != nil {

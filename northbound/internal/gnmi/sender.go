@@ -72,6 +72,7 @@ func (s *sender) whole(f *feed, d mib.Delta) {
 				return
 			}
 		}
+
 		if d.Before != nil {
 			s.removals(f, d, table)
 		}
@@ -92,6 +93,7 @@ func (s *sender) row(f *feed, change gnmiwire.RowChange) bool {
 	if row == nil {
 		row = change.Before
 	}
+
 	change.Columns = f.selection.Columns(change.Table, row)
 	if change.Columns != nil && s.err == nil {
 		s.scratch = s.encoder.Append(s.scratch[:0], change)

@@ -68,6 +68,7 @@ func New(listener net.Listener, cfg Config) *Server {
 		gets:          limiter.NewQuota(maxGetsPerUser),
 		getTurns:      limiter.NewQuota(getTurnsPerUser),
 	}
+
 	s.grpc = grpc.NewServer(
 		grpc.Creds(handshaker{credentials.NewTLS(cfg.TLS)}),
 		grpc.InTapHandle(newGate(cfg).admit),
@@ -86,6 +87,7 @@ func New(listener net.Listener, cfg Config) *Server {
 		grpc.ReadBufferSize(0), // TLS has its own.
 		grpc.WriteBufferSize(16<<10),
 	)
+
 	s.grpc.RegisterService(s.service(), s)
 	cfg.PeerService.Register(s.grpc)
 	return s
@@ -132,11 +134,13 @@ func (s *Server) Set(ctx context.Context, request *gpb.SetRequest) (*gpb.SetResp
 	if err := s.checkSet(request); err != nil {
 		return nil, err
 	}
+
 	login := callerOf(ctx).login
 	// An empty edit asks only whether this user may write now.
 	if err := s.cfg.Datastore.Edit(ctx, login, 0, mib.Edit{}); err != nil {
 		return nil, gnmiwire.Status(err)
 	}
+
 	edit, err := gnmiwire.ParseSet(request, s.cfg.Store.Snapshot(mib.Self), s.cfg.Datastore.Writable)
 	if err == nil {
 		err = s.cfg.Datastore.Edit(ctx, login, 0, edit)

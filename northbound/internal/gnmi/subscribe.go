@@ -62,10 +62,12 @@ func (s *Server) subscribe(ctx context.Context, stream gpb.GNMI_SubscribeServer,
 	if err := s.checkRead(list.GetEncoding(), len(list.GetSubscription()), list.GetUseModels()); err != nil {
 		return nil, err
 	}
+
 	feeds, err := plan(list)
 	if err != nil {
 		return nil, err
 	}
+
 	asked, err := s.scopeOf(list.GetPrefix())
 	if err != nil {
 		return nil, err
@@ -75,10 +77,12 @@ func (s *Server) subscribe(ctx context.Context, stream gpb.GNMI_SubscribeServer,
 			return nil, err
 		}
 	}
+
 	var tables []*yang.Table
 	for _, f := range feeds {
 		tables = append(tables, f.selection.Tables()...)
 	}
+
 	return &subscription{
 		stream: stream, mode: list.GetMode(), feeds: feeds,
 		watcher: s.cfg.Store.Watch(asked.target, tables...),
@@ -111,6 +115,7 @@ func (s *subscription) run(ctx context.Context) (err error) {
 			changed = s.watcher.Ready()
 		}
 	}
+
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 
@@ -185,11 +190,13 @@ func (s *subscription) sendChanges() {
 // next is: the zero time for never.
 func (s *subscription) sendDue() (next time.Time) {
 	s.sendChanges()
+
 	now := time.Now()
 	for _, f := range s.feeds {
 		if sample, heartbeat := f.sample.due(now), f.heartbeat.due(now); sample || heartbeat {
 			s.sendSample(f, heartbeat || !f.suppress)
 		}
+
 		for _, at := range []time.Time{f.sample.next, f.heartbeat.next} {
 			if !at.IsZero() && (next.IsZero() || at.Before(next)) {
 				next = at

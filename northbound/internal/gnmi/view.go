@@ -69,6 +69,7 @@ func (r *reply) addViewNode(node datatree.Node, path, rest []*gpb.PathElem) erro
 		if member.Module != node.Module {
 			name = member.Module.Name + ":" + name
 		}
+
 		for instance := range member.Instances() {
 			element := &gpb.PathElem{Name: name, Key: keysOf(instance)}
 			if !hasKeys(element, rest[0].GetKey()) {

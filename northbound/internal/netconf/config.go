@@ -33,6 +33,7 @@ func actionOf(e *wire.Element, inherited action) (_ action, stated bool, _ error
 			return "", false, bad("unknown-attribute", a.Name.Local, "the only attribute is operation, in namespace %s", wire.Base.Namespace)
 		}
 	}
+
 	value, stated := e.Attribute("operation")
 	switch own := action(value); {
 	case !stated:
@@ -79,6 +80,7 @@ func (p *plan) readConfig(config *wire.Element, byDefault action) error {
 			p.empty(module)
 		}
 	}
+
 	for _, root := range config.Children {
 		i := slices.Index(roots, root.Name.Local)
 		switch {
@@ -89,6 +91,7 @@ func (p *plan) readConfig(config *wire.Element, byDefault action) error {
 		case !root.Is(modules[i], roots[i]):
 			return unknown(wire.ApplicationLayer, root, modules[i], roots[i])
 		}
+
 		if err := p.readRoot(root, modules[i], byDefault); err != nil {
 			return err
 		}
@@ -101,12 +104,14 @@ func (p *plan) readRoot(root *wire.Element, module *yang.Module, inherited actio
 	if err != nil {
 		return err
 	}
+
 	p.require(a, module, "/"+module.Root, func(running *mib.Snapshot) bool {
 		return slices.ContainsFunc(module.Tables, func(t *yang.Table) bool { return p.writable(t) && running.Len(t) > 0 })
 	})
 	if a == replace || a.removes() {
 		p.empty(module)
 	}
+
 	for _, e := range root.Children {
 		table := yang.Find(module.Root, e.Name.Local)
 		if table == nil || !e.Is(module, table.Name) {
@@ -118,6 +123,7 @@ func (p *plan) readRoot(root *wire.Element, module *yang.Module, inherited actio
 			}
 			return unknown(wire.ApplicationLayer, e, module, names...).At(module, "/"+module.Root)
 		}
+
 		if err := p.readRow(e, table, a); err != nil {
 			return err
 		}
@@ -139,21 +145,25 @@ func (p *plan) readRow(e *wire.Element, table *yang.Table, inherited action) err
 	if !table.Config {
 		return wire.Errorf(wire.ApplicationLayer, "invalid-value", "%s is state, and cannot be written", table.Path()).At(table.Module, table.Path())
 	}
+
 	a, stated, err := actionOf(e, inherited)
 	if err != nil {
 		return err
 	}
+
 	row := &rowEdit{table: table, action: a, keys: table.New(), values: table.New()}
 	exists := func(running *mib.Snapshot) bool { return running.Row(table, mib.KeyOf(row.keys)) != nil }
 	if stated {
 		p.require(a, table.Module, table.Path(), exists)
 	}
+
 	if err := p.readLeaves(e, row); err != nil {
 		return err
 	}
 	if a == none && len(table.Keys) > 0 && (row.sets || row.removed == nil) {
 		p.require(drop, table.Module, table.Path(), exists) // An entry is not made on the way to a leaf.
 	}
+
 	p.edit.Ops = append(p.edit.Ops, row.ops()...)
 	return refuseText(e)
 }
@@ -167,6 +177,7 @@ func (r *rowEdit) ops() (ops []mib.Op) {
 	case r.action == merge || r.sets:
 		ops = append(ops, mib.Merge.Op(r.values))
 	}
+
 	for _, column := range r.removed {
 		ops = append(ops, mib.Op{Verb: mib.Remove, Table: r.table, Row: r.keys, Column: column})
 	}
@@ -187,11 +198,13 @@ func (p *plan) readLeaves(e *wire.Element, row *rowEdit) error {
 		case seen[column]:
 			return repeated(wire.ApplicationLayer, leaf).At(table.Module, column.Path())
 		}
+
 		seen[column] = true
 		if err := p.readLeaf(leaf, column, row); err != nil {
 			return err
 		}
 	}
+
 	for _, key := range table.Keys {
 		if !seen[key] {
 			return wire.Errorf(wire.ApplicationLayer, "missing-element", "%s needs its key %s", table.Path(), key.Name).
@@ -213,10 +226,12 @@ func (p *plan) readLeaf(leaf *wire.Element, column *yang.Column, row *rowEdit) e
 	case stated && !column.Key && !column.Secret: // Whether a secret is set is a secret too.
 		p.require(a, module, column.Path(), func(running *mib.Snapshot) bool { return has(running, row.keys, column) })
 	}
+
 	if a.removes() && !column.Key {
 		row.removed = append(row.removed, column)
 		return nil
 	}
+
 	v, err := leaf.Value(column)
 	switch {
 	case err != nil:

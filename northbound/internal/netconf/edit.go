@@ -22,10 +22,12 @@ func (s *session) editConfig(ctx context.Context, r request) error {
 	if option := r.parameters["error-option"].Word(); option != "" && option != "stop-on-error" && option != "rollback-on-error" {
 		return notSupported("error-option can be stop-on-error or rollback-on-error; every edit is all or nothing")
 	}
+
 	byDefault := action(cmp.Or(r.parameters["default-operation"].Word(), string(merge)))
 	if byDefault != merge && byDefault != replace && byDefault != none {
 		return invalidValue("default-operation must be merge, replace or none")
 	}
+
 	p := plan{writable: s.server.Datastore.Writable}
 	for _, parameter := range r.extensions {
 		if err := p.readExtension(parameter); err != nil {
@@ -42,10 +44,12 @@ func (s *session) copyConfig(ctx context.Context, r request) error {
 	if err := namesRunning(r.parameters["target"]); err != nil {
 		return err
 	}
+
 	source := r.parameters["source"].Children
 	if len(source) != 1 || !source[0].Is(wire.Base, "config") {
 		return invalidValue("source must hold <config>, since running is the only datastore")
 	}
+
 	p := plan{writable: s.server.Datastore.Writable}
 	if err := p.readConfig(source[0], replace); err != nil {
 		return err
@@ -87,6 +91,7 @@ func (p *plan) against(running *mib.Snapshot) (mib.Edit, error) {
 			return mib.Edit{}, wire.Errorf(wire.ApplicationLayer, "data-missing", "%s has no such data; get-config shows what there is", c.path).At(c.module, c.path)
 		}
 	}
+
 	edit := p.edit
 	for _, table := range p.emptied {
 		// Naming a table without need could bring a second editor into the edit.

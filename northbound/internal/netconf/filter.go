@@ -31,6 +31,7 @@ func readFilter(parameter *wire.Element) (*filter, error) {
 	if parameter.Word() != "" {
 		return nil, invalidValue("a filter holds elements, not text")
 	}
+
 	elements := -1
 	f := compile(parameter, &elements)
 	if elements > maxFilterElements {
@@ -48,6 +49,7 @@ func compile(e *wire.Element, elements *int) *filter {
 	if len(e.Children) == 0 {
 		f.value = e.Word()
 	}
+
 	for _, child := range e.Children {
 		compiled := compile(child, elements)
 		f.children = append(f.children, compiled)
@@ -103,6 +105,7 @@ func narrow(members []datatree.Node, module *yang.Module, filters []*filter) (_ 
 			holding = append(holding, f)
 		}
 	}
+
 	if holding == nil {
 		return nil, false
 	}
@@ -124,10 +127,12 @@ func selectMembers(members []datatree.Node, module *yang.Module, filters []*filt
 				}
 			}
 		}
+
 		if member, ok := selectNode(members[i], module, naming); ok || member.Key {
 			kept, found = append(kept, member), found || ok
 		}
 	}
+
 	if !found {
 		return nil
 	}
@@ -145,6 +150,7 @@ func selectNode(n datatree.Node, parent *yang.Module, filters []*filter) (_ data
 		n.Members, selected = narrow(n.Members, module, filters)
 		return n, selected
 	}
+
 	if all := n.Entries; !slices.ContainsFunc(filters, func(f *filter) bool { return len(f.children) == 0 }) {
 		n.Entries = func(yield func([]datatree.Node) bool) {
 			for members := range all {

@@ -27,6 +27,7 @@ func StoredHostKey(path string) (ssh.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	key, err := ssh.ParsePrivateKey([]byte(stored))
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); restore it from a backup", path, err)

@@ -55,6 +55,7 @@ func newLibrary(networks bool, ietfSources fs.FS) (*library, error) {
 		{Module: ietf("ietf-inet-types", "2013-07-15"), importOnly: true},
 		{Module: ietf("ietf-yang-types", "2013-07-15"), importOnly: true},
 	}}
+
 	modules := append(yang.Modules(), wire.Extension)
 	if networks {
 		modules = append(modules, rfc8345.Network, rfc8345.Topology, rfc8345.Augmentation)
@@ -62,6 +63,7 @@ func newLibrary(networks bool, ietfSources fs.FS) (*library, error) {
 	for _, module := range modules {
 		l.schemas = append(l.schemas, &schema{Module: module})
 	}
+
 	if err := l.load(yang.Sources()); err != nil {
 		return nil, err
 	}
@@ -76,6 +78,7 @@ func newLibrary(networks bool, ietfSources fs.FS) (*library, error) {
 		announced = append(announced, s.capability())
 	}
 	l.setID = text.Digest(announced...)
+
 	l.capabilities = []string{wire.Base10, wire.Base11, wire.Notifications, wire.Interleave}
 	for _, feature := range features {
 		l.capabilities = append(l.capabilities, capabilityPrefix+feature+":1.0")
@@ -97,6 +100,7 @@ func (l *library) load(folder fs.FS) error {
 			if s.source != "" || (entry.Name() != s.Name+".yang" && entry.Name() != s.Name+"@"+s.Revision+".yang") {
 				continue
 			}
+
 			source, err := fs.ReadFile(folder, path)
 			if err != nil {
 				return err
@@ -107,6 +111,7 @@ func (l *library) load(folder fs.FS) error {
 		}
 		return nil
 	})
+
 	if err == nil && !found {
 		return errors.New("none of the modules in the YANG library is there, in its revision")
 	}
@@ -153,6 +158,7 @@ func (s *session) getSchema(r request) (datatree.Node, error) {
 	if format != "" && format != "yang" && !strings.HasSuffix(format, ":yang") {
 		return datatree.Node{}, invalidValue("the only format is yang")
 	}
+
 	for _, known := range s.server.library.schemas {
 		switch {
 		case known.Name != name || (version != "" && version != known.Revision):

@@ -45,6 +45,7 @@ func (s *Server) login(conn *limiter.Conn) (login auth.Login, _ ssh.Channel, _ e
 
 	hangUp := func() { _ = conn.Close() }
 	go ssh.DiscardRequests(requests)
+
 	first := make(chan ssh.NewChannel, 1)
 	go func() {
 		defer hangUp()
@@ -64,6 +65,7 @@ func (s *Server) login(conn *limiter.Conn) (login auth.Login, _ ssh.Channel, _ e
 	if offer == nil {
 		return login, nil, errors.New("the client opened no session")
 	}
+
 	user, err := login.Identity()
 	if err != nil {
 		return login, nil, err

@@ -16,6 +16,7 @@ func (s *Server) netconfState() datatree.Node {
 		lock := datatree.Group("global-lock", datatree.Leaf("locked-by-session", formatID(holder)), timeLeaf("locked-time", since))
 		running.Members = append(running.Members, datatree.Group("locks", lock))
 	}
+
 	schemas := datatree.Group("schemas")
 	for _, known := range s.library.schemas {
 		if known.source != "" {
@@ -24,6 +25,7 @@ func (s *Server) netconfState() datatree.Node {
 				datatree.Leaf("namespace", known.Namespace), datatree.Leaf("location", "NETCONF")))
 		}
 	}
+
 	capabilities := wire.Hello{Capabilities: s.library.capabilities}.CapabilitiesNode()
 	return datatree.Group("netconf-state", capabilities, datatree.Group("datastores", running), schemas, s.sessionsNode()).In(monitoring)
 }

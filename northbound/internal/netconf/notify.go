@@ -45,6 +45,7 @@ func (s *session) subscribe(_ context.Context, r request) error {
 	case r.parameters["stopTime"] != nil:
 		return wire.Errorf(wire.ProtocolLayer, "missing-element", "stopTime needs startTime").With("bad-element", "startTime")
 	}
+
 	var tables []*yang.Table
 	for _, module := range yang.Modules() {
 		for _, n := range module.Notifications {
@@ -53,6 +54,7 @@ func (s *session) subscribe(_ context.Context, r request) error {
 			}
 		}
 	}
+
 	s.subscription = &subscription{s.server.Store.Watch(mib.Self, tables...), wanted}
 	s.subscription.watcher.Take() // What is there already is no event.
 	return nil

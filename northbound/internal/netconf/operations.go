@@ -54,10 +54,12 @@ func (s *session) operate(ctx context.Context, call *wire.Element) (datatree.Nod
 	if i < 0 {
 		return datatree.Node{}, notSupported("there is no operation %q in namespace %q", call.Name.Local, call.Name.Space)
 	}
+
 	op := &operations[i]
 	if _, err := datastore.Writer(s.login); op.admin && err != nil {
 		return datatree.Node{}, err
 	}
+
 	r, err := op.read(call)
 	switch {
 	case err != nil:
@@ -83,6 +85,7 @@ func (op *operation) read(call *wire.Element) (request, error) {
 			r.parameters[name] = parameter
 		}
 	}
+
 	for _, name := range op.required {
 		if r.parameters[name] == nil {
 			return r, wire.Errorf(wire.ProtocolLayer, "missing-element", "%s needs %s", op.name, name).With("bad-element", name)
@@ -163,6 +166,7 @@ func (s *session) lock(ctx context.Context, r request) error {
 	if err := namesRunning(r.parameters["target"]); err != nil {
 		return err
 	}
+
 	holder, ok := s.server.Datastore.Lock(ctx, s.id)
 	switch {
 	case ok:
@@ -198,12 +202,14 @@ func (s *session) killSession(ctx context.Context, r request) error {
 	s.server.mu.Lock()
 	victim := s.server.sessions[datastore.Session(id)]
 	s.server.mu.Unlock()
+
 	switch {
 	case err != nil || victim == nil:
 		return invalidValue("there is no such session; /netconf-state/sessions lists them")
 	case victim == s:
 		return invalidValue("a session cannot kill itself; use close-session")
 	}
+
 	s.server.Log.Info("NETCONF session killed", "session", victim.id, "user", victim.user, "by", s.user)
 	victim.hangUp()
 	select {

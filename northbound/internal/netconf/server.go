@@ -75,6 +75,7 @@ func New(cfg Config, listener net.Listener) (*Server, error) {
 	if cfg.IdleTimeout == 0 {
 		cfg.IdleTimeout = defaultIdleTimeout
 	}
+
 	s := &Server{
 		Config: cfg,
 		listener: limiter.Connections(listener, limiter.Limits{
@@ -87,6 +88,7 @@ func New(cfg Config, listener net.Listener) (*Server, error) {
 		logins:   limiter.NewLogins(),
 		sessions: map[datastore.Session]*session{},
 	}
+
 	s.ssh = ssh.ServerConfig{ServerVersion: "SSH-2.0-rackvane", PasswordCallback: s.checkPassword, PublicKeyCallback: s.checkKey}
 	s.ssh.AddHostKey(cfg.HostKey)
 	return s, nil
@@ -104,6 +106,7 @@ func (s *Server) Run(ctx context.Context) error {
 	var connections sync.WaitGroup
 	defer connections.Wait()
 	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
+
 	for {
 		conn, err := s.listener.Accept()
 		switch {

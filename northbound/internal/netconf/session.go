@@ -68,10 +68,12 @@ func (s *session) run(ctx context.Context, deadline *time.Timer) error {
 	defer s.login.Watch(s.review)()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+
 	hello := wire.Hello{Capabilities: s.server.library.capabilities, SessionID: formatID(s.id)}
 	if _, err := s.framer.Greet(hello, maxHelloBytes); err != nil {
 		return err
 	}
+
 	for !s.closing {
 		if s.subscription == nil {
 			deadline.Reset(s.server.IdleTimeout)
@@ -81,6 +83,8 @@ func (s *session) run(ctx context.Context, deadline *time.Timer) error {
 		if err != nil {
 			return s.explainFraming(err)
 		}
+
+		// Notifications start only after the reply to the request for them.
 		subscribed := s.subscription != nil
 		err = s.send(s.answer(ctx, message))
 		if !subscribed && s.subscription != nil {
@@ -150,6 +154,7 @@ func (s *session) perform(ctx context.Context, rpc *wire.Element) (datatree.Node
 		s.closing = true
 		return datatree.Node{}, wire.Errorf(wire.ProtocolLayer, "access-denied", "%v", err)
 	}
+
 	_, hasID := rpc.Attribute("message-id")
 	switch {
 	case !rpc.Is(wire.Base, "rpc"):
@@ -183,6 +188,7 @@ func reply(rpc *wire.Element, content datatree.Node) datatree.Node {
 	if rpc == nil {
 		return answer
 	}
+
 	prefixes := map[string]string{"": "", "http://www.w3.org/XML/1998/namespace": "xml:"} // By namespace.
 	for _, a := range rpc.Attr {
 		if _, known := prefixes[a.Value]; a.Name.Space == "xmlns" && !known && a.Name.Local != "xml" && a.Name.Local != "xmlns" {
@@ -190,6 +196,7 @@ func reply(rpc *wire.Element, content datatree.Node) datatree.Node {
 			answer.Attributes = append(answer.Attributes, datatree.Attribute{Name: "xmlns:" + a.Name.Local, Value: a.Value})
 		}
 	}
+
 	for _, a := range rpc.Attr {
 		if prefix, declared := prefixes[a.Name.Space]; declared && !wire.IsDeclaration(a) {
 			answer.Attributes = append(answer.Attributes, datatree.Attribute{Name: prefix + a.Name.Local, Value: a.Value})

@@ -35,6 +35,7 @@ type route struct {
 func (n *Notifier) SetTargets(targets []rackvane.SNMPTarget) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+
 	old := n.routes
 	n.routes = nil
 	for _, target := range targets {
@@ -43,12 +44,14 @@ func (n *Notifier) SetTargets(targets []rackvane.SNMPTarget) {
 			old = slices.Delete(old, i, i+1)
 			continue
 		}
+
 		r := &route{target: target, queue: NewQueue(n.Store, n.Enterprise, n.Log.With("to", target.Address))}
 		n.routes = append(n.routes, r)
 		if n.start != nil {
 			n.start(r)
 		}
 	}
+
 	for _, r := range old {
 		r.queue.Close()
 		if r.stop != nil {
@@ -67,6 +70,7 @@ func (n *Notifier) Run(ctx context.Context) {
 		tasks.Go(func() { r.queue.Feed(routeCtx) })
 		tasks.Go(func() { r.queue.deliver(routeCtx, r.target, n.Engine) })
 	}
+
 	for _, r := range n.routes {
 		n.start(r)
 	}

@@ -46,6 +46,7 @@ func NewQueue(store *mib.Store, enterprise mib.Enterprise, log *slog.Logger) *Qu
 			tables = append(tables, n.Table)
 		}
 	}
+
 	watcher := store.Watch(mib.Self, tables...)
 	watcher.Take()
 	return &Queue{

@@ -80,12 +80,14 @@ func (s *sender) send(ctx context.Context, varbinds []snmpwire.Varbind) error {
 			return err
 		}
 	}
+
 	s.stamp(s.client)
 	uptime := snmpwire.Varbind{Name: snmpwire.SysUpTime, Value: snmpwire.TimeTicks(s.engine.Uptime())}
 	trap := gosnmp.SnmpTrap{IsInform: s.target.Inform, Variables: []gosnmp.SnmpPDU{uptime.PDU()}}
 	for _, v := range varbinds {
 		trap.Variables = append(trap.Variables, v.PDU())
 	}
+
 	reply, err := s.client.SendTrap(trap)
 	if err == nil && s.target.Inform && (reply.PDUType != gosnmp.GetResponse || reply.Error != gosnmp.NoError) {
 		return errors.New("the receiver refused the inform")
@@ -108,6 +110,7 @@ func (s *sender) dial(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
 	client := &gosnmp.GoSNMP{
 		Context: ctx, Target: host, Port: port,
 		Version: gosnmp.Version2c, Community: s.target.Community,
@@ -118,6 +121,7 @@ func (s *sender) dial(ctx context.Context) error {
 	if s.target.User != nil {
 		snmpwire.User(*s.target.User).Configure(client)
 	}
+
 	if err := client.Connect(); err != nil {
 		return err
 	}

@@ -72,6 +72,7 @@ func (v View) Get(name snmpwire.OID) snmpwire.Value {
 	if len(objects) == 0 || !name.HasPrefix(objects[0].OID) {
 		return snmpwire.Value{Type: gosnmp.NoSuchObject}
 	}
+
 	wanted := name[len(objects[0].OID):]
 	for index, value := range objects[0].From(v.Snapshot, wanted) {
 		if value.Type != 0 && slices.Equal(index, wanted) {
@@ -101,6 +102,7 @@ func (v View) Walk(r Range) Instances {
 			if r.endsBefore(object.OID) {
 				return
 			}
+
 			var from snmpwire.OID
 			if r.Start.HasPrefix(object.OID) {
 				from = r.Start[len(object.OID):]
@@ -108,6 +110,7 @@ func (v View) Walk(r Range) Instances {
 					from = from.Child(0) // the least index above it
 				}
 			}
+
 			name = append(name[:0], object.OID...)
 			for index, value := range object.From(v.Snapshot, from) {
 				name = append(name[:len(object.OID)], index...)
@@ -166,12 +169,14 @@ func (v View) interleave(ranges []Range, repetitions int, yield func(snmpwire.OI
 		next func() (snmpwire.OID, snmpwire.Value, bool)
 		last snmpwire.OID
 	}
+
 	cursors := make([]cursor, len(ranges))
 	for i, r := range ranges {
 		next, stop := iter.Pull2(v.Walk(r))
 		defer stop()
 		cursors[i] = cursor{next, slices.Clone(r.Start)}
 	}
+
 	for more := true; more && repetitions > 0; repetitions-- {
 		more = false
 		for i := range cursors {

@@ -56,6 +56,7 @@ func (r *response) encode(status gosnmp.SNMPError) ([]byte, error) {
 	default:
 		index = 1
 	}
+
 	if r.request.Version == gosnmp.Version3 {
 		return r.request.Respond(status, index, r.pdus)
 	}

@@ -61,6 +61,7 @@ func (s *Server) SetCredentials(community string, users []rackvane.SNMPUser) err
 func (s *Server) Serve(ctx context.Context, socket *snmpwire.Socket) error {
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+
 	for {
 		datagram, peer, err := socket.Read()
 		if ctx.Err() != nil {
@@ -69,6 +70,7 @@ func (s *Server) Serve(ctx context.Context, socket *snmpwire.Socket) error {
 		if err != nil {
 			return fmt.Errorf("reading SNMP requests: %w", err)
 		}
+
 		reply, err := s.handle(datagram)
 		s.warn(peer, err)
 		if reply != nil && s.output.WaitN(ctx, len(reply)) == nil {
@@ -91,10 +93,12 @@ func (s *Server) handle(datagram []byte) ([]byte, error) {
 	if err != nil {
 		return report, err
 	}
+
 	s.response.reset(request)
 	if len(request.Variables) > maxVarbinds {
 		return s.response.encode(gosnmp.TooBig)
 	}
+
 	ranges := make([]objects.Range, len(request.Variables))
 	for i, variable := range request.Variables {
 		// gosnmp takes a string in place of a name, and passes it on as one.
@@ -149,6 +153,7 @@ func (s *Server) refuseSet(request *snmpwire.Message, ranges []objects.Range) go
 	if len(ranges) == 0 {
 		return gosnmp.NoError
 	}
+
 	if request.Version == gosnmp.Version2c {
 		s.receiver.Add(snmpwire.InBadCommunityUses)
 	}
@@ -170,6 +175,7 @@ func engineObjects(engine snmpwire.Engine, receiver *snmpwire.Receiver) []object
 		objects.Scalar(group.Child(3), func(*mib.Snapshot) snmpwire.Value { return snmpwire.Integer(int32(engine.Time())) }),
 		objects.Constant(group.Child(4), snmpwire.Integer(snmpwire.MaxMessage)),
 	}
+
 	for counter := range snmpwire.NumCounters {
 		all = append(all, objects.Scalar(counter.OID(), func(*mib.Snapshot) snmpwire.Value {
 			return snmpwire.Counter32(uint64(receiver.Count(counter)))

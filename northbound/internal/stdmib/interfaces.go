@@ -29,6 +29,7 @@ func Interfaces(read ifstat.Reader, log *slog.Logger) []objects.Object {
 	ifNumber := objects.Scalar(oid{1, 3, 6, 1, 2, 1, 2, 1}, func(s *mib.Snapshot) value {
 		return snmpwire.Integer(int32(s.Len(yang.TableFor[port]())))
 	})
+
 	ifTable := view[port]{entry: oid{1, 3, 6, 1, 2, 1, 2, 2, 1}}.objects(columns[port]{
 		1:  func(p port) value { return snmpwire.Integer(int32(p.GetIndex())) },
 		2:  func(p port) value { return display(p.GetName()) },
@@ -47,6 +48,7 @@ func Interfaces(read ifstat.Reader, log *slog.Logger) []objects.Object {
 		19: k.column(func(i stats) value { return snmpwire.Counter32(i.Out.Discards) }),
 		20: k.column(func(i stats) value { return snmpwire.Counter32(i.Out.Errors) }),
 	})
+
 	ifXTable := view[port]{entry: oid{1, 3, 6, 1, 2, 1, 31, 1, 1, 1}}.objects(columns[port]{
 		1:  func(p port) value { return display(p.GetName()) },
 		2:  k.column(func(i stats) value { return snmpwire.Counter32(i.InMulticast) }),
@@ -61,6 +63,7 @@ func Interfaces(read ifstat.Reader, log *slog.Logger) []objects.Object {
 		18: func(p port) value { return snmpwire.Octets(text.Truncate(p.GetAlias(), 64)) },
 		19: always[port](snmpwire.TimeTicks(0)), // ifCounterDiscontinuityTime
 	})
+
 	return append(k.refreshing(slices.Concat(ifTable, ifXTable)), ifNumber)
 }
 

@@ -48,11 +48,13 @@ func localSystem() []objects.Object {
 		5: func(l local) value { return capabilities(l.GetCapabilities()) },
 		6: func(l local) value { return capabilities(l.GetEnabledCapabilities()) },
 	})
+
 	ports := view[port]{entry: group.Child(7, 1)}.objects(columns[port]{
 		2: func(p port) value { return integer(p.PortIdSubtype) },
 		3: func(p port) value { return id(p.GetPortId(), p.GetPortIdSubtype() == lldpid.PortMAC) },
 		4: func(p port) value { return display(p.GetDescription()) },
 	})
+
 	address := func(l local) oid { return addressIndex(l.GetManagementAddress()) }
 	addresses := view[local]{entry: group.Child(8, 1), tail: address}.objects(columns[local]{
 		3: func(l local) value { return snmpwire.Integer(int32(len(address(l)) - 1)) }, // the family and the octets
@@ -60,6 +62,7 @@ func localSystem() []objects.Object {
 		5: always[local](snmpwire.Integer(0)),
 		6: always[local](zeroDotZero),
 	})
+
 	return slices.Concat(scalars, ports, addresses)
 }
 
@@ -77,12 +80,14 @@ func remoteSystems(tlv compute.TLV) []objects.Object {
 		11: func(r remote) value { return capabilities(r.GetCapabilities()) },
 		12: func(r remote) value { return capabilities(r.GetEnabledCapabilities()) },
 	})
+
 	address := func(r remote) oid { return addressIndex(r.GetManagementAddress()) }
 	addresses := view[remote]{entry: group.Child(2, 1), lead: timeMark, tail: address}.objects(columns[remote]{
 		3: always[remote](unknownNumbering),
 		4: always[remote](snmpwire.Integer(0)),
 		5: always[remote](zeroDotZero),
 	})
+
 	ours := oid{uint32(tlv.OUI[0]), uint32(tlv.OUI[1]), uint32(tlv.OUI[2]), uint32(tlv.Subtype), 1}
 	fields := view[remote]{entry: group.Child(4, 1), lead: timeMark, tail: func(remote) oid { return ours }}.
 		objects(columns[remote]{4: computeField})
@@ -117,6 +122,7 @@ func addressIndex(s string) oid {
 	if err != nil {
 		return nil
 	}
+
 	index := oid{1, 4}
 	if address.Is6() {
 		index = oid{2, 16}

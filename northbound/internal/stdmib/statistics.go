@@ -26,6 +26,7 @@ func statistics(started time.Time) []objects.Object {
 		6: counter(counts.GetTlvsUnrecognized),
 		7: func(c counts) value { return zeroBased(c.GetAgeouts()) },
 	})
+
 	lastChange := objects.Scalar(group.Child(1), func(s *mib.Snapshot) value {
 		var seconds int64
 		for c := range mib.All[counts](s) {
@@ -33,6 +34,7 @@ func statistics(started time.Time) []objects.Object {
 		}
 		return snmpwire.TimeTicks(uint32(100 * seconds))
 	})
+
 	return slices.Concat(sent, received, []objects.Object{
 		lastChange,
 		total(group.Child(2), counts.GetInserts),

@@ -49,10 +49,12 @@ func (v view[R]) walk(s *mib.Snapshot, from oid, get func(R) value, yield func(o
 		}
 		return index
 	}
+
 	reached := func(key mib.Key) bool {
 		start := head(key)
 		return slices.Compare(start, from[:min(len(from), len(start))]) >= 0
 	}
+
 	for key, row := range s.RowsFrom(table, reached) {
 		whole := head(key)
 		if v.tail != nil {
@@ -62,6 +64,7 @@ func (v view[R]) walk(s *mib.Snapshot, from oid, get func(R) value, yield func(o
 			}
 			whole = append(whole, tail...)
 		}
+
 		if slices.Compare(whole, from) >= 0 && !yield(whole, get(row.(R))) {
 			return
 		}

@@ -55,12 +55,14 @@ func (d *dialer) connect(ctx context.Context) (_ *connection, err error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+
 	if d.closed {
 		return nil, fmt.Errorf("the session with %s is closed", d.target.Address)
 	}
 	if d.current != nil && !d.current.socket.lost.Load() {
 		return d.current, nil
 	}
+
 	d.current.close()
 	d.current, err = d.dial(ctx)
 	return d.current, err
@@ -77,6 +79,7 @@ func (d *dialer) close() {
 // text, look for a proxy, and reconnect on a schedule of its own.
 func (d *dialer) dial(ctx context.Context) (*connection, error) {
 	c := &connection{target: &d.target, noPings: d.noPings.Load()}
+
 	// gRPC times its pings by the wall clock, and a step back can put them off for
 	// as long. The kernel's probes, which begin only if no ping came, are steady.
 	probes := net.KeepAliveConfig{Enable: true, Idle: gnmiwire.PingAfter + gnmiwire.PingTimeout, Interval: 3 * time.Second, Count: 3}
@@ -86,12 +89,14 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 		tcp.KeepAliveConfig.Idle = 6 * time.Second
 		pings.Time = math.MaxInt64
 	}
+
 	conn, err := d.handshake(ctx, tcp)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), explainTransport(d.target.Address, err))
 	}
 	c.socket = &socket{Conn: conn}
 	c.socket.unwatch = d.keyring.WatchServer(conn.(*tls.Conn).ConnectionState(), c.socket.abort)
+
 	c.channel, err = grpc.NewClient("passthrough:///target",
 		grpc.WithAuthority(cmp.Or(d.target.ServerName, d.target.Address)),
 		grpc.WithContextDialer(c.socket.handOver),
@@ -126,6 +131,7 @@ func (d *dialer) handshake(ctx context.Context, tcp *net.Dialer) (conn net.Conn,
 
 	config := d.keyring.ClientTLS(d.target.ServerName)
 	config.NextProtos = []string{"h2"}
+
 	// It needs a deep stack, which should not stay with the caller.
 	var done sync.WaitGroup
 	done.Go(func() {

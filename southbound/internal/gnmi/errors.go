@@ -49,6 +49,7 @@ func (c *connection) explain(ctx context.Context, err error) error {
 	case !isStatus || s.Code() != codes.Unavailable:
 		return fmt.Errorf("%s: %s", address, message)
 	}
+
 	c.socket.lost.Store(true)
 	if failure := c.socket.failure.Load(); failure != nil {
 		return explainTransport(address, *failure)
@@ -73,6 +74,7 @@ func explainTransport(address string, err error) error {
 		operation *net.OpError
 		timeout   net.Error
 	)
+
 	var line string
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
@@ -96,6 +98,7 @@ func explainTransport(address string, err error) error {
 	default:
 		line = err.Error()
 	}
+
 	return &transportError{address + ": " + text.Truncate(text.Clean(line), maxMessageBytes), err}
 }
 

@@ -67,6 +67,7 @@ func (c *client) Edit(ctx context.Context, edit mib.Edit) error {
 	if err != nil {
 		return err
 	}
+
 	conn, err := c.dialer.connect(ctx)
 	if err != nil {
 		return mib.Refuse(mib.ErrUnavailable, "%w", err) // Nothing was sent.
@@ -80,6 +81,7 @@ func (c *client) Edit(ctx context.Context, edit mib.Edit) error {
 func (c *client) Follow(ctx context.Context, query session.Query, publish func(*mib.Snapshot)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+
 	conn, err := c.dialer.connect(ctx)
 	if err != nil {
 		return err
@@ -88,6 +90,8 @@ func (c *client) Follow(ctx context.Context, query session.Query, publish func(*
 	if err != nil {
 		return conn.explain(ctx, err)
 	}
+
+	// Pings are chosen when dialling, so the first contact with a switch dials twice.
 	isSwitch := !slices.ContainsFunc(offer.GetSupportedModels(), func(m *gpb.ModelData) bool { return m.GetName() == ourModel })
 	c.dialer.noPings.Store(isSwitch)
 	if conn.noPings != isSwitch {
@@ -96,6 +100,7 @@ func (c *client) Follow(ctx context.Context, query session.Query, publish func(*
 			return err
 		}
 	}
+
 	if isSwitch {
 		return conn.explain(ctx, c.dialer.followSwitch(ctx, conn, offer.GetSupportedEncodings(), publish))
 	}
@@ -120,10 +125,12 @@ func (c *connection) follow(ctx context.Context, query session.Query, publish fu
 			return err
 		}
 	}
+
 	stream, err := c.subscribe(ctx, subscriptionFor(query))
 	if err != nil {
 		return err
 	}
+
 	decoder := gnmiwire.NewDecoder(query.Tables...)
 	var published *mib.Snapshot
 	for ctx.Err() == nil {

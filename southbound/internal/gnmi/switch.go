@@ -48,6 +48,7 @@ func (d *Driver) followSwitch(ctx context.Context, conn *connection, offered []g
 			encoding = better
 		}
 	}
+
 	for _, mode := range []gpb.SubscriptionMode{gpb.SubscriptionMode_ON_CHANGE, gpb.SubscriptionMode_SAMPLE} {
 		r := switchReader{Driver: d, conn: conn, encoding: encoding, publish: publish, mode: mode}
 		if err = r.follow(ctx); r.synced || !isRefusal(err) {
@@ -68,6 +69,7 @@ func (r *switchReader) sampled() bool { return r.mode == gpb.SubscriptionMode_SA
 func (r *switchReader) follow(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+
 	wanted := &gpb.Subscription{Path: &gpb.Path{Elem: []*gpb.PathElem{{Name: "lldp"}}}, Mode: r.mode}
 	if r.sampled() {
 		wanted.SampleInterval = uint64(r.sampleInterval)
@@ -76,6 +78,7 @@ func (r *switchReader) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
 	responses := make(chan *gpb.SubscribeResponse)
 	go func() { cancel(forward(ctx, stream, responses)) }()
 
@@ -134,9 +137,11 @@ func (r *switchReader) flush() {
 	if r.sampled() {
 		r.tree.Expire(r.clock - samplesMissed*r.sampleInterval + r.sampleInterval/2)
 	}
+
 	if r.published != nil && !r.tree.Changed() {
 		return
 	}
+
 	snapshot := r.tree.Snapshot(r.published, r.tlv)
 	if snapshot == nil {
 		snapshot = new(mib.Snapshot)

@@ -92,6 +92,7 @@ func readInterfaces(agent Agent) interfaces {
 		byIndex: map[uint32]*iface{}, byBridgePort: map[uint32]*iface{},
 		byName: directory{}, byDescription: directory{}, byAlias: directory{}, byMAC: directory{}, byPosition: directory{},
 	}
+
 	read := func(column snmpwire.OID, set func(*iface, snmpwire.Value)) {
 		for index, value := range walkNumbered(agent, column) {
 			if all.byIndex[index] == nil {
@@ -100,15 +101,18 @@ func readInterfaces(agent Agent) interfaces {
 			set(all.byIndex[index], value)
 		}
 	}
+
 	read(ifEntry.Child(2), func(i *iface, v snmpwire.Value) { i.description = line(v.Octets) })
 	read(ifEntry.Child(3), func(i *iface, v snmpwire.Value) { i.ethernet = slices.Contains(ethernetTypes, number(v)) })
 	read(ifEntry.Child(6), func(i *iface, v snmpwire.Value) { i.mac = macAddress(v) })
 	read(ifEntry.Child(8), func(i *iface, v snmpwire.Value) { i.up = new(number(v) == 1) })
 	read(ifXEntry.Child(1), func(i *iface, v snmpwire.Value) { i.name = line(v.Octets) })
 	read(ifXEntry.Child(18), func(i *iface, v snmpwire.Value) { i.alias = line(v.Octets) })
+
 	for port, value := range walkNumbered(agent, dot1dBasePortIfIndex) {
 		all.byBridgePort[port] = all.byIndex[number(value)]
 	}
+
 	all.ordered = slices.SortedFunc(maps.Values(all.byIndex), func(a, b *iface) int { return cmp.Compare(a.index, b.index) })
 	for _, i := range all.ordered {
 		_, position := splitName(cmp.Or(i.name, i.description))

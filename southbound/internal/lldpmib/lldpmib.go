@@ -72,17 +72,20 @@ func Read(agent Agent, tlv compute.TLV) ([]yang.Row, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	local, advertised := readLocal(agent, v), readLocalPorts(agent, v)
 	// A master agent passes over a subagent that has died without a word, so
 	// that its tables seem to end early.
 	if !Serves(agent, v.root) {
 		return nil, cmp.Or(agent.Err(), fmt.Errorf("%s vanished during the walk; did the LLDP daemon stop?", v.name))
 	}
+
 	texts := texts{}
 	ports := resolvePorts(v, advertised, heard, readInterfaces(agent)).result(texts)
 	if err := agent.Err(); err != nil {
 		return nil, err
 	}
+
 	rows := append([]yang.Row{local}, ports.rows...)
 	return append(rows, neighborRows(heard, ports.byNumber, texts)...), nil
 }
@@ -100,6 +103,7 @@ func chooseVersion(agent Agent, tlv compute.TLV) (version, []*neighbor, error) {
 		}
 		served = append(served, v)
 	}
+
 	if len(served) == 0 {
 		return version{}, nil, cmp.Or(agent.Err(), ErrAbsent)
 	}
@@ -113,6 +117,7 @@ func readLocal(agent Agent, v version) *yang.ComputeLocal {
 		}
 		return snmpwire.Value{}
 	}
+
 	subtype, id := number(scalar(v.local(1))), scalar(v.local(2)).Octets
 	local := &yang.ComputeLocal{
 		ChassisId:           optional(lldpid.Chassis(int(subtype), []byte(id))),
@@ -122,6 +127,7 @@ func readLocal(agent Agent, v version) *yang.ComputeLocal {
 		Capabilities:        capabilities(scalar(v.local(5)).Octets),
 		EnabledCapabilities: capabilities(scalar(v.local(6)).Octets),
 	}
+
 	var management lldpid.Management
 	for index := range agent.Walk(v.local(8, 1, 3)) {
 		management.Add(addressInIndex(index))

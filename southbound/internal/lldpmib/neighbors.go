@@ -22,6 +22,7 @@ type identity struct {
 // neighborRows returns one row for each neighbour: the newest that the device has.
 func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort, texts texts) []yang.Row {
 	slices.SortFunc(heard, byAge)
+
 	newest := map[identity]*yang.ComputeRemote{}
 	for _, n := range heard {
 		row := n.row(ports[n.port], texts)
@@ -33,11 +34,13 @@ func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort, texts t
 			newest[id] = row
 		}
 	}
+
 	for id := range newest {
 		if id.portID != "" { // It supersedes a row of the same system that has none.
-			delete(newest, identity{localPort: id.localPort, system: id.system, portID: ""})
+			delete(newest, identity{localPort: id.localPort, system: id.system})
 		}
 	}
+
 	ids := slices.SortedFunc(maps.Keys(newest), func(a, b identity) int {
 		return cmp.Or(cmp.Compare(a.system, b.system), cmp.Compare(a.portID, b.portID))
 	})
@@ -61,6 +64,7 @@ func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort, texts t
 func (n *neighbor) row(port *yang.ComputePort, texts texts) *yang.ComputeRemote {
 	chassisKind, portKind := n.cell(chassisIDSubtype).number, n.cell(portIDSubtype).number
 	chassisOctets, portOctets := n.octets(chassisID), n.octets(portID)
+
 	row := &yang.ComputeRemote{
 		LocalPortIndex:      new(port.GetIndex()),
 		ChassisId:           optional(lldpid.Chassis(int(chassisKind), chassisOctets)),
@@ -75,6 +79,7 @@ func (n *neighbor) row(port *yang.ComputePort, texts texts) *yang.ComputeRemote 
 		Capabilities:        capabilities(n.cell(capabilitiesSupported).octets),
 		EnabledCapabilities: capabilities(n.cell(capabilitiesEnabled).octets),
 	}
+
 	row.ManagementAddress, row.OtherManagementAddresses = n.management.First(), n.management.Others()
 	if port != nil {
 		row.LocalPort = port.Name

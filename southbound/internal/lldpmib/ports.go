@@ -52,6 +52,7 @@ func resolvePorts(v version, advertised map[uint32]*port, heard []*neighbor, all
 			advertised[n.port] = &port{number: n.port}
 		}
 	}
+
 	r := &resolver{interfaces: all, taken: map[*iface]bool{}}
 	r.ports = slices.SortedFunc(maps.Values(advertised), func(a, b *port) int { return cmp.Compare(a.number, b.number) })
 	if v.ifIndex {
@@ -80,6 +81,7 @@ func (r *resolver) match(guess func(*port) *iface) {
 			claims[i] = append(claims[i], p)
 		}
 	}
+
 	for i, ports := range claims {
 		if i != nil && len(ports) == 1 && !r.taken[i] {
 			ports[0].iface, r.taken[i] = i, true
@@ -93,12 +95,14 @@ func (r *resolver) matchByName() {
 	for _, d := range []directory{r.byName, r.byDescription, r.byMAC} {
 		r.match(func(p *port) *iface { return only(d.find(p.id)) })
 	}
+
 	r.match(func(p *port) *iface {
 		if p.subtype != lldpid.PortInterfaceAlias {
 			return nil
 		}
 		return only(r.byAlias.find(p.id))
 	})
+
 	r.match(func(p *port) *iface { return r.numberedAndCalled(p, p.id) })
 	r.match(func(p *port) *iface { // A port's layers may each be an interface of its name.
 		if namesakes := r.byName.find(p.id); len(namesakes) > 0 {
@@ -106,6 +110,7 @@ func (r *resolver) matchByName() {
 		}
 		return nil
 	})
+
 	r.match(func(p *port) *iface { return r.numberedAndCalled(p, p.description) })
 	r.match(func(p *port) *iface { return r.abbreviated(p.id) })
 	if r.idsAreIndexes() {
@@ -165,6 +170,7 @@ func (r *resolver) numberings() []map[uint32]*iface {
 		votes, fit int
 	}
 	candidates := []*candidate{{numbering: r.byBridgePort}, {numbering: r.byIndex}}
+
 	for _, c := range candidates {
 		for _, p := range r.ports {
 			i := c.numbering[p.number]
@@ -178,6 +184,7 @@ func (r *resolver) numberings() []map[uint32]*iface {
 			}
 		}
 	}
+
 	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Or(b.votes-a.votes, b.fit-a.fit) })
 	var likely []map[uint32]*iface
 	for _, c := range candidates {
@@ -201,10 +208,12 @@ func (r *resolver) result(texts texts) resolvedPorts {
 				i.index |= 1 << 31 // Above every ifIndex.
 			}
 		}
+
 		row := p.row(i, texts)
 		named[row.GetName()] = true
 		result.rows, result.byNumber[p.number] = append(result.rows, row), row
 	}
+
 	for _, i := range r.ordered {
 		if i.ethernet && !r.taken[i] && !named[cmp.Or(i.name, i.description)] {
 			result.rows = append(result.rows, (&port{number: i.index}).row(i, texts))
@@ -218,6 +227,7 @@ func (p *port) row(i *iface, texts texts) *yang.ComputePort {
 	if _, isMAC := lldpid.MAC(p.id); isMAC {
 		label = cmp.Or(p.description, p.id)
 	}
+
 	return &yang.ComputePort{
 		Index:         new(i.index),
 		Name:          texts.share(cmp.Or(i.name, i.description, label, p.description, strconv.FormatUint(uint64(p.number), 10))),

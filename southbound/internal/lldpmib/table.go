@@ -97,10 +97,13 @@ func readNeighbors(agent Agent, v version, tlv compute.TLV) ([]*neighbor, error)
 		if err != nil || len(rows) == 0 {
 			return nil, cmp.Or(err, agent.Err())
 		}
+
+		// The first column that the device serves is walked again, to see whether rows came or went.
 		witness := uint32(chassisIDSubtype)
 		for len(slotsWith(rows, witness)) == 0 {
 			witness++
 		}
+
 		before, t := slotsWith(rows, witness), fold(rows)
 		t.readAddresses(agent, v)
 		t.readCapacity(agent, v, tlv)

@@ -68,6 +68,7 @@ func capabilities(octets string) *uint32 {
 	if len(octets) == 0 || len(octets) > 4 {
 		return nil
 	}
+
 	var set uint32
 	for i := range len(octets) {
 		set |= uint32(bits.Reverse8(octets[i])) << (8 * i)
@@ -83,6 +84,7 @@ func addressInIndex(index snmpwire.OID) netip.Addr {
 	if len(index) < 2 || slices.Max(index) > math.MaxUint8 {
 		return netip.Addr{}
 	}
+
 	size := map[uint32]int{lldpid.FamilyIPv4: 4, lldpid.FamilyIPv6: 16}[index[0]]
 	var octets []byte
 	for _, arc := range index[1:] {
@@ -91,6 +93,7 @@ func addressInIndex(index snmpwire.OID) netip.Addr {
 	if size == 0 {
 		return netip.Addr{}
 	}
+
 	if len(octets) != size && int(octets[0]) == len(octets)-1 { // Some leave the length out.
 		octets = octets[1:]
 	}

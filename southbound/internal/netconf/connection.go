@@ -48,6 +48,7 @@ func (s *targetSession) dial(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	c := &connection{socket: socket, replies: make(chan reply, 1), notified: make(chan struct{}, 1), gone: make(chan struct{})}
 	unwatch := context.AfterFunc(s.life, c.close)
 	stop := context.AfterFunc(ctx, c.close)
@@ -60,6 +61,7 @@ func (s *targetSession) dial(ctx context.Context) (*connection, error) {
 		c.close()
 		return nil, err
 	}
+
 	go func() {
 		defer unwatch()
 		c.err = c.receive()
@@ -77,6 +79,7 @@ func (c *connection) open(address string, login *ssh.ClientConfig) error {
 		}
 		return err
 	}
+
 	channel, requests, err := ssh.NewClient(secured, offers, requests).OpenChannel("session", nil)
 	if err != nil {
 		return err
@@ -86,6 +89,7 @@ func (c *connection) open(address string, login *ssh.ClientConfig) error {
 	if ok, err := channel.SendRequest("subsystem", true, ssh.Marshal(struct{ Name string }{wire.Subsystem})); err != nil || !ok {
 		return errors.New("the target speaks SSH but not NETCONF; check the port")
 	}
+
 	c.framer = wire.NewFramer(channel, channel)
 	if c.hello, err = c.framer.Greet(wire.Hello{Capabilities: []string{wire.Base10, wire.Base11}}, maxHelloBytes); err != nil {
 		return err
@@ -147,6 +151,7 @@ func (c *connection) call(ctx context.Context, operation datatree.Node, timeout 
 	if c.framer.Send(rpc) != nil {
 		c.close()
 	}
+
 	var r reply
 	select {
 	case r = <-c.replies:
@@ -156,6 +161,7 @@ func (c *connection) call(ctx context.Context, operation datatree.Node, timeout 
 		}
 		r = <-c.replies
 	}
+
 	if r.id == id {
 		return r.rows, r.refusal
 	}

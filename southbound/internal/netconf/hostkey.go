@@ -42,6 +42,7 @@ func (d Driver) hostKeyCheck(target rackvane.Target) (ssh.HostKeyCallback, error
 			return d.trustFirst(knownHost{target.Address, ssh.FingerprintSHA256(key)})
 		}, nil
 	}
+
 	wanted, err := parseFingerprint(target.HostKey)
 	if err != nil {
 		return nil, err
@@ -81,6 +82,7 @@ func (d Driver) trustFirst(shown knownHost) error {
 	case found:
 		return nil
 	}
+
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

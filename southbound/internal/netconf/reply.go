@@ -27,6 +27,7 @@ func readMessage(message io.Reader) (r reply, err error) {
 	if err != nil {
 		return r, err
 	}
+
 	switch root := (&wire.Element{StartElement: start}); {
 	case root.Is(wire.Events, "notification"):
 		r.notification = true
@@ -61,6 +62,7 @@ func (r *reply) read(p *wire.Parser) error {
 		}
 		return p.Skip()
 	})
+
 	if err == nil && !answered && r.refusal == nil {
 		return errors.New("the reply has no data, ok or error")
 	}
@@ -110,6 +112,7 @@ func readRow(e *wire.Element, table *yang.Table) (yang.Row, error) {
 		if column == nil || column.Secret || leaf.Name.Space != table.Module.Namespace {
 			continue
 		}
+
 		if column.Kind == yang.String {
 			leaf.Text = fit(text.Clean(leaf.Text), column)
 		}
@@ -122,6 +125,7 @@ func readRow(e *wire.Element, table *yang.Table) (yang.Row, error) {
 			return nil, nil
 		}
 	}
+
 	for _, key := range table.Keys {
 		if _, ok := key.Get(row); !ok {
 			return nil, fmt.Errorf("a row lacks its key %s", key.Path())

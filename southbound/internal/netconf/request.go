@@ -38,10 +38,12 @@ func editRequest(edit mib.Edit) (datatree.Node, error) {
 	if edit.Epoch != 0 {
 		extensions = append(extensions, datatree.Leaf("epoch", strconv.FormatUint(edit.Epoch, 10)).In(wire.Extension))
 	}
+
 	for _, op := range edit.Ops {
 		if err := check(op); err != nil {
 			return datatree.Node{}, err
 		}
+
 		root := rootOf(&config, op.Table.Module)
 		if op.Row != nil {
 			root.Members = append(root.Members, rowElement(op))
@@ -51,6 +53,7 @@ func editRequest(edit mib.Edit) (datatree.Node, error) {
 		root.Members = slices.DeleteFunc(root.Members, func(row datatree.Node) bool { return row.Name == op.Table.Name })
 		extensions = append(extensions, datatree.Leaf("clear", op.Table.Path()).In(wire.Extension))
 	}
+
 	request := datatree.Group("edit-config", datatree.Group("target", datatree.Group("running")), datatree.Leaf("default-operation", "none"), config)
 	request.Members = append(request.Members, extensions...)
 	return request, nil
@@ -64,6 +67,7 @@ func check(op mib.Op) error {
 		}
 		return nil
 	}
+
 	if op.Column != nil && op.Column.Key {
 		return mib.Refuse(mib.ErrInvalid, "%s is a key; remove the whole row", op.Column.Path())
 	}
@@ -96,6 +100,7 @@ func rowElement(op mib.Op) datatree.Node {
 	case op.Column == nil:
 		return withOperation(element(op.Table.Keys), "remove")
 	}
+
 	row := element(op.Table.Keys)
 	row.Members = append(row.Members, withOperation(datatree.Leaf(op.Column.Name, ""), "remove"))
 	return row

@@ -41,12 +41,14 @@ func (d Driver) Open(target rackvane.Target) (session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	s := &targetSession{
 		address: target.Address, pollInterval: d.PollInterval,
 		login:   ssh.ClientConfig{User: target.Username, HostKeyCallback: checkHostKey, ClientVersion: "SSH-2.0-rackvane"},
 		edited:  make(chan struct{}, 1),
 		editing: make(chan struct{}, maxEdits),
 	}
+
 	if target.KeyFile != "" {
 		key, err := wire.ReadKey(target.KeyFile)
 		if err != nil {
@@ -57,6 +59,7 @@ func (d Driver) Open(target rackvane.Target) (session.Session, error) {
 	if target.Password != "" {
 		s.login.Auth = append(s.login.Auth, ssh.Password(target.Password))
 	}
+
 	s.life, s.end = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -82,11 +85,13 @@ func (s *targetSession) Follow(ctx context.Context, query session.Query, publish
 	if query.Node != "" {
 		return errors.New("NETCONF serves a role's own tree alone; read a collector's nodes over gNMI")
 	}
+
 	conn, err := s.dial(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.close()
+
 	if conn.hello.Has(wire.Notifications) && conn.hello.Has(wire.Interleave) {
 		// A target that will not notify can still be polled.
 		if _, err := conn.call(ctx, subscribeRequest(), pollTimeout); err != nil && !errors.As(err, new(*wire.Error)) {
@@ -101,6 +106,7 @@ func (s *targetSession) Follow(ctx context.Context, query session.Query, publish
 		if err != nil {
 			return fmt.Errorf("get: %w", err)
 		}
+
 		// Keeping the rows that are equal keeps later differences cheap.
 		txn := known.Begin()
 		txn.Follow(mib.Delta{Before: known, After: read})
@@ -108,6 +114,7 @@ func (s *targetSession) Follow(ctx context.Context, query session.Query, publish
 			known = latest
 			publish(known)
 		}
+
 		if wait, err = s.awaitPoll(ctx, conn, wait, max(minPause, time.Since(began))); err != nil {
 			return err
 		}
@@ -130,6 +137,7 @@ func (s *targetSession) awaitPoll(ctx context.Context, conn *connection, wait, p
 		wait = min(minPause, s.pollInterval)
 	case <-conn.notified:
 	}
+
 	select {
 	case <-ctx.Done():
 		return 0, ctx.Err()
@@ -148,12 +156,14 @@ func (s *targetSession) Edit(ctx context.Context, edit mib.Edit) error {
 	if err != nil {
 		return err
 	}
+
 	select {
 	case s.editing <- struct{}{}:
 		defer func() { <-s.editing }()
 	case <-ctx.Done():
 		return mib.Refuse(mib.ErrUnavailable, "%w", ctx.Err())
 	}
+
 	conn := s.swapSpare(nil)
 	if conn == nil || conn.isGone() {
 		if conn, err = s.dial(ctx); errors.Is(err, mib.ErrDenied) {
@@ -162,6 +172,7 @@ func (s *targetSession) Edit(ctx context.Context, edit mib.Edit) error {
 			return mib.Refuse(mib.ErrUnavailable, "%w", err)
 		}
 	}
+
 	_, err = conn.call(ctx, request, editTimeout)
 	if surplus := s.swapSpare(conn); surplus != nil {
 		surplus.close()

@@ -33,6 +33,7 @@ var (
 func (t *Tree) Snapshot(base *mib.Snapshot, tlv compute.TLV) *mib.Snapshot {
 	t.changed = false
 	lldp := t.root.at("lldp")
+
 	var ports []*yang.ComputePort
 	var remotes []*yang.ComputeRemote
 	portIndexes := indexes{}
@@ -45,6 +46,7 @@ func (t *Tree) Snapshot(base *mib.Snapshot, tlv compute.TLV) *mib.Snapshot {
 			remotes = append(remotes, row)
 		}
 	}
+
 	txn := base.Begin()
 	mib.Replace(txn, local(lldp))
 	mib.Replace(txn, ports)
@@ -78,6 +80,7 @@ func neighbors(port *node, tlv compute.TLV) []*yang.ComputeRemote {
 			}
 		}
 	}
+
 	var rows []*yang.ComputeRemote
 	taken := indexes{}
 	for _, id := range slices.Sorted(maps.Keys(latest)) {
@@ -98,6 +101,7 @@ func remote(entry *node) *yang.ComputeRemote {
 		SystemDescription: clean(state.leaf("system-description")),
 		PortDescription:   clean(state.leaf("port-description")),
 	}
+
 	management := managementAddresses(entry)
 	row.ManagementAddress, row.OtherManagementAddresses = management.First(), management.Others()
 	row.ChassisId, row.ChassisIdSubtype = identifier(state.leaf("chassis-id"), state.leaf("chassis-id-type"), chassisTypes, lldpid.Chassis)
@@ -105,6 +109,7 @@ func remote(entry *node) *yang.ComputeRemote {
 	if ttl, err := strconv.ParseUint(state.leaf("ttl"), 10, 16); err == nil {
 		row.Ttl = new(uint32(ttl))
 	}
+
 	for keys, capability := range entry.at("capabilities").entries() {
 		if bit := slices.Index(capabilities, keys[0]); bit >= 0 {
 			row.Capabilities = new(row.GetCapabilities() | 1<<bit)
@@ -124,6 +129,7 @@ func identifier(spelled, kind string, kinds []string, format func(int, []byte) s
 	if number != lldpid.Unknown {
 		subtype = new(uint32(number))
 	}
+
 	// OpenConfig's IDs are text: six characters are not a MAC's six octets.
 	if len(spelled) == 6 {
 		number = lldpid.Unknown

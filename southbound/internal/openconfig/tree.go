@@ -98,9 +98,11 @@ func (t *Tree) Apply(n *gpb.Notification, now time.Duration) error {
 	if n.GetAtomic() { // It holds all that there is under its prefix.
 		t.delete(&t.root, schema, prefix)
 	}
+
 	for _, path := range n.GetDelete() {
 		t.delete(&t.root, schema, slices.Concat(prefix, path.GetElem()))
 	}
+
 	for _, update := range n.GetUpdate() {
 		if err := t.update(slices.Concat(prefix, update.GetPath().GetElem()), update.GetVal()); err != nil {
 			return err
@@ -135,6 +137,7 @@ func (t *Tree) update(path []*gpb.PathElem, typed *gpb.TypedValue) error {
 		}
 		steps = append(steps, next)
 	}
+
 	value, err := decode(typed)
 	if err != nil {
 		return err
@@ -175,6 +178,7 @@ func (t *Tree) putObject(steps []step, at *shape, object map[string]any) {
 		}
 		steps = append(steps[:last:last], keyed)
 	}
+
 	for name, value := range object {
 		if child := at.children[bare(name)]; child != nil {
 			t.put(append(slices.Clip(steps), step{name: bare(name)}), child, value)
@@ -186,6 +190,7 @@ func (t *Tree) set(steps []step, value string) {
 	if t.nodes > maxNodes {
 		return
 	}
+
 	n := &t.root
 	for _, next := range steps {
 		if n.children == nil {
@@ -196,6 +201,7 @@ func (t *Tree) set(steps []step, value string) {
 		}
 		n = n.children[next]
 	}
+
 	t.changed = t.changed || n.value != value
 	n.value, n.seen = value, t.now
 }
@@ -205,11 +211,13 @@ func (t *Tree) delete(n *node, at *shape, path []*gpb.PathElem) {
 		t.prune(n, func(*node) bool { return true })
 		return
 	}
+
 	name := bare(path[0].GetName())
 	at = at.children[name]
 	if at == nil {
 		return
 	}
+
 	wanted, _ := stepOf(name, at, func(key string) any { return optional(path[0].GetKey(), key) })
 	for next, child := range n.children {
 		if wanted.covers(next) {
@@ -299,6 +307,7 @@ func decode(typed *gpb.TypedValue) (value any, _ error) {
 		}
 		return value, nil
 	}
+
 	switch v := typed.GetValue().(type) {
 	case *gpb.TypedValue_StringVal:
 		return v.StringVal, nil

@@ -35,10 +35,11 @@ func (d dialer) totalTimeout() time.Duration { return time.Duration(1+d.retries)
 // a socket but neither a worker nor gosnmp's 64 KiB buffer, so any number of dead
 // devices can be waited for at once.
 func (d dialer) probe(ctx context.Context, address string) (netip.AddrPort, time.Duration, error) {
-	probeRequest, err := d.probeRequest().MarshalMsg()
+	request, err := d.probeRequest().MarshalMsg()
 	if err != nil {
 		return netip.AddrPort{}, 0, err
 	}
+
 	socket, err := (&net.Dialer{Timeout: d.totalTimeout()}).DialContext(ctx, "udp", address)
 	if err != nil {
 		return netip.AddrPort{}, 0, err
@@ -48,7 +49,7 @@ func (d dialer) probe(ctx context.Context, address string) (netip.AddrPort, time
 
 	began := time.Now()
 	for range 1 + d.retries {
-		switch err := exchange(socket, probeRequest, d.timeout); {
+		switch err := exchange(socket, request, d.timeout); {
 		case err == nil:
 			return socket.RemoteAddr().(*net.UDPAddr).AddrPort(), time.Since(began), nil
 		case errors.Is(err, syscall.ECONNREFUSED):
@@ -57,6 +58,7 @@ func (d dialer) probe(ctx context.Context, address string) (netip.AddrPort, time
 			return netip.AddrPort{}, 0, err
 		}
 	}
+
 	cause := "the community is wrong (an agent then stays silent), or the device is down or filtered"
 	if d.login.community == "" {
 		cause = "the device is down or filtered, or has SNMPv3 off"
@@ -124,6 +126,7 @@ func (d dialer) dial(ctx context.Context, peer netip.AddrPort) (*conn, error) {
 	if d.login.community == "" {
 		snmpwire.User(d.login.user).Configure(client)
 	}
+
 	if err := client.Connect(); err != nil {
 		return nil, err
 	}
@@ -154,6 +157,7 @@ func (c *conn) getBulk(after snmpwire.OID, repetitions int) ([]snmpwire.Varbind,
 	case len(reply.Variables) == 0: // Not even one value fits (RFC 3416, 4.2.3).
 		return nil, statusError(gosnmp.TooBig)
 	}
+
 	c.answered = true
 	varbinds := make([]snmpwire.Varbind, len(reply.Variables))
 	for i, pdu := range reply.Variables {
@@ -186,6 +190,7 @@ func (c *conn) reported() error {
 	if c.client.Version != gosnmp.Version3 || len(c.socket.last) == 0 {
 		return nil
 	}
+
 	report, err := new(gosnmp.GoSNMP).SnmpDecodePacket(c.socket.last)
 	if err != nil || report.PDUType != gosnmp.Report || len(report.Variables) == 0 {
 		return nil

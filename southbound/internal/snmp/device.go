@@ -61,6 +61,7 @@ func (d *device) Follow(ctx context.Context, query session.Query, publish func(*
 	if query.Node != "" {
 		return errors.New("SNMP cannot select a node's tree on a collector; use gNMI")
 	}
+
 	past := d.history()
 	trigger := d.driver.router.register(d.login)
 	defer trigger.unregister()
@@ -72,16 +73,19 @@ func (d *device) Follow(ctx context.Context, query session.Query, publish func(*
 		if err := d.wait(ctx, trigger, pause); err != nil {
 			return err
 		}
+
 		rows, err := d.poll(ctx, query.Tables, func(peer netip.AddrPort) { trigger.listenTo(peer, managementAddress(snapshot)) })
 		if err != nil {
 			return err
 		}
+
 		before := snapshot
 		snapshot = replaceAll(snapshot, rows)
 		if first || snapshot != before {
 			trigger.listenTo(d.history().peer, managementAddress(snapshot))
 			publish(snapshot)
 		}
+
 		pause = jitter(d.driver.env.Interval, first)
 	}
 }
@@ -110,6 +114,7 @@ func (d *device) wait(ctx context.Context, trigger *trigger, pause time.Duration
 		case <-time.After(d.trapPolls.Reserve().Delay()):
 		}
 	}
+
 	trigger.reset()
 	return ctx.Err()
 }
@@ -127,12 +132,14 @@ func (d *device) poll(ctx context.Context, tables []*yang.Table, found func(neti
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
+
 	past.ended = time.Now()
 	if err == nil {
 		past.rest = 0
 	} else {
 		past.rest = min(max(2*past.rest, minRest), maxRest, d.driver.env.Interval)
 	}
+
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.past = past
@@ -190,11 +197,13 @@ func replaceAll(base *mib.Snapshot, rows []yang.Row) *mib.Snapshot {
 		table *yang.Table
 		key   mib.Key
 	}
+
 	txn, kept := base.Begin(), make(map[place]bool, len(rows))
 	for _, row := range rows {
 		kept[place{yang.TableOf(row), mib.KeyOf(row)}] = true
 		txn.Put(row)
 	}
+
 	for table := range yang.Tables() {
 		for key, row := range base.Rows(table) {
 			if !kept[place{table, key}] {

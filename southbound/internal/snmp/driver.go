@@ -72,6 +72,7 @@ func NewDriver(cfg rackvane.Poller, env Env) (_ *Driver, err error) {
 	if err := Validate(cfg); err != nil {
 		return nil, err
 	}
+
 	d := &Driver{
 		env:     env,
 		timeout: cmp.Or(cfg.Timeout, defaultTimeout),
@@ -123,6 +124,7 @@ func credentialOf(target rackvane.Target) (credential, error) {
 		Name: target.Username, Auth: target.Auth, AuthPassword: cmp.Or(target.AuthPassword, target.Password),
 		Priv: target.Priv, PrivPassword: target.PrivPassword,
 	}}
+
 	switch hasUser := c.user != (rackvane.SNMPUser{}); {
 	case hasUser && c.community != "":
 		return credential{}, errors.New("community is for SNMPv2c, and username and passwords are for v3; keep one kind")

@@ -72,6 +72,7 @@ func readModel(agent lldpmib.Agent, enterprise mib.Enterprise, tables []*yang.Ta
 			rows = append(rows, more...)
 		}
 	}
+
 	// snmpd passes over a subagent that has died without a word, so that its
 	// tables seem to end early.
 	if !servesModel(agent, enterprise) {
@@ -111,11 +112,13 @@ func (r *reading) add(name snmpwire.OID, value snmpwire.Value) {
 	if at < 0 || !snmpwire.Readable(r.table.Columns[at]) {
 		return
 	}
+
 	column, index := r.table.Columns[at], name[1:]
 	r.first = cmp.Or(r.first, column)
 	if column == r.first {
 		r.indexes = append(r.indexes, index)
 	}
+
 	row := mib.RowAt(r.table, index)
 	if row == nil || !cleanKeys(r.table, row) {
 		return

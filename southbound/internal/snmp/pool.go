@@ -58,6 +58,7 @@ func (p *pool) acquire(ctx context.Context, slow bool) (*worker, error) {
 	if err := p.prompt.enter(ctx); err != nil {
 		return nil, err
 	}
+
 	w.eviction = time.AfterFunc(turn, func() {
 		w.evicted.Store(true)
 		p.prompt.leave()

@@ -51,6 +51,7 @@ func newReceiver(cfg rackvane.Traps, env Env, router *trapRouter) (*receiver, er
 	if err != nil {
 		return nil, err
 	}
+
 	r := &receiver{
 		cfg: cfg, ourRoot: env.Enterprise.Root(), router: router, log: env.Log,
 		gate:     snmpwire.NewReceiver(engine, snmpwire.Notifications),
@@ -59,6 +60,7 @@ func newReceiver(cfg rackvane.Traps, env Env, router *trapRouter) (*receiver, er
 	if err := r.admit(nil); err != nil {
 		return nil, fmt.Errorf("poller.traps: %w", err)
 	}
+
 	if r.socket, err = snmpwire.Listen("poller.traps.listen", cfg.Listen); err != nil {
 		return nil, err
 	}
@@ -89,10 +91,12 @@ func (r *receiver) run(ctx context.Context) error {
 		} else if err != nil {
 			return fmt.Errorf("receiving SNMP traps: %w", err)
 		}
+
 		reply, err := r.handle(datagram, peer)
 		if reply != nil {
 			_ = r.socket.Reply(reply) // The sender of an inform tries again.
 		}
+
 		// An unknown engine ID is how the sender of an inform discovers ours.
 		if err != nil && !errors.Is(err, snmpwire.UnknownEngineIDs) {
 			r.warnings.Do(func() { r.log.Warn("ignoring an SNMP trap", "from", peer.Addr(), "reason", err) })
@@ -107,6 +111,7 @@ func (r *receiver) handle(datagram []byte, peer netip.AddrPort) (reply []byte, e
 			return nil, err
 		}
 	}
+
 	m, report, err := r.gate.Receive(datagram)
 	if err != nil {
 		return report, err
@@ -116,9 +121,11 @@ func (r *receiver) handle(datagram []byte, peer netip.AddrPort) (reply []byte, e
 			return nil, err
 		}
 	}
+
 	if trap := trapOID(m); !trap.HasPrefix(r.ourRoot) && !lldpmib.IsNotification(trap) {
 		return reply, nil
 	}
+
 	shared := sentWith(m, credential{community: r.cfg.Community}) ||
 		slices.ContainsFunc(r.cfg.Users, func(user rackvane.SNMPUser) bool { return sentWith(m, credential{user: user}) })
 	admits := func(login credential) bool { return shared || sentWith(m, login) }

@@ -58,12 +58,14 @@ func (t *trigger) listenTo(peer netip.AddrPort, other netip.Addr) {
 	r := t.router
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	for _, source := range t.sources {
 		delete(r.bySource[source], t)
 		if len(r.bySource[source]) == 0 {
 			delete(r.bySource, source)
 		}
 	}
+
 	t.sources, t.port = t.sources[:0], peer.Port()
 	for _, source := range []netip.Addr{plain(peer.Addr()), plain(other)} {
 		if !source.IsValid() {
@@ -85,8 +87,8 @@ func (t *trigger) reset() {
 	}
 }
 
-// route fires the triggers of the devices at an address for whose credential admits is true, and
-// reports whether there was one. Of several, the source port may single one out.
+// route fires the triggers of the devices at an address whose credential is admitted,
+// and reports whether there was one. Of several, the source port may single one out.
 func (r *trapRouter) route(source netip.AddrPort, admits func(credential) bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -96,6 +98,7 @@ func (r *trapRouter) route(source netip.AddrPort, admits func(credential) bool) 
 			triggers = append(triggers, t)
 		}
 	}
+
 	exact := slices.ContainsFunc(triggers, func(t *trigger) bool { return t.port == source.Port() })
 	for _, t := range triggers {
 		if !exact || t.port == source.Port() {

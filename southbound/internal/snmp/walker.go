@@ -59,6 +59,7 @@ func (w *walker) Walk(prefix snmpwire.OID) iter.Seq2[snmpwire.OID, snmpwire.Valu
 					}
 					stepsBack[b.Name.String()] = true
 				}
+
 				last = b.Name
 				absent := b.Value.Type == gosnmp.NoSuchObject || b.Value.Type == gosnmp.NoSuchInstance
 				if !absent && !yield(b.Name[len(prefix):], b.Value) {
@@ -86,15 +87,20 @@ func (w *walker) next(after snmpwire.OID) []snmpwire.Varbind {
 		if w.err != nil {
 			break
 		}
+
 		size, began := w.repetitions, time.Now()
 		if w.values == 0 { // So that silence at the start is never a matter of size.
 			size = min(size, fewRepetitions)
 		}
 		answer, err := w.getBulk(after, size)
 		w.waited += time.Since(began)
+
 		if err != nil && !w.shrink(size, err) {
 			w.err = fmt.Errorf("%w (after %.120s)", err, after)
-		} else if w.err = w.spend(answer, after); w.err == nil {
+			break
+		}
+		w.err = w.spend(answer, after)
+		if w.err == nil {
 			w.answer = answer
 		}
 	}
@@ -122,6 +128,7 @@ func (w *walker) spend(answer []snmpwire.Varbind, after snmpwire.OID) error {
 	for _, b := range answer {
 		w.octets += 4*(len(b.Name)+len(b.Value.OID)) + len(b.Value.Octets)
 	}
+
 	var limit string
 	switch {
 	case w.values > maxValues:

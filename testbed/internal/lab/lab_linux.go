@@ -73,6 +73,7 @@ func (l *Lab) start(ns *netns.Namespace, command, address string, identity rackv
 		"users":     []Settings{{"name": "operator", "role": "admin"}},
 		"gnmi":      Settings{"listen": address},
 	}}
+
 	r.Configure(own)
 	r.launch = func() *netns.Process { return ns.Start(l.binary, command, "--config", r.file) }
 	r.Process = r.launch()
@@ -210,6 +211,7 @@ func (r *Role) topology() ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", err, &stderr)
 	}
+
 	type end struct{ Node, Port string }
 	var topology struct {
 		Nodes []struct {
@@ -225,6 +227,7 @@ func (r *Role) topology() ([]string, error) {
 	if err := json.Unmarshal(output, &topology); err != nil {
 		return nil, err
 	}
+
 	var lines []string
 	names := map[string]string{}
 	for _, n := range topology.Nodes {
@@ -237,6 +240,7 @@ func (r *Role) topology() ([]string, error) {
 		}
 		lines, names[n.ID] = append(lines, line), n.Name
 	}
+
 	for _, l := range topology.Links {
 		a, b := names[l.A.Node]+":"+l.A.Port, names[l.B.Node]+":"+l.B.Port
 		lines = append(lines, min(a, b)+" - "+max(a, b))

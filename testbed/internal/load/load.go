@@ -36,6 +36,7 @@ func New(shape Shape, seed uint64) *Machine {
 		all := uint32(shape.CPUs) * compute.Unit
 		m.devices = append(m.devices, hardware.Device{Name: "cpu", Class: hardware.General, Model: "Simulated CPU", Max: all, Remaining: all / 2})
 	}
+
 	for i := range shape.GPUs {
 		gpu := m.whole(fmt.Sprint("gpu", i), hardware.Graphics, "Simulated GPU 80GB")
 		gpu.MemoryTotal = gpuMemory
@@ -44,6 +45,7 @@ func New(shape Shape, seed uint64) *Machine {
 		}
 		m.devices = append(m.devices, gpu)
 	}
+
 	for i := range shape.Accelerators {
 		m.devices = append(m.devices, m.whole(fmt.Sprint("accel", i), hardware.Dedicated, "Simulated NPU"))
 	}

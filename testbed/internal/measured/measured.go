@@ -36,6 +36,7 @@ func Start(t testing.TB, command *exec.Cmd) *Process {
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
+
 	p := &Process{t: t, Stop: sync.OnceValue(func() string {
 		_ = command.Process.Kill()
 		_ = command.Wait()
@@ -46,6 +47,7 @@ func Start(t testing.TB, command *exec.Cmd) *Process {
 			t.Logf("the log of %s ends:\n%s", command.Path, log[max(0, len(log)-logTail):])
 		}
 	})
+
 	var err error
 	p.proc, err = procfs.NewProc(command.Process.Pid)
 	p.check(err)

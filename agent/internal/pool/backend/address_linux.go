@@ -19,6 +19,7 @@ func AssignAddress(port string, address netip.Prefix) error {
 	if err == nil {
 		err = netlink.LinkSetUp(link)
 	}
+
 	if errors.Is(err, unix.EPERM) {
 		return fmt.Errorf("assign %s to pool port %q: %w; give the agent CAP_NET_ADMIN", address, port, err)
 	} else if err != nil {

@@ -30,6 +30,7 @@ type callsByKey struct{ running sync.Map }
 func runCancellable[T any](ctx context.Context, t *callsByKey, key string, f func() (T, error)) (T, error) {
 	var none T
 	done := make(chan struct{})
+
 	for {
 		if err := ctx.Err(); err != nil {
 			return none, err
@@ -43,6 +44,7 @@ func runCancellable[T any](ctx context.Context, t *callsByKey, key string, f fun
 		case <-ctx.Done():
 		}
 	}
+
 	var result T
 	var err error
 	go func() {
@@ -50,6 +52,7 @@ func runCancellable[T any](ctx context.Context, t *callsByKey, key string, f fun
 		defer t.running.Delete(key)
 		result, err = f()
 	}()
+
 	select {
 	case <-done:
 		return result, err

@@ -63,6 +63,7 @@ func (c *claims) move(moved claim) error {
 	if err != nil {
 		return err
 	}
+
 	for path, stored := range held {
 		if stored.Grant != moved.Grant {
 			continue

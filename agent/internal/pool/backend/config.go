@@ -75,6 +75,7 @@ func (c DeviceConfig) validate() error {
 	if _, err := grant.ParseSize(c.Size); err != nil {
 		return err
 	}
+
 	check, ok := map[string]func() error{
 		"simulated": c.validateCount,
 		"nvme-tcp":  c.validateNVMe,
@@ -85,6 +86,7 @@ func (c DeviceConfig) validate() error {
 	if !ok {
 		return fmt.Errorf("backend is %q; set it to nvme-tcp, sriov, macvlan, exec or simulated", c.Backend)
 	}
+
 	if !slices.Contains(kinds, c.Kind) {
 		return fmt.Errorf("kind is %q; set it to ai, memory, storage or network", c.Kind)
 	}
@@ -128,6 +130,7 @@ func (c DeviceConfig) validateNVMe() error {
 	if _, err := parseListen(c.Listen); err != nil {
 		return err
 	}
+
 	switch c.Kind {
 	case "memory":
 		if len(c.Paths) > 0 {
@@ -150,6 +153,7 @@ func (c DeviceConfig) validatePaths() error {
 	if c.Size != "" || c.Entities != 0 && c.Entities != len(c.Paths) {
 		return errors.New("each of paths is one entity, of its own size; remove entities and size")
 	}
+
 	for _, path := range c.Paths {
 		if !filepath.IsAbs(path) {
 			return fmt.Errorf("path %q is relative; give it from the root, such as /dev/disk/by-id/NAME", path)
@@ -245,6 +249,7 @@ func parseListen(s string) (netip.AddrPort, error) {
 			return netip.AddrPortFrom(netip.Addr{}, uint16(port)), nil
 		}
 	}
+
 	at, err := netip.ParseAddrPort(s)
 	if err != nil {
 		addr, _ := netip.ParseAddr(s)

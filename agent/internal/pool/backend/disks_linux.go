@@ -124,6 +124,7 @@ func (d *disks) wipe(ctx context.Context, entity, identity string) error {
 	}
 	defer f.Close()
 
+	// A wipe that was cut short goes on where it stopped.
 	resume, _ := d.wiped.LoadOrStore(entity, int64(0))
 	for done, size := resume.(int64), int64(found.size); done < size; done += wipeStep {
 		d.wiped.Store(entity, done)
@@ -134,6 +135,7 @@ func (d *disks) wipe(ctx context.Context, entity, identity string) error {
 			return fmt.Errorf("cannot wipe %s: %w", entity, err)
 		}
 	}
+
 	d.wiped.Delete(entity)
 	return f.Sync()
 }

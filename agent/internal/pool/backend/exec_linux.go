@@ -248,6 +248,7 @@ func (p Program) call(ctx context.Context, request execRequest) (execReply, erro
 	if err != nil {
 		return execReply{}, err
 	}
+
 	output, err := p.run(ctx, append(input, '\n'))
 	var reply execReply
 	if err == nil {
@@ -256,6 +257,7 @@ func (p Program) call(ctx context.Context, request execRequest) (execReply, erro
 	if err == nil {
 		return reply, nil
 	}
+
 	err = fmt.Errorf("program %s, %s: %s", p.Name, request.Operation, tidy(redact(err.Error(), request.Token)))
 	if reply.Refused {
 		err = fmt.Errorf("%w: %w", ErrRefused, err)

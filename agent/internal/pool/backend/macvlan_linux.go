@@ -45,6 +45,7 @@ func (d macvlanDevice) enumerate(_ context.Context, claims *claims) (Inventory, 
 	if err != nil {
 		return Inventory{}, err
 	}
+
 	entities := d.config.numbered()
 	claims.examine(entities, func(e *Entity, c claim) error {
 		e.Model = cmp.Or(e.Model, "macvlan")
@@ -84,6 +85,7 @@ func (d macvlanDevice) admit(_ context.Context, g Grant, _ string) (string, erro
 	if err != nil {
 		return "", err
 	}
+
 	ticket := newMacvlan(ticketName(g.id()), parent.Index)
 	if err := netlink.LinkAdd(ticket); err != nil && !errors.Is(err, unix.EEXIST) {
 		return "", fmt.Errorf("cannot make a macvlan on %s: %w; it must be Ethernet, and the agent have CAP_NET_ADMIN", parent.Name, err)
@@ -91,6 +93,7 @@ func (d macvlanDevice) admit(_ context.Context, g Grant, _ string) (string, erro
 	if err := netlink.LinkSetAlias(ticket, g.seal()); err != nil {
 		return "", err
 	}
+
 	var namespace unix.Stat_t
 	err = unix.Stat(ownNamespace, &namespace)
 	return fmt.Sprint("macvlan ", namespace.Ino), err
@@ -114,11 +117,13 @@ func (h macvlanHost) Attach(_ context.Context, a Attachment) (string, error) {
 	if err != nil {
 		return "", malformed(a)
 	}
+
 	home, err := enterNamespace(cmp.Or(h.namespace, ownNamespace))
 	if err != nil {
 		return "", err
 	}
 	defer home.close()
+
 	name := holderName(a)
 	link, err := home.find(name)
 	if err == nil && link == nil {
@@ -129,6 +134,7 @@ func (h macvlanHost) Attach(_ context.Context, a Attachment) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	// The alias finds the link if its holder renames it, and marks it as set up.
 	if link.Attrs().Alias == "" {
 		if err := home.LinkSetUp(link); err != nil {
@@ -145,12 +151,14 @@ func makeSibling(a Attachment, inode uint64, name string, home netns.NsHandle) e
 		return err
 	}
 	defer device.close()
+
 	ticket, err := device.LinkByName(ticketName(a.id()))
 	if noLink(err) || err == nil && (ticket.Type() != "macvlan" || ticket.Attrs().Alias != a.seal()) {
 		return ErrRefused
 	} else if err != nil {
 		return err
 	}
+
 	// The kernel puts a macvlan of a macvlan on their common parent.
 	link := newMacvlan(name, ticket.Attrs().Index)
 	link.Namespace = netlink.NsFd(home)
@@ -166,6 +174,7 @@ func (h macvlanHost) Detach(_ context.Context, a Attachment) error {
 		return err
 	}
 	defer home.close()
+
 	link, err := home.find(holderName(a))
 	if link == nil {
 		return err
@@ -184,6 +193,7 @@ func enterNamespace(path string) (namespace, error) {
 	if err != nil {
 		return namespace{}, fmt.Errorf("network namespace %s: %w", path, err)
 	}
+
 	at := fd
 	if path == ownNamespace {
 		at = netns.None() // which needs no CAP_SYS_ADMIN

@@ -38,11 +38,13 @@ func (h nvmeHost) Attach(ctx context.Context, a Attachment) (string, error) {
 	if err := loadModule(ctx, "nvme-tcp", "/sys/module/nvme_tcp"); err != nil {
 		return "", err
 	}
+
 	names := nvmeNamesOf(a.id(), a.Host)
 	controller, err := ensureController(names, handle, a.Token)
 	if err != nil {
 		return "", err
 	}
+
 	if handle.authenticated {
 		if err := setKey(controller, "dhchap_secret", a.Token); err != nil {
 			return "", fmt.Errorf("%w; to present a token, this host needs a kernel with CONFIG_NVME_HOST_AUTH", err)
@@ -91,11 +93,13 @@ func ensureController(names nvmeNames, handle nvmeHandle, token string) (string,
 			return "", err
 		}
 	}
+
 	options := fmt.Sprintf("transport=tcp,%s,nqn=%s,hostnqn=%s,hostid=%s,reconnect_delay=2",
 		address, names.subsystem(), names.host(), names.hostID)
 	if handle.authenticated {
 		options += ",dhchap_secret=" + dhchapKey(token)
 	}
+
 	instance, err := connect(options)
 	switch {
 	case errors.Is(err, unix.EKEYREJECTED), errors.Is(err, unix.EIO), errors.Is(err, unix.EPERM), errors.Is(err, unix.ENOKEY):
@@ -125,6 +129,7 @@ func connect(options string) (instance int, err error) {
 func awaitBlockDevice(ctx context.Context, controller string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, scanLimit)
 	defer cancel()
+
 	for tick := time.Tick(20 * time.Millisecond); ; {
 		if state := attribute(controller, "state"); state != "live" {
 			return "", fmt.Errorf("%s has lost the device (state %q); check the network between them", filepath.Base(controller), state)
@@ -134,6 +139,7 @@ func awaitBlockDevice(ctx context.Context, controller string) (string, error) {
 				return "/dev/" + m[1] + m[2], nil
 			}
 		}
+
 		select {
 		case <-tick:
 		case <-ctx.Done():

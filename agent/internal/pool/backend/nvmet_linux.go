@@ -63,6 +63,7 @@ func (d nvmeDevice) prepare(ctx context.Context) error {
 	if err := loadModule(ctx, "nvmet-tcp", "/sys/module/nvmet_tcp"); err != nil {
 		return err
 	}
+
 	nvmetPorts.Lock()
 	defer nvmetPorts.Unlock()
 	if !exists(nvmet) {
@@ -70,9 +71,11 @@ func (d nvmeDevice) prepare(ctx context.Context) error {
 			return fmt.Errorf("cannot mount configfs: %w; mount it on %s", err, configfs)
 		}
 	}
+
 	if d.config.AllowUnauthenticated {
 		return nil
 	}
+
 	// Only a host's directory shows whether the kernel can check keys.
 	probe := filepath.Join(nvmet, "hosts", nvmeNamesOf("probe", strconv.Itoa(os.Getpid())).host())
 	if err := os.MkdirAll(probe, 0o755); err != nil {
@@ -102,12 +105,14 @@ func (d nvmeDevice) admit(ctx context.Context, g Grant, identity string) (string
 	if !dialable(at) {
 		return "", fmt.Errorf("device %s has no address; set its listen, or have the manager assign one to a pool port", d.config.Name)
 	}
+
 	if err := d.prepare(ctx); err != nil {
 		return "", err
 	}
 	if err := d.verify(g.Entity, identity); err != nil {
 		return "", err
 	}
+
 	// The port comes last, so that nothing half-made is ever reachable.
 	s := subsystemOf(g)
 	if !s.enabled() {
@@ -115,6 +120,7 @@ func (d nvmeDevice) admit(ctx context.Context, g Grant, identity string) (string
 			return "", err
 		}
 	}
+
 	handle := nvmeHandle{at, !d.config.AllowUnauthenticated}
 	if err := s.allow(g.Token, handle.authenticated); err != nil {
 		return "", err
@@ -153,10 +159,12 @@ func (s subsystem) export(path string) error {
 	if err := os.MkdirAll(s.namespace(), 0o755); err != nil {
 		return err
 	}
+
 	// Fixed identifiers let a host reconnect after the device's reboot.
 	if err := ensureAttributes(s.dir(), "attr_serial", digest(s.names.subsystemID)[:20], "attr_model", "rackvane"); err != nil {
 		return err
 	}
+
 	buffered := "0"
 	if info.Mode().IsRegular() {
 		buffered = "1" // not every file system has direct I/O
@@ -220,6 +228,7 @@ func (s subsystem) remove() error {
 	if err != nil {
 		return err
 	}
+
 	if exists(s.namespace()) {
 		if err := setAttribute(s.namespace(), "enable", "0"); err != nil {
 			return err
@@ -236,11 +245,13 @@ func ensurePort(at netip.AddrPort) (string, error) {
 		family = "ipv4"
 	}
 	first := int(crc32.ChecksumIEEE([]byte(at.String())) % maxPortID)
+
 	for _, port := range glob(nvmet, "ports", "*") {
 		if attribute(port, "addr_trtype") == "tcp" && attribute(port, "addr_traddr") == address && attribute(port, "addr_trsvcid") == service {
 			return port, nil
 		}
 	}
+
 	for i := range maxPortID {
 		port := filepath.Join(nvmet, "ports", strconv.Itoa(1+(first+i)%maxPortID))
 		if attribute(port, "addr_traddr") != "" {

@@ -86,6 +86,7 @@ func (r ramDisks) reserve(fd int) error {
 	if err := r.checkMemory(); err != nil {
 		return err
 	}
+
 	const step = 16 << 20 // a signal undoes a whole call
 	for done, size := int64(0), int64(r.size()); done < size; {
 		switch err := unix.Fallocate(fd, 0, done, min(step, size-done)); {

@@ -27,6 +27,7 @@ func realDevice(c DeviceConfig, env Env) (Device, error) {
 	if env.StateDir == "" {
 		return nil, fmt.Errorf("pool device %q must remember its grants; set state-dir", c.Name)
 	}
+
 	d := &claimedDevice{claims: claims{dir: filepath.Join(env.StateDir, "claims", c.Name)}}
 	switch c.Backend {
 	case "nvme-tcp":

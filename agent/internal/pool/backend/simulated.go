@@ -96,6 +96,7 @@ func (d *simulatedDevice) faults() (map[string]string, error) {
 			}
 		}
 	}
+
 	if reason := faults["*"]; reason != "" {
 		return nil, errors.New(reason)
 	}
@@ -105,9 +106,11 @@ func (d *simulatedDevice) faults() (map[string]string, error) {
 func (d *simulatedDevice) Grant(_ context.Context, g Grant) (string, error) {
 	d.fabric.mu.Lock()
 	defer d.fabric.mu.Unlock()
+
 	if _, err := d.config.number(g.Entity); err != nil {
 		return "", err
 	}
+
 	faults, err := d.faults()
 	if err != nil {
 		return "", err
@@ -115,6 +118,7 @@ func (d *simulatedDevice) Grant(_ context.Context, g Grant) (string, error) {
 	if reason := faults[g.Entity]; reason != "" {
 		return "", errors.New(reason)
 	}
+
 	s, id := d.slot(g.Entity), g.id()
 	if s.grant != "" && s.grant != id {
 		return "", ErrHeld
@@ -140,6 +144,7 @@ type simulatedHost struct{ fabric *Fabric }
 func (h simulatedHost) Attach(_ context.Context, a Attachment) (string, error) {
 	h.fabric.mu.Lock()
 	defer h.fabric.mu.Unlock()
+
 	s, ok := h.find(a)
 	if !ok {
 		return "", malformed(a)
@@ -147,6 +152,7 @@ func (h simulatedHost) Attach(_ context.Context, a Attachment) (string, error) {
 	if s.seal != a.seal() {
 		return "", ErrRefused
 	}
+
 	id := a.id()
 	s.channels[channel{a.Host, id}] = true
 	return "simulated-" + id[:8], nil

@@ -42,6 +42,7 @@ func (f function) locked(do func(ticket) error) error {
 	if err := os.MkdirAll(ticketDir, 0o700); err != nil {
 		return fmt.Errorf("%w; sriov needs the agent to run as root", err)
 	}
+
 	lock, err := os.Create(filepath.Join(ticketDir, string(f)+".lock"))
 	if err != nil {
 		return err
@@ -50,6 +51,7 @@ func (f function) locked(do func(ticket) error) error {
 	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
 		return err
 	}
+
 	var t ticket
 	if _, err := statefile.Load(f.ticketPath(), ticketVersion, &t); err != nil {
 		return err
@@ -64,6 +66,7 @@ func (f function) bind(ctx context.Context, driver string) error {
 	if err := loadModule(ctx, driver, filepath.Join(pciBus, "drivers", driver)); err != nil {
 		return err
 	}
+
 	if err := f.unbind(); err != nil {
 		return err
 	}
@@ -73,6 +76,7 @@ func (f function) bind(ctx context.Context, driver string) error {
 	if err := setAttribute(pciBus, "drivers_probe", string(f)); err != nil {
 		return err
 	}
+
 	if f.driver() != driver { // a failed probe is no failed write
 		return fmt.Errorf("driver %s did not take %s; see the kernel's log, and for vfio-pci turn the IOMMU on", driver, f)
 	}
@@ -108,6 +112,7 @@ func (d sriovDevice) carve() error {
 	case have != "0" && have != want:
 		return fmt.Errorf("%s has %s virtual functions already; set entities to that, or write 0 to its sriov_numvfs", pf, have)
 	}
+
 	if err := ensureAttributes(pf.dir(), "sriov_drivers_autoprobe", "0", "sriov_numvfs", want); err != nil {
 		return fmt.Errorf("%w; the agent must be root, and the driver of %s loaded", err, pf)
 	}
@@ -129,6 +134,7 @@ func (d sriovDevice) enumerate(_ context.Context, claims *claims) (Inventory, er
 	if err := d.carve(); err != nil {
 		return Inventory{}, err
 	}
+
 	pf, entities := d.physical().dir(), d.config.numbered()
 	model := fmt.Sprintf("%s:%04s", strings.TrimPrefix(attribute(pf, "vendor"), "0x"), attribute(pf, "sriov_vf_device"))
 	claims.examine(entities, func(e *Entity, c claim) error {
@@ -145,6 +151,7 @@ func (d sriovDevice) enumerate(_ context.Context, claims *claims) (Inventory, er
 		}
 		return vf.checkUnused()
 	})
+
 	// vfio-pci lets go only when its user does.
 	return Inventory{SameMachine: true, CutsOff: d.config.Driver != "vfio-pci", Entities: entities}, nil
 }
@@ -206,14 +213,17 @@ func (d sriovDevice) reclaim(_ context.Context, g Grant, c claim) error {
 	if g.Replaced {
 		return nil
 	}
+
 	vf, err := d.claimed(g.Entity, c.Identity)
 	if err != nil {
 		return err
 	}
+
 	return vf.locked(func(t ticket) error {
 		if t.Holder != "" && t.Holder != g.holder() {
 			return nil // another agent that lists this function granted it first
 		}
+
 		if err := errors.Join(ensureGone(vf.ticketPath()), vf.unbind()); err != nil {
 			return err
 		}

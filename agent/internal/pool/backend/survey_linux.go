@@ -186,10 +186,12 @@ func processUsers() ([]diskUser, error) {
 	if err := unix.Stat("/proc/self/ns/pid", &own); err != nil || own.Ino != rootPIDNamespace {
 		return nil, errors.New("the agent does not see the machine's processes; run it in the machine's own PID namespace")
 	}
+
 	// Where /proc hides others' processes, it hides the first.
 	if _, err := os.ReadDir("/proc/1/fd"); err != nil {
 		return nil, unseen(err)
 	}
+
 	processes, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, err
@@ -201,6 +203,7 @@ func processUsers() ([]diskUser, error) {
 		if pid[0] < '0' || pid[0] > '9' {
 			continue
 		}
+
 		places, err := openBlockDevices(filepath.Join("/proc", pid, "fd"))
 		if err != nil && !ended(err) {
 			return nil, unseen(err)

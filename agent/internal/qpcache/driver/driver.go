@@ -67,6 +67,7 @@ func (a *advice) accesses(qps []rdma.QP) []swap.Access {
 		if qp.Packets == 0 {
 			continue
 		}
+
 		g := groups[qp.Service]
 		if g == nil {
 			g = &group{service: qp.Service}
@@ -79,6 +80,7 @@ func (a *advice) accesses(qps []rdma.QP) []swap.Access {
 		}
 		g.qps = append(g.qps, qp.Number)
 	}
+
 	a.active = groups
 	return appendMixed(appendMixed(nil, steady), woken)
 }
@@ -95,6 +97,7 @@ func appendMixed(accesses []swap.Access, groups []*group) []swap.Access {
 	for _, g := range groups {
 		total += len(g.qps)
 	}
+
 	accesses = slices.Grow(accesses, total)
 	rounds := total/max(len(groups), 1) + 1
 	for round := range rounds {

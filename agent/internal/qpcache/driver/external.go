@@ -83,12 +83,14 @@ func (e *external) step(ctx context.Context, qps []rdma.QP) (Report, error) {
 			return Report{}, err
 		}
 	}
+
 	s := e.session
 	select {
 	case <-s.ended:
 		return Report{}, s.err
 	default:
 	}
+
 	report := Report{Kind: yang.QpDriverExternal, Pairs: qps, Exact: s.reportsAccesses}
 	if !s.reportsAccesses {
 		// The sample is past, so only a whole set is still worth bringing in.
@@ -102,6 +104,7 @@ func (e *external) step(ctx context.Context, qps []rdma.QP) (Report, error) {
 			report.Kind = yang.QpDriverAdvice
 		}
 	}
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	report.Misses = s.misses
@@ -118,10 +121,12 @@ func (e *external) connect(ctx context.Context) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+
 	s := newSession(conn)
 	if err := s.greet(e.hello); err != nil {
 		return errors.Join(err, conn.Close())
 	}
+
 	e.session = s
 	go func() {
 		defer close(s.ended)
@@ -155,11 +160,13 @@ func (s *session) greet(hello message) error {
 	if err := s.send(hello); err != nil {
 		return err
 	}
+
 	_ = s.conn.SetReadDeadline(time.Now().Add(ioTimeout))
 	reply, err := s.receive()
 	if err != nil {
 		return err
 	}
+
 	if reply.Type != "hello" || reply.Version != contractVersion {
 		return fmt.Errorf("it began with %.40q of version %d, not hello of version %d", reply.Type, reply.Version, contractVersion)
 	}
@@ -195,6 +202,7 @@ func (s *session) answer(policy Policy, service string, numbers []swap.QP) error
 		}
 	}
 	s.mu.Unlock()
+
 	for _, number := range numbers {
 		if plan := policy(swap.Access{Service: service, QP: number}); plan != nil {
 			if err := s.sendSwap(plan); err != nil {

@@ -46,14 +46,17 @@ func (s *simulated) Step(_ context.Context, elapsed time.Duration, _ []rdma.QP) 
 	if phase := s.age % s.period; phase >= s.period/4 && phase < s.period/4*3 {
 		running = len(simulatedServices)
 	}
+
 	qps := s.inventory()
 	for range int(min(elapsed, time.Minute).Seconds() * accessesPerSecond) {
 		qp := &qps[s.service*s.setSize+s.done%s.setSize]
 		if plan := s.policy(swap.Access{Service: qp.Service, QP: qp.Number}); plan != nil {
 			s.nic.Apply(plan)
 		}
+
 		s.nic.Use(qp.Number)
 		qp.Packets++
+
 		s.done++
 		if s.done == passes*s.setSize {
 			s.service, s.done = s.service+1, 0

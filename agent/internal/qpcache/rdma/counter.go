@@ -32,6 +32,7 @@ func (c Counter) Read(ctx context.Context) (uint64, error) {
 	if err := c.copyTo(ctx, &output); err != nil {
 		return 0, fmt.Errorf("miss counter: %w", err)
 	}
+
 	content, base := strings.TrimSpace(string(output)), 10
 	digits, hexadecimal := strings.CutPrefix(content, "0x")
 	if hexadecimal {
@@ -54,6 +55,7 @@ func (c Counter) copyTo(ctx context.Context, w io.Writer) error {
 		_, err = io.Copy(w, f)
 		return err
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, counterTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...)

@@ -66,6 +66,7 @@ func dump(c conn, command netlink.HeaderType, request []byte, visit func(*netlin
 	if err != nil {
 		return err
 	}
+
 	for _, reply := range replies {
 		attributes, err := netlink.NewAttributeDecoder(reply.Data)
 		if err != nil {
@@ -111,6 +112,7 @@ func listResources(c conn, command netlink.HeaderType, d device) (resources []re
 	if err != nil {
 		return nil, err
 	}
+
 	err = dump(c, command, encoded, func(a *netlink.AttributeDecoder) {
 		if a.Type() != attrPairs && a.Type() != attrConnections {
 			return

@@ -42,19 +42,23 @@ func NewSampler(namer *Namer) *Sampler {
 func (s *Sampler) Sample() ([]Device, error) {
 	last := s.last
 	s.last = map[device]map[uint32]resource{}
+
 	// Asking over netlink would make the kernel try to load RDMA's modules.
 	if entries, _ := os.ReadDir(filepath.Join(s.root, "sys/class/infiniband")); len(entries) == 0 {
 		return nil, nil
 	}
+
 	c, err := s.dial()
 	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
+
 	devices, err := listDevices(c)
 	if err != nil {
 		return nil, err
 	}
+
 	sampled := make([]Device, len(devices))
 	for i, d := range devices {
 		sampled[i].Name = d.name
@@ -68,10 +72,12 @@ func (s *Sampler) sampleDevice(c conn, d device, last map[uint32]resource) ([]QP
 	if err != nil {
 		return nil, err
 	}
+
 	connections, err := listResources(c, cmdGetConnections, d)
 	if err != nil {
 		return nil, err
 	}
+
 	peers := make(map[uint32]string, len(connections))
 	for _, r := range connections {
 		if r.number != 0 && r.destination.IsValid() && !r.destination.IsUnspecified() {
@@ -85,16 +91,19 @@ func (s *Sampler) sampleDevice(c conn, d device, last map[uint32]resource) ([]QP
 			continue // each port has its own QPs 0 and 1
 		}
 		now[r.number] = r
+
 		o := owner{r.pid, r.kernelName}
 		if services[o] == "" {
 			services[o] = s.namer.name(s.root, o)
 		}
+
 		qp := QP{Number: r.number, Service: services[o], Peer: peers[r.number], PID: r.pid}
 		if before, ok := last[r.number]; ok && before.identity == r.identity {
 			qp.Packets = advance(before.sendPSN, r.sendPSN) + advance(before.receivePSN, r.receivePSN)
 		}
 		qps = append(qps, qp)
 	}
+
 	s.last[d] = now
 	return qps, nil
 }

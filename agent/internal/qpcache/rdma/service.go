@@ -32,6 +32,7 @@ type owner struct {
 func NewNamer(rules []rackvane.ServiceRule) (*Namer, error) {
 	var found faults.List
 	n := &Namer{rules: make([]rule, len(rules))}
+
 	for i, r := range rules {
 		cgroup, cgroupErr := regexp.Compile(r.Cgroup)
 		process, processErr := regexp.Compile(r.Process)
@@ -56,11 +57,13 @@ func (n *Namer) name(root string, o owner) string {
 	if o.pid != 0 {
 		process, cgroups = describe(root, int(o.pid))
 	}
+
 	for _, r := range n.rules {
 		for _, cgroup := range cgroups {
 			if !r.cgroup.MatchString(cgroup) || !r.process.MatchString(process) {
 				continue
 			}
+
 			pattern, subject := r.process, process
 			if r.cgroup.NumSubexp() > 0 {
 				pattern, subject = r.cgroup, cgroup
@@ -82,11 +85,13 @@ func describe(root string, thread int) (name string, cgroups []string) {
 	if err != nil {
 		return "", nil
 	}
+
 	if status, err := p.NewStatus(); err == nil {
 		if leader, err := fs.Proc(status.TGID); err == nil {
 			p = leader
 		}
 	}
+
 	name, _ = p.Comm()
 	groups, _ := p.Cgroups()
 	for _, group := range groups {

@@ -58,6 +58,7 @@ func Listen(path string) (net.Listener, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // Applications must reach the socket.
 		return nil, err
 	}
+
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 		conn, err := net.Dial("unix", path)
 		if err == nil {
@@ -67,6 +68,7 @@ func Listen(path string) (net.Listener, error) {
 			_ = os.Remove(path) // Listen reports a failure
 		}
 	}
+
 	listener, err := net.Listen("unix", path)
 	if err != nil {
 		return nil, err
@@ -82,6 +84,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
+
 	for slots := make(chan struct{}, s.limit); ; {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -91,6 +94,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 			time.Sleep(100 * time.Millisecond) // out of descriptors; back off
 			continue
 		}
+
 		select {
 		case slots <- struct{}{}:
 			calls.Go(func() {
@@ -121,12 +125,14 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	if err != nil {
 		return err
 	}
+
 	lines := bufio.NewScanner(conn)
 	lines.Buffer(make([]byte, 256), maxLine)
 	_ = conn.SetReadDeadline(time.Now().Add(ioTimeout))
 	if !lines.Scan() {
 		return lines.Err()
 	}
+
 	request, err := parseRequest(lines.Bytes())
 	if err != nil {
 		return err
@@ -147,6 +153,7 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	if err != nil {
 		return err
 	}
+
 	var answering sync.WaitGroup
 	answering.Go(func() {
 		for p := range latest {
@@ -156,6 +163,7 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 			}
 		}
 	})
+
 	err = s.takeReports(k, lines)
 	s.mu.Lock()
 	s.table.end(k)
@@ -187,6 +195,7 @@ func (s *Server) takeReports(k *task, lines *bufio.Scanner) error {
 		if json.Unmarshal(lines.Bytes(), &report) != nil || report.Number == nil || count > maxReports {
 			return fmt.Errorf(`only {"qp-number": N} may follow a request, at most %d times`, maxReports)
 		}
+
 		s.mu.Lock()
 		k.numbers = append(k.numbers, *report.Number)
 		s.mu.Unlock()

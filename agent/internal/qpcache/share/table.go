@@ -96,6 +96,7 @@ func validate(request qpshare.Task) error {
 	case request.Class != qpshare.Small && request.Class != qpshare.Bulk:
 		return fmt.Errorf("class %.40q is neither small nor bulk", request.Class)
 	}
+
 	for _, name := range []string{request.Peer, request.Service, request.NIC, request.QP} {
 		if len(name) > maxName || text.Clean(name) != name {
 			return fmt.Errorf("%.40q is not one line of at most %d bytes", name, maxName)
@@ -117,6 +118,7 @@ func (t *table) admit(request qpshare.Task, user uint32, notify func(qpshare.Pla
 	if err := validate(request); err != nil {
 		return nil, err
 	}
+
 	nic, ok := t.rules.nic(request.NIC)
 	if !ok {
 		return nil, fmt.Errorf("this host has no RDMA NIC %q", request.NIC)
@@ -124,12 +126,14 @@ func (t *table) admit(request qpshare.Task, user uint32, notify func(qpshare.Pla
 	if len(t.rules.NICs) == 0 {
 		nic.Name = ""
 	}
+
 	k := &task{Task: request, route: route{nic: nic.Name, peer: canonicalPeer(request.Peer), user: user}, notify: notify}
 	t.tasks[k] = struct{}{}
 	if k.Class == qpshare.Bulk && k.QP != "" {
 		t.carriers[k.route] = append(t.carriers[k.route], k)
 	}
 	t.place(k)
+
 	counters := t.counters[nic.Name]
 	counters.Admitted++
 	if k.carrier != nil {
@@ -226,6 +230,7 @@ func (t *table) status(nic string) Status {
 		if k.route.nic != nic {
 			continue
 		}
+
 		peer := s.Peers[k.route.peer]
 		if k.Class == qpshare.Bulk {
 			peer.Bulk++
@@ -236,6 +241,7 @@ func (t *table) status(nic string) Status {
 			peer.Sharing++
 		}
 		s.Peers[k.route.peer] = peer
+
 		for _, number := range k.numbers {
 			s.PeerOf[number] = k.route.peer
 		}

@@ -16,6 +16,7 @@ func peerUser(conn net.Conn) (uint32, error) {
 	if err != nil {
 		return 0, err
 	}
+
 	var credentials *syscall.Ucred
 	controlErr := raw.Control(func(fd uintptr) {
 		credentials, err = syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED)

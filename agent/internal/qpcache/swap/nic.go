@@ -43,6 +43,7 @@ func (n *NIC) Apply(s *Swap) {
 			n.evict(i)
 		}
 	}
+
 	loaded := 0
 	for _, qp := range s.Load {
 		if n.index.get(qp) == 0 {
@@ -57,12 +58,14 @@ func (n *NIC) load(qp QP) {
 	if n.index.size == n.capacity {
 		n.evict(n.slots[0].next)
 	}
+
 	i := int32(len(n.slots))
 	if last := len(n.vacant) - 1; last >= 0 {
 		i, n.vacant = n.vacant[last], n.vacant[:last]
 	} else {
 		n.slots = append(n.slots, slot{})
 	}
+
 	n.slots[i].qp = qp
 	n.index.add(qp, i)
 	n.link(i)

@@ -35,11 +35,11 @@ type Policy struct {
 	strays   queue // outside the rotation
 	furthest int   // no service more turns off than this has a context left
 
-	shadow  *NIC
-	cost    Cost
-	credit  int64
-	solvent bool
-	swap    Swap
+	shadow   *NIC
+	cost     Cost
+	credit   int64
+	inCredit bool
+	swap     Swap
 }
 
 // NewPolicy returns an enabled policy for an empty cache of at least one context.
@@ -63,7 +63,7 @@ func (p *Policy) Cost() (swapping, shadow Cost) { return p.cost, p.shadow.Cost()
 
 // Swapping reports whether the policy acts now, rather than standing aside.
 func (p *Policy) Swapping() bool {
-	return p.enabled && p.solvent && p.turn.service != nil && len(p.turn.set) <= p.capacity
+	return p.enabled && p.inCredit && p.turn.service != nil && len(p.turn.set) <= p.capacity
 }
 
 // Observe takes the access that the NIC is about to serve. It returns the swap
@@ -72,14 +72,17 @@ func (p *Policy) Observe(a Access) *Swap {
 	c := p.context(a.QP)
 	p.serving = c
 	p.swap = Swap{Load: p.swap.Load[:0], Evict: p.swap.Evict[:0]}
+
 	claim, began := p.follow(a.Service, c)
 	if began {
-		p.solvent = p.credit >= 0
+		p.inCredit = p.credit >= 0
 	}
+
 	swapping := p.Swapping()
 	if began && swapping {
 		p.loadSet()
 	}
+
 	switch {
 	case c.resident():
 	case swapping:
@@ -87,6 +90,7 @@ func (p *Policy) Observe(a Access) *Swap {
 	default:
 		p.load(c, p.recency.oldest)
 	}
+
 	p.recency.push(&c.recency)
 	claim.push(&c.claim)
 	p.account(a.QP)
@@ -107,18 +111,21 @@ func (p *Policy) account(qp QP) {
 	if moved := len(p.swap.Load); moved > 0 {
 		p.cost.add(moved)
 		p.credit -= int64(moved*priceOfContext + exchanges(moved)*priceOfExchange)
-		p.solvent = p.solvent && p.credit >= -cacheful
+		p.inCredit = p.inCredit && p.credit >= -cacheful
 	}
 }
 
 // loadSet brings in what the service that has the turn lacks.
 func (p *Policy) loadSet() {
 	s := p.turn.service
+
+	// What is there already is claimed first, so that no load evicts it.
 	for _, m := range s.set {
 		if m.resident() {
 			s.resident.push(&m.claim)
 		}
 	}
+
 	for _, m := range s.set {
 		if !m.resident() {
 			if m.context != p.serving {
@@ -151,6 +158,7 @@ func (p *Policy) victim() *context {
 	if c := p.strays.oldest(); c != nil {
 		return c
 	}
+
 	for ; p.furthest > 0; p.furthest-- {
 		q := &p.rotation.ahead(p.furthest).resident
 		for c := q.oldest(); c != nil; c = q.oldest() {
@@ -161,6 +169,7 @@ func (p *Policy) victim() *context {
 			home.push(&c.claim) // another of its services needs it sooner
 		}
 	}
+
 	if c := p.turn.resident.newest(); c != nil {
 		return c
 	}

@@ -78,6 +78,7 @@ func optimum(trace []QP, capacity int) (misses uint64) {
 			heap.Fix(&cache, e.index)
 			continue
 		}
+
 		misses++
 		if len(cache) == capacity {
 			heap.Pop(&cache)

@@ -60,6 +60,7 @@ func (r *rotation) soonest(services []*service) *service {
 // missed a turn, and wait a whole lap, or have been overtaken, and are still due.
 func (r *rotation) advance(s *service) {
 	previous, skipped := r.ahead(0), r.distance(s)-1
+
 	switch {
 	case skipped <= 0:
 		previous.surprise = nil
@@ -68,6 +69,7 @@ func (r *rotation) advance(s *service) {
 	default:
 		previous.surprise, previous.surprises = s, 1
 	}
+
 	if skipped > 0 && (skipped > maxSkipped || previous.surprises >= maxSurprises) {
 		previous.surprise, r.relearning = nil, len(r.order)
 	}
@@ -75,6 +77,7 @@ func (r *rotation) advance(s *service) {
 		r.remove(s)
 		r.insert(s)
 	}
+
 	r.cursor, r.relearning = s.place, max(r.relearning-1, 0)
 }
 

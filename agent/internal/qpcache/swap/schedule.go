@@ -33,20 +33,24 @@ func (p *Policy) Next() Swap {
 	if p.turn.service == nil || len(p.rotation.order) < 2 {
 		return Swap{}
 	}
+
 	due := p.rotation.ahead(1)
 	if len(due.set) > p.capacity {
 		return Swap{}
 	}
+
 	next := Swap{Service: due.name}
 	for _, m := range due.set {
 		if !m.resident() {
 			next.Load = append(next.Load, m.qp)
 		}
 	}
+
 	queues := []*queue{&p.strays, &p.challenge.resident}
 	for n := len(p.rotation.order); n > 1; n-- {
 		queues = append(queues, &p.rotation.ahead(n).resident)
 	}
+
 	excess := p.held + len(next.Load) - p.capacity
 	for _, q := range queues {
 		for c := range q.all() {
@@ -58,6 +62,7 @@ func (p *Policy) Next() Swap {
 			}
 		}
 	}
+
 	slices.Sort(next.Load)
 	slices.Sort(next.Evict)
 	return next

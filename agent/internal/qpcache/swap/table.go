@@ -41,12 +41,14 @@ func (t *table[V]) add(qp QP, value V) {
 	if 4*t.size > len(t.buckets) {
 		t.grow()
 	}
+
 	i := t.vacant
 	if i != 0 {
 		t.vacant = t.entries[i].next
 	} else {
 		i, t.entries = int32(len(t.entries)), append(t.entries, entry[V]{})
 	}
+
 	b := t.bucket(qp)
 	t.entries[i], *b = entry[V]{qp: qp, next: *b, value: value}, i
 }

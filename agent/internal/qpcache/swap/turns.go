@@ -40,15 +40,18 @@ func (p *Policy) follow(name string, c *context) (claim *queue, began bool) {
 	if p.turn.service != nil && p.turn.name == name {
 		p.turn.lead = min(p.turn.lead+1, maxLead)
 		p.opposeChallenge()
-	} else if began = p.contest(name, c); !began {
+	} else if p.contest(name, c) {
+		began = true
+	} else {
 		if p.challenge.name == name {
 			return &p.challenge.resident, false
 		}
 		return p.home(c), false
 	}
+
 	p.turn.accesses++
 	if c.turn != p.turn.serial {
-		p.enrol(c)
+		p.addToSet(c)
 	}
 	if c.turn != p.turn.serial {
 		return p.home(c), began
@@ -65,6 +68,7 @@ func (p *Policy) contest(name string, c *context) bool {
 			return true
 		}
 	}
+
 	if p.turn.service != nil {
 		p.turn.lead -= foreignWeight
 		if p.turn.lead <= 0 {
@@ -80,6 +84,7 @@ func (p *Policy) contest(name string, c *context) bool {
 		}
 		ch.name = name
 	}
+
 	ch.lead++
 	if len(ch.qps) < maxLead {
 		ch.qps = append(ch.qps, c.qp)
@@ -87,6 +92,7 @@ func (p *Policy) contest(name string, c *context) bool {
 	if ch.lead < minTurn {
 		return false
 	}
+
 	s := p.services[name]
 	if s == nil {
 		if len(p.services) == maxServices {
@@ -121,18 +127,21 @@ func (p *Policy) beginTurn(s *service) {
 	if p.turn.service != nil {
 		p.endTurn(true)
 	}
+
 	if s.place < 0 {
 		p.rotation.insert(s)
 	} else {
 		p.rotation.advance(s)
 	}
+
 	p.turn = turn{service: s, serial: p.turn.serial + 1, lead: maxLead}
 	s.lastTurn = p.turn.serial
+
 	if p.challenge.name == s.name {
 		p.turn.accesses = p.challenge.lead
 		for _, qp := range p.challenge.qps {
 			c := p.context(qp)
-			p.enrol(c)
+			p.addToSet(c)
 			p.forgetIfUnused(c)
 		}
 	}
@@ -154,10 +163,11 @@ func (p *Policy) endTurn(takenOver bool) {
 	if !whole {
 		return
 	}
+
 	kept := s.set[:0]
 	for _, m := range s.set {
 		if idle := m.turn != p.turn.serial; idle && m.idle {
-			p.disown(s, m.context)
+			p.removeFromSet(s, m.context)
 		} else {
 			kept = append(kept, member{m.context, idle})
 		}
@@ -166,9 +176,9 @@ func (p *Policy) endTurn(takenOver bool) {
 	s.set = kept
 }
 
-// enrol marks c as used in this turn and puts it in the service's set, if there
+// addToSet marks c as used in this turn and puts it in the service's set, if there
 // is room. A set may outgrow the cache, which shows that it cannot be swapped.
-func (p *Policy) enrol(c *context) {
+func (p *Policy) addToSet(c *context) {
 	s := p.turn.service
 	if !slices.Contains(c.owners, s) {
 		if len(s.set) >= 2*p.capacity || p.members == maxMembers || len(c.owners) == maxOwners {
@@ -181,7 +191,7 @@ func (p *Policy) enrol(c *context) {
 	c.turn = p.turn.serial
 }
 
-func (p *Policy) disown(s *service, c *context) {
+func (p *Policy) removeFromSet(s *service, c *context) {
 	c.owners = slices.DeleteFunc(c.owners, func(owner *service) bool { return owner == s })
 	p.members--
 	if c.resident() {
@@ -193,7 +203,7 @@ func (p *Policy) disown(s *service, c *context) {
 // retire takes a service that does not have the turn out of the rotation.
 func (p *Policy) retire(s *service) {
 	for _, m := range s.set {
-		p.disown(s, m.context)
+		p.removeFromSet(s, m.context)
 	}
 	s.set, s.surprise = nil, nil
 	p.rotation.remove(s)
