@@ -15,12 +15,12 @@ func TestNodesThatShareAName(t *testing.T) {
 		snapshot           *mib.Snapshot
 		successor, targets string
 	}{
-		{"a:1", "localhost", tree, "", "[localhost]"},
-		{"b:1", "localhost", tree, "", "[b:1 localhost]"},
-		{"c:1", "*", tree, "", "[b:1 c:1 localhost]"},
-		{"a:1", "gpu01", tree, "b:1", "[b:1 c:1 gpu01]"},
-		{"b:1", "localhost", tree, "", "[c:1 gpu01 localhost]"},
-		{"b:1", "localhost", nil, "", "[c:1 gpu01]"},
+		{address: "a:1", wanted: "localhost", snapshot: tree, successor: "", targets: "[localhost]"},
+		{address: "b:1", wanted: "localhost", snapshot: tree, successor: "", targets: "[b:1 localhost]"},
+		{address: "c:1", wanted: "*", snapshot: tree, successor: "", targets: "[b:1 c:1 localhost]"},
+		{address: "a:1", wanted: "gpu01", snapshot: tree, successor: "b:1", targets: "[b:1 c:1 gpu01]"},
+		{address: "b:1", wanted: "localhost", snapshot: tree, successor: "", targets: "[c:1 gpu01 localhost]"},
+		{address: "b:1", wanted: "localhost", snapshot: nil, successor: "", targets: "[c:1 gpu01]"},
 	} {
 		_, successor := names.serve(step.address, step.wanted, step.snapshot)
 		if got := fmt.Sprint(served.Targets()); got != step.targets || successor != step.successor {

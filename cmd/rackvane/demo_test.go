@@ -41,7 +41,8 @@ func (d runningDemo) settings(server string) string {
 // suggestion returns the printed command that starts with the given words.
 func (d runningDemo) suggestion(t *testing.T, start string) string {
 	for line := range strings.Lines(d.printed.String()) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, start) {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, start) {
 			return line
 		}
 	}

@@ -112,7 +112,7 @@ func (r *rig) etcdSettings() string {
 }
 
 // plan returns a collector of all the agents, not yet started. Its certificate is
-// no user's on its fellows, and is not valid for its address.
+// no user's on its peers, and is not valid for its address.
 func (r *rig) plan(name string) *process {
 	p := &process{rig: r, role: "collector", name: name, identity: "collector", listen: r.host + ":0"}
 	p.settings = fmt.Sprintf("domain: east\ntargets: %s\n%s", addresses(r.agents, "{address: %q}"), r.etcdSettings())

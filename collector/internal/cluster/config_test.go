@@ -18,18 +18,22 @@ func TestSettings(t *testing.T) {
 		cfg         rackvane.Etcd
 		bound, want string
 	}{
-		{rackvane.Etcd{Endpoints: local}, "192.0.2.1:9340", "192.0.2.1:9340"},
-		{rackvane.Etcd{Endpoints: []string{" 127.0.0.1", "HTTP://127.0.0.2:1/"}, Advertise: "east1"}, "[::]:9340", "east1:9340"},
-		{rackvane.Etcd{Endpoints: local, Advertise: "2001:db8::1"}, "[::]:9340", "[2001:db8::1]:9340"},
-		{rackvane.Etcd{Endpoints: local, Advertise: "nat:443"}, "[::]:9340", "nat:443"},
-		{rackvane.Etcd{Endpoints: local, Advertise: "0.0.0.0"}, "[::]:9340", "etcd.advertise is"},
-		{rackvane.Etcd{Endpoints: local, Advertise: "https://east1:9340"}, "[::]:9340", "etcd.advertise is"},
-		{rackvane.Etcd{Endpoints: local}, "", "gnmi.listen is not"},
-		{rackvane.Etcd{Endpoints: local, Lease: time.Second}, "", "etcd.lease"},
-		{rackvane.Etcd{Endpoints: local, Username: "east"}, "", "go together"},
-		{rackvane.Etcd{Endpoints: local, TLS: rackvane.TLS{CA: "ca.pem"}}, "", "use https"},
-		{rackvane.Etcd{Endpoints: []string{"http://a", "https://b"}}, "", "mixes"},
-		{rackvane.Etcd{Endpoints: []string{"http://east:hush@a"}}, "", "no user or path"},
+		{cfg: rackvane.Etcd{Endpoints: local}, bound: "192.0.2.1:9340", want: "192.0.2.1:9340"},
+		{
+			cfg:   rackvane.Etcd{Endpoints: []string{" 127.0.0.1", "HTTP://127.0.0.2:1/"}, Advertise: "east1"},
+			bound: "[::]:9340",
+			want:  "east1:9340",
+		},
+		{cfg: rackvane.Etcd{Endpoints: local, Advertise: "2001:db8::1"}, bound: "[::]:9340", want: "[2001:db8::1]:9340"},
+		{cfg: rackvane.Etcd{Endpoints: local, Advertise: "nat:443"}, bound: "[::]:9340", want: "nat:443"},
+		{cfg: rackvane.Etcd{Endpoints: local, Advertise: "0.0.0.0"}, bound: "[::]:9340", want: "etcd.advertise is"},
+		{cfg: rackvane.Etcd{Endpoints: local, Advertise: "https://east1:9340"}, bound: "[::]:9340", want: "etcd.advertise is"},
+		{cfg: rackvane.Etcd{Endpoints: local}, bound: "", want: "gnmi.listen is not"},
+		{cfg: rackvane.Etcd{Endpoints: local, Lease: time.Second}, bound: "", want: "etcd.lease"},
+		{cfg: rackvane.Etcd{Endpoints: local, Username: "east"}, bound: "", want: "go together"},
+		{cfg: rackvane.Etcd{Endpoints: local, TLS: rackvane.TLS{CA: "ca.pem"}}, bound: "", want: "use https"},
+		{cfg: rackvane.Etcd{Endpoints: []string{"http://a", "https://b"}}, bound: "", want: "mixes"},
+		{cfg: rackvane.Etcd{Endpoints: []string{"http://east:hush@a"}}, bound: "", want: "no user or path"},
 	} {
 		var got string
 		site, err := NewSite(c.cfg, "east", rackvane.TLS{})

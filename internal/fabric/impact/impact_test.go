@@ -19,16 +19,20 @@ func TestImpact(t *testing.T) {
 		cables       []string
 		failed, want string
 	}{
-		{tree, "leaf1", "[gpu1 gpu2] []"},
-		{tree, "spine1", "[gpu3] [gpu1 gpu2]"},
-		{slices.Concat(tree, []string{"gpu4:0 leaf2:2"}), "spine1", "[gpu1 gpu2 gpu3 gpu4] []"},
-		{twoSpines, "spine1", "[] [gpu1 gpu2 gpu3]"},
-		{slices.Concat(twoSpines, []string{"gpu4:0 leaf3:1", "leaf3:9 spine3:1", "spine3:8 spine1:8", "spine3:9 spine2:8"}), "spine1", "[] [gpu1 gpu2 gpu3 gpu4]"},
-		{twoSpines, "gpu1", "[] []"},
-		{rails, "leaf1", "[gpu3] [gpu1 gpu2]"},
-		{rails, "leaf2", "[] [gpu1 gpu2]"},
-		{[]string{"gpu1:0 leaf1:1", "gpu2:0 leaf1:2"}, "leaf1", "[gpu1 gpu2] []"},
-		{slices.Concat(tree, []string{"gpu1:1 gpu9:0", "gpu1:2 gpu2:1"}), "gpu1", "[gpu9] [gpu2]"},
+		{cables: tree, failed: "leaf1", want: "[gpu1 gpu2] []"},
+		{cables: tree, failed: "spine1", want: "[gpu3] [gpu1 gpu2]"},
+		{cables: slices.Concat(tree, []string{"gpu4:0 leaf2:2"}), failed: "spine1", want: "[gpu1 gpu2 gpu3 gpu4] []"},
+		{cables: twoSpines, failed: "spine1", want: "[] [gpu1 gpu2 gpu3]"},
+		{
+			cables: slices.Concat(twoSpines, []string{"gpu4:0 leaf3:1", "leaf3:9 spine3:1", "spine3:8 spine1:8", "spine3:9 spine2:8"}),
+			failed: "spine1",
+			want:   "[] [gpu1 gpu2 gpu3 gpu4]",
+		},
+		{cables: twoSpines, failed: "gpu1", want: "[] []"},
+		{cables: rails, failed: "leaf1", want: "[gpu3] [gpu1 gpu2]"},
+		{cables: rails, failed: "leaf2", want: "[] [gpu1 gpu2]"},
+		{cables: []string{"gpu1:0 leaf1:1", "gpu2:0 leaf1:2"}, failed: "leaf1", want: "[gpu1 gpu2] []"},
+		{cables: slices.Concat(tree, []string{"gpu1:1 gpu9:0", "gpu1:2 gpu2:1"}), failed: "gpu1", want: "[gpu9] [gpu2]"},
 	} {
 		topology := fixture.Topology(c.cables...)
 		txn := topology.Begin()

@@ -136,14 +136,14 @@ func TestPolicies(t *testing.T) {
 		count  int
 		want   string
 	}{
-		{0, 2, "near near"},
-		{yang.PoolPolicyNearest, 4, "far far near near"},
-		{yang.PoolPolicyNearest, 6, "far far far lost near near"},
-		{yang.PoolPolicyPack, 1, "near"},
-		{yang.PoolPolicyPack, 3, "far far far"},
-		{yang.PoolPolicyPack, 6, "lost lost lost lost near near"},
-		{yang.PoolPolicySpread, 2, "far lost"},
-		{yang.PoolPolicySpread, 5, "far far lost lost near"},
+		{policy: 0, count: 2, want: "near near"},
+		{policy: yang.PoolPolicyNearest, count: 4, want: "far far near near"},
+		{policy: yang.PoolPolicyNearest, count: 6, want: "far far far lost near near"},
+		{policy: yang.PoolPolicyPack, count: 1, want: "near"},
+		{policy: yang.PoolPolicyPack, count: 3, want: "far far far"},
+		{policy: yang.PoolPolicyPack, count: 6, want: "lost lost lost lost near near"},
+		{policy: yang.PoolPolicySpread, count: 2, want: "far lost"},
+		{policy: yang.PoolPolicySpread, count: 5, want: "far far lost lost near"},
 	} {
 		t.Run(fmt.Sprint(tt.policy, tt.count), func(t *testing.T) {
 			b := newBench(t, Config{})

@@ -66,9 +66,9 @@ func TestEtcd(t *testing.T) {
 	})
 
 	for name, c := range map[string]struct{ key, value, want string }{
-		"no header":     {"records/a", "x", "is damaged"},
-		"half restored": {"header", "{}", "is damaged"},
-		"newer":         {"header", `{"version":3,"epoch":1}`, "format version 3"},
+		"no header":     {key: "records/a", value: "x", want: "is damaged"},
+		"half restored": {key: "header", value: "{}", want: "is damaged"},
+		"newer":         {key: "header", value: `{"version":3,"epoch":1}`, want: "format version 3"},
 	} {
 		t.Run("is not empty when "+name, func(t *testing.T) {
 			l := fresh(t)
