@@ -66,6 +66,7 @@ func (c *Collector) setUpPool(cfg Config) error {
 	if err != nil {
 		return err
 	}
+
 	// A full disk must not keep the collector from starting.
 	if err := folder.NoteDomain(c.daemon.StateDir, cfg.Domain); err != nil {
 		c.daemon.Log.Warn("a restore will need this collector's settings to know its domain", "error", err)
@@ -79,12 +80,14 @@ func (c *Collector) setUpPool(cfg Config) error {
 		}
 		return err
 	})
+
 	c.epoch = m.Epoch
 	if c.member != nil {
 		c.member.Manage(m)
 		c.editPoolWith(c.member)
 		return nil
 	}
+
 	if err := refuseMembersFolder(c.daemon.StateDir); err != nil {
 		return err
 	}
@@ -92,6 +95,7 @@ func (c *Collector) setUpPool(cfg Config) error {
 	if err != nil {
 		return err
 	}
+
 	c.daemon.OnClose(l.Close)
 	c.editPoolWith(m)
 	c.daemon.Go(func(ctx context.Context) error { return m.Run(ctx, l) })

@@ -92,6 +92,7 @@ func (r *roster) load(cfg Config) (err error) {
 				domain: cfg.Domain,
 			})
 		}
+
 		if settings.policy, err = discovery.NewPolicy(cfg.Discovery, r.south.Check); err != nil {
 			return err
 		}

@@ -35,10 +35,12 @@ func (c *configuration) follow(ctx context.Context) {
 				continue
 			}
 		}
+
 		err := c.inTurn(ctx, func(store ledger.Etcd) error {
 			_, err := c.refresh(ctx, store)
 			return err
 		})
+
 		due = err != nil
 		if !due {
 			last = ""

@@ -105,6 +105,7 @@ func (r *frameReader) read(frame []byte) (h header, _ *mib.Snapshot, _ error) {
 			h.Origin < yang.TargetOriginSettings || h.Origin > yang.TargetOriginDiscovered {
 			return h, nil, errors.New("it sent a malformed target")
 		}
+
 		decoder = r.targets[h.Address]
 		if decoder == nil && len(r.targets) >= maxOffers {
 			return h, nil, fmt.Errorf("it sent more than %d targets, which is the limit", maxOffers)

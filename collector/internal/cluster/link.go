@@ -207,11 +207,13 @@ func (l *link) receive(ctx context.Context, conn *grpc.ClientConn, hangUp func(e
 	_ = stream.SendMsg(new(emptypb.Empty)) // If the call has ended, RecvMsg says why.
 	reader := frameReader{targets: map[string]*gnmiwire.Decoder{}}
 	staged := map[string]offer{} // Until the first beat.
+
 	for {
 		var frame wrapperspb.BytesValue
 		if err := stream.RecvMsg(&frame); err != nil {
 			return err
 		}
+
 		alive()
 		h, tree, err := reader.read(frame.GetValue())
 		switch o := (offer{label: label{Protocol: h.Protocol, Origin: h.Origin}, snapshot: tree}); {

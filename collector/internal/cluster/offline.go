@@ -30,6 +30,7 @@ func (s *Site) Import(ctx context.Context, pool ledger.Contents, configuration *
 			},
 			{store: s.ledger(etcd, vacant), contents: pool},
 		}
+
 		var steps []func() error
 		for _, part := range parts {
 			there, err := part.store.Load(ctx)
@@ -44,6 +45,7 @@ func (s *Site) Import(ctx context.Context, pool ledger.Contents, configuration *
 			part.contents.Epoch = max(part.contents.Epoch, there.Epoch)
 			steps = append(steps, func() error { return part.store.Replace(ctx, part.contents) })
 		}
+
 		for _, step := range steps {
 			if err := step(); err != nil {
 				return err

@@ -68,6 +68,7 @@ func (m *Member) serveFollow(_ any, stream grpc.ServerStream) error {
 		marked := m.marked.wait()
 		mark := m.marks.Load()
 		own.Take()
+
 		for _, delta := range targets.Take() {
 			if err := m.sendOffer(send, delta); err != nil {
 				return err
@@ -77,6 +78,7 @@ func (m *Member) serveFollow(_ any, stream grpc.ServerStream) error {
 		if err := pool.send(send, leading, m.env.Served.Snapshot(mib.Self)); err != nil {
 			return err
 		}
+
 		if beat || mark != sent {
 			h := header{Kind: beatFrame, Mark: mark}
 			if leading != nil {
@@ -86,6 +88,7 @@ func (m *Member) serveFollow(_ any, stream grpc.ServerStream) error {
 				return err
 			}
 		}
+
 		beat, sent = false, mark
 		select {
 		case <-stream.Context().Done():

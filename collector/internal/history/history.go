@@ -86,6 +86,7 @@ func Open(cfg rackvane.History, path string, store *mib.Store, log *slog.Logger)
 		limit:   cmp.Or(cfg.MaxEntries, defaultMaxEntries),
 		awaited: map[identity]subject{},
 	}
+
 	var stored []entry
 	torn, err := readJournal(path, func(e entry) {
 		r.awaited[e.identity] = e.subject

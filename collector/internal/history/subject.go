@@ -102,16 +102,16 @@ func (l labeller) describe(row yang.Row) subject {
 // transitions yields each subject whose state differs, as it now is, and its old state.
 func transitions(d mib.Delta) iter.Seq2[subject, string] {
 	return func(yield func(subject, string) bool) {
-		past, present := labeller{
-			snapshot: d.Before,
-			labels:   map[string]string{},
-		}, labeller{snapshot: d.After, labels: map[string]string{}}
+		past := labeller{snapshot: d.Before, labels: map[string]string{}}
+		present := labeller{snapshot: d.After, labels: map[string]string{}}
+
 		for _, table := range tables {
 			for before, after := range d.Rows(table) {
 				was, is := stateOf(before), stateOf(after)
 				if was == is {
 					continue
 				}
+
 				from, row := present, after
 				if is == "" {
 					from, row = past, before

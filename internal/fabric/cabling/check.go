@@ -177,6 +177,7 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 		a, b := ends(link)
 		return !listed[[2]socket{a, b}]
 	}
+
 	for _, p := range cables {
 		links := slices.Concat(c.live[p.a], c.live[p.b])
 		finding := Finding{Verdict: Missing, Planned: &p.Cable, Note: p.silentEnds()}
@@ -188,6 +189,7 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 			finding.Note = "no target that sees it answers"
 			links = nil
 		}
+
 		for _, link := range links {
 			if unplanned(link) {
 				finding.Verdict = Miswired
@@ -197,11 +199,13 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 		}
 		report.add(finding)
 	}
+
 	for _, link := range f.Links {
 		if unplanned(link) && !explained[link] && !link.GetStale() && (!plannedNodes || (named[link.A] && named[link.B])) {
 			report.add(Finding{Verdict: Unexpected, Found: []Cable{c.cable(link)}})
 		}
 	}
+
 	slices.SortFunc(report.Findings, func(x, y Finding) int { return cmp.Or(cmp.Compare(x.Verdict, y.Verdict), x.first().compare(y.first())) })
 	return report, nil
 }

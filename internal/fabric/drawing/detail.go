@@ -101,6 +101,7 @@ func (c *canvas) card(n *fabric.Node) box {
 		at.h = cardHeight
 		c.at[n] = at
 		c.placed = append(c.placed, n)
+
 		style := look(n, c.Class)
 		c.element(n, false, "node on-"+style, c.describe(n), func() {
 			if n == c.Selected {
@@ -113,6 +114,7 @@ func (c *canvas) card(n *fabric.Node) box {
 				c.label(at.right()-4, at.bottom()-4, "tag", "SIM")
 			}
 			c.drawPips(n, at)
+
 			if style == "fault" || style == "stale" {
 				fmt.Fprintf(&c.nodes, `<circle cx="%d" cy="%d" r="8" class="badge %s"/>`, at.right()-5, at.y+2, style)
 				c.label(at.right()-5, at.y+6, "sign", map[string]string{"fault": "!", "stale": "?"}[style])

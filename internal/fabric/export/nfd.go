@@ -41,11 +41,13 @@ func (t *Tree) NodeFeatures() ([]byte, error) {
 	objects := bytes.NewBuffer(t.heading())
 	encoder := yaml.NewEncoder(objects)
 	encoder.SetIndent(2)
+
 	for _, h := range t.hosts {
 		name := strings.ToLower(h.name)
 		if strings.Contains(name, "_") {
 			return nil, fmt.Errorf("%s cannot be a Kubernetes node's name; set name in its agent's settings", h.name)
 		}
+
 		labels := map[string]string{}
 		for tier, group := range h.tiers() {
 			labels[fmt.Sprintf(tierLabel, tier)] = group
@@ -60,6 +62,7 @@ func (t *Tree) NodeFeatures() ([]byte, error) {
 			return nil, err
 		}
 	}
+
 	err := encoder.Close()
 	return objects.Bytes(), err
 }

@@ -55,6 +55,7 @@ func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
 			t.ungrouped++
 			continue
 		}
+
 		name := machine.GetName()
 		if !fullNames {
 			name = names.Short(name)
@@ -66,6 +67,7 @@ func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
 			return nil, fmt.Errorf("nodes %s and %s are both named %s; %w", other.GetId(), machine.GetId(), name, ErrNamesakes)
 		}
 		owners[names.Fold(name)] = machine.Node
+
 		for group := machine.group; group != nil && branches[group] == nil; group = group.Parent {
 			branches[group] = new(branch)
 		}
@@ -73,6 +75,7 @@ func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
 		b.hosts = append(b.hosts, name)
 		t.hosts = append(t.hosts, host{Node: machine.Node, name: name, branch: b})
 	}
+
 	if len(t.hosts) == 0 {
 		return nil, errors.New("no compute node has a known cable; see 'rackvane topology'")
 	}

@@ -156,6 +156,7 @@ func (r Request) offer(n *fabric.Node, stock []*yang.TopologyInventory) Share {
 				free[class] += int(row.GetIdle())
 			}
 		}
+
 		if !listed && anyModel && kind.max > 0 && r.Amount[class] > 0 {
 			free[class], share.Estimated = int(kind.remaining/compute.Unit), true
 		}
@@ -208,6 +209,7 @@ func (r Request) shortage(f *fabric.Fabric, stock map[string][]*yang.TopologyInv
 			unusable[why] += idle
 		}
 	}
+
 	var notes []string
 	for why, n := range unusable {
 		if n > 0 {
@@ -215,6 +217,7 @@ func (r Request) shortage(f *fabric.Fabric, stock map[string][]*yang.TopologyInv
 		}
 	}
 	slices.Sort(notes)
+
 	message := fmt.Sprintf("%s: %s short, with %d whole and free", r.Amount, short, free[r.lead()])
 	if len(notes) > 0 {
 		message += "; idle but unusable: " + strings.Join(notes, ", ")

@@ -28,12 +28,14 @@ var (
 	kinds       = []string{"ai", "memory", "storage", "network"}
 )
 
-// The settings of the back ends, with the methods that check and use them.
-type (
-	DeviceConfig rackvane.PoolDevice
-	HostConfig   rackvane.PoolAttach
-	Program      rackvane.PoolProgram
-)
+// A DeviceConfig is an entry of pool.devices, with the methods that check and use it.
+type DeviceConfig rackvane.PoolDevice
+
+// A HostConfig is pool.attach, likewise.
+type HostConfig rackvane.PoolAttach
+
+// A Program is the operator's own back end, which its methods run.
+type Program rackvane.PoolProgram
 
 // Validate returns a fault for each wrong entry of pool.devices. It touches no hardware.
 func Validate(devices []rackvane.PoolDevice) error {

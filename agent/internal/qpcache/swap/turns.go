@@ -37,15 +37,15 @@ type challenge struct {
 // follow learns from an access. It returns the queue in which the context
 // belongs, and whether the access began a turn.
 func (p *Policy) follow(name string, c *context) (claim *queue, began bool) {
-	if p.turn.service != nil && p.turn.name == name {
+	switch {
+	case p.turn.service != nil && p.turn.name == name:
 		p.turn.lead = min(p.turn.lead+1, maxLead)
 		p.opposeChallenge()
-	} else if p.contest(name, c) {
+	case p.contest(name, c):
 		began = true
-	} else {
-		if p.challenge.name == name {
-			return &p.challenge.resident, false
-		}
+	case p.challenge.name == name:
+		return &p.challenge.resident, false
+	default:
 		return p.home(c), false
 	}
 

@@ -131,6 +131,7 @@ func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 		usedIDs:  map[uint32]bool{},
 	}
 	e.Configure(cfg)
+
 	var grants []Grant
 	for _, record := range records {
 		switch r := record.(type) {
@@ -151,6 +152,7 @@ func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 			e.write(r, false)
 		}
 	}
+
 	for _, g := range grants {
 		if e.demands[g.Demand] == nil {
 			return nil, fmt.Errorf("entity %s is granted to request %q, which is missing", g.Entity, g.Demand)
@@ -162,6 +164,7 @@ func New(cfg Config, epoch uint64, records []Record) (*Engine, error) {
 		g.Untried = g.Untried && !grant.HoldsData(e.demands[g.Demand].Kind)
 		e.setGrant(e.entity(g.Entity), &g)
 	}
+
 	e.view.writes, e.decision.Writes = e.decision.Writes, nil
 	return e, nil
 }

@@ -12,15 +12,18 @@ func (e *Engine) place(d *demand, n int, classes []*class) {
 	if !d.Met {
 		e.putDemand(e.met(d.Demand))
 	}
+
 	take := func(s *freeList, most int) {
 		for ; most > 0 && len(s.free) > 0; most-- {
 			e.reserve(s.free[0], d)
 			n--
 		}
 	}
+
 	for n > 0 && len(d.failures) > 0 { // The policy's choice has not worked.
 		take(leastUsed(classes, d.failures), 1)
 	}
+
 	switch cmp.Or(d.Policy, e.cfg.Policy, yang.PoolPolicyNearest) {
 	case yang.PoolPolicySpread:
 		taken := map[string]int{}
