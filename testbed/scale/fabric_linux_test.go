@@ -126,7 +126,7 @@ func collectorTree(domain, nodes int) *mib.Snapshot {
 		for c := range n.cables() {
 			if place >= 0 && c.peer.place < place {
 				txn.Put(&yang.TopologyLink{
-					Id:    new(text.Digest(*n.id(), c.port)),
+					Id:    new(text.Digest(*c.peer.id(), c.peerPort, *n.id(), c.port)),
 					ANode: c.peer.id(), APort: &c.peerPort, BNode: n.id(), BPort: &c.port,
 					SeenBy: yang.LinkWitnessBoth, Stale: new(false), CrossDomain: new(false), Direct: new(false),
 					Medium: yang.LinkMediumEthernet, Network: new(fabric.Ethernet),

@@ -46,7 +46,6 @@ type pair struct {
 	a, b     *node
 	evidence facts
 	links    []*yang.TopologyLink // As published.
-	working  uint32               // How many of them carry work.
 }
 
 // between returns the pair of two nodes.
@@ -111,26 +110,42 @@ func (p *pair) sightings() []sighting {
 // link settles a pair's links. There are none until both nodes are known.
 func (g *Graph) link(p *pair, txn *mib.Txn) {
 	var rows []*yang.TopologyLink
-	var working uint32
 	if p.a.row != nil && p.b.row != nil {
 		for _, c := range p.cables() {
-			row := c.row(p, txn)
-			rows = append(rows, row)
-			if fabric.CarriesWork(row) {
-				working++
-			}
+			rows = append(rows, p.shared(c.row(p, txn)))
 		}
 	}
 
+	worked := p.working()
 	g.totals.links += len(rows) - len(p.links)
 	p.links = republish(txn, p.links, rows)
 
-	if working != p.working {
-		p.working = working
+	if p.working() != worked {
 		g.segments.noteLinks(p)
 		g.pending.attach.add(p.a)
 		g.pending.attach.add(p.b)
 	}
+}
+
+// shared returns a domain's own row in place of an equal one, so that a controller
+// holds most links once.
+func (p *pair) shared(row *yang.TopologyLink) *yang.TopologyLink {
+	for _, f := range p.evidence {
+		if relayed, ok := f.row.(*yang.TopologyLink); ok && yang.TableOf(row).Equal(relayed, row) {
+			return relayed
+		}
+	}
+	return row
+}
+
+// working counts the pair's links that carry work.
+func (p *pair) working() (count uint32) {
+	for _, link := range p.links {
+		if fabric.CarriesWork(link) {
+			count++
+		}
+	}
+	return count
 }
 
 // A cable is the sightings that tell of the same two ports.

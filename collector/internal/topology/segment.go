@@ -32,7 +32,7 @@ type segments struct {
 // noteLinks takes a change in the number of a pair's working links.
 func (s *segments) noteLinks(p *pair) {
 	switch {
-	case p.working > 0:
+	case p.working() > 0:
 		if p.a.root != p.b.root && p.a.isSwitch() && p.b.isSwitch() {
 			s.joined.add(p.a)
 			s.joined.add(p.b)
@@ -129,7 +129,7 @@ func (e *election) announce() {
 func (n *node) switches() iter.Seq2[*node, *pair] {
 	return func(yield func(*node, *pair) bool) {
 		for peer, p := range n.peers() {
-			if p.working > 0 && peer.isSwitch() && !yield(peer, p) {
+			if peer.isSwitch() && p.working() > 0 && !yield(peer, p) {
 				return
 			}
 		}
@@ -157,7 +157,7 @@ func (n *node) attach(txn *mib.Txn) {
 	if kindOf(n.row) == computeHost {
 		cables := map[*node]uint32{}
 		for peer, p := range n.switches() {
-			cables[peer.root] += p.working
+			cables[peer.root] += p.working()
 		}
 		for root, count := range cables {
 			rows = append(rows, &yang.TopologyAttachment{Segment: root.segmentID(), Node: &n.id, Links: &count})
