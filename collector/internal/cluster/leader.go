@@ -44,8 +44,8 @@ func (m *Member) lead(ctx context.Context) {
 	}
 }
 
-func (m *Member) serveTerm(ctx context.Context, number int64) {
-	ctx, end := context.WithCancel(ctx)
+func (m *Member) serveTerm(running context.Context, number int64) {
+	ctx, end := context.WithCancel(running)
 	defer end()
 	go func() {
 		defer end()
@@ -67,6 +67,11 @@ func (m *Member) serveTerm(ctx context.Context, number int64) {
 	m.env.Log.Info("this member leads")
 	err := m.pool.Run(ctx, store)
 	m.env.Log.Info("this member no longer leads", "deposed", err != nil)
+
+	// A member that stops has no further round in which to note its last commits.
+	if running.Err() != nil {
+		m.memo.noteLedger(max(m.memo.recall().LedgerRevision, t.floor.Load()))
+	}
 }
 
 func (m *Member) setTerm(t *term) {

@@ -122,6 +122,8 @@ func (m *Member) Run(ctx context.Context) error {
 		tasks.Go(func() { task(ctx) })
 	}
 	tasks.Wait()
+
+	m.memo.store() // With what the tasks noted as they ended.
 	return nil
 }
 

@@ -21,6 +21,7 @@ type memo struct {
 	path    string
 	log     *slog.Logger
 	changed chan struct{}
+	failing bool // Whether the last store failed.
 
 	mu   sync.Mutex
 	seen seen
@@ -88,17 +89,21 @@ func (m *memo) note(change func(*seen)) {
 
 // keep stores each change until ctx ends. It runs apart, so that a slow disk costs no lease.
 func (m *memo) keep(ctx context.Context) {
-	var failure error
-	for ctx.Err() == nil {
+	for {
 		select {
 		case <-ctx.Done():
+			return
 		case <-m.changed:
+			m.store()
 		}
-
-		err := statefile.Save(m.path, memoVersion, m.recall())
-		if err != nil && failure == nil {
-			m.log.Warn("after a restart, this member might not notice what etcd has lost", "error", err)
-		}
-		failure = err
 	}
+}
+
+// store writes the file. Calls must not overlap.
+func (m *memo) store() {
+	err := statefile.Save(m.path, memoVersion, m.recall())
+	if err != nil && !m.failing {
+		m.log.Warn("after a restart, this member might not notice what etcd has lost", "error", err)
+	}
+	m.failing = err != nil
 }
