@@ -34,6 +34,18 @@ type ComputeConfig = model.RackvaneCompute_Compute_Config
 // interval.
 type ComputeStatistics = model.RackvaneCompute_Compute_Statistics
 
+// ComputePortCounters is a row of /compute/port-counters. Each port's
+// counters, as its device gives them. One that the device lacks is
+// absent. A row changes when the port's rates are renewed, so that of
+// an idle port grows old; whoever polls an agent gets a new sample.
+type ComputePortCounters = model.RackvaneCompute_Compute_PortCounters
+
+// ComputePortRates is a row of /compute/port-rates. How each port's
+// counters rise. A rate is the mean since the last renewal, rounded to
+// two significant digits, so an idle or steady port's row stays as it
+// is. A leaf is absent until two samples have its counter.
+type ComputePortRates = model.RackvaneCompute_Compute_PortRates
+
 // QpCacheNic is a row of /qp-cache/nic. A row for each RDMA NIC.
 type QpCacheNic = model.RackvaneQpCache_QpCache_Nic
 
@@ -508,6 +520,10 @@ func TableOf(row Row) *Table {
 		return tableComputeConfig
 	case *ComputeStatistics:
 		return tableComputeStatistics
+	case *ComputePortCounters:
+		return tableComputePortCounters
+	case *ComputePortRates:
+		return tableComputePortRates
 	case *QpCacheNic:
 		return tableQpCacheNic
 	case *QpCacheCounters:

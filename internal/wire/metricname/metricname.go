@@ -77,6 +77,8 @@ func baseUnit(units string) (suffix string, divisor float64) {
 		return "_seconds", 1e6
 	case units == "seconds", units == "bytes":
 		return "_" + units, 1
+	case units == "megabits per second":
+		return "_bits_per_second", 1e-6
 	case strings.HasSuffix(units, " per second"):
 		return "_per_second", 1
 	}
