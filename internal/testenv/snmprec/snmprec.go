@@ -31,6 +31,7 @@ var names = map[string]string{
 	"remAddr":  "1.0.8802.1.1.2.1.4.2.1",
 	"remOrg":   "1.0.8802.1.1.2.1.4.4.1.4",
 	"v2":       "1.3.111.2.802.1.1.13.1",
+	"timetra":  "1.3.6.1.4.1.6527.3.1.2.59",
 	"system":   "1.3.6.1.2.1.1",
 	"ifDescr":  "1.3.6.1.2.1.2.2.1.2",
 	"ifType":   "1.3.6.1.2.1.2.2.1.3",
@@ -136,7 +137,7 @@ func (r Recording) Walk(prefix snmpwire.OID) iter.Seq2[snmpwire.OID, snmpwire.Va
 // Err returns nil: a walk of a recording cannot fail.
 func (r Recording) Err() error { return nil }
 
-// A Handler answers a GetBulk. With Silence for a status, nothing is sent.
+// A Handler answers a GetBulk or, with no repetitions, a GetNext. With Silence for a status, nothing is sent.
 type Handler func(after snmpwire.OID, repetitions int) ([]snmpwire.Varbind, gosnmp.SNMPError)
 
 // Silence is the status of a request that gets no answer.
@@ -144,7 +145,7 @@ const Silence gosnmp.SNMPError = 255
 
 // GetBulk is the Handler of a device that works.
 func (r Recording) GetBulk(after snmpwire.OID, repetitions int) ([]snmpwire.Varbind, gosnmp.SNMPError) {
-	rest := r.After(after)
+	rest, repetitions := r.After(after), max(repetitions, 1)
 	if len(rest) >= repetitions {
 		return rest[:repetitions], gosnmp.NoError
 	}
@@ -155,12 +156,23 @@ func (r Recording) GetBulk(after snmpwire.OID, repetitions int) ([]snmpwire.Varb
 // returns HOST:PORT. It calls handle from one goroutine; a Get finds nothing.
 func Serve(t testing.TB, host string, handle Handler) string {
 	t.Helper()
+	socket := Listen(t, host)
+	return ServeOn(socket, socket, handle)
+}
+
+// Listen returns a socket that is closed when the test ends.
+func Listen(t testing.TB, host string) net.PacketConn {
+	t.Helper()
 	socket, err := net.ListenPacket("udp", net.JoinHostPort(host, "0"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { socket.Close() })
+	return socket
+}
 
+// ServeOn is Serve on a socket, for a device that may answer from another.
+func ServeOn(socket, replies net.PacketConn, handle Handler) string {
 	go func() {
 		for buffer := make([]byte, 1500); ; {
 			n, peer, err := socket.ReadFrom(buffer)
@@ -168,7 +180,7 @@ func Serve(t testing.TB, host string, handle Handler) string {
 				return
 			}
 			if reply := answer(buffer[:n], handle); reply != nil {
-				_, _ = socket.WriteTo(reply, peer) // The poller asks again.
+				_, _ = replies.WriteTo(reply, peer) // The poller asks again.
 			}
 		}
 	}()
@@ -182,7 +194,7 @@ func answer(request []byte, handle Handler) []byte {
 	}
 
 	packet.Variables[0].Type = gosnmp.NoSuchObject
-	if packet.PDUType == gosnmp.GetBulkRequest {
+	if packet.PDUType == gosnmp.GetBulkRequest || packet.PDUType == gosnmp.GetNextRequest {
 		after, _ := snmpwire.ParseOID(packet.Variables[0].Name)
 		var varbinds []snmpwire.Varbind
 		varbinds, packet.Error = handle(after, int(packet.MaxRepetitions))

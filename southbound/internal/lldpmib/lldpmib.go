@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
@@ -29,21 +30,29 @@ type Agent interface {
 // ErrAbsent says that an agent serves neither version of the MIB.
 var ErrAbsent = errors.New("no LLDP-MIB")
 
-// A version is one of the two MIBs, which have the same layout but for this.
+// A version is one of the MIBs, which have the same layout but for this.
 type version struct {
-	name    string
-	root    snmpwire.OID
-	shift   uint32 // of the neighbour table's columns
-	ifIndex bool   // whether a port's number is, by definition, its ifIndex
+	name            string
+	root            snmpwire.OID
+	locals, remotes snmpwire.OID // the objects about the device, and about its neighbours
+	notifications   snmpwire.OID
+	shift           uint32 // of the neighbour table's columns
+	ifIndex         bool   // whether a port's number is, by definition, its ifIndex
 }
 
 var (
-	version1 = version{name: "LLDP-MIB", root: snmpwire.OID{1, 0, 8802, 1, 1, 2}}
-	version2 = version{name: "LLDP-V2-MIB", root: snmpwire.OID{1, 3, 111, 2, 802, 1, 1, 13}, shift: 1, ifIndex: true}
+	version1 = standard(version{name: "LLDP-MIB", root: snmpwire.OID{1, 0, 8802, 1, 1, 2}})
+	version2 = standard(version{name: "LLDP-V2-MIB", root: snmpwire.OID{1, 3, 111, 2, 802, 1, 1, 13}, shift: 1, ifIndex: true})
+	versions = []version{version1, version2, timetra}
 )
 
-func (v version) local(arcs ...uint32) snmpwire.OID  { return v.root.Child(1, 3).Child(arcs...) }
-func (v version) remote(arcs ...uint32) snmpwire.OID { return v.root.Child(1, 4).Child(arcs...) }
+func standard(v version) version {
+	v.notifications, v.locals, v.remotes = v.root.Child(0), v.root.Child(1, 3), v.root.Child(1, 4)
+	return v
+}
+
+func (v version) local(arcs ...uint32) snmpwire.OID  { return v.locals.Child(arcs...) }
+func (v version) remote(arcs ...uint32) snmpwire.OID { return v.remotes.Child(arcs...) }
 
 var (
 	sysDescr               = snmpwire.OID{1, 3, 6, 1, 2, 1, 1, 1}
@@ -52,9 +61,9 @@ var (
 )
 
 // IsNotification reports whether a value of snmpTrapOID is a notification of
-// either MIB. Each has only one: lldpRemTablesChange or lldpV2RemTablesChange.
+// one of the MIBs, all of which say that a neighbour has changed.
 func IsNotification(trap snmpwire.OID) bool {
-	return trap.HasPrefix(version1.root.Child(0)) || trap.HasPrefix(version2.root.Child(0))
+	return slices.ContainsFunc(versions, func(v version) bool { return trap.HasPrefix(v.notifications) })
 }
 
 // Serves reports whether an agent has any object under prefix.
@@ -94,7 +103,7 @@ func Read(agent Agent, tlv compute.TLV) ([]yang.Row, error) {
 // that is served at all.
 func chooseVersion(agent Agent, tlv compute.TLV) (version, []*neighbor, error) {
 	var served []version
-	for _, v := range []version{version1, version2} {
+	for _, v := range versions {
 		if !Serves(agent, v.root) {
 			continue
 		}

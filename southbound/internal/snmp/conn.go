@@ -31,51 +31,80 @@ type dialer struct {
 
 func (d dialer) totalTimeout() time.Duration { return time.Duration(1+d.retries) * d.timeout }
 
-// probe finds out whether a device answers at all, where, and how soon. It costs
-// a socket but neither a worker nor gosnmp's 64 KiB buffer, so any number of dead
-// devices can be waited for at once.
-func (d dialer) probe(ctx context.Context, address string) (netip.AddrPort, time.Duration, error) {
+// A route is the way to a device that has answered.
+type route struct {
+	peer netip.AddrPort
+	// elsewhere says that its answers come from another address or port.
+	elsewhere bool
+}
+
+// probe finds out whether a device answers at all, by which route, and how soon. It
+// costs a socket but neither a worker nor gosnmp's 64 KiB buffer, so any number of
+// dead devices can be waited for at once.
+//
+// Only a connected socket learns that nothing listens, so the first try has one,
+// unless the device is known to answer from elsewhere.
+func (d dialer) probe(ctx context.Context, address string, last route) (route, time.Duration, error) {
 	request, err := d.probeRequest().MarshalMsg()
 	if err != nil {
-		return netip.AddrPort{}, 0, err
+		return route{}, 0, err
 	}
-
-	socket, err := (&net.Dialer{Timeout: d.totalTimeout()}).DialContext(ctx, "udp", address)
+	connected, err := (&net.Dialer{Timeout: d.totalTimeout()}).DialContext(ctx, "udp", address)
 	if err != nil {
-		return netip.AddrPort{}, 0, err
+		return route{}, 0, err
 	}
-	defer socket.Close()
-	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	defer connected.Close()
 
-	began := time.Now()
-	for range 1 + d.retries {
-		switch err := exchange(socket, request, d.timeout); {
-		case err == nil:
-			return socket.RemoteAddr().(*net.UDPAddr).AddrPort(), time.Since(began), nil
-		case errors.Is(err, syscall.ECONNREFUSED):
-			return netip.AddrPort{}, 0, errRefused
-		case !errors.Is(err, os.ErrDeadlineExceeded):
-			return netip.AddrPort{}, 0, err
+	began, patience := time.Now(), d.totalTimeout()
+	found := route{peer: connected.RemoteAddr().(*net.UDPAddr).AddrPort()}
+	tries := max(1+d.retries, 2)
+	each := patience / time.Duration(tries)
+	if !last.elsewhere {
+		if err := exchange(ctx, connected, request, 1, each); !errors.Is(err, errSilent) {
+			return found, time.Since(began), err
 		}
+		tries--
+	}
+
+	open, err := reopen(connected)
+	if err != nil {
+		return route{}, 0, err
+	}
+	defer open.Close()
+	if err := exchange(ctx, open, request, tries, each); !errors.Is(err, errSilent) {
+		found.elsewhere = open.elsewhere
+		return found, time.Since(began), err
 	}
 
 	cause := "the community is wrong (an agent then stays silent), or the device is down or filtered"
 	if d.login.community == "" {
 		cause = "the device is down or filtered, or has SNMPv3 off"
 	}
-	return netip.AddrPort{}, 0, fmt.Errorf("%w in %v: %s", errSilent, d.totalTimeout(), cause)
+	return route{}, 0, fmt.Errorf("%w in %v: %s", errSilent, patience, cause)
 }
 
-// exchange sends a datagram and waits for any in return.
-func exchange(socket net.Conn, datagram []byte, timeout time.Duration) error {
-	if _, err := socket.Write(datagram); err != nil {
-		return err
+// exchange sends a datagram until the socket gives one in return.
+func exchange(ctx context.Context, socket net.Conn, datagram []byte, tries int, timeout time.Duration) error {
+	defer context.AfterFunc(ctx, func() { socket.Close() })()
+
+	answer := make([]byte, 512) // The answer to a probe holds one short value.
+	for range tries {
+		_, err := socket.Write(datagram)
+		if err == nil {
+			err = socket.SetReadDeadline(time.Now().Add(timeout))
+		}
+		if err == nil {
+			_, err = socket.Read(answer)
+		}
+
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			return errRefused
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return err
+		}
 	}
-	if err := socket.SetReadDeadline(time.Now().Add(timeout)); err != nil {
-		return err
-	}
-	_, err := socket.Read(make([]byte, 1))
-	return err
+	return errSilent
 }
 
 // probeRequest returns the cheapest request that an agent must answer: a Get in v2c,
@@ -118,9 +147,9 @@ func (r *recorder) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-func (d dialer) dial(ctx context.Context, peer netip.AddrPort) (*conn, error) {
+func (d dialer) dial(ctx context.Context, to route) (*conn, error) {
 	client := &gosnmp.GoSNMP{
-		Context: ctx, Target: peer.Addr().Unmap().String(), Port: peer.Port(), Timeout: d.timeout, Retries: d.retries,
+		Context: ctx, Target: to.peer.Addr().Unmap().String(), Port: to.peer.Port(), Timeout: d.timeout, Retries: d.retries,
 		Version: gosnmp.Version2c, Community: d.login.community,
 	}
 	if d.login.community == "" {
@@ -131,6 +160,14 @@ func (d dialer) dial(ctx context.Context, peer netip.AddrPort) (*conn, error) {
 		return nil, err
 	}
 	socket := &recorder{Conn: client.Conn}
+	if to.elsewhere {
+		open, err := reopen(client.Conn)
+		if err != nil {
+			return nil, err
+		}
+		socket.Conn = open
+	}
+
 	client.Conn = socket
 	return &conn{dialer: d, client: client, socket: socket, unwatch: context.AfterFunc(ctx, func() { socket.Close() })}, nil
 }
@@ -144,7 +181,29 @@ func (c *conn) close() {
 // the agent gave one, and errSilent if it fell silent.
 func (c *conn) getBulk(after snmpwire.OID, repetitions int) ([]snmpwire.Varbind, error) {
 	c.socket.last = nil
-	reply, err := c.client.GetBulk([]string{after.String()}, 0, uint32(repetitions))
+	return c.values(c.client.GetBulk([]string{after.String()}, 0, uint32(repetitions)))
+}
+
+// getNext is getBulk for an agent that lacks it, and returns one value.
+func (c *conn) getNext(after snmpwire.OID, _ int) ([]snmpwire.Varbind, error) {
+	c.socket.last = nil
+	values, err := c.values(c.client.GetNext([]string{after.String()}))
+	if errors.Is(err, statusError(gosnmp.NoSuchName)) { // As SNMPv1 ends a walk.
+		return []snmpwire.Varbind{{Name: after, Value: snmpwire.Value{Type: gosnmp.EndOfMibView}}}, nil
+	}
+	return values, err
+}
+
+// answersGetNext asks once, so that the reason for a failed poll does not come late.
+func (c *conn) answersGetNext() bool {
+	c.client.Retries = 0
+	defer func() { c.client.Retries = c.retries }()
+
+	_, err := c.getNext(snmpwire.SysUpTime, 1)
+	return err == nil
+}
+
+func (c *conn) values(reply *gosnmp.SnmpPacket, err error) ([]snmpwire.Varbind, error) {
 	switch {
 	case err != nil:
 		return nil, c.explain(err)

@@ -25,6 +25,10 @@ const (
 	// in each trapGap.
 	trapBurst = 3
 	trapGap   = time.Second
+
+	// An agent that has ignored GetBulk is offered it again after bulkRetry, since a
+	// few lost datagrams look the same.
+	bulkRetry = 15 * time.Minute
 )
 
 // A device is the session with one target. Between polls it holds no socket.
@@ -40,8 +44,9 @@ type device struct {
 
 // history is what one poll leaves for the next, also from one Follow to another.
 type history struct {
-	peer        netip.AddrPort // what the address last resolved to
-	repetitions int            // how many values to ask for at once
+	route                 // what the address last resolved to
+	repetitions int       // how many values to ask for at once
+	noBulkUntil time.Time // while GetNext stands in for GetBulk
 	slow        bool
 	rest        time.Duration // zero unless the last poll failed
 	ended       time.Time
@@ -52,7 +57,7 @@ func newDevice(driver *Driver, address string, login credential) *device {
 	return &device{
 		driver: driver, address: address, login: login,
 		trapPolls: rate.NewLimiter(rate.Every(trapGap), trapBurst),
-		past:      history{peer: peer, repetitions: maxRepetitions},
+		past:      history{route: route{peer: peer}, repetitions: maxRepetitions},
 	}
 }
 
@@ -148,12 +153,12 @@ func (d *device) poll(ctx context.Context, tables []*yang.Table, found func(neti
 
 func (d *device) read(ctx context.Context, tables []*yang.Table, past *history, found func(netip.AddrPort)) ([]yang.Row, error) {
 	dialer := dialer{login: d.login, timeout: d.driver.timeout, retries: d.driver.retries}
-	peer, delay, err := dialer.probe(ctx, d.address)
+	route, delay, err := dialer.probe(ctx, d.address, past.route)
 	if err != nil {
 		return nil, err
 	}
-	past.peer = peer
-	found(peer)
+	past.route = route
+	found(route.peer)
 
 	past.slow = past.slow || delay > turn/2
 	rows, err := d.walk(ctx, dialer, tables, past)
@@ -170,7 +175,7 @@ func (d *device) walk(ctx context.Context, dialer dialer, tables []*yang.Table, 
 		return nil, err
 	}
 	defer worker.release()
-	conn, err := dialer.dial(ctx, past.peer)
+	conn, err := dialer.dial(ctx, past.route)
 	if err != nil {
 		return nil, err
 	}
@@ -178,7 +183,17 @@ func (d *device) walk(ctx context.Context, dialer dialer, tables []*yang.Table, 
 
 	// The size that the last poll settled on is tried a little larger.
 	w := &walker{getBulk: conn.getBulk, proceed: worker.proceed, repetitions: min(past.repetitions+1, maxRepetitions)}
+	if time.Now().Before(past.noBulkUntil) {
+		w.getBulk = conn.getNext
+	}
 	rows, err := readDevice(w, d.driver.env, tables)
+
+	if w.neverAnswered() && conn.answersGetNext() {
+		past.noBulkUntil = time.Now().Add(bulkRetry)
+		w = &walker{getBulk: conn.getNext, proceed: worker.proceed, repetitions: fewRepetitions}
+		rows, err = readDevice(w, d.driver.env, tables)
+	}
+
 	past.repetitions, past.slow = w.repetitions, w.waited > turn
 	return rows, err
 }

@@ -118,6 +118,14 @@ func TestAwkwardAgentsAreReadWhole(t *testing.T) {
 		"genErr when large": failing(gosnmp.GenErr, above(8)),
 		"empty when large":  failing(gosnmp.NoError, above(8)),
 		"fragments lost":    failing(snmprec.Silence, above(8)),
+		"GetBulk ignored":   failing(snmprec.Silence, above(0)),
+		"GetBulk refused":   failing(gosnmp.GenErr, above(0)),
+		"SNMPv1 at heart": func(after snmpwire.OID, repetitions int) ([]snmpwire.Varbind, gosnmp.SNMPError) {
+			if repetitions > 0 || len(leaf.After(after)) == 0 {
+				return nil, gosnmp.NoSuchName
+			}
+			return leaf.GetBulk(after, 1)
+		},
 		"short answers": func(after snmpwire.OID, _ int) ([]snmpwire.Varbind, gosnmp.SNMPError) {
 			return leaf.GetBulk(after, 2)
 		},
@@ -143,6 +151,25 @@ func TestAwkwardAgentsAreReadWhole(t *testing.T) {
 				t.Error(err)
 			}
 		})
+	}
+}
+
+func TestAnAgentWithoutGetBulkIsRemembered(t *testing.T) {
+	t.Parallel()
+	var bulks atomic.Int32
+	address := snmprec.Serve(t, loopback, failing(gosnmp.GenErr, func(_ snmpwire.OID, repetitions int) bool {
+		bulks.Add(int32(min(repetitions, 1)))
+		return repetitions > 0
+	}))
+	opened := open(t, newTestDriver(t, rackvane.Poller{}, time.Hour), address)
+
+	for _, step := range []struct{ forgotten, offered bool }{{false, true}, {false, false}, {true, true}} {
+		if step.forgotten {
+			opened.(*device).past.noBulkUntil = time.Now()
+		}
+		if _, err := once(t.Context(), opened); err != nil || (bulks.Swap(0) > 0) != step.offered {
+			t.Errorf("%+v: %v", step, err)
+		}
 	}
 }
 

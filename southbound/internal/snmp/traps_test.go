@@ -111,7 +111,7 @@ func TestBurstOfTrapsIsCoalesced(t *testing.T) {
 	}
 	device.plug(2)
 	inform := notification(t, gosnmp.InformRequest, snmprec.Community, tablesChange)
-	testenv.Eventually(t, func() error { return exchange(sender, inform, time.Second) })
+	testenv.Eventually(t, func() error { return exchange(t.Context(), sender, inform, 1, time.Second) })
 	awaitNeighbors(t, latest, 2)
 	if polls, limit := device.polls.Load(), 1+trapBurst+int32(time.Since(began)/trapGap); polls > limit {
 		t.Errorf("%d polls, want at most %d", polls, limit)

@@ -42,6 +42,12 @@ type walker struct {
 // Err returns the first failure. What was walked must then be thrown away.
 func (w *walker) Err() error { return w.err }
 
+// neverAnswered reports whether the agent ignored or refused the very first request.
+func (w *walker) neverAnswered() bool {
+	var status statusError
+	return w.values == 0 && (errors.Is(w.err, errSilent) || errors.As(w.err, &status))
+}
+
 // Walk yields the values under prefix, each with the rest of its name. It bears
 // with an agent whose rows are out of order, unless they go round in a circle.
 func (w *walker) Walk(prefix snmpwire.OID) iter.Seq2[snmpwire.OID, snmpwire.Value] {
