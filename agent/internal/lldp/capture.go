@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
@@ -20,7 +21,7 @@ import (
 // A Capture is what a packet capture says of its neighbours.
 type Capture struct {
 	// Neighbors has each one's last advertisement, in order of appearance. TTLs
-	// do not end, but a shutdown frame removes its sender.
+	// do not end, but a shutdown frame withdraws what went to its group address.
 	Neighbors []*Neighbor
 	// Frames counts the LLDP frames, and Malformed those that were dropped.
 	Frames, Malformed int
@@ -38,22 +39,21 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 		return Capture{}, fmt.Errorf("not a pcap or pcapng capture: %w", err)
 	}
 
-	type key struct {
-		port int
-		neighborKey
-	}
 	var (
-		capture   Capture
-		neighbors = map[key]*Neighbor{}
-		numbers   numbering
-		foreign   error // why packets were passed over, if all were
+		capture Capture
+		ports   = map[int]*tables{}
+		numbers numbering
+		foreign error // why packets were passed over, if all were
 	)
 
 	for count := 0; ; count++ {
 		p, err := next()
 		capture.Truncated = errors.Is(err, io.ErrUnexpectedEOF)
 		if capture.Truncated || errors.Is(err, io.EOF) {
-			capture.Neighbors = inOrder(neighbors)
+			for _, port := range ports {
+				capture.Neighbors = port.appendNeighbors(capture.Neighbors)
+			}
+			slices.SortFunc(capture.Neighbors, byIndex)
 			return capture, foreign
 		}
 		if err != nil {
@@ -78,19 +78,23 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 			continue
 		}
 
-		k := key{p.InterfaceIndex, a.key()}
+		if ports[p.InterfaceIndex] == nil {
+			ports[p.InterfaceIndex] = new(tables)
+		}
+		port, key := ports[p.InterfaceIndex], a.key()
+		if a.TTL == 0 {
+			delete(port[p.group()], key)
+			continue
+		}
+
 		n := &Neighbor{Advertisement: a, LocalName: p.port}
 		n.Capacity, _ = a.capacity(tlv)
-		if known := neighbors[k]; known != nil {
+		if known := port.nearest(key); known != nil {
 			n.Index = known.Index
 		} else {
 			n.Index = numbers.next()
 		}
-
-		neighbors[k] = n
-		if a.TTL == 0 {
-			delete(neighbors, k)
-		}
+		port.put(p.group(), key, &entry{Neighbor: n})
 	}
 }
 
@@ -100,6 +104,14 @@ type captured struct {
 	data []byte
 	link layers.LinkType
 	port string // the interface's name, which only pcapng records
+}
+
+// group returns that of the packet's destination, which only Ethernet records.
+func (p *captured) group() int {
+	if p.link != layers.LinkTypeEthernet {
+		return 0
+	}
+	return envelopeOf(p.data).group
 }
 
 var errLinkType = errors.New("the capture holds no Ethernet frames")

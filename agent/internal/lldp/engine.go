@@ -3,7 +3,6 @@ package lldp
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -29,7 +28,7 @@ type engine struct {
 type port struct {
 	hardware.Port
 	Counters
-	neighbors table
+	neighbors tables
 	schedule  schedule
 	// advertised is the capacity in the last frame, and knownAs its port ID.
 	advertised compute.Capacity
@@ -90,9 +89,7 @@ func (e *engine) Neighbors() []*Neighbor {
 	defer e.mu.Unlock()
 	var neighbors []*Neighbor
 	for _, p := range e.ports {
-		for _, entry := range p.neighbors {
-			neighbors = append(neighbors, entry.Neighbor)
-		}
+		neighbors = p.neighbors.appendNeighbors(neighbors)
 	}
 	slices.SortFunc(neighbors, byIndex)
 	return neighbors
@@ -119,7 +116,7 @@ func (e *engine) SetPorts(list []hardware.Port) {
 	for _, is := range list {
 		p := e.ports[is.Index]
 		if p == nil {
-			p = &port{neighbors: table{}}
+			p = new(port)
 		}
 		ports[is.Index] = p
 		if p.Port != is {
@@ -138,12 +135,12 @@ func (e *engine) SetPorts(list []hardware.Port) {
 func (p *port) update(is hardware.Port, now time.Time) {
 	// After any loss of carrier the cable may lead somewhere else.
 	if was := p.Port; was.Up != is.Up || was.CarrierChanges != is.CarrierChanges {
-		p.Deletes += uint64(len(p.neighbors))
-		clear(p.neighbors)
+		p.Deletes += uint64(p.neighbors.len())
+		p.neighbors = tables{}
 		p.schedule.fast = fastFrames
 	}
 
-	for _, e := range p.neighbors {
+	for _, e := range p.neighbors.all() {
 		if e.LocalName != is.Name {
 			renamed := *e.Neighbor
 			renamed.LocalName = is.Name
@@ -153,76 +150,6 @@ func (p *port) update(is hardware.Port, now time.Time) {
 
 	p.Port = is
 	p.schedule.sendNow(now)
-}
-
-// Receive implements hardware.Receiver.
-func (e *engine) Receive(index int, frame []byte) {
-	a, skipped, err := unmarshal(frame, e.config.TLV)
-	if errors.Is(err, errNotLLDP) {
-		return
-	}
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	p := e.ports[index]
-	if p == nil || !p.Up {
-		return
-	}
-
-	defer e.counted.raise()
-	if err != nil {
-		p.FramesInErrors++
-		p.FramesDiscarded++
-		return
-	}
-
-	p.FramesIn++
-	p.TLVsDiscarded += skipped.discarded
-	p.TLVsUnrecognized += skipped.unrecognized
-
-	// A hairpin bridge port returns our own frames.
-	if a.Chassis != e.config.chassisID() || a.Port != portID(p.Port) {
-		e.learn(p, &a, time.Now())
-	}
-}
-
-func (e *engine) learn(p *port, a *Advertisement, now time.Time) {
-	key := a.key()
-	known := p.neighbors[key]
-	switch {
-	case a.TTL == 0:
-		if known != nil {
-			delete(p.neighbors, key)
-			p.Deletes++
-			e.changed.raise()
-		}
-		return
-	case known == nil && len(p.neighbors) >= e.config.MaxNeighbors:
-		if p.Drops == 0 {
-			e.config.Log.Warn("a port has too many LLDP neighbours, so new ones are dropped; see lldp.max-neighbors", "port", p.Name)
-		}
-		p.Drops++
-		p.FramesDiscarded++
-		return
-	case known == nil:
-		known = &entry{Neighbor: &Neighbor{Index: e.numbers.next()}}
-		p.neighbors[key] = known
-		p.Inserts++
-		p.schedule.startFast(now)
-	}
-
-	capacity, invalid := a.capacity(e.config.TLV)
-	p.ComputeInvalid += invalid
-	if !known.sameAs(a) {
-		known.Neighbor = &Neighbor{Advertisement: *a, Index: known.Index, LocalIndex: p.Index, LocalName: p.Name, Capacity: capacity}
-		e.changed.raise()
-	}
-
-	known.expires = now.Add(time.Duration(a.TTL) * time.Second)
-	if wake := earliest(e.wake, earliest(known.expires, p.schedule.due())); !wake.Equal(e.wake) {
-		e.wake = wake
-		e.replan.raise()
-	}
 }
 
 // An outgoing frame is built under the lock and sent outside it, because a

@@ -286,3 +286,34 @@ func TestManagementAddress(t *testing.T) {
 	c.Management = netip.MustParseAddr("192.0.2.9")
 	check(port, ManagementAddress{Family: 1, Octets: "\xc0\x00\x02\x09", Numbering: numberingUnknown, Interface: 0})
 }
+
+func TestEachGroupAddressHasItsOwnTable(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		say := func(group int, ttl, name string) {
+			b.Receive(eth0.Index, []byte(string(groups[group])+header[6:]+chassis+tlv(2, "\x05swp1")+tlv(3, ttl)+tlv(5, name)+end))
+		}
+		const long, short, shutdown = "\x00\x78", "\x00\x0a", "\x00\x00"
+		want := func(name string) {
+			t.Helper()
+			if n := b.wantNeighbors(1)[0]; n.SystemName != name || n.Index != 1 {
+				t.Errorf("got %q at index %d, want %q at 1", n.SystemName, n.Index, name)
+			}
+		}
+
+		say(2, long, "customer")
+		say(0, short, "nearest")
+		say(2, long, "customer")
+		want("nearest")
+
+		say(1, shutdown, "")
+		say(2, shutdown, "")
+		want("nearest")
+
+		say(2, long, "customer")
+		time.Sleep(11 * time.Second)
+		want("customer")
+
+		say(2, shutdown, "")
+		b.wantNeighbors(0)
+	})
+}

@@ -2,11 +2,13 @@ package lldp
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -56,8 +58,9 @@ type kernelNetwork struct {
 
 type portSocket struct {
 	*packet.Conn
-	bridged bool
-	stop    context.CancelFunc // ends the reader, and closes the socket
+	// masterKind is the port's, when the socket was opened.
+	masterKind string
+	stop       context.CancelFunc // ends the reader, and closes the socket
 }
 
 // newKernelNetwork returns the ports of this machine that the patterns choose.
@@ -109,9 +112,9 @@ func (n *kernelNetwork) refresh(ctx context.Context, r hardware.Receiver) error 
 			continue
 		}
 
-		// A port that joins or leaves a bridge needs another kind of socket.
+		// A port that joins or leaves a bridge or a bond is read in another way.
 		socket := n.sockets[l.Index] // only this goroutine writes the map
-		if socket == nil || socket.bridged != l.bridged() {
+		if socket == nil || socket.masterKind != l.masterKind {
 			var openErr error
 			socket, openErr = openPort(&l)
 			if openErr != nil {
@@ -174,12 +177,12 @@ func (n *kernelNetwork) Send(port int, frame []byte) error {
 
 func (s *portSocket) read(ctx context.Context, index int, r hardware.Receiver) {
 	limiter := rate.NewLimiter(receiveRate, receiveBurst)
-	frame := make([]byte, maxFrame)
+	buffer, control := make([]byte, maxFrame), make([]byte, unix.CmsgSpace(binary.Size(unix.TpacketAuxdata{})))
 	for limiter.Wait(ctx) == nil {
-		n, _, err := s.ReadFrom(frame)
+		frame, err := s.receive(index, buffer, control)
 		switch {
 		case err == nil:
-			r.Receive(index, frame[:n])
+			r.Receive(index, frame)
 		case !errors.Is(err, unix.ENETDOWN): // which is reported once for each flap
 			select {
 			case <-ctx.Done():
@@ -187,6 +190,51 @@ func (s *portSocket) read(ctx context.Context, index int, r hardware.Receiver) {
 			}
 		}
 	}
+}
+
+// someVLAN stands in for a tag that the kernel has removed, often with its ID.
+var someVLAN = []byte{0x81, 0x00, 0x00, 0x01}
+
+// receive returns the next frame, with a VLAN tag if it came with a VLAN ID.
+func (s *portSocket) receive(index int, buffer, control []byte) ([]byte, error) {
+	raw, err := s.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+
+	var (
+		n, controlSize int
+		from           unix.Sockaddr
+		receiveErr     error
+	)
+	err = raw.Read(func(fd uintptr) bool {
+		n, controlSize, _, from, receiveErr = unix.Recvmsg(int(fd), buffer, control, 0)
+		return !errors.Is(receiveErr, unix.EAGAIN)
+	})
+	if err = errors.Join(err, receiveErr); err != nil {
+		return nil, err
+	}
+
+	// A socket for one EtherType gets a tagged frame as another host's or, if the
+	// VLAN has a device here, as that device's. One for all of them is told the tag.
+	source, _ := from.(*unix.SockaddrLinklayer)
+	byVLANDevice := s.masterKind == "" && source.Ifindex != index
+	if source.Pkttype == unix.PACKET_OTHERHOST || byVLANDevice || vlanID(control[:controlSize]) != 0 {
+		return slices.Concat(buffer[:tagOffset], someVLAN, buffer[tagOffset:n]), nil
+	}
+	return buffer[:n], nil
+}
+
+// vlanID reads the control message of PACKET_AUXDATA.
+func vlanID(control []byte) uint16 {
+	var told unix.TpacketAuxdata
+	if len(control) < unix.CmsgLen(0) {
+		return 0
+	}
+	if _, err := binary.Decode(control[unix.CmsgLen(0):], binary.NativeEndian, &told); err != nil {
+		return 0
+	}
+	return told.Vlan_tci & vlanIDMask
 }
 
 func openPort(l *link) (*portSocket, error) {
@@ -214,7 +262,7 @@ func openPort(l *link) (*portSocket, error) {
 	if err = errors.Join(err, tuneErr); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return &portSocket{Conn: conn, bridged: l.bridged()}, nil
+	return &portSocket{Conn: conn, masterKind: l.masterKind}, nil
 }
 
 func tune(fd, index int) error {
@@ -224,6 +272,10 @@ func tune(fd, index int) error {
 	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PRIORITY, controlPriority)
 	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer) != nil {
 		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer)
+	}
+
+	if err := unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_AUXDATA, 1); err != nil {
+		return fmt.Errorf("ask for VLAN tags: %w", err)
 	}
 
 	for _, group := range groups {
@@ -236,17 +288,14 @@ func tune(fd, index int) error {
 	return nil
 }
 
-// onlyLLDP passes LLDP frames that arrive for a group and outside any VLAN. One
-// within a VLAN has been tunnelled, and does not come from the cable's other end.
+// onlyLLDP passes the LLDP frames that arrive for a group.
 var onlyLLDP = []bpf.Instruction{
 	bpf.LoadAbsolute{Off: 12, Size: 2},
-	bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(lldp.EtherType), SkipFalse: 7},
+	bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(lldp.EtherType), SkipFalse: 5},
+	bpf.LoadAbsolute{Off: 0, Size: 1},
+	bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: 1, SkipFalse: 3},
 	bpf.LoadExtension{Num: bpf.ExtType},
-	bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.PACKET_MULTICAST, SkipFalse: 5},
-	bpf.LoadExtension{Num: bpf.ExtVLANTagPresent},
-	bpf.JumpIf{Cond: bpf.JumpEqual, Val: 0, SkipTrue: 2},
-	bpf.LoadExtension{Num: bpf.ExtVLANTag},
-	bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: 0xfff, SkipTrue: 1},
+	bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.PACKET_OUTGOING, SkipTrue: 1},
 	bpf.RetConstant{Val: maxFrame},
 	bpf.RetConstant{Val: 0},
 }

@@ -152,6 +152,34 @@ func TestHearsEveryGroupOnPlainAndBridgedPorts(t *testing.T) {
 	awaitNeighbors(t, s, "eth0 00 -", "eth0 03 -", "eth0 0e -", "eth0 prioritised -", "eth1 00 -", "eth1 03 -", "eth1 0e -", "eth1 prioritised -")
 }
 
+func TestHearsTaggedFramesUntilANeighborSpeaksUntagged(t *testing.T) {
+	t.Parallel()
+	for name, prepare := range map[string]func(*testing.T, *netns.Namespace){
+		"plain":   func(*testing.T, *netns.Namespace) {},
+		"bridged": func(_ *testing.T, ns *netns.Namespace) { ns.AddBridge("br0", "eth0") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if !netns.Enter(t) {
+				return
+			}
+			ns, far := netns.Current(t), netns.New(t)
+			netns.Cable(ns, "eth0", far, "swp0")
+			prepare(t, ns)
+			s, _ := speak(t, testConfig(1), "eth0")
+			awaitPortsUp(t, s, "eth0")
+
+			frame := func(tag, port string) string {
+				return header[:12] + tag + header[12:] + chassis + tlv(2, "\x05"+port) + ttl120 + end
+			}
+			inject(t, far, "swp0", frame("\x81\x00\x00\x01", "vlan1"), frame("\x81\x00\xe0\x0a", "vlan10"))
+			awaitNeighbors(t, s, "eth0 vlan1 -", "eth0 vlan10 -")
+			inject(t, far, "swp0", frame("", "near"), frame("\x81\x00\x00\x0a", "vlan10"), frame("", "last"))
+			awaitNeighbors(t, s, "eth0 last -", "eth0 near -")
+		})
+	}
+}
+
 func TestMissingPrivilegeIsOneClearLine(t *testing.T) {
 	result := make(chan error)
 	go func() {

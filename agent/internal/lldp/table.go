@@ -2,6 +2,7 @@ package lldp
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -60,24 +61,87 @@ type neighborKey struct{ chassis, port string }
 
 func (a *Advertisement) key() neighborKey { return neighborKey{a.ChassisText(), a.PortText()} }
 
-// A table holds the neighbours of one port.
-type table map[neighborKey]*entry
+// tables holds the neighbours of one port. Each group address is an LLDP agent of
+// its own, so what is sent to one neither renews nor ends what was sent to another.
+type tables [len(groups)]map[neighborKey]*entry
 
 type entry struct {
 	*Neighbor
 	expires time.Time
+	// tagged says that its last frame was within a VLAN.
+	tagged bool
 }
 
-// age removes the neighbours whose TTL has ended. It returns their number and
-// the end of the next TTL, or the zero time.
-func (t table) age(now time.Time) (aged uint64, next time.Time) {
-	for key, e := range t {
-		if e.expires.After(now) {
-			next = earliest(next, e.expires)
-			continue
+func (t *tables) put(group int, key neighborKey, e *entry) {
+	if t[group] == nil {
+		t[group] = map[neighborKey]*entry{}
+	}
+	t[group][key] = e
+}
+
+// nearest returns a neighbour's entry at the group address that reaches least far, or nil.
+func (t *tables) nearest(key neighborKey) *entry {
+	for _, table := range t {
+		if e := table[key]; e != nil {
+			return e
 		}
-		delete(t, key)
-		aged++
+	}
+	return nil
+}
+
+func (t *tables) len() (entries int) {
+	for _, table := range t {
+		entries += len(table)
+	}
+	return entries
+}
+
+func (t *tables) all() iter.Seq2[neighborKey, *entry] {
+	return func(yield func(neighborKey, *entry) bool) {
+		for _, table := range t {
+			for key, e := range table {
+				if !yield(key, e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// appendNeighbors adds each neighbour once, however many groups it speaks to.
+func (t *tables) appendNeighbors(neighbors []*Neighbor) []*Neighbor {
+	for key, e := range t.all() {
+		if t.nearest(key) == e {
+			neighbors = append(neighbors, e.Neighbor)
+		}
+	}
+	return neighbors
+}
+
+// remove deletes the entries that are gone, and returns their number.
+func (t *tables) remove(gone func(*entry) bool) uint64 {
+	before := t.len()
+	for _, table := range t {
+		maps.DeleteFunc(table, func(_ neighborKey, e *entry) bool { return gone(e) })
+	}
+	return uint64(before - t.len())
+}
+
+// hearsUntagged reports whether a neighbour speaks outside any VLAN. Tagged and
+// untagged entries are never held together, so any one tells.
+func (t *tables) hearsUntagged() bool {
+	for _, e := range t.all() {
+		return !e.tagged
+	}
+	return false
+}
+
+// age removes the entries whose TTL has ended. It returns their number and
+// the end of the next TTL, or the zero time.
+func (t *tables) age(now time.Time) (aged uint64, next time.Time) {
+	aged = t.remove(func(e *entry) bool { return !e.expires.After(now) })
+	for _, e := range t.all() {
+		next = earliest(next, e.expires)
 	}
 	return aged, next
 }
