@@ -78,7 +78,7 @@ func baseUnit(units string) (suffix string, divisor float64) {
 	case units == "seconds", units == "bytes":
 		return "_" + units, 1
 	case units == "megabits per second":
-		return "_bits_per_second", 1e-6
+		return "_bytes_per_second", 8e-6
 	case strings.HasSuffix(units, " per second"):
 		return "_per_second", 1
 	}
