@@ -15,7 +15,7 @@ type LLDP struct {
 	// MaxNeighbors bounds the neighbours of one port. The default is 1024.
 	MaxNeighbors int `mapstructure:"max-neighbors"`
 	// ManagementAddress is the IP address to advertise. The default is the one at
-	// which gNMI listens, or else one of the machine's.
+	// which gNMI listens, or else the machine's.
 	ManagementAddress string `mapstructure:"management-address"`
 	// Socket is lldpd's control socket, if it is not in the usual place.
 	Socket string `mapstructure:"socket" setting:"path"`

@@ -41,6 +41,7 @@ type roster struct {
 	controller bool
 	south      *southbound.Supervisor
 	targets    *mib.Store
+	served     *mib.Store
 	running    *running.Config
 	assign     func(map[string]targetSpec, time.Duration) error
 	log        *slog.Logger
@@ -61,7 +62,7 @@ type rosterSettings struct {
 
 func (c *Collector) setUpRoster(cfg Config) error {
 	c.roster = &roster{
-		controller: c.controller, south: c.south, targets: &c.targets,
+		controller: c.controller, south: c.south, targets: &c.targets, served: c.daemon.Store,
 		running: c.daemon.Running, assign: c.assign, log: c.daemon.Log,
 	}
 	c.daemon.Configure(yang.TableFor[*yang.TopologyAddedTarget](), c.roster.checkAdded)
@@ -162,6 +163,9 @@ func (r *roster) apply(settings rosterSettings) error {
 	r.seeds = seeds
 	r.found = found
 	r.all = slices.Sorted(maps.Keys(specs))
+
+	undiscovered := settings.policy.Undiscovered(r.all, r.targets.Snapshot)
+	r.served.Update(func(txn *mib.Txn) { mib.Replace(txn, undiscovered) })
 	return nil
 }
 

@@ -62,7 +62,7 @@ lldp:
   interval: 30s                     # 1s to 1h
   hold: 4                           # a frame is valid for this many intervals
   max-neighbors: 1024               # on each port
-  management-address: ""            # default: where gNMI or SNMP listens, or an address of the machine
+  management-address: ""            # default: where gNMI or SNMP listens, or the machine's addresses
   socket: ""                        # lldpd's; default: /run/lldpd.socket or /run/lldpd/lldpd.socket
 
 compute:

@@ -158,6 +158,7 @@ var modules = link(
 			tableTopologyRail,
 			tableTopologyChange,
 			tableTopologyRoute,
+			tableTopologyUndiscovered,
 			tableTopologySurvey,
 		},
 		Notifications: []*Notification{
@@ -4467,6 +4468,45 @@ var tableTopologyRoute = &Table{
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyRoute).Stale) },
 			Set:         func(r Row, v Value) { r.(*TopologyRoute).Stale = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyRoute).Stale = nil },
+		},
+	},
+}
+
+var tableTopologyUndiscovered = &Table{
+	Name: "undiscovered", Object: "rvUndiscovered", Arc: 19,
+	ServedBy:    Collector,
+	Description: "While discovery is on, the neighbours of targets that are no targets themselves.",
+	New:         func() Row { return new(TopologyUndiscovered) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologyUndiscovered)) },
+	Columns: []*Column{
+		{
+			Name: "chassis-id", Object: "rvUndiscoveredChassisId", Arc: 1, Kind: String, MaxLength: 96, Key: true,
+			Description: "The chassis ID that the neighbour advertises.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyUndiscovered).ChassisId) },
+			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).ChassisId = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyUndiscovered).ChassisId = nil },
+		},
+		{
+			Name: "name", Object: "rvUndiscoveredName", Arc: 2, Kind: String, MaxLength: 1024,
+			Description: "The neighbour's name.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyUndiscovered).Name) },
+			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).Name = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyUndiscovered).Name = nil },
+		},
+		{
+			Name: "addresses", Object: "rvUndiscoveredAddresses", Arc: 3, Kind: String, MaxLength: 1024,
+			Description: "Its management addresses, separated by spaces.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyUndiscovered).Addresses) },
+			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).Addresses = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyUndiscovered).Addresses = nil },
+		},
+		{
+			Name: "reason", Object: "rvUndiscoveredReason", Arc: 4, Kind: Enum,
+			Enums:       []string{"not-allowed", "no-address", "over-limit"},
+			Description: "Why it is not dialled.",
+			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyUndiscovered).Reason) },
+			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).Reason = UndiscoveredReason(v.Number + 1) },
+			Clear:       func(r Row) { r.(*TopologyUndiscovered).Reason = 0 },
 		},
 	},
 }

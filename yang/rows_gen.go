@@ -241,6 +241,11 @@ type TopologyChange = model.RackvaneTopology_Topology_Change
 // rows back.
 type TopologyRoute = model.RackvaneTopology_Topology_Route
 
+// TopologyUndiscovered is a row of /topology/undiscovered. While
+// discovery is on, the neighbours of targets that are no targets
+// themselves.
+type TopologyUndiscovered = model.RackvaneTopology_Topology_Undiscovered
+
 // TopologySurvey is a row of /topology/survey. Whether the first
 // reading of the targets is over. Until it is, the other tables may
 // lack whole parts of the fabric.
@@ -503,6 +508,17 @@ const (
 	TargetStateFailed     = model.RackvaneTopology_TargetState_failed     // The target does not answer; it is being tried again.
 )
 
+// UndiscoveredReason is the enumeration undiscovered-reason; zero is
+// an absent leaf. Why discovery does not dial a neighbour.
+type UndiscoveredReason = model.E_RackvaneTopology_UndiscoveredReason
+
+// The values of UndiscoveredReason.
+const (
+	UndiscoveredReasonNotAllowed = model.RackvaneTopology_UndiscoveredReason_not_allowed // No rule of discovery holds any of its addresses.
+	UndiscoveredReasonNoAddress  = model.RackvaneTopology_UndiscoveredReason_no_address  // It advertises no IP address that can be dialled.
+	UndiscoveredReasonOverLimit  = model.RackvaneTopology_UndiscoveredReason_over_limit  // Discovery has found as many targets as it may.
+)
+
 // TableOf returns the table of a row, which may be a nil pointer of a row type.
 func TableOf(row Row) *Table {
 	switch row.(type) {
@@ -612,6 +628,8 @@ func TableOf(row Row) *Table {
 		return tableTopologyChange
 	case *TopologyRoute:
 		return tableTopologyRoute
+	case *TopologyUndiscovered:
+		return tableTopologyUndiscovered
 	case *TopologySurvey:
 		return tableTopologySurvey
 	case *ClusterLocal:

@@ -19,7 +19,9 @@ type TopologyAnswer struct {
 	// Segments is nil without ComputeOnly.
 	Segments []Segment `json:"segments,omitzero"`
 	Targets  []Target  `json:"targets"`
-	Totals   Totals    `json:"totals"`
+	// Undiscovered is nil unless a collector's discovery leaves neighbours out.
+	Undiscovered []Undiscovered `json:"undiscovered,omitzero"`
+	Totals       Totals         `json:"totals"`
 }
 
 // Labels returns, by ID, what to call each node: its name, with its ID if another
@@ -100,6 +102,15 @@ type Target struct {
 	// State is connecting, fresh or failed.
 	State  string `json:"state"`
 	Reason string `json:"reason,omitempty"`
+}
+
+// An Undiscovered is a target's neighbour that discovery does not dial.
+type Undiscovered struct {
+	ChassisID string   `json:"chassis-id"`
+	Name      string   `json:"name"`
+	Addresses []string `json:"addresses"`
+	// Reason is not-allowed, no-address or over-limit.
+	Reason string `json:"reason"`
 }
 
 // Totals sums up the whole fabric.

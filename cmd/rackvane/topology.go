@@ -34,6 +34,7 @@ func tabulateTopology(p *page, t *api.TopologyAnswer) {
 
 	tabulateSegments(p, t.Segments, labels)
 	tabulateTotals(p, t)
+	explainUndiscovered(p, t.Undiscovered)
 }
 
 func nodeNotes(n api.Node, labels map[string]string) string {
@@ -73,6 +74,34 @@ func tabulateTotals(p *page, t *api.TopologyAnswer) {
 	for _, target := range t.Targets {
 		if target.State == "failed" {
 			p.linef("Target %s has failed: %s", target.Address, strings.TrimPrefix(target.Reason, target.Address+": "))
+		}
+	}
+}
+
+// explainUndiscovered gives a line to each reason for which discovery leaves neighbours out.
+func explainUndiscovered(p *page, all []api.Undiscovered) {
+	const examples = 3
+
+	for _, kind := range []struct{ reason, explanation string }{
+		{reason: "not-allowed", explanation: "whose addresses are outside discovery.allow"},
+		{reason: "no-address", explanation: "with no management address"},
+		{reason: "over-limit", explanation: "past discovery.max-targets"},
+	} {
+		var named []string
+		for _, n := range all {
+			if n.Reason != kind.reason {
+				continue
+			}
+			name := cmp.Or(n.Name, n.ChassisID)
+			if len(n.Addresses) > 0 {
+				name += " (" + strings.Join(n.Addresses, " ") + ")"
+			}
+			named = append(named, name)
+		}
+
+		if len(named) > 0 {
+			p.linef("Not discovered: %s %s: %s%s.", text.Counted(len(named), "neighbour"), kind.explanation,
+				strings.Join(named[:min(len(named), examples)], ", "), noteIf(len(named) > examples, " and others, which -o json lists"))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package answer
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/domain/compute"
@@ -13,15 +14,17 @@ import (
 )
 
 func topology(src source, q api.Topology) (*api.TopologyAnswer, error) {
-	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyLink{}, &yang.TopologyAttachment{}, &yang.TopologyTarget{}))
+	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyLink{}, &yang.TopologyAttachment{}, &yang.TopologyTarget{}),
+		tablesOf(&yang.TopologyUndiscovered{}))
 	if err != nil {
 		return nil, err
 	}
 
 	t := &api.TopologyAnswer{
-		Nodes:   nodesIn(s, q.ComputeOnly),
-		Targets: targetsIn(s),
-		Totals:  totalsIn(s),
+		Nodes:        nodesIn(s, q.ComputeOnly),
+		Targets:      targetsIn(s),
+		Undiscovered: undiscoveredIn(s),
+		Totals:       totalsIn(s),
 	}
 	t.Links = linksIn(s, t.Labels(), q.ComputeOnly)
 	if q.ComputeOnly {
@@ -110,6 +113,20 @@ func targetsIn(s *mib.Snapshot) []api.Target {
 		})
 	}
 	return targets
+}
+
+func undiscoveredIn(s *mib.Snapshot) (all []api.Undiscovered) {
+	for row := range mib.All[*yang.TopologyUndiscovered](s) {
+		all = append(all, api.Undiscovered{
+			ChassisID: row.GetChassisId(),
+			Name:      row.GetName(),
+			Addresses: strings.Fields(row.GetAddresses()),
+			Reason:    wordOf(row.Reason),
+		})
+	}
+
+	slices.SortStableFunc(all, func(a, b api.Undiscovered) int { return text.CompareNatural(a.Name, b.Name) })
+	return all
 }
 
 func totalsIn(s *mib.Snapshot) api.Totals {

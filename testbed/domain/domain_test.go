@@ -231,6 +231,15 @@ func TestDiscoveryStaysInsideAllow(t *testing.T) {
 		t.Errorf("x did not advertise the forbidden address: %v", err)
 	}
 
+	testenv.Eventually(t, func() error {
+		own, err := east.Fetch(t.Context(), southbound.Query{})
+		left := slices.Collect(mib.All[*yang.TopologyUndiscovered](own))
+		if len(left) != 1 || left[0].GetAddresses() != "127.0.9.1" || left[0].Reason != yang.UndiscoveredReasonNotAllowed {
+			return fmt.Errorf("%d neighbours are undiscovered, want x alone (%w)", len(left), err)
+		}
+		return nil
+	})
+
 	cfg.Targets = nil
 	if err := east.Reload(cfg); err != nil {
 		t.Fatal(err)

@@ -46,7 +46,7 @@ type Config struct {
 
 	Chassis                       [6]byte
 	SystemName, SystemDescription string
-	// Management, if valid, is advertised in place of each port's own choice.
+	// Management, if valid, is advertised in place of the machine's addresses.
 	Management netip.Addr
 	TLV        compute.TLV
 	DeadBand   compute.DeadBand
@@ -73,28 +73,8 @@ func (c *Config) advertisement(p hardware.Port) Advertisement {
 		Chassis: c.chassisID(), Port: portID(p), TTL: c.ttl(),
 		PortDescription: cmp.Or(p.Alias, p.Name), SystemName: c.SystemName, SystemDescription: c.SystemDescription,
 		Capabilities: capabilityStation, EnabledCapabilities: capabilityStation,
-		Management: []ManagementAddress{c.managementOn(p)},
+		Management: c.managementOn(p),
 	}
 }
 
 func portID(p hardware.Port) ID { return ID{lldpid.PortInterfaceName, p.Name} }
-
-// managementOn returns the management address that is advertised on a port. A
-// machine with no IP address gives its MAC, as the standard asks.
-func (c *Config) managementOn(p hardware.Port) ManagementAddress {
-	switch {
-	case c.Management.IsValid() && c.Management != p.Management:
-		return managementIP(c.Management, numberingUnknown, 0)
-	case p.Management.IsValid():
-		return managementIP(p.Management, numberingIfIndex, p.ManagementIndex)
-	}
-	return ManagementAddress{Family: lldpid.FamilyMAC, Octets: string(c.Chassis[:]), Numbering: numberingUnknown, Interface: 0}
-}
-
-func managementIP(ip netip.Addr, numbering uint8, index int) ManagementAddress {
-	m := ManagementAddress{Family: lldpid.FamilyIPv6, Octets: string(ip.AsSlice()), Numbering: numbering, Interface: uint32(index)}
-	if ip.Is4() {
-		m.Family = lldpid.FamilyIPv4
-	}
-	return m
-}

@@ -3,6 +3,7 @@ package lldp
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -119,7 +120,7 @@ func (e *engine) SetPorts(list []hardware.Port) {
 			p = new(port)
 		}
 		ports[is.Index] = p
-		if p.Port != is {
+		if !reflect.DeepEqual(p.Port, is) {
 			p.update(is, time.Now())
 			changed = true
 		}

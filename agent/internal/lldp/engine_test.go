@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"slices"
 	"sync"
 	"testing"
@@ -271,20 +270,6 @@ func TestOwnFrameIsANeighborOnlyOnAnotherPort(t *testing.T) {
 		b.hear(own + tlv(2, "\x05eth1") + ttl120)
 		b.wantNeighbors(1)
 	})
-}
-
-func TestManagementAddress(t *testing.T) {
-	c, port := testConfig(1), hardware.Port{Management: netip.MustParseAddr("192.0.2.1"), ManagementIndex: 3}
-	check := func(p hardware.Port, want ManagementAddress) {
-		t.Helper()
-		if got := c.managementOn(p); got != want {
-			t.Errorf("got %+v, want %+v", got, want)
-		}
-	}
-	check(hardware.Port{}, ManagementAddress{Family: 6, Octets: "\x02\x00\x00\x00\x00\x01", Numbering: numberingUnknown, Interface: 0})
-	check(port, ManagementAddress{Family: 1, Octets: "\xc0\x00\x02\x01", Numbering: numberingIfIndex, Interface: 3})
-	c.Management = netip.MustParseAddr("192.0.2.9")
-	check(port, ManagementAddress{Family: 1, Octets: "\xc0\x00\x02\x09", Numbering: numberingUnknown, Interface: 0})
 }
 
 func TestEachGroupAddressHasItsOwnTable(t *testing.T) {

@@ -18,12 +18,13 @@ type link struct {
 	enabled bool
 	// kind is the virtual device's, such as "veth"; a physical port has none.
 	kind string
-	// masterKind is that of the bond, bridge or VRF to which it belongs, if any.
+	// master is the index of the bond, bridge or VRF to which it belongs, if any.
+	master     int
 	masterKind string
 	// permanent is the MAC that the hardware came with, or zero.
 	permanent [6]byte
 	// addresses are the global ones.
-	addresses []netip.Addr
+	addresses []netip.Prefix
 }
 
 // carriesCable reports whether the link is a port, rather than a device that is
@@ -36,6 +37,15 @@ func (l *link) carriesCable() bool {
 		return false
 	}
 	return l.masterKind == "bond" || l.masterKind == "team" || l.bridged()
+}
+
+// isTunnel reports whether the link's packets travel inside others.
+func (l *link) isTunnel() bool {
+	switch l.kind {
+	case "vxlan", "geneve", "ipip", "sit", "gre", "gretap", "ip6tnl", "ip6gre", "wireguard", "tun":
+		return true
+	}
+	return false
 }
 
 // bridged reports whether a software switch takes the link's frames first.
@@ -74,29 +84,4 @@ func (ps Patterns) Match(name string) bool {
 // need not carry a cable.
 func (ps Patterns) choose(l *link) bool {
 	return l.ethernet && ps.Match(l.Name) && (l.carriesCable() || slices.Contains(ps, l.Name))
-}
-
-// withManagement gives each link its own address to advertise or, if it has none,
-// that of the first link that does. IPv4 comes first, for the sake of old managers.
-func withManagement(links []link) []link {
-	var first hardware.Port
-	for i := range links {
-		l := &links[i]
-		if len(l.addresses) == 0 || !l.enabled {
-			continue
-		}
-
-		l.Management = l.addresses[max(slices.IndexFunc(l.addresses, netip.Addr.Is4), 0)]
-		l.ManagementIndex = l.Index
-		if !first.Management.IsValid() || l.Management.Is4() && !first.Management.Is4() {
-			first = l.Port
-		}
-	}
-
-	for i := range links {
-		if l := &links[i]; !l.Management.IsValid() {
-			l.Management, l.ManagementIndex = first.Management, first.ManagementIndex
-		}
-	}
-	return links
 }

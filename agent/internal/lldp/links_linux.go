@@ -32,9 +32,9 @@ func listLinks() ([]link, error) {
 		return nil, fmt.Errorf("list the network interfaces: %w", err)
 	}
 
-	addresses := map[int][]netip.Addr{}
+	addresses := map[int][]netip.Prefix{}
 	for _, m := range addressMessages {
-		if index, address := parseAddress(m.Data); address.IsGlobalUnicast() {
+		if index, address := parseAddress(m.Data); address.Addr().IsGlobalUnicast() {
 			addresses[index] = append(addresses[index], address)
 		}
 	}
@@ -80,6 +80,8 @@ func parseLink(b []byte) (link, error) {
 			copy(l.MAC[:], attributes.Bytes())
 		case unix.IFLA_PERM_ADDRESS:
 			copy(l.permanent[:], attributes.Bytes())
+		case unix.IFLA_MASTER:
+			l.master = int(attributes.Uint32())
 		case unix.IFLA_CARRIER_CHANGES:
 			l.CarrierChanges = attributes.Uint32()
 		case unix.IFLA_LINKINFO:
@@ -103,12 +105,13 @@ func (l *link) parseKinds(info *netlink.AttributeDecoder) error {
 
 // parseAddress reads a struct ifaddrmsg and its attributes. The address is
 // invalid unless it is global and meant to last.
-func parseAddress(b []byte) (index int, address netip.Addr) {
+func parseAddress(b []byte) (index int, _ netip.Prefix) {
 	const fleeting = unix.IFA_F_TEMPORARY | unix.IFA_F_DEPRECATED | unix.IFA_F_TENTATIVE
 	if len(b) < unix.SizeofIfAddrmsg || b[2]&fleeting != 0 || b[3] != unix.RT_SCOPE_UNIVERSE {
-		return 0, netip.Addr{}
+		return 0, netip.Prefix{}
 	}
 
+	var address netip.Addr
 	attributes, err := netlink.NewAttributeDecoder(b[unix.SizeofIfAddrmsg:])
 	for err == nil && attributes.Next() {
 		// Where there is an IFA_LOCAL, IFA_ADDRESS may be the peer's.
@@ -116,7 +119,7 @@ func parseAddress(b []byte) (index int, address netip.Addr) {
 			address, _ = netip.AddrFromSlice(attributes.Bytes())
 		}
 	}
-	return int(binary.NativeEndian.Uint32(b[4:])), address
+	return int(binary.NativeEndian.Uint32(b[4:])), netip.PrefixFrom(address, int(b[1]))
 }
 
 // watchLinks raises changed whenever a link or an address may have changed,

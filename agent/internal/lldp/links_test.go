@@ -1,7 +1,6 @@
 package lldp
 
 import (
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,23 +41,6 @@ func TestChoiceOfPorts(t *testing.T) {
 		if (Patterns{bad}).Validate() == nil {
 			t.Errorf("accepted %q", bad)
 		}
-	}
-}
-
-func TestPortsBorrowAManagementAddress(t *testing.T) {
-	with := func(enabled bool, addresses ...string) (l link) {
-		for _, a := range addresses {
-			l.addresses = append(l.addresses, netip.MustParseAddr(a))
-		}
-		l.enabled = enabled
-		return l
-	}
-	var got []string
-	for _, l := range withManagement([]link{with(false, "192.0.2.9"), with(true, "2001:db8::1"), with(true, "2001:db8::2", "192.0.2.2"), with(true)}) {
-		got = append(got, l.Management.String())
-	}
-	if want := []string{"192.0.2.2", "2001:db8::1", "192.0.2.2", "192.0.2.2"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -153,7 +153,7 @@ func (d *lldpdBackend) follow(ctx context.Context, linksChanged signal) error {
 		case <-resync.C:
 			settling = false
 			resync.Reset(d.config.Interval)
-			err = d.readAll(ctx)
+			err = cmp.Or(d.offerAddresses(ctx), d.readAll(ctx))
 		}
 		if err != nil {
 			return err
@@ -205,6 +205,15 @@ func (d *lldpdBackend) write(ctx context.Context) error {
 	_, err := d.cli.run(ctx, slices.Concat(args, []string{"lldp", "custom-tlv", "replace"},
 		tlvArguments(d.config.TLV), []string{"oui-info", commaHex(field[:])})...)
 	return err
+}
+
+// offerAddresses has lldpd advertise each address at which the node may be managed.
+func (d *lldpdBackend) offerAddresses(ctx context.Context) error {
+	links, err := listLinks()
+	if err != nil {
+		return err
+	}
+	return d.cli.setManagementPattern(ctx, d.config.managementPattern(links))
 }
 
 // readAll reads lldpd's identity, ports and neighbours. It asks for a write if

@@ -2,6 +2,7 @@ package lldp
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -130,6 +131,56 @@ func TestSpeaksThroughLLDPD(t *testing.T) {
 	awaitNeighbors(t, peer, "b0 "+mac+" 0")
 	stop()
 	awaitNeighbors(t, peer, "b0 "+mac+" -")
+}
+
+func TestLLDPDAdvertisesTheManagementAddressBesideARails(t *testing.T) {
+	ns, cli := withLLDPD(t)
+	if ns == nil {
+		return
+	}
+	netns.Cable(ns, "eno1", ns, "elsewhere")
+	ns.AddAddress("a0", "10.0.0.2/31")
+	ns.AddAddress("eno1", "192.0.2.11/24")
+	startLLDPD(t, ns, cli)
+
+	config := testConfig(1)
+	config.Mode, config.Socket = LLDPD, string(cli)
+	peer, _ := speak(t, testConfig(2), "b0")
+	awaitAddresses := func(want string) {
+		t.Helper()
+		testenv.Eventually(t, func() error {
+			var got []string
+			for _, n := range peer.Neighbors() {
+				for _, m := range n.Management {
+					if len(m.Octets) == net.IPv4len {
+						got = append(got, net.IP(m.Octets).String())
+					}
+				}
+			}
+			if strings.Join(got, " ") != want {
+				return fmt.Errorf("the peer hears %q, want %q", got, want)
+			}
+			return nil
+		})
+	}
+
+	_, stop := speak(t, config)
+	awaitAddresses("10.0.0.2 192.0.2.11")
+	stop()
+	awaitAddresses("10.0.0.2")
+
+	// The operator's own pattern is neither replaced nor withdrawn.
+	if _, err := cli.run(t.Context(), strings.Fields("configure system ip management pattern 192.*")...); err != nil {
+		t.Fatal(err)
+	}
+	for _, pattern := range []string{"10.0.0.2" + ourPattern, ""} {
+		if err := cli.setManagementPattern(t.Context(), pattern); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := cli.managementPattern(t.Context()); got != "192.*" {
+			t.Errorf("the pattern is %q, %v", got, err)
+		}
+	}
 }
 
 func TestEveryKindOfIDThroughLLDPD(t *testing.T) {

@@ -1,6 +1,7 @@
 package lldp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -35,11 +36,15 @@ func (c *Config) storeCustomTLV() error {
 	return statefile.Save(c.customTLVPath(), customTLVVersion, c.customTLV())
 }
 
-// withdraw takes the TLV back. An lldpd that has stopped has forgotten it.
+// withdraw takes the TLV back, and the management addresses. An lldpd that has
+// stopped has forgotten both.
 func (d customTLV) withdraw(ctx context.Context) error {
 	cli := lldpcli(d.Socket)
 	args := append([]string{"unconfigure", "lldp", "custom-tlv"}, tlvArguments(compute.TLV{OUI: d.OUI, Subtype: d.Subtype})...)
-	if _, err := cli.run(ctx, args...); err != nil && cli.listening() {
+	_, tlvErr := cli.run(ctx, args...)
+	patternErr := cli.setManagementPattern(ctx, "")
+
+	if err := cmp.Or(tlvErr, patternErr); err != nil && cli.listening() {
 		return err
 	}
 	return nil

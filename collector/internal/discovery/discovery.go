@@ -68,7 +68,7 @@ func NewPolicy(cfg rackvane.Discovery, check func(rackvane.Target) error) (Polic
 func (p Policy) On() bool { return len(p.rules) > 0 }
 
 func (p Policy) allowed(address netip.Addr) (rackvane.Target, bool) {
-	if address.IsGlobalUnicast() || address.IsLoopback() {
+	if dialable(address) {
 		for _, r := range p.rules {
 			if r.prefix.Contains(address) {
 				return r.target(address), true
@@ -77,6 +77,8 @@ func (p Policy) allowed(address netip.Addr) (rackvane.Target, bool) {
 	}
 	return rackvane.Target{}, false
 }
+
+func dialable(address netip.Addr) bool { return address.IsGlobalUnicast() || address.IsLoopback() }
 
 // Found is the discovered devices, each with the time when it was last heard of.
 type Found map[netip.Addr]time.Time
@@ -137,10 +139,11 @@ func (p Policy) Targets(found Found) []rackvane.Target {
 	return targets
 }
 
-// Matters reports whether a change to a target could alter what Search finds.
+// Matters reports whether a change to a target could alter what is found, or left.
 func Matters(d mib.Delta) bool {
 	for before, after := range mib.Changes[*yang.ComputeRemote](d) {
-		if before.GetChassisId() != after.GetChassisId() || before.GetManagementAddress() != after.GetManagementAddress() ||
+		if before.GetChassisId() != after.GetChassisId() || before.GetSystemName() != after.GetSystemName() ||
+			before.GetManagementAddress() != after.GetManagementAddress() ||
 			before.GetOtherManagementAddresses() != after.GetOtherManagementAddresses() {
 			return true
 		}

@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -71,5 +72,36 @@ func TestNeighborIsFoundAtItsFirstAllowedAddress(t *testing.T) {
 	}
 	if !Matters(mib.Delta{Before: hearing(""), After: seed}) {
 		t.Error("a further address starts no search")
+	}
+}
+
+func TestUndiscovered(t *testing.T) {
+	policy, err := NewPolicy(rackvane.Discovery{Allow: []rackvane.DiscoveryRule{{Prefix: "192.0.2.0/24"}}}, func(rackvane.Target) error { return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	network := map[string]*mib.Snapshot{
+		"leaf1:9339": device("leaf1",
+			"rail", "10.0.0.2", "mute", "", "link-local", "fe80::1", "surplus", "192.0.2.4",
+			"leaf2", "10.0.0.9", "a port of leaf3", "198.51.100.3", "dialled", "10.0.2.2"),
+		"leaf2:9339":       device("leaf2", "rail", "10.0.1.2", "dialled", "192.0.2.5"),
+		"198.51.100.3:161": device("leaf3"),
+		"192.0.2.5:9339":   nil,
+	}
+	snapshot := func(address string) *mib.Snapshot { return network[address] }
+	targets := slices.Sorted(maps.Keys(network))
+
+	var got []string
+	for _, row := range policy.Undiscovered(targets, snapshot) {
+		got = append(got, fmt.Sprintf("%s %s %s", row.GetChassisId(), row.Reason, row.GetAddresses()))
+	}
+	slices.Sort(got)
+	want := []string{"link-local no-address fe80::1", "mute no-address ", "rail not-allowed 10.0.0.2 10.0.1.2", "surplus over-limit 192.0.2.4"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+
+	if rows := (Policy{}).Undiscovered(targets, snapshot); len(rows) > 0 {
+		t.Errorf("without discovery, %d neighbours are reported", len(rows))
 	}
 }

@@ -32,6 +32,9 @@ func (m Management) First() *string { return joined(m[:min(len(m), 1)]) }
 // Others returns the leaf other-management-addresses, likewise.
 func (m Management) Others() *string { return joined(m[min(len(m), 1):]) }
 
+// All returns a leaf with every address, likewise.
+func (m Management) All() *string { return joined(m) }
+
 func joined(addresses []netip.Addr) *string {
 	if len(addresses) == 0 {
 		return nil

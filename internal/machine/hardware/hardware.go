@@ -43,10 +43,15 @@ type Port struct {
 	Up bool
 	// CarrierChanges counts, so that a flap between two lists is not missed.
 	CarrierChanges uint32
-	// Management is the best address of the machine to advertise on this port,
-	// if it has any, and ManagementIndex the ifIndex that holds it.
-	Management      netip.Addr
-	ManagementIndex int
+	// Management lists the machine's addresses to advertise on this port, the best first.
+	Management []Address
+}
+
+// An Address is one of a machine's IP addresses.
+type Address struct {
+	IP netip.Addr
+	// Index is the ifIndex of the interface that holds it.
+	Index int
 }
 
 // A Class is a kind of compute.

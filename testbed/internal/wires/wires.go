@@ -28,7 +28,7 @@ type Machine struct {
 	fabric     *Fabric
 	name       string
 	ports      []*port // the index of ports[i] is i+1
-	management netip.Addr
+	management []hardware.Address
 	receiver   hardware.Receiver // nil while no agent runs
 	muted      bool
 }
@@ -116,7 +116,7 @@ func (m *Machine) announce() {
 func (m *Machine) SetManagement(address netip.Addr) {
 	m.fabric.mu.Lock()
 	defer m.fabric.mu.Unlock()
-	m.management = address
+	m.management = []hardware.Address{{IP: address}}
 	m.announce()
 }
 
