@@ -35,6 +35,7 @@ type checkReport struct {
 // checkCommand is the command of a question whose answer has a status.
 func checkCommand[A any](service string, question api.Question[A], report func(*A) checkReport) *cobra.Command {
 	v := newViewer(question, func(p *page, answered *A) { report(answered).tabulate(p, service) })
+	v.addHost()
 
 	v.cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		answered, err := v.ask(cmd.Context())

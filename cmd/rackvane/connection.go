@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,6 +47,8 @@ func (s clientSettings) address() (string, error) {
 type connection struct {
 	*settings
 	timeout time.Duration
+	// host is what a check is told by -H.
+	host string
 }
 
 func addConnection(cmd *cobra.Command) *connection {
@@ -57,11 +61,28 @@ func addConnection(cmd *cobra.Command) *connection {
 	return c
 }
 
+// addHost adds the flag with which Nagios and LibreNMS name the host of any plug-in.
+func (c *connection) addHost() {
+	c.cmd.Flags().StringVarP(&c.host, "host", "H", "", "the server's `host`, in place of that in the settings; --server outranks it")
+}
+
+// atHost returns an address with another host. Without a port in either, it is a collector's.
+func atHost(address, host string) string {
+	if _, _, err := net.SplitHostPort(host); err == nil {
+		return host
+	}
+	_, port, _ := net.SplitHostPort(address)
+	return net.JoinHostPort(strings.Trim(host, "[]"), cmp.Or(port, "9340"))
+}
+
 // dial returns a client of the server, which the caller closes.
 func (c *connection) dial() (*client.Client, error) {
 	var given clientSettings
 	if err := c.load(&given); err != nil {
 		return nil, err
+	}
+	if c.host != "" && !c.cmd.Flags().Changed("server") {
+		given.Server = atHost(cmp.Or(given.Server, given.GNMI.Listen), c.host)
 	}
 	address, err := given.address()
 	if err != nil {

@@ -108,6 +108,27 @@ func TestChecksAndHistory(t *testing.T) {
 	s.await(3, "use one of", "check", "cables")
 }
 
+// LibreNMS puts -H before the parameters that the operator gives.
+func TestChecksTakeTheHostAsPlugInsDo(t *testing.T) {
+	s := newCabledSite(t, smallFabric...)
+	s.await(0, "HEALTH OK", "-H", "127.0.0.9", "check", "health")
+
+	server, login := s.flags[1], s.flags[2:]
+	settings := tempFile(t, "nms.yaml", "server: "+strings.Replace(server, "127.0.0.1", "127.0.0.9", 1))
+	for _, words := range [][]string{
+		{"-H", "127.0.0.1", "check", "health", "--config", settings},
+		{"check", "-H", server, "health"},
+	} {
+		if got := succeed(t, append(words, login...)...); !strings.HasPrefix(got, "HEALTH OK") {
+			t.Errorf("%v: got %s", words, got)
+		}
+	}
+
+	if got := atHost("", "2001:db8::1"); got != "[2001:db8::1]:9340" {
+		t.Errorf("with no port, the server is %s", got)
+	}
+}
+
 func TestExportWatchKeepsTheLastGoodFile(t *testing.T) {
 	s := newCabledSite(t, smallFabric...)
 	file := filepath.Join(t.TempDir(), "topology.conf")

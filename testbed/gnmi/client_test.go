@@ -218,3 +218,19 @@ func TestDeadTargetsDelayNoOther(t *testing.T) {
 		}
 	}
 }
+
+func TestATableThatAnEarlierReleaseLacksIsEmpty(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withPort, func(r *rig) { r.put(&yang.ComputeLocal{Name: new("unasked")}) })
+	r.store.Publish("a", r.store.Snapshot(mib.Self))
+
+	ports := yang.TableFor[*yang.ComputePort]()
+	later, latest := &yang.Table{Module: ports.Module, Name: "later"}, &yang.Table{Module: ports.Module, Name: "latest"}
+	for _, node := range []string{mib.Self, "a"} {
+		follow(t, r.admin(t), southbound.Query{Node: node, Tables: []*yang.Table{later, ports, latest}}).await(t, fixture.Snapshot(port(1, "eth0")))
+	}
+
+	if got, err := r.admin(t).Fetch(patient(t), southbound.Query{Tables: []*yang.Table{later}}); err != nil || got.Len(ports) > 0 {
+		t.Errorf("got %d ports, and %v", got.Len(ports), err)
+	}
+}

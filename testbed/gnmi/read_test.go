@@ -79,7 +79,7 @@ func TestOnChangeSendsARowsChangesTogether(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"ON_CHANGE", "TARGET_DEFINED"} {
 		r := newRig(t)
-		l := r.listen(t, "encoding:PROTO subscription{path{`/compute/port[index=1]`} mode:"+mode+"} subscription{path{`/absent`}}")
+		l := r.listen(t, "encoding:PROTO subscription{path{`/compute/port[index=1]`} mode:"+mode+"} subscription{path{`/compute/member`}}")
 		if err := l.CloseSend(); err != nil {
 			t.Fatal(err)
 		}
@@ -163,9 +163,14 @@ func TestBadSubscriptions(t *testing.T) {
 		"subscription{mode:7}":                "InvalidArgument",
 		"encoding:ASCII subscription{}":       "Unimplemented",
 		"use_models{name:'x'} subscription{}": "Unimplemented",
-		"subscription{mode:SAMPLE sample_interval:10}":     "InvalidArgument",
-		"subscription{heartbeat_interval:10}":              "InvalidArgument",
-		"subscription{path{`/compute/port[index=first]`}}": "InvalidArgument",
+		"subscription{mode:SAMPLE sample_interval:10}":                          "InvalidArgument",
+		"subscription{heartbeat_interval:10}":                                   "InvalidArgument",
+		"subscription{path{`/compute/port[index=first]`}}":                      "InvalidArgument",
+		"subscription{path{`/compute/port`}} subscription{path{`/interfaces`}}": "Unimplemented",
+		"mode:ONCE subscription{path{`/compute/port/colour`}}":                  "Unimplemented",
+		"mode:POLL subscription{path{origin:'native' `/compute`}}":              "Unimplemented",
+		"subscription{path{`/ietf-network:networks`}}":                          "Unimplemented",
+		"subscription{path{`/compute/port[index=9]`}}":                          "sync",
 		schedules: "InvalidArgument",
 		"subscription{mode:SAMPLE sample_interval:18446744073709551615}": "sync",
 	} {
@@ -200,7 +205,7 @@ func TestGet(t *testing.T) {
 
 		"path{`/compute/port[index=9]`}":              {"NotFound"},
 		"path{`/compute/local/name`}":                 {"NotFound"},
-		"path{`/interfaces`}":                         {"NotFound"},
+		"path{`/interfaces`}":                         {"Unimplemented"},
 		"path{`/compute/config`} type:STATE":          {"NotFound"},
 		"prefix{target:'c'}":                          {"NotFound"},
 		"use_models{name:'rackvane-topology'} path{}": {"NotFound"},

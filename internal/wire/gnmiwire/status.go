@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 
+	gpb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 const refusalDomain = "rackvane"
@@ -76,4 +78,34 @@ func Reason(s *status.Status) error {
 		return mib.ErrUnavailable
 	}
 	return nil
+}
+
+// notInModel is the reason of a status that names a path in its metadata.
+const notInModel = "NOT_IN_MODEL"
+
+// NotInModel returns the status of a read of a path that the model lacks, which
+// gNMI 3.3.4 and 3.5.2.4 tell apart from one that has no data.
+func NotInModel(path *gpb.Path) error {
+	plain := status.Newf(codes.Unimplemented, "%s is not in the model; 'rackvane yang' writes it", Describe(path))
+	detailed, err := plain.WithDetails(&errdetails.ErrorInfo{
+		Domain:   refusalDomain,
+		Reason:   notInModel,
+		Metadata: map[string]string{"path": Describe(path)},
+	})
+	if err != nil {
+		return plain.Err()
+	}
+	return detailed.Err()
+}
+
+// Lacks reports whether a read has failed because the server's model, being of an
+// earlier release, lacks a table.
+func Lacks(err error, table *yang.Table) bool {
+	for _, detail := range status.Convert(err).Details() {
+		info, _ := detail.(*errdetails.ErrorInfo)
+		if info.GetDomain() == refusalDomain && info.GetReason() == notInModel && info.GetMetadata()["path"] == table.Path() {
+			return true
+		}
+	}
+	return false
 }

@@ -52,11 +52,14 @@ func (p *period) due(now time.Time) bool {
 }
 
 // plan sorts a list's paths into feeds.
-func plan(list *gpb.SubscriptionList) (feeds []*feed, _ error) {
+func plan(list *gpb.SubscriptionList, views []View) (feeds []*feed, _ error) {
 	for _, wanted := range list.GetSubscription() {
-		path, patterns, err := resolve(list.GetPrefix(), wanted.GetPath(), list.GetUseModels())
+		path, patterns, err := resolve(list.GetPrefix(), wanted.GetPath(), list.GetUseModels(), views)
 		if err != nil {
 			return nil, err
+		}
+		if view := viewAt(views, path); view != nil {
+			return nil, status.Errorf(codes.Unimplemented, "/%s is served only by Get; subscribe to /topology", view.Root)
 		}
 
 		var when schedule

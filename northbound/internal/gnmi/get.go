@@ -73,16 +73,12 @@ type reply struct {
 }
 
 func (r *reply) addPath(relative *gpb.Path) error {
-	path, patterns, err := resolve(r.request.GetPrefix(), relative, r.request.GetUseModels())
+	path, patterns, err := resolve(r.request.GetPrefix(), relative, r.request.GetUseModels(), r.views)
 	if err != nil {
 		return err
 	}
 
 	view := viewAt(r.views, path)
-	if len(patterns) == 0 && view == nil {
-		return status.Errorf(codes.NotFound, "%s is not in the model; 'rackvane yang' writes it", gnmiwire.Describe(path))
-	}
-
 	if view != nil {
 		r.viewPaths++
 		if r.viewPaths > maxViewPaths {

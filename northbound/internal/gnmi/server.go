@@ -203,8 +203,9 @@ func usesModel(models []*gpb.ModelData, name string) bool {
 	return len(models) == 0 || slices.ContainsFunc(models, func(m *gpb.ModelData) bool { return m.GetName() == name })
 }
 
-// resolve returns a request's path in full, and what it selects in the models.
-func resolve(prefix, path *gpb.Path, models []*gpb.ModelData) (*gpb.Path, []gnmiwire.Pattern, error) {
+// resolve returns a request's path in full, and what it selects in the models. It
+// refuses a path that neither our model has, nor one of the views.
+func resolve(prefix, path *gpb.Path, models []*gpb.ModelData, views []View) (*gpb.Path, []gnmiwire.Pattern, error) {
 	path, err := gnmiwire.Join(prefix, path)
 	if err != nil {
 		return nil, nil, status.Error(codes.InvalidArgument, err.Error())
@@ -212,6 +213,10 @@ func resolve(prefix, path *gpb.Path, models []*gpb.ModelData) (*gpb.Path, []gnmi
 	patterns, err := gnmiwire.Resolve(path)
 	if err != nil {
 		return nil, nil, status.Error(codes.InvalidArgument, err.Error())
+	}
+
+	if len(patterns) == 0 && viewAt(views, path) == nil {
+		return nil, nil, gnmiwire.NotInModel(path)
 	}
 	return path, slices.DeleteFunc(patterns, func(p gnmiwire.Pattern) bool { return !usesModel(models, p.Table.Module.Name) }), nil
 }

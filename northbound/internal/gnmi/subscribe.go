@@ -63,7 +63,7 @@ func (s *Server) subscribe(ctx context.Context, stream gpb.GNMI_SubscribeServer,
 		return nil, err
 	}
 
-	feeds, err := plan(list)
+	feeds, err := plan(list, s.cfg.Views)
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // ourModel is the module that every role has.
@@ -118,8 +119,20 @@ func (c *connection) capabilities(ctx context.Context) (*gpb.CapabilityResponse,
 	return offer, err
 }
 
-// follow reads a target that has our model.
+// follow reads a target that has our model. A table that its release lacks stays empty.
 func (c *connection) follow(ctx context.Context, query session.Query, publish func(*mib.Snapshot)) error {
+	for wanted := query.Tables; ; {
+		err := c.stream(ctx, query, gnmiwire.NewDecoder(wanted...), publish)
+
+		lacking := slices.IndexFunc(query.Tables, func(t *yang.Table) bool { return gnmiwire.Lacks(err, t) })
+		if lacking < 0 {
+			return err
+		}
+		query.Tables = slices.Delete(slices.Clone(query.Tables), lacking, lacking+1)
+	}
+}
+
+func (c *connection) stream(ctx context.Context, query session.Query, decoder *gnmiwire.Decoder, publish func(*mib.Snapshot)) error {
 	if query.Node != "" {
 		if err := c.checkNode(ctx, query); err != nil {
 			return err
@@ -131,7 +144,6 @@ func (c *connection) follow(ctx context.Context, query session.Query, publish fu
 		return err
 	}
 
-	decoder := gnmiwire.NewDecoder(query.Tables...)
 	var published *mib.Snapshot
 	for ctx.Err() == nil {
 		if err := stream.RecvMsg(decoder); err != nil {
