@@ -241,6 +241,10 @@ type TopologyChange = model.RackvaneTopology_Topology_Change
 // rows back.
 type TopologyRoute = model.RackvaneTopology_Topology_Route
 
+// TopologySetAside is a row of /topology/set-aside. What ports hear
+// that makes no link, and why.
+type TopologySetAside = model.RackvaneTopology_Topology_SetAside
+
 // TopologyUndiscovered is a row of /topology/undiscovered. While
 // discovery is on, the neighbours of targets that are no targets
 // themselves.
@@ -257,6 +261,23 @@ type ClusterLocal = model.RackvaneCluster_Cluster_Local
 // ClusterMember is a row of /cluster/member. The members that held a
 // lease when etcd last answered, and this one.
 type ClusterMember = model.RackvaneCluster_Cluster_Member
+
+// AsideReason is the enumeration aside-reason; zero is an absent leaf.
+// Why what a port hears is no cable.
+type AsideReason = model.E_RackvaneTopology_AsideReason
+
+// The values of AsideReason.
+const (
+	AsideReasonForwarded     = model.RackvaneTopology_AsideReason_forwarded      // A nearer node has passed the frames on.
+	AsideReasonSecondSpeaker = model.RackvaneTopology_AsideReason_second_speaker // A BMC or a NIC's firmware speaks on another node's cable.
+	AsideReasonSameNode      = model.RackvaneTopology_AsideReason_same_node      // The port's cable leads to another port of the node that is heard.
+	AsideReasonSameSegment   = model.RackvaneTopology_AsideReason_same_segment   // Both hang on a switch that sends no LLDP.
+	AsideReasonContradicted  = model.RackvaneTopology_AsideReason_contradicted   // Better evidence gives one of the ports another cable.
+	AsideReasonUndecided     = model.RackvaneTopology_AsideReason_undecided      // One of the ports may have another cable, and nothing tells which.
+	AsideReasonTunnel        = model.RackvaneTopology_AsideReason_tunnel         // It is heard through a tunnel.
+	AsideReasonEcho          = model.RackvaneTopology_AsideReason_echo           // The port hears itself.
+	AsideReasonAnonymous     = model.RackvaneTopology_AsideReason_anonymous      // The frames identify nobody.
+)
 
 // ChangeEvent is the enumeration change-event; zero is an absent leaf.
 // What happened to it.
@@ -355,6 +376,20 @@ const (
 	GapKindUnknown  = model.RackvanePool_GapKind_unknown  // Its ledger has not been read.
 )
 
+// LinkConfidence is the enumeration link-confidence; zero is an absent
+// leaf. How sure it is that a link is one cable between its two ports.
+type LinkConfidence = model.E_RackvaneTopology_LinkConfidence
+
+// The values of LinkConfidence.
+const (
+	LinkConfidenceConfirmed = model.RackvaneTopology_LinkConfidence_confirmed // Each end hears the other.
+	LinkConfidenceOneSided  = model.RackvaneTopology_LinkConfidence_one_sided // One end hears the other, and nothing speaks against it.
+	LinkConfidenceListed    = model.RackvaneTopology_LinkConfidence_listed    // Only the operator tells of it.
+	LinkConfidenceShared    = model.RackvaneTopology_LinkConfidence_shared    // Several nodes reach one port, as through a switch that sends no LLDP.
+	LinkConfidenceGuessed   = model.RackvaneTopology_LinkConfidence_guessed   // The nodes are cabled, but which of their ports pair off is not known.
+	LinkConfidenceDisputed  = model.RackvaneTopology_LinkConfidence_disputed  // Another report puts one of its ports elsewhere.
+)
+
 // LinkMedium is the enumeration link-medium; zero is an absent leaf.
 // The technology of a link.
 type LinkMedium = model.E_RackvaneTopology_LinkMedium
@@ -420,6 +455,28 @@ const (
 	PoolPolicyNearest = model.RackvanePool_PoolPolicy_nearest // Fewest cables from the host; an unknown distance ranks last.
 	PoolPolicyPack    = model.RackvanePool_PoolPolicy_pack    // As few devices as possible, the fullest first.
 	PoolPolicySpread  = model.RackvanePool_PoolPolicy_spread  // As many devices as possible, the emptiest first.
+)
+
+// PortDoubt is the enumeration port-doubt; zero is an absent leaf. Why
+// the end of a link is not a physical port by its name.
+type PortDoubt = model.E_RackvaneTopology_PortDoubt
+
+// The values of PortDoubt.
+const (
+	PortDoubtUnnamed   = model.RackvaneTopology_PortDoubt_unnamed   // Only an address, a number or free text is known of it, or nothing.
+	PortDoubtAggregate = model.RackvaneTopology_PortDoubt_aggregate // It is one of the members of the aggregate that is named.
+)
+
+// PortKind is the enumeration port-kind; zero is an absent leaf. What
+// an interface is to a cable.
+type PortKind = model.E_RackvaneCompute_PortKind
+
+// The values of PortKind.
+const (
+	PortKindPhysical  = model.RackvaneCompute_PortKind_physical  // It takes one cable.
+	PortKindAggregate = model.RackvaneCompute_PortKind_aggregate // A LAG or a bond: it has the cables of its members.
+	PortKindLogical   = model.RackvaneCompute_PortKind_logical   // A unit, a subinterface or a VLAN device: it has the cables of its parent.
+	PortKindTunnel    = model.RackvaneCompute_PortKind_tunnel    // Its neighbours are on no cable of this node.
 )
 
 // QpChoice is the enumeration qp-choice; zero is an absent leaf. How
@@ -628,6 +685,8 @@ func TableOf(row Row) *Table {
 		return tableTopologyChange
 	case *TopologyRoute:
 		return tableTopologyRoute
+	case *TopologySetAside:
+		return tableTopologySetAside
 	case *TopologyUndiscovered:
 		return tableTopologyUndiscovered
 	case *TopologySurvey:
