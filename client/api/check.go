@@ -35,7 +35,7 @@ type Finding struct {
 
 // CheckCabling holds the cables against a plan.
 type CheckCabling struct {
-	Plan         []byte `param:"plan,body" help:"the plan, in the DOT form of Cumulus PTM"`
+	Plan         []byte `param:"plan,body" help:"the plan, as CSV or in the DOT form of Cumulus PTM"`
 	PlannedNodes bool   `param:"planned-nodes" help:"count a cable as unexpected only between nodes that the plan names"`
 }
 

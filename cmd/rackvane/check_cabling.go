@@ -12,8 +12,11 @@ import (
 
 func checkCablingCommand() *cobra.Command {
 	cmd := checkCommand("CABLING", &api.CheckCabling{}, reportCabling)
-	cmd.Use = "cabling PLAN.dot"
-	cmd.Long = cmd.Short + `; 'export dot' writes one.
+	cmd.Use = "cabling PLAN"
+	cmd.Long = cmd.Short + `.
+
+A plan is DOT, which 'export dot' writes, or CSV: that of 'export csv', NetBox's cables, or a
+sheet with a device and a port for each end.
 
 Exit status: 0 as planned; 1 a cable is unexpected, or cannot be verified; 2 one is
 miswired or missing; 3 the plan or the server cannot be read.`

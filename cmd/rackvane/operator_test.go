@@ -82,6 +82,7 @@ func TestChecksAndHistory(t *testing.T) {
 	s.await(0, "5 links", "topology")
 	plan := tempFile(t, "plan.dot", succeed(t, s.command("export", "dot")...))
 	s.await(0, "CABLING OK - 5 of 5 cables as planned | planned=5;;;0 correct=5;;;0 miswired=0;;0;0", "check", "cabling", plan)
+	s.await(0, "CABLING OK - 5 of 5", "check", "cabling", tempFile(t, "plan.csv", succeed(t, s.command("export", "csv")...)))
 	s.await(0, "HEALTH OK - 6 nodes |", "check", "health")
 
 	s.lay(append(smallFabric, "gpu1:eth1 leaf2:a|b")...)

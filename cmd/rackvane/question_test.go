@@ -214,7 +214,7 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 	t.Parallel()
 	domain, controller := startAskedServers(t)
 	const plan = `graph G { gpu1:eth0 -- leaf1:1; gpu2:eth0 -- leaf1:7; gpu8:eth0 -- leaf2:8 }`
-	planFile := tempFile(t, "plan.dot", plan)
+	const table = "Host;NIC;Switch;Port\r\ngpu1;eth0;leaf1;1\r\ngpu2;eth0;leaf1;7\r\n"
 
 	asked := map[*answer.Kind]bool{}
 	for _, c := range []struct {
@@ -248,6 +248,10 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 		{
 			server: controller, command: "check cabling --planned-nodes PLAN", route: "check/cabling?planned-nodes=true", posted: plan,
 			question: typed(api.CheckCabling{Plan: []byte(plan), PlannedNodes: true}), has: `"verdict": "miswired"`,
+		},
+		{
+			server: controller, command: "check cabling PLAN", route: "check/cabling", posted: table,
+			question: typed(api.CheckCabling{Plan: []byte(table)}), has: `"correct": 1`,
 		},
 		{server: domain, command: "pool list", route: "pool/list", question: typed(api.PoolList{}), has: `"expires": "2033-`},
 		{server: controller, command: "pool list", route: "pool/list", question: typed(api.PoolList{}), has: `"domain": "east"`},
@@ -284,7 +288,7 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 		t.Run(c.command, func(t *testing.T) {
 			args := append(strings.Fields(c.command), c.server.flags...)
 			for i := range args {
-				args[i] = strings.Replace(args[i], "PLAN", planFile, 1)
+				args[i] = strings.Replace(args[i], "PLAN", tempFile(t, "plan", c.posted), 1)
 			}
 			if !strings.HasPrefix(c.command, "export") {
 				args = append(args, "-o", "json")

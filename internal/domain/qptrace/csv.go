@@ -3,7 +3,6 @@
 package qptrace
 
 import (
-	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -13,12 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/rackvane/rackvane/internal/text/sheet"
 )
-
-// maxLine bounds a row, in bytes, so that a file of another kind is not held whole.
-const maxLine = 64 << 10
 
 var header = []string{"time_us", "service", "qp"}
 
@@ -31,10 +26,8 @@ type Access struct {
 // A Reader reads a trace as a program writes it or a spreadsheet saves it. The
 // order of the rows is the order of the accesses.
 type Reader struct {
-	rows              *csv.Reader
-	skipped           int // lines up to and including the header
+	rows              *sheet.Reader
 	time, service, qp int // columns
-	width             int
 	times, qps        numberColumn
 	last              float64
 	unordered         int
@@ -42,156 +35,72 @@ type Reader struct {
 
 // NewReader finds the header, which titles may precede.
 func NewReader(r io.Reader) (*Reader, error) {
-	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	in := bufio.NewReaderSize(&lineReader{in: decoded}, maxLine)
-	for number := 1; ; number++ {
-		line, err := in.ReadString('\n')
-		for _, comma := range ",;\t|" {
-			if t := parseHeader(line, comma); t != nil {
-				t.rows, t.skipped = newCSV(in, comma), number
-				return t, nil
-			}
-		}
-
-		if errors.Is(err, io.EOF) || number == 100 {
-			return nil, errors.New("no header: a trace starts with the line time_us,service,qp")
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-}
-
-func newCSV(r io.Reader, comma rune) *csv.Reader {
-	rows := csv.NewReader(r)
-	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = comma, -1, true
-	rows.TrimLeadingSpace = comma != '\t'
-	return rows
-}
-
-func parseHeader(line string, comma rune) *Reader {
-	names, _ := newCSV(strings.NewReader(line), comma).Read()
-	for i, name := range names {
-		names[i] = columnName(name)
-	}
-
-	t := &Reader{
-		time:    slices.Index(names, header[0]),
-		service: slices.Index(names, header[1]),
-		qp:      slices.Index(names, header[2]),
-		width:   len(names),
-		last:    math.Inf(-1),
-	}
-	if min(t.time, t.service, t.qp) < 0 {
-		return nil
-	}
-	return t
-}
-
-// columnName turns a heading such as "Time (us)" into "time_us".
-func columnName(heading string) string {
-	words := strings.FieldsFunc(strings.ToLower(heading), func(r rune) bool {
-		return strings.ContainsRune(" \t\u00a0\ufeff_-()#", r)
+	rows, err := sheet.NewReader(r, func(headings []string) bool {
+		return !slices.ContainsFunc(header, func(name string) bool { return column(headings, name) < 0 })
 	})
-	return strings.Join(words, "_")
+	if errors.Is(err, sheet.ErrNoHeader) {
+		return nil, fmt.Errorf("%w: a trace starts with the line time_us,service,qp", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	return &Reader{
+		rows:    rows,
+		time:    column(rows.Header, header[0]),
+		service: column(rows.Header, header[1]),
+		qp:      column(rows.Header, header[2]),
+		last:    math.Inf(-1),
+	}, nil
+}
+
+// column finds "time_us" also under a heading such as "Time (us)". It is -1 if there is none.
+func column(headings []string, name string) int {
+	return slices.IndexFunc(headings, func(heading string) bool {
+		return strings.Join(sheet.Words(strings.ToLower(heading)), "_") == name
+	})
 }
 
 // Read returns the next access, or io.EOF. Any other error names its line.
 func (t *Reader) Read() (Access, error) {
-	for {
-		row, err := t.rows.Read()
-		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			return Access{}, fmt.Errorf("line %d: %w", t.skipped+malformed.StartLine, malformed.Err)
-		}
-		if err != nil {
-			return Access{}, err
-		}
-
-		for i, field := range row {
-			row[i] = strings.TrimSpace(field)
-		}
-		for len(row) > 0 && row[len(row)-1] == "" {
-			row = row[:len(row)-1]
-		}
-		if len(row) == 0 || t.isHeader(row) || strings.HasPrefix(row[0], "# ") && len(row) != t.width {
-			continue
-		}
-
-		access, err := t.parse(row)
-		if err != nil {
-			return Access{}, fmt.Errorf("line %d: %w", t.line(), err)
-		}
-		return access, nil
+	row, err := t.rows.Read()
+	if err != nil {
+		return Access{}, err
 	}
+
+	access, err := t.parse(row)
+	if err != nil {
+		return Access{}, fmt.Errorf("line %d: %w", row.Line, err)
+	}
+	return access, nil
 }
 
 // Unordered returns the first line whose time is earlier than that of the row
 // before it, or 0.
 func (t *Reader) Unordered() int { return t.unordered }
 
-func (t *Reader) line() int {
-	line, _ := t.rows.FieldPos(0)
-	return t.skipped + line
-}
-
-// isHeader recognises the header again, where traces were joined.
-func (t *Reader) isHeader(row []string) bool {
-	return t.qp < len(row) && strings.EqualFold(row[t.qp], header[2])
-}
-
-func (t *Reader) parse(row []string) (Access, error) {
-	if len(row) > t.width {
-		return Access{}, fmt.Errorf("%d fields, but the header has %d", len(row), t.width)
-	}
+func (t *Reader) parse(row sheet.Row) (Access, error) {
 	for i, column := range [...]int{t.time, t.service, t.qp} {
-		if column >= len(row) || row[column] == "" {
+		if row.Cell(column) == "" {
 			return Access{}, fmt.Errorf("%s is missing", header[i])
 		}
 	}
 
-	time, ok := t.times.time(row[t.time])
+	time, ok := t.times.time(row.Cell(t.time))
 	if !ok {
-		return Access{}, fmt.Errorf("time_us %.40q is not a plain number of microseconds", row[t.time])
+		return Access{}, fmt.Errorf("time_us %.40q is not a plain number of microseconds", row.Cell(t.time))
 	}
-	qp, ok := t.qps.qp(row[t.qp])
+	qp, ok := t.qps.qp(row.Cell(t.qp))
 	if !ok {
 		return Access{}, fmt.Errorf("qp %.40q is not a whole number from 0 to %d; write it in plain digits",
-			row[t.qp], uint32(math.MaxUint32))
+			row.Cell(t.qp), uint32(math.MaxUint32))
 	}
 
 	if time < t.last && t.unordered == 0 {
-		t.unordered = t.line()
+		t.unordered = row.Line
 	}
 	t.last = time
-	return Access{Service: unescape(row[t.service]), QP: qp}, nil
-}
-
-// A lineReader bounds the length of lines, and ends them with LF where an old
-// Macintosh format has CR.
-type lineReader struct {
-	in            io.Reader
-	lines, length int
-	afterCR       bool
-}
-
-func (r *lineReader) Read(p []byte) (int, error) {
-	n, err := r.in.Read(p)
-	out := p[:0]
-
-	for _, b := range p[:n] {
-		afterCR := r.afterCR
-		r.afterCR = b == '\r'
-		switch {
-		case b == '\n' && afterCR:
-		case b == '\n' || b == '\r':
-			out, r.lines, r.length = append(out, '\n'), r.lines+1, 0
-		case r.length == maxLine:
-			return len(out), fmt.Errorf("line %d: longer than %d bytes", r.lines+1, maxLine)
-		default:
-			out, r.length = append(out, b), r.length+1
-		}
-	}
-	return len(out), err
+	return Access{Service: unescape(row.Cell(t.service)), QP: qp}, nil
 }
 
 // A Writer writes a trace.

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/rackvane/rackvane/internal/text/sheet"
 )
 
 func readAll(text string) (accesses []Access, unordered int, err error) {
@@ -53,18 +55,18 @@ func TestFormsOfOneTrace(t *testing.T) {
 
 func TestBadRowIsNamed(t *testing.T) {
 	for row, want := range map[string]string{
-		"9,a,x":                        `line 6: qp "x"`,
-		"9,a,-1":                       `line 6: qp "-1"`,
-		"9,a,1.500":                    "plain digits",
-		"#N/A,a,1":                     "line 6: time_us",
-		"9,a,4294967296":               "line 6: qp",
-		"9,a,1,000":                    "line 6: 4 fields",
-		"soon,a,1":                     `line 6: time_us "soon"`,
-		"NaN,a,1":                      "line 6: time_us",
-		"9,,1":                         "line 6: service is missing",
-		"9,a":                          "line 6: qp is missing",
-		"9,\"a,1\n10,b,2":              "line 6: extraneous or missing",
-		strings.Repeat("9", maxLine+1): "line 6: longer than",
+		"9,a,x":                              `line 6: qp "x"`,
+		"9,a,-1":                             `line 6: qp "-1"`,
+		"9,a,1.500":                          "plain digits",
+		"#N/A,a,1":                           "line 6: time_us",
+		"9,a,4294967296":                     "line 6: qp",
+		"9,a,1,000":                          "line 6: 4 fields",
+		"soon,a,1":                           `line 6: time_us "soon"`,
+		"NaN,a,1":                            "line 6: time_us",
+		"9,,1":                               "line 6: service is missing",
+		"9,a":                                "line 6: qp is missing",
+		"9,\"a,1\n10,b,2":                    "line 6: extraneous or missing",
+		strings.Repeat("9", sheet.MaxLine+1): "line 6: longer than",
 	} {
 		_, _, err := readAll("title\r\n" + clean + "\r\n" + row)
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
@@ -155,12 +156,15 @@ func TestAnExportedPlanPasses(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add("graph G { gpu-01:eth0 -- \"leaf1\":Ethernet1/1 # c\n subgraph { 02:00:00:00:00:01:p -- 'b':'1' } }")
+	for _, plan := range csvForms() {
+		f.Add(plan)
+	}
 	f.Fuzz(func(t *testing.T, plan string) {
 		cables, err := Read(strings.NewReader(plan))
-		if err != nil || strings.ContainsAny(fmt.Sprint(cables), "\n\r") {
+		if err != nil || strings.ContainsAny(fmt.Sprint(cables), "\n\r") || !utf8.ValidString(plan) {
 			return
 		}
-		if again, err := Read(bytes.NewReader(Write(cables))); err != nil || !slices.Equal(again, cables) {
+		if again, err := Read(bytes.NewReader(Write(cables))); err != nil || !slices.EqualFunc(again, cables, func(x, y Cable) bool { return x.A == y.A && x.B == y.B }) {
 			t.Errorf("%q came back as %q, %v", cables, again, err)
 		}
 	})

@@ -10,11 +10,8 @@ import (
 	"gonum.org/v1/gonum/graph/formats/dot/ast"
 )
 
-// The parser recurses into braces, and along chains of cables.
-const (
-	maxDepth  = 32
-	maxCables = 1_000_000
-)
+// The parser recurses into braces, which maxDepth bounds, and along chains of cables.
+const maxDepth = 32
 
 const (
 	quoted = `"(?:[^"\\]|\\(?s:.))*` // All but the closing quote.
@@ -28,7 +25,7 @@ var (
 	// ends with the plan at the latest, and a word processor's quote at the next one.
 	token = regexp.MustCompile(strings.Join([]string{
 		quoted + `(?:"|\\?$)`, `“[^“”"\n]*”`, `['‘][^'‘’"\n]*['’]`,
-		`(?s:/\*.*?(?:\*/|$))`, `(?://|#)[^\n]*`, `\p{Zs}+`,
+		`(?s:/\*.*?(?:\*/|$))`, `(?://|#)[^\n]*`, `\p{Zs}+`, `\n`,
 		`-[->]`, `[–—{,“‘]`, `\};?`, `= *[-.][\d.]+`,
 		`:?` + word + `(?::` + word + `)*`,
 	}, "|"))
@@ -47,21 +44,28 @@ const notDOT = "!"
 // above all, so in its tree each name is a stand-in: x0, x1 and so on.
 type document struct {
 	graphs []*ast.Graph
-	names  []string
+	names  []typedName
 
-	depth, deepest, edges int
+	line, depth, deepest, edges int
+}
+
+type typedName struct {
+	text string
+	line int
 }
 
 func parse(typed string) (*document, error) {
-	d := new(document)
-	typed = lineEnds.Replace(typed)
+	d := &document{line: 1}
 	unclosed := ""
 	source := token.ReplaceAllStringFunc(typed, func(t string) string {
 		if isUnclosed(t, typed) {
 			unclosed = t
 			return notDOT
 		}
-		return d.strict(t) + strings.Repeat("\n", strings.Count(t, "\n"))
+
+		strict, breaks := d.strict(t), strings.Count(t, "\n")
+		d.line += breaks
+		return strict + strings.Repeat("\n", breaks)
 	})
 
 	switch {
@@ -70,7 +74,7 @@ func parse(typed string) (*document, error) {
 	case d.deepest > maxDepth:
 		return nil, fmt.Errorf("its braces are %d deep; nest at most %d", d.deepest, maxDepth)
 	case d.edges > maxCables:
-		return nil, fmt.Errorf("it has over %d cables; %w", maxCables, ErrTooLarge)
+		return nil, errTooManyCables
 	}
 	file, err := dot.ParseString(source)
 	if err != nil {
@@ -131,14 +135,16 @@ func (d *document) strict(t string) string {
 }
 
 func (d *document) standIn(name string) string {
-	d.names = append(d.names, strings.TrimSpace(name))
+	d.names = append(d.names, typedName{text: strings.TrimSpace(name), line: d.line})
 	return " x" + strconv.Itoa(len(d.names)-1) + " "
 }
 
-// name returns what an ID stands for.
-func (d *document) name(id string) string {
+func (d *document) name(id string) string { return d.standsFor(id).text }
+
+// standsFor returns what was typed in place of an ID.
+func (d *document) standsFor(id string) typedName {
 	if i, err := strconv.Atoi(strings.TrimPrefix(id, "x")); err == nil && i >= 0 && i < len(d.names) {
 		return d.names[i]
 	}
-	return id
+	return typedName{text: id}
 }
