@@ -33,6 +33,9 @@ type TLS struct {
 	// CA verifies servers and clients. Without it, servers are verified by the
 	// system's authorities and no client certificate is accepted.
 	CA string `mapstructure:"ca" setting:"path"`
+	// TargetCA verifies gNMI targets too, and nothing else: no client, no member of
+	// a cluster, and no etcd.
+	TargetCA string `mapstructure:"target-ca" setting:"path"`
 }
 
 // A User may log in with a client certificate whose common name is Name, with
@@ -130,6 +133,8 @@ type Target struct {
 
 	// ServerName is the name in a gNMI target's certificate, if not its host.
 	ServerName string `mapstructure:"server-name"`
+	// Plaintext speaks gNMI without TLS, and so sends the password in the clear.
+	Plaintext bool `mapstructure:"plaintext"`
 
 	// Community selects SNMPv2c; the others, with Username, SNMPv3.
 	Community    string `mapstructure:"community"`
@@ -138,7 +143,8 @@ type Target struct {
 	Priv         string `mapstructure:"priv"`
 	PrivPassword string `mapstructure:"priv-password"`
 
-	// HostKey is the fingerprint of a NETCONF target's key, or "accept-new".
+	// HostKey is the fingerprint of the target's key, or "accept-new". NETCONF needs
+	// it. For gNMI it takes the place of an authority.
 	HostKey string `mapstructure:"host-key"`
 	// KeyFile is the SSH private key with which to log in to a NETCONF target.
 	KeyFile string `mapstructure:"key-file" setting:"path"`

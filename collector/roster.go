@@ -121,7 +121,7 @@ func addedTarget(row *yang.TopologyAddedTarget) rackvane.Target {
 	return rackvane.Target{
 		Address: row.GetAddress(), Protocol: row.Protocol.String(),
 		Username: row.GetUsername(), Password: row.GetPassword(), ServerName: row.GetServerName(),
-		Community: row.GetCommunity(), HostKey: row.GetHostKey(),
+		Community: row.GetCommunity(), HostKey: row.GetHostKey(), Plaintext: row.GetPlaintext(),
 		Auth: row.GetAuth(), AuthPassword: row.GetAuthPassword(),
 		Priv: row.GetPriv(), PrivPassword: row.GetPrivPassword(),
 	}

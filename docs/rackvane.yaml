@@ -13,6 +13,7 @@ tls:                                # the identity as server and as client; 'rac
   cert: pki/node.pem                # e.g.
   key: pki/node.key                 # e.g.
   ca: pki/ca.pem                    # e.g.; without it, the system's authorities vouch for servers and none for clients
+  target-ca: ""                     # more authorities, which vouch for gNMI targets and for nobody else
 users:                              # of gNMI, NETCONF and HTTP; with none, nobody gets in
   - {name: collector, role: admin}  # by a certificate's common name; the default role is reader
   - {name: nms, password: example}
@@ -157,7 +158,10 @@ targets:
   - address: "192.0.2.11:9339"      # logs in with tls.cert
     protocol: gnmi                  # gnmi, snmp or netconf
     server-name: gpu01              # the name in its certificate; default: the address's host
-  - {address: "192.0.2.2:6030", username: noc, password-file: noc.password}
+  - {address: "192.0.2.2:6030", username: noc, password-file: noc.password,
+     host-key: accept-new}          # or a fingerprint: trusts a switch's key, in place of an authority
+  - {address: "192.0.2.6:6030", username: noc, password: example,
+     plaintext: true}               # no TLS, so the password goes in the clear
   - {address: "192.0.2.3:161", protocol: snmp, community: example}
   - {address: "192.0.2.4:161", protocol: snmp, username: nms,
      auth: sha256, auth-password: example-auth, priv: aes, priv-password: example-priv}
@@ -180,7 +184,8 @@ poller:                             # SNMP
       - {name: traps, auth: sha256, auth-password: example-auth, priv: aes, priv-password: example-priv}
 etcd:                               # makes the collector one of a cluster; off without an endpoint
   endpoints: ["https://192.0.2.31:2379"]   # e.g.
-  tls: {cert: "", key: "", ca: ""}  # towards etcd; default: tls above
+  tls: {cert: "", key: "", ca: "",  # towards etcd; default: tls above
+        target-ca: ""}              # has no use here
   username: ""
   password: ""
   password-file: ""

@@ -6,5 +6,5 @@ import (
 )
 
 func newNETCONFDriver(env shared) (session.Driver, error) {
-	return netconf.Driver{StateDir: env.StateDir, PollInterval: env.PollInterval, Log: env.Log}, nil
+	return netconf.Driver{Known: env.known("netconf"), PollInterval: env.PollInterval}, nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/hostkey"
 	"github.com/rackvane/rackvane/southbound/internal/session"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -56,6 +57,13 @@ type shared struct {
 	Config
 	keyring *auth.Keyring
 	tlv     compute.TLV
+}
+
+// KnownHosts returns the folders in a state folder that hold accepted host keys.
+func KnownHosts() []string { return []string{hostkey.Folder("gnmi"), hostkey.Folder("netconf")} }
+
+func (s shared) known(protocol string) hostkey.Known {
+	return hostkey.Known{StateDir: s.StateDir, Protocol: protocol, Log: s.Log}
 }
 
 // A background is a driver with work of its own, which a Supervisor runs and closes.
@@ -105,6 +113,10 @@ func resolve(target rackvane.Target) (_ rackvane.Target, err error) {
 		return rackvane.Target{}, fmt.Errorf("target %q: give the address as HOST:PORT, in at most %d bytes", target.Address, maxAddressLength)
 	}
 	target.Protocol = cmp.Or(strings.ToLower(target.Protocol), "gnmi")
+	if target.Plaintext && target.Protocol != "gnmi" {
+		return rackvane.Target{}, fmt.Errorf("target %s: plaintext is for gNMI alone; remove it", target.Address)
+	}
+
 	if target.Password, err = auth.Password(target.Password, target.PasswordFile); err != nil {
 		return rackvane.Target{}, fmt.Errorf("target %s: %w", target.Address, err)
 	}

@@ -4068,7 +4068,7 @@ var tableTopologyAddedTarget = &Table{
 		},
 		{
 			Name: "host-key", Object: "rvAddedHostKey", Arc: 10, Kind: String, MaxLength: 1024,
-			Description: "The fingerprint of the NETCONF host key, or accept-new.",
+			Description: "The fingerprint of a NETCONF or gNMI target's key, or accept-new.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAddedTarget).HostKey) },
 			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).HostKey = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAddedTarget).HostKey = nil },
@@ -4079,6 +4079,13 @@ var tableTopologyAddedTarget = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAddedTarget).ServerName) },
 			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).ServerName = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAddedTarget).ServerName = nil },
+		},
+		{
+			Name: "plaintext", Object: "rvAddedPlaintext", Arc: 12, Kind: Bool,
+			Description: "True if a gNMI target is read without TLS.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyAddedTarget).Plaintext) },
+			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Plaintext = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*TopologyAddedTarget).Plaintext = nil },
 		},
 	},
 }

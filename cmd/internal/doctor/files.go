@@ -91,7 +91,7 @@ func (e *exam) checkFiles() {
 	if account == nil {
 		return
 	}
-	for _, path := range append(secrets, e.common.TLS.Cert, e.common.TLS.CA) {
+	for _, path := range append(secrets, e.common.TLS.Cert, e.common.TLS.CA, e.common.TLS.TargetCA) {
 		if info, err := os.Stat(path); err == nil && !canRead(account, info) {
 			e.add("files", Broken, fmt.Sprintf("%s, who owns the state folder, cannot read %s", account.Username, path),
 				fmt.Sprintf("chgrp %s %s && chmod g+r %[2]s", groupName(account), path))

@@ -20,9 +20,7 @@ import (
 
 const (
 	targetsAtOnce = 64
-	// knownHosts is the state folder's part that holds accepted NETCONF host keys.
-	knownHosts  = "netconf-known-hosts"
-	reachRemedy = "see that it runs and listens there, that no firewall is between, and that it admits this login"
+	reachRemedy   = "see that it runs and listens there, that no firewall is between, and that it admits this login"
 )
 
 // checkTargets logs in to each target and reads it once, as the role would.
@@ -30,7 +28,9 @@ func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets 
 	cfg.TLS, cfg.Enterprise, cfg.Log = e.common.TLS, mib.Enterprise(e.common.SNMP.Enterprise), quiet
 	// A copy, so that a changed key is noticed and a new one is not remembered.
 	cfg.StateDir = filepath.Join(e.scratch, "targets")
-	_ = os.CopyFS(filepath.Join(cfg.StateDir, knownHosts), os.DirFS(filepath.Join(e.stateDir(), knownHosts)))
+	for _, folder := range southbound.KnownHosts() {
+		_ = os.CopyFS(filepath.Join(cfg.StateDir, folder), os.DirFS(filepath.Join(e.stateDir(), folder)))
+	}
 
 	found := make([]Finding, len(targets))
 	var readers errgroup.Group

@@ -8,6 +8,7 @@
 package portrate
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/rackvane/rackvane/yang"
@@ -68,3 +69,12 @@ func (m *Meter) Read(now time.Time, samples []Sample) ([]*yang.ComputePortCounte
 }
 
 func timestamp(t time.Time) *uint32 { return new(uint32(t.Unix())) }
+
+// Sum adds two counters that make one, such as both kinds of pause. It is absent
+// only if both are.
+func Sum(a, b *uint64) *uint64 {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return new(*a + *b)
+}

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -29,7 +30,9 @@ type Keyring struct {
 type credentials struct {
 	certificates []tls.Certificate
 	authorities  *x509.CertPool
-	accounts     map[string]account
+	// ofTargets are the authorities, and those that vouch for targets alone.
+	ofTargets *x509.CertPool
+	accounts  map[string]account
 }
 
 // NewKeyring reads the files that the settings name.
@@ -65,14 +68,16 @@ func (k *Keyring) Reload(files rackvane.TLS, users []rackvane.User) error {
 // load reads the files, and returns every fault in them and in the users.
 func load(files rackvane.TLS, users []rackvane.User) (*credentials, error) {
 	certificates, certificateErr := loadCertificate(files)
-	authorities, authorityErr := loadAuthorities(files.CA)
+	authorities, authorityErr := loadAuthorities(nil, "tls.ca", files.CA)
+	ofTargets, targetErr := loadAuthorities(authorities, "tls.target-ca", files.TargetCA)
 	accounts, accountErr := loadAccounts(users)
 
 	var found faults.List
 	found.Add(certificateErr)
 	found.Add(authorityErr)
+	found.Add(targetErr)
 	found.Add(accountErr)
-	return &credentials{certificates: certificates, authorities: authorities, accounts: accounts}, found.Err()
+	return &credentials{certificates: certificates, authorities: authorities, ofTargets: ofTargets, accounts: accounts}, found.Err()
 }
 
 const fileRemedy = "correct the path, or make certificates with 'rackvane pki'"
@@ -92,18 +97,19 @@ func loadCertificate(files rackvane.TLS) ([]tls.Certificate, error) {
 	return []tls.Certificate{certificate}, nil
 }
 
-func loadAuthorities(file string) (*x509.CertPool, error) {
+// loadAuthorities returns those in a file together with base, which it leaves as it is.
+func loadAuthorities(base *x509.CertPool, setting, file string) (*x509.CertPool, error) {
 	if file == "" {
-		return nil, nil
+		return base, nil
 	}
 	pem, err := os.ReadFile(file)
 	if err != nil {
-		return nil, fmt.Errorf("tls.ca: %w; %s", err, fileRemedy)
+		return nil, fmt.Errorf("%s: %w; %s", setting, err, fileRemedy)
 	}
 
-	authorities := x509.NewCertPool()
+	authorities := cmp.Or(base, x509.NewCertPool()).Clone()
 	if !authorities.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("tls.ca: %s holds no PEM certificate; %s", file, fileRemedy)
+		return nil, fmt.Errorf("%s: %s holds no PEM certificate; %s", setting, file, fileRemedy)
 	}
 	return authorities, nil
 }
@@ -164,4 +170,11 @@ func (k *Keyring) ClientTLS(serverName string) *tls.Config {
 		Certificates: now.certificates,
 		RootCAs:      now.authorities,
 	}
+}
+
+// TargetTLS is ClientTLS for a target, for which more authorities may vouch.
+func (k *Keyring) TargetTLS(serverName string) *tls.Config {
+	config := k.ClientTLS(serverName)
+	config.RootCAs = k.current.Load().ofTargets
+	return config
 }

@@ -34,7 +34,12 @@ func (k *Keyring) Trusts(state *tls.ConnectionState) error {
 // WatchServer calls hangUp, once, when a server's certificate expires or its
 // authority is removed, unless stop was called before. hangUp must not block.
 func (k *Keyring) WatchServer(state tls.ConnectionState, hangUp func(error)) (stop func()) {
-	return k.watchPeer(state.VerifiedChains, (*credentials).trust, hangUp)
+	return k.watchPeer(state.VerifiedChains, func(c *credentials, verified chains) error { return trust(c.authorities, verified) }, hangUp)
+}
+
+// WatchTarget is WatchServer for a connection made with TargetTLS.
+func (k *Keyring) WatchTarget(state tls.ConnectionState, hangUp func(error)) (stop func()) {
+	return k.watchPeer(state.VerifiedChains, func(c *credentials, verified chains) error { return trust(c.ofTargets, verified) }, hangUp)
 }
 
 // watchClient closes a connection when its client's certificate expires or its
@@ -44,7 +49,7 @@ func (k *Keyring) watchClient(conn Conn, state tls.ConnectionState) {
 	context.AfterFunc(conn.Context(), stop)
 }
 
-func (k *Keyring) watchPeer(verified chains, trust func(*credentials, chains) error, hangUp func(error)) (stop func()) {
+func (k *Keyring) watchPeer(verified chains, judge func(*credentials, chains) error, hangUp func(error)) (stop func()) {
 	if len(verified) == 0 {
 		return func() {}
 	}
@@ -61,7 +66,7 @@ func (k *Keyring) watchPeer(verified chains, trust func(*credentials, chains) er
 			return
 		}
 
-		if err := trust(k.current.Load(), verified); err != nil {
+		if err := judge(k.current.Load(), verified); err != nil {
 			over = true
 			hangUp(err)
 			return
@@ -98,16 +103,16 @@ func (c *credentials) trustClient(verified chains) error {
 	if len(verified) == 0 || c.authorities == nil {
 		return ErrNoCredentials
 	}
-	if err := c.trust(verified); err != nil {
+	if err := trust(c.authorities, verified); err != nil {
 		return fmt.Errorf("the certificate is no longer trusted: %w", err)
 	}
 	return nil
 }
 
 // trust returns nil if one of the chains still holds, and else an error of x509's.
-func (c *credentials) trust(verified chains) (err error) {
+func trust(authorities *x509.CertPool, verified chains) (err error) {
 	for _, chain := range verified {
-		if err = c.trustChain(chain); err == nil {
+		if err = trustChain(authorities, chain); err == nil {
 			break
 		}
 	}
@@ -116,7 +121,7 @@ func (c *credentials) trust(verified chains) (err error) {
 
 // trustChain checks what can change after a handshake: the date, and the
 // authorities. Verifying a certificate that is one of them costs no signature.
-func (c *credentials) trustChain(chain []*x509.Certificate) error {
+func trustChain(authorities *x509.CertPool, chain []*x509.Certificate) error {
 	now := time.Now()
 	for _, certificate := range chain {
 		if now.After(certificate.NotAfter) {
@@ -125,7 +130,7 @@ func (c *credentials) trustChain(chain []*x509.Certificate) error {
 	}
 
 	_, err := chain[len(chain)-1].Verify(x509.VerifyOptions{
-		Roots:     c.authorities,
+		Roots:     authorities,
 		KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
 	})
 	return err

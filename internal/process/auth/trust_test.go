@@ -111,3 +111,26 @@ func TestOnlyTheLossOfItsAuthorityEndsAConnection(t *testing.T) {
 		m.expectClient(t, false)
 	}
 }
+
+func TestTheTargetsAuthorityVouchesForNobodyElse(t *testing.T) {
+	files, outsider := fixture.Certificates(t)("collector"), fixture.Certificates(t)("admin")
+	files.TargetCA = outsider.CA
+	keyring, err := auth.NewKeyring(files, admins)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pair, err := tls.LoadX509KeyPair(outsider.Cert, outsider.Key)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	listening, _ := keyring.ServerTLS()
+	listening, _ = listening.GetConfigForClient(new(tls.ClientHelloInfo))
+	for peer, authorities := range map[string]*x509.CertPool{
+		"target": keyring.TargetTLS("").RootCAs, "member": keyring.ClientTLS("").RootCAs, "user": listening.ClientCAs,
+	} {
+		if _, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: authorities}); (err == nil) != (peer == "target") {
+			t.Errorf("as a %s: %v", peer, err)
+		}
+	}
+}

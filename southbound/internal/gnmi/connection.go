@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
+	"github.com/rackvane/rackvane/southbound/internal/hostkey"
 )
 
 const (
@@ -38,6 +40,8 @@ const (
 type dialer struct {
 	*Driver
 	target rackvane.Target
+	// checkKey, unless it is nil, takes the place of the authorities.
+	checkKey hostkey.Check
 	// noPings turns pings off. A gRPC server that was not told to expect them, as
 	// a switch's was not, hangs up on more than one in five minutes.
 	noPings atomic.Bool
@@ -75,7 +79,7 @@ func (d *dialer) close() {
 	d.current.close()
 }
 
-// dial makes the TLS connection itself, since gRPC would flatten its errors into
+// dial makes the connection itself, since gRPC would flatten its errors into
 // text, look for a proxy, and reconnect on a schedule of its own.
 func (d *dialer) dial(ctx context.Context) (*connection, error) {
 	c := &connection{target: &d.target, noPings: d.noPings.Load()}
@@ -90,12 +94,10 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 		pings.Time = math.MaxInt64
 	}
 
-	conn, err := d.handshake(ctx, tcp)
-	if err != nil {
-		return nil, cmp.Or(ctx.Err(), explainTransport(d.target.Address, err))
+	var err error
+	if c.socket, err = d.open(ctx, tcp); err != nil {
+		return nil, cmp.Or(ctx.Err(), explainTransport(&d.target, err))
 	}
-	c.socket = &socket{Conn: conn}
-	c.socket.unwatch = d.keyring.WatchServer(conn.(*tls.Conn).ConnectionState(), c.socket.abort)
 
 	c.channel, err = grpc.NewClient("passthrough:///target",
 		grpc.WithAuthority(cmp.Or(d.target.ServerName, d.target.Address)),
@@ -120,6 +122,33 @@ func (d *dialer) dial(ctx context.Context) (*connection, error) {
 	return c, nil
 }
 
+// open returns a socket that speaks TLS, unless the settings say otherwise. No
+// failure of TLS ever leads to a try without it.
+func (d *dialer) open(ctx context.Context, tcp *net.Dialer) (*socket, error) {
+	if d.target.Plaintext {
+		conn, err := tcp.DialContext(ctx, "tcp", d.target.Address)
+		return &socket{Conn: conn, unwatch: func() {}}, err
+	}
+
+	conn, err := d.handshake(ctx, tcp)
+	if err != nil {
+		return nil, err
+	}
+	s, state := &socket{Conn: conn}, conn.(*tls.Conn).ConnectionState()
+
+	// Only now has the target proved that it holds the key, and nothing has been sent yet.
+	if d.checkKey != nil {
+		shown := state.PeerCertificates[0]
+		if err := d.checkKey(hostkey.Of(shown.RawSubjectPublicKeyInfo), hostkey.Of(shown.Raw)); err != nil {
+			_ = conn.Close()
+			return nil, &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+		}
+	}
+
+	s.unwatch = d.env.Keyring.WatchTarget(state, s.abort)
+	return s, nil
+}
+
 func (d *dialer) handshake(ctx context.Context, tcp *net.Dialer) (conn net.Conn, err error) {
 	if err := d.handshakes.Acquire(ctx, 1); err != nil {
 		return nil, err
@@ -129,8 +158,9 @@ func (d *dialer) handshake(ctx context.Context, tcp *net.Dialer) (conn net.Conn,
 	defer time.AfterFunc(max(handshakeTurn, 2*time.Duration(d.lastHandshake.Load())), release).Stop()
 	began := time.Now()
 
-	config := d.keyring.ClientTLS(d.target.ServerName)
+	config := d.env.Keyring.TargetTLS(d.target.ServerName)
 	config.NextProtos = []string{"h2"}
+	config.InsecureSkipVerify = d.checkKey != nil // A key that is trusted by itself has no names or dates.
 
 	// It needs a deep stack, which should not stay with the caller.
 	var done sync.WaitGroup
@@ -151,6 +181,8 @@ type connection struct {
 	socket  *socket
 	channel *grpc.ClientConn
 	api     gpb.GNMIClient
+	// answered says that the target has spoken gRPC.
+	answered atomic.Bool
 }
 
 func (c *connection) close() {
@@ -160,11 +192,14 @@ func (c *connection) close() {
 	}
 }
 
+// login adds the password in both of the ways in which devices take it, so that a
+// wrong one costs the account one failure and not two.
 func (c *connection) login(ctx context.Context) context.Context {
 	if c.target.Username == "" {
 		return ctx
 	}
-	return metadata.AppendToOutgoingContext(ctx, "username", c.target.Username, "password", c.target.Password)
+	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte(c.target.Username+":"+c.target.Password))
+	return metadata.AppendToOutgoingContext(ctx, "username", c.target.Username, "password", c.target.Password, "authorization", basic)
 }
 
 func (c *connection) subscribe(ctx context.Context, list *gpb.SubscriptionList) (gpb.GNMI_SubscribeClient, error) {
@@ -179,7 +214,7 @@ func (c *connection) subscribe(ctx context.Context, list *gpb.SubscriptionList) 
 	return stream, err
 }
 
-// A socket is a TLS connection that remembers how it failed.
+// A socket is a connection that remembers how it failed.
 type socket struct {
 	net.Conn
 	taken, lost atomic.Bool
@@ -203,7 +238,7 @@ func (s *socket) Read(b []byte) (int, error) {
 	return n, err
 }
 
-// abort ends the connection at once, where Close may wait to say goodbye.
+// abort ends a TLS connection at once, where Close may wait to say goodbye.
 func (s *socket) abort(cause error) {
 	s.lost.Store(true)
 	s.failure.Store(&cause)
@@ -216,7 +251,7 @@ func (s *socket) Close() error {
 	return s.Conn.Close()
 }
 
-// established tells gRPC that its socket already speaks TLS.
+// established tells gRPC that its socket needs no handshake.
 type established struct {
 	credentials.TransportCredentials
 }

@@ -1,6 +1,7 @@
 package gnmi
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -15,9 +16,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/hostkey"
 )
 
 const maxMessageBytes = 1024
@@ -51,8 +54,11 @@ func (c *connection) explain(ctx context.Context, err error) error {
 	}
 
 	c.socket.lost.Store(true)
+	if c.target.Plaintext && !c.answered.Load() {
+		return fmt.Errorf("%s: it does not speak gNMI without TLS; check the port, or remove plaintext", address)
+	}
 	if failure := c.socket.failure.Load(); failure != nil {
-		return explainTransport(address, *failure)
+		return explainTransport(c.target, *failure)
 	}
 	if strings.Contains(message, "keepalive") { // gRPC has no type for this.
 		return stoppedAnswering(address)
@@ -64,8 +70,9 @@ func stoppedAnswering(address string) error {
 	return fmt.Errorf("%s stopped answering; check the process and the network", address)
 }
 
-func explainTransport(address string, err error) error {
+func explainTransport(target *rackvane.Target, err error) error {
 	var (
+		refused   *tls.CertificateVerificationError
 		authority x509.UnknownAuthorityError
 		name      x509.HostnameError
 		invalid   x509.CertificateInvalidError
@@ -79,14 +86,16 @@ func explainTransport(address string, err error) error {
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		line = "connection refused; check that it runs, and that gnmi.listen has this address"
+	case errors.As(err, &refused) && (target.HostKey != "" || isSelfSigned(refused.UnverifiedCertificates[0])):
+		line = explainOwnCertificate(refused.UnverifiedCertificates[0], refused.Err, target.HostKey != "")
 	case errors.As(err, &authority):
-		line = "its certificate is from an unknown authority; set tls.ca to the authority that signed it"
+		line = "its certificate is from an unknown authority; set tls.ca to the authority that signed it or, for a switch, tls.target-ca or host-key"
 	case errors.As(err, &name):
 		line = fmt.Sprintf("its certificate is not valid for the name %s; set server-name to one that it has, or issue it again with 'rackvane pki'", name.Host)
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
 		line = "its certificate has expired or is not yet valid; check both clocks, or issue it again with 'rackvane pki'"
 	case errors.As(err, &plain):
-		line = "it does not speak TLS; check that this is its gNMI port, with TLS on"
+		line = "it does not speak TLS; check that this is its gNMI port, and turn TLS on there or, for a switch, set plaintext: true"
 	case errors.As(err, &lookup):
 		line = fmt.Sprintf("cannot look up the host (%s); check the address", lookup.Err)
 	case errors.As(err, &operation) && operation.Op == "remote error":
@@ -99,7 +108,27 @@ func explainTransport(address string, err error) error {
 		line = err.Error()
 	}
 
-	return &transportError{address + ": " + text.Truncate(text.Clean(line), maxMessageBytes), err}
+	return &transportError{line: target.Address + ": " + text.Truncate(text.Clean(line), maxMessageBytes), cause: err}
+}
+
+func isSelfSigned(c *x509.Certificate) bool { return bytes.Equal(c.RawIssuer, c.RawSubject) }
+
+// explainOwnCertificate words the refusal of a certificate that the device has made
+// itself, or whose key is pinned. A target's reason holds 255 bytes.
+func explainOwnCertificate(c *x509.Certificate, refusal error, pinned bool) string {
+	const day = 24 * time.Hour
+	fleeting := c.NotAfter.Sub(c.NotBefore) < 2*day // As NX-OS's, which a restart replaces.
+
+	switch {
+	case pinned && fleeting:
+		return fmt.Sprintf("its certificate lasts one day, so install a lasting one there; %v", refusal)
+	case pinned:
+		return refusal.Error()
+	case fleeting:
+		return "its certificate is self-signed and expires one day after it is made; install a lasting one there, " +
+			"or until its next restart set host-key: accept-new"
+	}
+	return fmt.Sprintf("its certificate is self-signed; set host-key to accept-new or, if that is its key, to %s", hostkey.Of(c.RawSubjectPublicKeyInfo))
 }
 
 type transportError struct {

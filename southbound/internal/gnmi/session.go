@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -20,6 +21,7 @@ import (
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/hostkey"
 	"github.com/rackvane/rackvane/southbound/internal/session"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -27,19 +29,27 @@ import (
 // ourModel is the module that every role has.
 const ourModel = "rackvane-types"
 
-// A Driver opens gNMI sessions.
-type Driver struct {
-	keyring        *auth.Keyring
-	sampleInterval time.Duration
-	tlv            compute.TLV
-	handshakes     *semaphore.Weighted
-	lastHandshake  atomic.Int64 // How long it took.
+// Env is what the driver shares with the other protocols.
+type Env struct {
+	Keyring *auth.Keyring
+	Known   hostkey.Known
+	// Interval, between samples, and TLV are for switches, which lack our model.
+	Interval time.Duration
+	TLV      compute.TLV
+	Log      *slog.Logger
 }
 
-// NewDriver returns a driver. The interval and the TLV are for switches, which
-// lack our model.
-func NewDriver(keyring *auth.Keyring, sampleInterval time.Duration, tlv compute.TLV) *Driver {
-	return &Driver{keyring: keyring, sampleInterval: sampleInterval, tlv: tlv, handshakes: semaphore.NewWeighted(maxHandshakes)}
+// A Driver opens gNMI sessions.
+type Driver struct {
+	env           Env
+	patience      patience
+	handshakes    *semaphore.Weighted
+	lastHandshake atomic.Int64 // How long it took.
+}
+
+// NewDriver returns a driver.
+func NewDriver(env Env) *Driver {
+	return &Driver{env: env, patience: defaultPatience, handshakes: semaphore.NewWeighted(maxHandshakes)}
 }
 
 // Open checks a target's settings.
@@ -50,12 +60,24 @@ func (d *Driver) Open(target rackvane.Target) (session.Session, error) {
 	if strings.ContainsFunc(target.Username+target.Password, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return nil, errors.New("gNMI carries only printable ASCII in a username or password; choose others, or use a certificate")
 	}
-	return &client{dialer{Driver: d, target: target, turn: make(chan struct{}, 1)}}, nil
+	if target.Plaintext && target.HostKey+target.ServerName != "" {
+		return nil, errors.New("plaintext turns TLS off, and host-key and server-name are for TLS; keep one kind")
+	}
+
+	c := &client{dialer: dialer{Driver: d, target: target, turn: make(chan struct{}, 1)}, memory: memory{dialects: map[*topic]dialect{}}}
+	if target.HostKey != "" {
+		var err error
+		if c.dialer.checkKey, err = d.env.Known.Check(target); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
 }
 
 // A client is the session with one target. Its calls share one connection.
 type client struct {
 	dialer dialer
+	memory memory
 }
 
 func (c *client) Close() error {
@@ -64,6 +86,10 @@ func (c *client) Close() error {
 }
 
 func (c *client) Edit(ctx context.Context, edit mib.Edit) error {
+	if c.dialer.target.Plaintext { // An edit may carry the pool's tokens.
+		return mib.Refuse(mib.ErrUnavailable, "%s is read without TLS, so nothing is written to it; remove plaintext", c.dialer.target.Address)
+	}
+
 	request, err := gnmiwire.SetRequest(edit)
 	if err != nil {
 		return err
@@ -103,9 +129,9 @@ func (c *client) Follow(ctx context.Context, query session.Query, publish func(*
 	}
 
 	if isSwitch {
-		return conn.explain(ctx, c.dialer.followSwitch(ctx, conn, offer.GetSupportedEncodings(), publish))
+		return conn.explain(ctx, c.followSwitch(ctx, conn, offer.GetSupportedEncodings(), query, publish))
 	}
-	return conn.explain(ctx, conn.follow(ctx, query, publish))
+	return conn.explain(ctx, conn.follow(ctx, query, c.dialer.patience.sync, publish))
 }
 
 // capabilities asks what the target has. One that cannot say has nothing of ours.
@@ -114,15 +140,18 @@ func (c *connection) capabilities(ctx context.Context) (*gpb.CapabilityResponse,
 	defer cancel()
 	offer, err := c.api.Capabilities(c.login(ctx), new(gpb.CapabilityRequest))
 	if status.Code(err) == codes.Unimplemented {
-		return new(gpb.CapabilityResponse), nil
+		offer, err = new(gpb.CapabilityResponse), nil
+	}
+	if err == nil {
+		c.answered.Store(true)
 	}
 	return offer, err
 }
 
 // follow reads a target that has our model. A table that its release lacks stays empty.
-func (c *connection) follow(ctx context.Context, query session.Query, publish func(*mib.Snapshot)) error {
+func (c *connection) follow(ctx context.Context, query session.Query, syncLimit time.Duration, publish func(*mib.Snapshot)) error {
 	for wanted := query.Tables; ; {
-		err := c.stream(ctx, query, gnmiwire.NewDecoder(wanted...), publish)
+		err := c.stream(ctx, query, gnmiwire.NewDecoder(wanted...), syncLimit, publish)
 
 		lacking := slices.IndexFunc(query.Tables, func(t *yang.Table) bool { return gnmiwire.Lacks(err, t) })
 		if lacking < 0 {
@@ -132,7 +161,19 @@ func (c *connection) follow(ctx context.Context, query session.Query, publish fu
 	}
 }
 
-func (c *connection) stream(ctx context.Context, query session.Query, decoder *gnmiwire.Decoder, publish func(*mib.Snapshot)) error {
+var errNoSync = errors.New("it took the subscription but sent no sync; check its log and its load")
+
+// stream follows one subscription. Its first data may be so large that only silence
+// before the sync counts against the limit.
+func (c *connection) stream(ctx context.Context, query session.Query, decoder *gnmiwire.Decoder, limit time.Duration, publish func(*mib.Snapshot)) (err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(limit, func() { cancel(errNoSync) })
+	defer func() {
+		silence.Stop()
+		err = cmp.Or(context.Cause(ctx), err)
+	}()
+
 	if query.Node != "" {
 		if err := c.checkNode(ctx, query); err != nil {
 			return err
@@ -149,11 +190,17 @@ func (c *connection) stream(ctx context.Context, query session.Query, decoder *g
 		if err := stream.RecvMsg(decoder); err != nil {
 			return cmp.Or(decoder.Err(), err)
 		}
-		if decoder.Synced() {
-			if snapshot := decoder.Snapshot(); snapshot != published {
-				published = snapshot
-				publish(snapshot)
-			}
+		if !decoder.Synced() {
+			silence.Reset(limit)
+			continue
+		}
+
+		if published == nil {
+			silence.Stop()
+		}
+		if snapshot := decoder.Snapshot(); snapshot != published {
+			published = snapshot
+			publish(snapshot)
 		}
 	}
 	return ctx.Err()

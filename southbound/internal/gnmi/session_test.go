@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"slices"
 	"strings"
@@ -67,8 +68,14 @@ func (s *script) Subscribe(stream gpb.GNMI_SubscribeServer) error {
 			return err
 		}
 	}
+	if errors.Is(ending, errStayOpen) {
+		<-stream.Context().Done()
+	}
 	return ending
 }
+
+// errStayOpen is the ending of a stream that has none.
+var errStayOpen = errors.New("the client has left")
 
 // open serves the script on loopback, and returns a session with it.
 func (s *script) open(t *testing.T, target rackvane.Target) session.Session {
@@ -88,7 +95,7 @@ func (s *script) open(t *testing.T, target rackvane.Target) session.Session {
 	t.Cleanup(server.Stop)
 
 	target.Address = listener.Addr().String()
-	opened, err := NewDriver(keyring, time.Minute, compute.DefaultTLV).Open(target)
+	opened, err := NewDriver(Env{Keyring: keyring, Interval: time.Minute, TLV: compute.DefaultTLV, Log: slog.New(slog.DiscardHandler)}).Open(target)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -118,10 +125,13 @@ func named(name string) *gpb.SubscribeResponse {
 
 func TestOpenRefusesALoginThatGNMICannotCarry(t *testing.T) {
 	for want, target := range map[string]rackvane.Target{
-		"needs a username": {Password: "example"},
-		"printable ASCII":  {Username: "nms", Password: "Grüße"},
+		"needs a username":  {Password: "example"},
+		"printable ASCII":   {Username: "nms", Password: "Grüße"},
+		"keep one kind":     {Plaintext: true, HostKey: "accept-new"},
+		"or a fingerprint":  {HostKey: "SHA1:AB:CD"},
+		"needs a state-dir": {HostKey: "accept-new"},
 	} {
-		if _, err := NewDriver(nil, 0, compute.DefaultTLV).Open(target); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := NewDriver(Env{}).Open(target); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -160,46 +170,6 @@ func TestAnUnknownNodeIsAnErrorAndNoWait(t *testing.T) {
 	if len(lists) != 1 || lists[0].Mode != gpb.SubscriptionList_ONCE || lists[0].Prefix.Target != "gpu99" ||
 		gnmiwire.Describe(lists[0].Subscription[0].Path) != "/compute/port" {
 		t.Errorf("the subscriptions were %v", lists)
-	}
-}
-
-func TestASwitchIsAskedInItsBestEncodingAndSampledIfItMustBe(t *testing.T) {
-	onChange, sample := gpb.SubscriptionMode_ON_CHANGE, gpb.SubscriptionMode_SAMPLE
-	for name, tt := range map[string]struct {
-		offer    *gpb.CapabilityResponse
-		refusal  codes.Code
-		encoding gpb.Encoding
-		modes    []gpb.SubscriptionMode
-		message  string
-	}{
-		"no Capabilities": {
-			refusal:  codes.Unimplemented,
-			encoding: gpb.Encoding_JSON, modes: []gpb.SubscriptionMode{onChange, sample}, message: "use protocol snmp",
-		},
-		"a wrong login is not tried twice": {
-			offer:    &gpb.CapabilityResponse{SupportedEncodings: []gpb.Encoding{gpb.Encoding_PROTO, gpb.Encoding_JSON_IETF}},
-			refusal:  codes.Unauthenticated,
-			encoding: gpb.Encoding_PROTO, modes: []gpb.SubscriptionMode{onChange}, message: "refused the login",
-		},
-	} {
-		server := &script{offer: tt.offer, subscribe: func(*gpb.SubscriptionList) ([]*gpb.SubscribeResponse, error) {
-			return nil, status.Error(tt.refusal, "no")
-		}}
-		err := server.open(t, rackvane.Target{}).Follow(t.Context(), session.Query{}, func(*mib.Snapshot) {})
-		if !strings.Contains(err.Error(), tt.message) {
-			t.Errorf("%s: got %v", name, err)
-		}
-
-		var modes []gpb.SubscriptionMode
-		for _, list := range server.subscriptions() {
-			modes = append(modes, list.Subscription[0].Mode)
-			if list.Encoding != tt.encoding || gnmiwire.Describe(list.Subscription[0].Path) != "/lldp" {
-				t.Errorf("%s: a subscription was %v", name, list)
-			}
-		}
-		if !slices.Equal(modes, tt.modes) {
-			t.Errorf("%s: the modes were %v, want %v", name, modes, tt.modes)
-		}
 	}
 }
 

@@ -3,171 +3,284 @@ package gnmi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
+	"github.com/rackvane/rackvane/internal/process/backoff"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/openconfig"
+	"github.com/rackvane/rackvane/southbound/internal/session"
+	"github.com/rackvane/rackvane/yang"
 )
 
+// Rows are made after settleTime without a message, so that what comes a leaf at a
+// time arrives whole, and at the latest after maxSettleTime.
 const (
-	// settleTime lets a neighbour that comes a leaf at a time arrive whole.
-	settleTime = 50 * time.Millisecond
-	// samplesMissed in a row remove a leaf, or, if all are missed, end the contact.
-	samplesMissed = 3
-	syncTimeout   = 2 * time.Minute
+	settleTime    = 50 * time.Millisecond
+	maxSettleTime = 500 * time.Millisecond
 )
 
-// A switchReader follows OpenConfig's /lldp on a target that lacks our model.
+// A memory is what one contact with a switch leaves for the next.
+type memory struct {
+	mu       sync.Mutex
+	dialects map[*topic]dialect // Those that worked last.
+	// restUntil spares a switch without LLDP a search after each short back-off.
+	restUntil time.Time
+}
+
+// A switchReader follows OpenConfig on a target that lacks our model. The contact
+// stands and falls with LLDP; the other topics add what they can.
 type switchReader struct {
 	*Driver
-	conn     *connection
-	encoding gpb.Encoding
-	publish  func(*mib.Snapshot)
+	conn   *connection
+	memory *memory
 
-	mode      gpb.SubscriptionMode
-	tree      openconfig.Tree
-	synced    bool
-	published *mib.Snapshot
-	// clock runs at most one interval between messages, so that a stall of the
-	// whole stream ages nothing out.
-	clock time.Duration
-	heard time.Time
+	tasks sync.WaitGroup
+	// starting counts the tasks that have yet to give or give up their first data.
+	starting sync.WaitGroup
+	changed  chan struct{}
+
+	mu    sync.Mutex // Guards feeds, and each feed in it.
+	feeds map[*topic]*feed
 }
 
-// followSwitch subscribes on change, or by samples if the target refuses that.
-func (d *Driver) followSwitch(ctx context.Context, conn *connection, offered []gpb.Encoding, publish func(*mib.Snapshot)) (err error) {
-	encoding := gpb.Encoding_JSON // Which every target must have.
-	for _, better := range []gpb.Encoding{gpb.Encoding_JSON_IETF, gpb.Encoding_PROTO} {
-		if slices.Contains(offered, better) {
-			encoding = better
-		}
+func (c *client) followSwitch(ctx context.Context, conn *connection, offered []gpb.Encoding, query session.Query, publish func(*mib.Snapshot)) error {
+	r := &switchReader{
+		Driver: c.dialer.Driver, conn: conn, memory: &c.memory,
+		changed: make(chan struct{}, 1), feeds: map[*topic]*feed{},
 	}
-
-	for _, mode := range []gpb.SubscriptionMode{gpb.SubscriptionMode_ON_CHANGE, gpb.SubscriptionMode_SAMPLE} {
-		r := switchReader{Driver: d, conn: conn, encoding: encoding, publish: publish, mode: mode}
-		if err = r.follow(ctx); r.synced || !isRefusal(err) {
-			return err
-		}
-	}
-	return fmt.Errorf("it has neither rackvane's model nor a working /lldp; turn on OpenConfig there, or use protocol snmp: %s", status.Convert(err).Message())
-}
-
-// isRefusal is generous, because devices do not agree on a code for it.
-func isRefusal(err error) bool {
-	s, ok := status.FromError(err)
-	return ok && !slices.Contains([]codes.Code{codes.Unavailable, codes.Unauthenticated, codes.PermissionDenied, codes.Canceled}, s.Code())
-}
-
-func (r *switchReader) sampled() bool { return r.mode == gpb.SubscriptionMode_SAMPLE }
-
-func (r *switchReader) follow(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
+	defer r.tasks.Wait()
 	defer cancel(nil)
 
-	wanted := &gpb.Subscription{Path: &gpb.Path{Elem: []*gpb.PathElem{{Name: "lldp"}}}, Mode: r.mode}
-	if r.sampled() {
-		wanted.SampleInterval = uint64(r.sampleInterval)
-	}
-	stream, err := r.conn.subscribe(ctx, &gpb.SubscriptionList{Encoding: r.encoding, Subscription: []*gpb.Subscription{wanted}})
+	dialects := lldpTopic.dialects(offered)
+	lldp, err := r.findLLDP(ctx, dialects)
 	if err != nil {
 		return err
 	}
+	r.tasks.Go(func() { cancel(r.keep(ctx, lldpTopic, dialects, lldp)) })
 
-	responses := make(chan *gpb.SubscribeResponse)
-	go func() { cancel(forward(ctx, stream, responses)) }()
+	for _, t := range extraTopics(lldp.dialect, query) {
+		r.start(func(started func()) { r.keepExtra(ctx, t, t.dialectsLike(lldp.dialect), started) })
+	}
+	if lldp.sampled() {
+		r.start(func(started func()) { r.hasten(ctx, lldp.dialect, started) })
+	}
 
-	silence := time.NewTimer(syncTimeout)
-	defer silence.Stop()
-	var settled <-chan time.Time
+	r.awaitStart(ctx)
+	return r.publishChanges(ctx, publish)
+}
+
+// extraTopics returns what to ask for besides the neighbours.
+func extraTopics(lldp dialect, query session.Query) []*topic {
+	topics := []*topic{systemTopic}
+	if lldp.paths != lldpTopic.paths[0] {
+		topics = append(topics, lldpStateTopic)
+	}
+	if query.Wants(yang.TableFor[*yang.ComputePort]()) || query.WantsCounters() {
+		topics = append(topics, interfacesTopic)
+	}
+	if query.WantsCounters() {
+		topics = append(topics, qosTopic)
+	}
+	return topics
+}
+
+func (r *switchReader) start(task func(started func())) {
+	r.starting.Add(1)
+	started := sync.OnceFunc(r.starting.Done)
+	r.tasks.Go(func() {
+		defer started()
+		task(started)
+	})
+}
+
+// awaitStart keeps a switch from appearing first without its name and its ports.
+func (r *switchReader) awaitStart(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, r.patience.extras)
+	r.tasks.Go(func() {
+		defer cancel()
+		r.starting.Wait()
+	})
+	<-ctx.Done()
+}
+
+func (r *switchReader) findLLDP(ctx context.Context, dialects []dialect) (*feed, error) {
+	r.memory.mu.Lock()
+	rest := time.Until(r.memory.restUntil)
+	r.memory.mu.Unlock()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-time.After(rest):
+	}
+
+	f, err := r.find(ctx, lldpTopic, dialects)
+	if errors.As(err, new(*dialectError)) {
+		r.memory.mu.Lock()
+		defer r.memory.mu.Unlock()
+		r.memory.restUntil = time.Now().Add(min(r.env.Interval, r.patience.slowest))
+	}
+	return f, err
+}
+
+// find searches for a feed, first in the dialect that worked last, and puts it in force.
+func (r *switchReader) find(ctx context.Context, t *topic, dialects []dialect) (*feed, error) {
+	r.memory.mu.Lock()
+	last, known := r.memory.dialects[t]
+	r.memory.mu.Unlock()
+	if known {
+		dialects = slices.Concat([]dialect{last}, slices.DeleteFunc(slices.Clone(dialects), func(d dialect) bool { return d == last }))
+	}
+
+	f, err := r.search(ctx, t, dialects)
+	if err != nil {
+		return nil, err
+	}
+
+	if f.dialect != last {
+		r.env.Log.Debug("found a gNMI dialect", "target", r.conn.target.Address, "dialect", f.dialect)
+		r.memory.mu.Lock()
+		r.memory.dialects[t] = f.dialect
+		r.memory.mu.Unlock()
+	}
+	r.setFeed(t, f)
+	return f, nil
+}
+
+func (r *switchReader) setFeed(t *topic, f *feed) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.feeds[t] = f
+	r.raise()
+}
+
+func (r *switchReader) raise() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
+}
+
+// keep follows a feed, and returns why it ended. One whose samples stop is replaced,
+// since a device may send only what has changed.
+func (r *switchReader) keep(ctx context.Context, t *topic, dialects []dialect, f *feed) error {
+	for {
+		err := f.follow(&r.mu, r.patience.slowest, r.raise)
+		if !errors.Is(err, errNoSamples) {
+			return err
+		}
+		if f, err = r.find(ctx, t, dialects); err != nil {
+			return err
+		}
+	}
+}
+
+// keepExtra follows a topic whenever the switch gives it. While it does not, the
+// topic's leaves are absent, and never old.
+func (r *switchReader) keepExtra(ctx context.Context, t *topic, dialects []dialect, started func()) {
+	retry := backoff.Backoff{Min: r.patience.slowest, Max: r.patience.absence}
+	for {
+		f, err := r.find(ctx, t, dialects)
+		started()
+		if err == nil {
+			retry.Reset()
+			err = r.keep(ctx, t, dialects, f)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+
+		r.setFeed(t, nil)
+		r.env.Log.Debug("a switch does not give a topic", "target", r.conn.target.Address, "path", t.paths[0], "error", err)
+		if !retry.Wait(ctx) {
+			return
+		}
+	}
+}
+
+// hasten adds the changes of neighbours to their samples, if the switch sends them,
+// so that they do not wait for the next.
+func (r *switchReader) hasten(ctx context.Context, d dialect, started func()) {
+	d.mode = onChange
+	changes, err := r.conn.openFeed(ctx, d, 0)
+	if err != nil {
+		return
+	}
+	defer changes.close(nil)
+
 	for err == nil {
+		var response *gpb.SubscribeResponse
+		if response, err = changes.receive(); err != nil {
+			return
+		}
+		if response.GetSyncResponse() {
+			started()
+		}
+
+		r.mu.Lock()
+		samples := r.feeds[lldpTopic]
+		err = samples.tree.Apply(response.GetUpdate(), samples.clock)
+		if samples.tree.Changed() {
+			r.raise()
+		}
+		r.mu.Unlock()
+	}
+}
+
+// publishChanges returns when the contact is lost.
+func (r *switchReader) publishChanges(ctx context.Context, publish func(*mib.Snapshot)) error {
+	device := openconfig.Switch{TLV: r.env.TLV, Interval: r.env.Interval}
+	var published *mib.Snapshot
+	for {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case response := <-responses:
-			err = r.take(response)
-			if !r.synced {
-				continue
+
+		case <-r.changed:
+			r.settle(ctx)
+			if snapshot := r.snapshot(&device); snapshot != published && ctx.Err() == nil {
+				published = snapshot
+				publish(snapshot)
 			}
-			silence.Reset(r.idleTimeout())
-			if settled == nil {
-				settled = time.After(settleTime)
+
+		// This stands in for pings, which a switch would not stand for.
+		case <-time.After(max(r.env.Interval, time.Second) * 5 / 4):
+			if _, err := r.conn.capabilities(ctx); err != nil {
+				return err
 			}
-		case <-settled:
-			settled = nil
-			r.flush()
-		case <-silence.C:
-			err = r.checkAlive(ctx)
-			silence.Reset(r.idleTimeout())
 		}
 	}
-	return err
 }
 
-func forward(ctx context.Context, stream gpb.GNMI_SubscribeClient, responses chan<- *gpb.SubscribeResponse) error {
-	for {
-		response, err := stream.Recv()
-		if err != nil {
-			return err
-		}
+func (r *switchReader) settle(ctx context.Context) {
+	for latest := time.Now().Add(maxSettleTime); time.Now().Before(latest); {
 		select {
-		case responses <- response:
 		case <-ctx.Done():
-			return ctx.Err()
+			return
+		case <-time.After(settleTime):
+		}
+
+		select {
+		case <-r.changed:
+		default:
+			return
 		}
 	}
 }
 
-func (r *switchReader) take(response *gpb.SubscribeResponse) error {
-	if failure := response.GetError(); failure != nil { //nolint:staticcheck // Old devices refuse in this way.
-		return status.Error(codes.Unknown, failure.GetMessage())
-	}
-	r.clock += min(time.Since(r.heard), r.sampleInterval)
-	r.heard = time.Now()
-	r.synced = r.synced || response.GetSyncResponse()
-	return r.tree.Apply(response.GetUpdate(), r.clock)
-}
+func (r *switchReader) snapshot(device *openconfig.Switch) *mib.Snapshot {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 
-func (r *switchReader) flush() {
-	if r.sampled() {
-		r.tree.Expire(r.clock - samplesMissed*r.sampleInterval + r.sampleInterval/2)
-	}
-
-	if r.published != nil && !r.tree.Changed() {
-		return
-	}
-
-	snapshot := r.tree.Snapshot(r.published, r.tlv)
-	if snapshot == nil {
-		snapshot = new(mib.Snapshot)
-	}
-	if snapshot != r.published {
-		r.published = snapshot
-		r.publish(snapshot)
-	}
-}
-
-// idleTimeout is how long the stream may be silent before checkAlive.
-func (r *switchReader) idleTimeout() time.Duration {
-	if r.sampled() {
-		return samplesMissed*r.sampleInterval + connectTimeout
-	}
-	return max(r.sampleInterval, time.Second)
-}
-
-// checkAlive stands in for pings, which a switch would not stand for.
-func (r *switchReader) checkAlive(ctx context.Context) error {
-	switch {
-	case !r.synced:
-		return errors.New("it never finished sending /lldp; check its gNMI server, or use protocol snmp")
-	case r.sampled():
-		return errors.New("it stopped sending samples of /lldp; check its gNMI server")
-	}
-	_, err := r.conn.capabilities(ctx)
-	return err
+	return device.Snapshot(openconfig.Trees{
+		LLDP:       r.feeds[lldpTopic].current(),
+		LLDPState:  r.feeds[lldpStateTopic].current(),
+		System:     r.feeds[systemTopic].current(),
+		Interfaces: r.feeds[interfacesTopic].current(),
+		QoS:        r.feeds[qosTopic].current(),
+	}, time.Now())
 }

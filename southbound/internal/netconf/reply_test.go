@@ -66,17 +66,3 @@ func FuzzReply(f *testing.F) {
 		}
 	})
 }
-
-func TestFingerprintsAsUsersPasteThem(t *testing.T) {
-	const sum = "47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU"
-	for _, typed := range []string{"SHA256:" + sum, sum, " sha256:" + sum + "=\n", "256 SHA256:" + sum + " root@gpu01 (ECDSA)"} {
-		if got, err := parseFingerprint(typed); got != "SHA256:"+sum {
-			t.Errorf("%q: %q, %v", typed, got, err)
-		}
-	}
-	for _, typed := range []string{"", "yes", "SHA256:" + sum[1:], "MD5:d4:1d:8c:d9:8f:00:b2:04:e9:80:09:98:ec:f8:42:7e"} {
-		if _, err := parseFingerprint(typed); err == nil {
-			t.Errorf("took %q", typed)
-		}
-	}
-}

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"net"
 	"sync"
 	"time"
 
@@ -15,6 +15,7 @@ import (
 	"github.com/rackvane/rackvane"
 	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/hostkey"
 	"github.com/rackvane/rackvane/southbound/internal/session"
 )
 
@@ -26,10 +27,8 @@ const (
 
 // A Driver opens NETCONF sessions.
 type Driver struct {
-	// StateDir keeps accepted host keys.
-	StateDir     string
+	Known        hostkey.Known
 	PollInterval time.Duration
-	Log          *slog.Logger
 }
 
 // Open implements session.Driver.
@@ -37,10 +36,11 @@ func (d Driver) Open(target rackvane.Target) (session.Session, error) {
 	if target.Username == "" || (target.Password == "" && target.KeyFile == "") {
 		return nil, errors.New("NETCONF needs username, and password or key-file")
 	}
-	checkHostKey, err := d.hostKeyCheck(target)
+	check, err := d.Known.Check(target)
 	if err != nil {
 		return nil, err
 	}
+	checkHostKey := func(_ string, _ net.Addr, key ssh.PublicKey) error { return check(hostkey.Of(key.Marshal())) }
 
 	s := &targetSession{
 		address: target.Address, pollInterval: d.PollInterval,

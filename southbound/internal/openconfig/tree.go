@@ -1,89 +1,26 @@
-// Package openconfig turns a switch's openconfig-lldp notifications into our
-// tables /compute/local, /compute/port and /compute/remote.
 package openconfig
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 
 	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/yang"
 )
 
 // What one switch may make us hold.
 const (
-	maxNodes     = 200_000
-	maxTextBytes = yang.MaxText
+	maxNodes        = 200_000
+	maxTextBytes    = yang.MaxText
+	maxAddressBytes = 1024
 )
 
-// A shape is the part of a schema node that we read. A leaf has no children.
-type shape struct {
-	keys     []string
-	children map[string]*shape
-}
-
-type shapes = map[string]*shape
-
-func container(children shapes) *shape { return &shape{children: children} }
-
-func leaves(names ...string) *shape {
-	children := shapes{}
-	for _, name := range names {
-		children[name] = new(shape)
-	}
-	return container(children)
-}
-
-// list returns the container that, in OpenConfig's style, holds one list.
-func list(name string, keys []string, children shapes) *shape {
-	maps.Copy(children, leaves(keys...).children)
-	return container(shapes{name: {keys, children}})
-}
-
-// schema leaves out counters and ages, so that their changes cost nothing.
-var schema = func() *shape {
-	system := []string{"chassis-id", "chassis-id-type", "system-name", "system-description"}
-	addresses := list("mgmt-address", []string{"address"}, shapes{"state": leaves("address")})
-	return container(shapes{"lldp": container(shapes{
-		"config":         leaves(system...),
-		"state":          leaves(system...),
-		"mgmt-addresses": addresses,
-		"interfaces": list("interface", []string{"name"}, shapes{
-			"config": leaves("name", "enabled"),
-			"state":  leaves("name", "enabled", "port-description"),
-			"neighbors": list("neighbor", []string{"id"}, shapes{
-				"state":          leaves(append(system, "port-id", "port-id-type", "port-description", "management-address", "ttl")...),
-				"mgmt-addresses": addresses,
-				"capabilities":   list("capability", []string{"name"}, shapes{"state": leaves("name", "enabled")}),
-				"custom-tlvs":    list("tlv", []string{"type", "oui", "oui-subtype"}, shapes{"state": leaves("value")}),
-			}),
-		}),
-	})})
-}()
-
-// A step names a child: a list entry also by its keys, in the schema's order.
-type step struct {
-	name string
-	keys [3]string
-}
-
-type node struct {
-	children map[step]*node
-	value    string
-	seen     time.Duration
-}
-
-// A Tree is what a switch has said. The zero value is empty.
+// A Tree is what a switch has said in one subscription. The zero value is empty.
 type Tree struct {
 	root    node
 	nodes   int
@@ -94,24 +31,33 @@ type Tree struct {
 // Apply takes in a notification that came at a time on the caller's own clock.
 func (t *Tree) Apply(n *gpb.Notification, now time.Duration) error {
 	t.now = now
-	prefix := n.GetPrefix().GetElem()
+	prefix := elements(n.GetPrefix())
 	if n.GetAtomic() { // It holds all that there is under its prefix.
 		t.delete(&t.root, schema, prefix)
 	}
 
 	for _, path := range n.GetDelete() {
-		t.delete(&t.root, schema, slices.Concat(prefix, path.GetElem()))
+		t.delete(&t.root, schema, slices.Concat(prefix, elements(path)))
 	}
 
 	for _, update := range n.GetUpdate() {
-		if err := t.update(slices.Concat(prefix, update.GetPath().GetElem()), update.GetVal()); err != nil {
+		if err := t.update(slices.Concat(prefix, elements(update.GetPath())), update.GetVal()); err != nil {
 			return err
 		}
 		if t.nodes > maxNodes {
-			return fmt.Errorf("it sent more than %d nodes under /lldp, which is the limit", maxNodes)
+			return fmt.Errorf("it sent more than %d nodes in one subscription, which is the limit", maxNodes)
 		}
 	}
 	return nil
+}
+
+// elements leaves out the nameless one by which some devices mean the root.
+func elements(path *gpb.Path) []*gpb.PathElem {
+	all := path.GetElem()
+	if len(all) > 0 && strings.Trim(all[0].GetName(), "/") == "" {
+		return all[1:]
+	}
+	return all
 }
 
 // Expire forgets the leaves that were last sent before a time.
@@ -119,8 +65,19 @@ func (t *Tree) Expire(before time.Duration) {
 	t.prune(&t.root, func(leaf *node) bool { return leaf.seen < before })
 }
 
-// Changed reports whether Snapshot may give something new.
+// Changed reports whether a leaf has changed since a Switch last read the tree.
 func (t *Tree) Changed() bool { return t.changed }
+
+// Has reports whether the tree holds anything under a top container, such as lldp.
+func (t *Tree) Has(top string) bool { return t.at(top) != nil }
+
+// at returns a descendant of the root, or nil. A nil tree has none.
+func (t *Tree) at(names ...string) *node {
+	if t == nil {
+		return nil
+	}
+	return t.root.at(names...)
+}
 
 func (t *Tree) update(path []*gpb.PathElem, typed *gpb.TypedValue) error {
 	var steps []step
@@ -131,6 +88,11 @@ func (t *Tree) update(path []*gpb.PathElem, typed *gpb.TypedValue) error {
 		if at == nil {
 			return nil
 		}
+		if at == addressList {
+			steps = append(steps, addressStep(path[i:]))
+			break
+		}
+
 		next, keyed := stepOf(name, at, func(key string) any { return optional(element.GetKey(), key) })
 		if !keyed && i < len(path)-1 {
 			return nil
@@ -153,6 +115,12 @@ func (t *Tree) update(path []*gpb.PathElem, typed *gpb.TypedValue) error {
 
 // put stores a value, of any depth, whose last step may still lack its keys.
 func (t *Tree) put(steps []step, at *shape, value any) {
+	if at == addressList {
+		found := addressesIn([]any{steps[len(steps)-1].keys[0], value})
+		t.set(steps, text.Truncate(strings.Join(found, " "), maxAddressBytes))
+		return
+	}
+
 	switch value := value.(type) {
 	case []any:
 		for _, entry := range value {
@@ -219,6 +187,10 @@ func (t *Tree) delete(n *node, at *shape, path []*gpb.PathElem) {
 	}
 
 	wanted, _ := stepOf(name, at, func(key string) any { return optional(path[0].GetKey(), key) })
+	if at == addressList {
+		wanted, path = addressStep(path), path[:1]
+	}
+
 	for next, child := range n.children {
 		if wanted.covers(next) {
 			t.delete(child, at, path[1:])
@@ -259,6 +231,7 @@ func stepOf(name string, at *shape, find func(key string) any) (s step, complete
 	s.name, complete = name, true
 	for i, key := range at.keys {
 		s.keys[i], _ = scalar(find(key))
+		s.keys[i] = strings.Trim(s.keys[i], "'") // As in an XPath.
 		if name == "capability" {
 			s.keys[i] = bare(s.keys[i]) // An identity, whose module may or may not be named.
 		}
@@ -292,43 +265,4 @@ func member(object map[string]any, name string) any {
 		}
 	}
 	return nil
-}
-
-// bare removes a module's name or prefix.
-func bare(name string) string { return name[strings.IndexByte(name, ':')+1:] }
-
-// decode returns a value as encoding/json would, or nil if it is of no use.
-func decode(typed *gpb.TypedValue) (value any, _ error) {
-	if raw, ok := gnmiwire.JSONOf(typed); ok && len(raw) > 0 {
-		decoder := json.NewDecoder(bytes.NewReader(raw))
-		decoder.UseNumber()
-		if err := decoder.Decode(&value); err != nil {
-			return nil, fmt.Errorf("it sent malformed JSON under /lldp: %w", err)
-		}
-		return value, nil
-	}
-
-	switch v := typed.GetValue().(type) {
-	case *gpb.TypedValue_StringVal:
-		return v.StringVal, nil
-	case *gpb.TypedValue_AsciiVal:
-		return v.AsciiVal, nil
-	case *gpb.TypedValue_BytesVal:
-		return base64.StdEncoding.EncodeToString(v.BytesVal), nil
-	case *gpb.TypedValue_BoolVal:
-		return v.BoolVal, nil
-	case *gpb.TypedValue_UintVal:
-		return strconv.FormatUint(v.UintVal, 10), nil
-	case *gpb.TypedValue_IntVal:
-		return strconv.FormatInt(v.IntVal, 10), nil
-	}
-	return nil, nil
-}
-
-func scalar(value any) (string, bool) {
-	switch value.(type) {
-	case string, json.Number, bool:
-		return strings.Clone(text.Shorten(fmt.Sprint(value), maxTextBytes)), true
-	}
-	return "", false
 }

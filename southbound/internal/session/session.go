@@ -3,6 +3,7 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/mib"
@@ -13,6 +14,16 @@ import (
 type Query struct {
 	Node   string
 	Tables []*yang.Table
+}
+
+// Wants reports whether the query selects a table.
+func (q Query) Wants(table *yang.Table) bool {
+	return len(q.Tables) == 0 || slices.Contains(q.Tables, table)
+}
+
+// WantsCounters reports whether a switch's counters must be read for the query.
+func (q Query) WantsCounters() bool {
+	return q.Wants(yang.TableFor[*yang.ComputePortCounters]()) || q.Wants(yang.TableFor[*yang.ComputePortRates]())
 }
 
 // A Driver makes the sessions of one protocol.

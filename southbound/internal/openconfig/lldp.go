@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"hash/crc32"
-	"iter"
 	"maps"
 	"net/netip"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -29,37 +27,17 @@ var (
 	}
 )
 
-// Snapshot returns the tree as rows, sharing with base those that are unchanged.
-func (t *Tree) Snapshot(base *mib.Snapshot, tlv compute.TLV) *mib.Snapshot {
-	t.changed = false
-	lldp := t.root.at("lldp")
-
-	var ports []*yang.ComputePort
-	var remotes []*yang.ComputeRemote
-	portIndexes := indexes{}
-	for keys, port := range lldp.at("interfaces").entries() {
-		name := clean(keys[0])
-		index := portIndexes.of(keys[0])
-		ports = append(ports, &yang.ComputePort{Index: &index, Name: name, Description: clean(port.leaf("state", "port-description"))})
-		for _, row := range neighbors(port, tlv) {
-			row.LocalPortIndex, row.LocalPort = &index, name
-			remotes = append(remotes, row)
-		}
-	}
-
-	txn := base.Begin()
-	mib.Replace(txn, local(lldp))
-	mib.Replace(txn, ports)
-	mib.Replace(txn, remotes)
-	return txn.Snapshot()
-}
-
-func local(lldp *node) []*yang.ComputeLocal {
+// local returns what the switch says of itself in lldp, and under its host name.
+func local(lldp *node, hostname string) []*yang.ComputeLocal {
 	leaf := func(name string) string { return cmp.Or(lldp.leaf("state", name), lldp.leaf("config", name)) }
+
 	row := &yang.ComputeLocal{
-		Name:              clean(leaf("system-name")),
+		Name:              clean(cmp.Or(hostname, leaf("system-name"))),
 		Description:       clean(leaf("system-description")),
 		ManagementAddress: managementAddresses(lldp).First(),
+	}
+	if advertised := clean(leaf("system-name")); advertised != nil && *advertised != row.GetName() {
+		row.AdvertisedName = advertised
 	}
 	row.ChassisId, row.ChassisIdSubtype = identifier(leaf("chassis-id"), leaf("chassis-id-type"), chassisTypes, lldpid.Chassis)
 	if yang.TableOf(row).Equal(row, new(yang.ComputeLocal)) {
@@ -137,16 +115,17 @@ func identifier(spelled, kind string, kinds []string, format func(int, []byte) s
 	return new(format(number, []byte(spelled))), subtype
 }
 
-// managementAddresses returns a system's IP addresses, from the leaf that
-// openconfig-lldp had before 1.0.0 or from the list that replaced it.
+// managementAddresses returns a system's IP addresses, wherever the device keeps them.
 func managementAddresses(system *node) (all lldpid.Management) {
-	candidates := strings.Split(system.leaf("state", "management-address"), ",")
-	for keys := range system.at("mgmt-addresses").entries() {
-		candidates = append(candidates, keys[0])
-	}
-	for _, candidate := range candidates {
-		ip, _ := netip.ParseAddr(strings.TrimSpace(candidate))
-		all.Add(ip)
+	for _, parent := range []*node{system.at("state"), system} {
+		for _, name := range []string{"management-address", "management-addresses", "mgmt-addresses"} {
+			for _, list := range parent.named(name) {
+				for word := range strings.FieldsSeq(list.value) {
+					ip, _ := netip.ParseAddr(word)
+					all.Add(ip)
+				}
+			}
+		}
 	}
 	return all
 }
@@ -204,36 +183,4 @@ func (taken indexes) of(name string) uint32 {
 	}
 	taken[index] = true
 	return index
-}
-
-// at returns a descendant, or nil.
-func (n *node) at(names ...string) *node {
-	for _, name := range names {
-		if n != nil {
-			n = n.children[step{name: name}]
-		}
-	}
-	return n
-}
-
-func (n *node) leaf(names ...string) string {
-	n = n.at(names...)
-	if n != nil {
-		return n.value
-	}
-	return ""
-}
-
-// entries yields the entries of the list in a container, in order of their keys.
-func (n *node) entries() iter.Seq2[[3]string, *node] {
-	return func(yield func([3]string, *node) bool) {
-		if n == nil {
-			return
-		}
-		for _, s := range slices.SortedFunc(maps.Keys(n.children), func(a, b step) int { return slices.Compare(a.keys[:], b.keys[:]) }) {
-			if !yield(s.keys, n.children[s]) {
-				return
-			}
-		}
-	}
 }
