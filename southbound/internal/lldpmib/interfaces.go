@@ -6,9 +6,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
+	"github.com/rackvane/rackvane/internal/fabric/portname"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
+	"github.com/rackvane/rackvane/yang"
 )
 
 var (
@@ -22,30 +23,36 @@ var (
 
 // An iface is a row of IF-MIB.
 type iface struct {
-	index                         uint32
+	index, ifType                 uint32
 	name, description, alias, mac string
 	ethernet                      bool
 	up                            *bool
+
+	kind              yang.PortKind
+	parent, aggregate string
 }
+
+// label returns the name that the interface goes by, or "".
+func (i *iface) label() string { return cmp.Or(i.name, i.description) }
 
 // answersTo reports whether s is one of the interface's names. A nil one has none.
 func (i *iface) answersTo(s string) bool {
-	return i != nil && s != "" && slices.Contains([]string{spelling(i.name), spelling(i.description), spelling(i.alias), i.mac}, spelling(s))
+	if i == nil || s == "" {
+		return false
+	}
+	return slices.ContainsFunc([]string{i.name, i.description, i.alias, i.mac}, func(own string) bool { return portname.Fold(own) == portname.Fold(s) })
 }
-
-// spelling lets "Ethernet 1/1" in one MIB be "ethernet1/1" in another.
-func spelling(name string) string { return strings.ToLower(strings.ReplaceAll(name, " ", "")) }
 
 // A directory finds interfaces by one of their names.
 type directory map[string][]*iface
 
 func (d directory) add(name string, i *iface) {
 	if name != "" {
-		d[spelling(name)] = append(d[spelling(name)], i)
+		d[portname.Fold(name)] = append(d[portname.Fold(name)], i)
 	}
 }
 
-func (d directory) find(name string) []*iface { return d[spelling(name)] }
+func (d directory) find(name string) []*iface { return d[portname.Fold(name)] }
 
 // only returns the one interface found, or else the one Ethernet port among
 // several, as when a VLAN borrows its MAC. Otherwise it returns nil.
@@ -67,24 +74,10 @@ type interfaces struct {
 	byPosition                            directory // "1/2" for Ethernet1/2
 }
 
-// splitName divides a name such as "Gi1/0/2 : copper" into "gi" and "1/0/2".
-func splitName(name string) (word, position string) {
-	name, _, _ = strings.Cut(name, " : ")
-	name = spelling(name)
-	i := max(strings.IndexAny(name, "0123456789"), 0)
-	return name[:i], name[i:]
-}
-
 // abbreviated returns the one interface for whose name s is short, or nil.
 func (all interfaces) abbreviated(s string) *iface {
-	short, position := splitName(s)
-	if short == "" && !strings.Contains(position, "/") { // A bare number could be anything.
-		return nil
-	}
-	return only(slices.DeleteFunc(slices.Clone(all.byPosition[position]), func(i *iface) bool {
-		word, _ := splitName(cmp.Or(i.name, i.description))
-		return !strings.HasPrefix(word, short)
-	}))
+	_, position := portname.Split(s)
+	return only(slices.DeleteFunc(slices.Clone(all.byPosition[position]), func(i *iface) bool { return !portname.Same(s, i.label()) }))
 }
 
 func readInterfaces(agent Agent) interfaces {
@@ -103,7 +96,7 @@ func readInterfaces(agent Agent) interfaces {
 	}
 
 	read(ifEntry.Child(2), func(i *iface, v snmpwire.Value) { i.description = line(v.Octets) })
-	read(ifEntry.Child(3), func(i *iface, v snmpwire.Value) { i.ethernet = slices.Contains(ethernetTypes, number(v)) })
+	read(ifEntry.Child(3), func(i *iface, v snmpwire.Value) { i.ifType = number(v) })
 	read(ifEntry.Child(6), func(i *iface, v snmpwire.Value) { i.mac = macAddress(v) })
 	read(ifEntry.Child(8), func(i *iface, v snmpwire.Value) { i.up = new(number(v) == 1) })
 	read(ifXEntry.Child(1), func(i *iface, v snmpwire.Value) { i.name = line(v.Octets) })
@@ -115,13 +108,17 @@ func readInterfaces(agent Agent) interfaces {
 
 	all.ordered = slices.SortedFunc(maps.Values(all.byIndex), func(a, b *iface) int { return cmp.Compare(a.index, b.index) })
 	for _, i := range all.ordered {
-		_, position := splitName(cmp.Or(i.name, i.description))
+		i.ethernet = slices.Contains(ethernetTypes, i.ifType)
+
+		_, position := portname.Split(i.label())
 		all.byPosition.add(position, i)
 		all.byName.add(i.name, i)
 		all.byDescription.add(i.description, i)
 		all.byAlias.add(i.alias, i)
 		all.byMAC.add(i.mac, i)
 	}
+
+	all.readLayers(agent)
 	return all
 }
 

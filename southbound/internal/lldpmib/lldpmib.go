@@ -1,5 +1,5 @@
-// Package lldpmib maps a device's LLDP-MIB or LLDP-V2-MIB, with IF-MIB, to
-// /compute/local, /compute/port and /compute/remote. It does no I/O of its own.
+// Package lldpmib maps a device's LLDP-MIB or LLDP-V2-MIB, with IF-MIB and CDP's
+// cache, to /compute/local, /compute/port and /compute/remote. It does no I/O of its own.
 //
 // Devices stray from the standard in many ways, which docs/switches.md lists.
 // Each is recognised by its shape, never by the vendor's name.
@@ -13,7 +13,6 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
-	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -27,7 +26,7 @@ type Agent interface {
 	Err() error
 }
 
-// ErrAbsent says that an agent serves neither version of the MIB.
+// ErrAbsent says that an agent serves no version of the MIB, and runs no CDP.
 var ErrAbsent = errors.New("no LLDP-MIB")
 
 // A version is one of the MIBs, which have the same layout but for this.
@@ -54,12 +53,6 @@ func standard(v version) version {
 func (v version) local(arcs ...uint32) snmpwire.OID  { return v.locals.Child(arcs...) }
 func (v version) remote(arcs ...uint32) snmpwire.OID { return v.remotes.Child(arcs...) }
 
-var (
-	sysDescr               = snmpwire.OID{1, 3, 6, 1, 2, 1, 1, 1}
-	sysName                = snmpwire.OID{1, 3, 6, 1, 2, 1, 1, 5}
-	dot1dBaseBridgeAddress = snmpwire.OID{1, 3, 6, 1, 2, 1, 17, 1, 1}
-)
-
 // IsNotification reports whether a value of snmpTrapOID is a notification of
 // one of the MIBs, all of which say that a neighbour has changed.
 func IsNotification(trap snmpwire.OID) bool {
@@ -78,25 +71,45 @@ func Serves(agent Agent, prefix snmpwire.OID) bool {
 // capacity from the organisationally defined TLV that tlv names.
 func Read(agent Agent, tlv compute.TLV) ([]yang.Row, error) {
 	v, heard, err := chooseVersion(agent, tlv)
-	if err != nil {
+	speaksLLDP := err == nil
+	if !speaksLLDP && !errors.Is(err, ErrAbsent) {
 		return nil, err
 	}
 
-	local, advertised := readLocal(agent, v), readLocalPorts(agent, v)
-	// A master agent passes over a subagent that has died without a word, so
-	// that its tables seem to end early.
-	if !Serves(agent, v.root) {
-		return nil, cmp.Or(agent.Err(), fmt.Errorf("%s vanished during the walk; did the LLDP daemon stop?", v.name))
+	cdp, err := readCDP(agent)
+	if err != nil || !speaksLLDP && !cdp.runs {
+		return nil, cmp.Or(err, agent.Err(), ErrAbsent)
 	}
 
+	local, advertised := new(yang.ComputeLocal), map[uint32]*port{}
+	if speaksLLDP {
+		local, advertised = readLocal(agent, v), readLocalPorts(agent, v)
+
+		// A master agent passes over a subagent that has died without a word, so
+		// that its tables seem to end early.
+		if !Serves(agent, v.root) {
+			return nil, cmp.Or(agent.Err(), fmt.Errorf("%s vanished during the walk; did the LLDP daemon stop?", v.name))
+		}
+	}
+	completeLocal(local, agent, cdp, speaksLLDP)
+
 	texts := texts{}
-	ports := resolvePorts(v, advertised, heard, readInterfaces(agent)).result(texts)
+	ports := resolvePorts(v, advertised, heard, readInterfaces(agent)).result(cdp.cache, texts)
 	if err := agent.Err(); err != nil {
 		return nil, err
 	}
 
-	rows := append([]yang.Row{local}, ports.rows...)
-	return append(rows, neighborRows(heard, ports.byNumber, texts)...), nil
+	neighbors := cdp.addTo(neighborRows(heard, ports.byNumber, texts), ports.byIndex, texts)
+	giveIndexes(neighbors)
+
+	rows := []yang.Row{local}
+	for _, row := range ports.byIndex {
+		rows = append(rows, row)
+	}
+	for _, row := range neighbors {
+		rows = append(rows, row)
+	}
+	return rows, nil
 }
 
 // chooseVersion returns the first MIB that has neighbours, or else the first
@@ -117,42 +130,4 @@ func chooseVersion(agent Agent, tlv compute.TLV) (version, []*neighbor, error) {
 		return version{}, nil, cmp.Or(agent.Err(), ErrAbsent)
 	}
 	return served[0], nil, nil
-}
-
-func readLocal(agent Agent, v version) *yang.ComputeLocal {
-	scalar := func(name snmpwire.OID) snmpwire.Value {
-		for _, value := range agent.Walk(name) {
-			return value
-		}
-		return snmpwire.Value{}
-	}
-
-	subtype, id := number(scalar(v.local(1))), scalar(v.local(2)).Octets
-	local := &yang.ComputeLocal{
-		ChassisId:           optional(lldpid.Chassis(int(subtype), []byte(id))),
-		ChassisIdSubtype:    optional(subtype),
-		Name:                optional(line(scalar(v.local(3)).Octets)),
-		Description:         optional(line(scalar(v.local(4)).Octets)),
-		Capabilities:        capabilities(scalar(v.local(5)).Octets),
-		EnabledCapabilities: capabilities(scalar(v.local(6)).Octets),
-	}
-
-	var management lldpid.Management
-	for index := range agent.Walk(v.local(8, 1, 3)) {
-		management.Add(addressInIndex(index))
-	}
-	local.ManagementAddress = management.First()
-
-	if local.Description == nil {
-		local.Description = optional(line(scalar(sysDescr).Octets))
-	}
-	if local.Name == nil {
-		local.Name = optional(line(scalar(sysName).Octets))
-	}
-	if local.ChassisId == nil { // A bridge advertises its own address.
-		if mac := macAddress(scalar(dot1dBaseBridgeAddress)); mac != "" {
-			local.ChassisId, local.ChassisIdSubtype = &mac, new(uint32(lldpid.ChassisMAC))
-		}
-	}
-	return local
 }

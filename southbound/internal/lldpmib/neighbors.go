@@ -20,17 +20,13 @@ type identity struct {
 }
 
 // neighborRows returns one row for each neighbour: the newest that the device has.
-func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort, texts texts) []yang.Row {
+func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort, texts texts) []*yang.ComputeRemote {
 	slices.SortFunc(heard, byAge)
 
 	newest := map[identity]*yang.ComputeRemote{}
 	for _, n := range heard {
 		row := n.row(ports[n.port], texts)
-		id := identity{localPort: row.GetLocalPortIndex(), system: row.GetChassisId(), portID: row.GetPortId()}
-		if id.system == "" || id.system == zeroMAC {
-			id.system = row.GetSystemName()
-		}
-		if id.system != "" || id.portID != "" && id.portID != zeroMAC {
+		if id := identityOf(row); id.system != "" || id.portID != "" && id.portID != zeroMAC {
 			newest[id] = row
 		}
 	}
@@ -41,23 +37,35 @@ func neighborRows(heard []*neighbor, ports map[uint32]*yang.ComputePort, texts t
 		}
 	}
 
-	ids := slices.SortedFunc(maps.Keys(newest), func(a, b identity) int {
-		return cmp.Or(cmp.Compare(a.system, b.system), cmp.Compare(a.portID, b.portID))
-	})
+	return slices.SortedFunc(maps.Values(newest), byIdentity)
+}
 
-	rows := make([]yang.Row, len(ids))
+func identityOf(row *yang.ComputeRemote) identity {
+	id := identity{localPort: row.GetLocalPortIndex(), system: row.GetChassisId(), portID: row.GetPortId()}
+	if id.system == "" || id.system == zeroMAC {
+		id.system = row.GetSystemName()
+	}
+	return id
+}
+
+func byIdentity(a, b *yang.ComputeRemote) int {
+	x, y := identityOf(a), identityOf(b)
+	return cmp.Or(cmp.Compare(x.system, y.system), cmp.Compare(x.portID, y.portID))
+}
+
+// giveIndexes numbers the rows. A device may renumber a neighbour at each changed
+// frame; our index stays.
+func giveIndexes(rows []*yang.ComputeRemote) {
 	taken := map[[2]uint32]bool{}
-	for i, id := range ids {
-		// A device may renumber a neighbour at each changed frame; our index stays.
+	for _, row := range rows {
+		id := identityOf(row)
 		index := crc32.ChecksumIEEE([]byte(id.system+"\x00"+id.portID)) & math.MaxInt32
 		for index == 0 || taken[[2]uint32{id.localPort, index}] {
 			index++
 		}
 		taken[[2]uint32{id.localPort, index}] = true
-		newest[id].Index = &index
-		rows[i] = newest[id]
+		row.Index = &index
 	}
-	return rows
 }
 
 // row returns the neighbour without its index. port is nil where it is unknown.
@@ -76,8 +84,8 @@ func (n *neighbor) row(port *yang.ComputePort, texts texts) *yang.ComputeRemote 
 		PortDescription:     texts.share(line(n.cell(portDescription).octets)),
 		SystemName:          texts.share(line(n.cell(systemName).octets)),
 		SystemDescription:   texts.share(line(n.cell(systemDescription).octets)),
-		Capabilities:        capabilities(n.cell(capabilitiesSupported).octets),
-		EnabledCapabilities: capabilities(n.cell(capabilitiesEnabled).octets),
+		Capabilities:        capabilities(n.cell(capabilitiesSupported).octets, n.cell(capabilitiesSupported).number),
+		EnabledCapabilities: capabilities(n.cell(capabilitiesEnabled).octets, n.cell(capabilitiesEnabled).number),
 	}
 
 	row.ManagementAddress, row.OtherManagementAddresses = n.management.First(), n.management.Others()

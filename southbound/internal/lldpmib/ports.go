@@ -39,8 +39,7 @@ func readLocalPorts(agent Agent, v version) map[uint32]*port {
 
 // resolvedPorts are the rows of /compute/port, some of which LLDP has numbered.
 type resolvedPorts struct {
-	rows     []yang.Row
-	byNumber map[uint32]*yang.ComputePort
+	byIndex, byNumber map[uint32]*yang.ComputePort
 }
 
 // resolvePorts finds the interface behind each LLDP port number. The number is a
@@ -195,10 +194,10 @@ func (r *resolver) numberings() []map[uint32]*iface {
 	return likely
 }
 
-// result has a row for each LLDP port, and for each other Ethernet port, since
-// a device may leave out of its tables a port that a neighbour hears.
-func (r *resolver) result(texts texts) resolvedPorts {
-	result := resolvedPorts{byNumber: map[uint32]*yang.ComputePort{}}
+// result has a row for each port of LLDP and of CDP, and for each other Ethernet
+// port, since a device may leave out of its tables a port that a neighbour hears.
+func (r *resolver) result(cache []*cdpEntry, texts texts) resolvedPorts {
+	result := resolvedPorts{byIndex: map[uint32]*yang.ComputePort{}, byNumber: map[uint32]*yang.ComputePort{}}
 	named := map[string]bool{}
 	for _, p := range r.ports {
 		i := p.iface
@@ -211,12 +210,18 @@ func (r *resolver) result(texts texts) resolvedPorts {
 
 		row := p.row(i, texts)
 		named[row.GetName()] = true
-		result.rows, result.byNumber[p.number] = append(result.rows, row), row
+		result.byIndex[i.index], result.byNumber[p.number] = row, row
 	}
 
 	for _, i := range r.ordered {
-		if i.ethernet && !r.taken[i] && !named[cmp.Or(i.name, i.description)] {
-			result.rows = append(result.rows, (&port{number: i.index}).row(i, texts))
+		if i.ethernet && !r.taken[i] && !named[i.label()] {
+			result.byIndex[i.index] = (&port{number: i.index}).row(i, texts)
+		}
+	}
+
+	for _, e := range cache {
+		if result.byIndex[e.ifIndex] == nil {
+			result.byIndex[e.ifIndex] = (&port{number: e.ifIndex}).row(cmp.Or(r.byIndex[e.ifIndex], &iface{index: e.ifIndex}), texts)
 		}
 	}
 	return result
@@ -228,7 +233,7 @@ func (p *port) row(i *iface, texts texts) *yang.ComputePort {
 		label = cmp.Or(p.description, p.id)
 	}
 
-	return &yang.ComputePort{
+	row := &yang.ComputePort{
 		Index:         new(i.index),
 		Name:          texts.share(cmp.Or(i.name, i.description, label, p.description, strconv.FormatUint(uint64(p.number), 10))),
 		PortId:        texts.share(p.id),
@@ -237,5 +242,12 @@ func (p *port) row(i *iface, texts texts) *yang.ComputePort {
 		Alias:         texts.share(i.alias),
 		Mac:           optional(i.mac),
 		Up:            i.up,
+		Kind:          i.kind,
+		Parent:        texts.share(i.parent),
+		Aggregate:     texts.share(i.aggregate),
 	}
+	if i.description != row.GetName() && i.description != row.GetDescription() {
+		row.LongName = texts.share(i.description)
+	}
+	return row
 }

@@ -63,13 +63,14 @@ func macAddress(v snmpwire.Value) string {
 
 // capabilities turns BITS, which count from the top of the first octet, into the
 // bits of an LLDP frame. It returns nil for anything that is not such a map.
-func capabilities(octets string) *uint32 {
+// A few devices serve the frame's bits as a number.
+func capabilities(octets string, number uint32) *uint32 {
 	const defined = 1<<11 - 1
-	if len(octets) == 0 || len(octets) > 4 {
+	if len(octets) == 0 && number == 0 || len(octets) > 4 {
 		return nil
 	}
 
-	var set uint32
+	set := number
 	for i := range len(octets) {
 		set |= uint32(bits.Reverse8(octets[i])) << (8 * i)
 	}
