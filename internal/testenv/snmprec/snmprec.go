@@ -33,6 +33,9 @@ var names = map[string]string{
 	"v2":       "1.3.111.2.802.1.1.13.1",
 	"timetra":  "1.3.6.1.4.1.6527.3.1.2.59",
 	"system":   "1.3.6.1.2.1.1",
+	"if":       "1.3.6.1.2.1.2.2.1",
+	"ifX":      "1.3.6.1.2.1.31.1.1.1",
+	"dot3":     "1.3.6.1.2.1.10.7",
 	"ifDescr":  "1.3.6.1.2.1.2.2.1.2",
 	"ifType":   "1.3.6.1.2.1.2.2.1.3",
 	"ifMAC":    "1.3.6.1.2.1.2.2.1.6",
@@ -87,7 +90,7 @@ func parseValue(tag, s string) (snmpwire.Value, bool) {
 // servers advertise field, if it is not empty, in the default compute TLV.
 func Switch(number, ports int, field []byte) Recording {
 	var b strings.Builder
-	fmt.Fprintf(&b, "loc.1.0|2|4\nloc.2.0|4x|0200%04x0000\nloc.3.0|4|leaf%[1]d\nloc.4.0|4|A simulated switch\n", number)
+	fmt.Fprintf(&b, "loc.1.0|2|4\nloc.2.0|4x|0200%04x0000\nloc.3.0|4|leaf%[1]d\nloc.4.0|4|A simulated switch\nsystem.3.0|67|8640000\n", number)
 	for port := 1; port <= ports; port++ {
 		fmt.Fprintf(&b, `
 			locPort.2.%[1]d|2|5
@@ -109,6 +112,18 @@ func Switch(number, ports int, field []byte) Recording {
 			ifStatus.%[1]d|2|1
 			ifName.%[1]d|4|swp%[1]d
 			ifAlias.%[1]d|4|to gpu%[2]d-%[1]d
+			if.4.%[1]d|2|9216
+			if.7.%[1]d|2|1
+			if.9.%[1]d|67|4200
+			if.13.%[1]d|65|0
+			if.14.%[1]d|65|31
+			if.19.%[1]d|65|0
+			if.20.%[1]d|65|0
+			ifX.6.%[1]d|70|81985529216486895
+			ifX.10.%[1]d|70|81985529216486895
+			ifX.15.%[1]d|66|400000
+			ifX.19.%[1]d|67|0
+			dot3.2.1.3.%[1]d|65|31
 `, port, number)
 		if len(field) > 0 {
 			fmt.Fprintf(&b, "remOrg.0.%d.1.0.0.94.42.1|4x|%x\n", port, field)

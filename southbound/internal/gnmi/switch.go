@@ -13,7 +13,6 @@ import (
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/openconfig"
 	"github.com/rackvane/rackvane/southbound/internal/session"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // Rows are made after settleTime without a message, so that what comes a leaf at a
@@ -80,7 +79,7 @@ func extraTopics(lldp dialect, query session.Query) []*topic {
 	if lldp.paths != lldpTopic.paths[0] {
 		topics = append(topics, lldpStateTopic)
 	}
-	if query.Wants(yang.TableFor[*yang.ComputePort]()) || query.WantsCounters() {
+	if query.WantsPorts() {
 		topics = append(topics, interfacesTopic)
 	}
 	if query.WantsCounters() {

@@ -21,6 +21,11 @@ func (q Query) Wants(table *yang.Table) bool {
 	return len(q.Tables) == 0 || slices.Contains(q.Tables, table)
 }
 
+// WantsPorts reports whether the query needs more of a switch's ports than their names.
+func (q Query) WantsPorts() bool {
+	return q.Wants(yang.TableFor[*yang.ComputePort]()) || q.WantsCounters()
+}
+
 // WantsCounters reports whether a switch's counters must be read for the query.
 func (q Query) WantsCounters() bool {
 	return q.Wants(yang.TableFor[*yang.ComputePortCounters]()) || q.Wants(yang.TableFor[*yang.ComputePortRates]())

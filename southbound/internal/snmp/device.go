@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/ifmib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -37,6 +38,7 @@ type device struct {
 	address   string
 	login     credential
 	trapPolls *rate.Limiter
+	ports     ifmib.Reader
 
 	mu   sync.Mutex
 	past history
@@ -57,6 +59,7 @@ func newDevice(driver *Driver, address string, login credential) *device {
 	return &device{
 		driver: driver, address: address, login: login,
 		trapPolls: rate.NewLimiter(rate.Every(trapGap), trapBurst),
+		ports:     ifmib.Reader{Interval: driver.env.Interval},
 		past:      history{route: route{peer: peer}, repetitions: maxRepetitions},
 	}
 }
@@ -79,7 +82,7 @@ func (d *device) Follow(ctx context.Context, query session.Query, publish func(*
 			return err
 		}
 
-		rows, err := d.poll(ctx, query.Tables, func(peer netip.AddrPort) { trigger.listenTo(peer, managementAddress(snapshot)) })
+		rows, err := d.poll(ctx, query, func(peer netip.AddrPort) { trigger.listenTo(peer, managementAddress(snapshot)) })
 		if err != nil {
 			return err
 		}
@@ -131,9 +134,9 @@ func (d *device) history() history {
 }
 
 // poll reads the device once. It calls found when the device has answered.
-func (d *device) poll(ctx context.Context, tables []*yang.Table, found func(netip.AddrPort)) ([]yang.Row, error) {
+func (d *device) poll(ctx context.Context, query session.Query, found func(netip.AddrPort)) ([]yang.Row, error) {
 	past := d.history()
-	rows, err := d.read(ctx, tables, &past, found)
+	rows, err := d.read(ctx, query, &past, found)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -151,7 +154,7 @@ func (d *device) poll(ctx context.Context, tables []*yang.Table, found func(neti
 	return rows, err
 }
 
-func (d *device) read(ctx context.Context, tables []*yang.Table, past *history, found func(netip.AddrPort)) ([]yang.Row, error) {
+func (d *device) read(ctx context.Context, query session.Query, past *history, found func(netip.AddrPort)) ([]yang.Row, error) {
 	dialer := dialer{login: d.login, timeout: d.driver.timeout, retries: d.driver.retries}
 	route, delay, err := dialer.probe(ctx, d.address, past.route)
 	if err != nil {
@@ -161,15 +164,15 @@ func (d *device) read(ctx context.Context, tables []*yang.Table, past *history, 
 	found(route.peer)
 
 	past.slow = past.slow || delay > turn/2
-	rows, err := d.walk(ctx, dialer, tables, past)
+	rows, err := d.walk(ctx, dialer, query, past)
 	if errors.Is(err, errCrowded) {
 		past.slow = true
-		return d.walk(ctx, dialer, tables, past)
+		return d.walk(ctx, dialer, query, past)
 	}
 	return rows, err
 }
 
-func (d *device) walk(ctx context.Context, dialer dialer, tables []*yang.Table, past *history) ([]yang.Row, error) {
+func (d *device) walk(ctx context.Context, dialer dialer, query session.Query, past *history) ([]yang.Row, error) {
 	worker, err := d.driver.workers.acquire(ctx, past.slow)
 	if err != nil {
 		return nil, err
@@ -186,12 +189,12 @@ func (d *device) walk(ctx context.Context, dialer dialer, tables []*yang.Table, 
 	if time.Now().Before(past.noBulkUntil) {
 		w.getBulk = conn.getNext
 	}
-	rows, err := readDevice(w, d.driver.env, tables)
+	rows, err := d.readAll(w, query)
 
 	if w.neverAnswered() && conn.answersGetNext() {
 		past.noBulkUntil = time.Now().Add(bulkRetry)
 		w = &walker{getBulk: conn.getNext, proceed: worker.proceed, repetitions: fewRepetitions}
-		rows, err = readDevice(w, d.driver.env, tables)
+		rows, err = d.readAll(w, query)
 	}
 
 	past.repetitions, past.slow = w.repetitions, w.waited > turn

@@ -105,9 +105,28 @@ func failing(status gosnmp.SNMPError, when func(after snmpwire.OID, repetitions 
 	}
 }
 
+// timeless returns a snapshot without the leaves that depend on when it was read.
+func timeless(s *mib.Snapshot) *mib.Snapshot {
+	txn := s.Begin()
+	for row := range mib.All[*yang.ComputePortCounters](s) {
+		copied := *row
+		copied.Sampled = nil
+		txn.Put(&copied)
+	}
+	for row := range mib.All[*yang.ComputePort](s) {
+		copied := *row
+		copied.LastChange = nil
+		txn.Put(&copied)
+	}
+	return txn.Snapshot()
+}
+
 func TestAwkwardAgentsAreReadWhole(t *testing.T) {
 	t.Parallel()
-	rows, _ := readDevice(leaf, Env{}, nil)
+	want, err := once(t.Context(), open(t, newTestDriver(t, rackvane.Poller{}, time.Hour), snmprec.Serve(t, loopback, leaf.GetBulk)))
+	if err != nil || want.Len(yang.TableFor[*yang.ComputeRemote]()) != 12 {
+		t.Fatal(want, err)
+	}
 	above := func(limit int) func(snmpwire.OID, int) bool {
 		return func(_ snmpwire.OID, repetitions int) bool { return repetitions > limit }
 	}
@@ -145,7 +164,7 @@ func TestAwkwardAgentsAreReadWhole(t *testing.T) {
 			cfg := rackvane.Poller{Timeout: time.Second}
 			got, err := once(t.Context(), open(t, newTestDriver(t, cfg, time.Hour), snmprec.Serve(t, loopback, handle)))
 			if err == nil {
-				err = fixture.Same(fixture.Snapshot(rows...), got)
+				err = fixture.Same(timeless(want), timeless(got))
 			}
 			if err != nil {
 				t.Error(err)

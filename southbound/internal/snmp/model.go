@@ -12,6 +12,7 @@ import (
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/lldpmib"
+	"github.com/rackvane/rackvane/southbound/internal/session"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -20,21 +21,21 @@ const maxReadings = 3 // of a table that keeps changing
 var errNoMIB = errors.New("the device serves neither RACKVANE-MIB, LLDP-MIB nor LLDP-V2-MIB; " +
 	"turn LLDP on, and put .1.0.8802 in the SNMP view (snmpd's default view hides it)")
 
-// readDevice returns all rows of these tables, or of every table if there are
-// none, from the best MIB that the device has.
-func readDevice(agent lldpmib.Agent, env Env, tables []*yang.Table) ([]yang.Row, error) {
+// readDevice returns all rows of the tables that a query wants, from the best MIB that
+// the device has. If that is not ours, complete adds what LLDP does not know of ports.
+func readDevice(agent lldpmib.Agent, env Env, query session.Query, complete func([]yang.Row) ([]yang.Row, error)) ([]yang.Row, error) {
 	if servesModel(agent, env.Enterprise) {
-		return readModel(agent, env.Enterprise, tables)
+		return readModel(agent, env.Enterprise, query)
 	}
+
 	rows, err := lldpmib.Read(agent, env.TLV)
 	if errors.Is(err, lldpmib.ErrAbsent) {
 		return nil, errNoMIB
 	}
-	return slices.DeleteFunc(rows, func(row yang.Row) bool { return !selected(tables, yang.TableOf(row)) }), err
-}
-
-func selected(tables []*yang.Table, table *yang.Table) bool {
-	return len(tables) == 0 || slices.Contains(tables, table)
+	if err == nil {
+		rows, err = complete(rows)
+	}
+	return slices.DeleteFunc(rows, func(row yang.Row) bool { return !query.Wants(yang.TableOf(row)) }), err
 }
 
 // servesModel reports whether the first object under our root is in one of our
@@ -57,10 +58,10 @@ func tableAt(name snmpwire.OID) *yang.Table {
 }
 
 // readModel reads our own MIB by the descriptors alone.
-func readModel(agent lldpmib.Agent, enterprise mib.Enterprise, tables []*yang.Table) ([]yang.Row, error) {
+func readModel(agent lldpmib.Agent, enterprise mib.Enterprise, query session.Query) ([]yang.Row, error) {
 	var rows []yang.Row
 	for _, module := range yang.Modules() {
-		wanted := slices.DeleteFunc(slices.Clone(module.Tables), func(t *yang.Table) bool { return !selected(tables, t) })
+		wanted := slices.DeleteFunc(slices.Clone(module.Tables), func(t *yang.Table) bool { return !query.Wants(t) })
 		if len(wanted) == 0 || !lldpmib.Serves(agent, append(enterprise.Root(), module.Arc)) {
 			continue
 		}

@@ -9,6 +9,8 @@ import (
 	"github.com/rackvane/rackvane/internal/testenv/snmprec"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
+	"github.com/rackvane/rackvane/southbound/internal/lldpmib"
+	"github.com/rackvane/rackvane/southbound/internal/session"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -25,27 +27,32 @@ func ours(recording string) snmprec.Recording {
 	return snmprec.Parse(strings.ReplaceAll(recording, "@", "1.3.6.1.4.1.32473.1."))
 }
 
+// readTables is readDevice without the state of ports.
+func readTables(agent lldpmib.Agent, env Env, tables []*yang.Table) ([]yang.Row, error) {
+	return readDevice(agent, env, session.Query{Tables: tables}, func(rows []yang.Row) ([]yang.Row, error) { return rows, nil })
+}
+
 func port(index uint32, name, id string) yang.Row {
 	return &yang.ComputePort{Index: &index, Name: &name, PortId: &id}
 }
 
 func TestModelOutranksLLDPAndPassesOverUnknowns(t *testing.T) {
 	agent := ours(onePort + unknowns + "rem.5.0.1.1|4|a\n")
-	rows, err := readDevice(agent, Env{}, nil)
+	rows, err := readTables(agent, Env{}, nil)
 	if err == nil {
 		err = fixture.Same(fixture.Snapshot(&yang.ComputeLocal{Name: new("gpu01")}, port(1, "eth0", "id0")), fixture.Snapshot(rows...))
 	}
 	if err != nil {
 		t.Error(err)
 	}
-	rows, _ = readDevice(agent, Env{}, []*yang.Table{yang.TableFor[*yang.ComputePort]()})
+	rows, _ = readTables(agent, Env{}, []*yang.Table{yang.TableFor[*yang.ComputePort]()})
 	if len(rows) != 1 {
 		t.Errorf("a query for ports gave %d rows, want 1", len(rows))
 	}
 }
 
 func TestAnotherMIBUnderOurNumberIsNotOurs(t *testing.T) {
-	rows, err := readDevice(ours("@77.1.0|2|1\nrem.5.0.1.1|4|a"), Env{}, []*yang.Table{yang.TableFor[*yang.ComputeRemote]()})
+	rows, err := readTables(ours("@77.1.0|2|1\nrem.5.0.1.1|4|a"), Env{}, []*yang.Table{yang.TableFor[*yang.ComputeRemote]()})
 	if len(rows) != 1 {
 		t.Errorf("got %d neighbours and %v, want the one in LLDP-MIB", len(rows), err)
 	}
@@ -80,7 +87,7 @@ func TestChangeDuringWalkGivesTheTableBeforeOrAfter(t *testing.T) {
 	one, two := fixture.Snapshot(port(1, "eth0", "id0")), fixture.Snapshot(port(1, "eth0", "id0"), port(2, "eth1", "id1"))
 	for moment := 1; moment < 30; moment++ {
 		for _, states := range [][2]string{{onePort, twoPorts}, {twoPorts, onePort}, {twoPorts, ""}} {
-			rows, err := readDevice(&switching{before: ours(states[0]), after: ours(states[1]), valuesLeft: moment}, Env{}, nil)
+			rows, err := readTables(&switching{before: ours(states[0]), after: ours(states[1]), valuesLeft: moment}, Env{}, nil)
 			if got := fixture.Snapshot(rows...); err != nil && states[1] == "" {
 				wantError(t, err, "vanished")
 			} else if fixture.Same(two, got) != nil && (states[1] == "" || fixture.Same(one, got) != nil) {
@@ -94,7 +101,7 @@ func FuzzReadModel(f *testing.F) {
 	f.Add(twoPorts)
 	f.Add(unknowns)
 	f.Fuzz(func(t *testing.T, recording string) {
-		rows, _ := readDevice(ours(recording), Env{}, nil)
+		rows, _ := readTables(ours(recording), Env{}, nil)
 		for _, row := range rows {
 			for _, column := range yang.TableOf(row).Columns {
 				v, present := column.Get(row)
