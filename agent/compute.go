@@ -12,9 +12,9 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/internal/capacity"
 	"github.com/rackvane/rackvane/agent/internal/lldp"
+	"github.com/rackvane/rackvane/agent/internal/ports"
 	"github.com/rackvane/rackvane/agent/internal/rows"
 	"github.com/rackvane/rackvane/internal/domain/compute"
-	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/process/daemon"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -35,6 +35,7 @@ type publisher struct {
 	lldp       lldp.Config
 	speaker    *lldp.Speaker
 	monitor    *capacity.Monitor
+	ports      *ports.Monitor // Nil for a simulated machine.
 	members    *members
 	configured *mib.Watcher
 
@@ -65,8 +66,10 @@ func (a *Agent) setUpCompute(cfg Config) (err error) {
 		return err
 	}
 	d.TLV = p.lldp.TLV
-	if cfg.Simulation.Network == nil {
-		d.Interfaces = ifstat.Read
+	if cfg.Simulation.Network == nil && !p.lldp.Simulated {
+		p.ports = ports.NewMonitor(d.Store, d.Log)
+		d.Sampler = p.ports.Current
+		d.Go(p.ports.Run)
 	}
 
 	if p.speaker, err = lldp.NewSpeaker(p.lldp); err != nil {
@@ -237,10 +240,17 @@ func (p *publisher) publishNeighbors() {
 	local := p.localRow(ports)
 	p.daemon.Store.Update(func(txn *mib.Txn) {
 		txn.Put(local)
-		mib.Replace(txn, rows.Of(ports, rows.Port))
+		mib.Replace(txn, rows.Of(ports, p.portRow))
 		mib.Replace(txn, remotes)
 		p.putStatistics(txn, ports)
 	})
+}
+
+// portRow is to be called within the store's Update.
+func (p *publisher) portRow(port lldp.PortStatus) *yang.ComputePort {
+	row := rows.Port(port)
+	p.ports.Describe(row)
+	return row
 }
 
 func (p *publisher) putStatistics(txn *mib.Txn, ports []lldp.PortStatus) {

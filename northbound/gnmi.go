@@ -31,7 +31,7 @@ func openGNMI(cfg rackvane.Common, env shared) (service, error) {
 	}
 
 	return gnmi.New(listener, gnmi.Config{
-		Store: env.Store, Datastore: env.datastore, Keyring: env.keyring, TLS: identity,
+		Store: env.Store, Sampler: env.Sampler, Datastore: env.datastore, Keyring: env.keyring, TLS: identity,
 		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), PeerService: env.PeerService, Log: env.log,
 	}), nil
 }

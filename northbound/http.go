@@ -49,7 +49,7 @@ func openHTTP(cfg rackvane.Common, env shared) (service, error) {
 
 	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	served := web.Config{
-		Role: env.Role, Name: env.Name, Store: env.Store, Keyring: env.keyring, Log: env.log,
+		Role: env.Role, Name: env.Name, Store: env.Store, Sampler: env.Sampler, Keyring: env.keyring, Log: env.log,
 		Login:     exposed || cfg.HTTP.Login,
 		MaxSeries: cmp.Or(cfg.HTTP.MaxSeries, defaultMaxSeries),
 	}

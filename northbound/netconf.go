@@ -45,7 +45,7 @@ func openNETCONF(cfg rackvane.Common, env shared) (service, error) {
 		return nil, err
 	}
 	settings := netconf.Config{
-		Store: env.Store, Datastore: env.datastore, Keyring: env.keyring, HostKey: hostKey,
+		Store: env.Store, Sampler: env.Sampler, Datastore: env.datastore, Keyring: env.keyring, HostKey: hostKey,
 		Networks: env.hasTopology(), IdleTimeout: own.IdleTimeout, Log: env.log,
 	}
 	if own.SchemaDir != "" {

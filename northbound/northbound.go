@@ -16,7 +16,6 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/faults"
-	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/process/restart"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
@@ -37,8 +36,9 @@ type Source struct {
 	Editors map[*yang.Table]mib.Editor
 	// TLV is the OUI and subtype that carry the compute field.
 	TLV compute.TLV
-	// Interfaces gives IF-MIB the counters of real ports. It may be nil.
-	Interfaces ifstat.Reader
+	// Sampler returns the own tree with the ports' counters as they are now, for whoever
+	// polls. It may be nil.
+	Sampler func(own *mib.Snapshot) *mib.Snapshot
 	// PeerService serves the other members of a cluster. It may be nil.
 	PeerService *gnmiwire.PeerService
 }

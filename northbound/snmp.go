@@ -112,7 +112,7 @@ func (s *snmpService) isAgent() bool { return s.Role == "agent" }
 
 // ownObjects are served on our port and through a master.
 func (s *snmpService) ownObjects() []objects.Object {
-	all := objects.Model(s.enterprise)
+	all := objects.Model(s.enterprise, s.Sampler)
 	if s.isAgent() {
 		all = append(all, stdmib.LLDP(cmp.Or(s.TLV, compute.DefaultTLV), s.engine.Started)...)
 	}
@@ -126,7 +126,7 @@ func (s *snmpService) hostObjects() []objects.Object {
 		ID: s.enterprise.Root(), Uptime: s.engine.Uptime,
 	}.Objects()
 	if s.isAgent() {
-		all = append(all, stdmib.Interfaces(s.Interfaces, s.log)...)
+		all = append(all, stdmib.Interfaces(s.Sampler, s.engine.Started)...)
 	}
 	return all
 }

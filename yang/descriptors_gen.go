@@ -1137,14 +1137,14 @@ var tableComputePortCounters = &Table{
 			Clear:       func(r Row) { r.(*ComputePortCounters).CarrierChanges = nil },
 		},
 		{
-			Name: "in-octets", Object: "rvPortCountersInOctets", Arc: 7, Kind: Counter, Units: "bytes",
+			Name: "in-octets", Object: "rvPortCountersInOctets", Arc: 7, Kind: Counter, Units: "octets",
 			Description: "Octets received.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).InOctets) },
 			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InOctets = new(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).InOctets = nil },
 		},
 		{
-			Name: "out-octets", Object: "rvPortCountersOutOctets", Arc: 8, Kind: Counter, Units: "bytes",
+			Name: "out-octets", Object: "rvPortCountersOutOctets", Arc: 8, Kind: Counter, Units: "octets",
 			Description: "Octets sent.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutOctets) },
 			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutOctets = new(v.Number) },

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
@@ -125,6 +126,31 @@ func TestSuppressedSamplesSendOnlyChanges(t *testing.T) {
 	l.expect(eth0, tick, "sync", tick, tick, tick)
 	r.put(port(2, "eth1"))
 	l.expectAfter(tick, eth1)
+}
+
+func TestPollsGetNewCountersAndChangesThoseHeldBack(t *testing.T) {
+	t.Parallel()
+	counted := func(octets uint64) yang.Row {
+		return &yang.ComputePortCounters{Index: new(uint32(1)), InOctets: &octets}
+	}
+	var samples atomic.Uint64
+	r := newRig(t, withPort, func(r *rig) {
+		r.put(counted(0))
+		r.source.Sampler = func(own *mib.Snapshot) *mib.Snapshot {
+			txn := own.Begin()
+			txn.Put(counted(samples.Add(1)))
+			return txn.Snapshot()
+		}
+	})
+
+	const path, value = "path{`/compute/port-counters/in-octets`}", "/compute/port-counters[index=1]/in-octets="
+	r.listen(t, "encoding:PROTO subscription{"+path+" mode:ON_CHANGE}").expect(value+"0", "sync")
+	r.listen(t, "mode:ONCE "+names+"}").expect(eth0, "sync") // Takes no sample.
+	r.listen(t, "mode:ONCE encoding:PROTO subscription{"+path+"}").expect(value+"1", "sync")
+	if got := get(t, r.stock(t, r.issue("nms")), "encoding:PROTO "+path); !slices.Equal(got, []string{value + "2"}) {
+		t.Errorf("Get gives %q", got)
+	}
+	r.listen(t, "encoding:PROTO subscription{"+path+" mode:SAMPLE}").expect(value+"3", "sync", value+"4")
 }
 
 func TestTargets(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rackvane/rackvane"
-	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
@@ -217,9 +216,13 @@ var lldpLines = []string{
 func TestStandardMIBs(t *testing.T) {
 	t.Parallel()
 	source := node()
-	source.Interfaces = func() (map[uint32]*ifstat.Interface, error) {
-		return map[uint32]*ifstat.Interface{2: {Name: "eth0", MTU: 9000, Megabits: 400_000, In: ifstat.Traffic{Octets: 1<<32 + 5}}}, nil
-	}
+	source.Store.Update(func(txn *mib.Txn) {
+		port := *mib.Get(txn.Snapshot(), &yang.ComputePort{Index: new(uint32(2))})
+		port.Enabled, port.Mtu, port.Speed = new(true), new(uint32(9000)), new(uint32(400_000))
+		txn.Put(&port)
+		txn.Put(&yang.ComputePortCounters{Index: port.Index, InOctets: new(uint64(1<<32 + 5))})
+	})
+
 	tools, s := newNetSNMP(t, 0), serve(t, listening(), source)
 	check(t, tools.shows(lldpLines, "snmpwalk", v2c, "-On", s.address, ".1.0.8802"))
 	check(t, tools.shows([]string{

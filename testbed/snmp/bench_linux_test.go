@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
@@ -25,12 +26,12 @@ const (
 // BenchmarkBulkWalk compares the CPU time that server processes spend on each
 // varbind, for 48 ports with a neighbour each and 25 repetitions a request.
 // snmpd serves IF-MIB's tables, and lldpd serves LLDP-MIB through snmpd, whose
-// time counts with it. rackvane serves each of those, and its own MIB.
+// time counts with it. An agent beside lldpd serves each of those, and its own MIB.
 func BenchmarkBulkWalk(b *testing.B) {
-	if os.Getenv(serverVariable) != "" {
+	if socket := os.Getenv(serverVariable); socket != "" {
 		cfg := listening()
 		cfg.Listen = benchAddress
-		serve(b, cfg, withKernelPorts(b))
+		realAgent(b, cfg, rackvane.LLDP{Mode: "lldpd", Socket: socket})
 		fmt.Println("serving")
 		select {} // until the benchmark kills this process
 	}
@@ -38,14 +39,17 @@ func BenchmarkBulkWalk(b *testing.B) {
 		return
 	}
 	tools := newNetSNMP(b, 0)
-	snmpd, peer := tools.snmpd(masterAddress), lldpd(b, benchPorts/2)
+	snmpd := tools.snmpd(masterAddress)
+	peer, socket := lldpd(b, benchPorts/2)
 	self, err := os.Executable()
 	check(b, err)
-	ours := netns.Current(b).Start("env", serverVariable+"=1", self, "-test.run=^$", "-test.bench=^BenchmarkBulkWalk$")
+	ours := netns.Current(b).Start("env", serverVariable+"="+socket, self, "-test.run=^$", "-test.bench=^BenchmarkBulkWalk$")
 	testenv.Eventually(b, func() error {
-		names, _ := tools.run("snmpbulkwalk", v2c, snmpdAddress, ".1.0.8802.1.1.2.1.4.1.1.9")
-		if n := strings.Count(names, "STRING"); n != benchPorts {
-			return fmt.Errorf("lldpd has %d neighbours", n)
+		for _, server := range []string{snmpdAddress, benchAddress} {
+			names, _ := tools.run("snmpbulkwalk", v2c, server, ".1.0.8802.1.1.2.1.4.1.1.9")
+			if n := strings.Count(names, "STRING"); n != benchPorts {
+				return fmt.Errorf("%s has %d neighbours", server, n)
+			}
 		}
 		return contains(ours.Output(), "serving")
 	})

@@ -8,11 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vishvananda/netlink"
-
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
-	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
@@ -55,7 +52,7 @@ func (n netSNMP) snmptrapd(settings string) *netns.Process {
 }
 
 // lldpd starts lldpd as a subagent, on ports that are cabled to each other.
-func lldpd(t testing.TB, cables int) *netns.Process {
+func lldpd(t testing.TB, cables int) (_ *netns.Process, socket string) {
 	t.Helper()
 	here := netns.Current(t)
 	for i := range cables {
@@ -66,8 +63,10 @@ func lldpd(t testing.TB, cables int) *netns.Process {
 	check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	check(t, os.Chmod(dir, 0o755))
+
+	socket = filepath.Join(dir, "socket")
 	return here.Start(testenv.Program(t, "lldpd"), "-d", "-X", masterAddress, "-I", "a*,b*", "-S", "lldpd itself",
-		"-u", filepath.Join(dir, "socket"), "-O", os.DevNull)
+		"-u", socket, "-O", os.DevNull), socket
 }
 
 func addNeighbors(store *mib.Store, first, count uint32) {
@@ -133,7 +132,7 @@ func TestLLDPMIBIsLeftToLldpd(t *testing.T) {
 	serve(t, rackvane.SNMP{AgentX: masterAddress}, node())
 	testenv.Eventually(t, func() error { return contains(walk(), lldpLines...) })
 
-	peer := lldpd(t, 1)
+	peer, _ := lldpd(t, 1)
 	testenv.Eventually(t, func() error { return contains(walk(), "lldpd itself") })
 	if output := walk(); strings.Contains(output, "leaf1") {
 		t.Errorf("our rows are mixed with lldpd's:\n%s", output)
@@ -242,26 +241,13 @@ func TestReplyComesFromTheAddressAsked(t *testing.T) {
 	}
 }
 
-// withKernelPorts gives an agent each veth as a port, and a neighbour on it.
-func withKernelPorts(t testing.TB) northbound.Source {
+// realAgent runs an agent on the namespace's ports, and returns where it serves SNMP.
+func realAgent(t testing.TB, snmp rackvane.SNMP, lldp rackvane.LLDP) string {
 	t.Helper()
-	links, err := netlink.LinkList()
+	a, err := agent.New(agent.Config{Common: rackvane.Common{StateDir: t.TempDir(), SNMP: snmp}, Name: "gpu01", LLDP: lldp})
 	check(t, err)
-	source := node()
-	source.Interfaces = ifstat.Read
-	source.Store.Update(func(txn *mib.Txn) {
-		txn.Clear(yang.TableFor[*yang.ComputeRemote]())
-		txn.Clear(yang.TableFor[*yang.ComputePort]())
-		for _, link := range links {
-			if a := link.Attrs(); link.Type() == "veth" {
-				peer := neighbor(uint32(a.Index))
-				peer.LocalPortIndex = peer.Index
-				txn.Put(peer)
-				txn.Put(&yang.ComputePort{Index: peer.Index, Name: &a.Name, Mac: new(a.HardwareAddr.String()), Up: new(true)})
-			}
-		}
-	})
-	return source
+	fixture.Run(t, a.Run)
+	return a.Addr("snmp")
 }
 
 func TestInterfaceCountersComeFromTheKernel(t *testing.T) {
@@ -273,8 +259,8 @@ func TestInterfaceCountersComeFromTheKernel(t *testing.T) {
 	netns.Cable(here, "near", netns.New(t), "far")
 	here.AddAddress("near", "192.0.2.1/24")
 	check(t, here.Netlink.LinkSetMTU(here.Link("near"), 1400))
-	tools, s := newNetSNMP(t, 0), serve(t, listening(), withKernelPorts(t))
-	check(t, tools.shows([]string{"INTEGER: 1400"}, "snmpwalk", v2c, s.address, "ifMtu"))
+	tools, address := newNetSNMP(t, 0), realAgent(t, listening(), rackvane.LLDP{Mode: "off"})
+	testenv.Eventually(t, func() error { return tools.shows([]string{"INTEGER: 1400"}, "snmpwalk", v2c, address, "ifMtu") })
 
 	conn, err := net.Dial("udp", "192.0.2.2:9")
 	check(t, err)
@@ -283,7 +269,7 @@ func TestInterfaceCountersComeFromTheKernel(t *testing.T) {
 	check(t, err)
 	testenv.Eventually(t, func() error {
 		sent := here.Link("near").Attrs().Statistics.TxBytes
-		return tools.shows([]string{fmt.Sprintf("Counter64: %d\n", max(sent, 1))}, "snmpwalk", v2c, s.address, "ifHCOutOctets")
+		return tools.shows([]string{fmt.Sprintf("Counter64: %d\n", max(sent, 1))}, "snmpwalk", v2c, address, "ifHCOutOctets")
 	})
 }
 

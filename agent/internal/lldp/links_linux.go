@@ -10,26 +10,16 @@ import (
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/rackvane/rackvane/agent/internal/rtnl"
 )
 
 // listLinks asks the kernel for its network interfaces, by index.
 func listLinks() ([]link, error) {
-	conn, err := netlink.Dial(unix.NETLINK_ROUTE, nil)
-	if err != nil {
-		return nil, fmt.Errorf("list the network interfaces: %w", err)
-	}
-	defer conn.Close()
-
-	dump := func(request netlink.HeaderType, header int) ([]netlink.Message, error) {
-		return conn.Execute(netlink.Message{
-			Header: netlink.Header{Type: request, Flags: netlink.Request | netlink.Dump},
-			Data:   make([]byte, header),
-		})
-	}
-	linkMessages, linkErr := dump(unix.RTM_GETLINK, unix.SizeofIfInfomsg)
-	addressMessages, addressErr := dump(unix.RTM_GETADDR, unix.SizeofIfAddrmsg)
+	linkMessages, linkErr := rtnl.Links()
+	addressMessages, addressErr := rtnl.Addresses()
 	if err := cmp.Or(linkErr, addressErr); err != nil {
-		return nil, fmt.Errorf("list the network interfaces: %w", err)
+		return nil, err
 	}
 
 	addresses := map[int][]netip.Prefix{}
@@ -60,10 +50,9 @@ func parseLink(b []byte) (link, error) {
 		return link{}, errors.New("short message")
 	}
 
-	const carrier = unix.IFF_UP | unix.IFF_RUNNING | unix.IFF_LOWER_UP
 	flags := binary.NativeEndian.Uint32(b[8:])
 	l := link{ethernet: binary.NativeEndian.Uint16(b[2:]) == unix.ARPHRD_ETHER, enabled: flags&unix.IFF_UP != 0}
-	l.Index, l.Up = int(binary.NativeEndian.Uint32(b[4:])), flags&carrier == carrier
+	l.Index, l.Up = int(binary.NativeEndian.Uint32(b[4:])), rtnl.HasCarrier(flags)
 
 	attributes, err := netlink.NewAttributeDecoder(b[unix.SizeofIfInfomsg:])
 	if err != nil {
@@ -124,32 +113,4 @@ func parseAddress(b []byte) (index int, _ netip.Prefix) {
 
 // watchLinks raises changed whenever a link or an address may have changed,
 // until stop is called.
-func watchLinks(changed signal) (stop func(), err error) {
-	conn, err := netlink.Dial(unix.NETLINK_ROUTE, &netlink.Config{
-		Groups: unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("watch the network interfaces: %w", err)
-	}
-
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		// What a message says is of no interest, nor that some were lost: the
-		// links are listed anew. The read ends when the socket is closed.
-		_ = raw.Read(func(fd uintptr) bool {
-			for {
-				if _, err := unix.Read(int(fd), make([]byte, 1)); err != nil && !errors.Is(err, unix.ENOBUFS) {
-					return false
-				}
-				changed.raise()
-			}
-		})
-	}()
-	return func() { _ = conn.Close(); <-done }, nil
-}
+func watchLinks(changed signal) (stop func(), err error) { return rtnl.Watch(changed.raise) }

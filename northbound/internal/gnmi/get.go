@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/live"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -33,7 +34,7 @@ func (s *Server) get(ctx context.Context, request *gpb.GetRequest) ([]byte, erro
 		return nil, err
 	}
 
-	r := &reply{request: request, views: s.cfg.Views, scope: asked, writable: s.cfg.Datastore.Writable, now: time.Now()}
+	r := &reply{request: request, views: s.cfg.Views, sampler: s.cfg.Sampler, scope: asked, writable: s.cfg.Datastore.Writable, now: time.Now()}
 	targets, err := r.scope.targets(s.cfg.Store)
 	if err != nil {
 		return nil, err
@@ -62,6 +63,7 @@ func (s *Server) get(ctx context.Context, request *gpb.GetRequest) ([]byte, erro
 type reply struct {
 	request  *gpb.GetRequest
 	views    []View
+	sampler  live.Sampler
 	scope    scope
 	writable func(*yang.Table) bool
 	trees    []mib.Delta
@@ -87,12 +89,17 @@ func (r *reply) addPath(relative *gpb.Path) error {
 	}
 	patterns = slices.DeleteFunc(patterns, func(p gnmiwire.Pattern) bool { return !r.wants(r.isConfig(p.Table)) })
 
+	var tables []*yang.Table
+	for _, p := range patterns {
+		tables = append(tables, p.Table)
+	}
+
 	before := r.complete
 	for _, tree := range r.trees {
 		if view != nil {
 			err = r.addView(view, path, tree.After)
 		} else {
-			err = r.addPatterns(patterns, tree.After)
+			err = r.addPatterns(patterns, r.sampler.For(tree.After, tables...))
 		}
 		if err == nil {
 			err = r.notify(path.GetOrigin(), r.scope.label(tree.Target))

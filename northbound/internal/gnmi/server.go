@@ -23,6 +23,7 @@ import (
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 	"github.com/rackvane/rackvane/northbound/internal/limiter"
+	"github.com/rackvane/rackvane/northbound/internal/live"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -31,6 +32,7 @@ const version = "0.10.0"
 // Config is what a Server serves, and to whom.
 type Config struct {
 	Store     *mib.Store
+	Sampler   live.Sampler
 	Datastore *datastore.Datastore
 	Keyring   *auth.Keyring
 	TLS       *tls.Config

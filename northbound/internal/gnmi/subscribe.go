@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/live"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -24,6 +25,7 @@ type subscription struct {
 	feeds   []*feed
 	watcher *mib.Watcher
 	latest  map[string]*mib.Snapshot
+	sampler live.Sampler
 	out     sender
 }
 
@@ -87,6 +89,7 @@ func (s *Server) subscribe(ctx context.Context, stream gpb.GNMI_SubscribeServer,
 		stream: stream, mode: list.GetMode(), feeds: feeds,
 		watcher: s.cfg.Store.Watch(asked.target, tables...),
 		latest:  map[string]*mib.Snapshot{},
+		sampler: s.cfg.Sampler,
 		out:     sender{ctx: ctx, stream: stream, scope: asked, encoder: gnmiwire.Encoder{Encoding: list.GetEncoding()}},
 	}, nil
 }
@@ -95,14 +98,24 @@ func (s *Server) subscribe(ctx context.Context, stream gpb.GNMI_SubscribeServer,
 func (s *subscription) start(updatesOnly bool) error {
 	s.take()
 	for _, f := range s.feeds {
-		f.start(s.latest, time.Now())
+		trees := s.treesFor(f)
+		f.start(trees, time.Now())
 		if !updatesOnly {
-			for target, snapshot := range s.latest {
+			for target, snapshot := range trees {
 				s.out.whole(f, mib.Delta{Target: target, After: snapshot})
 			}
 		}
 	}
 	return s.out.sync()
+}
+
+// treesFor returns what a feed is to send now. One that follows changes must stay with the store.
+func (s *subscription) treesFor(f *feed) map[string]*mib.Snapshot {
+	own := s.latest[mib.Self]
+	if own == nil || f.onChange {
+		return s.latest
+	}
+	return map[string]*mib.Snapshot{mib.Self: s.sampler.For(own, f.selection.Tables()...)}
 }
 
 func (s *subscription) run(ctx context.Context) (err error) {
@@ -215,7 +228,7 @@ func (s *subscription) poll() error {
 }
 
 func (s *subscription) sendSample(f *feed, whole bool) {
-	for _, d := range f.advance(s.latest) {
+	for _, d := range f.advance(s.treesFor(f)) {
 		if whole {
 			s.out.whole(f, d)
 		} else {

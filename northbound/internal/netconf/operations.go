@@ -128,7 +128,7 @@ func namesRunning(parameter *wire.Element) error {
 }
 
 func (s *session) get(r request) (datatree.Node, error) {
-	snapshot := s.server.Store.Snapshot(mib.Self)
+	snapshot := s.server.Sampler.Counters(s.server.Store.Snapshot(mib.Self))
 	roots := datatree.Roots(snapshot, nil)
 	if s.server.Networks {
 		roots = append(roots, rfc8345.View(snapshot))

@@ -17,6 +17,7 @@ import (
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 	"github.com/rackvane/rackvane/northbound/internal/limiter"
+	"github.com/rackvane/rackvane/northbound/internal/live"
 )
 
 // The server's limits, beside netconfwire's on depth and elements.
@@ -40,6 +41,7 @@ const (
 // Config is what a Server needs.
 type Config struct {
 	Store     *mib.Store
+	Sampler   live.Sampler
 	Datastore *datastore.Datastore
 	Keyring   *auth.Keyring
 	HostKey   ssh.Signer

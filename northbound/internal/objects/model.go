@@ -3,17 +3,19 @@ package objects
 import (
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/live"
 	"github.com/rackvane/rackvane/yang"
 )
 
 // Model returns RACKVANE-MIB: an object for each readable column of the model.
-func Model(enterprise mib.Enterprise) []Object {
+func Model(enterprise mib.Enterprise, sampler live.Sampler) []Object {
 	var objects []Object
 	for table := range yang.Tables() {
+		current := func(own *mib.Snapshot) *mib.Snapshot { return sampler.For(own, table) }
 		for _, column := range table.Columns {
 			if snmpwire.Readable(column) {
 				leaf := func(row yang.Row) snmpwire.Value { return snmpwire.Leaf(column, row) }
-				objects = append(objects, Column(enterprise.Column(column), table, leaf))
+				objects = append(objects, Through(current, Column(enterprise.Column(column), table, leaf))...)
 			}
 		}
 	}

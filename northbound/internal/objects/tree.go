@@ -42,6 +42,17 @@ func Constant(oid snmpwire.OID, value snmpwire.Value) Object {
 	return Scalar(oid, func(*mib.Snapshot) snmpwire.Value { return value })
 }
 
+// Through returns the objects as they are in a snapshot that is made from the view's.
+func Through(derive func(*mib.Snapshot) *mib.Snapshot, objects ...Object) []Object {
+	derived := make([]Object, len(objects))
+	for i, object := range objects {
+		derived[i] = Object{OID: object.OID, From: func(s *mib.Snapshot, from snmpwire.OID) Instances {
+			return object.From(derive(s), from)
+		}}
+	}
+	return derived
+}
+
 // A Tree is a fixed set of objects, none of which lies under another.
 type Tree struct{ objects []Object }
 

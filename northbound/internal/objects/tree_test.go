@@ -2,7 +2,6 @@ package objects_test
 
 import (
 	"fmt"
-	"log/slog"
 	"slices"
 	"testing"
 	"time"
@@ -78,7 +77,7 @@ func addNeighbors(t *rapid.T, s *mib.Snapshot) *mib.Snapshot {
 }
 
 func TestSeekingEqualsSearching(t *testing.T) {
-	tree := objects.NewTree(objects.Model(0), stdmib.LLDP(compute.DefaultTLV, time.Now()), stdmib.Interfaces(nil, slog.Default()))
+	tree := objects.NewTree(objects.Model(0, nil), stdmib.LLDP(compute.DefaultTLV, time.Now()), stdmib.Interfaces(nil, time.Now()))
 	rapid.Check(t, func(t *rapid.T) {
 		view := objects.View{Tree: tree, Snapshot: addNeighbors(t, fixture.Change(t, nil))}
 		all := collect(view.Walk(objects.Range{}))

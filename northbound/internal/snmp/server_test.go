@@ -68,7 +68,7 @@ func newServer(t testing.TB) *Server {
 	}
 	store := new(mib.Store)
 	store.Publish(mib.Self, fixture.Snapshot(rows...))
-	s := NewServer(engine, store, objects.Model(0), slog.Default())
+	s := NewServer(engine, store, objects.Model(0, nil), slog.Default())
 	if err := s.SetCredentials("lab", []rackvane.SNMPUser{rackvane.SNMPUser(nms)}); err != nil {
 		t.Fatal(err)
 	}

@@ -28,11 +28,11 @@ func statistics(started time.Time) []objects.Object {
 	})
 
 	lastChange := objects.Scalar(group.Child(1), func(s *mib.Snapshot) value {
-		var seconds int64
+		var latest uint32
 		for c := range mib.All[counts](s) {
-			seconds = max(seconds, int64(c.GetLastChange())-started.Unix())
+			latest = max(latest, c.GetLastChange())
 		}
-		return snmpwire.TimeTicks(uint32(100 * seconds))
+		return uptimeAt(latest, started)
 	})
 
 	return slices.Concat(sent, received, []objects.Object{

@@ -1,13 +1,10 @@
 package stdmib
 
 import (
-	"errors"
-	"log/slog"
 	"math"
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,9 +13,9 @@ import (
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
-	"github.com/rackvane/rackvane/internal/machine/ifstat"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
+	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -29,10 +26,7 @@ const (
 	lldpObjects = ".1.0.8802.1.1.2.1"
 )
 
-var (
-	quiet  = slog.New(slog.DiscardHandler)
-	absent = value{Type: gosnmp.NoSuchInstance}
-)
+var absent = value{Type: gosnmp.NoSuchInstance}
 
 func viewOf(all []objects.Object, rows ...yang.Row) objects.View {
 	return objects.View{Tree: objects.NewTree(all), Snapshot: fixture.Snapshot(rows...)}
@@ -62,17 +56,25 @@ func TestSystemNameIsTheOneThatNeighborsHear(t *testing.T) {
 }
 
 func TestInterfaces(t *testing.T) {
-	read := func() (map[uint32]*ifstat.Interface, error) {
-		return map[uint32]*ifstat.Interface{
-			2: {Name: "eth0", Megabits: 400_000, Enabled: true, In: ifstat.Traffic{Octets: 1<<32 + 5, Packets: 10}, InMulticast: 3},
-			3: {Name: "eth1"},
-			4: {Name: "took-its-index", In: ifstat.Traffic{Octets: 9}},
-		}, nil
+	started, n := time.Unix(1000, 0), func(v uint64) *uint64 { return &v }
+	sample := func(own *mib.Snapshot) *mib.Snapshot {
+		txn := own.Begin()
+		txn.Put(&yang.ComputePortCounters{
+			Index: new(uint32(2)), InOctets: n(1<<32 + 5), Discontinuity: new(uint32(1002)),
+			InPackets: n(10), InMulticast: n(2), InBroadcast: n(1), OutPackets: n(20), OutMulticast: n(4), OutBroadcast: n(5),
+		})
+		txn.Put(&yang.ComputePortCounters{Index: new(uint32(3)), InPackets: n(10)})
+		return txn.Snapshot()
 	}
-	v := viewOf(Interfaces(read, quiet),
-		&yang.ComputePort{Index: new(uint32(2)), Name: new("eth0"), Mac: new("02:00:00:00:00:01"), Up: new(false)},
-		&yang.ComputePort{Index: new(uint32(3)), Name: new("eth1"), Up: new(false)},
+
+	v := viewOf(Interfaces(sample, started),
+		&yang.ComputePort{
+			Index: new(uint32(2)), Name: new("eth0"), Mac: new("02:00:00:00:00:01"),
+			Up: new(false), Enabled: new(true), Speed: new(uint32(400_000)), LastChange: new(uint32(1007)),
+		},
+		&yang.ComputePort{Index: new(uint32(3)), Name: new("eth1"), Up: new(false), Enabled: new(false)},
 		&yang.ComputePort{Index: new(uint32(4)), Name: new("eth2"), Up: new(true)},
+		&yang.ComputePortCounters{Index: new(uint32(2)), InOctets: n(1)},
 	)
 
 	up, down := snmpwire.Integer(1), snmpwire.Integer(2)
@@ -85,37 +87,27 @@ func TestInterfaces(t *testing.T) {
 		ifXEntry + ".15.2": snmpwire.Gauge32(400_000),
 		ifEntry + ".10.2":  snmpwire.Counter32(5),
 		ifXEntry + ".6.2":  snmpwire.Counter64(1<<32 + 5),
+
+		ifEntry + ".9.2":   snmpwire.TimeTicks(700),
+		ifEntry + ".9.3":   snmpwire.TimeTicks(0),
+		ifXEntry + ".19.2": snmpwire.TimeTicks(200),
+
+		// Broadcasts are no unicasts, and unknown where a driver does not count them.
 		ifXEntry + ".7.2":  snmpwire.Counter64(7),
+		ifXEntry + ".9.2":  snmpwire.Counter64(1),
+		ifXEntry + ".11.2": snmpwire.Counter64(11),
+		ifXEntry + ".13.2": snmpwire.Counter64(5),
+		ifXEntry + ".9.3":  absent,
 
 		// A pulled cable, and a port that is shut down.
 		ifEntry + ".7.2": up,
 		ifEntry + ".8.2": down,
 		ifEntry + ".7.3": down,
 
-		// Another interface's counters are not shown for this one.
+		// A port that has not been read.
+		ifEntry + ".4.4":  absent,
 		ifXEntry + ".1.4": snmpwire.Octets("eth2"),
 		ifXEntry + ".6.4": absent,
-	})
-}
-
-func TestCountersAreReadOnceASecondAndNeverStale(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var readings uint64
-		read := func() (map[uint32]*ifstat.Interface, error) {
-			readings++
-			if readings > 2 {
-				return nil, errors.New("the kernel does not answer")
-			}
-			return map[uint32]*ifstat.Interface{2: {Name: "eth0", In: ifstat.Traffic{Octets: readings}}}, nil
-		}
-		v := viewOf(Interfaces(read, quiet), &yang.ComputePort{Index: new(uint32(2)), Name: new("eth0")})
-
-		for _, want := range []value{snmpwire.Counter64(1), snmpwire.Counter64(2), absent} {
-			for range 3 {
-				expect(t, v, map[string]value{ifXEntry + ".6.2": want})
-			}
-			time.Sleep(maxCounterAge)
-		}
 	})
 }
 
@@ -161,7 +153,7 @@ func TestLLDP(t *testing.T) {
 
 // A manager may resume a walk at any name, even one that is cut within an index.
 func TestGetNextAgreesWithTheWholeWalk(t *testing.T) {
-	all := slices.Concat(LLDP(compute.DefaultTLV, time.Time{}), Interfaces(nil, quiet))
+	all := slices.Concat(LLDP(compute.DefaultTLV, time.Time{}), Interfaces(nil, time.Now()))
 	addresses := rapid.SampledFrom([]*string{nil, new("192.0.2.1"), new("2001:db8::1")})
 	small := rapid.Uint32Range(0, 4)
 

@@ -4,6 +4,7 @@ package stdmib
 
 import (
 	"slices"
+	"time"
 
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
@@ -76,3 +77,8 @@ func always[R yang.Row](v value) func(R) value { return func(R) value { return v
 
 // display returns text within the 255 octets that the standard strings allow.
 func display(s string) value { return snmpwire.Octets(text.Truncate(s, 255)) }
+
+// uptimeAt returns a timestamp of the model as sysUpTime then was: zero for none, and for one before the start.
+func uptimeAt(timestamp uint32, started time.Time) value {
+	return snmpwire.TimeTicks(uint32(100 * max(int64(timestamp)-started.Unix(), 0)))
+}

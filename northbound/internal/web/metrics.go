@@ -51,7 +51,8 @@ func (m metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	gather := func() ([]*dto.MetricFamily, error) {
 		families, err := m.process.Gather()
-		return append(families, gatherTables(m.Store.Snapshot(mib.Self), tables, m.MaxSeries)...), err
+		own := m.Sampler.For(m.Store.Snapshot(mib.Self), tables...)
+		return append(families, gatherTables(own, tables, m.MaxSeries)...), err
 	}
 	promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/rackvane/rackvane/northbound/internal/dashboard"
 	"github.com/rackvane/rackvane/northbound/internal/httpapi"
 	"github.com/rackvane/rackvane/northbound/internal/limiter"
+	"github.com/rackvane/rackvane/northbound/internal/live"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -25,6 +26,7 @@ type Config struct {
 	// Role is "agent", "collector" or "controller".
 	Role, Name string
 	Store      *mib.Store
+	Sampler    live.Sampler
 	// TLS is nil for plain HTTP, and Login false to let everyone in. Both are for
 	// loopback alone.
 	TLS     *tls.Config
