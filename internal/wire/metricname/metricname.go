@@ -16,6 +16,9 @@ var details = []*yang.Table{
 	yang.Find("qp-cache", "set"), yang.Find("qp-cache", "peer"), yang.Find("qp-cache", "busiest"),
 }
 
+// ends respells the ends of a link at the start of a name, since Prometheus's linter takes a lone b for bytes.
+var ends = strings.NewReplacer("^a_", "first_", "^b_", "second_")
+
 // Default reports whether a scrape that names no tables gets this one. Details
 // are left out, and so are logs, whose every row would be a new series.
 func Default(table *yang.Table) bool {
@@ -29,7 +32,7 @@ func Of(column *yang.Column) string {
 	if column.Key || column.Kind == yang.String || column.Kind == yang.Binary {
 		return ""
 	}
-	name := prefix(column.Table) + Label(column)
+	name := prefix(column.Table) + strings.TrimPrefix(ends.Replace("^"+Label(column)), "^")
 	if suffix, _ := baseUnit(column.Units); !strings.HasSuffix(name, suffix) {
 		name += suffix
 	}
