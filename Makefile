@@ -48,6 +48,7 @@ bench: build ## The figures of docs/performance.md. The peers need root.
 	$(BENCH) ./testbed/scale -bench . -benchtime 1x
 	$(BENCH) ./testbed/cluster -bench Failover -benchtime 3x
 	$(BENCH) ./testbed/poller -bench Thousand -benchtime 1x
+	$(BENCH) ./collector -bench PortChange
 	$(BENCH) ./mib ./collector/internal/topology -bench OneChange -benchtime 20000x -p 1
 	$(BENCH) ./collector/internal/pool/allocation -bench Decision -benchtime 300x
 	$(BENCH) ./northbound/internal/netconf -bench Get -benchtime 10x

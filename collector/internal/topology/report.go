@@ -69,7 +69,7 @@ func (g *Graph) set(address string, now context, snapshot *mib.Snapshot, read re
 	}
 
 	delta := mib.Delta{Before: r.snapshot, After: snapshot}
-	if now != r.context || changed[*yang.ComputePort](delta) {
+	if now != r.context || renamesPorts(delta) {
 		read(g, r, mib.Delta{Before: r.snapshot})
 		r.context, r.ports = now, slices.Collect(mib.All[*yang.ComputePort](snapshot))
 		delta.Before = nil
@@ -85,6 +85,17 @@ func (g *Graph) set(address string, now context, snapshot *mib.Snapshot, read re
 func changed[R yang.Row](d mib.Delta) bool {
 	for range mib.Changes[R](d) {
 		return true
+	}
+	return false
+}
+
+// renamesPorts reports whether a port has come, gone or changed a name. Its state and
+// speed are nothing to the graph.
+func renamesPorts(d mib.Delta) bool {
+	for before, after := range mib.Changes[*yang.ComputePort](d) {
+		if before == nil || after == nil || slices.ContainsFunc(byAnything, func(name func(*yang.ComputePort) string) bool { return name(before) != name(after) }) {
+			return true
+		}
 	}
 	return false
 }

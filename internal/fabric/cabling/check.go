@@ -172,6 +172,11 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 		listed[[2]socket{a, b}], listed[[2]socket{b, a}], named[a.node], named[b.node] = true, true, true, true
 	}
 
+	// Only the fabric can tell that two spellings are one port.
+	if err := checkPorts(plan, func(e End) socket { s, _, _ := c.locate(e); return s }); err != nil {
+		return Report{}, err
+	}
+
 	report, explained := Report{Planned: len(cables)}, map[*fabric.Link]bool{}
 	unplanned := func(link *fabric.Link) bool {
 		a, b := ends(link)

@@ -83,13 +83,14 @@ func TestUnreadableTables(t *testing.T) {
 func TestAPortThatIsUsedTwice(t *testing.T) {
 	const header = "Device A,Port A,Device B,Port B\n"
 	for plan, want := range map[string]string{
-		header + "a,1,b,1\n\nc,1,B,1": "line 4 uses B:1, as line 2 does",
-		header + "a,1,A,1":            "line 2 cables A:1 to itself",
-		"graph {\n a:1 -- b:1 /* one\n */\n \"a\":\"1\" -- c:1\n}":     "line 4 uses a:1, as line 2 does",
-		"graph {\n\n a:1 -- b:1 -- c:1 }":                              "line 3 uses b:1, as line 3 does",
-		"graph {\n a:1 -- b:1 [shared=true]\n a:1 -- c:1 }":            "line 3 uses a:1, as line 2 does",
-		"graph { a:1 -- b:1 [shared=true]; a:1 -- c:1 [shared=true] }": "0 of 2",
-		header + "a,1,b,1\nb,1,a,1":                                    "0 of 1",
+		header + "a,1,b,1\n\nc,1,B,1":                                       "line 4 uses B:1, as line 2 does",
+		header + "a,1,leaf1,Ethernet1/1\nb,1,leaf1.example.net,Ethernet1/1": "line 3 uses leaf1.example.net:Ethernet1/1, as line 2 does",
+		header + "a,1,A,1":                                                  "line 2 cables A:1 to itself",
+		"graph {\n a:1 -- b:1 /* one\n */\n \"a\":\"1\" -- c:1\n}":          "line 4 uses a:1, as line 2 does",
+		"graph {\n\n a:1 -- b:1 -- c:1 }":                                   "line 3 uses b:1, as line 3 does",
+		"graph {\n a:1 -- b:1 [shared=true]\n a:1 -- c:1 }":                 "line 3 uses a:1, as line 2 does",
+		"graph { a:1 -- b:1 [shared=true]; a:1 -- c:1 [shared=true] }":      "0 of 2",
+		header + "a,1,b,1\nb,1,a,1":                                         "0 of 1",
 	} {
 		if got := outcome(site, plan); !strings.HasPrefix(got, want) {
 			t.Errorf("%q:\n got %s\nwant %s", plan, got, want)
