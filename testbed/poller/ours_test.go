@@ -2,6 +2,7 @@ package poller
 
 import (
 	"fmt"
+	"net"
 	"os/exec"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
+	"github.com/rackvane/rackvane/internal/testenv/snmprec"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/southbound"
@@ -175,4 +177,30 @@ func TestSnmptrapBringsAPoll(t *testing.T) {
 			awaitNeighbors(1)
 		})
 	}
+}
+
+func TestSNMPv3MayBeAnsweredFromAnotherAddress(t *testing.T) {
+	t.Parallel()
+	address, _ := serve(t, rackvane.SNMP{}, agentStore())
+	agent, err := net.Dial("udp", address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { agent.Close() })
+
+	asked, answering := snmprec.Listen(t, "127.0.0.1"), snmprec.Listen(t, "127.0.0.2")
+	go func() {
+		for datagram := make([]byte, 1<<16); ; {
+			n, poller, err := asked.ReadFrom(datagram)
+			if err != nil {
+				return
+			}
+			_, _ = agent.Write(datagram[:n])
+			if n, err = agent.Read(datagram); err == nil {
+				_, _ = answering.WriteTo(datagram[:n], poller)
+			}
+		}
+	}()
+
+	eventuallyFetch(t, v3(asked.LocalAddr().String(), user), func(got *mib.Snapshot) error { return wantRows[*yang.ComputeLocal](got, 1) })
 }
