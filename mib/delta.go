@@ -70,8 +70,12 @@ func (d Delta) Events() iter.Seq2[*yang.Notification, yang.Row] {
 }
 
 func raisedBy(n *yang.Notification, table *yang.Table, before, after yang.Row) yang.Row {
+	if n.Table != table {
+		return nil
+	}
+
+	before, after = counted(n, before), counted(n, after)
 	switch {
-	case n.Table != table:
 	case n.When == yang.Added && before == nil:
 		return after
 	case n.When == yang.Removed && after == nil:
@@ -82,4 +86,15 @@ func raisedBy(n *yang.Notification, table *yang.Table, before, after yang.Row) y
 		}
 	}
 	return nil
+}
+
+// counted returns a row, or nil if the notification takes it for absent.
+func counted(n *yang.Notification, row yang.Row) yang.Row {
+	if n.Unless == nil || row == nil {
+		return row
+	}
+	if v, _ := n.Unless.Get(row); v.Number != 0 {
+		return nil
+	}
+	return row
 }

@@ -152,6 +152,32 @@ func TestEventsFollowTheirTriggers(t *testing.T) {
 	}
 }
 
+func TestAMutedFindingRaisesNoEvent(t *testing.T) {
+	finding := func(muted bool) *mib.Snapshot {
+		return fixture.Snapshot(&yang.TopologyFinding{Id: new("0123456789abcdef"), Muted: &muted})
+	}
+
+	for _, c := range []struct {
+		before, after *mib.Snapshot
+		want          string
+	}{
+		{after: finding(false), want: "[finding-raised]"},
+		{after: finding(true), want: "[]"},
+		{before: finding(false), after: finding(true), want: "[finding-cleared]"},
+		{before: finding(true), after: finding(false), want: "[finding-raised]"},
+		{before: finding(true), want: "[]"},
+		{before: finding(false), want: "[finding-cleared]"},
+	} {
+		var names []string
+		for n := range (mib.Delta{Before: c.before, After: c.after}).Events() {
+			names = append(names, n.Name)
+		}
+		if got := fmt.Sprint(names); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
+
 // BenchmarkOneChange commits one row, and takes the difference as a subscriber does.
 func BenchmarkOneChange(b *testing.B) {
 	for _, rows := range []uint32{1_000, 100_000} {

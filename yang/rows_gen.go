@@ -255,12 +255,31 @@ type TopologyUndiscovered = model.RackvaneTopology_Topology_Undiscovered
 // lack whole parts of the fabric.
 type TopologySurvey = model.RackvaneTopology_Topology_Survey
 
+// TopologyFinding is a row of /topology/finding. All that is wrong,
+// each fault once. What another finding explains is an effect, and not
+// listed here.
+type TopologyFinding = model.RackvaneTopology_Topology_Finding
+
+// TopologyEffect is a row of /topology/effect. The findings that
+// another explains, and so hides. They raise no alarm, and tell what a
+// fault means for each node.
+type TopologyEffect = model.RackvaneTopology_Topology_Effect
+
+// TopologyHealth is a row of /topology/health. The number of findings.
+// A server that lacks this does not judge, and its lack of findings
+// means nothing.
+type TopologyHealth = model.RackvaneTopology_Topology_Health
+
 // ClusterLocal is a row of /cluster/local. The member that answers.
 type ClusterLocal = model.RackvaneCluster_Cluster_Local
 
 // ClusterMember is a row of /cluster/member. The members that held a
 // lease when etcd last answered, and this one.
 type ClusterMember = model.RackvaneCluster_Cluster_Member
+
+// TlsCertificate is a row of /tls/certificate. For each use, the
+// certificate in force that ends first.
+type TlsCertificate = model.RackvaneTls_Tls_Certificate
 
 // AsideReason is the enumeration aside-reason; zero is an absent leaf.
 // Why what a port hears is no cable.
@@ -277,6 +296,16 @@ const (
 	AsideReasonTunnel        = model.RackvaneTopology_AsideReason_tunnel         // It is heard through a tunnel.
 	AsideReasonEcho          = model.RackvaneTopology_AsideReason_echo           // The port hears itself.
 	AsideReasonAnonymous     = model.RackvaneTopology_AsideReason_anonymous      // The frames identify nobody.
+)
+
+// CertificateUse is the enumeration certificate-use; zero is an absent
+// leaf. What a certificate is for.
+type CertificateUse = model.E_RackvaneTls_CertificateUse
+
+// The values of CertificateUse.
+const (
+	CertificateUseIdentity  = model.RackvaneTls_CertificateUse_identity  // The server shows it.
+	CertificateUseAuthority = model.RackvaneTls_CertificateUse_authority // It vouches for the server's own.
 )
 
 // ChangeEvent is the enumeration change-event; zero is an absent leaf.
@@ -532,6 +561,16 @@ const (
 	QpSourceSimulated = model.RackvaneQpCache_QpSource_simulated // A simulated NIC under simulated load.
 )
 
+// Severity is the enumeration severity; zero is an absent leaf. How
+// grave a finding is.
+type Severity = model.E_RackvaneTopology_Severity
+
+// The values of Severity.
+const (
+	SeverityWarning  = model.RackvaneTopology_Severity_warning  // Work goes on, but slower, at risk or unwatched.
+	SeverityCritical = model.RackvaneTopology_Severity_critical // Something has failed.
+)
+
 // TargetOrigin is the enumeration target-origin; zero is an absent
 // leaf. What named a target.
 type TargetOrigin = model.E_RackvaneTopology_TargetOrigin
@@ -691,10 +730,18 @@ func TableOf(row Row) *Table {
 		return tableTopologyUndiscovered
 	case *TopologySurvey:
 		return tableTopologySurvey
+	case *TopologyFinding:
+		return tableTopologyFinding
+	case *TopologyEffect:
+		return tableTopologyEffect
+	case *TopologyHealth:
+		return tableTopologyHealth
 	case *ClusterLocal:
 		return tableClusterLocal
 	case *ClusterMember:
 		return tableClusterMember
+	case *TlsCertificate:
+		return tableTlsCertificate
 	}
 	return nil
 }

@@ -98,6 +98,7 @@ type Notification struct {
 	When     RowChange
 	Columns  []*Column // What the event carries, the row's keys first.
 	Triggers []*Column // For Changed, the columns that raise it.
+	Unless   *Column   // If not nil, a row counts as absent while this is true.
 }
 
 // A RowChange is a way in which a row differs from before.

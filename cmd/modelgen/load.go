@@ -289,6 +289,15 @@ func (l *loader) notification(m *module, e *yang.Entry) *notification {
 	if !slices.Contains([]string{"added", "removed", "changed"}, when) || (when == "changed") != (len(n.Triggers) > 0) {
 		l.refuse(e.Path(), "needs rv:when-row: added, removed, or changed with an rv:trigger")
 	}
+
+	if name, stated := extension(e, "unless"); stated {
+		i := slices.IndexFunc(n.Table.Columns, func(c *column) bool { return c.Name == name && c.Kind == "Bool" })
+		if i < 0 {
+			l.refuse(e.Path(), "rv:unless must name a boolean leaf of its table")
+			return n
+		}
+		n.Unless = n.Table.Columns[i]
+	}
 	return n
 }
 

@@ -63,6 +63,7 @@ type notification struct {
 	Table             *table
 	When              string // The name of a yang.RowChange.
 	Columns, Triggers []*column
+	Unless            *column
 }
 
 // Revision returns the date of the newest module.
