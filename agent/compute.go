@@ -278,6 +278,9 @@ func (p *publisher) localRow(ports []lldp.PortStatus) *yang.ComputeLocal {
 		LldpMode: new(string(status.Mode)), LldpProblem: rows.OptionalText(status.Problem),
 		LldpInterval: new(uint32(p.lldp.Interval / time.Second)), LldpHold: new(uint32(p.lldp.Hold)),
 	}
+	if own.SystemName != p.daemon.Name { // lldpd sends the host name.
+		row.AdvertisedName = rows.OptionalText(own.SystemName)
+	}
 	p.capacity.Fill(row)
 	return row
 }

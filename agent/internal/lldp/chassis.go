@@ -54,7 +54,7 @@ func ChooseChassis(stateDir string) ([6]byte, error) {
 func hardwareMACs(links []link) [][6]byte {
 	var macs [][6]byte
 	for _, l := range links {
-		mac := l.permanent
+		mac := l.Permanent
 		// Before Linux 5.6 netlink tells no permanent address.
 		if !unicast(mac) && l.MAC[0]&localBit == 0 {
 			mac = l.MAC

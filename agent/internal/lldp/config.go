@@ -72,7 +72,7 @@ func (c *Config) advertisement(p hardware.Port) Advertisement {
 	return Advertisement{
 		Chassis: c.chassisID(), Port: portID(p), TTL: c.ttl(),
 		PortDescription: cmp.Or(p.Alias, p.Name), SystemName: c.SystemName, SystemDescription: c.SystemDescription,
-		Capabilities: capabilityStation, EnabledCapabilities: capabilityStation,
+		Capabilities: capabilitiesOf(p), EnabledCapabilities: capabilitiesOf(p),
 		Management: c.managementOn(p),
 	}
 }

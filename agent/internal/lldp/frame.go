@@ -57,9 +57,6 @@ type OrgTLV struct {
 	Info string
 }
 
-// capabilityStation is the system capability of an end station.
-const capabilityStation = 1 << 7
-
 // An Advertisement is the content of one LLDP frame. Its texts are as sent: they
 // need cleaning before they are shown.
 type Advertisement struct {

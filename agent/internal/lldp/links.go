@@ -21,8 +21,10 @@ type link struct {
 	// master is the index of the bond, bridge or VRF to which it belongs, if any.
 	master     int
 	masterKind string
-	// permanent is the MAC that the hardware came with, or zero.
-	permanent [6]byte
+	// lower is the index of the interface on which it lies, if that is in this namespace.
+	lower int
+	// forwards is true if IPv4 packets that arrive on it are routed.
+	forwards bool
 	// addresses are the global ones.
 	addresses []netip.Prefix
 }
@@ -36,7 +38,7 @@ func (l *link) carriesCable() bool {
 	case "bond", "team", "bridge", "openvswitch", "vlan", "macvlan", "macvtap", "ipvlan", "vxlan", "geneve":
 		return false
 	}
-	return l.masterKind == "bond" || l.masterKind == "team" || l.bridged()
+	return l.bonded() || l.bridged()
 }
 
 // isTunnel reports whether the link's packets travel inside others.

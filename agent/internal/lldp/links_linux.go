@@ -41,7 +41,8 @@ func listLinks() ([]link, error) {
 
 	slices.SortFunc(links, func(a, b link) int { return cmp.Compare(a.Index, b.Index) })
 	// A dump that races with a change can list a link twice.
-	return withManagement(slices.CompactFunc(links, func(a, b link) bool { return a.Index == b.Index })), nil
+	links = slices.CompactFunc(links, func(a, b link) bool { return a.Index == b.Index })
+	return withLayers(withManagement(links)), nil
 }
 
 // parseLink reads a struct ifinfomsg and its attributes.
@@ -59,6 +60,7 @@ func parseLink(b []byte) (link, error) {
 		return link{}, err
 	}
 
+	elsewhere := false
 	for attributes.Next() {
 		switch attributes.Type() {
 		case unix.IFLA_IFNAME:
@@ -68,16 +70,45 @@ func parseLink(b []byte) (link, error) {
 		case unix.IFLA_ADDRESS:
 			copy(l.MAC[:], attributes.Bytes())
 		case unix.IFLA_PERM_ADDRESS:
-			copy(l.permanent[:], attributes.Bytes())
+			copy(l.Permanent[:], attributes.Bytes())
 		case unix.IFLA_MASTER:
 			l.master = int(attributes.Uint32())
 		case unix.IFLA_CARRIER_CHANGES:
 			l.CarrierChanges = attributes.Uint32()
 		case unix.IFLA_LINKINFO:
 			attributes.Nested(l.parseKinds)
+		case unix.IFLA_LINK:
+			l.lower = int(attributes.Uint32())
+		case unix.IFLA_LINK_NETNSID:
+			elsewhere = true
+		case unix.IFLA_AF_SPEC:
+			attributes.Nested(l.parseFamilies)
 		}
 	}
+
+	if elsewhere {
+		l.lower = 0
+	}
 	return l, attributes.Err()
+}
+
+// parseFamilies reads net.ipv4.conf.NAME.forwarding, the first of IPv4's settings.
+func (l *link) parseFamilies(families *netlink.AttributeDecoder) error {
+	for families.Next() {
+		if families.Type() != unix.AF_INET {
+			continue
+		}
+
+		families.Nested(func(inet *netlink.AttributeDecoder) error {
+			for inet.Next() {
+				if settings := inet.Bytes(); inet.Type() == unix.IFLA_INET_CONF && len(settings) >= 4 {
+					l.forwards = binary.NativeEndian.Uint32(settings) != 0
+				}
+			}
+			return nil
+		})
+	}
+	return nil
 }
 
 func (l *link) parseKinds(info *netlink.AttributeDecoder) error {

@@ -47,9 +47,9 @@ func TestChoiceOfPorts(t *testing.T) {
 func TestHardwareMACs(t *testing.T) {
 	bmc, high, low, old := [6]byte{2, 1}, [6]byte{8, 2}, [6]byte{8, 1}, [6]byte{12}
 	got := hardwareMACs([]link{
-		{ethernet: true, permanent: bmc},
-		{ethernet: true, permanent: high, Port: hardware.Port{MAC: low}}, // in a bond
-		{ethernet: true, permanent: low},
+		{ethernet: true, Port: hardware.Port{Permanent: bmc}},
+		{ethernet: true, Port: hardware.Port{MAC: low, Permanent: high}}, // in a bond
+		{ethernet: true, Port: hardware.Port{Permanent: low}},
 		{ethernet: true, Port: hardware.Port{MAC: old}},
 		{ethernet: true, Port: hardware.Port{MAC: [6]byte{6}}}, // random
 		{ethernet: true, kind: "bridge", Port: hardware.Port{MAC: [6]byte{4}}},

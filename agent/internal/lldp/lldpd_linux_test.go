@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
 )
@@ -104,7 +105,7 @@ func TestSpeaksThroughLLDPD(t *testing.T) {
 	peer, _ := speak(t, testConfig(2), "b0")
 	awaitNeighbors(t, peer, "b0 "+mac+" 400")
 	awaitNeighbors(t, s, "a0 b0 400")
-	if got, want := s.Neighbors()[0].Advertisement, peer.Ports()[0].Own; got.Chassis != want.Chassis || got.SystemName != "node2" || got.TTL != 120 || got.EnabledCapabilities != capabilityStation {
+	if got, want := s.Neighbors()[0].Advertisement, peer.Ports()[0].Own; got.Chassis != want.Chassis || got.SystemName != "node2" || got.TTL != 120 || got.EnabledCapabilities != lldpid.Station {
 		t.Errorf("through lldpd we hear %+v of %+v", got, want)
 	}
 

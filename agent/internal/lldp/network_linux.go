@@ -106,6 +106,7 @@ func (n *kernelNetwork) refresh(ctx context.Context, r hardware.Receiver) error 
 	}
 
 	var ports []hardware.Port
+	bridges, routes := n.patterns.forwarding(links)
 	sockets, opened := map[int]*portSocket{}, map[int]*portSocket{}
 	for _, l := range links {
 		if !n.patterns.choose(&l) {
@@ -124,6 +125,7 @@ func (n *kernelNetwork) refresh(ctx context.Context, r hardware.Receiver) error 
 			opened[l.Index] = socket
 		}
 		sockets[l.Index] = socket
+		l.Bridges, l.Routes = bridges, routes
 		ports = append(ports, l.Port)
 	}
 

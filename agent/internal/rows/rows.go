@@ -70,6 +70,15 @@ func Port(p lldp.PortStatus) *yang.ComputePort {
 		Index: new(uint32(p.Index)), Name: OptionalText(p.Name), Alias: OptionalText(p.Alias),
 		Description: OptionalText(p.Own.PortDescription), Mac: new(net.HardwareAddr(p.MAC[:]).String()), Up: new(p.Up),
 	}
+
+	row.Aggregate = OptionalText(p.Bond)
+	if p.Parent != "" {
+		row.Kind, row.Parent = yang.PortKindLogical, OptionalText(p.Parent)
+	}
+	if p.Permanent != p.MAC && p.Permanent != [6]byte{} {
+		row.PermanentMac = new(net.HardwareAddr(p.Permanent[:]).String())
+	}
+
 	if p.Own.Port.Octets != "" {
 		row.PortId, row.PortIdSubtype = new(p.Own.PortText()), new(uint32(p.Own.Port.Subtype))
 	}

@@ -36,11 +36,11 @@ func HasCarrier(flags uint32) bool {
 	return flags&all == all
 }
 
-// Watch calls changed whenever a link or an address may have changed,
+// Watch calls changed whenever a link, an address or forwarding may have changed,
 // until stop is called.
 func Watch(changed func()) (stop func(), err error) {
 	conn, err := netlink.Dial(unix.NETLINK_ROUTE, &netlink.Config{
-		Groups: unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR,
+		Groups: unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR | 1<<(unix.RTNLGRP_IPV4_NETCONF-1),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("watch the network interfaces: %w", err)

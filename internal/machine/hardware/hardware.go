@@ -45,6 +45,13 @@ type Port struct {
 	CarrierChanges uint32
 	// Management lists the machine's addresses to advertise on this port, the best first.
 	Management []Address
+
+	// Bond names the bond of which it is a member, and Parent the port under a VLAN device.
+	Bond, Parent string
+	// Permanent is the MAC that the hardware came with, or zero.
+	Permanent [6]byte
+	// Bridges and Routes say whether the machine passes traffic on between its ports.
+	Bridges, Routes bool
 }
 
 // An Address is one of a machine's IP addresses.
