@@ -179,14 +179,14 @@ var modules = link(
 			{
 				Name: "node-state-changed", Object: "rvNodeStateChanged", Arc: 3, Table: tableTopologyNode, When: Changed,
 				Description: "A node changed state, went stale or came back.",
-				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[4], tableTopologyNode.Columns[9], tableTopologyNode.Columns[15]},
-				Triggers:    []*Column{tableTopologyNode.Columns[4], tableTopologyNode.Columns[15]},
+				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[4], tableTopologyNode.Columns[9], tableTopologyNode.Columns[16]},
+				Triggers:    []*Column{tableTopologyNode.Columns[4], tableTopologyNode.Columns[16]},
 			},
 			{
 				Name: "node-capacity-changed", Object: "rvNodeCapacityChanged", Arc: 4, Table: tableTopologyNode, When: Changed,
 				Description: "A node gained or lost working capacity. Mere load raises nothing.",
-				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[16], tableTopologyNode.Columns[18], tableTopologyNode.Columns[20]},
-				Triggers:    []*Column{tableTopologyNode.Columns[16], tableTopologyNode.Columns[18], tableTopologyNode.Columns[20]},
+				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[17], tableTopologyNode.Columns[19], tableTopologyNode.Columns[21]},
+				Triggers:    []*Column{tableTopologyNode.Columns[17], tableTopologyNode.Columns[19], tableTopologyNode.Columns[21]},
 			},
 			{
 				Name: "link-added", Object: "rvLinkAdded", Arc: 5, Table: tableTopologyLink, When: Added,
@@ -3656,6 +3656,13 @@ var tableTopologyNode = &Table{
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).EnabledCapabilities) },
 			Set:         func(r Row, v Value) { r.(*TopologyNode).EnabledCapabilities = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).EnabledCapabilities = nil },
+		},
+		{
+			Name: "advertised-name", Object: "rvNodeAdvertisedName", Arc: 16, Kind: String, MaxLength: 1024,
+			Description: "The name that its LLDP sends, where that is another.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).AdvertisedName) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).AdvertisedName = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyNode).AdvertisedName = nil },
 		},
 		{
 			Name: "state", Object: "rvNodeState", Arc: 40, Kind: Enum,

@@ -35,6 +35,8 @@ type Fabric struct {
 type Node struct {
 	*yang.TopologyNode
 	Links []*Link
+	// Undecided has the ports that hear or are heard, but of which no cable is known.
+	Undecided []string
 
 	Tier       int
 	Rail       string
@@ -106,3 +108,24 @@ func (l *Link) Port(n *Node) string {
 	}
 	return l.GetBPort()
 }
+
+// An End is one end of a link.
+type End struct {
+	Node *Node
+	Port string
+	// Doubt is zero if Port is the name of a physical port.
+	Doubt yang.PortDoubt
+
+	portID, spellings *string
+}
+
+// Ends returns the link's ends a and b.
+func (l *Link) Ends() [2]End {
+	return [...]End{
+		{Node: l.A, Port: l.GetAPort(), Doubt: l.ADoubt, portID: l.APortId, spellings: l.ASpellings},
+		{Node: l.B, Port: l.GetBPort(), Doubt: l.BDoubt, portID: l.BPortId, spellings: l.BSpellings},
+	}
+}
+
+// Spellings returns the port's further names.
+func (e End) Spellings() []string { return Spellings(e.portID, e.spellings) }

@@ -14,6 +14,7 @@ import (
 var graphTables = []*yang.Table{
 	yang.TableFor[*yang.TopologyNode](),
 	yang.TableFor[*yang.TopologyLink](),
+	yang.TableFor[*yang.TopologySetAside](),
 	yang.TableFor[*yang.TopologyPosition](),
 	yang.TableFor[*yang.TopologyManagementLink](),
 	yang.TableFor[*yang.TopologyGroup](),
@@ -40,7 +41,24 @@ func build(s *mib.Snapshot) *Fabric {
 	for _, link := range f.Links {
 		link.Management = mib.Get(s, &yang.TopologyManagementLink{Id: link.Id}) != nil
 	}
+	f.readUndecided(s)
 	return f
+}
+
+func (f *Fabric) readUndecided(s *mib.Snapshot) {
+	note := func(id, port string) {
+		if n := f.byID[id]; n != nil && !slices.Contains(n.Undecided, port) {
+			n.Undecided = append(n.Undecided, port)
+		}
+	}
+
+	for row := range mib.All[*yang.TopologySetAside](s) {
+		switch row.Reason {
+		case yang.AsideReasonUndecided, yang.AsideReasonSameSegment, yang.AsideReasonAnonymous:
+			note(row.GetNode(), row.GetPort())
+			note(row.GetHeardNode(), row.GetHeardPort())
+		}
+	}
 }
 
 // ReadCables returns the nodes and links alone, as a graph of the caller's own to

@@ -2,78 +2,81 @@ package topology
 
 import (
 	"cmp"
+	"slices"
 
-	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// readDomain is the reader of /topology. It takes nodes and links apart into the
-// facts that made them, so that those at a border merge with the other side's.
-func readDomain(g *Graph, r *report, d mib.Delta) {
+// readDomain takes a change of a domain's /topology. Its nodes are speakers and its
+// links hearings, so that those at a border merge with the other side's.
+func (g *Graph) readDomain(r *report, d mib.Delta) {
+	var mayBeGone []*speaker
+
 	for before, after := range mib.Changes[*yang.TopologyNode](d) {
-		if before != nil {
-			g.changing(before.GetId()).claims.retract(fact{report: r, row: before})
+		s := g.mentioned(r, cmp.Or(after, before).GetId())
+		if before == nil || after == nil || !sameSigns(before, after) {
+			g.signAround(s)
 		}
-		if after.GetId() != "" {
-			g.changing(after.GetId()).claims.assert(fact{report: r, row: after})
+
+		if after != nil {
+			g.restate(s, after)
+		} else {
+			g.restate(s, nil)
+			mayBeGone = append(mayBeGone, s)
 		}
 	}
 
 	for before, after := range mib.Changes[*yang.TopologyLink](d) {
-		if hasEnds(before) {
-			g.relinking(before.GetANode(), before.GetBNode()).evidence.retract(fact{report: r, row: before})
+		if before != nil {
+			h := hearingOf(before, g.mentioned(r, before.GetANode()), g.mentioned(r, before.GetBNode()))
+			g.dropHearing(h)
+			mayBeGone = append(mayBeGone, h.from, h.to)
 		}
-		if hasEnds(after) {
-			g.relinking(after.GetANode(), after.GetBNode()).evidence.assert(fact{report: r, row: after})
+		if after != nil {
+			g.addHearing(&hearing{fact: fact{report: r, row: after}, from: g.mentioned(r, after.GetANode()), to: g.mentioned(r, after.GetBNode())})
 		}
 	}
 
 	for before, after := range mib.Changes[*yang.TopologyInventory](d) {
-		if before != nil {
-			g.changing(before.GetNode()).stock.retract(fact{report: r, row: before})
-		}
+		s := g.mentioned(r, cmp.Or(after, before).GetNode())
+		s.stock = slices.DeleteFunc(s.stock, func(row *yang.TopologyInventory) bool { return before != nil && row.GetId() == before.GetId() })
 		if after != nil {
-			g.changing(after.GetNode()).stock.assert(fact{report: r, row: after})
+			s.stock = append(s.stock, after)
+		} else {
+			mayBeGone = append(mayBeGone, s)
+		}
+		g.restate(s, s.row)
+	}
+
+	for before, after := range mib.Changes[*yang.TopologySetAside](d) {
+		g.replaceAside(r, before, after)
+	}
+
+	for _, s := range mayBeGone {
+		if s.row == nil && len(s.hearings) == 0 && len(s.stock) == 0 {
+			g.dismiss(s)
+			delete(r.others, rowName{text: s.relayedID})
 		}
 	}
 }
 
-// relayed returns a domain's row as a claim, sharing it where it can.
-func (r *report) relayed(row *yang.TopologyNode) *yang.TopologyNode {
-	if !r.stale && row.Domain != nil {
-		return row
+// mentioned returns the speaker of a domain's node, which it makes if need be.
+func (g *Graph) mentioned(r *report, id string) *speaker {
+	s := r.others[rowName{text: id}]
+	if s == nil {
+		s = &speaker{fact: fact{report: r}, relayedID: id}
+		r.others[rowName{text: id}] = s
+		g.pending.sign.add(s)
 	}
-	row = new(*row)
-	row.Domain = cmp.Or(row.Domain, r.domainLeaf())
-	return r.aged(row)
+	return s
 }
 
-func hasEnds(link *yang.TopologyLink) bool { return link.GetANode() != "" && link.GetBNode() != "" }
-
-// appendSightings appends those that a link stands for.
-func (r *report) appendSightings(all []sighting, link *yang.TopologyLink) []sighting {
-	a := end{node: link.GetANode(), port: link.GetAPort(), portID: cmp.Or(link.GetAPortId(), link.GetAPort())}
-	b := end{node: link.GetBNode(), port: link.GetBPort(), portID: cmp.Or(link.GetBPortId(), link.GetBPort())}
-	byA := sighting{from: a, to: b, stale: r.stale || link.GetStale(), carrier: carrier{medium: link.Medium}}
-
-	// Which links are for management is up to each server's own patterns.
-	if link.GetNetwork() != fabric.Management {
-		byA.network = link.Network
+// hearingOf returns that of a link between two speakers.
+func hearingOf(link *yang.TopologyLink, a, b *speaker) *hearing {
+	few := a.hearings
+	if len(b.hearings) < len(few) {
+		few = b.hearings
 	}
-
-	if link.SeenBy == yang.LinkWitnessA || link.SeenBy == yang.LinkWitnessBoth {
-		all = append(all, byA)
-	}
-	if link.SeenBy == yang.LinkWitnessB || link.SeenBy == yang.LinkWitnessBoth {
-		byB := byA
-		byB.from, byB.to = b, a
-		all = append(all, byB)
-	}
-	if link.GetListed() {
-		byOperator := byA
-		byOperator.listed = true
-		all = append(all, byOperator)
-	}
-	return all
+	return few[slices.IndexFunc(few, func(h *hearing) bool { return h.row.(*yang.TopologyLink).GetId() == link.GetId() })]
 }

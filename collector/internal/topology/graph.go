@@ -2,51 +2,66 @@
 // function of those reports and of the shape, kept incrementally: a change costs
 // what it touches.
 //
-// Each row of a report is a fact about a node or about a pair of nodes. A change
-// retracts and asserts facts; Flush then settles the nodes and pairs concerned.
+// What is heard is evidence. Three steps, each a package that can be read alone,
+// make a map of it: devices, ports and cables. This package keeps their inputs
+// filed, and gives each the little that a change bears on:
+//
+//	report -> speakers -- devices.Identify, for a circle --> nodes
+//	       -> hearings -- ports.Reconcile, for a pair ----> leads
+//	                      cables.Judge, for a tangle -----> links, and what is set aside
 package topology
 
 import (
-	"slices"
-
 	"github.com/rackvane/rackvane/collector/internal/tally"
+	"github.com/rackvane/rackvane/collector/internal/topology/devices"
 	"github.com/rackvane/rackvane/mib"
 )
 
 // A Graph is the topology of one collector or controller. It is for one goroutine.
 type Graph struct {
-	reports   map[string]*report
-	nodes     map[string]*node
-	anonymous anonymous
-	listed    listedLinks
-	segments  segments
-	totals    totals
+	reports  map[string]*report
+	speakers index[devices.Key, *speaker]
+	nodes    map[string]*node
+	leads    index[socket, *lead]
+	asides   index[string, fact]
+	listed   listedLinks
+	segments segments
+	totals   totals
 
 	pending pending
 }
 
 // pending holds what awaits each stage of Flush. A stage adds only to later ones.
 type pending struct {
-	merge   set[*node] // Their claims or their position have changed.
-	link    set[*pair] // Their evidence, or one of their nodes, has changed.
-	publish set[*node] // Their row or their segment has changed.
-	attach  set[*node] // The segments beside them have changed.
+	sign     set[*speaker]    // Their signs, or their cables, may have changed.
+	identify set[devices.Key] // A speaker that sought them has changed or gone.
+	file     []*hearing       // They are new, or one of their speakers is now another node.
+	merge    set[*node]       // Their claims or their position have changed.
+	read     set[*pair]       // Their hearings, or one of their nodes, have changed.
+	judge    []*lead          // They are new, or have lost a rival.
+	link     set[*pair]       // Their leads, or the verdicts on them, have changed.
+	aside    set[string]      // The IDs of rows of /topology/set-aside.
+	publish  set[*node]       // Their row, their segment or their links have changed.
+	attach   set[*node]       // The segments beside them have changed.
 }
 
 // New returns an empty graph.
 func New() *Graph {
 	return &Graph{
-		reports:   map[string]*report{},
-		nodes:     map[string]*node{},
-		anonymous: anonymous{macs: map[string][]string{}, owners: map[string]set[string]{}},
-		totals:    totals{domains: map[string]*tally.Sums{}},
+		reports:  map[string]*report{},
+		speakers: index[devices.Key, *speaker]{},
+		nodes:    map[string]*node{},
+		leads:    index[socket, *lead]{},
+		asides:   index[string, fact]{},
+		totals:   totals{domains: map[string]*tally.Sums{}},
 	}
 }
 
 // Flush writes to txn the rows that differ since the last call. It returns the
-// addresses for which NodeAt has changed through what other devices told.
+// addresses for which NodeAt has changed.
 func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
-	reidentified = g.reidentify()
+	reidentified = g.identify()
+	g.fileHearings()
 
 	// Nodes come first: a listed link needs their names, and any link their rows.
 	touched := g.pending.merge.take()
@@ -55,9 +70,11 @@ func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
 	}
 	g.placeListed()
 
+	g.readPairs()
+	g.judge()
 	for p := range g.pending.link.take() {
 		g.link(p, txn)
-		if len(p.evidence) == 0 {
+		if len(p.hearings) == 0 {
 			p.dissolve()
 			touched.add(p.a)
 			touched.add(p.b)
@@ -77,18 +94,19 @@ func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
 
 func (g *Graph) publish(txn *mib.Txn) {
 	for n := range g.pending.publish.take() {
-		n.publish(txn)
+		g.publishNode(n, txn)
 	}
 	for n := range g.pending.attach.take() {
 		n.attach(txn)
 	}
+	g.publishAsides(txn)
 	g.totals.publish(txn, g.listed.unresolved)
 }
 
 // prune drops those of the nodes of which no fact is left.
 func (g *Graph) prune(nodes set[*node]) {
 	for n := range nodes {
-		if n.row == nil && len(n.pairs) == 0 && len(n.stock) == 0 {
+		if len(n.speakers) == 0 && len(n.pairs) == 0 {
 			delete(g.nodes, n.id)
 		}
 	}
@@ -102,11 +120,4 @@ func (g *Graph) node(id string) *node {
 		g.nodes[id] = n
 	}
 	return n
-}
-
-// dissolve takes a pair from its nodes.
-func (p *pair) dissolve() {
-	isThis := func(other *pair) bool { return other == p }
-	p.a.pairs = slices.DeleteFunc(p.a.pairs, isThis)
-	p.b.pairs = slices.DeleteFunc(p.b.pairs, isThis)
 }

@@ -17,7 +17,7 @@ type listedLinks struct {
 	stems      set[string]
 	candidates names.Index[*node]
 
-	placed     []*yang.TopologyLink
+	placed     []*hearing
 	unresolved int
 	outdated   bool
 }
@@ -69,8 +69,8 @@ func (g *Graph) placeListed() {
 		return
 	}
 
-	for _, row := range l.placed {
-		g.relinking(*row.ANode, *row.BNode).evidence.retract(fact{report: operator, row: row})
+	for _, h := range l.placed {
+		g.file(h, nil)
 	}
 	l.placed = nil
 	l.unresolved = 0
@@ -89,7 +89,8 @@ func (g *Graph) placeListed() {
 			ANode: &a.id, APort: new(link.A.Port),
 			BNode: &b.id, BPort: new(link.B.Port),
 		}
-		l.placed = append(l.placed, row)
-		g.relinking(a.id, b.id).evidence.assert(fact{report: operator, row: row})
+		h := &hearing{fact: fact{report: operator, row: row}}
+		l.placed = append(l.placed, h)
+		g.file(h, between(a, b))
 	}
 }

@@ -4,36 +4,40 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rackvane/rackvane/collector/internal/topology/cables"
+	"github.com/rackvane/rackvane/collector/internal/topology/ports"
 	"github.com/rackvane/rackvane/internal/domain/compute"
-	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// A node gathers the facts about one chassis ID. Nothing else, such as a name
-// or a management address, ever makes two nodes one.
+// A node gathers the speakers that are one device.
 type node struct {
-	id     string
-	claims facts
-	stock  facts
-	pairs  []*pair
+	id       string
+	speakers []*speaker
+	pairs    []*pair
 
-	row      *yang.TopologyNode     // The claims merged; nil if there are none.
-	ports    ports                  // From the node's own report.
+	row      *yang.TopologyNode     // Their claims merged; nil if there are none.
 	position *yang.TopologyPosition // Its row of the shape, if it has one yet.
+	traits   cables.Node
+	portList
+	numbering ports.Poll
 	treePlace
 
 	segment *string // The ID of the segment of which it is, or was, the root.
 
-	inventory   []*yang.TopologyInventory // As published.
+	// As published.
+	counted     *yang.TopologyNode
+	inventory   []*yang.TopologyInventory
 	attachments []*yang.TopologyAttachment
 }
 
-// changing returns a node whose facts are about to change.
-func (g *Graph) changing(id string) *node {
-	n := g.node(id)
-	g.pending.merge.add(n)
-	return n
+// A portList is that by which a node's ports are named.
+type portList struct {
+	ports  *ports.List
+	lister *report
+	// mayMiscount is false for the agent, whose tables are known to agree.
+	mayMiscount bool
 }
 
 // A kind is all of a node's row that its segment and its links depend on, but its domain.
@@ -62,19 +66,23 @@ func (n *node) isSwitch() bool { return kindOf(n.row) == forwarder }
 
 // merge settles a node's row, and notes the work that follows from its change.
 func (g *Graph) merge(n *node, txn *mib.Txn) {
-	was, hadPorts := n.row, n.ports
+	was, hadPorts, hadTraits := n.row, n.portList, n.traits
 	if was == nil {
 		n.position = positionOf(txn, n)
 	}
 
-	best := n.weighClaims()
-	n.ports = nil
-	if best != nil && best.self == n.id {
-		n.ports = best.ports
+	var stock []*yang.TopologyInventory
+	n.row, n.portList = nil, n.choosePorts()
+	if claims := n.claims(); len(claims) > 0 {
+		n.row, stock = n.merged(claims), claims[0].from.stockAs(n)
+		n.traits = cables.NodeOf(n.row, n.ports.Len())
 	}
-	n.inventory = republish(txn, n.inventory, n.stockFrom(best))
+	n.inventory = republish(txn, n.inventory, stock)
 
-	g.totals.replace(was, n.row)
+	// A row that is equal stays the one that the store holds.
+	if was != nil && n.row != nil && yang.TableOf(was).Equal(was, n.row) {
+		n.row = was
+	}
 	g.listed.noteNode(n, was)
 	g.pending.publish.add(n)
 
@@ -83,116 +91,70 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 		g.segments.cut.add(n)
 		g.reattachAround(n)
 	}
-	if changedKind || was.GetDomain() != n.row.GetDomain() || !slices.Equal(hadPorts, n.ports) {
+	if changedKind || was.GetDomain() != n.row.GetDomain() || hadPorts != n.portList || hadTraits != n.traits {
 		for _, p := range n.pairs {
-			g.pending.link.add(p)
+			g.pending.read.add(p)
 		}
 	}
 }
 
-// weighClaims sets the node's row, and returns the report with the best claim.
-func (n *node) weighClaims() *report {
-	if len(n.claims) == 0 {
-		n.row = nil
-		return nil
-	}
-
-	claims := make([]claim, len(n.claims))
-	for i, f := range n.claims {
-		claims[i] = claim{row: f.claim(n), from: f}
-	}
-	slices.SortFunc(claims, compareClaims)
-
-	// A row that is equal stays the one that the store holds.
-	if row := merged(claims, n.position); n.row == nil || !yang.TableOf(row).Equal(n.row, row) {
-		n.row = row
-	}
-	return claims[0].from.report
-}
-
-// stockFrom returns the node's inventory as one report has it.
-func (n *node) stockFrom(r *report) (rows []*yang.TopologyInventory) {
-	for _, f := range n.stock {
-		if f.report == r {
-			rows = append(rows, f.row.(*yang.TopologyInventory))
+// choosePorts takes the agent's list, or else the longest. Whether its report is
+// stale does not count, so that silence renames no link.
+func (n *node) choosePorts() portList {
+	var listers []*speaker
+	for _, s := range n.speakers {
+		if s == s.report.self && s.report.ports != nil {
+			listers = append(listers, s)
 		}
 	}
-	return rows
-}
-
-// A claim is what one fact says of a node.
-type claim struct {
-	row  *yang.TopologyNode
-	from fact
-}
-
-// compareClaims puts the best first. A node's own word outranks a neighbour's
-// even when stale: the neighbour may only be holding its last frame.
-func compareClaims(a, b claim) int {
-	if order := cmp.Or(
-		cmp.Compare(a.row.Source, b.row.Source),
-		compareFlags(a.row.GetStale(), b.row.GetStale()),
-		compareFlags(a.row.State == 0, b.row.State == 0),
-		cmp.Compare(b.row.GetStaleSince(), a.row.GetStaleSince()),
-	); order != 0 {
-		return order
+	if len(listers) == 0 {
+		return portList{}
 	}
-	return cmp.Or(cmp.Compare(a.row.GetDomain(), b.row.GetDomain()), a.from.compare(b.from))
+
+	best := slices.MinFunc(listers, func(a, b *speaker) int {
+		return cmp.Or(compareFlags(b.account.Computes, a.account.Computes), b.report.ports.Len()-a.report.ports.Len(), a.compare(b.fact))
+	})
+	return portList{ports: best.report.ports, lister: best.report, mayMiscount: !best.account.Computes}
 }
 
-func compareFlags(a, b bool) int {
+func (g *Graph) publishNode(n *node, txn *mib.Txn) {
+	row := n.row
+	if n.onlySecondSpeaker() {
+		row = nil
+	}
+	g.totals.replace(n.counted, row)
+	n.counted = row
+
 	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
-}
-
-// merged returns the best claim, with what it lacks taken from the others, and
-// with its role here. A domain's row is shared where that changes nothing.
-func merged(claims []claim, position *yang.TopologyPosition) *yang.TopologyNode {
-	best := claims[0].row
-	if len(claims) == 1 && best.Segment == nil && best.Role == fabric.RoleOf(best, position) {
-		return best
-	}
-
-	row := *best
-	row.Segment = nil
-	for _, other := range claims[1:] {
-		fill(&row.Name, other.row.Name)
-		fill(&row.Description, other.row.Description)
-		fill(&row.ManagementAddress, other.row.ManagementAddress)
-		if other.row.GetStale() && !row.GetStale() {
-			continue // Stale figures must not pass for fresh ones.
-		}
-
-		fill(&row.MemberOf, other.row.MemberOf)
-		if row.State == 0 {
-			setCapacity(&row, other.row)
-		}
-	}
-
-	row.Role = fabric.RoleOf(&row, position)
-	return &row
-}
-
-func fill(leaf **string, other *string) {
-	if other != nil && (*leaf == nil || **leaf == "") {
-		*leaf = other
-	}
-}
-
-func (n *node) publish(txn *mib.Txn) {
-	switch {
-	case n.row == nil:
+	case row == nil:
 		txn.Delete(&yang.TopologyNode{Id: &n.id})
 	case n.root == nil:
-		txn.Put(n.row)
+		txn.Put(row)
 	default:
-		row := *n.row
-		row.Segment = n.root.segmentID()
-		txn.Put(&row)
+		inSegment := *row
+		inSegment.Segment = n.root.segmentID()
+		txn.Put(&inSegment)
 	}
+}
+
+// mayBeSecondSpeaker reports whether a node is known only by frames that tell of no compute.
+func (n *node) mayBeSecondSpeaker() bool {
+	return n.row != nil && n.row.Source == yang.NodeSourceNeighbor && n.row.State == 0
+}
+
+// onlySecondSpeaker reports whether a node is only ever heard on the cables of others,
+// and so is part of a machine rather than one itself.
+func (n *node) onlySecondSpeaker() (only bool) {
+	if !n.mayBeSecondSpeaker() {
+		return false
+	}
+
+	for _, p := range n.pairs {
+		for _, l := range p.leads {
+			if only = l.verdict.Aside == yang.AsideReasonSecondSpeaker; !only {
+				return false
+			}
+		}
+	}
+	return only
 }

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/text"
@@ -19,12 +20,14 @@ import (
 
 // Few names, so that reports often agree, clash and overlap.
 var (
-	anyNode    = rapid.SampledFrom([]string{"a", "b", "c", "d", "e", "f", "g"})
-	anyPort    = rapid.SampledFrom([]string{"p1", "p2", "P1", "m1", "2"})
-	anyState   = rapid.SampledFrom([]yang.ComputeState{0, yang.ComputeStateForwarding, yang.ComputeStateForwarding, serving, yang.ComputeStateReserved})
-	anyAmount  = rapid.Uint32Range(0, 2)
-	anyContact = rapid.SampledFrom([]mib.Contact{fresh, fresh, fresh, silent})
-	anyLink    = rapid.Custom(func(t *rapid.T) rackvane.Link {
+	anyNode         = rapid.SampledFrom([]string{"a", "b", "c", "d", "switch", "02:00:00:00:00:01", "02:00:00:00:00:02"})
+	anyPort         = rapid.SampledFrom([]string{"p1", "p2", "P1", "p1.7", "bond0", "2", "", "02:00:00:00:00:01"})
+	anyAddress      = rapid.SampledFrom([]*string{nil, nil, new("192.0.2.1"), new("192.0.2.2")})
+	anyCapabilities = rapid.SampledFrom([]*uint32{nil, new(uint32(lldpid.Bridge)), new(uint32(lldpid.Station))})
+	anyState        = rapid.SampledFrom([]yang.ComputeState{0, yang.ComputeStateForwarding, yang.ComputeStateForwarding, serving, yang.ComputeStateReserved})
+	anyAmount       = rapid.Uint32Range(0, 2)
+	anyContact      = rapid.SampledFrom([]mib.Contact{fresh, fresh, fresh, silent})
+	anyLink         = rapid.Custom(func(t *rapid.T) rackvane.Link {
 		return rackvane.Link{A: rackvane.Endpoint{Node: anyNode.Draw(t, "a"), Port: anyPort.Draw(t, "a")}, B: rackvane.Endpoint{Node: anyNode.Draw(t, "b"), Port: anyPort.Draw(t, "b")}}
 	})
 )
@@ -34,6 +37,7 @@ func drawRow(t *rapid.T) yang.Row {
 	case 5:
 		port := portRow(anyAmount.Draw(t, "index"), anyPort.Draw(t, "name"), anyPort.Draw(t, "id"))
 		port.Mac = new(anyNode.Draw(t, "mac"))
+		port.Aggregate = rapid.SampledFrom([]*string{nil, new("bond0")}).Draw(t, "aggregate")
 		return port
 	case 6:
 		return &yang.ComputeMember{Address: new(anyPort.Draw(t, "address")), ChassisId: new(anyNode.Draw(t, "member")), State: anyState.Draw(t, "state")}
@@ -42,10 +46,14 @@ func drawRow(t *rapid.T) yang.Row {
 	case 4:
 		local := host(anyNode.Draw(t, "id"), anyState.Draw(t, "state"), anyAmount.Draw(t, "free"))
 		local.Name = new(anyNode.Draw(t, "name") + rapid.SampledFrom([]string{"", ".east", ".WEST"}).Draw(t, "domain"))
+		local.ManagementAddress, local.EnabledCapabilities = anyAddress.Draw(t, "address"), anyCapabilities.Draw(t, "capabilities")
 		return local
 	}
 	remote := withGPUs(hears(anyPort.Draw(t, "local"), anyNode.Draw(t, "chassis"), anyPort.Draw(t, "far")), anyAmount.Draw(t, "free"))
 	remote.State, remote.Index = anyState.Draw(t, "state"), new(anyAmount.Draw(t, "index"))
+	remote.SystemName = rapid.SampledFrom([]*string{remote.SystemName, remote.SystemName, nil, new("a.east"), new("b")}).Draw(t, "name")
+	remote.ManagementAddress, remote.EnabledCapabilities = anyAddress.Draw(t, "address"), anyCapabilities.Draw(t, "capabilities")
+	remote.Cdp = onlyIf(anyAmount.Draw(t, "CDP") == 2)
 	return remote
 }
 
@@ -118,6 +126,9 @@ func (w *world) check(t *rapid.T) {
 	}
 	if len(w.nodes) != len(rebuilt.nodes) {
 		t.Fatalf("%d nodes are held, and %d needed", len(w.nodes), len(rebuilt.nodes))
+	}
+	if len(w.speakers) != len(rebuilt.speakers) || len(w.leads) != len(rebuilt.leads) || len(w.asides) != len(rebuilt.asides) {
+		t.Fatal("an index holds what is not needed")
 	}
 	checkSegments(t, w.published)
 }

@@ -1,8 +1,7 @@
 package topology
 
 import (
-	"slices"
-
+	"github.com/rackvane/rackvane/collector/internal/topology/ports"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -13,6 +12,7 @@ func Tables() []*yang.Table {
 		yang.TableFor[*yang.ComputeLocal](), yang.TableFor[*yang.ComputeRemote](), yang.TableFor[*yang.ComputePort](),
 		yang.TableFor[*yang.ComputeDevice](), yang.TableFor[*yang.ComputeMember](),
 		yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink](), yang.TableFor[*yang.TopologyInventory](),
+		yang.TableFor[*yang.TopologySetAside](),
 	}
 }
 
@@ -21,8 +21,29 @@ type report struct {
 	address  string
 	snapshot *mib.Snapshot
 	context
-	leaf  *string
-	ports ports // Of the node self.
+	leaf *string
+
+	// others has the speakers of a device's neighbours and members, or of a domain's nodes.
+	others map[rowName]*speaker
+
+	// Only a device has these.
+	self  *speaker
+	ports *ports.List
+	macs  []string
+}
+
+// A rowName is the key of a row of one of those tables.
+type rowName struct {
+	numbers [2]uint32
+	text    string
+}
+
+// A context is what every fact of a report depends on, besides its own row. It
+// bears on what is said of nodes and links, and never on who they are.
+type context struct {
+	domain     string
+	stale      bool
+	staleSince uint32
 }
 
 // domainLeaf returns a leaf that all of the report's nodes share.
@@ -33,69 +54,49 @@ func (r *report) domainLeaf() *string {
 	return r.leaf
 }
 
-// A context is what every fact of a report depends on, besides its own row.
-type context struct {
-	domain     string
-	self       string // The node that speaks; empty for a domain.
-	stale      bool
-	staleSince uint32
-}
-
-// A reader turns a delta of a report into facts.
-type reader func(g *Graph, r *report, d mib.Delta)
-
 // SetDevice takes a device's /compute in place of what it told before. A nil
 // snapshot removes all that the device told.
 func (g *Graph) SetDevice(address, domain string, snapshot *mib.Snapshot) {
-	g.anonymous.note(address, snapshot)
-	g.set(address, context{domain: domain, self: g.identity(address, snapshot)}, snapshot, readDevice)
+	g.readDevice(g.advance(address, domain, snapshot))
 }
 
 // SetDomain is SetDevice for the /topology of a collector or a controller. Its
 // nodes that name no domain get this one.
 func (g *Graph) SetDomain(address, domain string, snapshot *mib.Snapshot) {
-	g.set(address, context{domain: domain}, snapshot, readDomain)
+	g.readDomain(g.advance(address, domain, snapshot))
 }
 
-func (g *Graph) set(address string, now context, snapshot *mib.Snapshot, read reader) {
-	if contact := snapshot.Contact(); !contact.Fresh {
-		now.stale, now.staleSince = true, uint32(contact.Since.Unix())
-	}
-
+// advance gives a report its new snapshot, and returns it with the step to that.
+func (g *Graph) advance(address, domain string, snapshot *mib.Snapshot) (*report, mib.Delta) {
 	r := g.reports[address]
 	if r == nil {
-		r = &report{address: address}
+		r = &report{address: address, others: map[rowName]*speaker{}}
 		g.reports[address] = r
 	}
-
-	delta := mib.Delta{Before: r.snapshot, After: snapshot}
-	if now != r.context || renamesPorts(delta) {
-		read(g, r, mib.Delta{Before: r.snapshot})
-		r.context, r.ports = now, slices.Collect(mib.All[*yang.ComputePort](snapshot))
-		delta.Before = nil
-	}
-
-	read(g, r, delta)
-	r.snapshot = snapshot
 	if snapshot == nil {
 		delete(g.reports, address)
 	}
+
+	now := context{domain: domain}
+	if contact := snapshot.Contact(); !contact.Fresh {
+		now.stale, now.staleSince = true, uint32(contact.Since.Unix())
+	}
+	if now != r.context {
+		r.context = now
+		g.reconsider(r.self)
+		for _, s := range r.others {
+			g.reconsider(s)
+		}
+	}
+
+	delta := mib.Delta{Before: r.snapshot, After: snapshot}
+	r.snapshot = snapshot
+	return r, delta
 }
 
 func changed[R yang.Row](d mib.Delta) bool {
 	for range mib.Changes[R](d) {
 		return true
-	}
-	return false
-}
-
-// renamesPorts reports whether a port has come, gone or changed a name. Its state and
-// speed are nothing to the graph.
-func renamesPorts(d mib.Delta) bool {
-	for before, after := range mib.Changes[*yang.ComputePort](d) {
-		if before == nil || after == nil || slices.ContainsFunc(byAnything, func(name func(*yang.ComputePort) string) bool { return name(before) != name(after) }) {
-			return true
-		}
 	}
 	return false
 }

@@ -37,7 +37,7 @@ func (g *Graph) Reshape(txn *mib.Txn, shape mib.Delta) {
 	for before, after := range mib.Changes[*yang.TopologyManagementLink](shape) {
 		like := &yang.TopologyLink{Id: cmp.Or(after, before).Id}
 		if link, ok := txn.Row(yang.TableOf(like), mib.KeyOf(like)).(*yang.TopologyLink); ok {
-			g.relinking(link.GetANode(), link.GetBNode())
+			g.pending.link.add(between(g.nodes[link.GetANode()], g.nodes[link.GetBNode()]))
 		}
 	}
 }

@@ -106,6 +106,22 @@ func MAC(s string) (string, bool) {
 	return net.HardwareAddr(mac).String(), true
 }
 
+// IsMAC reports whether the text of an ID is a MAC, other than the zeros that stand for none.
+func IsMAC(id string) bool {
+	const zeros = "00:00:00:00:00:00"
+	if len(id) != len(zeros) || id == zeros {
+		return false
+	}
+
+	for i := range len(id) {
+		isDigit := '0' <= id[i] && id[i] <= '9' || 'a' <= id[i] && id[i] <= 'f'
+		if isDigit == (zeros[i] == ':') || !isDigit && id[i] != ':' {
+			return false
+		}
+	}
+	return true
+}
+
 const separators = ":-. "
 
 // digits counts what is not a separator in a MAC's text.

@@ -1,0 +1,220 @@
+package topology
+
+import (
+	"slices"
+
+	"github.com/rackvane/rackvane/collector/internal/topology/devices"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A speaker is a device as one row of one report tells of it. Its row is nil if a
+// domain only mentions it, in a link or in its inventory.
+type speaker struct {
+	fact
+	relayedID string // What a domain calls it.
+	hearings  []*hearing
+	stock     []*yang.TopologyInventory
+
+	account devices.Account
+	indexed bool
+	node    *node // Nil until it is identified, and for one that identifies nobody.
+}
+
+// restate takes a new version of a speaker's row, which says nothing new of who it is.
+func (g *Graph) restate(s *speaker, row yang.Row) {
+	s.row = row
+	if s.node != nil {
+		g.pending.merge.add(s.node)
+	}
+}
+
+// reconsider has a speaker's node and its cables settled again. It may be nil.
+func (g *Graph) reconsider(s *speaker) {
+	if s == nil {
+		return
+	}
+
+	g.restate(s, s.row)
+	for _, h := range s.hearings {
+		if h.pair != nil {
+			g.pending.read.add(h.pair)
+		}
+	}
+}
+
+// signAround notes a change in who a speaker says it is, which also shows in the
+// cables of those that it hears.
+func (g *Graph) signAround(s *speaker) {
+	g.pending.sign.add(s)
+	for _, h := range s.hearings {
+		g.pending.sign.add(h.other(s))
+	}
+}
+
+// dismiss takes out a speaker that has no hearings left.
+func (g *Graph) dismiss(s *speaker) {
+	delete(g.pending.sign, s)
+	g.unindex(s)
+	g.assign(s, nil)
+}
+
+func (g *Graph) unindex(s *speaker) {
+	if !s.indexed {
+		return
+	}
+
+	s.indexed = false
+	for _, key := range s.account.AppendKeys(nil) {
+		g.speakers.remove(key, s)
+	}
+	for _, key := range s.account.AppendSought(nil) {
+		g.pending.identify.add(key)
+	}
+}
+
+// sign brings a speaker's account up to date.
+func (g *Graph) sign(s *speaker) {
+	account := devices.NewAccount(s.signs(), s)
+	if s.indexed && account.Equal(&s.account) {
+		return
+	}
+
+	g.unindex(s)
+	g.reconsider(s)
+	s.account = account
+	if account.Anonymous() {
+		g.assign(s, nil)
+		return
+	}
+
+	s.indexed = true
+	var space [8]devices.Key
+	for _, key := range s.account.AppendKeys(space[:0]) {
+		g.speakers.add(key, s)
+	}
+}
+
+// identify gives a node to each speaker on which a change may bear, and returns the
+// addresses of the devices that now speak for another than NodeAt has told.
+func (g *Graph) identify() (reidentified []string) {
+	changed := g.pending.sign.take()
+	for s := range changed {
+		g.sign(s)
+	}
+
+	c := circles{index: g.speakers, met: make(set[*speaker], len(changed))}
+	settle := func(circle []*speaker) {
+		for i, id := range c.identify(circle) {
+			s := circle[i]
+			if s == s.report.self && s.nodeID() != id {
+				reidentified = append(reidentified, s.report.address)
+			}
+			g.assign(s, g.node(id))
+		}
+	}
+
+	for s := range changed {
+		if s.indexed {
+			settle(c.around(s))
+		}
+	}
+	for key := range g.pending.identify.take() {
+		for _, s := range g.speakers[key] {
+			settle(c.around(s))
+		}
+	}
+	return reidentified
+}
+
+// assign makes a speaker one of a node's, or of none.
+func (g *Graph) assign(s *speaker, n *node) {
+	if s.node == n {
+		return
+	}
+
+	if s.node != nil {
+		s.node.speakers = without(s.node.speakers, s)
+		g.pending.merge.add(s.node)
+	}
+	if s.node = n; n != nil {
+		n.speakers = append(n.speakers, s)
+		g.pending.merge.add(n)
+	}
+
+	g.pending.file = append(g.pending.file, s.hearings...)
+	if s == s.report.self && s.account.Borrowed { // Its members name its node.
+		for _, other := range s.report.others {
+			g.restate(other, other.row)
+		}
+	}
+}
+
+// NodeAt returns the ID of the node that the device at an address speaks for.
+func (g *Graph) NodeAt(address string) string {
+	if r := g.reports[address]; r != nil && r.self != nil {
+		return r.self.nodeID()
+	}
+	return ""
+}
+
+// nodeID returns that of a device's node or, before Flush has found it, the likely one.
+func (s *speaker) nodeID() string {
+	if s.node != nil {
+		return s.node.id
+	}
+	return s.chassisID()
+}
+
+// circles finds the speakers that bear on each other, each only once.
+type circles struct {
+	index  index[devices.Key, *speaker]
+	met    set[*speaker]
+	sought set[devices.Key]
+
+	// Room that each circle uses again.
+	circle   []*speaker
+	keys     []devices.Key
+	accounts []*devices.Account
+}
+
+// around returns the circle of a speaker, or nothing if an earlier call has.
+func (c *circles) around(first *speaker) []*speaker {
+	c.circle = c.circle[:0]
+	c.meet(first)
+
+	for i := 0; i < len(c.circle); i++ {
+		c.keys = c.circle[i].account.AppendSought(c.keys[:0])
+		for _, key := range c.keys {
+			found := c.index[key]
+			if len(found) > 1 && c.sought.has(key) {
+				continue
+			} else if len(found) > 1 {
+				c.sought.add(key)
+			}
+
+			for _, s := range found {
+				c.meet(s)
+			}
+		}
+	}
+	return c.circle
+}
+
+func (c *circles) meet(s *speaker) {
+	if !c.met.has(s) {
+		c.met.add(s)
+		c.circle = append(c.circle, s)
+	}
+}
+
+func (c *circles) identify(circle []*speaker) []string {
+	if len(circle) == 0 {
+		return nil
+	}
+
+	c.accounts = slices.Grow(c.accounts[:0], len(circle))
+	for _, s := range circle {
+		c.accounts = append(c.accounts, &s.account)
+	}
+	return devices.Identify(c.accounts)
+}
