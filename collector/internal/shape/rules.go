@@ -121,7 +121,7 @@ func (c Config) markManagement(f *fabric.Fabric) map[*fabric.Link]string {
 
 	// A switch whose every link is for management belongs to that network too.
 	for _, n := range f.Nodes {
-		if !tellsOfCompute(n) && len(n.Links) > 0 && !slices.ContainsFunc(n.Links, func(l *fabric.Link) bool { return !l.Management }) {
+		if !tellsOfCompute(n) && !isStation(n) && len(n.Links) > 0 && !slices.ContainsFunc(n.Links, func(l *fabric.Link) bool { return !l.Management }) {
 			n.Management = c.stated(n).Tier == nil
 		}
 	}

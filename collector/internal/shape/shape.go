@@ -112,8 +112,9 @@ func recabled(d mib.Delta) bool {
 type traits struct {
 	name, memberOf string
 	hardware       hardware
+	capabilities   uint32
 }
 
 func traitsOf(row *yang.TopologyNode) traits {
-	return traits{name: row.GetName(), memberOf: row.GetMemberOf(), hardware: hardwareOf(row)}
+	return traits{name: row.GetName(), memberOf: row.GetMemberOf(), hardware: hardwareOf(row), capabilities: row.GetEnabledCapabilities()}
 }

@@ -1,7 +1,11 @@
 package shape
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -89,40 +93,63 @@ func (c Config) plainHosts(f *fabric.Fabric) (hosts, doubtful map[*fabric.Node]b
 	return hosts, doubtful
 }
 
-// carriesHosts reports whether several hosts are cabled to n, or one that is
-// cabled to no plain switch.
+// carriesHosts reports whether n is a leaf: several hosts are cabled to it, or one
+// that is cabled to no plain switch, if n bridges or stands where a leaf would.
 func carriesHosts(n *fabric.Node, hosts map[*fabric.Node]bool) bool {
-	var only *fabric.Node
-	for peer := range n.Peers() {
-		if !hosts[peer] {
-			continue
-		}
-		if only != nil && peer != only {
-			return true
-		}
-		only = peer
+	own := hostsOn(n, hosts)
+	if len(own) != 1 {
+		return len(own) > 1
 	}
 
-	if only == nil {
-		return false
-	}
-
-	for uplink := range only.Peers() {
+	for uplink := range own[0].Peers() {
 		if !tellsOfCompute(uplink) {
 			return false
 		}
 	}
-	return true
+	return n.GetEnabledCapabilities()&lldpid.Bridge != 0 || standsLikeALeaf(n, own[0], hosts)
+}
+
+// standsLikeALeaf tells a leaf with one host from a host with another behind it.
+// The host's way up is a leaf. The leaf's has no hosts, and leads to further leaves.
+func standsLikeALeaf(n, host *fabric.Node, hosts map[*fabric.Node]bool) bool {
+	amongLeaves := false
+	for uplink := range n.Peers() {
+		if uplink == host {
+			continue
+		}
+		if len(hostsOn(uplink, hosts)) > 0 {
+			return false
+		}
+
+		for peer := range uplink.Peers() {
+			amongLeaves = amongLeaves || peer != n && len(hostsOn(peer, hosts)) > 0
+		}
+	}
+	return amongLeaves || !lldpid.IsStation(n.GetEnabledCapabilities())
+}
+
+// hostsOn returns up to two of the hosts that are cabled to n.
+func hostsOn(n *fabric.Node, hosts map[*fabric.Node]bool) (found []*fabric.Node) {
+	for peer := range n.Peers() {
+		if hosts[peer] && !slices.Contains(found, peer) {
+			found = append(found, peer)
+		}
+		if len(found) == 2 {
+			break
+		}
+	}
+	return found
 }
 
 // isSwitchBeside tells a spine from a host with several NICs, beside a switch
 // that runs the agent. Where that switch offers nothing, neither would a spine.
-// Otherwise n is a host if a known one has all of its peers.
+// Otherwise n is a host if a known one has all of its peers, but for a host behind it.
 func isSwitchBeside(n, beside *fabric.Node, hosts map[*fabric.Node]bool) bool {
 	if hardwareOf(beside.TopologyNode) == cpusReserved {
 		return hardwareOf(n.TopologyNode) == cpusReserved
 	}
 	own := peersIn(n, fabric.NoTier) // No node has a tier yet.
+	maps.DeleteFunc(own, func(peer *fabric.Node, _ bool) bool { return hosts[peer] })
 	for host := range beside.Peers() {
 		if hosts[host] && isCabledToAll(host, own) {
 			return false
@@ -139,4 +166,23 @@ func isCabledToAll(n *fabric.Node, peers map[*fabric.Node]bool) bool {
 		}
 	}
 	return shared == len(peers)
+}
+
+// isStation reports whether a node that sends no compute field says that it is no
+// switch. Some switches say so too, but are the only way to several compute nodes.
+func isStation(n *fabric.Node) bool {
+	if !fabric.SaysStation(n.TopologyNode) {
+		return false
+	}
+
+	var computing *fabric.Node
+	for peer := range n.Peers() {
+		if tellsOfCompute(peer) && onlyPeer(peer) != nil {
+			if computing != nil && computing != peer {
+				return false
+			}
+			computing = peer
+		}
+	}
+	return true
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -76,6 +77,67 @@ func TestWhatANodeSaysOfItselfDecidesADoubt(t *testing.T) {
 		infer(txn, txn.Snapshot(), cfg)
 		if got := tiers(fabric.Read(txn.Snapshot())); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestCapabilitiesAndPlaceDecideWhoIsAHost(t *testing.T) {
+	says := func(id string, state yang.ComputeState, capabilities uint32) yang.Row {
+		return &yang.TopologyNode{Id: &id, Name: &id, State: state, EnabledCapabilities: &capabilities}
+	}
+	const serving = yang.ComputeStateServing
+	twoLeaves := []string{"gpu1:0 leaf1:1", "gpu2:0 leaf2:1", "leaf1:9 spine:1", "leaf2:9 spine:2"}
+
+	for name, c := range map[string]struct {
+		cables []string
+		rows   []yang.Row
+		want   string
+	}{
+		"a CPU host with another behind it": {
+			cables: []string{"gpu1:0 leaf:1", "cpu1:0 leaf:2", "gpu2:0 cpu1:1"},
+			rows:   []yang.Row{says("cpu1", serving, lldpid.Router)},
+			want:   "cpu1=0 gpu1=0 gpu2=0 leaf=1",
+		},
+		"the same, alone on its leaf": {
+			cables: []string{"cpu1:0 leaf:2", "cpu2:0 cpu1:1"},
+			rows:   []yang.Row{says("cpu1", serving, lldpid.Station)},
+			want:   "cpu1=0 cpu2=0 leaf=1",
+		},
+		"the same, on a leaf that runs the agent": {
+			cables: []string{"gpu1:0 leaf:1", "gpu3:0 leaf:3", "cpu1:0 leaf:2", "gpu2:0 cpu1:1"},
+			rows:   []yang.Row{says("cpu1", serving, lldpid.Station), says("leaf", serving, lldpid.Station)},
+			want:   "cpu1=0 gpu1=0 gpu2=0 gpu3=0 leaf=1",
+		},
+		"an agent that bridges for one host": {
+			cables: []string{"gpu1:0 leaf:1", "small:0 leaf:2", "gpu2:0 small:1"},
+			rows:   []yang.Row{says("small", serving, lldpid.Bridge)},
+			want:   "gpu1=0 gpu2=0 leaf=1 small=1",
+		},
+		"agents that stand where leaves do": {
+			cables: twoLeaves,
+			rows:   []yang.Row{says("leaf1", serving, lldpid.Station), says("leaf2", serving, lldpid.Station)},
+			want:   "gpu1=0 gpu2=0 leaf1=1 leaf2=1 spine=2",
+		},
+		"stations on two leaves, and on a spine": {
+			cables: slices.Concat(twoLeaves, []string{"nas:0 leaf1:2", "nas:1 leaf2:2", "laptop:0 spine:3"}),
+			rows:   []yang.Row{says("nas", 0, lldpid.Station), says("laptop", 0, lldpid.Station)},
+			want:   "gpu1=0 gpu2=0 laptop=0 leaf1=1 leaf2=1 nas=0 spine=2",
+		},
+		"a switch that says station": {
+			cables: []string{"gpu1:0 leaf:1", "gpu2:0 leaf:2"},
+			rows:   []yang.Row{says("leaf", 0, lldpid.Station)},
+			want:   "gpu1=0 gpu2=0 leaf=1",
+		},
+	} {
+		txn := withCPUs(yang.ComputeStateForwarding, c.cables).Begin()
+		for _, row := range c.rows {
+			txn.Put(row)
+		}
+
+		cfg, _ := Config{}.checked()
+		infer(txn, txn.Snapshot(), cfg)
+		if got := tiers(fabric.Read(txn.Snapshot())); got != c.want {
+			t.Errorf("%s:\ngot  %s\nwant %s", name, got, c.want)
 		}
 	}
 }

@@ -9,10 +9,10 @@ import (
 )
 
 // inferTiers gives each switch its distance from the nearest host, and then
-// mends the two things that distance gets wrong. It goes by links alone: a Linux
-// switch and a host advertise the same LLDP capabilities.
+// mends the two things that distance gets wrong. A node that says it is a station
+// is a host, but no seed: a laptop on a spine does not make that a leaf.
 func inferTiers(f *fabric.Fabric, cfg Config) {
-	var seeds, deadEnds []*fabric.Node
+	var seeds, stations, deadEnds []*fabric.Node
 	stated, switches := map[*fabric.Node]bool{}, cfg.agentSwitches(f)
 	for _, n := range f.Nodes {
 		switch tier := cfg.stated(n).Tier; {
@@ -22,14 +22,17 @@ func inferTiers(f *fabric.Fabric, cfg Config) {
 		case tellsOfCompute(n) && !switches[n] && !n.Management:
 			n.Tier = fabric.Host
 			seeds = append(seeds, n)
+		case isStation(n) && !n.Management:
+			n.Tier = fabric.Host
+			stations = append(stations, n)
 		case onlyPeer(n) != nil:
 			deadEnds = append(deadEnds, n)
 		}
 	}
 	climb(seeds)
 
-	// A part of the network with no known compute has its dead ends for hosts.
-	seeds = nil
+	// A part of the network with no known compute has its stations and dead ends for hosts.
+	seeds = stations
 	for _, n := range deadEnds {
 		if n.Tier == fabric.NoTier && hardwareOf(n.TopologyNode) != noCompute {
 			n.Tier = fabric.Host
