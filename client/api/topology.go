@@ -16,6 +16,8 @@ func (Topology) answeredBy(*TopologyAnswer) {}
 type TopologyAnswer struct {
 	Nodes []Node `json:"nodes"` // By domain and name.
 	Links []Link `json:"links"`
+	// SetAside is empty with ComputeOnly.
+	SetAside []Sighting `json:"set-aside"`
 	// Segments is nil without ComputeOnly.
 	Segments []Segment `json:"segments,omitzero"`
 	Targets  []Target  `json:"targets"`
@@ -44,10 +46,12 @@ func (t *TopologyAnswer) Labels() map[string]string {
 
 // A Node is a host or a switch.
 type Node struct {
-	// ID is the chassis ID.
-	ID     string `json:"id"`
-	Name   string `json:"name"`
-	Domain string `json:"domain"`
+	// ID is the chassis ID or, where that is not the node's alone, one made from its name.
+	ID string `json:"id"`
+	// OtherIDs are the further chassis IDs that the node sends.
+	OtherIDs []string `json:"other-ids,omitempty"`
+	Name     string   `json:"name"`
+	Domain   string   `json:"domain"`
 	// Role is host or switch.
 	Role string `json:"role"`
 	// Stale is true while the node is silent. Its capacity is then in no total.
@@ -77,6 +81,28 @@ type Link struct {
 	Medium string `json:"medium,omitempty"`
 	// Network is management, which carries no work, the name that the link's source gives, or else ethernet.
 	Network string `json:"network,omitempty"`
+	// Confidence is confirmed, one-sided, listed, shared, guessed or disputed. A server of the
+	// first release tells neither it nor Evidence.
+	Confidence string `json:"confidence,omitempty"`
+	// Evidence has the protocols that show the link, and what it took to name its ends.
+	Evidence []string `json:"evidence,omitempty"`
+	// ASpellings and BSpellings are the further names of the two ports, by which a plan may call them.
+	ASpellings []string `json:"a-spellings,omitempty"`
+	BSpellings []string `json:"b-spellings,omitempty"`
+	// ADoubt and BDoubt are unnamed or aggregate for an end that is no physical port by its name.
+	ADoubt string `json:"a-doubt,omitempty"`
+	BDoubt string `json:"b-doubt,omitempty"`
+}
+
+// A Sighting is something that a port hears, and that is no cable.
+type Sighting struct {
+	At End `json:"at"`
+	// Heard gives an ID that is no node's for a second speaker, and for frames that identify nobody.
+	Heard     End    `json:"heard"`
+	HeardName string `json:"heard-name,omitempty"`
+	// Reason is forwarded, second-speaker, same-node, same-segment, contradicted, undecided,
+	// tunnel, echo or anonymous.
+	Reason string `json:"reason"`
 }
 
 // An End is a port of a node.

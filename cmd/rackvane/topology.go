@@ -29,7 +29,7 @@ func tabulateTopology(p *page, t *api.TopologyAnswer) {
 	for _, l := range t.Links {
 		a, b := labels[l.A.Node], labels[l.B.Node]
 		witness := cmp.Or(map[string]string{"a": a, "b": b}[l.SeenBy], l.SeenBy)
-		p.row(a, l.A.Port, b, l.B.Port, witness, joinNotes(noteIf(l.CrossDomain, "cross-domain"), noteIf(l.Stale, "stale")))
+		p.row(a, l.A.Port, b, l.B.Port, witness, linkNotes(l))
 	}
 
 	tabulateSegments(p, t.Segments, labels)
@@ -45,6 +45,11 @@ func nodeNotes(n api.Node, labels map[string]string) string {
 		noteIf(n.Simulated, "simulated"),
 		n.Reason,
 	)
+}
+
+func linkNotes(l api.Link) string {
+	doubt := map[string]string{"shared": "shares a port", "guessed": "ports guessed", "disputed": "disputed"}[l.Confidence]
+	return joinNotes(noteIf(l.CrossDomain, "cross-domain"), noteIf(l.Stale, "stale"), doubt)
 }
 
 func tabulateSegments(p *page, segments []api.Segment, labels map[string]string) {
@@ -70,6 +75,9 @@ func tabulateTotals(p *page, t *api.TopologyAnswer) {
 
 	if n := t.Totals.UnresolvedLinks; n > 0 {
 		p.linef("Not shown: %s whose ends name no known node, or several.", text.Counted(n, "listed link"))
+	}
+	if n := len(t.SetAside); n > 0 {
+		p.linef("Heard, but taken for no cable: %s; -o json says why.", text.Counted(n, "neighbour"))
 	}
 	for _, target := range t.Targets {
 		if target.State == "failed" {

@@ -15,7 +15,7 @@ import (
 
 func topology(src source, q api.Topology) (*api.TopologyAnswer, error) {
 	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyLink{}, &yang.TopologyAttachment{}, &yang.TopologyTarget{}),
-		tablesOf(&yang.TopologyUndiscovered{}))
+		tablesOf(&yang.TopologySetAside{}, &yang.TopologyUndiscovered{}))
 	if err != nil {
 		return nil, err
 	}
@@ -26,9 +26,13 @@ func topology(src source, q api.Topology) (*api.TopologyAnswer, error) {
 		Undiscovered: undiscoveredIn(s),
 		Totals:       totalsIn(s),
 	}
-	t.Links = linksIn(s, t.Labels(), q.ComputeOnly)
+
+	labels := t.Labels()
+	t.Links = linksIn(s, labels, q.ComputeOnly)
 	if q.ComputeOnly {
-		t.Segments = segmentsIn(s)
+		t.Segments, t.SetAside = segmentsIn(s), []api.Sighting{}
+	} else {
+		t.SetAside = setAsideIn(s, labels)
 	}
 	return t, nil
 }
@@ -41,6 +45,7 @@ func nodesIn(s *mib.Snapshot, computeOnly bool) []api.Node {
 		}
 		nodes = append(nodes, api.Node{
 			ID:                row.GetId(),
+			OtherIDs:          fabric.SplitTexts(row.GetOtherIds()),
 			Name:              row.GetName(),
 			Domain:            row.GetDomain(),
 			Role:              cmp.Or(row.Role, fabric.RoleOf(row, nil)).String(), // The first release tells none.
@@ -78,6 +83,12 @@ func linksIn(s *mib.Snapshot, labels map[string]string, directOnly bool) []api.L
 			CrossDomain: row.GetCrossDomain(),
 			Medium:      wordOf(row.Medium),
 			Network:     row.GetNetwork(),
+			Confidence:  wordOf(row.Confidence),
+			Evidence:    strings.Fields(row.GetEvidence()),
+			ASpellings:  fabric.Spellings(row.APortId, row.ASpellings),
+			BSpellings:  fabric.Spellings(row.BPortId, row.BSpellings),
+			ADoubt:      wordOf(row.ADoubt),
+			BDoubt:      wordOf(row.BDoubt),
 		})
 	}
 
@@ -85,6 +96,27 @@ func linksIn(s *mib.Snapshot, labels map[string]string, directOnly bool) []api.L
 		return cmp.Or(text.CompareNatural(labels[x.A.Node], labels[y.A.Node]), text.CompareNatural(x.A.Port, y.A.Port))
 	})
 	return links
+}
+
+func setAsideIn(s *mib.Snapshot, labels map[string]string) []api.Sighting {
+	sightings := []api.Sighting{}
+	for row := range mib.All[*yang.TopologySetAside](s) {
+		sightings = append(sightings, api.Sighting{
+			At:        api.End{Node: row.GetNode(), Port: row.GetPort()},
+			Heard:     api.End{Node: row.GetHeardNode(), Port: row.GetHeardPort()},
+			HeardName: row.GetHeardName(),
+			Reason:    wordOf(row.Reason),
+		})
+	}
+
+	slices.SortStableFunc(sightings, func(x, y api.Sighting) int {
+		return cmp.Or(
+			text.CompareNatural(labels[x.At.Node], labels[y.At.Node]),
+			text.CompareNatural(x.At.Port, y.At.Port),
+			text.CompareNatural(x.HeardName, y.HeardName),
+		)
+	})
+	return sightings
 }
 
 // segmentsIn relies on the table's order, which keeps the rows of a segment together.

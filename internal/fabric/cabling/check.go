@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/fabric"
-	"github.com/rackvane/rackvane/internal/fabric/names"
-	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -19,7 +17,7 @@ const (
 	Miswired   Verdict = iota // A planned port leads somewhere else.
 	Missing                   // Neither planned port has a cable that is unplanned.
 	Unexpected                // It is there, and touches no planned port that lacks its own.
-	Unverified                // It was as planned when its ends last answered.
+	Unverified                // It may be as planned, or was when its ends last answered.
 	verdicts
 )
 
@@ -46,167 +44,46 @@ type Report struct {
 	Findings         []Finding
 }
 
-// A socket identifies a port, whatever its spelling.
-type socket struct {
-	node       *fabric.Node
-	name, port string // name is for a node that is not in the fabric.
-}
-
-type checker struct {
-	directory *names.Index[*fabric.Node]
-	live      map[socket][]*fabric.Link
-	ports     map[socket]string // The name of a port, under each of its spellings.
-}
-
-func newChecker(f *fabric.Fabric) *checker {
-	c := &checker{directory: f.Directory(), live: map[socket][]*fabric.Link{}, ports: map[socket]string{}}
-	for _, link := range f.Links {
-		c.ports[at(link.A, link.GetAPortId())], c.ports[at(link.B, link.GetBPortId())] = link.GetAPort(), link.GetBPort()
-	}
-
-	for _, link := range f.Links {
-		a, b := ends(link)
-		c.ports[a], c.ports[b] = link.GetAPort(), link.GetBPort()
-		if !pulled(link) {
-			c.live[a] = append(c.live[a], link)
-			c.live[b] = append(c.live[b], link)
-		}
-	}
-	return c
-}
-
-func at(n *fabric.Node, port string) socket {
-	return socket{node: n, port: strings.ToLower(strings.TrimSpace(port))}
-}
-
-func ends(link *fabric.Link) (a, b socket) {
-	return at(link.A, link.GetAPort()), at(link.B, link.GetBPort())
-}
-
-// pulled reports whether only a silent end still tells of a link, while the
-// other end answers and does not hear it.
-func pulled(link *fabric.Link) bool {
-	answers := func(n *fabric.Node) bool { return n.Source == yang.NodeSourceSelf && !n.GetStale() }
-	return link.GetStale() && (answers(link.A) || answers(link.B))
-}
-
-// name returns what a plan calls a node: its name where that finds it alone.
-func (c *checker) name(n *fabric.Node) string {
-	if found := c.directory.Matches(strings.TrimSpace(n.Label())); len(found) == 1 && found[0] == n {
-		return n.Label()
-	}
-	return n.GetId()
-}
-
-func (c *checker) cable(link *fabric.Link) Cable {
-	return Cable{A: End{Node: c.name(link.A), Port: link.GetAPort()}, B: End{Node: c.name(link.B), Port: link.GetBPort()}}.directed()
-}
-
-func (c Cable) directed() Cable {
-	if c.A.compare(c.B) > 0 {
-		return Cable{A: c.B, B: c.A}
-	}
-	return c
-}
-
-func (e End) compare(other End) int {
-	return cmp.Or(text.CompareNatural(e.Node, other.Node), text.CompareNatural(e.Port, other.Port))
-}
-
-func (c Cable) compare(other Cable) int { return cmp.Or(c.A.compare(other.A), c.B.compare(other.B)) }
-
-// Cables returns a fabric's cables as a plan would list them.
-func Cables(f *fabric.Fabric) []Cable {
-	c := newChecker(f)
-	var cables []Cable
-	for _, link := range f.Links {
-		if !pulled(link) {
-			cables = append(cables, c.cable(link))
-		}
-	}
-	slices.SortFunc(cables, Cable.compare)
-	return cables
-}
-
-// locate returns a planned end's socket, and the end in the fabric's spelling.
-func (c *checker) locate(e End) (socket, End, error) {
-	if len(c.directory.Matches(e.Node)) == 0 {
-		s := at(nil, e.Port)
-		s.name = names.Fold(e.Node)
-		return s, End{Node: s.name, Port: s.port}, nil
-	}
-	n, err := c.directory.Find(e.Node)
-	if err != nil {
-		return socket{}, End{}, err
-	}
-	port := cmp.Or(c.ports[at(n, e.Port)], strings.ToLower(e.Port))
-	return at(n, port), End{Node: c.name(n), Port: port}, nil
-}
-
 // A planned is a cable of the plan, located.
 type planned struct {
 	Cable
 	a, b socket
-}
 
-func (p planned) is(link *fabric.Link) bool {
-	a, b := ends(link)
-	return (a == p.a && b == p.b) || (a == p.b && b == p.a)
+	// link is the one that is, or may be, this cable.
+	link  *fabric.Link
+	doubt string
 }
 
 // Check holds a plan against a fabric. With plannedNodes, a cable is unexpected
 // only between nodes that the plan names.
 func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
-	c := newChecker(f)
-	var cables []planned
-	listed, named := map[[2]socket]bool{}, map[*fabric.Node]bool{}
-	for _, cable := range plan {
-		a, endA, errA := c.locate(cable.A)
-		b, endB, errB := c.locate(cable.B)
-		if err := cmp.Or(errA, errB); err != nil {
-			return Report{}, err
-		}
-		if !listed[[2]socket{a, b}] {
-			cables = append(cables, planned{Cable: Cable{A: endA, B: endB}.directed(), a: a, b: b})
-		}
-		listed[[2]socket{a, b}], listed[[2]socket{b, a}], named[a.node], named[b.node] = true, true, true, true
-	}
-
-	// Only the fabric can tell that two spellings are one port.
-	if err := checkPorts(plan, func(e End) socket { s, _, _ := c.locate(e); return s }); err != nil {
+	c := comparison{checker: newChecker(f), taken: map[*fabric.Link]bool{}, named: map[*fabric.Node]bool{}}
+	cables, err := c.locateAll(plan)
+	if err != nil {
 		return Report{}, err
 	}
 
-	report, explained := Report{Planned: len(cables)}, map[*fabric.Link]bool{}
-	unplanned := func(link *fabric.Link) bool {
-		a, b := ends(link)
-		return !listed[[2]socket{a, b}]
-	}
-
-	for _, p := range cables {
-		links := slices.Concat(c.live[p.a], c.live[p.b])
-		finding := Finding{Verdict: Missing, Planned: &p.Cable, Note: p.silentEnds()}
-		if i := slices.IndexFunc(links, p.is); i >= 0 && !links[i].GetStale() {
-			report.Correct++
-			continue
-		} else if i >= 0 {
-			finding.Verdict = Unverified
-			finding.Note = "no target that sees it answers"
-			links = nil
-		}
-
-		for _, link := range links {
-			if unplanned(link) {
-				finding.Verdict = Miswired
-				finding.Found = append(finding.Found, c.cable(link))
-				explained[link] = true
+	// Those that are surely there take their links before any that may be.
+	for _, find := range []func(*planned){c.findExact, c.findLikely} {
+		for _, p := range cables {
+			if p.link == nil {
+				find(p)
 			}
 		}
-		report.add(finding)
+	}
+
+	report, explained := Report{Planned: len(cables)}, map[*fabric.Link]bool{}
+	for _, p := range cables {
+		if p.link != nil && p.doubt == "" {
+			report.Correct++
+		} else {
+			report.add(c.judge(p, explained))
+		}
 	}
 
 	for _, link := range f.Links {
-		if unplanned(link) && !explained[link] && !link.GetStale() && (!plannedNodes || (named[link.A] && named[link.B])) {
+		inScope := !plannedNodes || c.named[link.A] && c.named[link.B]
+		if inScope && !c.taken[link] && !explained[link] && !link.GetStale() && !c.mayBeSecondSpeaker(link) {
 			report.add(Finding{Verdict: Unexpected, Found: []Cable{c.cable(link)}})
 		}
 	}
@@ -215,8 +92,105 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 	return report, nil
 }
 
+// A comparison is one check under way.
+type comparison struct {
+	*checker
+	taken map[*fabric.Link]bool // By a planned cable.
+	named map[*fabric.Node]bool
+}
+
+// locateAll returns each of a plan's cables once, in an order that is not the plan's.
+func (c comparison) locateAll(plan []Cable) ([]*planned, error) {
+	var cables []*planned
+	listed := map[[2]socket]bool{}
+	for _, cable := range plan {
+		a, endA, errA := c.locate(cable.A)
+		b, endB, errB := c.locate(cable.B)
+		if err := cmp.Or(errA, errB); err != nil {
+			return nil, err
+		}
+
+		if !listed[[2]socket{a, b}] {
+			cables = append(cables, &planned{Cable: Cable{A: endA, B: endB}.directed(), a: a, b: b})
+		}
+		listed[[2]socket{a, b}], listed[[2]socket{b, a}] = true, true
+		c.named[a.node], c.named[b.node] = true, true
+	}
+	slices.SortFunc(cables, func(p, q *planned) int { return p.compare(q.Cable) })
+
+	// Only the fabric can tell that two spellings are one port.
+	return cables, checkPorts(plan, func(e End) socket { s, _, _ := c.locate(e); return s })
+}
+
+func (c comparison) findExact(p *planned) {
+	for _, link := range c.live[p.a] {
+		if a, b := ends(link); a == p.a && b == p.b || a == p.b && b == p.a {
+			p.link, p.doubt, c.taken[link] = link, doubtOf(link), true
+		}
+	}
+}
+
+// findLikely looks for a link that is the planned cable for all that is known of it.
+func (c comparison) findLikely(p *planned) {
+	candidates := slices.Concat(c.live[p.a], c.live[p.b])
+	if a, b := p.a.node, p.b.node; a != nil && b != nil {
+		few := slices.MinFunc([]*fabric.Node{a, b}, func(x, y *fabric.Node) int { return len(x.Links) - len(y.Links) })
+		candidates = append(candidates, few.Links...)
+	}
+
+	for _, link := range candidates {
+		if doubt, could := p.couldBe(link); could && !c.taken[link] && !pulled(link) {
+			p.link, p.doubt, c.taken[link] = link, cmp.Or(doubt, doubtOf(link)), true
+			return
+		}
+	}
+}
+
+// judge returns the finding on a cable that is not surely there, and notes the links that it names.
+func (c comparison) judge(p *planned, explained map[*fabric.Link]bool) Finding {
+	if p.link != nil {
+		finding := Finding{Verdict: Unverified, Planned: &p.Cable, Note: p.doubt}
+		if found := c.cable(p.link); found != p.Cable {
+			finding.Found = []Cable{found}
+		}
+		return finding
+	}
+
+	finding := Finding{Verdict: Missing, Planned: &p.Cable, Note: p.silentEnds()}
+	if p.a.undecided() || p.b.undecided() {
+		finding.Verdict, finding.Note = Unverified, "what is heard there does not tell where the cable leads"
+	}
+
+	for _, link := range slices.Concat(c.live[p.a], c.live[p.b]) {
+		switch {
+		case fabric.IsCertain(link.Confidence) && c.taken[link]:
+			continue
+		case fabric.IsCertain(link.Confidence):
+			finding.Verdict, finding.Note = Miswired, p.silentEnds()
+		case finding.Verdict != Miswired:
+			finding.Verdict, finding.Note = Unverified, uncertainty[link.Confidence]
+		}
+		finding.Found, explained[link] = append(finding.Found, c.cable(link)), true
+	}
+	return finding
+}
+
+// mayBeSecondSpeaker reports whether a link only shares the port of a planned cable,
+// with something that could be part of the planned machine.
+func (c comparison) mayBeSecondSpeaker(link *fabric.Link) bool {
+	if link.Confidence != yang.LinkConfidenceShared {
+		return false
+	}
+
+	return slices.ContainsFunc([]*fabric.Node{link.A, link.B}, func(n *fabric.Node) bool {
+		other, sharers := link.Far(n), c.live[at(n, link.Port(n))]
+		return other.Source == yang.NodeSourceNeighbor && other.State == 0 && !c.named[other] &&
+			slices.ContainsFunc(sharers, func(sharer *fabric.Link) bool { return c.taken[sharer] })
+	})
+}
+
 // silentEnds tells of ends that may explain a finding with no cable being wrong.
-func (p planned) silentEnds() string {
+func (p *planned) silentEnds() string {
 	var notes []string
 	for _, s := range []socket{p.a, p.b} {
 		if s.node == nil {
