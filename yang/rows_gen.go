@@ -207,8 +207,8 @@ type TopologyTarget = model.RackvaneTopology_Topology_Target
 type TopologyAddedTarget = model.RackvaneTopology_Topology_AddedTarget
 
 // TopologyPosition is a row of /topology/position. Each node's place
-// in the fabric, inferred from the links unless the operator states
-// it.
+// in the fabric as built, inferred from the links unless the operator
+// states it.
 type TopologyPosition = model.RackvaneTopology_Topology_Position
 
 // TopologyManagementLink is a row of /topology/management-link. The
@@ -245,6 +245,18 @@ type TopologyRoute = model.RackvaneTopology_Topology_Route
 // that makes no link, and why.
 type TopologySetAside = model.RackvaneTopology_Topology_SetAside
 
+// TopologyMaintenanceWindow is a row of /topology/maintenance-window.
+// Puts a node or a port in maintenance. The server fills in what the
+// writer does not give. A controller passes a row on to the domains
+// that know the node, and keeps none.
+type TopologyMaintenanceWindow = model.RackvaneTopology_Topology_MaintenanceWindow
+
+// TopologyForget is a row of /topology/forget. Writing a row takes a
+// node, or the cable of a port, out of the fabric as built. Of what is
+// still there, only what it has lost goes. No row is kept. A
+// controller also passes it on to the domains that know the node.
+type TopologyForget = model.RackvaneTopology_Topology_Forget
+
 // TopologyUndiscovered is a row of /topology/undiscovered. While
 // discovery is on, the neighbours of targets that are no targets
 // themselves.
@@ -254,6 +266,46 @@ type TopologyUndiscovered = model.RackvaneTopology_Topology_Undiscovered
 // reading of the targets is over. Until it is, the other tables may
 // lack whole parts of the fabric.
 type TopologySurvey = model.RackvaneTopology_Topology_Survey
+
+// TopologyMemory is a row of /topology/memory. The state of the
+// memory: the tables of the fabric as built, which are stored.
+type TopologyMemory = model.RackvaneTopology_Topology_Memory
+
+// TopologyBuiltNode is a row of /topology/built-node. The nodes as
+// built: those that are on the map, and those that should be. A
+// visitor has a row only while it is on the map.
+type TopologyBuiltNode = model.RackvaneTopology_Topology_BuiltNode
+
+// TopologyBuiltLink is a row of /topology/built-link. The cables as
+// built, between those nodes.
+type TopologyBuiltLink = model.RackvaneTopology_Topology_BuiltLink
+
+// TopologyBuiltTarget is a row of /topology/built-target. The targets
+// that have answered, or that a survey has given up on.
+type TopologyBuiltTarget = model.RackvaneTopology_Topology_BuiltTarget
+
+// TopologyBuiltDevice is a row of /topology/built-device. The GPUs and
+// accelerators that each node has listed as healthy.
+type TopologyBuiltDevice = model.RackvaneTopology_Topology_BuiltDevice
+
+// TopologyLostNode is a row of /topology/lost-node. The nodes as built
+// that have left the map. One that is stale is still on it, and after
+// a start one is not lost until something shows it to be.
+type TopologyLostNode = model.RackvaneTopology_Topology_LostNode
+
+// TopologyLostLink is a row of /topology/lost-link. The cables as
+// built that are known not to work. The table of links may still have
+// one, by the word of a silent target or of an old poll.
+type TopologyLostLink = model.RackvaneTopology_Topology_LostLink
+
+// TopologyCutOff is a row of /topology/cut-off. The hosts that lost
+// cables have parted from the rest: none of their cables is left, or
+// each leads to a part that has lost its way up.
+type TopologyCutOff = model.RackvaneTopology_Topology_CutOff
+
+// TopologyMaintenance is a row of /topology/maintenance. The nodes and
+// ports that are in maintenance now. A row goes when its time ends.
+type TopologyMaintenance = model.RackvaneTopology_Topology_Maintenance
 
 // TopologyFinding is a row of /topology/finding. All that is wrong,
 // each fault once. What another finding explains is an effect, and not
@@ -726,10 +778,32 @@ func TableOf(row Row) *Table {
 		return tableTopologyRoute
 	case *TopologySetAside:
 		return tableTopologySetAside
+	case *TopologyMaintenanceWindow:
+		return tableTopologyMaintenanceWindow
+	case *TopologyForget:
+		return tableTopologyForget
 	case *TopologyUndiscovered:
 		return tableTopologyUndiscovered
 	case *TopologySurvey:
 		return tableTopologySurvey
+	case *TopologyMemory:
+		return tableTopologyMemory
+	case *TopologyBuiltNode:
+		return tableTopologyBuiltNode
+	case *TopologyBuiltLink:
+		return tableTopologyBuiltLink
+	case *TopologyBuiltTarget:
+		return tableTopologyBuiltTarget
+	case *TopologyBuiltDevice:
+		return tableTopologyBuiltDevice
+	case *TopologyLostNode:
+		return tableTopologyLostNode
+	case *TopologyLostLink:
+		return tableTopologyLostLink
+	case *TopologyCutOff:
+		return tableTopologyCutOff
+	case *TopologyMaintenance:
+		return tableTopologyMaintenance
 	case *TopologyFinding:
 		return tableTopologyFinding
 	case *TopologyEffect:

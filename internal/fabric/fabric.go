@@ -1,6 +1,9 @@
 // Package fabric is /topology as a graph, and the one home of what the graph
 // means: which nodes are switches, which links carry work, and how far apart two
 // nodes are. What a name means is in package names.
+//
+// There are three views. Read gives the map, Built the fabric as built, and Working
+// the fabric as it works now. All have the shape of the fabric as built.
 package fabric
 
 import (
@@ -42,6 +45,9 @@ type Node struct {
 	Rail       string
 	Group      *Group // The smallest that holds the node, or nil.
 	Management bool   // Whether it is a switch of the management network.
+
+	// Lost is nil unless the node has left the map, as only one of Built can have.
+	Lost *yang.TopologyLostNode
 }
 
 // A Link is a row of /topology/link.
@@ -49,6 +55,9 @@ type Link struct {
 	*yang.TopologyLink
 	A, B       *Node
 	Management bool // Whether it is of the management network.
+
+	// Lost is nil unless the link is one of Built, and known not to work.
+	Lost *yang.TopologyLostLink
 }
 
 // A Group is a row of /topology/group.

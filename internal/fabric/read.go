@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sync"
 
@@ -27,12 +28,18 @@ func Tables() []*yang.Table {
 	return append([]*yang.Table{yang.TableFor[*yang.TopologyTotals]()}, graphTables...)
 }
 
-// Read returns a snapshot's fabric. All its readers share one, which lasts until
-// a node, a link or the shape changes, so none may change it.
+// Read returns the map: all that targets tell of, stale or not. All its readers share
+// one, which lasts until a node, a link or the shape changes, so none may change it.
 func Read(s *mib.Snapshot) *Fabric { return graph.Of(s) }
 
 func build(s *mib.Snapshot) *Fabric {
 	f := ReadCables(s)
+	f.readShape(s)
+	f.readUndecided(s)
+	return f
+}
+
+func (f *Fabric) readShape(s *mib.Snapshot) {
 	groups := f.readGroups(s)
 
 	for _, n := range f.Nodes {
@@ -41,8 +48,6 @@ func build(s *mib.Snapshot) *Fabric {
 	for _, link := range f.Links {
 		link.Management = mib.Get(s, &yang.TopologyManagementLink{Id: link.Id}) != nil
 	}
-	f.readUndecided(s)
-	return f
 }
 
 func (f *Fabric) readUndecided(s *mib.Snapshot) {
@@ -64,17 +69,21 @@ func (f *Fabric) readUndecided(s *mib.Snapshot) {
 // ReadCables returns the nodes and links alone, as a graph of the caller's own to
 // which it may give a shape. It leaves out a link that has arrived before its nodes.
 func ReadCables(s *mib.Snapshot) *Fabric {
-	f := &Fabric{byID: make(map[string]*Node, s.Len(yang.TableFor[*yang.TopologyNode]()))}
+	return assemble(mib.All[*yang.TopologyNode](s), mib.All[*yang.TopologyLink](s))
+}
+
+func assemble(nodes iter.Seq[*yang.TopologyNode], links iter.Seq[*yang.TopologyLink]) *Fabric {
+	f := &Fabric{byID: map[string]*Node{}}
 	f.directory = sync.OnceValue(f.index)
 
-	for row := range mib.All[*yang.TopologyNode](s) {
+	for row := range nodes {
 		n := &Node{TopologyNode: row, Tier: NoTier}
 		f.Nodes = append(f.Nodes, n)
 		f.byID[row.GetId()] = n
 	}
 	slices.SortFunc(f.Nodes, Compare)
 
-	for row := range mib.All[*yang.TopologyLink](s) {
+	for row := range links {
 		link := &Link{TopologyLink: row, A: f.byID[row.GetANode()], B: f.byID[row.GetBNode()]}
 		if link.A == nil || link.B == nil {
 			continue

@@ -9,10 +9,12 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// details are the tables that grow with cables or queue pairs, not with nodes.
+// details are the tables that grow with cables or queue pairs, not with nodes, and those that repeat the map.
 var details = []*yang.Table{
 	yang.TableFor[*yang.TopologyLink](), yang.TableFor[*yang.TopologyManagementLink](),
 	yang.TableFor[*yang.TopologyAttachment](), yang.TableFor[*yang.TopologyPosition](),
+	yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink](),
+	yang.TableFor[*yang.TopologyBuiltTarget](), yang.TableFor[*yang.TopologyBuiltDevice](),
 	yang.Find("qp-cache", "set"), yang.Find("qp-cache", "peer"), yang.Find("qp-cache", "busiest"),
 }
 

@@ -1,0 +1,107 @@
+package fabric
+
+import "slices"
+
+// A Segment is switches that reach each other, and the compute nodes that reach
+// each other through them.
+type Segment struct {
+	Switches []*Node
+	Hosts    map[*Node]bool
+	// Height is the highest tier of its switches.
+	Height int
+}
+
+// Segments is the segment of each switch.
+type Segments struct {
+	All []*Segment
+	Of  map[*Node]*Segment
+}
+
+// Segments returns those that some of the links which carry work make.
+func (f *Fabric) Segments(counts func(*Link) bool) Segments {
+	found := Segments{Of: map[*Node]*Segment{}}
+	for _, start := range f.Nodes {
+		if start.IsSwitch() && found.Of[start] == nil {
+			found.grow(start, counts)
+		}
+	}
+	return found
+}
+
+func (found *Segments) grow(start *Node, counts func(*Link) bool) {
+	s := &Segment{Switches: []*Node{start}, Hosts: map[*Node]bool{}, Height: NoTier}
+	found.All, found.Of[start] = append(found.All, s), s
+
+	for i := 0; i < len(s.Switches); i++ {
+		s.Height = max(s.Height, s.Switches[i].Tier)
+		for peer, link := range s.Switches[i].Peers() {
+			switch {
+			case !counts(link) || found.Of[peer] != nil:
+			case peer.IsSwitch():
+				s.Switches, found.Of[peer] = append(s.Switches, peer), s
+			case peer.Computes():
+				s.Hosts[peer] = true
+			}
+		}
+	}
+}
+
+// EveryLink counts all links, for Segments.
+func EveryLink(*Link) bool { return true }
+
+// Intact counts the links that are not known to be lost, for Segments.
+func Intact(link *Link) bool { return link.Lost == nil }
+
+// Stranded returns those of the parts of a broken segment that have lost their way
+// up: another part reaches a higher tier, and has no fewer hosts. Where the top
+// itself has failed, none has.
+func Stranded(parts []*Segment) (stranded []*Segment) {
+	var top *Segment
+	for _, part := range parts {
+		switch {
+		case len(part.Hosts) == 0:
+		case top == nil, part.Height > top.Height, part.Height == top.Height && len(part.Hosts) > len(top.Hosts):
+			top = part
+		}
+	}
+
+	for _, part := range parts {
+		if top != nil && part.Height < top.Height && len(part.Hosts) <= len(top.Hosts) {
+			stranded = append(stranded, part)
+		}
+	}
+	return stranded
+}
+
+// CutOff returns the hosts of the fabric as built that lost cables have
+// parted from the rest: each of their cables is lost, or leads to a Stranded part.
+func (f *Fabric) CutOff() (hosts []*Node) {
+	if !slices.ContainsFunc(f.Links, func(link *Link) bool { return link.Lost != nil }) {
+		return nil
+	}
+
+	whole, left := f.Segments(EveryLink), f.Segments(Intact)
+	parts := map[*Segment][]*Segment{}
+	for _, part := range left.All {
+		of := whole.Of[part.Switches[0]]
+		parts[of] = append(parts[of], part)
+	}
+
+	stranded := map[*Segment]bool{}
+	for _, siblings := range parts {
+		for _, part := range Stranded(siblings) {
+			stranded[part] = true
+		}
+	}
+
+	for _, n := range f.Nodes {
+		cabled, joined := false, false
+		for peer, link := range n.Peers() {
+			cabled, joined = true, joined || (Intact(link) && !stranded[left.Of[peer]])
+		}
+		if cabled && !joined && !n.IsSwitch() {
+			hosts = append(hosts, n)
+		}
+	}
+	return hosts
+}
