@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 )
@@ -40,10 +39,24 @@ func Root(t testing.TB) {
 	}
 }
 
+// repoRoot is found before any test changes its folder, and not from the source's path, which -trimpath hides.
+var repoRoot = moduleAround()
+
+// moduleAround returns the nearest folder with a go.mod, from the working one upwards.
+func moduleAround() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
 // Repo returns the path of a file of this repository.
 func Repo(elem ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, elem...)...)
+	return filepath.Join(append([]string{repoRoot}, elem...)...)
 }
 
 // Shared returns the path of public test data, which is kept beside the
