@@ -41,14 +41,17 @@ func Built(s *mib.Snapshot) *Fabric {
 func buildAsBuilt(s *mib.Snapshot) *Fabric {
 	f := ReadBuiltCables(s)
 	f.readShape(s)
+	f.readLosses(s)
+	return f
+}
 
+func (f *Fabric) readLosses(s *mib.Snapshot) {
 	for _, n := range f.Nodes {
 		n.Lost = mib.Get(s, &yang.TopologyLostNode{Id: n.Id})
 	}
 	for _, link := range f.Links {
 		link.Lost = mib.Get(s, &yang.TopologyLostLink{Id: link.Id})
 	}
-	return f
 }
 
 // ReadBuiltCables is ReadCables for the fabric as built.

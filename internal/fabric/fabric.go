@@ -2,8 +2,9 @@
 // means: which nodes are switches, which links carry work, and how far apart two
 // nodes are. What a name means is in package names.
 //
-// There are three views. Read gives the map, Built the fabric as built, and Working
-// the fabric as it works now. All have the shape of the fabric as built.
+// There are four views. Read gives the map, Known the map with what it has lost, Built
+// the fabric as built, and Working the fabric as it works now. All have the shape of
+// the fabric as built.
 package fabric
 
 import (
@@ -46,7 +47,7 @@ type Node struct {
 	Group      *Group // The smallest that holds the node, or nil.
 	Management bool   // Whether it is a switch of the management network.
 
-	// Lost is nil unless the node has left the map, as only one of Built can have.
+	// Lost is nil unless the node has left the map, as only one of Built or Known can have.
 	Lost *yang.TopologyLostNode
 }
 
@@ -56,7 +57,7 @@ type Link struct {
 	A, B       *Node
 	Management bool // Whether it is of the management network.
 
-	// Lost is nil unless the link is one of Built, and known not to work.
+	// Lost is nil unless the link is one of Built or Known, and known not to work.
 	Lost *yang.TopologyLostLink
 }
 
