@@ -66,7 +66,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 		return nil, err
 	}
 	c.daemon.Name, c.started = cfg.Domain, cfg
-	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpRoster, c.setUpSurvey}, ownParts...)
+	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpMaintenance, c.setUpRoster, c.setUpSurvey}, ownParts...)
 	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, c.daemon.Close())

@@ -21,6 +21,7 @@ func (c *Collector) setUpDomains(read *mib.Store) {
 	d.Go(failover.Run)
 	d.Go(overview.Run)
 	c.editPoolWith(overview)
+	c.send = failover.Send
 
 	c.assign = func(specs map[string]targetSpec, _ time.Duration) error {
 		var domains [][]rackvane.Target

@@ -24,6 +24,7 @@ import (
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/answer"
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -78,6 +79,9 @@ func stillDomain() *mib.Store {
 			&yang.TopologyChange{
 				Sequence: new(uint32(1)), Time: new(uint32(1e9)), Kind: yang.ChangeKindNode, Event: yang.ChangeEventRemoved,
 				Id: new("02:00:00:00:00:09"), Node: new("02:00:00:00:00:09"), NodeName: new("gpu9"), Subject: new("gpu9"), Flap: new(true),
+			},
+			&yang.TopologyMaintenance{
+				Id: new(fabric.MaintenanceID("leaf1", "1")), Node: new("leaf1"), NodeName: new("leaf1"), Port: new("1"), Until: new(uint32(4e9)), User: new("ann"),
 			},
 			&yang.ClusterLocal{Address: new("192.0.2.3:9340"), Leader: new("192.0.2.3:9340")},
 			&yang.ClusterMember{Address: new("192.0.2.4:9340"), Reason: new("no answer")},
@@ -253,6 +257,7 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 			server: controller, command: "check cabling PLAN", route: "check/cabling", posted: table,
 			question: typed(api.CheckCabling{Plan: []byte(table)}), has: `"correct": 1`,
 		},
+		{server: domain, command: "maintenance list", route: "maintenance/list", question: typed(api.MaintenanceList{}), has: `"user": "ann"`},
 		{server: domain, command: "pool list", route: "pool/list", question: typed(api.PoolList{}), has: `"expires": "2033-`},
 		{server: controller, command: "pool list", route: "pool/list", question: typed(api.PoolList{}), has: `"domain": "east"`},
 		{server: domain, command: "pool audit --id job", route: "pool/audit?id=job", question: typed(api.PoolAudit{ID: "job"}), has: `"action": "request"`},

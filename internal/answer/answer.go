@@ -24,6 +24,7 @@ var Kinds = []*Kind{
 	define("history", history, "Show the latest changes to nodes, links and grants, and what flaps"),
 	define("check health", checkHealth, "Look for faults, stale targets, a stalled pool and NICs over their threshold"),
 	define("check cabling", checkCabling, "Hold the cables against a plan in Cumulus PTM's format"),
+	define("maintenance list", maintenanceList, "Show the nodes and ports in maintenance, until when, and who asked"),
 	define("pool list", poolList, "Show the entities, who holds them, and the requests"),
 	define("pool audit", poolAudit, "Show who was given what, when and why"),
 	define("qp show", qpShow, "Show each NIC's activity and mode"),

@@ -89,9 +89,9 @@ func (p Parameter) Set(question any, given string) error {
 // parseTime reads an age, or a time that is local unless it has a zone. A date stands
 // for its whole day, and a time without seconds for its minute: end chooses their last second.
 func parseTime(given string, end bool) (time.Time, error) {
-	age, err := parseAge(given)
+	age, err := ParseDuration(given)
 	if err == nil {
-		return time.Now().Add(-age), nil
+		return time.Now().Add(-age.Abs()), nil
 	}
 
 	const toTheMinute = "2006-01-02 15:04"
@@ -111,12 +111,11 @@ func parseTime(given string, end bool) (time.Time, error) {
 	return time.Time{}, err
 }
 
-func parseAge(given string) (time.Duration, error) {
+// ParseDuration is that of package time, and also takes whole days, as in 7d.
+func ParseDuration(given string) (time.Duration, error) {
 	if number, inDays := strings.CutSuffix(given, "d"); inDays {
 		days, err := strconv.ParseUint(number, 10, 16)
 		return time.Duration(days) * 24 * time.Hour, err
 	}
-
-	age, err := time.ParseDuration(given)
-	return age.Abs(), err
+	return time.ParseDuration(given)
 }

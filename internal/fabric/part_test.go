@@ -21,6 +21,8 @@ func TestPartsAreFoundAsPeopleWriteThem(t *testing.T) {
 
 	for list, want := range map[string]string{
 		"GPU1.example.net":       "[gpu1]",
+		"gpu1.example.net:eth0":  "[gpu1:eth0]",
+		"gpu1.a.net,gpu2.a.net":  "[gpu1 gpu2]",
 		"gpu[1-2],gpu1":          "[gpu1 gpu2]",
 		"gpu[1-2]:ETH0 leaf1":    "[gpu1:eth0 gpu2:eth0 leaf1]",
 		"leaf1:swp9,gpu1":        "[leaf1:swp9 gpu1]",

@@ -55,9 +55,10 @@ func Shortenings(name string) iter.Seq[string] {
 }
 
 // isDomain tells ".example.net" from the rest of "leaf1.2", of "192.0.2.1" or of
-// "St. Louis". No top-level domain starts with a digit.
+// "St. Louis", and from one that a port or the rest of a list follows. No top-level
+// domain starts with a digit.
 func isDomain(suffix string) bool {
-	if !strings.HasPrefix(suffix, ".") || strings.Contains(suffix, " ") {
+	if !strings.HasPrefix(suffix, ".") || strings.ContainsAny(suffix, " ,:[]") {
 		return false
 	}
 

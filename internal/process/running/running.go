@@ -5,6 +5,7 @@ package running
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,16 +27,21 @@ const (
 // would let through.
 type Check func(proposed *mib.Snapshot) error
 
+// An Amendment completes a user's change to a table with what the server has to add,
+// or refuses it. It returns the configuration that is to count.
+type Amendment func(user string, change mib.Delta) (*mib.Snapshot, error)
+
 // A Config is the running configuration of one process.
 type Config struct {
 	path   string
 	served *mib.Store
 	own    mib.Store // As served, but with the secrets.
 
-	editing   sync.Mutex
-	checks    map[*yang.Table]Check
-	epoch     uint64
-	epochSeen time.Time
+	editing    sync.Mutex
+	checks     map[*yang.Table]Check
+	amendments map[*yang.Table]Amendment
+	epoch      uint64
+	epochSeen  time.Time
 }
 
 // Open reads the stored configuration, and publishes it in served.
@@ -48,7 +54,7 @@ func Open(path string, served *mib.Store) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; run the release that wrote it, or restore it from a backup", path, err)
 	}
-	c := &Config{path: path, served: served, checks: map[*yang.Table]Check{}}
+	c := &Config{path: path, served: served, checks: map[*yang.Table]Check{}, amendments: map[*yang.Table]Amendment{}}
 	c.publish(snapshot)
 	return c, nil
 }
@@ -58,6 +64,13 @@ func (c *Config) AddCheck(table *yang.Table, check Check) {
 	c.editing.Lock()
 	defer c.editing.Unlock()
 	c.checks[table] = check
+}
+
+// AddAmendment has amend complete every later change to a table, before any check.
+func (c *Config) AddAmendment(table *yang.Table, amend Amendment) {
+	c.editing.Lock()
+	defer c.editing.Unlock()
+	c.amendments[table] = amend
 }
 
 // Snapshot returns the configuration, secrets included.
@@ -103,7 +116,12 @@ func (c *Config) propose(edit mib.Edit) (delta mib.Delta, err error) {
 		return delta, err
 	}
 
-	for table := range delta.Tables() {
+	for _, table := range slices.Collect(delta.Tables()) {
+		if amend := c.amendments[table]; amend != nil {
+			if delta.After, err = amend(edit.User, delta); err != nil {
+				return delta, err
+			}
+		}
 		if delta.After.Len(table) > maxRows {
 			return delta, mib.Refuse(mib.ErrExhausted, "%s holds at most %d rows", table.Path(), maxRows)
 		}
