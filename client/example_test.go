@@ -12,7 +12,7 @@ import (
 	"github.com/rackvane/rackvane/client/api"
 )
 
-// connect reaches the controller of 'rackvane demo --state-dir demo', whose address is in demo/client.yaml.
+// connect reaches the controller of 'rackvane demo --healthy --state-dir demo', whose address is in demo/client.yaml.
 func connect() *client.Client {
 	c, err := client.New(client.Config{
 		Server: os.Getenv("RACKVANE_SERVER"),
@@ -30,18 +30,18 @@ func ExampleAsk() {
 	c := connect()
 	defer c.Close()
 
-	impact, err := client.Ask(context.Background(), c, api.Impact{Node: "east-leaf2"})
+	impact, err := client.Ask(context.Background(), c, api.Impact{Node: "east-leaf4"})
 	if err != nil {
 		fmt.Println(err)
 		return
 	}
 
-	for _, node := range impact.CutOff {
-		fmt.Println(node.Name, "would be cut off")
+	for _, node := range impact.Degraded {
+		fmt.Println(node.Name, "would lose a rail")
 	}
 	// Output:
-	// gpu03 would be cut off
-	// gpu04 would be cut off
+	// gpu03 would lose a rail
+	// gpu04 would lose a rail
 }
 
 func ExampleAsk_noRoom() {
@@ -70,12 +70,15 @@ func ExampleWatch() {
 			continue // Watch connects again.
 		}
 
-		if health.Status == api.StatusCritical {
-			fmt.Println(health.Findings[0].Kind)
+		for _, f := range health.Findings {
+			log.Print(f.Subject, ": ", f.Reason)
+		}
+		if health.Status == api.StatusOK {
+			fmt.Println("all", health.Counts["nodes"], "nodes are well")
 			break
 		}
 	}
-	// Output: fault
+	// Output: all 19 nodes are well
 }
 
 func ExampleClient_Allocate() {

@@ -1,4 +1,4 @@
-// Package testbed runs the demo: two small leaf-spine domains and a controller,
+// Package testbed runs the demo: two small rail-optimised domains and a controller,
 // from the real agent and collector code. Real LLDP frames cross in-memory wires,
 // and gNMI and SNMP use loopback. One node is this machine; the rest are simulated.
 //
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,7 +32,7 @@ import (
 const (
 	anyLoopbackPort = "127.0.0.1:0"
 	community       = "demo"
-	certificateLife = 365 * 24 * time.Hour
+	year            = 365 * 24 * time.Hour
 )
 
 // Config holds the demo's settings.
@@ -42,6 +43,12 @@ type Config struct {
 	Log *slog.Logger
 	// Ready is called once, when the controller has the whole topology.
 	Ready func(Access) error
+	// Faults is told of each simulated fault, and of its end. The first comes a while
+	// after Ready has returned. Without it there are none.
+	Faults func(story string)
+	// PagePort is the port of the controller's page, and those of the collectors' follow
+	// it. Where one is taken, it is tried again ten higher. Zero stands for any.
+	PagePort uint16
 }
 
 // Access is the way in to a running demo.
@@ -67,18 +74,29 @@ type role interface {
 type demo struct {
 	Config
 	fabric          wires.Fabric
+	machines        map[string]*load.Machine
 	identity, admin rackvane.TLS
 	tasks           *errgroup.Group
 }
 
 // Run runs the demo until ctx ends.
-func Run(ctx context.Context, cfg Config) error {
+func Run(ctx context.Context, cfg Config) error { return newDemo(cfg).serve(ctx) }
+
+func newDemo(cfg Config) *demo {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	d := &demo{Config: cfg, machines: map[string]*load.Machine{}}
+	for i, n := range nodes {
+		d.machines[n.name] = load.New(n.shape, uint64(i))
+	}
+	return d
+}
+
+func (d *demo) serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
 	tasks, running := errgroup.WithContext(ctx)
-	d := &demo{Config: cfg, tasks: tasks}
+	d.tasks = tasks
 	access, err := d.start(running)
 	if err == nil {
 		err = d.awaitTopology(running, access.Controller)
@@ -87,11 +105,15 @@ func Run(ctx context.Context, cfg Config) error {
 	switch {
 	case running.Err() != nil:
 		err = nil // Either ctx has ended, or a task will say what failed.
-	case err == nil && cfg.Ready != nil:
-		err = cfg.Ready(access)
+	case err == nil && d.Ready != nil:
+		err = d.Ready(access)
 	}
+
 	if err != nil {
 		cancel()
+	}
+	if d.Faults != nil {
+		d.playFaults(running)
 	}
 	return errors.Join(err, tasks.Wait())
 }
@@ -122,10 +144,9 @@ func (d *demo) start(ctx context.Context) (access Access, err error) {
 	}
 
 	top := collector.Config{Common: d.serving("controller"), CrossLinks: []rackvane.Link{listedLink}}
-	for _, name := range domains {
+	for i, name := range domains {
 		cfg := collector.Config{Common: d.serving(name), Domain: name, Targets: targets[name]}
-		cfg.HTTP.Listen = anyLoopbackPort
-		running, err := collector.New(cfg)
+		running, err := d.withPage(1+i, cfg, collector.New)
 		if err != nil {
 			return Access{}, fmt.Errorf("%s: %w", name, err)
 		}
@@ -134,8 +155,7 @@ func (d *demo) start(ctx context.Context) (access Access, err error) {
 		top.Domains = append(top.Domains, rackvane.Domain{Name: name, Target: rackvane.Target{Address: server.GNMI}})
 	}
 
-	top.HTTP.Listen = anyLoopbackPort
-	running, err := collector.NewController(top)
+	running, err := d.withPage(0, top, collector.NewController)
 	if err != nil {
 		return Access{}, fmt.Errorf("controller: %w", err)
 	}
@@ -143,15 +163,31 @@ func (d *demo) start(ctx context.Context) (access Access, err error) {
 	return access, nil
 }
 
+// withPage makes a role whose page is at the same port in every run, so that a
+// browser's tab outlives a restart. Several demos may run at once.
+func (d *demo) withPage(offset int, cfg collector.Config, newRole func(collector.Config) (*collector.Collector, error)) (role, error) {
+	const step, tries = 10, 20
+	for try := 0; try < tries && d.PagePort != 0; try++ {
+		cfg.HTTP.Listen = fmt.Sprint("127.0.0.1:", int(d.PagePort)+try*step+offset)
+		running, err := newRole(cfg)
+		if !errors.Is(err, syscall.EADDRINUSE) {
+			return running, err
+		}
+	}
+
+	cfg.HTTP.Listen = anyLoopbackPort
+	return newRole(cfg)
+}
+
 func (d *demo) makeCertificates() error {
 	authority, err := pki.Open(filepath.Join(d.StateDir, "pki"))
 	if err != nil {
 		return err
 	}
-	if d.identity, err = authority.Issue("rackvane", nil, certificateLife); err != nil {
+	if d.identity, err = authority.Issue("rackvane", nil, year); err != nil {
 		return err
 	}
-	d.admin, err = authority.Issue("admin", nil, certificateLife)
+	d.admin, err = authority.Issue("admin", nil, year)
 	return err
 }
 
@@ -183,11 +219,15 @@ func (d *demo) agentConfig(index int, n node) agent.Config {
 	}
 
 	if n.name != thisMachine {
-		cfg.Simulation.Probe = load.New(n.shape, uint64(index))
+		cfg.Simulation.Probe = d.machines[n.name]
 		cfg.QPCache.Kernel = new(false)
 	}
 	if n.busyNIC {
-		cfg.QPCache.NICs = []rackvane.NIC{{Name: "sim0", Driver: "simulated"}}
+		nic := rackvane.NIC{Name: "sim0", Driver: "simulated"}
+		if d.Faults == nil {
+			nic.LoadPeriod = year // Its overload is a finding too.
+		}
+		cfg.QPCache.NICs = []rackvane.NIC{nic}
 	}
 	return cfg
 }
@@ -215,10 +255,11 @@ func (d *demo) awaitTopology(ctx context.Context, controller Server) error {
 // complete reports whether every listed node has spoken for itself and found its group, and every
 // cable has been seen from each of its listed ends.
 func complete(s *mib.Snapshot) bool {
-	unlisted, heard, oneSided := 0, 0, 0
+	unlisted, unlistedCables, heard, oneSided := 0, 0, 0, 0
 	for _, n := range nodes {
 		if n.unlisted {
 			unlisted++
+			unlistedCables += len(n.rails)
 		}
 	}
 
@@ -241,5 +282,5 @@ func complete(s *mib.Snapshot) bool {
 	}
 
 	return s.Len(yang.TableFor[*yang.TopologyNode]()) == len(nodes) && placed == len(nodes) && heard == unlisted &&
-		s.Len(yang.TableFor[*yang.TopologyLink]()) == len(cables())+1 && oneSided == unlisted
+		s.Len(yang.TableFor[*yang.TopologyLink]()) == len(cables())+1 && oneSided == unlistedCables
 }

@@ -3,30 +3,76 @@ package testbed
 import (
 	"context"
 	"log/slog"
+	"net"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/rackvane/rackvane"
-
+	"github.com/rackvane/rackvane/internal/domain/portrate"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
-func TestEachRoleServesOnlyWhatTheModelSays(t *testing.T) {
-	quiet, ready := slog.New(slog.DiscardHandler), make(chan Access, 1)
-	cfg := Config{StateDir: t.TempDir(), Log: quiet, Ready: func(access Access) error {
+var quiet = slog.New(slog.DiscardHandler)
+
+// startDemo returns once the demo is ready.
+func startDemo(t *testing.T, cfg Config) (d *demo, access Access, stop func()) {
+	ready := make(chan Access, 1)
+	cfg.Log, cfg.Ready = quiet, func(access Access) error {
 		ready <- access
 		return nil
-	}}
-	fixture.Run(t, func(ctx context.Context) error {
+	}
+
+	d = newDemo(cfg)
+	stop = fixture.Run(t, func(ctx context.Context) error {
 		defer close(ready)
-		return Run(ctx, cfg)
+		return d.serve(ctx)
 	})
 
 	access, started := <-ready
 	if !started {
 		t.Fatal("the demo has ended")
 	}
+	return d, access, stop
+}
+
+func TestThePagesKeepTheirPorts(t *testing.T) {
+	// Below the ports that the kernel hands out, and the first is taken.
+	cfg := Config{StateDir: t.TempDir(), PagePort: 18480}
+	if taken, err := net.Listen("tcp", "127.0.0.1:18480"); err == nil {
+		defer taken.Close()
+	}
+
+	pages := func() []string {
+		_, access, stop := startDemo(t, cfg)
+		defer stop()
+		return []string{access.Controller.HTTP, access.Collectors[0].HTTP, access.Collectors[1].HTTP}
+	}
+	if first, second := pages(), pages(); !slices.Equal(first, second) {
+		t.Errorf("the pages move from %v to %v", first, second)
+	}
+}
+
+func TestNoCableOfTheScriptFlaps(t *testing.T) {
+	if round := time.Duration(len(faults)) * (calmTime + faultTime); 2*round <= portrate.Window+time.Minute {
+		t.Errorf("in rounds of %v, a cable is pulled three times in %v", round, portrate.Window)
+	}
+
+	pulled := map[cable]string{}
+	for _, f := range faults {
+		for _, c := range f.cables {
+			if pulled[c] != "" {
+				t.Errorf("%v is pulled when %s, and when %s", c, pulled[c], f.story)
+			}
+			pulled[c] = f.story
+		}
+	}
+}
+
+func TestEachRoleServesOnlyWhatTheModelSays(t *testing.T) {
+	_, access, _ := startDemo(t, Config{StateDir: t.TempDir()})
 
 	for role, server := range map[yang.Roles]Server{yang.Agent: access.Agent, yang.Collector: access.Collectors[0], yang.Controller: access.Controller} {
 		client, err := southbound.NewClient(southbound.Config{TLS: access.TLS, Log: quiet}, rackvane.Target{Address: server.GNMI})

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
@@ -28,13 +29,18 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Run two small domains and a controller on loopback",
-		Long: `Run two small leaf-spine domains and a controller on loopback, until interrupted.
+		Long: `Run two small rail-optimised domains and a controller on loopback, until interrupted.
 
 This machine is one node, really measured; the others are simulated. No frame
-leaves the process, and no privilege is needed.`,
+leaves the process, and no privilege is needed.
+
+The fabric starts healthy. Then simulated faults come and go, one at a time: a
+leaf's ports go dark, a GPU fails, a cable is pulled.`,
 		Args: cobra.NoArgs,
 	}
 	given := cmd.Flags().String("state-dir", "", "the `folder` for state and client settings (default: a temporary one)")
+	healthy := cmd.Flags().Bool("healthy", false, "simulate no faults")
+	port := cmd.Flags().Uint16("port", 8480, "the page's `port`; where it is taken, ten higher; 0 for any")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		dir := *given
@@ -59,11 +65,16 @@ leaves the process, and no privilege is needed.`,
 			return err
 		}
 
-		return testbed.Run(cmd.Context(), testbed.Config{
+		cfg := testbed.Config{
 			StateDir: dir,
+			PagePort: *port,
 			Log:      slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError})),
 			Ready:    func(access testbed.Access) error { return printAccess(cmd, dir, access) },
-		})
+		}
+		if !*healthy {
+			cfg.Faults = func(story string) { fmt.Fprintln(cmd.OutOrStdout(), time.Now().Format(time.TimeOnly), story) }
+		}
+		return testbed.Run(cmd.Context(), cfg)
 	}
 	return cmd
 }
@@ -113,7 +124,8 @@ func suggest(out io.Writer, dir string, access testbed.Access) {
 		fmt.Fprintf(out, "  %s %s -c %s\n", shellWord(self), words, shellWord(filepath.Join(dir, server)))
 	}
 
-	fmt.Fprintln(out, "\nThe demo runs until Ctrl-C. In another terminal, try:")
+	fmt.Fprintln(out, "\nAll cables, faults and nodes but this-machine are simulated. The demo runs until Ctrl-C. In another terminal, try:")
+	ask(demoClient, "check health")
 	ask(demoClient, "topology --watch")
 	ask(demoClient, "place --gpus 6")
 	ask(demoClient, "impact east-leaf1")

@@ -23,7 +23,7 @@ type runningDemo struct {
 func startDemo(t *testing.T) runningDemo {
 	t.Helper()
 	d := runningDemo{dir: filepath.Join(t.TempDir(), "the demo's state")}
-	d.printed = background(t, "demo", "--state-dir", d.dir)
+	d.printed = background(t, "demo", "--state-dir", d.dir, "--healthy", "--port=0")
 	testenv.Eventually(t, func() error {
 		if !strings.Contains(d.printed.String(), "gnmi_cli") {
 			return fmt.Errorf("the demo has printed %q", d.printed)
@@ -63,7 +63,7 @@ func TestDemo(t *testing.T) {
 			states = append(states, n.Compute.State)
 		}
 		slices.Sort(states)
-		if got := fmt.Sprint(len(view.Nodes), len(view.Links), measured, slices.Compact(states)); got != "17 19 [this-machine] [fault forwarding reserved serving]" {
+		if got := fmt.Sprint(len(view.Nodes), len(view.Links), measured, slices.Compact(states)); got != "19 32 [this-machine] [forwarding reserved serving]" {
 			t.Errorf("got %s", got)
 		}
 	})
@@ -77,7 +77,7 @@ func TestDemo(t *testing.T) {
 		own := decode[api.NeighborsAnswer](t, "neighbors", d.settings("this-machine")).Neighbors
 		relayed := decode[api.NeighborsAnswer](t, "neighbors", "--node", "this-machine", d.settings("east")).Neighbors
 		for _, got := range [][]api.Neighbor{own, relayed} {
-			if len(got) != 1 || got[0].LocalPort != "eth0" || got[0].SystemName != "east-leaf1" || got[0].PortID != "swp1" {
+			if len(got) != 2 || got[0].LocalPort != "eth0" || got[0].SystemName != "east-leaf1" || got[0].PortID != "swp1" {
 				t.Errorf("got %+v", got)
 			}
 		}
@@ -91,8 +91,8 @@ func TestDemo(t *testing.T) {
 		refuse(t, []string{"place", d.settings("client")}, "--gpus")
 	})
 	t.Run("impact", func(t *testing.T) {
-		view := decode[api.ImpactAnswer](t, "impact", "EAST-LEAF2.example.net", d.settings("client"))
-		if len(view.CutOff) != 2 || view.CutOff[0].Name != "gpu03" || len(view.Degraded) != 0 {
+		view := decode[api.ImpactAnswer](t, "impact", "EAST-LEAF4.example.net", d.settings("client"))
+		if len(view.Degraded) != 2 || view.Degraded[0].Name != "gpu03" || len(view.CutOff) != 0 {
 			t.Errorf("got %+v", view)
 		}
 	})
@@ -132,7 +132,7 @@ func TestDemo(t *testing.T) {
 	})
 	t.Run("pasted gnmi_cli", func(t *testing.T) {
 		output, err := exec.Command("sh", "-c", d.suggestion(t, "go tool gnmi_cli")+" -qt once -streaming_duration 3s").CombinedOutput()
-		if !strings.Contains(string(output), "topology/totals/nodes, 17") {
+		if !strings.Contains(string(output), "topology/totals/nodes, 19") {
 			t.Errorf("%v: %s", err, output)
 		}
 	})

@@ -19,7 +19,7 @@ func TestExportSVG(t *testing.T) {
 		}
 		return svg
 	}
-	if whole := draw(); !strings.Contains(whole, ">gpu01<") || !strings.Contains(whole, ">npu01<") || !strings.Contains(whole, "on-fault") {
+	if whole := draw(); !strings.Contains(whole, ">gpu01<") || !strings.Contains(whole, ">npu01<") || !strings.Contains(whole, ">rail eth1<") {
 		t.Errorf("the whole fabric:\n%s", whole)
 	}
 	if part := draw("--node", "GPU01", "--color", "cpus"); !strings.Contains(part, "/64 CPUs<") || strings.Contains(part, ">npu01<") {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"sync/atomic"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
@@ -19,7 +21,7 @@ const (
 // A Shape is what a simulated machine has. The zero value is a switch.
 type Shape struct {
 	CPUs, GPUs, Accelerators int
-	// FailedGPUs of the GPUs are at fault.
+	// FailedGPUs of the GPUs are at fault from the start.
 	FailedGPUs int
 }
 
@@ -27,11 +29,14 @@ type Shape struct {
 type Machine struct {
 	random  *rand.Rand
 	devices []hardware.Device
+	failed  atomic.Int64
 }
 
 // New returns a machine whose load depends only on the seed.
 func New(shape Shape, seed uint64) *Machine {
 	m := &Machine{random: rand.New(rand.NewPCG(seed, 0))}
+	m.FailGPUs(shape.FailedGPUs)
+
 	if shape.CPUs > 0 {
 		all := uint32(shape.CPUs) * compute.Unit
 		m.devices = append(m.devices, hardware.Device{Name: "cpu", Class: hardware.General, Model: "Simulated CPU", Max: all, Remaining: all / 2})
@@ -40,9 +45,6 @@ func New(shape Shape, seed uint64) *Machine {
 	for i := range shape.GPUs {
 		gpu := m.whole(fmt.Sprint("gpu", i), hardware.Graphics, "Simulated GPU 80GB")
 		gpu.MemoryTotal = gpuMemory
-		if i >= shape.GPUs-shape.FailedGPUs {
-			gpu.Fault = "simulated ECC errors"
-		}
 		m.devices = append(m.devices, gpu)
 	}
 
@@ -57,6 +59,9 @@ func (m *Machine) whole(name string, class hardware.Class, model string) hardwar
 	return hardware.Device{Name: name, Class: class, Model: model, Max: compute.Unit, Remaining: compute.Unit * m.random.Uint32N(2)}
 }
 
+// FailGPUs puts the last n GPUs at fault, and mends the others. It may be called at any time.
+func (m *Machine) FailGPUs(n int) { m.failed.Store(int64(n)) }
+
 // Measure implements hardware.Probe.
 func (m *Machine) Measure(context.Context) ([]hardware.Device, error) {
 	for i := range m.devices {
@@ -69,5 +74,13 @@ func (m *Machine) Measure(context.Context) ([]hardware.Device, error) {
 		}
 		d.MemoryFree = d.MemoryTotal * uint64(d.Remaining) / uint64(d.Max)
 	}
-	return append([]hardware.Device(nil), m.devices...), nil
+
+	measured, failed := slices.Clone(m.devices), m.failed.Load()
+	for i, d := range slices.Backward(measured) {
+		if d.Class == hardware.Graphics && failed > 0 {
+			measured[i].Fault = "simulated ECC errors"
+			failed--
+		}
+	}
+	return measured, nil
 }
