@@ -65,7 +65,7 @@ func newExporterModule(enterprise mib.Enterprise, r role) exporterModule {
 		module.Walk = append(module.Walk, dotted(enterprise.Table(table)))
 		indexes, lookups := exporterLabels(enterprise, table)
 		for _, column := range table.Columns {
-			if column.Key || column.Kind == yang.Binary {
+			if column.Key || column.Kind == yang.Binary || metricname.Restless(column) {
 				continue
 			}
 			metric := newExporterMetric(enterprise, column)

@@ -15,8 +15,16 @@ var details = []*yang.Table{
 	yang.TableFor[*yang.TopologyAttachment](), yang.TableFor[*yang.TopologyPosition](),
 	yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink](),
 	yang.TableFor[*yang.TopologyBuiltTarget](), yang.TableFor[*yang.TopologyBuiltDevice](),
+	yang.TableFor[*yang.TopologyEffect](),
 	yang.Find("qp-cache", "set"), yang.Find("qp-cache", "peer"), yang.Find("qp-cache", "busiest"),
 }
+
+// findings are the tables of what is wrong. Alerts are routed by more than a row's name.
+var (
+	findings      = []*yang.Table{yang.TableFor[*yang.TopologyFinding](), yang.TableFor[*yang.TopologyEffect]()}
+	findingLabels = []string{"kind", "severity", "subject", "domain", "node", "node-name", "port"}
+	rowLabels     = []string{"name", "node-name", "domain"}
+)
 
 // ends respells the ends of a link at the start of a name, since Prometheus's linter takes a lone b for bytes.
 var ends = strings.NewReplacer("^a_", "first_", "^b_", "second_")
@@ -59,9 +67,19 @@ func Label(column *yang.Column) string { return snake(column.Name) }
 // Labels returns the leaves that label each series of a table: its keys, and
 // those by which people know a row.
 func Labels(table *yang.Table) []*yang.Column {
+	names := rowLabels
+	if slices.Contains(findings, table) {
+		names = findingLabels
+	}
 	return slices.DeleteFunc(slices.Clone(table.Columns), func(c *yang.Column) bool {
-		return !c.Key && c.Name != "name" && c.Name != "node-name" && c.Name != "domain"
+		return !c.Key && !slices.Contains(names, c.Name)
 	})
+}
+
+// Restless reports whether a leaf is text with figures in it. As a label it would
+// make a new series of each reading, so it is not exported.
+func Restless(column *yang.Column) bool {
+	return slices.Contains(findings, column.Table) && (column.Name == "evidence" || column.Name == "effects")
 }
 
 func prefix(table *yang.Table) string {

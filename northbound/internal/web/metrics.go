@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -80,7 +81,7 @@ func chosenTables(paths []string) ([]*yang.Table, error) {
 // series of a row share their labels.
 func gatherTables(s *mib.Snapshot, tables []*yang.Table, maxSeries int) []*dto.MetricFamily {
 	rows := newFamily("rackvane_table_rows", "The number of rows in a table.", dto.MetricType_GAUGE)
-	omitted := newFamily("rackvane_table_omitted", "1 if a table is left out because it would pass http.max-series.", dto.MetricType_GAUGE)
+	omitted := newFamily("rackvane_table_omitted", "1 if a table is left out, or the findings cut short, because it would pass http.max-series.", dto.MetricType_GAUGE)
 	families := []*dto.MetricFamily{rows, omitted}
 
 	for _, table := range tables {
@@ -88,20 +89,37 @@ func gatherTables(s *mib.Snapshot, tables []*yang.Table, maxSeries int) []*dto.M
 			continue
 		}
 		exporter := newTableExporter(table)
-		tooLarge := s.Len(table)*len(exporter.families) > maxSeries
+		room := maxSeries / max(len(exporter.families), 1)
 		labels := []*dto.LabelPair{{Name: new("table"), Value: new(table.Path())}}
 		addSeries(rows, labels, float64(s.Len(table)))
-		addSeries(omitted, labels, oneIf(tooLarge))
-		if tooLarge {
-			continue
-		}
+		addSeries(omitted, labels, oneIf(s.Len(table) > room))
 
-		for _, row := range s.Rows(table) {
-			exporter.add(row)
+		switch {
+		case s.Len(table) <= room:
+			for _, row := range s.Rows(table) {
+				exporter.add(row)
+			}
+		case table == yang.TableFor[*yang.TopologyFinding]():
+			for _, row := range gravestFirst(s)[:room] {
+				exporter.add(row)
+			}
 		}
 		families = append(families, exporter.families...)
 	}
 	return slices.DeleteFunc(families, func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 })
+}
+
+// gravestFirst orders findings that are too many, so that the worst outage still alerts.
+func gravestFirst(s *mib.Snapshot) []*yang.TopologyFinding {
+	weight := func(f *yang.TopologyFinding) yang.Severity {
+		if f.GetMuted() {
+			return 0
+		}
+		return f.Severity
+	}
+	return slices.SortedStableFunc(mib.All[*yang.TopologyFinding](s), func(a, b *yang.TopologyFinding) int {
+		return cmp.Compare(weight(b), weight(a))
+	})
 }
 
 // A tableExporter turns rows into series.
@@ -124,6 +142,7 @@ func newTableExporter(table *yang.Table) *tableExporter {
 		switch {
 		case slices.Contains(identifying, column):
 			e.labels = append(e.labels, named)
+		case metricname.Restless(column):
 		case column.Kind == yang.String:
 			e.texts = append(e.texts, named)
 		case metric != "":
