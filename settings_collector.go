@@ -124,6 +124,14 @@ type FabricOverride struct {
 	Rail string `mapstructure:"rail"`
 }
 
+// Cabling names the plan against which the cables are held.
+type Cabling struct {
+	// Plan is the path of a file that 'check cabling' would take.
+	Plan string `mapstructure:"plan"`
+	// PlannedNodes counts a cable as unplanned only between nodes that the plan names.
+	PlannedNodes bool `mapstructure:"planned-nodes"`
+}
+
 // History holds the settings of the log of changes.
 type History struct {
 	// MaxEntries is how many of the latest changes are kept. The default is 10,000.

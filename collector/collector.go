@@ -22,6 +22,8 @@ type Collector struct {
 	daemon *daemon.Daemon
 	// controller is true if the targets are domains.
 	controller bool
+	// controllerID names a controller in routes and in its own findings.
+	controllerID string
 	// targets holds each target's tables under its address.
 	targets mib.Store
 	// south reads targets: all of a lone collector's, a member's share of them,
@@ -66,7 +68,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 		return nil, err
 	}
 	c.daemon.Name, c.started = cfg.Domain, cfg
-	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpMaintenance, c.setUpRoster, c.setUpSurvey}, ownParts...)
+	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpMaintenance, c.setUpRoster, c.setUpSurvey, c.setUpFindings}, ownParts...)
 	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, c.daemon.Close())
@@ -144,13 +146,13 @@ func (c *Collector) Addr(protocol string) string { return c.daemon.Addr(protocol
 func (c *Collector) Run(ctx context.Context) error { return c.daemon.Run(ctx) }
 
 // Reload puts in force those settings that can change without a restart:
-// certificates, users, targets, domains, discovery, cross-links, fabric, pool
-// and qp-cache.
+// certificates, users, targets, domains, discovery, cross-links, fabric, cabling,
+// pool and qp-cache.
 func (c *Collector) Reload(cfg Config) error {
 	if err := cfg.check(c.controller); err != nil {
 		return err
 	}
-	restart.Warn(c.daemon.Log, c.started, cfg, "targets", "domains", "discovery", "cross-links", "fabric",
+	restart.Warn(c.daemon.Log, c.started, cfg, "targets", "domains", "discovery", "cross-links", "fabric", "cabling",
 		"forget-after", "pool", "qp-cache", "etcd.tls.cert", "etcd.tls.key")
 	err := c.daemon.Reload(cfg.Common)
 	for _, reload := range c.reloads {

@@ -36,6 +36,7 @@ type Config struct {
 	// CrossLinks are cables that LLDP cannot see.
 	CrossLinks []rackvane.Link  `mapstructure:"cross-links"`
 	Fabric     rackvane.Fabric  `mapstructure:"fabric"`
+	Cabling    rackvane.Cabling `mapstructure:"cabling"`
 	History    rackvane.History `mapstructure:"history"`
 	// ForgetAfter is how long a silent target's data stays. The default is 1h.
 	ForgetAfter time.Duration `mapstructure:"forget-after"`

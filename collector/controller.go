@@ -16,6 +16,7 @@ import (
 func (c *Collector) setUpDomains(read *mib.Store) {
 	d := c.daemon
 	router := routing.New(d.Store, &c.targets)
+	c.controllerID = router.ID()
 	failover := cluster.NewFailover(c.south, read, router, d.Log)
 	overview := manager.NewOverview(manager.Env{Served: d.Store, Targets: &c.targets, Send: failover.Send, Log: d.Log})
 	d.Go(failover.Run)

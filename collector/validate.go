@@ -55,7 +55,9 @@ func (cfg Config) sharedFaults(controller bool) (found faults.List) {
 	found.Add(shape.Validate(cfg.Fabric))
 	found.Add(history.Validate(cfg.History))
 
-	_, err := compute.ParseTLV(cfg.Compute.TLV)
+	_, err := readPlan(cfg.Cabling)
+	found.Add(err)
+	_, err = compute.ParseTLV(cfg.Compute.TLV)
 	found.AddUnder("compute.tlv: ", err)
 	return found
 }

@@ -209,6 +209,9 @@ fabric:                             # steers the inference of tiers and rails
   management-ports: ["mgmt*", "management*", ma1, me0, fxp0, "oob*", "bmc*", "ipmi*", "idrac*", "ilo*"]
   overrides:                        # tier 0 is a host, 1 a leaf, 2 a spine
     - {node: "leaf-a*", tier: 1, rail: a}
+cabling:                            # a difference from this plan is a finding; read again on SIGHUP
+  plan: ""                          # a file as for 'check cabling'
+  planned-nodes: false              # a cable is unplanned only between nodes that the plan names
 history:
   max-entries: 10000
 

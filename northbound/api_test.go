@@ -39,7 +39,7 @@ func TestAPIRefusesWhatItCannotUse(t *testing.T) {
 	for route, words := range map[string]string{
 		"v1/topology?compute_only=true": `"compute_only" is no parameter of topology, which takes compute-only`,
 		"v1/topology?watch=true":        "no parameter",
-		"v1/check/health?node=gpu1":     "takes none",
+		"v1/cluster/show?node=gpu1":     "takes none",
 		"v1/topology?compute-only=yes":  "`compute-only` is malformed; give true or false",
 		"v1/place?gpus=1.5":             "whole number",
 		"v1/place?gpus=":                "whole number",
@@ -55,7 +55,7 @@ func TestAPIRefusesWhatItCannotUse(t *testing.T) {
 	}
 
 	for _, route := range []string{"v1/", "v1/pool", "v1/pool/allocate", "v2/topology"} {
-		s.refuses(404, api.ErrNotFound, "check/health, check/cabling, pool/list", route)
+		s.refuses(404, api.ErrNotFound, "check/health, check/cabling, ", route)
 	}
 	s.refuses(405, api.ErrInvalid, "read-only", "v1/topology", sending(http.MethodPost, "{}"))
 	s.refuses(413, api.ErrLimit, "no body", "v1/topology", sending(http.MethodGet, "{}"))

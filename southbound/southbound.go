@@ -23,7 +23,8 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-const defaultPollInterval = 30 * time.Second
+// DefaultPollInterval is the time between two readings of a polled target, unless the settings give one.
+const DefaultPollInterval = 30 * time.Second
 
 var maxAddressLength = yang.ColumnFor[*yang.TopologyTarget]("address").MaxLength
 
@@ -82,7 +83,7 @@ func newDrivers(cfg Config) (d *drivers, err error) {
 		return nil, err
 	}
 
-	cfg.PollInterval = cmp.Or(cfg.PollInterval, defaultPollInterval)
+	cfg.PollInterval = cmp.Or(cfg.PollInterval, DefaultPollInterval)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
 	d = &drivers{shared: shared{Config: cfg}, byProtocol: map[string]session.Driver{}}
 	if d.keyring, err = auth.NewKeyring(cfg.TLS, nil); err != nil {

@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // A Status is the outcome of a check.
 type Status string
 
@@ -11,26 +13,62 @@ const (
 )
 
 // CheckHealth asks a collector or a controller what is wrong.
-type CheckHealth struct{}
+type CheckHealth struct {
+	Node string `param:"node" help:"only what bears on these {nodes}: a name, a chassis ID or a Slurm host list"`
+}
 
 func (CheckHealth) answeredBy(*CheckHealthAnswer) {}
 
-// A CheckHealthAnswer lists what is wrong.
+// A CheckHealthAnswer lists what is wrong, the gravest first.
 type CheckHealthAnswer struct {
 	Status Status `json:"status"`
-	// Counts has the number of nodes, and of findings of each kind.
+	// Counts has the number of nodes, of muted findings, and of the others by
+	// severity and by kind.
 	Counts   map[string]int `json:"counts"`
 	Findings []Finding      `json:"findings"`
+	// Muted are those that maintenance keeps out of the status.
+	Muted []Finding `json:"muted"`
 }
 
 // A Finding is one thing that is wrong.
 type Finding struct {
-	// Kind is fault, failed-target, stale, over-threshold, pool-stalled or cluster.
-	Kind    string `json:"kind"`
-	Subject string `json:"subject"`
-	Reason  string `json:"reason,omitempty"`
-	// Node is the ID of the node concerned, if there is one.
-	Node string `json:"node,omitempty"`
+	// ID stays while the trouble lasts, and is the same on every server.
+	ID string `json:"id"`
+	// Kind is one of the catalogue, such as lost-cable.
+	Kind     string    `json:"kind"`
+	Severity Status    `json:"severity"`
+	Subject  string    `json:"subject"`
+	Reason   string    `json:"reason,omitempty"`
+	Remedy   string    `json:"remedy,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
+	Domain   string    `json:"domain,omitempty"`
+
+	// Node is the ID of the node concerned, if there is one. Of a cable's two, it is
+	// the one nearer to the hosts, and Peer is the other.
+	Node     string `json:"node,omitempty"`
+	NodeName string `json:"node-name,omitempty"`
+	Port     string `json:"port,omitempty"`
+	Peer     string `json:"peer,omitempty"`
+	PeerName string `json:"peer-name,omitempty"`
+	PeerPort string `json:"peer-port,omitempty"`
+	Link     string `json:"link,omitempty"`
+
+	// Own is true if the fault lies in the node or its cable, and harms work there.
+	Own   bool `json:"own"`
+	Muted bool `json:"muted"`
+
+	// Hides counts the findings that this one explains, and Effects says of which kinds.
+	Hides   uint32 `json:"hides,omitempty"`
+	Effects string `json:"effects,omitempty"`
+	// Cause is set in an answer about some nodes, where a finding elsewhere explains this one.
+	Cause *Cause `json:"cause,omitempty"`
+}
+
+// A Cause names the finding that explains another.
+type Cause struct {
+	ID      string `json:"id"`
+	Kind    string `json:"kind,omitempty"`
+	Subject string `json:"subject,omitempty"`
 }
 
 // CheckCabling holds the cables against a plan.

@@ -25,8 +25,11 @@ func asPlugin(cmd *cobra.Command) *cobra.Command {
 
 // A checkReport is a check's answer in the terms of a Nagios plug-in.
 type checkReport struct {
-	status   api.Status
-	summary  string
+	status  api.Status
+	summary string
+	// troubles are the counts that the summary gives unless they are zero, and
+	// counters those of the performance data.
+	troubles []string
 	counters []answer.Counter
 	counts   map[string]int
 	details  []string
@@ -58,14 +61,15 @@ func checkCommand[A any](service string, question api.Question[A], report func(*
 // tabulate writes the status line, with its performance data, and then the details.
 func (r checkReport) tabulate(p *page, service string) {
 	summary, performance := r.summary, []string{}
-	for _, c := range r.counters {
-		n := r.counts[c.Label]
-		if n > 0 && c.Earns != api.StatusOK {
-			summary += fmt.Sprintf(", %d %s", n, c.Label)
+	for _, label := range r.troubles {
+		if n := r.counts[label]; n > 0 {
+			summary += fmt.Sprintf(", %d %s", n, label)
 		}
+	}
 
+	for _, c := range r.counters {
 		warnAbove, criticalAbove := noteIf(c.Earns == api.StatusWarning, "0"), noteIf(c.Earns == api.StatusCritical, "0")
-		performance = append(performance, fmt.Sprintf("%s=%d;%s;%s;0", c.Label, n, warnAbove, criticalAbove))
+		performance = append(performance, fmt.Sprintf("%s=%d;%s;%s;0", c.Label, r.counts[c.Label], warnAbove, criticalAbove))
 	}
 
 	p.linef("%s %s - %s | %s", service, strings.ToUpper(string(r.status)), summary, strings.Join(performance, " "))

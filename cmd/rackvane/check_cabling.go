@@ -36,9 +36,17 @@ func reportCabling(checked *api.CheckCablingAnswer) checkReport {
 		details = append(details, f.Verdict+": "+joinNotes(append(parts, f.Note)...))
 	}
 
+	var troubles []string
+	for _, counter := range answer.CablingCounters() {
+		if counter.Earns != api.StatusOK {
+			troubles = append(troubles, counter.Label)
+		}
+	}
+
 	return checkReport{
 		status:   checked.Status,
 		summary:  fmt.Sprintf("%d of %s as planned", checked.Counts["correct"], text.Counted(checked.Counts["planned"], "cable")),
+		troubles: troubles,
 		counters: answer.CablingCounters(),
 		counts:   checked.Counts,
 		details:  details,

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,23 +16,41 @@ func checkHealthCommand() *cobra.Command {
 	cmd := checkCommand("HEALTH", &api.CheckHealth{}, reportHealth)
 	cmd.Long = cmd.Short + `.
 
-Exit status: 0 none; 1 a NIC is over its threshold, a node is stale, a cluster's member is
-out of reach, or etcd has lost data; 2 a node is in fault, a target has failed, or a pool
-cannot be read or written; 3 the server cannot be read.`
+Each line is one finding. A cause hides its effects, and maintenance mutes a node's
+findings. With --node, the effects at those nodes are listed too, each with its cause.
+'-o json' adds remedies, times and the muted findings.
+
+Exit status: 0 nothing; 1 a warning, as when a target is not yet read; 2 something
+critical; 3 the server cannot be read, or does not know the node.`
 	return cmd
 }
 
 func reportHealth(health *api.CheckHealthAnswer) checkReport {
-	var details []string
+	var kinds, details []string
 	for _, f := range health.Findings {
-		details = append(details, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", f.Kind, f.Subject, f.Reason), ": "))
+		kinds = append(kinds, f.Kind)
+		details = append(details, findingLine(f))
 	}
 
 	return checkReport{
 		status:   health.Status,
 		summary:  text.Counted(health.Counts["nodes"], "node"),
+		troubles: append(slices.Compact(kinds), "muted"),
 		counters: answer.HealthCounters(),
 		counts:   health.Counts,
 		details:  details,
 	}
+}
+
+// findingLine returns a finding as one line, with what it explains or what explains it.
+func findingLine(f api.Finding) string {
+	line := strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", f.Kind, f.Subject, f.Reason), ": ")
+
+	switch {
+	case f.Effects != "":
+		return fmt.Sprintf("%s (explains %s)", line, f.Effects)
+	case f.Cause != nil && f.Cause.Kind != "":
+		return fmt.Sprintf("%s (because of %s: %s)", line, f.Cause.Kind, f.Cause.Subject)
+	}
+	return line
 }

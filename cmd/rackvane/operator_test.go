@@ -100,9 +100,19 @@ func TestChecksAndHistory(t *testing.T) {
 	refuse(t, s.command("history", "--since", "01/02/2026"), "2026-12-24")
 
 	s.domain.Update(func(txn *mib.Txn) {
-		txn.Put(&yang.TopologyNode{Id: new("gpu2"), State: yang.ComputeStateFault, Reason: new("fell off the bus")})
+		txn.Put(&yang.TopologyFinding{
+			Id: new("0123456789abcdef"), Kind: new("fault"), Severity: yang.SeverityCritical,
+			Node: new("gpu2"), Subject: new("gpu2"), Evidence: new("fell off the bus"),
+		})
 	})
 	s.await(2, "fault: gpu2: fell off the bus", "check", "health")
+	s.await(2, "HEALTH CRITICAL - 2 nodes, 1 fault | nodes=2;;;0 fault=1;;0;0 failed-target=0;;0;0 stale=0;0;;0 over-threshold=0;0;;0",
+		"check", "health", "--node", "gpu[1-2]")
+	s.await(0, "HEALTH OK - 1 node |", "check", "health", "--node", "gpu1")
+	s.await(3, `HEALTH UNKNOWN - no node is named "gpu7"`, "check", "health", "--node", "gpu[1,7]")
+
+	s.domain.Update(func(txn *mib.Txn) { txn.Delete(&yang.TopologyHealth{}) })
+	s.await(2, "outdated-domain: east", "check", "health")
 
 	s.await(3, "CABLING UNKNOWN - cannot read the plan: open absent.dot", "check", "cabling", "absent.dot")
 	s.await(3, "line 1", "check", "cabling", tempFile(t, "plan.dot", "a,b\n"))

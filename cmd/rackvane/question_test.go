@@ -83,6 +83,19 @@ func stillDomain() *mib.Store {
 			&yang.TopologyMaintenance{
 				Id: new(fabric.MaintenanceID("leaf1", "1")), Node: new("leaf1"), NodeName: new("leaf1"), Port: new("1"), Until: new(uint32(4e9)), User: new("ann"),
 			},
+			&yang.TopologyHealth{Critical: new(uint32(1)), Warning: new(uint32(1))},
+			&yang.TopologyFinding{
+				Id: new("0000000000000001"), Kind: new("failed-target"), Severity: yang.SeverityCritical, Subject: new("192.0.2.2:9339"),
+				Evidence: new("refused <at once>"), Since: new(uint32(1e9)), Hides: new(uint32(1)), Effects: new("1 stale"),
+			},
+			&yang.TopologyEffect{
+				Id: new("0000000000000002"), Kind: new("stale"), Severity: yang.SeverityWarning, Subject: new("gpu2"),
+				Node: new("gpu2"), Since: new(uint32(1e9)), Cause: new("0000000000000001"),
+			},
+			&yang.TopologyFinding{
+				Id: new("0000000000000003"), Kind: new("over-threshold"), Severity: yang.SeverityWarning, Subject: new("gpu1 mlx5_0"),
+				Node: new("gpu1"), Since: new(uint32(1e9)), Own: new(true),
+			},
 			&yang.ClusterLocal{Address: new("192.0.2.3:9340"), Leader: new("192.0.2.3:9340")},
 			&yang.ClusterMember{Address: new("192.0.2.4:9340"), Reason: new("no answer")},
 			&yang.PoolLocal{Name: new("east"), Epoch: new(uint64(1))},
@@ -135,7 +148,11 @@ func startAskedServers(t *testing.T) (domain, controller *askedServer) {
 	testenv.Eventually(t, func() error {
 		_, noShape := client.Ask(t.Context(), controller.client, api.ExportSlurm{})
 		pool, noPool := client.Ask(t.Context(), controller.client, api.PoolList{})
-		if err := errors.Join(noShape, noPool); err != nil || len(pool.Entities) == 0 {
+		health, noHealth := client.Ask(t.Context(), controller.client, api.CheckHealth{})
+		if noHealth == nil && len(health.Findings) != 2 {
+			return fmt.Errorf("the findings are %v", health.Findings)
+		}
+		if err := errors.Join(noShape, noPool, noHealth); err != nil || len(pool.Entities) == 0 {
 			return fmt.Errorf("the pool is %v: %w", pool, err)
 		}
 		return nil
@@ -249,6 +266,10 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 		},
 		{server: domain, command: "check health", route: "check/health", question: typed(api.CheckHealth{}), has: `"status": "critical"`},
 		{server: controller, command: "check health", route: "check/health", question: typed(api.CheckHealth{}), has: `"gpu1 mlx5_0"`},
+		{
+			server: controller, command: "check health --node gpu[2-3]", route: "check/health?node=gpu[2-3]",
+			question: typed(api.CheckHealth{Node: "gpu[2-3]"}), has: `"cause": {`,
+		},
 		{
 			server: controller, command: "check cabling --planned-nodes PLAN", route: "check/cabling?planned-nodes=true", posted: plan,
 			question: typed(api.CheckCabling{Plan: []byte(plan), PlannedNodes: true}), has: `"verdict": "miswired"`,

@@ -22,7 +22,7 @@ var Kinds = []*Kind{
 	define("place", place, "Find the tightest set of nodes that has this much compute free"),
 	define("impact", impactOf, "Show which compute is cut off, or loses a path, if a node fails"),
 	define("history", history, "Show the latest changes to nodes, links and grants, and what flaps"),
-	define("check health", checkHealth, "Look for faults, stale targets, a stalled pool and NICs over their threshold"),
+	define("check health", checkHealth, "List what is wrong"),
 	define("check cabling", checkCabling, "Hold the cables against a plan in Cumulus PTM's format"),
 	define("maintenance list", maintenanceList, "Show the nodes and ports in maintenance, until when, and who asked"),
 	define("pool list", poolList, "Show the entities, who holds them, and the requests"),

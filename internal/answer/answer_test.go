@@ -159,7 +159,7 @@ func TestAnExportWaitsForTheSurvey(t *testing.T) {
 	})
 }
 
-func TestAControllerJudgesTheNICsOfDomainsThatAnswer(t *testing.T) {
+func TestAControllerShowsEachNICOnceAndNamesSilentDomains(t *testing.T) {
 	busy := func(node string) yang.Row {
 		return &yang.QpCacheNic{Node: &node, NodeName: &node, Name: new("mlx5_0"), AboveThreshold: new(true)}
 	}
@@ -171,9 +171,6 @@ func TestAControllerJudgesTheNICsOfDomainsThatAnswer(t *testing.T) {
 	site.Store.Publish("east", fixture.Snapshot(busy("gpu1")))
 	site.Store.Publish("west", fixture.Snapshot(busy("gpu1"), busy("gpu2")))
 
-	if health := mustAsk(t, site, api.CheckHealth{}); health.Counts[OverThreshold] != 1 || health.Status != api.StatusCritical {
-		t.Errorf("got %+v", health)
-	}
 	if shown := mustAsk(t, site, api.QPShow{}); len(shown.NICs) != 2 || !slices.Equal(shown.Silent, []string{"west"}) {
 		t.Errorf("got %+v", shown)
 	}

@@ -2,149 +2,194 @@ package answer
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
+	"slices"
+	"time"
 
 	"github.com/rackvane/rackvane/client/api"
-	"github.com/rackvane/rackvane/internal/domain/poolgap"
-	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/health"
+	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// The kinds of finding.
+// The counts of CheckHealth that are not of a kind or a severity.
 const (
-	Fault         = "fault"
-	FailedTarget  = "failed-target"
-	Stale         = "stale"
-	OverThreshold = "over-threshold"
-	PoolStalled   = "pool-stalled"
-	Cluster       = "cluster"
+	countNodes = "nodes"
+	countMuted = "muted"
 )
 
-// healthRules has the rule for each kind of finding, in the order in which they are listed.
-var healthRules = []struct {
-	kind  string
-	earns api.Status
-	find  func(evidence) []api.Finding
-}{
-	{kind: Fault, earns: api.StatusCritical, find: faultyNodes},
-	{kind: FailedTarget, earns: api.StatusCritical, find: failedTargets},
-	{kind: Stale, earns: api.StatusWarning, find: staleNodes},
-	{kind: OverThreshold, earns: api.StatusWarning, find: overloadedNICs},
-	{kind: PoolStalled, earns: api.StatusCritical, find: stalledPools},
-	{kind: Cluster, earns: api.StatusWarning, find: clusterTroubles},
-}
-
-// HealthCounters returns the figures of CheckHealth, in order.
+// HealthCounters returns the figures of CheckHealth that are worth a graph, in order.
 func HealthCounters() []Counter {
-	counters := []Counter{{Label: "nodes", Earns: api.StatusOK}}
-	for _, rule := range healthRules {
-		counters = append(counters, Counter{Label: rule.kind, Earns: rule.earns})
+	return []Counter{
+		{Label: countNodes, Earns: api.StatusOK},
+		{Label: health.Fault, Earns: api.StatusCritical},
+		{Label: health.FailedTarget, Earns: api.StatusCritical},
+		{Label: health.Stale, Earns: api.StatusWarning},
+		{Label: health.OverThreshold, Earns: api.StatusWarning},
+		{Label: string(api.StatusCritical), Earns: api.StatusCritical},
+		{Label: string(api.StatusWarning), Earns: api.StatusWarning},
+		{Label: countMuted, Earns: api.StatusOK},
 	}
-	return counters
 }
 
-// evidence is what the rules judge.
-type evidence struct {
-	own    *mib.Snapshot
-	fabric *fabric.Fabric
-	nics   []nic
-}
+// findingTables are those that findingsAt reads.
+var findingTables = tablesOf(&yang.TopologyHealth{}, &yang.TopologyFinding{}, &yang.TopologyEffect{})
 
-func checkHealth(src source, _ api.CheckHealth) (*api.CheckHealthAnswer, error) {
-	nicTable := tablesOf(&yang.QpCacheNic{})
-	own, err := src.readTopology(nicTable, poolgap.Tables(),
-		tablesOf(&yang.TopologyNode{}, &yang.TopologyTarget{}, &yang.ClusterLocal{}, &yang.ClusterMember{}))
+func checkHealth(src source, q api.CheckHealth) (*api.CheckHealthAnswer, error) {
+	tables := tablesOf(&yang.TopologyHealth{}, &yang.TopologyFinding{})
+	if q.Node != "" {
+		tables = union(findingTables, tablesOf(&yang.TopologyNode{}, &yang.TopologyLostNode{}))
+	}
+
+	s, err := src.readTopology(tables)
 	if err != nil {
 		return nil, err
 	}
-	nics, err := src.readNICs(own, nicTable)
+	if mib.Get(s, &yang.TopologyHealth{}) == nil {
+		return nil, Errorf(api.ErrWrongServer, "the server is of a release that has no findings; upgrade it")
+	}
+
+	if q.Node == "" {
+		nodes := mib.Get(s, &yang.TopologyTotals{}).GetNodes()
+		return healthOf(int(nodes), each(slices.Collect(mib.All[*yang.TopologyFinding](s)), findingOf)), nil
+	}
+
+	nodes, err := nodesAsBuilt(s).FindAll(q.Node)
 	if err != nil {
-		return nil, err
+		return nil, nameError(err)
 	}
-	e := evidence{own: own, fabric: fabric.Read(own), nics: nics}
-
-	health := &api.CheckHealthAnswer{Counts: map[string]int{"nodes": len(e.fabric.Nodes)}, Findings: []api.Finding{}}
-	for _, rule := range healthRules {
-		found := rule.find(e)
-		health.Counts[rule.kind] = len(found)
-		for _, finding := range found {
-			finding.Kind = rule.kind
-			health.Findings = append(health.Findings, finding)
-		}
-	}
-	health.Status = statusOf(HealthCounters(), health.Counts)
-	return health, nil
+	return healthOf(len(nodes), findingsAt(s, nodes...)), nil
 }
 
-// faultyNodes leaves out a stale node, whose fault may have been mended since.
-func faultyNodes(e evidence) (found []api.Finding) {
-	for _, n := range e.fabric.Nodes {
-		if n.State == yang.ComputeStateFault && !n.GetStale() {
-			found = append(found, api.Finding{Subject: n.Label(), Reason: n.GetReason(), Node: n.GetId()})
+// A knownNode is one that is on the map, or is lost.
+type knownNode interface {
+	GetId() string
+	GetDomain() string
+}
+
+func nodesAsBuilt(s *mib.Snapshot) *names.Index[knownNode] {
+	index := new(names.Index[knownNode])
+	for row := range mib.All[*yang.TopologyLostNode](s) {
+		index.Put(row.GetId(), row.GetName(), row)
+	}
+	for row := range mib.All[*yang.TopologyNode](s) {
+		index.Put(row.GetId(), row.GetName(), row)
+	}
+	return index
+}
+
+// findingsAt returns, the gravest first, the findings that name some nodes, the effects
+// there of those that do not, and those that leave their domains unjudged.
+func findingsAt[N knownNode](s *mib.Snapshot, nodes ...N) (found []api.Finding) {
+	ids, domains := map[string]bool{}, map[string]bool{"": true}
+	for _, n := range nodes {
+		ids[n.GetId()], domains[n.GetDomain()] = true, true
+	}
+	concerns := func(row health.Row) bool {
+		kind := health.KindOf(row.GetKind())
+		return ids[row.GetNode()] || ids[row.GetPeer()] || (kind != nil && kind.Blinds && domains[row.GetDomain()])
+	}
+
+	for row := range mib.All[*yang.TopologyFinding](s) {
+		if concerns(row) {
+			found = append(found, findingOf(row))
 		}
 	}
+
+	for row := range mib.All[*yang.TopologyEffect](s) {
+		if !concerns(row) {
+			continue
+		}
+
+		// A cause that is muted does not speak for an effect that is not.
+		cause := mib.Get(s, &yang.TopologyFinding{Id: row.Cause})
+		if cause == nil || !concerns(cause) || (cause.GetMuted() && !row.GetMuted()) {
+			found = append(found, effectOf(row, cause))
+		}
+	}
+
+	slices.SortFunc(found, compareFindings)
 	return found
 }
 
-func staleNodes(e evidence) (found []api.Finding) {
-	for _, n := range e.fabric.Nodes {
-		if n.GetStale() {
-			found = append(found, api.Finding{Subject: n.Label(), Node: n.GetId()})
-		}
+func healthOf(nodes int, findings []api.Finding) *api.CheckHealthAnswer {
+	checked := &api.CheckHealthAnswer{Status: api.StatusOK, Counts: map[string]int{}, Findings: []api.Finding{}, Muted: []api.Finding{}}
+	for _, counter := range HealthCounters() {
+		checked.Counts[counter.Label] = 0
 	}
-	return found
+	for _, kind := range health.Catalogue {
+		checked.Counts[kind.Name] = 0
+	}
+	checked.Counts[countNodes] = nodes
+
+	slices.SortFunc(findings, compareFindings)
+	for _, f := range findings {
+		if f.Muted {
+			checked.Muted = append(checked.Muted, f)
+			checked.Counts[countMuted]++
+			continue
+		}
+
+		checked.Findings = append(checked.Findings, f)
+		checked.Counts[f.Kind]++
+		checked.Counts[string(f.Severity)]++
+	}
+
+	if len(checked.Findings) > 0 {
+		checked.Status = checked.Findings[0].Severity
+	}
+	return checked
 }
 
-func failedTargets(e evidence) (found []api.Finding) {
-	for target := range mib.All[*yang.TopologyTarget](e.own) {
-		if target.State == yang.TargetStateFailed {
-			found = append(found, api.Finding{
-				Subject: strings.TrimSpace(target.GetName() + " " + target.GetAddress()),
-				Reason:  target.GetReason(),
-				Node:    target.GetNode(),
-			})
-		}
+// compareFindings puts the gravest first.
+func compareFindings(a, b api.Finding) int {
+	switch {
+	case a.Severity == b.Severity:
+	case a.Severity == api.StatusCritical:
+		return -1
+	default:
+		return 1
 	}
-	return found
+	return cmp.Or(health.CompareKinds(a.Kind, b.Kind), text.CompareNatural(a.Subject, b.Subject), cmp.Compare(a.ID, b.ID))
 }
 
-func overloadedNICs(e evidence) (found []api.Finding) {
-	for _, nic := range e.nics {
-		// A lost domain cannot mark its NICs, but the controller marks its nodes.
-		n := e.fabric.Node(nic.GetNode())
-		isStale := nic.GetStale() || (n != nil && n.GetStale())
-
-		if nic.GetAboveThreshold() && !isStale {
-			found = append(found, api.Finding{
-				Subject: strings.TrimSpace(nic.GetNodeName() + " " + nic.GetName()),
-				Reason:  fmt.Sprintf("%d exchanges a second (%s), threshold %d", nic.GetActivity(), nic.Source, nic.GetThreshold()),
-				Node:    nic.GetNode(),
-			})
-		}
-	}
-	return found
+func findingOf(row *yang.TopologyFinding) api.Finding {
+	f := sharedLeavesOf(row)
+	f.Hides, f.Effects = row.GetHides(), row.GetEffects()
+	return f
 }
 
-func stalledPools(e evidence) (found []api.Finding) {
-	for _, gap := range poolgap.In(e.own) {
-		if gap.Stalled() {
-			found = append(found, api.Finding{Subject: cmp.Or(gap.Domain, "this domain"), Reason: gap.Reason})
-		}
-	}
-	return found
+// effectOf takes a nil cause for one that is itself hidden.
+func effectOf(row *yang.TopologyEffect, cause *yang.TopologyFinding) api.Finding {
+	f := sharedLeavesOf(row)
+	f.Cause = &api.Cause{ID: row.GetCause(), Kind: cause.GetKind(), Subject: cause.GetSubject()}
+	return f
 }
 
-func clusterTroubles(e evidence) (found []api.Finding) {
-	if loss := mib.Get(e.own, &yang.ClusterLocal{}).GetLoss(); loss != "" {
-		found = append(found, api.Finding{Subject: "data was lost", Reason: loss})
+func sharedLeavesOf(row health.Row) api.Finding {
+	severity := api.StatusWarning
+	if row.GetSeverity() == yang.SeverityCritical {
+		severity = api.StatusCritical
 	}
 
-	for member := range mib.All[*yang.ClusterMember](e.own) {
-		if member.Reason != nil {
-			found = append(found, api.Finding{Subject: "member " + member.GetAddress(), Reason: member.GetReason()})
-		}
+	return api.Finding{
+		ID:       row.GetId(),
+		Kind:     row.GetKind(),
+		Severity: severity,
+		Subject:  row.GetSubject(),
+		Reason:   row.GetEvidence(),
+		Remedy:   row.GetRemedy(),
+		Since:    time.Unix(int64(row.GetSince()), 0).UTC(),
+		Domain:   row.GetDomain(),
+		Node:     row.GetNode(),
+		NodeName: row.GetNodeName(),
+		Port:     row.GetPort(),
+		Peer:     row.GetPeer(),
+		PeerName: row.GetPeerName(),
+		PeerPort: row.GetPeerPort(),
+		Link:     row.GetLink(),
+		Own:      row.GetOwn(),
+		Muted:    row.GetMuted(),
 	}
-	return found
 }

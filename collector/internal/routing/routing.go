@@ -61,6 +61,9 @@ func New(served, believed *mib.Store) *Router {
 	return r
 }
 
+// ID returns the name by which routes know this controller. Each start has a new one.
+func (r *Router) ID() string { return r.id }
+
 // SetNames takes, by address, what to call a domain that does not name itself.
 func (r *Router) SetNames(names map[string]string) {
 	r.mu.Lock()

@@ -141,3 +141,6 @@ func NeedOf(row *yang.PoolRequest) Need {
 		ReplaceOnFault: row.GetReplaceOnFault(),
 	}
 }
+
+// Drained is the one reason in an entity's row that tells of no trouble.
+const Drained = "its device is drained"

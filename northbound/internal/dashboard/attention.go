@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/client/api"
-	"github.com/rackvane/rackvane/internal/answer"
+	"github.com/rackvane/rackvane/internal/fabric/health"
 )
 
 // eachKind limits the rows of one kind of trouble, so that a flood of it hides no other.
@@ -13,9 +13,9 @@ const eachKind = 6
 
 // findingWords has the badge of each kind of finding whose own name would not do.
 var findingWords = map[string]string{
-	answer.FailedTarget:  "silent",
-	answer.OverThreshold: "QP cache",
-	answer.PoolStalled:   "pool stalled",
+	health.FailedTarget:  "silent",
+	health.OverThreshold: "QP cache",
+	health.PoolStalled:   "pool stalled",
 }
 
 // attention lists what an operator should look at, the gravest first: the findings of
@@ -44,15 +44,11 @@ func (r reader) attention() *section {
 }
 
 // findings returns a list for each kind that earns a status.
-func (r reader) findings(health *api.CheckHealthAnswer, earns api.Status, class string) (kinds []*section) {
-	for _, counter := range answer.HealthCounters() {
-		if counter.Earns != earns {
-			continue
-		}
-
+func (r reader) findings(checked *api.CheckHealthAnswer, earns api.Status, class string) (kinds []*section) {
+	for _, kind := range health.Catalogue {
 		s := &section{limit: eachKind}
-		for _, f := range health.Findings {
-			if f.Kind == counter.Label {
+		for _, f := range checked.Findings {
+			if f.Kind == kind.Name && f.Severity == earns {
 				s.add(cell{Text: cmp.Or(findingWords[f.Kind], f.Kind), Class: class}, r.findingCell(f))
 			}
 		}
@@ -63,7 +59,7 @@ func (r reader) findings(health *api.CheckHealthAnswer, earns api.Status, class 
 
 func (r reader) findingCell(f api.Finding) cell {
 	subject := cell{Text: f.Subject, Href: r.nodeCell(f.Node, "").Href, Below: f.Reason}
-	if f.Kind == answer.PoolStalled {
+	if f.Kind == health.PoolStalled {
 		subject.Href = query{tab: poolTab}.address()
 	}
 	return subject

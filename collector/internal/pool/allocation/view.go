@@ -178,7 +178,7 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 	case x.grant.live() && x.demand.trouble() != "":
 		return state, x.demand.trouble()
 	case drained:
-		return state, "its device is drained"
+		return state, grant.Drained
 	}
 	return state, ""
 }

@@ -1,0 +1,201 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/cabling"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// cablingPatience lets all the ports of a new node come up.
+const cablingPatience = 10 * time.Second
+
+// A Plan is the cabling that the operator intends.
+type Plan struct {
+	Cables []cabling.Cable
+	// PlannedNodes counts a cable as unplanned only between nodes that the plan names.
+	PlannedNodes bool
+}
+
+// An Inspection is one pass of the rules that hold a part of the fabric against all
+// the others. They read the fabric as built, so an outage calls for none.
+type Inspection struct {
+	Server
+	Fabric *fabric.Fabric
+	// Own is the server's own tree, and Tree gives that of a target by its address.
+	Own  *mib.Snapshot
+	Tree func(address string) *mib.Snapshot
+	Plan *Plan // Nil if there is none.
+	// First is true for the one that ends the start. What it finds was there before.
+	First bool
+
+	addresses map[string][]string // By node.
+	unread    []string            // The addresses at which no node has ever answered.
+	polls     bool
+	report    cabling.Report
+	planError error
+}
+
+// InspectedTables returns those of the server's own tree that CallsForInspection reads.
+func InspectedTables() []*yang.Table {
+	return slices.Concat(fabric.Tables(), fabric.BuiltTables(),
+		[]*yang.Table{yang.TableFor[*yang.TopologyTarget](), yang.TableFor[*yang.TopologyBuiltTarget]()})
+}
+
+// CallsForInspection reports whether a change could alter what an inspection finds.
+func CallsForInspection(d mib.Delta) bool {
+	for table := range d.Tables() {
+		switch table {
+		case yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink](), yang.TableFor[*yang.TopologySetAside](),
+			yang.TableFor[*yang.TopologyPosition](), yang.TableFor[*yang.TopologyManagementLink]():
+			return true
+		case yang.TableFor[*yang.TopologyLink]():
+			if !fabric.Remembers(d.After) {
+				return true
+			}
+		}
+	}
+
+	for before, after := range mib.Changes[*yang.TopologyGroup](d) {
+		if before.GetName() != after.GetName() || before.GetParent() != after.GetParent() {
+			return true
+		}
+	}
+
+	// A target that has answered before leaves its node in the memory.
+	for before, after := range mib.Changes[*yang.TopologyTarget](d) {
+		built := mib.Get(d.After, &yang.TopologyBuiltTarget{Address: cmp.Or(after, before).Address})
+		if before == nil || after == nil || cmp.Or(before.GetNode(), built.GetNode()) != cmp.Or(after.GetNode(), built.GetNode()) {
+			return true
+		}
+	}
+	return false
+}
+
+// Run returns the findings. An inspection runs once.
+func (in *Inspection) Run() (findings []*Finding) {
+	in.readTargets()
+	if in.Plan != nil {
+		in.report, in.planError = cabling.Check(in.Fabric, in.Plan.Cables, in.Plan.PlannedNodes)
+	}
+
+	for _, r := range rulesOf(in.role())[scope{sort: ofFabric}] {
+		for _, f := range r.inspect(in) {
+			findings = append(findings, f.of(r))
+		}
+	}
+	return findings
+}
+
+func (in *Inspection) readTargets() {
+	in.addresses = map[string][]string{}
+	for target := range mib.All[*yang.TopologyTarget](in.Own) {
+		built := mib.Get(in.Own, &yang.TopologyBuiltTarget{Address: target.Address})
+		if node := cmp.Or(target.GetNode(), built.GetNode()); node != "" {
+			in.addresses[node] = append(in.addresses[node], target.GetAddress())
+		} else if target.State != yang.TargetStateFresh {
+			in.unread = append(in.unread, target.GetAddress())
+		}
+		in.polls = in.polls || target.Protocol != yang.TargetProtocolGnmi
+	}
+}
+
+func endOf(n *fabric.Node, port string) End {
+	return End{Node: n.GetId(), Name: n.GetName(), Port: port}
+}
+
+// isRead reports whether a node tells of its own cables, so that what it does not tell is absent.
+func (in *Inspection) isRead(n *fabric.Node) bool {
+	return n.Source == yang.NodeSourceSelf && !slices.ContainsFunc(in.addresses[n.GetId()], func(address string) bool {
+		return mib.Get(in.Tree(address), &yang.ComputeLocal{}).GetLldpMode() == "off"
+	})
+}
+
+// speedOf returns that of a link as either end tells it, or zero.
+func (in *Inspection) speedOf(link *fabric.Link) uint32 {
+	for _, n := range []*fabric.Node{link.A, link.B} {
+		for _, address := range in.addresses[n.GetId()] {
+			if speed := portNamed(in.Tree(address), link.Port(n)).GetSpeed(); speed > 0 {
+				return speed
+			}
+		}
+	}
+	return 0
+}
+
+// typicalSpeed returns the fastest of a few of some links, or zero if none tells.
+func (in *Inspection) typicalSpeed(links []*fabric.Link) (fastest uint32) {
+	const sample = 4
+	for _, link := range links[:min(len(links), sample)] {
+		fastest = max(fastest, in.speedOf(link))
+	}
+	return fastest
+}
+
+// hasUnheardPort reports whether a node has a port with carrier on which no cable is known.
+func (in *Inspection) hasUnheardPort(n *fabric.Node) bool {
+	for _, address := range in.addresses[n.GetId()] {
+		for port := range mib.All[*yang.ComputePort](in.Tree(address)) {
+			isCabled := func(link *fabric.Link) bool { return link.Port(n) == port.GetName() }
+			if port.GetUp() && isPhysical(port) && !slices.ContainsFunc(n.Links, isCabled) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// awaitCables gives the finding that a cable is absent the time in which it might
+// still turn up at one of some nodes.
+func (in *Inspection) awaitCables(f *Finding, nodes ...*fabric.Node) *Finding {
+	switch {
+	case slices.ContainsFunc(nodes, in.hasUnheardPort):
+		f.Wait = lldpPatience
+	case in.First:
+		return f
+	default:
+		f.Wait = cablingPatience
+	}
+
+	if in.polls {
+		f.Wait += in.Poll
+	}
+	return f
+}
+
+// linksTo returns a node's links that carry work to a tier that fits.
+func linksTo(n *fabric.Node, fits func(tier int) bool) (links []*fabric.Link) {
+	for peer, link := range n.Peers() {
+		if peer.Tier != fabric.NoTier && fits(peer.Tier) {
+			links = append(links, link)
+		}
+	}
+	return links
+}
+
+func uplinksOf(n *fabric.Node) []*fabric.Link {
+	return linksTo(n, func(tier int) bool { return tier > n.Tier })
+}
+
+func downlinksOf(n *fabric.Node) []*fabric.Link {
+	return linksTo(n, func(tier int) bool { return tier < n.Tier })
+}
+
+// grouped returns some things by a key of theirs, each group in the order given.
+func grouped[T any, K comparable](things []T, keyOf func(T) K) map[K][]T {
+	groups := map[K][]T{}
+	for _, thing := range things {
+		groups[keyOf(thing)] = append(groups[keyOf(thing)], thing)
+	}
+	return groups
+}
+
+// median returns the one of some things that has the middle count. Of two it is the greater.
+func median[T any](things []T, count func(T) int) T {
+	sorted := slices.SortedStableFunc(slices.Values(things), func(a, b T) int { return count(a) - count(b) })
+	return sorted[len(sorted)/2]
+}

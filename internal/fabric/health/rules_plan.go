@@ -1,0 +1,120 @@
+package health
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/cabling"
+	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/text"
+)
+
+// The rules of this file hold the fabric as built against the operator's plan. A cable
+// that was as planned, and is lost, has a finding of its own.
+
+// differences returns those of one verdict.
+func (in *Inspection) differences(verdict cabling.Verdict) (found []cabling.Finding) {
+	for _, difference := range in.report.Findings {
+		if difference.Verdict == verdict {
+			found = append(found, difference)
+		}
+	}
+	return found
+}
+
+func plannedSite(name string) Site { return Site{other: "planned " + names.Fold(name)} }
+
+// locate returns the node that a plan means, or nil.
+func (in *Inspection) locate(e cabling.End) *fabric.Node {
+	n, _ := in.Fabric.Directory().Find(e.Node)
+	return n
+}
+
+// aboutPlanned returns a cable's finding, which also explains what its near node lacks,
+// and those of its nodes that are on the map.
+func (in *Inspection) aboutPlanned(cable cabling.Cable, evidence string) (*Finding, []*fabric.Node) {
+	ends := [...]End{{Name: cable.A.Node, Port: cable.A.Port}, {Name: cable.B.Node, Port: cable.B.Port}}
+	var nodes []*fabric.Node
+	var absent []Site
+	for i, planned := range []cabling.End{cable.A, cable.B} {
+		if n := in.locate(planned); n != nil {
+			ends[i], nodes = endOf(n, planned.Port), append(nodes, n)
+		} else {
+			absent = append(absent, plannedSite(planned.Node))
+		}
+	}
+
+	if ends[0].Node == "" || (len(nodes) == 2 && nodes[0].Tier > nodes[1].Tier) {
+		ends[0], ends[1] = ends[1], ends[0]
+	}
+
+	f := aboutCable("", ends[0], ends[1], "%s", evidence)
+	f.key = cable.String()
+	f.Covers = []Site{nodeSite(ends[0].Node), uplinksSite(ends[0].Node)}
+	f.Within = append(absent, uplinksSite(ends[0].Node))
+	return f, nodes
+}
+
+func miswiredCables(in *Inspection) (findings []*Finding) {
+	for _, difference := range in.differences(cabling.Miswired) {
+		var found []string
+		for _, cable := range difference.Found {
+			found = append(found, cable.String())
+		}
+
+		f, _ := in.aboutPlanned(*difference.Planned, "the plan has this cable, but there is "+strings.Join(found, " and "))
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func missingCables(in *Inspection) (findings []*Finding) {
+	for _, difference := range in.differences(cabling.Missing) {
+		f, nodes := in.aboutPlanned(*difference.Planned, "the plan has this cable, and it has not been seen")
+		f.Within = append(f.Within, in.unreadSites(nodes)...)
+		findings = append(findings, in.awaitCables(f, nodes...))
+	}
+	return findings
+}
+
+// unreadSites lets a target that has never answered explain what none of some nodes would tell.
+func (in *Inspection) unreadSites(nodes []*fabric.Node) []Site {
+	if len(in.unread) == 0 || countOf(nodes, in.isRead) > 0 {
+		return nil
+	}
+	return []Site{targetSite(in.unread[0])}
+}
+
+func missingNodes(in *Inspection) (findings []*Finding) {
+	cables := map[string]int{}
+	for _, difference := range in.differences(cabling.Missing) {
+		for _, end := range []cabling.End{difference.Planned.A, difference.Planned.B} {
+			if in.locate(end) == nil {
+				cables[end.Node]++
+			}
+		}
+	}
+
+	for name, count := range cables {
+		evidence := fmt.Sprintf("the plan gives it %s, and no node has that name", text.Counted(count, "cable"))
+		f := &Finding{key: name, Subject: name, Evidence: evidence, Covers: []Site{plannedSite(name)}, Within: in.unreadSites(nil)}
+		findings = append(findings, in.awaitCables(f))
+	}
+	return findings
+}
+
+func unplannedCables(in *Inspection) (findings []*Finding) {
+	for _, difference := range in.differences(cabling.Unexpected) {
+		f, _ := in.aboutPlanned(difference.Found[0], "the plan lacks this cable")
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func unusablePlan(in *Inspection) []*Finding {
+	if in.planError == nil {
+		return nil
+	}
+	return []*Finding{in.about(in.Controller, "the cabling plan of "+in.label(), in.planError.Error())}
+}
