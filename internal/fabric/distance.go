@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -10,7 +11,7 @@ import (
 
 // Distances tells which residents of the fabric's nodes, such as the pool's
 // agents, are nearest to a node. A distance counts the links of the shortest path
-// that work can take now: over links that carry it and are not stale, and through
+// that work can take now: over live links that carry it, and through
 // switches only.
 //
 // Unlike a Fabric it follows the topology at the cost of what changes. The zero
@@ -32,7 +33,7 @@ type waypoint[R comparable] struct {
 // DistanceTables returns those whose changes should bring on a call of Follow. A
 // role changes with a position or a link, so load, which is in the same row, need not.
 func DistanceTables() []*yang.Table {
-	return []*yang.Table{yang.TableFor[*yang.TopologyLink](), yang.TableFor[*yang.TopologyPosition]()}
+	return []*yang.Table{yang.TableFor[*yang.TopologyLink](), lostLinks, yang.TableFor[*yang.TopologyPosition]()}
 }
 
 // Follow takes a change of /topology.
@@ -49,25 +50,36 @@ func (d *Distances[R]) Follow(delta mib.Delta) {
 	}
 
 	for before, after := range mib.Changes[*yang.TopologyLink](delta) {
-		was, is := pathOf(before), pathOf(after)
-		if was == is {
-			continue
-		}
+		d.reroute(pathOf(delta.Before, before), pathOf(delta.After, after))
+	}
 
-		if was != (path{}) {
-			d.disconnect(was.a, was.b)
+	for before, after := range mib.Changes[*yang.TopologyLostLink](delta) {
+		key := &yang.TopologyLink{Id: cmp.Or(after, before).Id}
+		was, is := mib.Get(delta.Before, key), mib.Get(delta.After, key)
+		if was != nil && is != nil && yang.TableOf(key).Equal(was, is) { // Or the loop above has seen to it.
+			d.reroute(pathOf(delta.Before, was), pathOf(delta.After, is))
 		}
-		if is != (path{}) {
-			d.connect(is.a, is.b)
-		}
+	}
+}
+
+func (d *Distances[R]) reroute(was, is path) {
+	if was == is {
+		return
+	}
+
+	if was != (path{}) {
+		d.disconnect(was.a, was.b)
+	}
+	if is != (path{}) {
+		d.connect(is.a, is.b)
 	}
 }
 
 // A path is the nodes of a link that work can take now. Any other link has the zero value.
 type path struct{ a, b string }
 
-func pathOf(link *yang.TopologyLink) path {
-	if !CarriesWork(link) || link.GetStale() {
+func pathOf(s *mib.Snapshot, link *yang.TopologyLink) path {
+	if !CarriesWork(link) || !IsLive(s, link) {
 		return path{}
 	}
 	return path{a: link.GetANode(), b: link.GetBNode()}

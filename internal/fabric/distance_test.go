@@ -23,6 +23,10 @@ func drawRow(t *rapid.T) yang.Row {
 		return &yang.TopologyNode{Id: &a, Role: anyRole.Draw(t, "role")}
 	}
 
+	if rapid.IntRange(0, 3).Draw(t, "lost") == 0 {
+		return &yang.TopologyLostLink{Id: new(a + b)}
+	}
+
 	trouble := rapid.IntRange(0, 5).Draw(t, "trouble")
 	link := &yang.TopologyLink{Id: new(a + b), ANode: &a, BNode: &b, Stale: new(trouble == 4), Network: new(Ethernet)}
 	if trouble == 5 {
@@ -36,7 +40,7 @@ func hops(s *mib.Snapshot, from string) map[string]int {
 	found := map[string]int{from: 0}
 	for range nodeIDs {
 		for link := range mib.All[*yang.TopologyLink](s) {
-			if link.GetStale() || link.GetNetwork() == Management {
+			if link.GetStale() || link.GetNetwork() == Management || mib.Get(s, &yang.TopologyLostLink{Id: link.Id}) != nil {
 				continue
 			}
 

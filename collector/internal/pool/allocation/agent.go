@@ -19,6 +19,8 @@ type Agent struct {
 	Host          bool
 	// Reachable says that the report is current, and that orders can be sent.
 	Reachable bool
+	// Withheld is why it lends nothing more, if anything.
+	Withheld Withholding
 	// Twin names another agent with the same GUID, which makes both unreachable.
 	Twin  string
 	Epoch uint64
@@ -114,7 +116,8 @@ func (e *Engine) SetAgent(report Agent) {
 		e.epoch = grant.NextEpoch(report.Epoch)
 	}
 
-	if was.Name == a.Name && was.Node == a.Node && was.Machine == a.Machine && was.Host == a.Host && was.Reachable == a.Reachable && was.Twin == a.Twin {
+	if was.Name == a.Name && was.Node == a.Node && was.Machine == a.Machine && was.Host == a.Host && was.Reachable == a.Reachable &&
+		was.Twin == a.Twin && was.Withheld == a.Withheld {
 		return
 	}
 

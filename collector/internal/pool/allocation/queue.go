@@ -78,6 +78,9 @@ func (e *Engine) assess(d *demand, round uint64) (int, []*class) {
 		claim(classes, round)
 	}
 
+	if !s.unreachable && !s.overQuota {
+		s.withheld = e.stock.withheldFrom(d)
+	}
 	if s != d.shortage {
 		d.shortage = s
 		e.view.noteDemand(d)
@@ -104,9 +107,12 @@ type shortage struct {
 	unreachable, overQuota bool
 	// usable counts the matching entities, held or not, or else gives the quota.
 	usable, free, claimed int
+	withheld              string
 }
 
-func (d *demand) explain() string {
+func (d *demand) explain() string { return d.explainLack() + d.shortage.withheld }
+
+func (d *demand) explainLack() string {
 	s, need := d.shortage, describe(d.Need, d.short())
 	switch {
 	case s.unreachable:

@@ -13,9 +13,11 @@ import (
 type stock map[reach][]*class
 
 // A reach is the entities of a kind that all hosts, or those of one machine, can use.
+// Those that are withheld lie apart, where only the reason for a shortage counts them.
 type reach struct {
-	kind    yang.PoolKind
-	machine string
+	kind     yang.PoolKind
+	machine  string
+	withheld Withholding
 }
 
 // A class is the entities that no request can tell apart.
@@ -46,9 +48,11 @@ type freeList struct {
 	at     int // Its index in its class's byFree[len(free)].
 }
 
-func (s stock) matching(d *demand) (classes []*class) {
+func (s stock) matching(d *demand) []*class { return s.classesFor(d, 0) }
+
+func (s stock) classesFor(d *demand, withheld Withholding) (classes []*class) {
 	for _, machine := range [...]string{d.host.machine(), ""} {
-		for _, c := range s[reach{kind: d.Kind, machine: machine}] {
+		for _, c := range s[reach{kind: d.Kind, machine: machine, withheld: withheld}] {
 			if c.size >= d.MinSize && (d.Model == "" || strings.EqualFold(c.model, d.Model)) {
 				classes = append(classes, c)
 			}
@@ -114,7 +118,7 @@ func (e *Engine) refile(x *entity) {
 }
 
 func (s stock) freeListFor(x *entity) *freeList {
-	t := traits{reach: reach{kind: x.Kind}, size: x.Size, model: x.Model}
+	t := traits{reach: reach{kind: x.Kind, withheld: x.owner.Withheld}, size: x.Size, model: x.Model}
 	if x.SameMachine {
 		t.machine = x.owner.machine()
 	}

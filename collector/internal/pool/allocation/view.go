@@ -147,6 +147,8 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 	switch {
 	case x.grant != nil:
 		state = x.grant.State
+	case x.stocked && x.owner.Withheld != 0:
+		return yang.EntityStateUnavailable, "its lender " + x.owner.Withheld.String()
 	case x.stocked:
 		return yang.EntityStateFree, ""
 	case x.Phase == grant.Clearing || x.Phase == grant.Suspended || e.wipeOwedBy(x) != nil:

@@ -2,6 +2,7 @@ package manager
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rackvane/rackvane/collector/internal/pool/allocation"
 	"github.com/rackvane/rackvane/internal/domain/grant"
@@ -16,6 +17,9 @@ var (
 	ports    = yang.TableFor[*yang.PoolPort]()
 	entities = yang.TableFor[*yang.PoolEntity]()
 	demands  = yang.TableFor[*yang.PoolDemand]()
+
+	// reported are the tables in which an agent tells of its pool.
+	reported = []*yang.Table{yang.TableFor[*yang.PoolLocal](), yang.TableFor[*yang.PoolAttachment](), hosts, devices, ports, entities, requests}
 )
 
 // An observer enumerates the domain: it tells the engine what the agents and the
@@ -25,18 +29,19 @@ type observer struct {
 	engine           *allocation.Engine
 	agents, topology *mib.Watcher
 
+	fabric *mib.Snapshot // The last that topology gave.
+
 	sources  map[string]*source // By GUID.
 	guids    map[string]string  // Who answers at each address.
 	readOnly map[string]bool    // The addresses that are read over SNMP.
 }
 
 func newObserver(env Env, domain string, engine *allocation.Engine) *observer {
-	reported := []*yang.Table{yang.TableFor[*yang.PoolLocal](), yang.TableFor[*yang.PoolAttachment](), hosts, devices, ports, entities, requests}
 	return &observer{
 		domain:   domain,
 		engine:   engine,
-		agents:   env.Targets.Watch(mib.Others, reported...),
-		topology: env.Served.Watch(mib.Self, append(fabric.DistanceTables(), yang.TableFor[*yang.TopologyTarget]())...),
+		agents:   env.Targets.Watch(mib.Others, append(reported, yang.TableFor[*yang.ComputeLocal]())...),
+		topology: env.Served.Watch(mib.Self, slices.Concat(fabric.DistanceTables(), withholdingTables, []*yang.Table{yang.TableFor[*yang.TopologyTarget]()})...),
 		sources:  map[string]*source{},
 		guids:    map[string]string{},
 		readOnly: map[string]bool{},
@@ -60,11 +65,15 @@ func (o *observer) addressOf(guid string) string {
 // has no word on.
 func (o *observer) catchUp(txn *mib.Txn) {
 	for _, delta := range o.topology.Take() {
+		o.fabric = delta.After
 		o.engine.FollowTopology(delta)
 		o.followProtocols(txn, delta)
+		o.followWithholding(txn, delta)
 	}
 	for _, delta := range o.agents.Take() {
-		o.followTarget(txn, delta.Target, delta.After)
+		if !isOnlyLoad(delta) {
+			o.followTarget(txn, delta.Target, delta.After)
+		}
 	}
 }
 
@@ -117,7 +126,8 @@ func (o *observer) followAgent(txn *mib.Txn, guid string) {
 	}
 
 	agent := agentOf(guid, delta.After)
-	agent.Twin = s.twin()
+	s.withheld = o.withholding(s)
+	agent.Twin, agent.Withheld = s.twin(), s.withheld
 	agent.Reachable = s.standing(s.believed, o.readOnly) == usable && agent.Twin == ""
 	o.engine.SetAgent(agent)
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rackvane/rackvane/collector/internal/pool/allocation"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -11,8 +12,9 @@ import (
 // A source is one agent, which may be a target at several addresses.
 type source struct {
 	snapshots map[string]*mib.Snapshot
-	believed  string        // The address whose report counts, and which gets the orders.
-	told      *mib.Snapshot // What the engine knows.
+	believed  string                 // The address whose report counts, and which gets the orders.
+	told      *mib.Snapshot          // What the engine knows.
+	withheld  allocation.Withholding // Likewise.
 }
 
 // A standing is what one address of an agent is good for.
