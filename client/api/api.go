@@ -10,6 +10,7 @@
 // options, and the tag help, in which braces mark the word for its value.
 //
 //	arg      is required, and is an argument of the command
+//	list     is a host list, which the command also takes as several arguments
 //	body     is the body of a POST, and a file that the command's argument names
 //	end      a date, or a time without seconds, stands for its last second
 package api

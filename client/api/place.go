@@ -29,6 +29,8 @@ type Share struct {
 	CPUs      int    `json:"cpus"`
 	// Fault is true if the share is the working part of a node in fault.
 	Fault bool `json:"fault,omitempty"`
+	// Findings are the kinds of those that harm work on the node, which was taken for want of others.
+	Findings []string `json:"findings,omitempty"`
 	// Estimated is true for a node that lists no devices, and was judged by its remaining capacity.
 	Estimated bool `json:"estimated,omitempty"`
 	Simulated bool `json:"simulated,omitempty"`

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/client/api"
@@ -13,6 +15,7 @@ func placeCommand() *cobra.Command {
 	cmd.Use = "place --gpus N"
 	cmd.Long = `Find the tightest set of fresh nodes that offer their capacity and have this many
 whole devices free. With several kinds, each node gives its share of every kind.
+None is cut off or in maintenance, and one with a finding is taken last.
 The answer is advice: nothing is reserved.`
 	cmd.Example = "  rackvane place --gpus 16 --model H100 --cpus 128"
 	return cmd
@@ -21,7 +24,12 @@ The answer is advice: nothing is reserved.`
 func tabulatePlacement(p *page, placed *api.PlaceAnswer) {
 	p.row("NODE", "DOMAIN", "GROUP", "GPUS", "ACCEL", "CPUS", "NOTES")
 	for _, n := range placed.Nodes {
-		notes := joinNotes(noteIf(n.Fault, "in fault"), noteIf(n.Estimated, "estimated: lists no devices"), noteIf(n.Simulated, "simulated"))
+		notes := joinNotes(
+			noteIf(n.Fault, "in fault"),
+			noteIf(len(n.Findings) > 0, "findings: "+strings.Join(n.Findings, ", ")),
+			noteIf(n.Estimated, "estimated: lists no devices"),
+			noteIf(n.Simulated, "simulated"),
+		)
 		p.row(n.Name, n.Domain, n.Group, unlessZero(n.GPUs), unlessZero(n.Dedicated), unlessZero(n.CPUs), notes)
 	}
 

@@ -32,7 +32,7 @@ func newAsker[A any](question api.Question[A]) *asker[A] {
 	words := strings.Fields(kind.Name)
 	cmd := &cobra.Command{Use: words[len(words)-1], Short: kind.Summary}
 
-	arguments := 0
+	arguments, count := 0, cobra.ExactArgs
 	for _, p := range kind.Parameters {
 		if p.Argument || p.Body {
 			cmd.Use += " " + strings.ToUpper(p.Name)
@@ -40,8 +40,11 @@ func newAsker[A any](question api.Question[A]) *asker[A] {
 		} else {
 			addParameter(cmd, p, question)
 		}
+		if p.List {
+			count = cobra.MinimumNArgs
+		}
 	}
-	cmd.Args = cobra.ExactArgs(arguments)
+	cmd.Args = count(arguments)
 	if arguments == 0 {
 		cmd.Args = cobra.NoArgs
 	}
@@ -82,6 +85,9 @@ func (a *asker[A]) prepare() (*client.Client, error) {
 	for _, p := range a.kind.Parameters {
 		if !p.Argument && !p.Body {
 			continue
+		}
+		if p.List {
+			args = []string{strings.Join(args, ",")}
 		}
 		if err := a.setArgument(p, args[0]); err != nil {
 			return nil, err

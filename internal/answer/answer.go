@@ -20,7 +20,7 @@ var Kinds = []*Kind{
 	define("topology", topology, "Show nodes, their free compute and their cables, from a collector or a controller"),
 	define("neighbors", neighbors, "Show LLDP neighbours"),
 	define("place", place, "Find the tightest set of nodes that has this much compute free"),
-	define("impact", impactOf, "Show which compute is cut off, or loses a path, if a node fails"),
+	define("impact", impactOf, "Show what is cut off, split or slowed if nodes or cables fail"),
 	define("history", history, "Show the latest changes to nodes, links and grants, and what flaps"),
 	define("check health", checkHealth, "List what is wrong"),
 	define("check cabling", checkCabling, "Hold the cables against a plan in Cumulus PTM's format"),

@@ -1,9 +1,13 @@
 package answer
 
 import (
+	"slices"
+
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/impact"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
@@ -11,22 +15,81 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		return nil, Errorf(api.ErrInvalid, "`node` is missing; name the node that fails")
 	}
 
-	s, err := src.readTopology(fabric.Tables())
+	s, err := src.readTopology(fabric.KnownTables(), tablesOf(&yang.PoolEntity{}))
 	if err != nil {
 		return nil, err
 	}
-	f := fabric.Read(s)
-	failed, err := f.Directory().Find(q.Node)
+	parts, err := fabric.Known(s).FindAll(q.Node)
 	if err != nil {
 		return nil, nameError(err)
 	}
+	for _, part := range parts {
+		if err := part.CheckCabled(); err != nil {
+			return nil, Errorf(api.ErrNotFound, "%v", err)
+		}
+	}
 
-	effect := impact.Of(f, failed)
+	f := fabric.Working(s)
+	nodes, links := liveOf(f, parts)
+	effect := impact.Of(f, nodes, links)
+	failing := each(parts, failingPart)
 	return &api.ImpactAnswer{
-		Node:     affected(failed),
-		CutOff:   each(effect.CutOff, affected),
-		Degraded: each(effect.Degraded, affected),
+		Node:          failing[0],
+		Others:        failing[1:],
+		NotLive:       countNotLive(s, parts),
+		CutOff:        each(effect.CutOff, affected),
+		Degraded:      each(effect.Degraded, affected),
+		LostRails:     each(effect.LostRails, lostRailOf),
+		SplitRails:    each(effect.Splits, splitRailOf),
+		LessBandwidth: each(effect.Narrowed, narrowingOf),
+		LostEntities:  Entities(s, func(e *yang.PoolEntity) bool { return isLost(f, effect, e) }),
 	}, nil
+}
+
+// liveOf returns what the working fabric has of some parts.
+func liveOf(working *fabric.Fabric, parts []fabric.Part) (nodes []*fabric.Node, links []*fabric.Link) {
+	for _, part := range parts {
+		switch n := working.Node(part.Node.GetId()); {
+		case n == nil:
+		case part.Port == "":
+			nodes = append(nodes, n)
+		default:
+			links = append(links, fabric.Part{Node: n, Port: part.Port}.Links()...)
+		}
+	}
+	return nodes, links
+}
+
+func countNotLive(s *mib.Snapshot, parts []fabric.Part) int {
+	found := map[*fabric.Link]bool{}
+	for _, part := range parts {
+		for _, link := range part.Links() {
+			if link.CarriesWork() && !fabric.IsLive(s, link.TopologyLink) {
+				found[link] = true
+			}
+		}
+	}
+	return len(found)
+}
+
+func isLost(f *fabric.Fabric, effect impact.Impact, e *yang.PoolEntity) bool {
+	if e.State != yang.EntityStateActive {
+		return false
+	}
+
+	lenders := poolNodes(f, e.GetNode(), e.GetDomain())
+	return slices.ContainsFunc(poolNodes(f, e.GetHost(), e.GetDomain()), func(host *fabric.Node) bool {
+		return slices.ContainsFunc(lenders, func(lender *fabric.Node) bool { return effect.Parts(host, lender) })
+	})
+}
+
+// poolNodes returns the nodes that a domain's pool may mean by a name.
+func poolNodes(f *fabric.Fabric, name, domain string) []*fabric.Node {
+	named := f.Directory().Matches(name)
+	if len(named) == 1 {
+		return named
+	}
+	return slices.DeleteFunc(named, func(n *fabric.Node) bool { return n.GetDomain() != domain })
 }
 
 func affected(n *fabric.Node) api.AffectedNode {
@@ -36,4 +99,24 @@ func affected(n *fabric.Node) api.AffectedNode {
 		Domain:  n.GetDomain(),
 		Compute: capacityOf(n.TopologyNode),
 	}
+}
+
+func failingPart(part fabric.Part) api.AffectedNode {
+	n := affected(part.Node)
+	n.Port = part.Port
+	return n
+}
+
+func lostRailOf(lost impact.LostRail) api.LostRail {
+	return api.LostRail{Name: lost.Host.Label(), ID: lost.Host.GetId(), Port: lost.Port, Rail: lost.Rail}
+}
+
+func splitRailOf(split impact.Split) api.SplitRail {
+	return api.SplitRail{Rail: split.Rail, Parts: each(split.Parts, func(part impact.Part) api.RailPart {
+		return api.RailPart{Leaves: each(part.Leaves, (*fabric.Node).Label), Hosts: each(part.Hosts, (*fabric.Node).Label)}
+	})}
+}
+
+func narrowingOf(n impact.Narrowing) api.Narrowing {
+	return api.Narrowing{Name: n.Node.Label(), ID: n.Node.GetId(), Before: n.Before, After: n.After}
 }

@@ -20,6 +20,8 @@ type Parameter struct {
 
 	// Argument is true for one that is required, and Body for the content of a file.
 	Argument, Body bool
+	// List is true for a last argument that may be given as several.
+	List bool
 
 	end   bool // Whether a period stands for its last second.
 	index []int
@@ -40,6 +42,7 @@ func parametersOf(question reflect.Type) []Parameter {
 			Type:     field.Type,
 			Argument: slices.Contains(options, "arg"),
 			Body:     slices.Contains(options, "body"),
+			List:     slices.Contains(options, "list"),
 			end:      slices.Contains(options, "end"),
 			index:    field.Index,
 		})

@@ -28,7 +28,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		return nil, err
 	}
 	inDomain := func(n *fabric.Node) bool { return strings.EqualFold(n.GetDomain(), q.Domain) }
-	if q.Domain != "" && !slices.ContainsFunc(fabric.Read(s).Nodes, inDomain) {
+	if q.Domain != "" && !slices.ContainsFunc(fabric.Working(s).Nodes, inDomain) {
 		return nil, Errorf(api.ErrNotFound, "no known node is in a domain named %q; 'rackvane topology' lists them", q.Domain)
 	}
 
@@ -43,7 +43,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 	}
 	return &api.PlaceAnswer{
 		Nodes:  shares,
-		Reason: fmt.Sprintf("%s on %s%s", request.Amount, closeness(placed), faultsUsed(shares)),
+		Reason: fmt.Sprintf("%s on %s%s%s", request.Amount, closeness(placed), lastResorts(shares), leftOut(placed.Avoided)),
 	}, nil
 }
 
@@ -74,6 +74,7 @@ func shareOf(share placement.Share) api.Share {
 		Dedicated: share.Take[placement.Accelerators],
 		CPUs:      share.Take[placement.CPUs],
 		Fault:     n.State == yang.ComputeStateFault,
+		Findings:  share.Findings,
 		Estimated: share.Estimated,
 		Simulated: n.GetSimulated(),
 	}
@@ -94,17 +95,42 @@ func closeness(placed placement.Placement) string {
 		nodes, placed.Blocks, placed.Within.GetLevel(), placed.Within.GetName())
 }
 
-// faultsUsed returns a further sentence if any share is of a node in fault.
-func faultsUsed(shares []api.Share) string {
-	faults := 0
+// lastResorts returns a further sentence if any share is of a node in fault or with a finding.
+func lastResorts(shares []api.Share) string {
+	var faults, findings int
 	for _, share := range shares {
 		if share.Fault {
 			faults++
+		} else if len(share.Findings) > 0 {
+			findings++
 		}
 	}
 
-	if faults == 0 {
+	used := slices.Concat(phraseFor(faults, "the working part of %s in fault"), phraseFor(findings, "%s with a finding"))
+	if len(used) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" Healthy nodes have too little, so it uses the working part of %s in fault.", text.Counted(faults, "node"))
+	return " Healthy nodes have too little, so it uses " + strings.Join(used, " and ") + "."
+}
+
+// leftOut returns a further sentence if trouble has kept any node out. It names none,
+// so that all the nodes which an answer names are chosen.
+func leftOut(avoided placement.Avoided) string {
+	nodes := slices.Concat(
+		phraseFor(avoided.InMaintenance, "%s in maintenance"),
+		phraseFor(avoided.CutOff, "%s cut off"),
+		phraseFor(avoided.Troubled, "%s with a finding"),
+	)
+	if len(nodes) == 0 {
+		return ""
+	}
+	return " Left out: " + strings.Join(nodes, ", ") + "."
+}
+
+// phraseFor returns one phrase about so many nodes, or none for none.
+func phraseFor(n int, format string) []string {
+	if n == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf(format, text.Counted(n, "node"))}
 }

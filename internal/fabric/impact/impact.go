@@ -1,158 +1,133 @@
-// Package impact tells what the failure of one node would do to compute. Only
-// switches forward, and the management network does not count.
+// Package impact tells what the failure of some nodes and cables would do to compute.
+// Only switches forward, and the management network does not count.
 package impact
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text"
 )
 
-// An Impact lists compute nodes, in the fabric's order.
+// An Impact lists nodes in the fabric's order, and none that fails itself.
 type Impact struct {
-	// CutOff can no longer reach the larger part of what they reach now. Where
-	// the failure leaves equal parts, that is all of them.
+	// CutOff are compute nodes that can no longer reach the larger part of what they
+	// reach now. Where the failure leaves equal parts, that is all of them.
 	CutOff []*fabric.Node
-	// Degraded stay connected, but lose a cable or a way up through the tiers.
+	// Degraded stay connected, but lose a cable or a way up through the tiers. The
+	// lists that follow say how.
 	Degraded []*fabric.Node
+
+	LostRails []LostRail
+	Splits    []Split
+	Narrowed  []Narrowing
+
+	failure *failure
 }
 
-// A segment is connected switches, or a cable between two hosts, and holds the
-// compute nodes that reach each other through it.
-type segment map[*fabric.Node]bool
-
-// segments returns those that remain without a node, which may be nil.
-func segments(f *fabric.Fabric, failed *fabric.Node) (all []segment, of map[*fabric.Node]segment) {
-	of = map[*fabric.Node]segment{}
-	for _, start := range f.Nodes {
-		if !start.IsSwitch() || start == failed || of[start] != nil {
-			continue
-		}
-		s := segment{}
-		all = append(all, s)
-		of[start] = s
-		for queue := []*fabric.Node{start}; len(queue) > 0; queue = queue[1:] {
-			for peer := range queue[0].Peers() {
-				switch {
-				case peer == failed || of[peer] != nil:
-				case peer.IsSwitch():
-					of[peer] = s
-					queue = append(queue, peer)
-				case peer.Computes():
-					s[peer] = true
-				}
-			}
-		}
-	}
-
-	for _, link := range f.Links {
-		a, b := link.A, link.B
-		if link.CarriesWork() && a != failed && b != failed && a.Computes() && b.Computes() {
-			all = append(all, segment{a: true, b: true})
-		}
-	}
-	return all, of
+// A LostRail is a host's last cable to a rail, while it stays connected by another.
+type LostRail struct {
+	Host *fabric.Node
+	// Rail is empty if the leaf is on none that has a name.
+	Rail, Port string
 }
 
-// Of returns what the failure of a node would do to the others.
-func Of(f *fabric.Fabric, failed *fabric.Node) (impact Impact) {
-	after, _ := segments(f, failed)
-	cutOff := map[*fabric.Node]bool{}
-	if failed.IsSwitch() {
-		_, before := segments(f, nil)
-		cutOff = stranded(before[failed], after)
-	} else {
-		for peer := range failed.Peers() {
-			cutOff[peer] = !slices.ContainsFunc(after, func(s segment) bool { return s[peer] })
-		}
-	}
+// A Narrowing is a node that is left with fewer uplinks. A host's are its cables to one rail.
+type Narrowing struct {
+	Node          *fabric.Node
+	Before, After int
+}
 
-	weakened := below(failed)
+// Of returns what the failure of some nodes and links of a fabric would do to the others.
+func Of(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) Impact {
+	x := newFailure(f, nodes, links)
+	impact := Impact{Splits: x.splits(), failure: x}
+
+	cutOff, weakened := x.cutOff(), x.weakened()
 	for _, n := range f.Nodes {
 		switch {
-		case n == failed || !n.Computes():
+		case x.nodes[n]:
+		case n.IsSwitch():
+			impact.addSwitch(n)
+		case !n.Computes():
 		case cutOff[n]:
 			impact.CutOff = append(impact.CutOff, n)
 		case weakened[n]:
 			impact.Degraded = append(impact.Degraded, n)
+			impact.addHost(n)
 		}
 	}
 	return impact
 }
 
-// stranded returns the nodes of a broken segment that are apart from its largest
-// remaining part, or from any of several as large.
-func stranded(broken segment, after []segment) map[*fabric.Node]bool {
-	var largest []segment
-	most := 0
-	for _, s := range after {
-		kept := 0
-		for n := range s {
-			if broken[n] {
-				kept++
-			}
-		}
-		if kept > most {
-			largest, most = nil, kept
-		}
-		if kept == most && kept > 0 {
-			largest = append(largest, s)
+// addSwitch leaves out a leaf that loses all its uplinks: that cuts off its hosts, or splits its rail.
+func (impact *Impact) addSwitch(n *fabric.Node) {
+	uplinks := Narrowing{Node: n}
+	for peer, link := range n.Peers() {
+		if peer.Tier > n.Tier {
+			uplinks.count(impact.failure.spares(link))
 		}
 	}
 
-	if largest == nil {
-		return broken
+	if uplinks.After < uplinks.Before && (uplinks.After > 0 || n.Tier > fabric.Leaf) {
+		impact.Narrowed = append(impact.Narrowed, uplinks)
 	}
-
-	apart := map[*fabric.Node]bool{}
-	for _, part := range largest {
-		if len(apart) == len(broken) {
-			break // As a rule after two parts, of what may be thousands.
-		}
-		reach := segment{} // A host on several rails reaches the part by any of them.
-		for _, s := range after {
-			if overlap(s, part) {
-				maps.Copy(reach, s)
-			}
-		}
-		for n := range broken {
-			if !reach[n] {
-				apart[n] = true
-			}
-		}
-	}
-	return apart
 }
 
-func overlap(a, b segment) bool {
-	for n := range a {
-		if b[n] {
-			return true
+func (impact *Impact) addHost(n *fabric.Node) {
+	// A leaf that is on no rail stands for one.
+	type rail struct {
+		name string
+		leaf *fabric.Node
+	}
+	railOf := func(leaf *fabric.Node) rail {
+		if leaf.Rail == "" {
+			return rail{leaf: leaf}
+		}
+		return rail{name: leaf.Rail}
+	}
+
+	cables := map[rail]Narrowing{}
+	for peer, link := range n.Peers() {
+		counted := cables[railOf(peer)]
+		counted.count(impact.failure.spares(link))
+		cables[railOf(peer)] = counted
+	}
+
+	var lost []LostRail
+	narrowed := Narrowing{Node: n}
+	for peer, link := range n.Peers() {
+		switch counted := cables[railOf(peer)]; {
+		case !peer.IsSwitch() || counted.After == counted.Before:
+		case counted.After == 0:
+			lost = append(lost, LostRail{Host: n, Rail: peer.Rail, Port: link.Port(n)})
+		default:
+			narrowed.count(impact.failure.spares(link))
 		}
 	}
-	return false
+
+	slices.SortFunc(lost, func(a, b LostRail) int {
+		return cmp.Or(text.CompareNatural(a.Rail, b.Rail), text.CompareNatural(a.Port, b.Port))
+	})
+	impact.LostRails = append(impact.LostRails, lost...)
+	if narrowed.Before > 0 {
+		impact.Narrowed = append(impact.Narrowed, narrowed)
+	}
 }
 
-// below returns a node's peers, and all that lies down the tiers from it or from
-// a peer of its own tier, for which the cable between them is a way up.
-func below(top *fabric.Node) map[*fabric.Node]bool {
-	found := map[*fabric.Node]bool{}
-	var queue []*fabric.Node
-	for peer := range top.Peers() {
-		found[peer] = true
-		if peer.Tier <= top.Tier {
-			queue = append(queue, peer)
-		}
+func (n *Narrowing) count(isSpared bool) {
+	n.Before++
+	if isSpared {
+		n.After++
 	}
+}
 
-	for ; len(queue) > 0; queue = queue[1:] {
-		for peer := range queue[0].Peers() {
-			if peer.Tier < queue[0].Tier && !found[peer] {
-				found[peer] = true
-				queue = append(queue, peer)
-			}
-		}
+// Parts reports whether a node that does not fail loses its way to another, which may.
+func (impact Impact) Parts(n, from *fabric.Node) bool {
+	x := impact.failure
+	if x.nodes[n] || n == from {
+		return false
 	}
-	return found
+	return x.nodes[from] || (x.before.joins(n, from) && !x.after.joins(n, from))
 }

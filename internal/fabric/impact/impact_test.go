@@ -48,7 +48,7 @@ func TestImpact(t *testing.T) {
 			}
 			return all
 		}
-		impact := Of(f, f.Node(c.failed))
+		impact := Of(f, []*fabric.Node{f.Node(c.failed)}, nil)
 		if got := fmt.Sprint(labels(impact.CutOff), labels(impact.Degraded)); got != c.want {
 			t.Errorf("%s of %v: got %s, want %s", c.failed, c.cables, got, c.want)
 		}
@@ -64,7 +64,7 @@ func BenchmarkOnlySpine(b *testing.B) {
 		f := fabric.Read(fixture.Topology(cables...))
 		b.Run(fmt.Sprint("leaves=", leaves), func(b *testing.B) {
 			for b.Loop() {
-				if cutOff := Of(f, f.Node("spine")).CutOff; len(cutOff) != leaves {
+				if cutOff := Of(f, []*fabric.Node{f.Node("spine")}, nil).CutOff; len(cutOff) != leaves {
 					b.Fatalf("%d are cut off", len(cutOff))
 				}
 			}

@@ -79,6 +79,8 @@ type Share struct {
 	// Estimated is true where the node lists no devices, so that its whole free
 	// ones were judged by its remaining capacity.
 	Estimated bool
+	// Findings are the kinds of those that harm work on the node.
+	Findings []string
 
 	free int // Of the leading class.
 }
@@ -89,40 +91,100 @@ type Placement struct {
 	// Within is the smallest group that holds them all, or nil if none does.
 	Within *fabric.Group
 	// Blocks counts the groups of level 1, and nodes in no group, that they lie in.
-	Blocks int
+	Blocks  int
+	Avoided Avoided
+
+	score score
+}
+
+// Avoided counts the nodes that have something to give and were not taken, by what
+// is wrong with them. The Troubled could have been, as a last resort.
+type Avoided struct {
+	InMaintenance, CutOff, Troubled int
 }
 
 // Tables returns the tables that Place reads.
-func Tables() []*yang.Table { return append(fabric.Tables(), yang.TableFor[*yang.TopologyInventory]()) }
+func Tables() []*yang.Table {
+	return append(fabric.KnownTables(),
+		yang.TableFor[*yang.TopologyInventory](), yang.TableFor[*yang.TopologyMaintenance](), yang.TableFor[*yang.TopologyCutOff](),
+		yang.TableFor[*yang.TopologyFinding](), yang.TableFor[*yang.TopologyEffect](),
+	)
+}
 
-// Place meets a checked request with, in this order: the fewest nodes in fault,
-// the lowest common group, the fewest blocks, and the fewest nodes. Of equals it
-// prefers the one that leaves the least unused. Its error matches ErrNoRoom, and
-// says what is short.
+// Place meets a checked request with, in this order: the fewest nodes in fault or
+// with a finding, the lowest common group, the fewest blocks, and the fewest nodes.
+// Of equals it prefers the one that leaves the least unused. Its error matches
+// ErrNoRoom, and says what is short.
 func Place(s *mib.Snapshot, r Request) (Placement, error) {
-	f := fabric.Read(s)
+	f := fabric.Working(s)
 	stock := map[string][]*yang.TopologyInventory{}
 	for row := range mib.All[*yang.TopologyInventory](s) {
 		stock[row.GetNode()] = append(stock[row.GetNode()], row)
 	}
 
-	var offers []Share
-	for _, n := range f.Nodes {
-		if offer := r.offer(n, stock[n.GetId()]); offer.free > 0 && r.exclusion(n) == "" {
-			offers = append(offers, offer)
-		}
-	}
+	offers, avoided := r.offers(s, stock)
 
 	placement, found := search(f, offers, r.Amount[r.lead()])
 	if !found {
-		return Placement{}, r.shortage(f, stock, offers)
+		return Placement{}, r.shortage(s, stock, offers)
 	}
+	placement, err := r.rejoin(s, offers, placement)
+	if err != nil {
+		return Placement{}, err
+	}
+
 	r.divide(placement.Shares)
+	placement.Avoided = avoided
+	placement.Avoided.Troubled -= placement.score.faults
 	return placement, nil
 }
 
+// offers returns what each usable node could give, and counts those that trouble bears on.
+func (r Request) offers(s *mib.Snapshot, stock map[string][]*yang.TopologyInventory) (offers []Share, avoided Avoided) {
+	troubles, resting := readTroubles(s), r.resting(s, stock)
+	for _, n := range fabric.Working(s).Nodes {
+		offer := r.offer(n, stock[n.GetId()])
+		offer.free -= resting[n.GetId()]
+		offer.Findings = troubles[n.GetId()]
+		if offer.free <= 0 {
+			continue
+		}
+
+		switch r.exclusion(s, n) {
+		case inMaintenance:
+			avoided.InMaintenance++
+		case cutOff:
+			avoided.CutOff++
+		case "":
+			offers = append(offers, offer)
+			if offer.IsTroubled() {
+				avoided.Troubled++
+			}
+		}
+	}
+	return offers, avoided
+}
+
+// resting returns, for each node that stands for others, what it counts of those in maintenance.
+func (r Request) resting(s *mib.Snapshot, stock map[string][]*yang.TopologyInventory) map[string]int {
+	resting := map[string]int{}
+	for row := range mib.All[*yang.TopologyMaintenance](s) {
+		n := fabric.Working(s).Node(row.GetNode())
+		if n != nil && n.MemberOf != nil && row.Port == nil && !n.GetStale() && n.State != yang.ComputeStateReserved {
+			resting[n.GetMemberOf()] += r.offer(n, stock[n.GetId()]).free
+		}
+	}
+	return resting
+}
+
+// The exclusions that a placement counts.
+const (
+	inMaintenance = "on nodes in maintenance"
+	cutOff        = "on nodes that are cut off"
+)
+
 // exclusion says why a node cannot be used, or nothing.
-func (r Request) exclusion(n *fabric.Node) string {
+func (r Request) exclusion(s *mib.Snapshot, n *fabric.Node) string {
 	switch {
 	case n.IsSwitch():
 		return "on switches"
@@ -134,6 +196,10 @@ func (r Request) exclusion(n *fabric.Node) string {
 		return "counted in the nodes that stand for them"
 	case !compute.Offers(n.TopologyNode):
 		return "on nodes that offer nothing"
+	case fabric.InMaintenance(s, n.GetId(), "") != nil:
+		return inMaintenance
+	case mib.Get(s, &yang.TopologyCutOff{Node: n.Id}) != nil:
+		return cutOff
 	}
 	return ""
 }
@@ -188,7 +254,7 @@ func (r Request) divide(shares []Share) {
 	slices.SortFunc(shares, func(a, b Share) int { return fabric.Compare(a.Node, b.Node) })
 }
 
-func (r Request) shortage(f *fabric.Fabric, stock map[string][]*yang.TopologyInventory, offers []Share) error {
+func (r Request) shortage(s *mib.Snapshot, stock map[string][]*yang.TopologyInventory, offers []Share) error {
 	var free, short Amount
 	for _, offer := range offers {
 		free[r.lead()] += offer.free
@@ -198,8 +264,11 @@ func (r Request) shortage(f *fabric.Fabric, stock map[string][]*yang.TopologyInv
 	// What else is idle, and why it is of no use.
 	plain, unusable := Request{}, map[string]int{}
 	plain.Amount[r.lead()] = 1
-	for _, n := range f.Nodes {
-		idle, why := plain.offer(n, stock[n.GetId()]).free, r.exclusion(n)
+	for _, resting := range plain.resting(s, stock) {
+		unusable[inMaintenance] += resting
+	}
+	for _, n := range fabric.Working(s).Nodes {
+		idle, why := plain.offer(n, stock[n.GetId()]).free, r.exclusion(s, n)
 		if why == "" {
 			ofModel := Request{Amount: plain.Amount, Model: r.Model}.offer(n, stock[n.GetId()]).free
 			unusable["of other or unknown models"] += idle - ofModel

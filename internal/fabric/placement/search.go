@@ -13,13 +13,12 @@ import (
 // returns the best of those.
 func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found bool) {
 	// If healthy nodes have enough, no best answer has the others, and they multiply the picks.
-	if healthy := slices.DeleteFunc(slices.Clone(offers), Share.inFault); totalFree(healthy) >= wanted {
+	if healthy := slices.DeleteFunc(slices.Clone(offers), Share.IsTroubled); totalFree(healthy) >= wanted {
 		offers = healthy
 	}
 
-	var bestScore score
 	for _, s := range scopes(f, offers) {
-		if found && bestScore.faults == 0 && bestScore.level < s.level {
+		if found && best.score.faults == 0 && best.score.level < s.level {
 			break // Only fewer faults could make up for a higher level.
 		}
 		if s.free < wanted {
@@ -28,7 +27,7 @@ func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found
 
 		candidate, price := cheapest(contenders(s.blocks, wanted), wanted)
 		candidate.Within = s.group
-		own := score{
+		candidate.score = score{
 			faults:  price.faults(),
 			level:   s.level,
 			blocks:  candidate.Blocks,
@@ -36,10 +35,8 @@ func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found
 			onNodes: totalFree(candidate.Shares),
 			inScope: s.free,
 		}
-		if !found || own.compare(bestScore) < 0 {
-			best = candidate
-			bestScore = own
-			found = true
+		if !found || candidate.score.compare(best.score) < 0 {
+			best, found = candidate, true
 		}
 	}
 	return best, found
@@ -128,7 +125,7 @@ func blocksOf(offers []Share) []*block {
 		}
 
 		b.free += offer.free
-		if offer.inFault() {
+		if offer.IsTroubled() {
 			b.faulty = append(b.faulty, offer)
 		} else {
 			b.serving = append(b.serving, offer)
@@ -137,7 +134,10 @@ func blocksOf(offers []Share) []*block {
 	return blocks
 }
 
-func (s Share) inFault() bool { return s.Node.State == yang.ComputeStateFault }
+// IsTroubled reports whether the node is in fault or has a finding. The search counts either as a fault.
+func (s Share) IsTroubled() bool {
+	return s.Node.State == yang.ComputeStateFault || len(s.Findings) > 0
+}
 
 func totalFree(shares []Share) (sum int) {
 	for _, share := range shares {

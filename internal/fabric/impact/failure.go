@@ -1,0 +1,81 @@
+package impact
+
+import (
+	"maps"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+)
+
+// A failure is some nodes and links of a fabric, and who reaches whom with and without them.
+type failure struct {
+	fabric        *fabric.Fabric
+	nodes         map[*fabric.Node]bool
+	links         map[*fabric.Link]bool // With those of the nodes.
+	before, after *reach
+}
+
+func newFailure(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) *failure {
+	x := &failure{fabric: f, nodes: map[*fabric.Node]bool{}, links: map[*fabric.Link]bool{}}
+	for _, n := range nodes {
+		x.nodes[n] = true
+		for _, link := range n.Peers() {
+			x.links[link] = true
+		}
+	}
+	for _, link := range links {
+		if link.CarriesWork() {
+			x.links[link] = true
+		}
+	}
+
+	x.before, x.after = reachOf(f, fabric.EveryLink), reachOf(f, x.spares)
+	return x
+}
+
+func (x *failure) spares(link *fabric.Link) bool { return !x.links[link] }
+
+// cutOff returns the hosts that are stranded from any segment that the failure touches.
+func (x *failure) cutOff() map[*fabric.Node]bool {
+	touched := map[*fabric.Segment]bool{}
+	for link := range x.links {
+		if segment := x.before.segmentOf(link); segment != nil {
+			touched[segment] = true
+		}
+	}
+
+	cutOff := map[*fabric.Node]bool{}
+	for segment := range touched {
+		maps.Copy(cutOff, x.after.stranded(segment))
+	}
+	return cutOff
+}
+
+// weakened returns the ends of the failed links, and all that lies down the tiers from
+// an end for which its link is a way up, as one within a tier is too.
+func (x *failure) weakened() map[*fabric.Node]bool {
+	found, descended := map[*fabric.Node]bool{}, map[*fabric.Node]bool{}
+
+	var descend func(*fabric.Node)
+	descend = func(n *fabric.Node) {
+		if descended[n] {
+			return
+		}
+
+		found[n], descended[n] = true, true
+		for peer := range n.Peers() {
+			if peer.Tier < n.Tier {
+				descend(peer)
+			}
+		}
+	}
+
+	for link := range x.links {
+		for _, end := range link.Ends() {
+			found[end.Node] = true
+			if !x.nodes[end.Node] && end.Node.Tier <= link.Far(end.Node).Tier {
+				descend(end.Node)
+			}
+		}
+	}
+	return found
+}
