@@ -34,6 +34,7 @@ type version struct {
 	name            string
 	root            snmpwire.OID
 	locals, remotes snmpwire.OID // the objects about the device, and about its neighbours
+	descriptions    snmpwire.OID // a further column of its ports' descriptions, if it has one
 	notifications   snmpwire.OID
 	shift           uint32 // of the neighbour table's columns
 	ifIndex         bool   // whether a port's number is, by definition, its ifIndex

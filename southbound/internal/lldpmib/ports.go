@@ -34,6 +34,14 @@ func readLocalPorts(agent Agent, v version) map[uint32]*port {
 			}
 		}
 	}
+
+	if v.descriptions != nil {
+		for index, value := range agent.Walk(v.descriptions) {
+			if len(index) > 0 && ports[index[0]] == nil {
+				ports[index[0]] = &port{number: index[0], description: line(value.Octets)}
+			}
+		}
+	}
 	return ports
 }
 
