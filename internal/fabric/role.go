@@ -34,7 +34,7 @@ func SaysStation(node *yang.TopologyNode) bool {
 }
 
 var controllerWords = regexp.MustCompile(`(?i)(^|[^a-z])((open|i)?bmc|i?drac|ilom?|ipmi|xcc|imm|cimc|irmc)([^a-z]|$)|` +
-	`connectx|fw_version|ethernet (network )?(controller|adapter)`)
+	`^ilo[a-z]{2,3}\d|^ami[\da-f]{12}|connectx|fw_version|ethernet (network )?(controller|adapter)`)
 
 // IsController reports whether a node that is only heard calls itself a BMC or a NIC's
 // firmware, either of which speaks on its host's cable.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/collector/internal/topology/devices"
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/portname"
 	"github.com/rackvane/rackvane/yang"
@@ -38,16 +39,17 @@ func signsIn(row yang.Row) devices.Signs {
 		return signs
 	case *yang.ComputeRemote:
 		return devices.Signs{
-			Computes: row.State != 0, CDP: row.GetCdp(), ChassisID: row.GetChassisId(),
-			Name: row.GetSystemName(), Address: row.GetManagementAddress(), Description: row.GetSystemDescription(),
-			MACs: appendMACs(nil, row.GetPortId()),
+			Computes: row.State != 0, Forwards: lldpid.Forwards(row.GetEnabledCapabilities()), CDP: row.GetCdp(),
+			ChassisID: row.GetChassisId(), Name: row.GetSystemName(), Address: row.GetManagementAddress(),
+			Description: row.GetSystemDescription(), MACs: appendMACs(nil, row.GetPortId()),
 		}
 	case *yang.ComputeMember:
 		return devices.Signs{Computes: true, ChassisID: row.GetChassisId(), Name: row.GetName()}
 	case *yang.TopologyNode:
 		return devices.Signs{
-			Own: row.Source == yang.NodeSourceSelf, Computes: row.State != 0, OtherIDs: fabric.SplitTexts(row.GetOtherIds()),
-			Name: row.GetName(), OtherName: row.GetAdvertisedName(), Address: row.GetManagementAddress(), Description: row.GetDescription(),
+			Own: row.Source == yang.NodeSourceSelf, Computes: row.State != 0, Forwards: lldpid.Forwards(row.GetEnabledCapabilities()),
+			OtherIDs: fabric.SplitTexts(row.GetOtherIds()), Name: row.GetName(), OtherName: row.GetAdvertisedName(),
+			Address: row.GetManagementAddress(), Description: row.GetDescription(),
 		}
 	}
 	return devices.Signs{}

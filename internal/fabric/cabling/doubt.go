@@ -34,8 +34,8 @@ func doubtOf(link *fabric.Link) string {
 func (p *planned) couldBe(link *fabric.Link) (doubt string, could bool) {
 	ends := link.Ends()
 	for first := range ends {
-		doubtA, couldA := p.a.couldBe(ends[first])
-		doubtB, couldB := p.b.couldBe(ends[1-first])
+		doubtA, couldA := p.a.couldBe(link, ends[first])
+		doubtB, couldB := p.b.couldBe(link, ends[1-first])
 		if couldA && couldB {
 			return cmp.Or(min(doubtA, doubtB), max(doubtA, doubtB)), true
 		}
@@ -43,7 +43,7 @@ func (p *planned) couldBe(link *fabric.Link) (doubt string, could bool) {
 	return "", false
 }
 
-func (s socket) couldBe(end fabric.End) (doubt string, could bool) {
+func (s socket) couldBe(link *fabric.Link, end fabric.End) (doubt string, could bool) {
 	n := end.Node
 	if n != s.node {
 		// A machine that sends no LLDP may still be heard through its NIC or its BMC.
@@ -60,6 +60,11 @@ func (s socket) couldBe(end fabric.End) (doubt string, could bool) {
 		return n.Label() + " does not say which member of " + end.Port + " it is", true
 	case end.Doubt == yang.PortDoubtUnnamed:
 		return "the name of " + n.Label() + "'s port is not known", !ofOneKind(end.Port, s.port)
+	case portname.IsVirtual(end.Port):
+		return n.Label() + " does not say which port is under " + end.Port, true
+	case link.MayBeAlias(end):
+		alike := func(spelling string) bool { return portname.Alike(spelling, s.port) }
+		return n.Label() + "'s " + end.Port + " may be an alias", !slices.ContainsFunc(append(end.Spellings(), end.Port), alike)
 	}
 	return "", false
 }

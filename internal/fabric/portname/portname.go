@@ -64,6 +64,14 @@ func Same(a, b string) bool {
 	return abbreviates(short, long)
 }
 
+// Alike reports whether two names are of one series, as Gi1/1 and GigabitEthernet2/7 are.
+// Two such that are not the Same are two ports; of any others, one may be an alias.
+func Alike(a, b string) bool {
+	word, position := Split(a)
+	otherWord, other := Split(b)
+	return strings.Count(position, "/") == strings.Count(other, "/") && Same(word+"0/0", otherWord+"0/0")
+}
+
 // abbreviates reports whether short is long's first letter and some of its others.
 func abbreviates(short, long string) bool {
 	if short[0] != long[0] {

@@ -153,6 +153,15 @@ func (e End) compare(other End) int {
 	return cmp.Or(text.CompareNatural(e.Name, other.Name), cmp.Compare(e.Name, other.Name))
 }
 
+// kind is its node's. One that tells none is no switch if its port goes by its own
+// ID, as the single one of a BMC does.
+func (e End) kind() Kind {
+	if e.Node.Kind == Unknown && e.Name == e.Node.ID {
+		return Host
+	}
+	return e.Node.Kind
+}
+
 func (l *lead) mutual() bool { return l.A.Hears && l.B.Hears }
 
 func (l *lead) open() bool { return l != nil && l.aside == 0 }

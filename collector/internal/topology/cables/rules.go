@@ -132,7 +132,8 @@ func cdpPassedOn(p *port, open []*lead, r ruling) {
 }
 
 // silentSwitches finds the ports that all reach each other. The one that is most
-// likely a switch's is shared by the others, which are not cabled to each other.
+// likely a switch's is shared by the others, which are not cabled to each other. Where
+// nothing sets one apart, none is cabled to another.
 func silentSwitches(t *tangle) {
 	peers := map[*port][]*port{}
 	for _, p := range t.ports {
@@ -151,7 +152,8 @@ func silentSwitches(t *tangle) {
 		}
 
 		third, betweenHosts := few[i], l.a.Node.Kind == Host && l.b.Node.Kind == Host
-		if betweenHosts || byCentrality(third, l.a) < 0 && byCentrality(third, l.b) < 0 {
+		alike := third.Node.Kind == Unknown && byLooks(third, l.a) == 0 && byLooks(third, l.b) == 0
+		if betweenHosts || alike || byCentrality(third, l.a) < 0 && byCentrality(third, l.b) < 0 {
 			r.add(yang.AsideReasonSameSegment, l)
 		} else {
 			l.doubt = yang.LinkConfidenceShared
@@ -160,13 +162,15 @@ func silentSwitches(t *tangle) {
 	r.apply()
 }
 
-// byCentrality puts first the port that is most likely a switch's.
-func byCentrality(p, q *port) int {
+// byCentrality is byLooks, with a fixed order among equals.
+func byCentrality(p, q *port) int { return cmp.Or(byLooks(p, q), p.compare(q.End)) }
+
+// byLooks puts first the port that is most likely a switch's.
+func byLooks(p, q *port) int {
 	const unlisted = 2 // More than a node that is known to have only one.
 	return cmp.Or(
 		cmp.Compare(q.Node.Kind, p.Node.Kind),
 		cmp.Compare(cmp.Or(q.Node.Ports, unlisted), cmp.Or(p.Node.Ports, unlisted)),
-		p.compare(q.End),
 	)
 }
 
@@ -287,7 +291,7 @@ func nearestByKind(p *port, _ []*lead, r ruling) {
 	for _, l := range heard {
 		if n := l.far(p).Node; !nodes[n] {
 			nodes[n] = true
-			ofKind[n.Kind]++
+			ofKind[l.far(p).kind()]++
 			if n.Computes {
 				computing++
 			}

@@ -21,6 +21,8 @@ type Signs struct {
 	Own, Relayed bool
 	// Computes is true if it sends a compute field, and so runs the agent.
 	Computes bool
+	// Forwards is true if it is heard to be a bridge or a router.
+	Forwards bool
 	// Borrowed is true if it stands for other machines, under their gateway's ID.
 	Borrowed bool
 	CDP      bool
@@ -35,7 +37,7 @@ type Signs struct {
 // Equal reports whether two reports say the same.
 func (s *Signs) Equal(o *Signs) bool {
 	return s.Origin == o.Origin && s.Own == o.Own && s.Relayed == o.Relayed &&
-		s.Computes == o.Computes && s.Borrowed == o.Borrowed && s.CDP == o.CDP &&
+		s.Computes == o.Computes && s.Forwards == o.Forwards && s.Borrowed == o.Borrowed && s.CDP == o.CDP &&
 		s.ChassisID == o.ChassisID && s.Name == o.Name && s.OtherName == o.OtherName &&
 		s.Address == o.Address && s.Description == o.Description &&
 		slices.Equal(s.OtherIDs, o.OtherIDs) && slices.Equal(s.MACs, o.MACs)

@@ -69,6 +69,10 @@ func (d *device) anchored() bool {
 	return slices.ContainsFunc(d.own, func(a *Account) bool { return a.id != "" })
 }
 
+func (d *device) forwards() bool {
+	return slices.ContainsFunc(d.accounts, func(a *Account) bool { return a.Forwards })
+}
+
 func (d *device) isCalled(name string) bool {
 	return slices.ContainsFunc(d.names, func(own string) bool { return names.Same(own, name) })
 }
@@ -100,8 +104,10 @@ func sameMAC(d, e *device) bool { return len(d.macs) > 0 && len(e.macs) > 0 && !
 // oneBlock reports whether two IDs are MACs that differ only in their last octet.
 func oneBlock(d, e *device) bool {
 	a, b := d.accounts[0].id, e.accounts[0].id
-	return IsMAC(a) && IsMAC(b) && a[:len(a)-2] == b[:len(b)-2]
+	return IsMAC(a) && IsMAC(b) && blockOf(a) == blockOf(b)
 }
+
+func blockOf(mac string) string { return mac[:len(mac)-2] }
 
 func otherMACs(d, e *device) bool { return disjoint(d.macs, e.macs) }
 

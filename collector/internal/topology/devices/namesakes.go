@@ -25,6 +25,7 @@ func joinNamesakes(devices []*device) []*device {
 			joinByPlace(namesakes)
 			joinByAddress(namesakes)
 			joinByAnswer(namesakes)
+			joinByBlock(namesakes)
 			joinByNameAlone(namesakes)
 		}
 	}
@@ -123,6 +124,24 @@ func joinByAddress(namesakes []*device) {
 	}
 	joinBy(namesakes, addresses, func(d, e *device) bool {
 		return sameName(d, e) && (!portTwice(d, e) || sameMAC(d, e)) && !toldApart(d, e)
+	})
+}
+
+// joinByBlock joins those that describe themselves alike, and whose IDs are MACs of one
+// block, as are those of a switch's ports.
+func joinByBlock(namesakes []*device) {
+	type sign struct{ block, description string }
+
+	signs := func(d *device) (all []sign) {
+		for _, a := range d.accounts {
+			if IsMAC(a.id) && a.Description != "" {
+				all = append(all, sign{block: blockOf(a.id), description: a.Description})
+			}
+		}
+		return all
+	}
+	joinBy(namesakes, signs, func(d, e *device) bool {
+		return sameName(d, e) && !otherAddress(d, e) && !portTwice(d, e) && !toldApart(d, e) && d.forwards() && e.forwards()
 	})
 }
 

@@ -3,10 +3,12 @@ package ports
 import (
 	"slices"
 	"strings"
+
+	"github.com/rackvane/rackvane/internal/fabric"
 )
 
 // Evidence is a set of the things on which a link rests.
-type Evidence uint8
+type Evidence uint16
 
 // The kinds of evidence, in the order of their words.
 const (
@@ -18,12 +20,13 @@ const (
 	Layer       // A port was heard as a unit, a VLAN, a bridge or an aggregate above it.
 	Reply       // A port is named by what the other end hears.
 	Renumbered  // An end counts its ports from 0.
+	Alias       // A port was heard under a name that need not be its interface's.
 )
 
-var words = []string{"lldp", "cdp", "operator", "other-id", "description", "layer", "reply", "renumbered"}
+var words = []string{"lldp", "cdp", "operator", "other-id", "description", "layer", "reply", "renumbered", fabric.ByAlias}
 
 // leaves has one leaf for each set, for all links to share.
-var leaves = func() (all [1 << 8]*string) {
+var leaves = func() (all [Alias << 1]*string) {
 	for set := 1; set < len(all); set++ {
 		var some []string
 		for bit, word := range words {

@@ -6,6 +6,7 @@ package ports
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,16 +70,21 @@ func heardPort(remote *yang.ComputeRemote) (*Port, Evidence) {
 		case name != "" && lldpid.IsMAC(id):
 			p.Name, p.Key, p.Doubt, evidence = portname.Physical(name), portname.Physical(name), 0, Description
 		case name != "" && (strings.ContainsAny(name, "/.") || name != strings.ToLower(name)):
-			p.Name, p.Doubt, evidence = portname.Physical(name), 0, Description
+			p.Name, p.Doubt, evidence = portname.Physical(name), 0, Description|Alias
 		}
-	} else if p.Name != id {
-		evidence = Layer
+	} else {
+		evidence = layerIf(p.Name != id)
+		if remote.GetPortIdSubtype() != lldpid.PortInterfaceName && !remote.GetCdp() && !portname.Same(id, nameIn(description)) {
+			evidence |= Alias
+		}
 	}
 
 	if portname.IsAggregate(p.Name) {
 		p.Doubt, p.Key = yang.PortDoubtAggregate, ""
 	}
-	return p.alsoCalled(portname.Parent(p.Name), description), evidence
+
+	bare, _, _ := strings.Cut(p.Name, "(") // As in Eth1/1(Port1).
+	return p.alsoCalled(portname.Parent(p.Name), bare, nameIn(description), description), evidence
 }
 
 // isName tells a port ID that is an interface's name from a MAC, an ifIndex and an alias.
@@ -100,11 +106,18 @@ const digits = "0123456789"
 
 func isNumber(s string) bool { return s != "" && strings.Trim(s, digits) == "" }
 
-// nameIn returns the interface's name that a description is, or begins with as in
-// "1/1/2, 10-Gig Ethernet", or else "".
+// aroundName matches what systems write around an interface's name to describe it, as
+// in "1/1/2, 10-Gig Ethernet", "GigabitEthernet1/0/1 Interface" and "Interface 3 as eth1".
+var aroundName = regexp.MustCompile(`^Interface +\d+ as | Interface$|,.*`)
+
+// nameIn returns the interface's name that a description gives, or else "".
 func nameIn(description string) string {
-	name, _, _ := strings.Cut(description, ",")
-	if name = strings.TrimSuffix(name, " Interface"); portname.IsInterface(name) {
+	name := description
+	if strings.ContainsAny(name, ", ") {
+		name = aroundName.ReplaceAllString(name, "")
+	}
+
+	if portname.IsInterface(name) {
 		return name
 	}
 	return ""
