@@ -68,7 +68,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 		return nil, err
 	}
 	c.daemon.Name, c.started = cfg.Domain, cfg
-	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpShape, c.setUpHistory, c.setUpMaintenance, c.setUpRoster, c.setUpSurvey, c.setUpFindings}, ownParts...)
+	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpMemory, c.setUpShape, c.setUpHistory, c.setUpMaintenance, c.setUpRoster, c.setUpSurvey, c.setUpFindings}, ownParts...)
 	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, c.daemon.Close())
@@ -153,7 +153,7 @@ func (c *Collector) Reload(cfg Config) error {
 		return err
 	}
 	restart.Warn(c.daemon.Log, c.started, cfg, "targets", "domains", "discovery", "cross-links", "fabric", "cabling",
-		"forget-after", "pool", "qp-cache", "etcd.tls.cert", "etcd.tls.key")
+		"forget-after", "remember-for", "pool", "qp-cache", "etcd.tls.cert", "etcd.tls.key")
 	err := c.daemon.Reload(cfg.Common)
 	for _, reload := range c.reloads {
 		err = errors.Join(err, reload(cfg))

@@ -9,7 +9,10 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-const defaultForgetAfter = time.Hour
+const (
+	defaultForgetAfter = time.Hour
+	defaultRememberFor = 30 * 24 * time.Hour
+)
 
 var domainName = yang.ColumnFor[*yang.TopologyDomain]("name")
 
@@ -40,6 +43,8 @@ type Config struct {
 	History    rackvane.History `mapstructure:"history"`
 	// ForgetAfter is how long a silent target's data stays. The default is 1h.
 	ForgetAfter time.Duration `mapstructure:"forget-after"`
+	// RememberFor is how long what is lost stays in the fabric as built. The default is 720h.
+	RememberFor time.Duration `mapstructure:"remember-for"`
 }
 
 // domainMembers returns the way to each address. The first stands for the domain.
@@ -58,5 +63,7 @@ func domainMembers(d rackvane.Domain) (members []rackvane.Target) {
 }
 
 func (cfg Config) forgetAfter() time.Duration { return cmp.Or(cfg.ForgetAfter, defaultForgetAfter) }
+
+func (cfg Config) rememberFor() time.Duration { return cmp.Or(cfg.RememberFor, defaultRememberFor) }
 
 func (cfg Config) clustered() bool { return len(cfg.Etcd.Endpoints) > 0 }

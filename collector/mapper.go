@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/derive"
+	"github.com/rackvane/rackvane/collector/internal/memory"
 	"github.com/rackvane/rackvane/collector/internal/topology"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -14,7 +15,7 @@ import (
 const sweepEvery = time.Second
 
 // mapperInputs are the tables of a target that bear on what the mapper writes.
-var mapperInputs = append(topology.Tables(), yang.TableFor[*yang.TopologySurvey]())
+var mapperInputs = slices.Concat(topology.Tables(), memory.Tables())
 
 // A mapper turns the targets' snapshots into what is served: /topology, and each
 // target's own tree under its name.
@@ -29,6 +30,8 @@ type mapper struct {
 	edit func(*mib.Txn)
 
 	graph       *topology.Graph
+	memory      *memory.Memory
+	kept        mib.Store // What the memory wants stored.
 	names       treeNames
 	survey      *survey
 	specs       map[string]targetSpec
@@ -47,6 +50,8 @@ func (c *Collector) setUpTopology(cfg Config) error {
 		survey:     newSurvey(cfg, c.daemon.Log, derive.New(c.stepSurvey)),
 		silent:     map[string]time.Time{},
 	}
+	m.memory = memory.New(m.controller, m.graph, time.Now())
+	m.graph.Silent = m.memory.Silent
 	m.loop = derive.New(m.step)
 	m.watcher = m.loop.Watch(m.targets, mib.Others)
 
@@ -64,9 +69,14 @@ func (m *mapper) change(edit func(*mib.Txn)) {
 func (m *mapper) load(cfg Config) error {
 	m.change(func(*mib.Txn) {
 		m.forgetAfter = cfg.forgetAfter()
+		m.memory.Configure(memory.Config{ForgetAfter: cfg.forgetAfter(), RememberFor: cfg.rememberFor()})
 		m.graph.SetListed(cfg.CrossLinks)
 	})
 	return nil
+}
+
+func (m *mapper) withMemory(use func(*memory.Memory)) {
+	m.change(func(*mib.Txn) { use(m.memory) })
 }
 
 func (m *mapper) reshape(shape mib.Delta) {
@@ -93,6 +103,7 @@ func (m *mapper) setTargets(specs map[string]targetSpec) {
 
 func (m *mapper) step(now time.Time) (due time.Time) {
 	m.served.Update(func(txn *mib.Txn) {
+		m.memory.Begin(txn, now)
 		if m.edit != nil {
 			m.edit(txn)
 			m.edit = nil
@@ -104,16 +115,30 @@ func (m *mapper) step(now time.Time) (due time.Time) {
 			}
 		}
 		m.sweep(txn, now)
+		m.draw(txn)
+	})
+	m.kept.Publish(mib.Self, m.memory.Kept())
 
+	if len(m.silent) == 0 {
+		return m.memory.Due()
+	}
+	return derive.Earliest(m.nextSweep, m.memory.Due())
+}
+
+// draw writes the map and the memory of it, and again while the memory changes the map.
+func (m *mapper) draw(txn *mib.Txn) {
+	for again := true; again; {
 		for _, address := range m.graph.Flush(txn) {
 			m.update(txn, address) // Only its own row is left to change.
 		}
-	})
+		m.memory.Follow()
 
-	if len(m.silent) == 0 {
-		return derive.Never
+		withheld := m.memory.TakeWithheld()
+		for _, address := range withheld {
+			m.update(txn, address)
+		}
+		again = len(withheld) > 0 || m.graph.Reconsidering()
 	}
-	return m.nextSweep
 }
 
 // sweep forgets the targets that have been silent for too long.
@@ -158,13 +183,17 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 	snapshot := m.targets.Snapshot(address)
 	contact := snapshot.Contact()
 	delete(m.silent, address)
-	if !isTarget || (!contact.Fresh && time.Since(contact.Since) >= m.forgetAfter) {
+	if !isTarget || (!contact.Fresh && (time.Since(contact.Since) >= m.forgetAfter || m.memory.Withholds(address))) {
 		snapshot = nil
 	} else if !contact.Fresh {
 		m.silent[address] = contact.Since
 	}
 
+	m.memory.Hear(address, snapshot)
 	m.survey.hear(txn, address, e.domain, snapshot)
+	if contact.Reason != "" && m.memory.WasSilent(address) {
+		m.survey.excuse(address)
+	}
 
 	name, node := e.domain, ""
 	if m.controller {

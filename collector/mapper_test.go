@@ -61,8 +61,16 @@ func TestAPortsSampleOrStateRebuildsNothing(t *testing.T) {
 			t.Errorf("%s: a change takes %.0f allocations", name, allocations)
 		}
 
-		if own.Len(yang.TableFor[*yang.TopologyLink]()) != ports || served.Snapshot(mib.Self) != own {
-			t.Errorf("%s: the topology is incomplete, or has changed", name)
+		if own.Len(yang.TableFor[*yang.TopologyLink]()) != ports {
+			t.Errorf("%s: the topology is incomplete", name)
+		}
+
+		// The last state is one with no carrier.
+		lost := yang.TableFor[*yang.TopologyLostLink]()
+		for table := range (mib.Delta{Before: own, After: served.Snapshot(mib.Self)}).Tables() {
+			if table != lost || name != "state" {
+				t.Errorf("%s: %s has changed", name, table.Path())
+			}
 		}
 		if last := row(n); !yang.TableOf(last).Equal(served.Snapshot("leaf1").Row(yang.TableOf(last), mib.KeyOf(last)), last) {
 			t.Errorf("%s: the switch's tree lacks the change", name)

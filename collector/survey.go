@@ -72,7 +72,8 @@ func (s *survey) hear(txn *mib.Txn, address, domain string, snapshot *mib.Snapsh
 
 	theirs, known := mib.Get(snapshot, &yang.TopologySurvey{}), s.domains[address]
 	depth := min(theirs.GetDepth(), maxSurveyDepth) + 1
-	switch running := theirs != nil && !theirs.GetComplete() && depth <= maxSurveyDepth; {
+	remembersAll := mib.Get(snapshot, &yang.TopologyMemory{}).GetSettled()
+	switch running := theirs != nil && !theirs.GetComplete() && !remembersAll && depth <= maxSurveyDepth; {
 	case snapshot == nil:
 		delete(s.domains, address)
 	case running:
@@ -87,6 +88,13 @@ func (s *survey) hear(txn *mib.Txn, address, domain string, snapshot *mib.Snapsh
 			until:   time.Now().Add(domainLinger),
 			awaited: incomplete(stillMapping, max(depth, known.awaited.GetDepth())),
 		}
+	}
+}
+
+// excuse ends the wait for a target that was dead before the start, and still is.
+func (s *survey) excuse(address string) {
+	if s.read != nil {
+		s.read[address] = true
 	}
 }
 

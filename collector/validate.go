@@ -74,6 +74,9 @@ func (cfg Config) check(controller bool) error {
 	if !cfg.clustered() && (cfg.Etcd.Advertise != "" || cfg.Etcd.Username != "" || cfg.Etcd.TLS != rackvane.TLS{}) {
 		found.Addf("etcd.endpoints is not set; list etcd's client URLs, or remove the section etcd")
 	}
+	if cfg.RememberFor < 0 {
+		found.Addf("remember-for is negative; give a duration such as 720h")
+	}
 	if cfg.ForgetAfter < 0 {
 		found.Addf("forget-after is negative; give a duration such as 1h")
 	}

@@ -204,6 +204,7 @@ domains:                            # collectors or lower controllers: a name, a
 cross-links:                        # cables that LLDP cannot see; a node goes by name or chassis ID
   - {a: {node: gpu01, port: eth1}, b: {node: gpu09, port: eth1}}
 forget-after: 1h                    # how long a silent target's data stays
+remember-for: 720h                  # how long what is lost stays in the fabric as built
 fabric:                             # steers the inference of tiers and rails
   management-nodes: ["*mgmt*", "oob*", "*-oob*"]
   management-ports: ["mgmt*", "management*", ma1, me0, fxp0, "oob*", "bmc*", "ipmi*", "idrac*", "ilo*"]

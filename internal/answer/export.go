@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/fabric"
@@ -22,6 +23,9 @@ const (
 	yamlText  = "application/yaml"
 )
 
+// shapePatience is the least that an export waits for the shape, which mostly follows at once.
+const shapePatience = time.Second
+
 func exportSlurm(src source, q api.ExportSlurm) (*api.Document, error) {
 	return src.exportTree(q.Export, q.FullNames, plainText, (*export.Tree).Slurm)
 }
@@ -35,8 +39,8 @@ func exportNFD(src source, q api.ExportNFD) (*api.Document, error) {
 		return src.exportTree(q.Export, q.FullNames, yamlText, (*export.Tree).NodeFeatures)
 	}
 
-	return src.export(q.Export, fabric.Tables(), plainText, func(s *mib.Snapshot) ([]byte, error) {
-		f := fabric.Read(s)
+	return src.exportBuilt(q.Export, nil, plainText, func(s *mib.Snapshot) ([]byte, error) {
+		f := fabric.Built(s)
 		n, err := f.Directory().Find(q.Node)
 		if err != nil {
 			return nil, nameError(err)
@@ -51,14 +55,16 @@ func exportNFD(src source, q api.ExportNFD) (*api.Document, error) {
 }
 
 func exportCSV(src source, q api.ExportCSV) (*api.Document, error) {
-	return src.export(q.Export, fabric.Tables(), "text/csv; charset=utf-8", func(s *mib.Snapshot) ([]byte, error) {
-		return export.CSV(fabric.Read(s))
+	return src.exportBuilt(q.Export, tablesOf(&yang.TopologyLink{}), "text/csv; charset=utf-8", func(s *mib.Snapshot) ([]byte, error) {
+		return export.CSV(fabric.Built(s), func(link *fabric.Link) bool {
+			return fabric.IsLive(s, mib.Get(s, &yang.TopologyLink{Id: link.Id}))
+		})
 	})
 }
 
 func exportDOT(src source, q api.ExportDOT) (*api.Document, error) {
-	return src.export(q.Export, fabric.Tables(), "text/vnd.graphviz; charset=utf-8", func(s *mib.Snapshot) ([]byte, error) {
-		cables := cabling.Cables(fabric.Read(s))
+	return src.exportBuilt(q.Export, nil, "text/vnd.graphviz; charset=utf-8", func(s *mib.Snapshot) ([]byte, error) {
+		cables := cabling.Cables(fabric.Built(s))
 		if len(cables) == 0 {
 			return nil, errors.New("no cable is known, and a plan needs one; see 'rackvane topology'")
 		}
@@ -76,7 +82,7 @@ func exportSVG(src source, q api.ExportSVG) (*api.Document, error) {
 		return nil, Errorf(api.ErrInvalid, "`width` %d: give %d to %d pixels", width, drawing.MinWidth, drawing.MaxWidth)
 	}
 
-	return src.export(q.Export, fabric.Tables(), "image/svg+xml", func(s *mib.Snapshot) ([]byte, error) {
+	return src.export(q.Export, basis{tables: fabric.Tables(), isWhole: isSurveyed}, "image/svg+xml", func(s *mib.Snapshot) ([]byte, error) {
 		scene, options := drawing.Read(s), drawing.Options{Class: class, Width: width}
 		if q.Node != "" {
 			if options.Open, err = scene.Directory().Find(q.Node); err != nil {
@@ -97,7 +103,7 @@ func exportRFC8345(src source, q api.ExportRFC8345) (*api.Document, error) {
 		return nil, Errorf(api.ErrInvalid, "`output` %.32q: use json or xml", q.Output)
 	}
 
-	return src.export(q.Export, rfc8345.Tables(), mediaType, func(s *mib.Snapshot) ([]byte, error) {
+	return src.export(q.Export, basis{tables: rfc8345.Tables(), isWhole: isSurveyed}, mediaType, func(s *mib.Snapshot) ([]byte, error) {
 		var content bytes.Buffer
 		err := write(&content, rfc8345.View(s))
 		return append(content.Bytes(), '\n'), err
@@ -106,8 +112,8 @@ func exportRFC8345(src source, q api.ExportRFC8345) (*api.Document, error) {
 
 // exportTree is export for the formats of schedulers.
 func (src source) exportTree(q api.Export, fullNames bool, mediaType string, write func(*export.Tree) ([]byte, error)) (*api.Document, error) {
-	return src.export(q, fabric.Tables(), mediaType, func(s *mib.Snapshot) ([]byte, error) {
-		tree, err := export.NewTree(fabric.Read(s), fullNames)
+	return src.exportBuilt(q, nil, mediaType, func(s *mib.Snapshot) ([]byte, error) {
+		tree, err := export.NewTree(fabric.Built(s), fullNames)
 		if err != nil {
 			return nil, err
 		}
@@ -115,9 +121,34 @@ func (src source) exportTree(q api.Export, fullNames bool, mediaType string, wri
 	})
 }
 
+// A basis is what a format is made of.
+type basis struct {
+	tables  []*yang.Table
+	isWhole func(*mib.Snapshot) bool
+	// placed has the nodes whose positions it needs, and is nil if there are none.
+	placed *yang.Table
+}
+
+// A renderer writes a format.
+type renderer func(*mib.Snapshot) ([]byte, error)
+
+// exportBuilt is export for the fabric as built, and any further tables.
+func (src source) exportBuilt(q api.Export, further []*yang.Table, mediaType string, render renderer) (*api.Document, error) {
+	s, err := src.readTopology(tablesOf(&yang.TopologyMemory{}))
+	if err != nil {
+		return nil, err
+	}
+
+	from := basis{tables: union(fabric.BuiltTables(), further), isWhole: isRemembered, placed: yang.TableFor[*yang.TopologyBuiltNode]()}
+	if !fabric.Remembers(s) {
+		from = basis{tables: fabric.Tables(), isWhole: isSurveyed, placed: yang.TableFor[*yang.TopologyNode]()}
+	}
+	return src.export(q, from, mediaType, render)
+}
+
 // export returns what render makes of the tables of a whole fabric.
-func (src source) export(q api.Export, tables []*yang.Table, mediaType string, render func(*mib.Snapshot) ([]byte, error)) (*api.Document, error) {
-	s, err := src.readSurveyed(q, tables)
+func (src source) export(q api.Export, from basis, mediaType string, render renderer) (*api.Document, error) {
+	s, err := src.readWhole(q, from)
 	if err != nil {
 		return nil, err
 	}
@@ -141,24 +172,29 @@ func (src source) export(q api.Export, tables []*yang.Table, mediaType string, r
 	return document, nil
 }
 
-// readSurveyed refuses a topology of which whole parts may still be missing.
-func (src source) readSurveyed(q api.Export, tables []*yang.Table) (*mib.Snapshot, error) {
-	surveyTable := tablesOf(&yang.TopologySurvey{})
+// readWhole refuses a topology of which whole parts may still be missing, or whose shape lags.
+func (src source) readWhole(q api.Export, from basis) (*mib.Snapshot, error) {
+	deadline, progress := time.Now().Add(q.Wait), tablesOf(&yang.TopologySurvey{}, &yang.TopologyMemory{})
 	if q.Wait > 0 && !q.Partial && !src.watched {
-		if _, err := src.await(q.Wait, isSurveyed, surveyTable); err != nil {
+		if _, err := src.await(q.Wait, from.isWhole, progress); err != nil {
 			return nil, err
 		}
 	}
 
-	s, err := src.readTopology(tables, surveyTable, tablesOf(&yang.TopologyTarget{}))
+	mayGoOn := func(s *mib.Snapshot) bool { return q.Partial || !from.isWhole(s) || !from.shapeLags(s) }
+	s, err := src.await(max(time.Until(deadline), shapePatience), mayGoOn, from.tables, progress, tablesOf(&yang.TopologyTotals{}, &yang.TopologyTarget{}))
 	switch {
 	case err != nil:
 		return nil, err
-	case !q.Partial && !isSurveyed(s):
+	case mib.Get(s, &yang.TopologyTotals{}) == nil:
+		return nil, errNoTopology
+	case !q.Partial && !from.isWhole(s):
 		return nil, Errorf(api.ErrNotReady, "the server has not read the whole fabric yet: %s; try again later, raise `wait`, or give `partial`",
 			mib.Get(s, &yang.TopologySurvey{}).GetReason())
-	case src.watched && shapeLags(s):
+	case src.watched && from.shapeLags(s):
 		return nil, ErrChanging
+	case !mayGoOn(s):
+		return nil, Errorf(api.ErrNotReady, "the server has yet to place the nodes that are new; try again later, raise `wait`, or give `partial`")
 	}
 	return s, nil
 }
@@ -168,9 +204,22 @@ func isSurveyed(s *mib.Snapshot) bool {
 	return survey == nil || survey.GetComplete()
 }
 
-// shapeLags reports whether the shape has yet to catch up with the nodes. It is false
-// for a format that reads no shape.
-func shapeLags(s *mib.Snapshot) bool {
-	positions := s.Len(yang.TableFor[*yang.TopologyPosition]())
-	return positions > 0 && positions != s.Len(yang.TableFor[*yang.TopologyNode]())
+// isRemembered reports whether the fabric as built is whole, as it is at once after most restarts.
+func isRemembered(s *mib.Snapshot) bool {
+	return isSurveyed(s) || mib.Get(s, &yang.TopologyMemory{}).GetComplete()
+}
+
+// shapeLags reports whether a node has no position yet, so that a host would seem to have no place.
+func (b basis) shapeLags(s *mib.Snapshot) bool {
+	positions := yang.TableFor[*yang.TopologyPosition]()
+	if b.placed == nil || s.Len(positions) == 0 {
+		return false
+	}
+
+	for key := range s.Rows(b.placed) {
+		if s.Row(positions, key) == nil {
+			return true
+		}
+	}
+	return false
 }

@@ -95,6 +95,8 @@ func (src source) readOwn(tables ...[]*yang.Table) (*mib.Snapshot, error) {
 	return src.read(mib.Self, tables...)
 }
 
+var errNoTopology = Errorf(api.ErrWrongServer, "the server has no topology; ask a collector or a controller, not an agent")
+
 // readTopology is readOwn from a server that must be a collector or a controller.
 func (src source) readTopology(tables ...[]*yang.Table) (*mib.Snapshot, error) {
 	s, err := src.readOwn(tablesOf(&yang.TopologyTotals{}), slices.Concat(tables...))
@@ -102,7 +104,7 @@ func (src source) readTopology(tables ...[]*yang.Table) (*mib.Snapshot, error) {
 		return nil, err
 	}
 	if mib.Get(s, &yang.TopologyTotals{}) == nil {
-		return nil, Errorf(api.ErrWrongServer, "the server has no topology; ask a collector or a controller, not an agent")
+		return nil, errNoTopology
 	}
 	return s, nil
 }

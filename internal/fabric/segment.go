@@ -73,11 +73,22 @@ func Stranded(parts []*Segment) (stranded []*Segment) {
 	return stranded
 }
 
-// CutOff returns the hosts of the fabric as built that lost cables have
-// parted from the rest: each of their cables is lost, or leads to a Stranded part.
+// CutOff returns the hosts of the fabric as built that lost cables have parted from the rest.
 func (f *Fabric) CutOff() (hosts []*Node) {
+	stranded, _ := f.StrandedSwitches()
+	for _, n := range f.Nodes {
+		if n.IsCutOff(stranded) {
+			hosts = append(hosts, n)
+		}
+	}
+	return hosts
+}
+
+// StrandedSwitches returns those of the Stranded parts that lost cables leave, and
+// whether they have parted any switches at all.
+func (f *Fabric) StrandedSwitches() (stranded map[*Node]bool, split bool) {
 	if !slices.ContainsFunc(f.Links, func(link *Link) bool { return link.Lost != nil }) {
-		return nil
+		return nil, false
 	}
 
 	whole, left := f.Segments(EveryLink), f.Segments(Intact)
@@ -87,21 +98,30 @@ func (f *Fabric) CutOff() (hosts []*Node) {
 		parts[of] = append(parts[of], part)
 	}
 
-	stranded := map[*Segment]bool{}
+	stranded = map[*Node]bool{}
 	for _, siblings := range parts {
 		for _, part := range Stranded(siblings) {
-			stranded[part] = true
+			for _, n := range part.Switches {
+				stranded[n] = true
+			}
 		}
+	}
+	return stranded, len(left.All) > len(whole.All)
+}
+
+// IsCutOff reports whether the node is a host each of whose cables is lost, or leads
+// to one of the stranded switches.
+func (n *Node) IsCutOff(stranded map[*Node]bool) bool {
+	if n.IsSwitch() {
+		return false
 	}
 
-	for _, n := range f.Nodes {
-		cabled, joined := false, false
-		for peer, link := range n.Peers() {
-			cabled, joined = true, joined || (Intact(link) && !stranded[left.Of[peer]])
+	cabled := false
+	for peer, link := range n.Peers() {
+		if Intact(link) && !stranded[peer] {
+			return false
 		}
-		if cabled && !joined && !n.IsSwitch() {
-			hosts = append(hosts, n)
-		}
+		cabled = true
 	}
-	return hosts
+	return cabled
 }

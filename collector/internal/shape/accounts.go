@@ -38,7 +38,8 @@ func (s *Shaper) recount(d mib.Delta) {
 }
 
 // openAccounts returns an account for each group, leaf and rail, by what it is for.
-func openAccounts(f *fabric.Fabric) (all map[any]*account, byHost accounts) {
+// The hosts count as they are on the map.
+func openAccounts(f *fabric.Fabric, topology *mib.Snapshot) (all map[any]*account, byHost accounts) {
 	all, byHost = map[any]*account{}, accounts{}
 	for _, group := range f.Groups {
 		all[group] = &account{row: group.TopologyGroup}
@@ -69,9 +70,10 @@ func openAccounts(f *fabric.Fabric) (all map[any]*account, byHost accounts) {
 			places[group] = true
 		}
 
+		onMap := mib.Get(topology, &yang.TopologyNode{Id: host.Id})
 		for place := range places {
 			if a := all[place]; a != nil {
-				a.sums.Replace(nil, host.TopologyNode)
+				a.sums.Replace(nil, onMap)
 				byHost[host.GetId()] = append(byHost[host.GetId()], a)
 			}
 		}

@@ -6,11 +6,11 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// infer makes the shape tables in txn those of a topology. It goes by what nodes
+// infer makes the shape tables in txn those of the fabric as built. It goes by what nodes
 // tell of themselves, and never by their roles or their links' being for
 // management, which follow from its result.
-func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) accounts {
-	f := fabric.ReadCables(topology)
+func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) (*fabric.Fabric, accounts) {
+	f := fabric.ReadBuiltCables(topology)
 	rules := cfg.markManagement(f)
 	inferTiers(f, cfg)
 	inferRails(f, cfg)
@@ -22,14 +22,18 @@ func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) accounts {
 		}
 	}
 	for _, n := range f.Nodes {
-		txn.Put(position(n))
+		row := position(n)
+		txn.Put(row)
+
+		n.TopologyNode = new(*n.TopologyNode)
+		n.Role = fabric.RoleOf(n.TopologyNode, row)
 	}
 
 	var rows []yang.Row // Of the small tables.
 	for link, rule := range rules {
 		rows = append(rows, &yang.TopologyManagementLink{Id: link.Id, Rule: &rule})
 	}
-	all, byHost := openAccounts(f)
+	all, byHost := openAccounts(f, topology)
 	for _, a := range all {
 		rows = append(rows, a.balance())
 	}
@@ -38,7 +42,7 @@ func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) accounts {
 	replace[*yang.TopologyGroup](txn, rows)
 	replace[*yang.TopologyLeaf](txn, rows)
 	replace[*yang.TopologyRail](txn, rows)
-	return byHost
+	return f, byHost
 }
 
 // replace makes those of the rows that are of type R the whole of their table.

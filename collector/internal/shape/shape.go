@@ -1,5 +1,5 @@
-// Package shape infers a fabric's tiers, rails and groups from its links, and
-// keeps their sums of capacity.
+// Package shape infers the tiers, rails and groups of the fabric as built. It keeps
+// their sums of capacity, and which hosts are cut off.
 package shape
 
 import (
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/derive"
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -29,6 +30,7 @@ type Shaper struct {
 	config    Config
 	topology  *mib.Snapshot
 	byHost    accounts
+	breakage  *breakage
 	outdated  bool
 	restUntil time.Time
 }
@@ -36,9 +38,10 @@ type Shaper struct {
 // New returns a shaper, which needs Configure before Run. It hands each new shape
 // to commit, which must write it to the store together with what follows from it.
 func New(store *mib.Store, commit func(mib.Delta)) *Shaper {
-	s := &Shaper{store: store, commit: commit}
+	s := &Shaper{store: store, commit: commit, breakage: new(breakage)}
 	s.loop = derive.New(s.step)
-	s.watcher = s.loop.Watch(store, mib.Self, yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink]())
+	s.watcher = s.loop.Watch(store, mib.Self, yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLostLink](),
+		yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink]())
 	return s
 }
 
@@ -63,44 +66,55 @@ func (s *Shaper) Run(ctx context.Context) error { return s.loop.Run(ctx) }
 
 func (s *Shaper) step(now time.Time) (due time.Time) {
 	s.follow()
-	if s.outdated && !now.Before(s.restUntil) {
+	if s.needsPass() && !now.Before(s.restUntil) {
 		s.reshape()
 		s.restUntil = time.Now().Add(min(restFactor*time.Since(now), maxRest))
 		s.follow() // The roles that this has changed bear on the sums.
 	}
 
-	if s.outdated {
+	if s.needsPass() {
 		return s.restUntil
 	}
 	return derive.Never
 }
+
+func (s *Shaper) needsPass() bool { return s.outdated || s.breakage.outdated }
 
 func (s *Shaper) follow() {
 	for _, d := range s.watcher.Take() {
 		s.topology = d.After
 		s.outdated = s.outdated || recabled(d)
 		s.recount(d)
+
+		if hosts := s.breakage.follow(d); len(hosts) > 0 {
+			s.store.Update(func(txn *mib.Txn) { s.breakage.judge(txn, hosts) })
+		}
 	}
 }
 
-// reshape infers the shape anew. It compares that with the published one outside
+// reshape makes a pass over the fabric. It compares the result with the published one outside
 // the store's lock, which is then needed only for the rows that differ.
 func (s *Shaper) reshape() {
 	published := s.store.Snapshot(mib.Self)
 	txn := published.Begin()
-	s.byHost, s.outdated = infer(txn, s.topology, s.config), false
+	if s.outdated {
+		f, byHost := infer(txn, s.topology, s.config)
+		s.byHost, s.breakage, s.outdated = byHost, newBreakage(f, s.topology), false
+	}
+
+	s.breakage.survey(txn)
 	s.commit(mib.Delta{Before: published, After: txn.Snapshot()})
 }
 
 // recabled reports whether a change could alter the shape.
 func recabled(d mib.Delta) bool {
-	for before, after := range mib.Changes[*yang.TopologyLink](d) {
-		if before == nil || after == nil {
+	for before, after := range mib.Changes[*yang.TopologyBuiltLink](d) {
+		if before == nil || after == nil || endsOf(before) != endsOf(after) {
 			return true
 		}
 	}
 
-	for before, after := range mib.Changes[*yang.TopologyNode](d) {
+	for before, after := range mib.Changes[*yang.TopologyBuiltNode](d) {
 		if before == nil || after == nil || traitsOf(before) != traitsOf(after) {
 			return true
 		}
@@ -115,6 +129,10 @@ type traits struct {
 	capabilities   uint32
 }
 
-func traitsOf(row *yang.TopologyNode) traits {
-	return traits{name: row.GetName(), memberOf: row.GetMemberOf(), hardware: hardwareOf(row), capabilities: row.GetEnabledCapabilities()}
+func endsOf(row *yang.TopologyBuiltLink) [4]string {
+	return [...]string{row.GetANode(), row.GetAPort(), row.GetBNode(), row.GetBPort()}
+}
+
+func traitsOf(row *yang.TopologyBuiltNode) traits {
+	return traits{name: row.GetName(), memberOf: row.GetMemberOf(), hardware: hardwareOf(fabric.NodeAsBuilt(row)), capabilities: row.GetEnabledCapabilities()}
 }

@@ -143,6 +143,19 @@ func TestRailsSurviveAMiswiredCable(t *testing.T) {
 	}
 }
 
+// remembered adds the fabric as built to a map on which all is well.
+func remembered(topology *mib.Snapshot) *mib.Snapshot {
+	txn := topology.Begin()
+	txn.Put(&yang.TopologyMemory{})
+	for n := range mib.All[*yang.TopologyNode](topology) {
+		txn.Put(&yang.TopologyBuiltNode{Id: n.Id, Name: n.Name, State: n.State, GraphicsMax: n.GraphicsMax})
+	}
+	for l := range mib.All[*yang.TopologyLink](topology) {
+		txn.Put(&yang.TopologyBuiltLink{Id: l.Id, ANode: l.ANode, APort: l.APort, BNode: l.BNode, BPort: l.BPort})
+	}
+	return txn.Snapshot()
+}
+
 func TestSumsFollowCapacityAndCables(t *testing.T) {
 	var store mib.Store
 	shaper := New(&store, func(d mib.Delta) { store.Update(func(txn *mib.Txn) { txn.Follow(d) }) })
@@ -153,6 +166,7 @@ func TestSumsFollowCapacityAndCables(t *testing.T) {
 	topology := (*mib.Snapshot)(nil)
 	expect := func(next *mib.Snapshot, free uint64) {
 		t.Helper()
+		next = remembered(next)
 		store.Update(func(txn *mib.Txn) { txn.Follow(mib.Delta{Before: topology, After: next}) })
 		topology = next
 		testenv.Eventually(t, func() error {

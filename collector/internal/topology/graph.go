@@ -15,10 +15,15 @@ import (
 	"github.com/rackvane/rackvane/collector/internal/tally"
 	"github.com/rackvane/rackvane/collector/internal/topology/devices"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // A Graph is the topology of one collector or controller. It is for one goroutine.
 type Graph struct {
+	// Silent, if set, says whether a node that is only heard has a target that does not
+	// answer, and since when. Its neighbours may only be holding its last frame.
+	Silent func(*yang.TopologyNode) (since uint32, silent bool)
+
 	reports  map[string]*report
 	speakers index[devices.Key, *speaker]
 	nodes    map[string]*node

@@ -18,6 +18,7 @@ type node struct {
 	pairs    []*pair
 
 	row      *yang.TopologyNode     // Their claims merged; nil if there are none.
+	teller   *report                // That of the best claim.
 	position *yang.TopologyPosition // Its row of the shape, if it has one yet.
 	traits   cables.Node
 	portList
@@ -74,7 +75,7 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 	var stock []*yang.TopologyInventory
 	n.row, n.portList = nil, n.choosePorts()
 	if claims := n.claims(); len(claims) > 0 {
-		n.row, stock = n.merged(claims), claims[0].from.stockAs(n)
+		n.row, stock, n.teller = g.doubted(n.merged(claims)), claims[0].from.stockAs(n), claims[0].from.report
 		n.traits = cables.NodeOf(n.row, n.ports.Len())
 	}
 	n.inventory = republish(txn, n.inventory, stock)

@@ -105,7 +105,7 @@ func TestBothExportsPassWithOddNamesAndASharedPort(t *testing.T) {
 	}
 
 	f := fabric.Read(txn.Snapshot())
-	table, err := export.CSV(f)
+	table, err := export.CSV(f, fabric.Intact)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/rackvane/rackvane/internal/text/sheet"
 )
 
-// CSV returns a row for each cable.
-func CSV(f *fabric.Fabric) ([]byte, error) {
+// CSV returns a row for each cable. One that is not live is marked stale.
+func CSV(f *fabric.Fabric, isLive func(*fabric.Link) bool) ([]byte, error) {
 	// A plan may use a port twice only where it says so.
 	type port struct {
 		node *fabric.Node
@@ -32,7 +32,7 @@ func CSV(f *fabric.Fabric) ([]byte, error) {
 		shared := uses[port{node: link.A, name: link.GetAPort()}] > 1 || uses[port{node: link.B, name: link.GetBPort()}] > 1
 
 		row := slices.Concat(a, b, []string{link.SeenBy.String()})
-		for _, flag := range []bool{link.GetStale(), link.Management, shared} {
+		for _, flag := range []bool{!isLive(link), link.Management, shared} {
 			row = append(row, strconv.FormatBool(flag))
 		}
 		for i, cell := range row {

@@ -74,7 +74,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestCSVRunsNoFormula(t *testing.T) {
-	table, err := CSV(fabric.Read(fixture.Topology(`=1+1:@x a,"b":c;-2`)))
+	table, err := CSV(fabric.Read(fixture.Topology(`=1+1:@x a,"b":c;-2`)), fabric.Intact)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -33,7 +33,7 @@ func (t *Tree) FeatureFile(n *fabric.Node) ([]byte, error) {
 		}
 		return file, nil
 	}
-	return nil, fmt.Errorf("%s is no compute node with a known cable, so it has no labels", n.Label())
+	return nil, fmt.Errorf("%s is no compute node with a host name of its own, so it has no labels", n.Label())
 }
 
 // NodeFeatures returns every host's labels, as NodeFeature objects for kubectl.

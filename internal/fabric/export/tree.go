@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/fabric"
@@ -25,16 +26,22 @@ var (
 // ErrNamesakes is matched by the error for two hosts that would have one name.
 var ErrNamesakes = errors.New("rename one")
 
-// A Tree is the fabric's groups that hold compute, as a scheduler sees them.
+// catchAll names the leaf of the hosts whose place is not known.
+const catchAll = "unplaced"
+
+// A Tree is the fabric's groups that hold compute, as a scheduler sees them. All its
+// hosts have the same number of levels above them.
 type Tree struct {
 	branches []*branch // Children before their parents.
 	hosts    []host
-	// ungrouped counts the compute nodes that no known cable leads to.
-	ungrouped int
+	taken    map[string]bool // The branches' names.
+	// leftOut counts the compute nodes that have no name of their own, and can be done without.
+	leftOut int
 }
 
 type branch struct {
 	name     string
+	height   int // 1 for a leaf.
 	parent   *branch
 	children []string
 	hosts    []string
@@ -47,48 +54,31 @@ type host struct {
 }
 
 // NewTree returns a fabric's tree. Hosts go by their short names unless
-// fullNames is set. Stale ones stay: a scheduler knows by itself what is down.
+// fullNames is set. Stale and lost ones stay: a scheduler knows by itself what is down.
 func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
-	t, branches, owners := new(Tree), map[*fabric.Group]*branch{}, map[string]*fabric.Node{}
-	for _, machine := range machines(f) {
-		if machine.group == nil {
-			t.ungrouped++
-			continue
-		}
-
-		name := machine.GetName()
-		if !fullNames {
-			name = names.Short(name)
-		}
-		if !hostName.MatchString(name) {
-			return nil, fmt.Errorf("node %s is named %q, which is no host name; set name in its agent's settings", machine.GetId(), machine.GetName())
-		}
-		if other := owners[names.Fold(name)]; other != nil {
-			return nil, fmt.Errorf("nodes %s and %s are both named %s; %w", other.GetId(), machine.GetId(), name, ErrNamesakes)
-		}
-		owners[names.Fold(name)] = machine.Node
-
-		for group := machine.group; group != nil && branches[group] == nil; group = group.Parent {
-			branches[group] = new(branch)
-		}
-		b := branches[machine.group]
-		b.hosts = append(b.hosts, name)
-		t.hosts = append(t.hosts, host{Node: machine.Node, name: name, branch: b})
+	t := &Tree{taken: map[string]bool{}}
+	named, err := t.name(machines(f), fullNames)
+	if err != nil {
+		return nil, err
 	}
 
-	if len(t.hosts) == 0 {
+	branches := t.grow(f, named)
+	if len(branches) == 0 {
 		return nil, errors.New("no compute node has a known cable; see 'rackvane topology'")
 	}
+	roots := t.level()
 
-	taken := map[string]bool{}
-	for _, group := range f.Groups {
-		b := branches[group]
-		if b == nil {
-			continue
+	for _, m := range named {
+		if branches[m.group] == nil {
+			branches[m.group] = t.addCatchAll(roots)
 		}
-		b.name = switchName(group, taken)
-		t.branches = append(t.branches, b)
-		b.parent = branches[group.Parent]
+		b := branches[m.group]
+		b.hosts = append(b.hosts, m.name)
+		t.hosts = append(t.hosts, host{Node: m.Node, name: m.name, branch: b})
+	}
+
+	slices.SortStableFunc(t.branches, func(a, b *branch) int { return a.height - b.height })
+	for _, b := range t.branches {
 		if b.parent != nil {
 			b.parent.children = append(b.parent.children, b.name)
 		}
@@ -96,9 +86,119 @@ func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
 	return t, nil
 }
 
+// name gives the machines their names. One with no known place is left out sooner than
+// have the export refused, and so is one that is lost and has a namesake.
+func (t *Tree) name(all []machine, fullNames bool) ([]machine, error) {
+	owners := map[string]*machine{}
+	for _, claim := range []int{cabled, lost, unplaced} {
+		for i := range all {
+			m := &all[i]
+			if m.claim() != claim {
+				continue
+			}
+
+			name := m.GetName()
+			if !fullNames {
+				name = names.Short(name)
+			}
+
+			switch other := owners[names.Fold(name)]; {
+			case hostName.MatchString(name) && other == nil:
+				m.name, owners[names.Fold(name)] = name, m
+			case claim == unplaced, other != nil && other.claim() != claim:
+				t.leftOut++
+			case other != nil:
+				return nil, fmt.Errorf("nodes %s and %s are both named %s; %w", other.GetId(), m.GetId(), name, ErrNamesakes)
+			default:
+				return nil, fmt.Errorf("node %s is named %q, which is no host name; set name in its agent's settings", m.GetId(), m.GetName())
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(m machine) bool { return m.name == "" }), nil
+}
+
+// grow makes a branch of each group that holds a machine.
+func (t *Tree) grow(f *fabric.Fabric, machines []machine) map[*fabric.Group]*branch {
+	branches := map[*fabric.Group]*branch{}
+	for _, m := range machines {
+		for group := m.group; group != nil && branches[group] == nil; group = group.Parent {
+			branches[group] = &branch{height: 1}
+		}
+	}
+
+	for _, group := range f.Groups {
+		b := branches[group]
+		if b == nil {
+			continue
+		}
+
+		b.name, b.parent = t.switchName(group.GetName(), int(group.GetLevel()), group.GetId()), branches[group.Parent]
+		t.branches = append(t.branches, b)
+		if b.parent != nil {
+			b.parent.height = max(b.parent.height, b.height+1)
+		}
+	}
+	return branches
+}
+
+// level fills in the levels that some parts lack, and returns the roots.
+func (t *Tree) level() (roots []*branch) {
+	top := slices.MaxFunc(t.branches, func(a, b *branch) int { return a.height - b.height }).height
+	for _, b := range t.branches {
+		if b.parent != nil {
+			t.raise(b, b.parent.height-1)
+		} else {
+			roots = append(roots, t.raise(b, top))
+		}
+	}
+	return roots
+}
+
+// raise puts branches of one child above a branch, up to a height, and returns the highest.
+func (t *Tree) raise(b *branch, height int) *branch {
+	for stem := b.name; b.height < height; b = b.parent {
+		name := t.switchName(stem, b.height+1, text.Digest(stem, strconv.Itoa(b.height+1)))
+		b.parent = &branch{name: name, height: b.height + 1, parent: b.parent}
+		t.branches = append(t.branches, b.parent)
+	}
+	return b
+}
+
+// addCatchAll returns a new leaf, under the root if there is just one.
+func (t *Tree) addCatchAll(roots []*branch) *branch {
+	leaf := &branch{name: t.switchName(catchAll, 1, text.Digest(catchAll)), height: 1}
+	t.branches = append(t.branches, leaf)
+
+	height := roots[0].height
+	if len(roots) == 1 && height > 1 {
+		leaf.parent = roots[0]
+		height--
+	}
+	t.raise(leaf, height)
+	return leaf
+}
+
 type machine struct {
 	*fabric.Node
 	group *fabric.Group // Of level 1, or nil.
+	name  string
+}
+
+// The claims to a name, the best first.
+const (
+	cabled = iota
+	lost
+	unplaced
+)
+
+func (m *machine) claim() int {
+	switch {
+	case m.group == nil:
+		return unplaced
+	case m.Lost != nil:
+		return lost
+	}
+	return cabled
 }
 
 // machines returns the compute nodes. One that stands for others gives way to
@@ -113,8 +213,10 @@ func machines(f *fabric.Fabric) []machine {
 			group = cmp.Or(group, egress.Group)
 		}
 
-		// Only a leaf group holds hosts, and a node that stands for them may be in none.
-		if n.Computes() && (group == nil || group.GetLevel() == 1) {
+		if group != nil && group.GetLevel() != 1 {
+			group = nil // Only a leaf group holds hosts.
+		}
+		if n.Computes() {
 			all = append(all, machine{Node: n, group: group})
 		}
 	}
@@ -123,22 +225,22 @@ func machines(f *fabric.Fabric) []machine {
 
 // switchName fits a group's name to both Slurm and Kubernetes. It is only a
 // label to them, so unlike a host's it may be changed.
-func switchName(group *fabric.Group, taken map[string]bool) string {
-	name := strings.Trim(unfitInner.ReplaceAllString(group.GetName(), "-"), "._-")
-	if taken[name] {
-		name = fmt.Sprintf("%s-level%d", name, group.GetLevel())
+func (t *Tree) switchName(wanted string, level int, id string) string {
+	name := strings.Trim(unfitInner.ReplaceAllString(wanted, "-"), "._-")
+	if t.taken[name] {
+		name = fmt.Sprintf("%s-level%d", name, level)
 	}
-	if taken[name] || !hostName.MatchString(name) {
-		name = strings.TrimLeft(text.Truncate(name, maxNameBytes-len(group.GetId())-1)+"-"+group.GetId(), "-")
+	if t.taken[name] || !hostName.MatchString(name) {
+		name = strings.TrimLeft(text.Truncate(name, maxNameBytes-len(id)-1)+"-"+id, "-")
 	}
-	taken[name] = true
+	t.taken[name] = true
 	return name
 }
 
 func (t *Tree) heading() []byte {
 	heading := []byte("# Written by rackvane from the cabling that LLDP shows.\n")
-	if t.ungrouped > 0 {
-		heading = fmt.Appendf(heading, "# Compute nodes left out, with no known cable: %d.\n", t.ungrouped)
+	if t.leftOut > 0 {
+		heading = fmt.Appendf(heading, "# Compute nodes left out, with no host name of their own: %d.\n", t.leftOut)
 	}
 	return heading
 }

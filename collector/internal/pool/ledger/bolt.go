@@ -41,17 +41,26 @@ func checksum(key, value []byte) uint32 {
 
 // Bolt is a Ledger in one bbolt file.
 type Bolt struct {
-	path string
-	db   *bbolt.DB
+	purpose Purpose
+	path    string
+	db      *bbolt.DB
 }
 
+// A Purpose is what errors call a file, and what they advise for a damaged one.
+type Purpose struct{ Name, Remedy string }
+
+var forPool = Purpose{Name: "the pool's ledger", Remedy: "run `rackvane pool restore`, or move it away to have the devices' grants adopted"}
+
 // OpenBolt opens the ledger at path, or makes an empty one if there is no file.
-func OpenBolt(path string) (*Bolt, error) {
+func OpenBolt(path string) (*Bolt, error) { return OpenBoltFor(forPool, path) }
+
+// OpenBoltFor is OpenBolt for other records than the pool's.
+func OpenBoltFor(purpose Purpose, path string) (*Bolt, error) {
 	info, err := os.Stat(path)
-	b := &Bolt{path: path}
+	b := &Bolt{purpose: purpose, path: path}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = CreateBolt(path, Contents{})
+		err = createBolt(purpose, path, Contents{})
 	case err == nil && info.Size() == 0: // bbolt would take it for a new one.
 		err = b.damaged(errors.New("the file is empty"))
 	}
@@ -65,7 +74,7 @@ func OpenBolt(path string) (*Bolt, error) {
 	})
 
 	if _, system := errors.AsType[*fs.PathError](err); system {
-		return nil, fmt.Errorf("the pool's ledger: %w", err)
+		return nil, fmt.Errorf("%s: %w", purpose.Name, err)
 	} else if err != nil {
 		return nil, b.damaged(err)
 	}
@@ -73,7 +82,9 @@ func OpenBolt(path string) (*Bolt, error) {
 }
 
 // CreateBolt writes a whole ledger at path, in one step.
-func CreateBolt(path string, contents Contents) error {
+func CreateBolt(path string, contents Contents) error { return createBolt(forPool, path, contents) }
+
+func createBolt(purpose Purpose, path string, contents Contents) error {
 	draft := path + ".new"
 	defer os.Remove(draft)
 	err := writeBolt(draft, contents)
@@ -84,7 +95,7 @@ func CreateBolt(path string, contents Contents) error {
 		err = syncDir(filepath.Dir(path))
 	}
 	if err != nil {
-		return fmt.Errorf("cannot make the pool's ledger %s: %w; check the disk's space and permissions", path, err)
+		return fmt.Errorf("cannot make %s %s: %w; check the disk's space and permissions", purpose.Name, path, err)
 	}
 	return nil
 }
@@ -184,14 +195,14 @@ func (b *Bolt) Check(context.Context) error {
 var headroom [64 << 10]byte
 
 func (b *Bolt) unwritable(cause error) error {
-	return fmt.Errorf("cannot write the pool's ledger %s: %w; check the disk's space", b.path, cause)
+	return fmt.Errorf("cannot write %s %s: %w; check the disk's space", b.purpose.Name, b.path, cause)
 }
 
 // Close frees the file.
 func (b *Bolt) Close() error { return b.db.Close() }
 
 func (b *Bolt) damaged(cause error) error {
-	return fmt.Errorf("the pool's ledger %s is damaged (%w); run `rackvane pool restore`, or move it away to have the devices' grants adopted", b.path, cause)
+	return fmt.Errorf("%s %s is damaged (%w); %s", b.purpose.Name, b.path, cause, b.purpose.Remedy)
 }
 
 func readHeader(tx *bbolt.Tx) (h header, err error) {

@@ -1,0 +1,308 @@
+package memory
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/portname"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A cable is one of the fabric as built.
+type cable struct {
+	id         *string
+	ends       [2]end
+	medium     yang.LinkMedium
+	network    *string
+	confidence yang.LinkConfidence
+
+	live      *yang.TopologyLink // Nil while it is off the map.
+	lostSince *uint32            // Nil unless it is lost.
+	noCarrier bool
+
+	// dismissed is true from its being forgotten until it works again.
+	dismissed bool
+	dropped   bool
+
+	// On a controller, the domains' word that it is lost, and since when none has told of it.
+	told   []told
+	untold time.Time
+}
+
+// An end is one of a cable's two.
+type end struct {
+	node      *node
+	port      string
+	spellings *string
+	doubt     yang.PortDoubt
+	hears     bool // Whether it ever has.
+}
+
+// A socket is a port of a node.
+type socket struct {
+	node *node
+	port string
+}
+
+func socketOf(n *node, port string) socket {
+	if n == nil || port == "" {
+		return socket{}
+	}
+	return socket{node: n, port: portname.Fold(port)}
+}
+
+func (e end) names() []string { return append(fabric.Spellings(nil, e.spellings), e.port) }
+
+func (e end) answersTo(name string) bool {
+	folded := portname.Fold(name)
+	return slices.ContainsFunc(e.names(), func(own string) bool { return own != "" && portname.Fold(own) == folded })
+}
+
+// isPort reports whether two ends of one node are at one port.
+func (e end) isPort(other end) bool {
+	return e.port == other.port || portname.Same(e.port, other.port) || e.answersTo(other.port) || other.answersTo(e.port)
+}
+
+func (c *cable) touch(m *Memory) { m.dueCables.keep(c, true) }
+
+func (c *cable) isLost() bool { return c.lostSince != nil }
+
+func (c *cable) far(n *node) *node {
+	if c.ends[0].node == n {
+		return c.ends[1].node
+	}
+	return c.ends[0].node
+}
+
+func (m *Memory) followLinks(d mib.Delta) {
+	for before, after := range mib.Changes[*yang.TopologyLink](d) {
+		c := m.cables[cmp.Or(after, before).GetId()]
+		if after == nil {
+			if c != nil {
+				c.live = nil
+				c.touch(m)
+			}
+			continue
+		}
+
+		seen := m.cableOf(linkAsBuilt(after))
+		switch {
+		case seen == nil:
+		case c == nil:
+			seen.live = after
+			m.addCable(seen)
+		default:
+			c.live = after
+			m.learn(c, seen)
+		}
+	}
+}
+
+func (m *Memory) addCable(c *cable) {
+	m.cables[*c.id] = c
+	m.plug(c)
+	c.touch(m)
+}
+
+// learn takes in what is now seen of a cable.
+func (m *Memory) learn(c, seen *cable) {
+	ends, same := c.alignedWith(seen)
+	if !same { // One of its nodes has since been taken for another.
+		m.dropCable(c)
+		seen.live = c.live
+		m.addCable(seen)
+		return
+	}
+
+	m.fileCable(c, false)
+	for i := range c.ends {
+		c.ends[i] = ends[i].with(seen.ends[i])
+	}
+	c.medium, c.network, c.confidence = seen.medium, seen.network, c.surest(c.confidence, seen.confidence)
+	m.fileCable(c, true)
+	c.touch(m)
+}
+
+func (m *Memory) plug(c *cable) {
+	m.fileCable(c, true)
+	for i, e := range c.ends {
+		if i == 0 || e.node != c.ends[0].node {
+			e.node.cables = append(e.node.cables, c)
+		}
+		e.node.touch(m)
+	}
+}
+
+func (m *Memory) unplug(c *cable) {
+	m.fileCable(c, false)
+	for _, e := range c.ends {
+		e.node.cables = slices.DeleteFunc(e.node.cables, func(other *cable) bool { return other == c })
+		e.node.touch(m)
+	}
+}
+
+// fileCable puts a cable in the index of sockets, or takes it out.
+func (m *Memory) fileCable(c *cable, wanted bool) {
+	for _, e := range c.ends {
+		m.sockets.keep(socketOf(e.node, e.port), c, wanted)
+	}
+}
+
+func (m *Memory) moveCable(c *cable, from, to *node) {
+	m.unplug(c)
+	for i := range c.ends {
+		if c.ends[i].node == from {
+			c.ends[i].node = to
+		}
+	}
+	m.plug(c)
+	c.touch(m)
+}
+
+func (m *Memory) dropCable(c *cable) {
+	c.dropped = true
+	delete(m.cables, *c.id)
+	m.unplug(c)
+
+	m.publish(&yang.TopologyBuiltLink{Id: c.id}, hidden)
+	m.publish(&yang.TopologyLostLink{Id: c.id}, hidden)
+	m.track(c, false, false)
+	m.timetable.remove(c)
+}
+
+func (m *Memory) judgeCable(c *cable) {
+	m.timetable.remove(c)
+	if c.dropped {
+		return
+	}
+
+	wasLost := c.isLost()
+	switch m.verdictOnCable(c) {
+	case gone:
+		m.dropCable(c)
+		return
+	case lost:
+		c.lostSince, c.noCarrier = cmp.Or(c.lostSince, c.toldSince(), m.stamp()), m.hasNoCarrier(c)
+	case present:
+		c.lostSince, c.noCarrier, c.untold = nil, false, time.Time{}
+		c.dismissed = c.dismissed && !m.works(c)
+	case unknown:
+	}
+
+	c.dismissed = c.dismissed || c.isLost() && m.hasExpired(c, *c.lostSince)
+	if c.dismissed && c.live == nil {
+		m.dropCable(c)
+		return
+	}
+
+	for _, e := range c.ends {
+		if e.node.dismissed || e.node.live == nil && wasLost != c.isLost() {
+			e.node.touch(m)
+		}
+	}
+	m.publishCable(c)
+}
+
+func (m *Memory) publishCable(c *cable) {
+	s := min(c.ends[0].node.status, c.ends[1].node.status)
+	if c.dismissed {
+		s = hidden
+	}
+
+	row := c.row()
+	m.track(c, c.live == nil, c.isLost())
+	m.publish(row, s)
+	if c.isLost() {
+		m.publish(c.lostRow(row), s)
+	} else {
+		m.publish(&yang.TopologyLostLink{Id: c.id}, hidden)
+	}
+}
+
+// works reports whether a target that answers tells of a cable, and none knows better.
+func (m *Memory) works(c *cable) bool {
+	return c.live != nil && !c.live.GetStale() && !m.hasNoCarrier(c)
+}
+
+// hasNoCarrier reports whether an end that answers says so. A poll may be old, so it
+// gives way to a stream from the other end that has carrier and hears.
+func (m *Memory) hasNoCarrier(c *cable) bool {
+	if m.controller {
+		return slices.ContainsFunc(c.told, func(t told) bool { return t.row.(*yang.TopologyLostLink).GetNoCarrier() })
+	}
+
+	var polledDown, streamedUp bool
+	for i, e := range c.ends {
+		for _, t := range m.speakers[e.node.id()] {
+			switch down := t.down[e.port]; {
+			case t.streams() && down:
+				return true
+			case t.streams():
+				streamedUp = streamedUp || c.live != nil && hearers(c.live.SeenBy)[i]
+			case t.answers():
+				polledDown = polledDown || down
+			}
+		}
+	}
+	return polledDown && !streamedUp
+}
+
+func (m *Memory) verdictOnCable(c *cable) verdict {
+	a, b := c.ends[0].node, c.ends[1].node
+	switch {
+	case m.works(c):
+		return present
+	case len(c.told) > 0:
+		return lost
+	case c.live == nil && !c.ends[0].hears && !c.ends[1].hears && a.live != nil && b.live != nil:
+		return gone // The operator no longer lists it.
+	case m.controller && c.live != nil:
+		return present // Its domain does not know it to be lost.
+	case m.controller:
+		return m.domainsVerdict(c, &c.untold, a, b)
+	case c.live == nil && min(m.statusOf(a), m.statusOf(b)) != remembered:
+		return gone
+	case m.hasNoCarrier(c):
+		return lost
+	}
+	return m.witnessesVerdict(c)
+}
+
+// witnessesVerdict judges a cable that no answering target tells of, by those that used to.
+func (m *Memory) witnessesVerdict(c *cable) verdict {
+	var witnesses, bystanders []*target
+	for _, e := range c.ends {
+		if e.hears {
+			witnesses = append(witnesses, m.speakers[e.node.id()]...)
+		} else {
+			bystanders = append(bystanders, m.speakers[e.node.id()]...)
+		}
+	}
+
+	switch {
+	case slices.ContainsFunc(witnesses, (*target).isUntried):
+		return unknown
+	case slices.ContainsFunc(witnesses, (*target).answers):
+		return lost
+	case c.live != nil:
+		return unknown
+	case len(witnesses) == 0 && (c.ends[0].hears || c.ends[1].hears):
+		m.orphan(c)
+		return gone
+	case slices.ContainsFunc(bystanders, func(t *target) bool { return t.answers() || t.isUntried() }):
+		return unknown
+	}
+	return lost
+}
+
+// orphan lets those ends of a cable go that were known only through it, now that nobody could tell of it.
+func (m *Memory) orphan(c *cable) {
+	for _, e := range c.ends {
+		if n := e.node; n.live == nil && len(n.cables) == 1 && len(m.speakers[n.id()]) == 0 {
+			n.leaving = true
+		}
+	}
+}

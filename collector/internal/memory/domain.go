@@ -1,0 +1,176 @@
+package memory
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// A controller has a memory of its own, for the time that a domain is away. While a
+// domain answers, its map and what it has lost are all that it remembers.
+
+// linger lets the rest of a domain's change arrive before something counts as forgotten there.
+const linger = time.Second
+
+// A telling is how much a domain's word is worth.
+type telling int
+
+const (
+	partial   telling = iota // It has more to tell.
+	mapOnly                  // It has told all that it sees, and remembers nothing.
+	wholeWord                // It has told all that it sees or remembers.
+)
+
+// A told is a row of a domain's tables of what is lost.
+type told struct {
+	by  *target
+	row yang.Row
+}
+
+func (m *Memory) hearDomain(t *target, d mib.Delta) {
+	theirs, survey := mib.Get(d.After, &yang.TopologyMemory{}), mib.Get(d.After, &yang.TopologySurvey{})
+	isSurveying := survey != nil && !survey.GetComplete()
+	m.surveying.keep(t, isSurveying && !theirs.GetComplete() && d.After.Contact().Fresh)
+
+	was := t.telling
+	switch {
+	case theirs.GetSettled():
+		t.telling = wholeWord
+	case theirs == nil && !isSurveying:
+		t.telling = mapOnly
+	default:
+		t.telling = partial
+	}
+	if t.telling != was {
+		m.touchAbsent()
+	}
+
+	m.news = append(m.news, news{from: t, Delta: d})
+}
+
+// news is a change of a domain, which waits for the map to have followed it.
+type news struct {
+	mib.Delta
+	from *target
+}
+
+func (m *Memory) followDomains() {
+	for _, d := range m.news {
+		for before, after := range mib.Changes[*yang.TopologyLostNode](d.Delta) {
+			m.followLostNode(d.from, before, after)
+		}
+		for before, after := range mib.Changes[*yang.TopologyLostLink](d.Delta) {
+			m.followLostLink(d.from, before, after)
+		}
+	}
+	m.news = nil
+}
+
+func (m *Memory) followLostNode(t *target, before, after *yang.TopologyLostNode) {
+	id := cmp.Or(after, before).GetId()
+	m.toldNodes.keep(id, told{by: t, row: before}, false)
+	if after != nil {
+		m.toldNodes.keep(id, told{by: t, row: after}, true)
+		m.hearOfNode(t, convert(after, &yang.TopologyBuiltNode{}))
+	}
+
+	if n := m.nodes[id]; n != nil {
+		n.touch(m)
+	}
+}
+
+// hearOfNode takes in a node that a domain remembers, and returns it as it is known here.
+func (m *Memory) hearOfNode(t *target, theirs *yang.TopologyBuiltNode) *node {
+	n := cmp.Or(m.nodes[theirs.GetId()], only(m.aliases[theirs.GetId()], func(n *node) bool {
+		return !namesDiffer(n.row.GetName(), theirs.GetName())
+	}))
+	if n == nil {
+		n = m.addNode(&yang.TopologyBuiltNode{Id: theirs.Id})
+	}
+
+	heard := fabric.NodeAsBuilt(theirs)
+	heard.Id = n.row.Id
+	row := nodeAsBuilt(n.row, heard)
+	if row.Via == nil || row.Source != n.row.Source {
+		row.Via = &t.address
+	}
+	m.revise(n, row)
+	return n
+}
+
+func (m *Memory) followLostLink(t *target, before, after *yang.TopologyLostLink) {
+	if before != nil {
+		word := told{by: t, row: before}
+		if c := m.toldAs[word]; c != nil {
+			c.told = slices.DeleteFunc(c.told, func(other told) bool { return other == word })
+			c.touch(m)
+		}
+		delete(m.toldAs, word)
+	}
+	if after == nil {
+		return
+	}
+
+	// Its nodes may come in a later message.
+	row := convert(after, &yang.TopologyBuiltLink{})
+	row.ANode = m.hearOfNode(t, &yang.TopologyBuiltNode{Id: after.ANode, Name: after.AName, Source: yang.NodeSourceNeighbor}).row.Id
+	row.BNode = m.hearOfNode(t, &yang.TopologyBuiltNode{Id: after.BNode, Name: after.BName, Source: yang.NodeSourceNeighbor}).row.Id
+
+	c := m.adoptCable(m.cableOf(row))
+	m.tell(c, told{by: t, row: after})
+}
+
+func (m *Memory) tell(c *cable, words ...told) {
+	c.told = append(c.told, words...)
+	for _, word := range words {
+		m.toldAs[word] = c
+	}
+	c.touch(m)
+}
+
+// toldSince returns when a domain found a cable to be lost, or nil.
+func (c *cable) toldSince() *uint32 {
+	if len(c.told) == 0 {
+		return nil
+	}
+	return c.told[0].row.(*yang.TopologyLostLink).Since
+}
+
+func (m *Memory) touchAbsent() {
+	for p := range m.absent {
+		p.touch(m)
+	}
+}
+
+// domainsVerdict judges a part that is off the map, and that no domain says is lost,
+// by the domains that told of its nodes.
+func (m *Memory) domainsVerdict(p part, untold *time.Time, nodes ...*node) verdict {
+	var domains []*target
+	for _, n := range nodes {
+		if t := m.targets[n.row.GetVia()]; t != nil && !t.row.GetForgotten() {
+			domains = append(domains, t)
+		}
+	}
+
+	isVisitor := slices.ContainsFunc(nodes, func(n *node) bool { return m.statusOf(n) != remembered })
+	since := cmp.Or(*untold, m.now)
+	*untold = time.Time{}
+
+	switch {
+	case len(domains) == 0:
+		return gone
+	case slices.ContainsFunc(domains, func(t *target) bool { return t.isUntried() || t.answers() && t.telling == partial }):
+		return unknown
+	case !isVisitor && slices.ContainsFunc(domains, func(t *target) bool { return !t.answers() || t.telling == mapOnly }):
+		return lost
+	case m.hasPassed(p, since.Add(linger)):
+		return gone
+	}
+
+	*untold = since
+	return unknown
+}

@@ -1,0 +1,237 @@
+// Package memory keeps the fabric as built: what is on the map, and what should be.
+// An outage takes nothing out of it, and only adds to the tables of what is lost.
+//
+// A Memory follows the map in the transaction that changes it, so no reader sees a
+// link gone and not yet lost. A change costs what it touches. A Keeper stores it.
+package memory
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// Config is what a Memory takes from the settings.
+type Config struct {
+	// ForgetAfter is how long a silent target's word outranks its neighbours'.
+	ForgetAfter time.Duration
+	// RememberFor is how long something may stay lost before it is forgotten.
+	RememberFor time.Duration
+}
+
+// A Map is the topology, as far as its tables do not tell of it.
+type Map interface {
+	// TellerOf returns the address of the target whose report of a node is the best.
+	TellerOf(node string) string
+	// Reconsider has a node's row made anew, since the answer of Silent has changed.
+	Reconsider(node string)
+}
+
+// A Memory is that of one collector or controller. It is for one goroutine.
+type Memory struct {
+	config     Config
+	controller bool
+	chart      Map
+	started    time.Time
+
+	nodes    map[string]*node
+	aliases  index[string, *node] // By their other IDs.
+	named    index[string, *node] // By their folded names.
+	members  index[string, *node] // By the ID of the node that stands for them.
+	cables   map[string]*cable
+	sockets  index[socket, *cable]
+	targets  map[string]*target
+	speakers index[string, *target] // By the ID of their node.
+
+	// On a controller, what the domains say that they have lost.
+	toldNodes index[string, told]
+	toldAs    map[told]*cable
+	news      []news
+
+	absent    set[part]    // What is not on the map.
+	unknown   set[part]    // Of that, what is not known to be lost either.
+	untried   set[*target] // Those that are remembered, and have neither answered nor failed.
+	strangers set[*target] // Those that have never answered, until a survey gives up on them.
+	surveying set[*target] // The domains whose own memory is not complete.
+	timetable timetable
+
+	// surveyed is true once any survey has ended, and mapped once one of this run has.
+	surveyed, mapped bool
+	// metStranger is true if this run's first survey has more to learn than was stored.
+	metStranger bool
+	storage     storage
+
+	seen *mib.Snapshot // The map as last followed.
+	kept *mib.Txn      // What is to be stored.
+
+	// Those of one step.
+	now        time.Time
+	served     *mib.Txn
+	dueTargets set[*target]
+	dueNodes   set[*node]
+	dueCables  set[*cable]
+	withheld   []string
+}
+
+// storage is what the Keeper has told.
+type storage struct {
+	failure *string
+	edition *uint64
+}
+
+// A part is a node, a cable or a target.
+type part interface {
+	// touch has it judged again in this step.
+	touch(*Memory)
+}
+
+// New returns an empty memory.
+func New(controller bool, chart Map, now time.Time) *Memory {
+	return &Memory{
+		controller: controller,
+		chart:      chart,
+		started:    now,
+		nodes:      map[string]*node{},
+		aliases:    index[string, *node]{},
+		named:      index[string, *node]{},
+		members:    index[string, *node]{},
+		cables:     map[string]*cable{},
+		sockets:    index[socket, *cable]{},
+		targets:    map[string]*target{},
+		speakers:   index[string, *target]{},
+		toldNodes:  index[string, told]{},
+		toldAs:     map[told]*cable{},
+		kept:       new(mib.Snapshot).Begin(),
+	}
+}
+
+// Configure puts settings in force.
+func (m *Memory) Configure(cfg Config) {
+	m.config = cfg
+	for p := range m.timetable.times {
+		p.touch(m)
+	}
+}
+
+// Begin starts a step, whose rows go to served. It comes before all that follows here.
+func (m *Memory) Begin(served *mib.Txn, now time.Time) { m.served, m.now = served, now }
+
+// Follow takes what has changed on the map, and writes all that follows from it.
+func (m *Memory) Follow() {
+	d := mib.Delta{Before: m.seen, After: m.served.Snapshot()}
+	m.seen = d.After
+
+	m.followSurvey(mib.Get(d.After, &yang.TopologySurvey{}))
+	for before, after := range mib.Changes[*yang.TopologyTarget](d) {
+		m.followTarget(cmp.Or(after, before).GetAddress(), after)
+	}
+	m.followNodes(d)
+	m.followLinks(d)
+	m.followDomains()
+
+	for _, p := range m.timetable.take(m.now) {
+		p.touch(m)
+	}
+	m.judge()
+}
+
+// Due returns when time alone will change something, or the zero time.
+func (m *Memory) Due() time.Time { return m.timetable.next }
+
+// Kept returns the rows that are to be stored.
+func (m *Memory) Kept() *mib.Snapshot { return m.kept.Snapshot() }
+
+func (m *Memory) followSurvey(survey *yang.TopologySurvey) {
+	if !survey.GetComplete() || m.mapped {
+		return
+	}
+
+	m.surveyed, m.mapped = true, true
+	m.kept.Put(&yang.TopologyMemory{Surveyed: new(true)})
+	for _, t := range m.targets {
+		t.touch(m)
+	}
+}
+
+// judge settles all that is due. A verdict may make more due, and none is ever undone
+// within a step.
+func (m *Memory) judge() {
+	for len(m.dueTargets)+len(m.dueNodes)+len(m.dueCables) > 0 {
+		for t := range m.dueTargets.take() {
+			m.judgeTarget(t)
+		}
+		for n := range m.dueNodes {
+			m.findHeir(n)
+		}
+
+		cables := m.dueCables.take()
+		for c := range cables {
+			m.findSuccessor(c)
+		}
+		for c := range cables {
+			m.judgeCable(c)
+		}
+		for n := range m.dueNodes.take() {
+			m.judgeNode(n)
+		}
+	}
+
+	m.metStranger = m.metStranger || len(m.strangers) > 0
+	complete := m.surveyed && (m.mapped || !m.metStranger) && len(m.surveying) == 0
+	m.served.Put(&yang.TopologyMemory{
+		Complete: &complete,
+		Surveyed: new(m.surveyed),
+		Settled:  new(complete && len(m.unknown)+len(m.untried) == 0),
+		Reason:   m.storage.failure,
+		Edition:  m.storage.edition,
+	})
+}
+
+// A status says who gets a part's rows.
+type status int
+
+const (
+	hidden     status = iota // It was forgotten, and has yet to leave the map.
+	visiting                 // It is served, and not stored.
+	remembered               // It is both.
+)
+
+func (m *Memory) publish(row yang.Row, s status) {
+	switch s {
+	case remembered:
+		m.served.Put(row)
+		m.kept.Put(row)
+	case visiting:
+		m.served.Put(row)
+		m.kept.Delete(row)
+	case hidden:
+		m.served.Delete(row)
+		m.kept.Delete(row)
+	}
+}
+
+// track notes where a part that is off the map stands.
+func (m *Memory) track(p part, isAbsent, isLost bool) {
+	m.absent.keep(p, isAbsent)
+	m.unknown.keep(p, isAbsent && !isLost)
+}
+
+// hasPassed reports whether a time has come, and otherwise has the part judged then.
+func (m *Memory) hasPassed(p part, when time.Time) bool {
+	if m.now.Before(when) {
+		m.timetable.add(p, when)
+		return false
+	}
+	return true
+}
+
+// hasExpired reports whether a part has been lost for too long.
+func (m *Memory) hasExpired(p part, lostSince uint32) bool {
+	return m.hasPassed(p, timeOf(lostSince).Add(m.config.RememberFor))
+}
+
+func (m *Memory) stamp() *uint32 { return new(uint32(m.now.Unix())) }
+
+func timeOf(stamp uint32) time.Time { return time.Unix(int64(stamp), 0) }

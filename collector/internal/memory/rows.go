@@ -1,0 +1,194 @@
+package memory
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// This file says what is remembered of what is seen. An outage leaves less to be seen,
+// and that must change no row.
+
+// nodeAsBuilt returns a node's row, given the last one and what is on the map.
+func nodeAsBuilt(old *yang.TopologyBuiltNode, live *yang.TopologyNode) *yang.TopologyBuiltNode {
+	row := *old
+	row.Id, row.OtherIds = live.Id, union(live.GetId(), old.OtherIds, live.OtherIds)
+
+	// A worse source, or a silent one, only fills in what is not known.
+	isBest := old.Source == 0 || live.Source <= old.Source && !live.GetStale()
+	choose := func(known, seen *string) *string {
+		if seen != nil && *seen != "" && (isBest || known == nil) {
+			return seen
+		}
+		return known
+	}
+
+	if isOwnName(live.GetName()) || !isOwnName(old.GetName()) { // A machine that boots may have no name yet.
+		row.Name = choose(old.Name, live.Name)
+	}
+	row.Domain = choose(old.Domain, live.Domain)
+	row.Description = choose(old.Description, live.Description)
+	row.EnabledCapabilities = cmp.Or(old.EnabledCapabilities, live.EnabledCapabilities)
+
+	if isBest {
+		row.Source, row.MemberOf, row.Simulated = live.Source, live.MemberOf, live.Simulated
+		row.EnabledCapabilities = cmp.Or(live.EnabledCapabilities, old.EnabledCapabilities)
+	}
+	if live.State != 0 && (isBest || old.State == 0) {
+		takeCapacity(&row, live)
+	}
+	return &row
+}
+
+// takeCapacity keeps a host that has lost its devices the host that it was.
+func takeCapacity(row *yang.TopologyBuiltNode, live *yang.TopologyNode) {
+	most := func(known, seen *uint32) *uint32 {
+		if known == nil || seen != nil && *seen > *known {
+			return seen
+		}
+		return known
+	}
+
+	row.GeneralMax = most(row.GeneralMax, live.GeneralMax)
+	row.GraphicsMax = most(row.GraphicsMax, live.GraphicsMax)
+	row.DedicatedMax = most(row.DedicatedMax, live.DedicatedMax)
+
+	hasLostAll := live.State == yang.ComputeStateForwarding && row.GetGraphicsMax()+row.GetDedicatedMax() > 0
+	if row.State == 0 || live.State != yang.ComputeStateFault && !hasLostAll {
+		row.State = live.State
+	}
+}
+
+// union returns the texts of two leaves, but for one. Where there is no room for all, the seen ones stay.
+func union(except string, known, seen *string) *string {
+	have := fabric.Spellings(nil, known)
+	all := fabric.Spellings(nil, seen)
+	isNew := func(text string) bool { return text != except && !slices.Contains(have, text) }
+	if !slices.ContainsFunc(all, isNew) && !slices.Contains(have, except) {
+		return known
+	}
+
+	if known == nil && !slices.Contains(all, except) {
+		return seen
+	}
+	for _, text := range have {
+		if !slices.Contains(all, text) {
+			all = append(all, text)
+		}
+	}
+	return fabric.JoinTexts(slices.DeleteFunc(all, func(text string) bool { return text == except }))
+}
+
+// textLeaf returns a leaf that holds a text: the old one, if that does or if there is no text.
+func textLeaf(old *string, text string) *string {
+	if text == "" || old != nil && *old == text {
+		return old
+	}
+	return &text
+}
+
+// with returns an end, given what is now seen of it. Its port keeps the best name that it has had.
+func (e end) with(seen end) end {
+	seen.hears = seen.hears || e.hears
+	switch {
+	case e.port == seen.port:
+		seen.doubt = min(e.doubt, seen.doubt)
+	case e.doubt == 0 && (seen.doubt != 0 || e.answersTo(seen.port) && !seen.answersTo(e.port)):
+		seen.port, seen.doubt = e.port, 0
+	case e.doubt == 0 && !e.isPort(seen):
+		return seen
+	}
+
+	seen.spellings = union(seen.port, e.spellings, seen.spellings)
+	return seen
+}
+
+// surest returns a cable's confidence, given the last and the present one. That one
+// end has stopped hearing, or a rival for an unnamed port has gone, is no news of it.
+func (c *cable) surest(old, now yang.LinkConfidence) yang.LinkConfidence {
+	vague := c.ends[0].doubt != 0 || c.ends[1].doubt != 0
+	switch {
+	case old == yang.LinkConfidenceConfirmed && now != yang.LinkConfidenceShared,
+		old == yang.LinkConfidenceShared,
+		old == yang.LinkConfidenceDisputed && vague:
+		return old
+	}
+	return now
+}
+
+// hearers returns whether the ends a and b of a link hear.
+func hearers(w yang.LinkWitness) [2]bool {
+	return [...]bool{w == yang.LinkWitnessA || w == yang.LinkWitnessBoth, w == yang.LinkWitnessB || w == yang.LinkWitnessBoth}
+}
+
+var witnesses = map[[2]bool]yang.LinkWitness{
+	{true, true}:   yang.LinkWitnessBoth,
+	{true, false}:  yang.LinkWitnessA,
+	{false, true}:  yang.LinkWitnessB,
+	{false, false}: yang.LinkWitnessOperator,
+}
+
+func linkAsBuilt(live *yang.TopologyLink) *yang.TopologyBuiltLink {
+	return &yang.TopologyBuiltLink{
+		Id:    live.Id,
+		ANode: live.ANode, APort: live.APort, ASpellings: union(live.GetAPort(), live.ASpellings, live.APortId), ADoubt: live.ADoubt,
+		BNode: live.BNode, BPort: live.BPort, BSpellings: union(live.GetBPort(), live.BSpellings, live.BPortId), BDoubt: live.BDoubt,
+		SeenBy:     live.SeenBy,
+		Medium:     live.Medium,
+		Network:    live.Network,
+		Confidence: live.Confidence,
+	}
+}
+
+// cableOf returns the cable of a row, or nil if one of its nodes is not known.
+func (m *Memory) cableOf(row *yang.TopologyBuiltLink) *cable {
+	a, b, hears := m.nodes[row.GetANode()], m.nodes[row.GetBNode()], hearers(row.SeenBy)
+	if a == nil || b == nil {
+		return nil
+	}
+
+	return &cable{
+		id: row.Id,
+		ends: [...]end{
+			{node: a, port: row.GetAPort(), spellings: row.ASpellings, doubt: row.ADoubt, hears: hears[0]},
+			{node: b, port: row.GetBPort(), spellings: row.BSpellings, doubt: row.BDoubt, hears: hears[1]},
+		},
+		medium:     row.Medium,
+		network:    row.Network,
+		confidence: row.Confidence,
+	}
+}
+
+func (c *cable) row() *yang.TopologyBuiltLink {
+	a, b := c.ends[0], c.ends[1]
+	return &yang.TopologyBuiltLink{
+		Id:    c.id,
+		ANode: a.node.row.Id, APort: new(a.port), ASpellings: a.spellings, ADoubt: a.doubt,
+		BNode: b.node.row.Id, BPort: new(b.port), BSpellings: b.spellings, BDoubt: b.doubt,
+		SeenBy:     witnesses[[...]bool{a.hears, b.hears}],
+		Medium:     c.medium,
+		Network:    c.network,
+		Confidence: c.confidence,
+	}
+}
+
+func (c *cable) lostRow(built *yang.TopologyBuiltLink) *yang.TopologyLostLink {
+	a, b := c.ends[0].node.row, c.ends[1].node.row
+	return convert(built, &yang.TopologyLostLink{Since: c.lostSince, NoCarrier: new(c.noCarrier), Domain: a.Domain, AName: a.Name, BName: b.Name})
+}
+
+func lostNode(built *yang.TopologyBuiltNode, since *uint32) *yang.TopologyLostNode {
+	return convert(built, &yang.TopologyLostNode{Since: since})
+}
+
+// convert gives a row the leaves of another that have the same names, as those of one grouping do.
+func convert[To yang.Row](from yang.Row, to To) To {
+	for _, column := range yang.TableOf(from).Columns {
+		if v, has := column.Get(from); has && yang.TableOf(to).Column(column.Name) != nil {
+			yang.TableOf(to).Column(column.Name).Set(to, v)
+		}
+	}
+	return to
+}

@@ -1,0 +1,147 @@
+package memory
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/rackvane/rackvane/collector/internal/pool/ledger"
+	"github.com/rackvane/rackvane/internal/process/running"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+const (
+	formatVersion = 1
+	versionKey    = "version"
+)
+
+// storedTables are in the order of their writing, so that one that is cut short leaves
+// no cable without its nodes, and no half of a fabric that is said to be surveyed.
+var storedTables = []*yang.Table{
+	yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyLostNode](),
+	yang.TableFor[*yang.TopologyBuiltLink](), yang.TableFor[*yang.TopologyLostLink](),
+	yang.TableFor[*yang.TopologyBuiltTarget](), yang.TableFor[*yang.TopologyMemory](),
+}
+
+// A shelf is a place that stores rows: each is a record, under its table's name and its
+// key. Every commit raises the edition, and fails if another has done so.
+type shelf struct {
+	name      string
+	ledger    ledger.Ledger
+	batchSize int
+
+	edition uint64
+	rows    *mib.Snapshot
+}
+
+func (s *shelf) load(ctx context.Context) error {
+	contents, err := s.ledger.Load(ctx)
+	if err != nil {
+		return err
+	}
+
+	rows, err := decode(nil, contents.Records)
+	if err != nil {
+		return fmt.Errorf("%s: %w; run the release that wrote it, or delete it to have the fabric learned anew", s.name, err)
+	}
+	s.edition, s.rows = contents.Epoch, rows
+	return nil
+}
+
+// store writes the rows that a change has, unless the shelf has them so.
+func (s *shelf) store(ctx context.Context, d mib.Delta) error {
+	txn, records := s.rows.Begin(), map[string][]byte{}
+	commit := func() error {
+		records[versionKey] = []byte(strconv.Itoa(formatVersion))
+		if err := s.ledger.Commit(ctx, ledger.Batch{From: s.edition, To: s.edition + 1, Records: records}); err != nil {
+			return err
+		}
+		s.edition, s.rows, records = s.edition+1, txn.Snapshot(), map[string][]byte{}
+		return nil
+	}
+
+	for _, table := range storedTables {
+		for before, after := range d.Rows(table) {
+			if after == nil {
+				txn.Delete(before)
+				records[keyOf(before)] = nil
+			} else {
+				txn.Put(after)
+				records[keyOf(after)], _ = json.Marshal(running.Leaves(after)) // Strings always encode.
+			}
+
+			if len(records) < s.batchSize {
+				continue
+			}
+			if err := commit(); err != nil {
+				return err
+			}
+		}
+	}
+
+	if len(records) == 0 {
+		return nil
+	}
+	return commit()
+}
+
+// catchUp makes these the shelf's rows.
+func (s *shelf) catchUp(ctx context.Context, rows *mib.Snapshot) error {
+	err := s.store(ctx, mib.Delta{Before: s.rows, After: rows})
+	if err == nil {
+		s.rows = rows // Which shares its nodes with the next, so that their difference is soon found.
+	}
+	return err
+}
+
+func keyOf(row yang.Row) string {
+	table := yang.TableOf(row)
+	if len(table.Keys) == 0 {
+		return table.Name + "/"
+	}
+
+	key, _ := table.Keys[0].Get(row)
+	return table.Name + "/" + key.Text
+}
+
+// decode returns rows as some records change them. A nil record deletes its row.
+func decode(rows *mib.Snapshot, records map[string][]byte) (*mib.Snapshot, error) {
+	if stated, has := records[versionKey]; has && string(stated) != strconv.Itoa(formatVersion) {
+		return nil, fmt.Errorf("it has format version %.16q, and this release reads %d", stated, formatVersion)
+	}
+
+	txn, encoded := rows.Begin(), running.Encoded{}
+	for key, record := range records {
+		name, id, _ := strings.Cut(key, "/")
+		table := yang.Find("topology", name)
+		var leaves map[string]string
+
+		switch {
+		case key == versionKey:
+		case table == nil || record != nil && json.Unmarshal(record, &leaves) != nil:
+			return nil, fmt.Errorf("its record %.128q is unreadable", key)
+		case record == nil:
+			txn.Delete(keyed(table, id))
+		default:
+			encoded[table.Path()] = append(encoded[table.Path()], leaves)
+		}
+	}
+
+	written, err := encoded.Decode()
+	if err != nil {
+		return nil, err
+	}
+	txn.Follow(mib.Delta{After: written})
+	return txn.Snapshot(), nil
+}
+
+func keyed(table *yang.Table, id string) yang.Row {
+	row := table.New()
+	for _, column := range table.Keys {
+		column.Set(row, yang.Value{Text: id})
+	}
+	return row
+}
