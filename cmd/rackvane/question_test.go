@@ -257,7 +257,13 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 		},
 		{
 			server: controller, command: "place --gpus 12 --domain east", route: "place?gpus=12&domain=east",
-			question: typed(api.Place{GPUs: 12, Domain: "east"}), has: "in the leaf group leaf1",
+			question: typed(api.Place{GPUs: 12, Domain: "east"}), has: "(spine); nothing closer has enough. Left out: 1 node with a finding.",
+		},
+		{server: domain, command: "show gpu1", route: "show?node=gpu1", question: typed(api.Show{Node: "gpu1"}), has: `"state": "live"`},
+		{server: controller, command: "show leaf1", route: "show?node=leaf1", question: typed(api.Show{Node: "leaf1"}), has: `"user": "ann"`},
+		{
+			server: controller, command: "impact leaf2 gpu1:eth0", route: "impact?node=leaf2,gpu1:eth0",
+			question: typed(api.Impact{Node: "leaf2,gpu1:eth0"}), has: `"port": "eth0"`,
 		},
 		{server: controller, command: "impact leaf2", route: "impact?node=leaf2", question: typed(api.Impact{Node: "leaf2"}), has: `"gpu3"`},
 		{

@@ -19,6 +19,7 @@ import (
 var Kinds = []*Kind{
 	define("topology", topology, "Show nodes, their free compute and their cables, from a collector or a controller"),
 	define("neighbors", neighbors, "Show LLDP neighbours"),
+	define("show", show, "Show one node whole: its devices, ports, findings, maintenance and grants"),
 	define("place", place, "Find the tightest set of nodes that has this much compute free"),
 	define("impact", impactOf, "Show what is cut off, split or slowed if nodes or cables fail"),
 	define("history", history, "Show the latest changes to nodes, links and grants, and what flaps"),

@@ -61,7 +61,7 @@ func (o onlyAsked) Read(ctx context.Context, tree string, tables []*yang.Table) 
 func everyQuestion() []any {
 	questions := []any{
 		api.Topology{ComputeOnly: true}, api.Neighbors{Node: "gpu1"}, api.Place{GPUs: 9}, api.Impact{Node: "leaf1"},
-		api.History{Node: "gpu1"}, api.QPShow{Node: "gpu1"}, api.CheckCabling{Plan: []byte("graph G { gpu1:eth0 -- leaf1:2 }")},
+		api.Show{Node: "gpu1"}, api.History{Node: "gpu1"}, api.QPShow{Node: "gpu1"}, api.CheckCabling{Plan: []byte("graph G { gpu1:eth0 -- leaf1:2 }")},
 	}
 	for _, kind := range Kinds {
 		questions = append(questions, reflect.New(kind.Question).Interface())

@@ -43,27 +43,31 @@ func nodesIn(s *mib.Snapshot, computeOnly bool) []api.Node {
 		if computeOnly && !compute.IsComputeNode(row) {
 			continue
 		}
-		nodes = append(nodes, api.Node{
-			ID:                row.GetId(),
-			OtherIDs:          fabric.SplitTexts(row.GetOtherIds()),
-			Name:              row.GetName(),
-			Domain:            row.GetDomain(),
-			Role:              cmp.Or(row.Role, fabric.RoleOf(row, nil)).String(), // The first release tells none.
-			Stale:             row.GetStale(),
-			StaleSince:        timeOf(row.StaleSince),
-			Source:            wordOf(row.Source),
-			Simulated:         row.GetSimulated(),
-			ManagementAddress: row.GetManagementAddress(),
-			MemberOf:          row.GetMemberOf(),
-			Reason:            row.GetReason(),
-			Compute:           capacityOf(row),
-		})
+		nodes = append(nodes, nodeOf(row))
 	}
 
 	slices.SortStableFunc(nodes, func(a, b api.Node) int {
 		return cmp.Or(text.CompareNatural(a.Domain, b.Domain), text.CompareNatural(a.Name, b.Name))
 	})
 	return nodes
+}
+
+func nodeOf(row *yang.TopologyNode) api.Node {
+	return api.Node{
+		ID:                row.GetId(),
+		OtherIDs:          fabric.SplitTexts(row.GetOtherIds()),
+		Name:              row.GetName(),
+		Domain:            row.GetDomain(),
+		Role:              cmp.Or(row.Role, fabric.RoleOf(row, nil)).String(), // The first release tells none.
+		Stale:             row.GetStale(),
+		StaleSince:        timeOf(row.StaleSince),
+		Source:            wordOf(row.Source),
+		Simulated:         row.GetSimulated(),
+		ManagementAddress: row.GetManagementAddress(),
+		MemberOf:          row.GetMemberOf(),
+		Reason:            row.GetReason(),
+		Compute:           capacityOf(row),
+	}
 }
 
 // linksIn returns the links between the nodes that have labels.
