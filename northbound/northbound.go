@@ -7,6 +7,7 @@ package northbound
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"log/slog"
 	"net"
@@ -128,6 +129,9 @@ func (s *Server) Addr(protocol string) string {
 	}
 	return ""
 }
+
+// Chains returns the ways from the certificate in force to an authority.
+func (s *Server) Chains() [][]*x509.Certificate { return s.keyring.OwnChains() }
 
 // Run serves until ctx ends or a protocol fails, and then closes the server.
 func (s *Server) Run(ctx context.Context) error {

@@ -2718,6 +2718,13 @@ var tablePoolDemand = &Table{
 			Clear:       func(r Row) { r.(*PoolDemand).Reason = nil },
 		},
 		{
+			Name: "unmeetable", Object: "rvDemandUnmeetable", Arc: 14, Kind: Bool,
+			Description: "True while it waits for more than the devices in use or its quota could give, even if all others released theirs.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolDemand).Unmeetable) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Unmeetable = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*PoolDemand).Unmeetable = nil },
+		},
+		{
 			Name: "domain", Object: "rvDemandDomain", Arc: 40, Kind: String, MaxLength: 1024,
 			Description: "The domain that manages it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDemand).Domain) },

@@ -107,7 +107,9 @@ func starvedRequest(w *World, demand *yang.PoolDemand) *Finding {
 
 	f := w.about(demand.GetId(), words(demand.GetHost(), demand.GetId()), demand.GetReason())
 	f.Near = End{Name: demand.GetHost()}
-	f.Wait = queuePatience
+	if !demand.GetUnmeetable() {
+		f.Wait = queuePatience
+	}
 	return f
 }
 

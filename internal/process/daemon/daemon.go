@@ -15,6 +15,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/faults"
+	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/mib"
@@ -104,14 +105,23 @@ func (d *Daemon) Listen(cfg rackvane.Common) (err error) {
 	}
 	d.Go(d.server.Run)
 	d.OnClose(d.server.Close)
+	d.publishExpiry()
 	return nil
+}
+
+func (d *Daemon) publishExpiry() {
+	chains := d.server.Chains()
+	d.Store.Update(func(txn *mib.Txn) { auth.PutExpiry(txn, chains) })
 }
 
 // Addr returns where a northbound protocol listens, or "".
 func (d *Daemon) Addr(protocol string) string { return d.server.Addr(protocol) }
 
 // Reload puts new certificates and users in force.
-func (d *Daemon) Reload(cfg rackvane.Common) error { return d.server.Reload(cfg) }
+func (d *Daemon) Reload(cfg rackvane.Common) error {
+	defer d.publishExpiry()
+	return d.server.Reload(cfg)
+}
 
 // Run runs the tasks until ctx ends or one fails, and then closes the daemon.
 func (d *Daemon) Run(ctx context.Context) error {

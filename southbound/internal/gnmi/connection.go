@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -145,7 +146,7 @@ func (d *dialer) open(ctx context.Context, tcp *net.Dialer) (*socket, error) {
 		}
 	}
 
-	s.unwatch = d.env.Keyring.WatchTarget(state, s.abort)
+	s.verified, s.unwatch = state.VerifiedChains, d.env.Keyring.WatchTarget(state, s.abort)
 	return s, nil
 }
 
@@ -220,6 +221,8 @@ type socket struct {
 	taken, lost atomic.Bool
 	failure     atomic.Pointer[error]
 	unwatch     func()
+	// verified is nil unless an authority vouches for the target.
+	verified [][]*x509.Certificate
 }
 
 func (s *socket) handOver(context.Context, string) (net.Conn, error) {

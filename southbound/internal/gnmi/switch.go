@@ -9,6 +9,7 @@ import (
 
 	gpb "github.com/openconfig/gnmi/proto/gnmi"
 
+	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/process/backoff"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/openconfig"
@@ -232,7 +233,10 @@ func (r *switchReader) hasten(ctx context.Context, d dialect, started func()) {
 
 // publishChanges returns when the contact is lost.
 func (r *switchReader) publishChanges(ctx context.Context, publish func(*mib.Snapshot)) error {
-	device := openconfig.Switch{TLV: r.env.TLV, Interval: r.env.Interval}
+	txn := new(mib.Snapshot).Begin()
+	auth.PutExpiry(txn, r.conn.socket.verified)
+	device := openconfig.Switch{TLV: r.env.TLV, Interval: r.env.Interval, Base: txn.Snapshot()}
+
 	var published *mib.Snapshot
 	for {
 		select {

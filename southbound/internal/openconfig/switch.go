@@ -26,6 +26,8 @@ type Switch struct {
 	TLV compute.TLV
 	// Interval is the time between two samples.
 	Interval time.Duration
+	// Base has rows that every snapshot shall have. It may be nil.
+	Base *mib.Snapshot
 
 	snapshot *mib.Snapshot
 	sources  Trees
@@ -34,7 +36,7 @@ type Switch struct {
 
 // Snapshot returns the trees as rows. It is the last one if no row has changed.
 func (s *Switch) Snapshot(trees Trees, now time.Time) *mib.Snapshot {
-	txn := cmp.Or(s.snapshot, new(mib.Snapshot)).Begin()
+	txn := cmp.Or(s.snapshot, s.Base, new(mib.Snapshot)).Begin()
 	ports := trees.ports()
 
 	// Rows of neighbours are the costly ones, and a sample of counters leaves them be.

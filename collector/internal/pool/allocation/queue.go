@@ -76,6 +76,8 @@ func (e *Engine) assess(d *demand, round uint64) (int, []*class) {
 		return min(allowed, s.free), slices.DeleteFunc(classes, func(c *class) bool { return c.claimed == round })
 	case s.usable >= d.live+least:
 		claim(classes, round)
+	default:
+		s.tooFew = true
 	}
 
 	if !s.unreachable && !s.overQuota {
@@ -104,7 +106,7 @@ func claim(classes []*class, round uint64) {
 
 // A shortage says why a demand cannot be met.
 type shortage struct {
-	unreachable, overQuota bool
+	unreachable, overQuota, tooFew bool
 	// usable counts the matching entities, held or not, or else gives the quota.
 	usable, free, claimed int
 	withheld              string

@@ -204,6 +204,7 @@ func (e *Engine) demandRow(d *demand) *yang.PoolDemand {
 		row.State = yang.DemandStateReleasing
 	case d.queued:
 		row.State, row.Reason = yang.DemandStateWaiting, textLeaf(d.explain())
+		row.Unmeetable = new(d.shortage.tooFew || d.shortage.overQuota)
 	case active < d.wanted():
 		row.State = yang.DemandStateRegistering
 	default:
