@@ -59,11 +59,22 @@ func (d Delta) Events() iter.Seq2[*yang.Notification, yang.Row] {
 	return func(yield func(*yang.Notification, yang.Row) bool) {
 		for table := range d.Tables() {
 			for before, after := range d.Rows(table) {
-				for _, n := range table.Module.Notifications {
-					if row := raisedBy(n, table, before, after); row != nil && !yield(n, row) {
+				for n, row := range RowEvents(table, before, after) {
+					if !yield(n, row) {
 						return
 					}
 				}
+			}
+		}
+	}
+}
+
+// RowEvents is Delta.Events for one row, which is nil on the side where it is absent.
+func RowEvents(table *yang.Table, before, after yang.Row) iter.Seq2[*yang.Notification, yang.Row] {
+	return func(yield func(*yang.Notification, yang.Row) bool) {
+		for _, n := range table.Module.Notifications {
+			if row := raisedBy(n, table, before, after); row != nil && !yield(n, row) {
+				return
 			}
 		}
 	}

@@ -157,6 +157,29 @@ func (l *lab) gnmiGet(r role, root string) string {
 	return string(reply.GetNotification()[0].GetUpdate()[0].GetVal().GetJsonIetfVal())
 }
 
+func TestNcclientHearsAFindingButNoMutedOne(t *testing.T) {
+	finding := func(id string, severity yang.Severity, muted bool) yang.Row {
+		return &yang.TopologyFinding{
+			Id: new(strings.Repeat(id, 16)), Kind: new("flapping"), Severity: severity, NodeName: new("gpu01"), Port: new("eth0"), Muted: &muted,
+		}
+	}
+	steps := make(chan *mib.Snapshot, 3)
+	steps <- fixture.Snapshot(finding("a", yang.SeverityCritical, true), finding("b", yang.SeverityWarning, false))
+	steps <- fixture.Snapshot(finding("b", yang.SeverityCritical, false))
+	steps <- fixture.Snapshot(&yang.TopologyHealth{})
+
+	r := newRig(t)
+	r.onEdit(func(context.Context, mib.Edit) error {
+		r.store.Publish(mib.Self, <-steps)
+		return nil
+	})
+
+	dir := ncclient(t, "findings", r.cfg.NETCONF.Listen)
+	for _, name := range []string{"finding-raised.xml", "finding-cleared.xml"} {
+		yanglint(t, "nc-notif", "-O", filepath.Join(dir, "operational.xml"), filepath.Join(dir, name))
+	}
+}
+
 // TestNcclientReadsManyChunks would fail if one of its reads ended inside a character.
 func TestNcclientReadsManyChunks(t *testing.T) {
 	r := newRig(t)

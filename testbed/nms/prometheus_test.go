@@ -37,7 +37,7 @@ func TestPrometheusDiscoversScrapesAndAlerts(t *testing.T) {
 
 	api := "http://" + address + "/api/v1/"
 	named := regexp.MustCompile(`rackvane_\w+`).FindAllString(rules, -1)
-	if len(named) < 13 {
+	if len(named) < 5 {
 		t.Fatalf("the rules name only %v", named)
 	}
 	for i, name := range named {
@@ -46,8 +46,8 @@ func TestPrometheusDiscoversScrapesAndAlerts(t *testing.T) {
 	awaitPage(t, api+"label/__name__/values", named...)
 	discovered := `rackvane_compute_local_graphics_max{job="rackvane-agents",rackvane_name="gpu01",rackvane_domain="east"}`
 	awaitPage(t, api+"query?query="+url.QueryEscape(discovered), `,"7"]`)
-	alerts := awaitPage(t, api+"alerts", "Node gpu01 "+faultyID+" has failed compute", "Device gpu7 is not healthy", "Member 127.0.0.1:")
-	if unwanted := regexp.MustCompile(`Rackvane(Down|LLDP|Pool|Entity|Table|Links)\w*`).FindString(alerts); unwanted != "" {
+	alerts := awaitPage(t, api+"alerts", ": fault gpu01", `"severity":"critical"`)
+	if unwanted := regexp.MustCompile(`Rackvane(Down|Table)\w*|"job":"(rackvane-agents|member)"`).FindString(alerts); unwanted != "" {
 		t.Errorf("%s is raised: %s", unwanted, alerts)
 	}
 }
@@ -81,6 +81,7 @@ func TestSNMPExporterScrapesLiveValues(t *testing.T) {
 		`rvDomainGraphicsMax{name="east"} 1500`,
 		`rvNodeState_info{domain="east",id="`+faultyID+`",name="gpu01",rvNodeState="fault"} 1`,
 		`rvNodeReason="gpu7`,
+		`kind="fault",node="`+faultyID+`",node_name="gpu01",port="",severity="2",subject="gpu01"} 2`,
 		`rvQpNicSource_info{name="sim0",node="`+faultyID+`",node_name="gpu01",rvQpNicSource="simulated"} 1`)
 	awaitPage(t, scrape+"rackvane_agent&target="+s.faulty.Addr("snmp"),
 		"rvLocalGraphicsMax 700\n", `rvDeviceHealthy{name="gpu7"} 2`, "# TYPE rvQpCountAccesses counter")

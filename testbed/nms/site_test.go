@@ -43,6 +43,7 @@ type site struct {
 	faulty    *agent.Agent
 	healthy   *agent.Agent
 	login     rackvane.TLS
+	admin     rackvane.TLS
 
 	startHealthy, stopHealthy func()
 }
@@ -60,7 +61,7 @@ func startSite(t *testing.T) *site {
 			SNMP:  rackvane.SNMP{Listen: anyPort, Community: community, Enterprise: 99999},
 		}
 	}
-	s := &site{login: issue("nms")}
+	s := &site{login: issue("nms"), admin: identity}
 	faulty := agentConfig(serving(), "gpu01", faultyID, 1)
 	faulty.QPCache.NICs = []rackvane.NIC{{Name: "sim0", Driver: "simulated"}}
 	faulty.Pool.Devices = []rackvane.PoolDevice{{Name: "acc0", Backend: "simulated", Kind: "ai", Entities: 2}}

@@ -20,6 +20,7 @@ import (
 	"testing"
 
 	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
 
 const (
@@ -47,17 +48,19 @@ func TestZabbixDiscoversLiveValues(t *testing.T) {
 
 	items := z.await("item.get", object{"monitored": true}, []string{"name", "lastvalue"},
 		"Total: nodes|2\n", "Domain east: graphics max|15\n", "Node: graphics max|7\n",
-		"Node gpu01 "+faultyID+": state|4\n", "NIC gpu01 sim0: source|3\n", "Device gpu7: healthy|")
-	if strings.Contains(items, "gpü02") || strings.Contains(items, "Target") {
-		t.Errorf("healthy rows have items:\n%s", items)
+		"Findings: critical|1\n", "NIC gpu01 sim0: source|3\n", "Device gpu7: healthy|")
+	if strings.Contains(items, "Node gp") || strings.Contains(items, "Target") {
+		t.Errorf("rows that nobody chose have items:\n%s", items)
 	}
-	z.awaitProblems("Node gpu01 "+faultyID+" has failed compute", "is not healthy")
+	z.await("problem.get", object{"tags": []object{{"tag": "node", "value": "gpu01"}}}, []string{"name", "severity", "opdata"}, "fault gpu01|4|gpu7: simulated ECC errors")
 
 	s.stopHealthy()
-	z.awaitProblems("Target gpü02 "+s.healthy.Addr("gnmi")+" does not answer", "Domain east has stale nodes")
+	z.awaitProblems("failed-target gpü02 " + s.healthy.Addr("gnmi"))
 	s.startHealthy()
+	succeed(t, exec.Command(fixture.Binary(t), "maintenance", "start", "gpu01", "--for", "1h",
+		"--server", s.collector.Addr("gnmi"), "--ca", s.admin.CA, "--cert", s.admin.Cert, "--key", s.admin.Key))
 	testenv.Eventually(t, func() error {
-		if open := z.list("problem.get", object{}, "name"); strings.Contains(open, "Target") || strings.Contains(open, "stale") {
+		if open := z.list("problem.get", object{}, "name"); strings.Contains(open, "target") || strings.Contains(open, "gpu01") {
 			return errors.New("still open:\n" + open)
 		}
 		return nil

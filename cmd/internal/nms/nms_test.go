@@ -12,34 +12,9 @@ import (
 	"testing"
 
 	"github.com/rackvane/rackvane/internal/testenv"
-	"github.com/rackvane/rackvane/internal/wire/metricname"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
-
-func TestEachAlertReachesBothSystems(t *testing.T) {
-	template, err := Zabbix(0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, a := range alerts {
-		table := a.column().Table
-		if !metricname.Default(table) {
-			t.Errorf("%s: /metrics leaves %s out", a.name, a.table)
-		}
-		for _, name := range namesOf(table) {
-			if !slices.Contains(metricname.Labels(table), name) {
-				t.Errorf("%s: %s is no label", a.name, name.Path())
-			}
-		}
-		if named := strings.Contains(a.summary, "{}"); named != (len(namesOf(table)) > 0) {
-			t.Errorf("%s: the summary must name the row of a list, and only of a list", a.name)
-		}
-		if !strings.Contains(string(template), strings.Replace(a.summary, "{}", "{#NAME}", 1)) {
-			t.Errorf("%s has no trigger", a.name)
-		}
-	}
-}
 
 func TestUUIDsAreUniqueAndStable(t *testing.T) {
 	uuidsUnder := func(enterprise mib.Enterprise) []string {
@@ -62,11 +37,9 @@ func TestUUIDsAreUniqueAndStable(t *testing.T) {
 	}
 }
 
-// discover runs a table's discovery script in Zabbix's own engine.
-func discover(t *testing.T, path string, rows []map[string]string) (found []map[string]string) {
+// discover runs a discovery rule's script in Zabbix's own engine.
+func discover(t *testing.T, rule object, rows []map[string]string) (found []map[string]string) {
 	t.Helper()
-	table, template := mustTable(path), &zabbixTemplate{role: collector}
-	rule := template.discoveryRule(watch{troubledOnly: true}, table, table.Columns[len(table.Keys)])
 	script := filepath.Join(t.TempDir(), "discovery.js")
 	if err := os.WriteFile(script, []byte(rule["preprocessing"].([]object)[0]["parameters"].([]string)[0]), 0o644); err != nil {
 		t.Fatal(err)
@@ -83,20 +56,43 @@ func discover(t *testing.T, path string, rows []map[string]string) (found []map[
 
 func indexOf(row yang.Row) string { return dotted(mib.KeyOf(row).AppendIndex(nil, yang.TableOf(row))) }
 
-func TestAnOutageMakesABoundedNumberOfItems(t *testing.T) {
-	for state, want := range map[string]int{"3": 0, "4": maxTroubled} {
-		var rows []map[string]string
-		for i := range 1000 {
-			rows = append(rows, map[string]string{"{#SNMPINDEX}": indexOf(&yang.TopologyNode{Id: new(fmt.Sprint(i))}), "{#STATE}": state})
-		}
-		troubled := slices.DeleteFunc(discover(t, "/topology/node", rows), func(row map[string]string) bool { return row["{#TROUBLED}"] != "true" })
-		if len(troubled) != want {
-			t.Errorf("1000 nodes in state %s: %d get items, want %d", state, len(troubled), want)
+var collectorTemplate = &zabbixTemplate{role: collector}
+
+// polledFinding returns what Zabbix's walk makes of a finding.
+func polledFinding(id, kind string, severity yang.Severity, muted bool) map[string]string {
+	return map[string]string{
+		"{#SNMPINDEX}": indexOf(&yang.TopologyFinding{Id: &id}),
+		"{#KIND}":      kind,
+		"{#SUBJECT}":   id,
+		"{#SEVERITY}":  fmt.Sprint(numberOf(severity)),
+		"{#MUTED}":     map[bool]string{true: "1", false: "2"}[muted],
+	}
+}
+
+func TestAnOutageMakesABoundedNumberOfProblemsTheGravestFirst(t *testing.T) {
+	rows := []map[string]string{polledFinding("muted", "fault", yang.SeverityCritical, true)}
+	for i := range 1000 {
+		rows = append(rows, polledFinding(fmt.Sprint(i), "flapping", yang.SeverityWarning, false))
+	}
+	rows = append(rows, polledFinding("leaf1000", "lost-switch", yang.SeverityCritical, false))
+
+	found := discover(t, collectorTemplate.findingRule(), rows)
+	if len(found) != maxProblems || found[0]["{#NAME}"] != "lost-switch leaf1000" || found[1]["{#NAME}"] != "flapping 0" {
+		t.Errorf("%d findings get items, first %v", len(found), found[:2])
+	}
+}
+
+func TestAStartIsAProblemOnlyIfItLasts(t *testing.T) {
+	for kind, want := range map[string]string{"starting": "5", "unread-target": "5", "lost-cable": "2"} {
+		found := discover(t, collectorTemplate.findingRule(), []map[string]string{polledFinding("x", kind, yang.SeverityWarning, false)})
+		if got := found[0]["{#POLLS}"]; got != want {
+			t.Errorf("%s waits %s polls, want %s", kind, got, want)
 		}
 	}
 }
 
 func TestDiscoveredNamesStayText(t *testing.T) {
+	nodes := collectorTemplate.rowRule(watch{table: "/topology/node", names: "name id", leaves: "state"})
 	index := indexOf(&yang.TopologyNode{Id: new("rack é")})
 	for polled, want := range map[string]string{
 		`"{$SNMP_COMMUNITY}`: `"_$SNMP_COMMUNITY_ rack é`,
@@ -104,9 +100,19 @@ func TestDiscoveredNamesStayText(t *testing.T) {
 		"AB 12":              "AB 12 rack é",
 		"":                   "rack é",
 	} {
-		found := discover(t, "/topology/node", []map[string]string{{"{#SNMPINDEX}": index, "{#NAME}": polled}})
+		found := discover(t, nodes, []map[string]string{{"{#SNMPINDEX}": index, "{#NAME}": polled}})
 		if got := found[0]["{#NAME}"]; got != want {
 			t.Errorf("%q became %q, want %q", polled, got, want)
+		}
+	}
+
+	row := polledFinding("x", "fault", yang.SeverityCritical, false)
+	for _, macro := range strings.Fields("{#KIND} {#SUBJECT} {#REMEDY} {#DOMAIN} {#NODE_NAME} {#PORT}") {
+		row[macro] = "{$SNMP_COMMUNITY}"
+	}
+	for macro, value := range discover(t, collectorTemplate.findingRule(), []map[string]string{row})[0] {
+		if strings.ContainsAny(value, "{}") {
+			t.Errorf("a finding's %s is %q", macro, value)
 		}
 	}
 }

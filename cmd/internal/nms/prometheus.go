@@ -3,10 +3,9 @@ package nms
 import (
 	"fmt"
 	"net/url"
-	"strings"
+	"strconv"
 
 	"github.com/rackvane/rackvane/internal/wire/metricname"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // job is the name under which Prometheus scrapes a collector or a controller.
@@ -22,70 +21,50 @@ type promRule struct {
 	Alert       string
 	Expr        string
 	For         string
-	Labels      object
+	Labels      object `yaml:",omitempty"`
 	Annotations object
 }
 
 // PrometheusRules returns the alerting rules for /metrics.
 func PrometheusRules() ([]byte, error) {
-	rules := []promRule{
-		alert{
-			name: "Down", minutes: 2, critical: true, summary: "rackvane cannot be scraped",
-			remedy: "No other alert of its domain can fire. Check the process, and the certificates.",
-		}.promRule(fmt.Sprintf("up{job=%q} == 0", job)),
-		alert{
-			name: "NotReady", minutes: 10, summary: "rackvane has not finished its first reading",
-			remedy: "Its figures are incomplete. See its log.",
-		}.promRule("rackvane_ready == 0"),
-		alert{
-			name: "TableOmitted", minutes: 5, summary: "{{ $labels.table }} is left out of /metrics",
-			remedy: "Alerts on that table cannot fire. Raise http.max-series.",
-		}.promRule("rackvane_table_omitted == 1"),
+	unmuted := func(kinds string) string {
+		return fmt.Sprintf("%s{%s} unless on (job, instance, id) %s == 1", metricname.Info(findings), kinds, metricname.Of(findingMuted))
 	}
+	passing := strconv.Quote(passingKinds())
+	notJudging := `rackvane_role_info{role!="agent"} unless on (job, instance) ` + metricname.Of(criticalCount)
+	warning := object{"severity": "warning"}
 
-	for _, a := range alerts {
-		var labels []string
-		for _, column := range namesOf(a.column().Table) {
-			labels = append(labels, "{{ $labels."+metricname.Label(column)+" }}")
-		}
-		a.summary = strings.Replace(a.summary, "{}", strings.Join(labels, " "), 1)
-		rules = append(rules, a.promRule(a.promQL()))
+	rules := []promRule{
+		{
+			// Its severity is the finding's, which is a label already.
+			Alert: "RackvaneFinding", Expr: unmuted("kind!~" + passing), For: "30s",
+			Annotations: annotations("{{ $labels.kind }} {{ $labels.subject }}", "{{ $labels.remedy }} 'rackvane check health' says what was seen."),
+		},
+		{
+			Alert: "RackvaneNotJudged", Expr: fmt.Sprintf("(%s) or (%s)", unmuted("kind=~"+passing), notJudging),
+			For: fmt.Sprint(passingMinutes, "m"), Labels: warning,
+			Annotations: annotations(`{{ or $labels.subject "its fabric" }} is not judged`, notJudgedRemedy),
+		},
+		{
+			Alert: "RackvaneDown", Expr: fmt.Sprintf("up{job=%q} == 0", job), For: "2m", Labels: object{"severity": "critical"},
+			Annotations: annotations("rackvane cannot be scraped", "No other alert of its domain can fire. Check the process, and the certificates."),
+		},
+		{
+			Alert: "RackvaneNotReady", Expr: "rackvane_ready == 0", For: "10m", Labels: warning,
+			Annotations: annotations("rackvane has not finished its first reading", "Its figures are incomplete. See its log."),
+		},
+		{
+			Alert: "RackvaneTableOmitted", Expr: "rackvane_table_omitted == 1", For: "5m", Labels: warning,
+			Annotations: annotations("{{ $labels.table }} is too large for /metrics", "Its series are missing. Raise http.max-series."),
+		},
 	}
 
 	return encodeYAML("Alerting rules for rackvane. Name this file under rule_files in prometheus.yml.",
 		object{"groups": []object{{"name": "rackvane", "rules": rules}}})
 }
 
-func (a alert) promRule(expr string) promRule {
-	severity := "warning"
-	if a.critical {
-		severity = "critical"
-	}
-	return promRule{
-		Alert: "Rackvane" + a.name, Expr: expr, For: fmt.Sprintf("%dm", a.minutes),
-		Labels:      object{"severity": severity},
-		Annotations: object{"summary": "{{ $labels.instance }}: " + a.summary, "description": a.remedy},
-	}
-}
-
-func (a alert) promQL() (expr string) {
-	column := a.column()
-	switch metric, label := metricname.Of(column), metricname.Label(column); column.Kind {
-	case yang.String:
-		expr = fmt.Sprintf(`%s{%s!=""}`, metricname.Info(column.Table), label)
-	case yang.Enum:
-		expr = fmt.Sprintf("%s{%s=%q}", metric, label, a.is)
-	case yang.Bool:
-		expr = fmt.Sprintf("%s == %d", metric, a.badNumber())
-	default:
-		expr = metric + " > 0"
-	}
-
-	// An agent's NICs and pool are in its collector's tree too, and alert there.
-	if agent.serves(column.Table) && collector.serves(column.Table) {
-		expr += ` unless on (job, instance) rackvane_role_info{role="agent"}`
-	}
-	return expr
+func annotations(summary, remedy string) object {
+	return object{"summary": "{{ $labels.instance }}: " + summary, "description": remedy}
 }
 
 // Prometheus returns the jobs that scrape the collector or controller at server

@@ -3,8 +3,6 @@ package nms
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,30 +25,33 @@ const (
 // A watch is the part of a table that deserves items.
 type watch struct {
 	table, title, leaves string
-	// troubledOnly is for a table that grows with the cluster: a row gets items
-	// only once an alert applies to it.
-	troubledOnly bool
+	// names are the leaves by which people know the rows of a list.
+	names string
+	// chosenOnly is for a table that grows with the cluster: a row gets items only
+	// if alwaysMacro matches its name.
+	chosenOnly bool
 }
 
 // watches starts, for each role, with a leaf that is always present.
 var watches = map[role][]watch{
 	agent: {
 		{table: "/compute/local", title: "Node", leaves: maxCapacity + " " + remainingCapacity + " state reason lldp-problem"},
-		{table: "/compute/device", title: "Device", leaves: "remaining healthy reason"},
-		{table: "/compute/statistics", title: "Port", leaves: "deletes frames-in-errors"},
-		{table: "/compute/member", title: "Member", leaves: "stale reason", troubledOnly: true},
+		{table: "/compute/device", title: "Device", names: "name", leaves: "remaining healthy reason"},
+		{table: "/compute/statistics", title: "Port", names: "port", leaves: "deletes frames-in-errors"},
+		{table: "/compute/member", title: "Member", names: "address", leaves: "stale reason", chosenOnly: true},
 	},
 	collector: {
 		{table: "/topology/totals", title: "Total", leaves: "nodes compute-nodes stale-nodes fault-nodes links unresolved-links " + maxCapacity + " " + freeCapacity},
-		{table: "/topology/domain", title: "Domain", leaves: "compute-nodes stale-nodes fault-nodes " + maxCapacity + " " + freeCapacity},
-		{table: "/topology/rail", title: "Rail", leaves: "graphics-max graphics-free"},
-		{table: "/topology/leaf", title: "Leaf", leaves: "compute-nodes graphics-free"},
-		{table: "/topology/node", title: "Node", leaves: "state reason graphics-max graphics-remaining", troubledOnly: true},
-		{table: "/topology/target", title: "Target", leaves: "state reason", troubledOnly: true},
-		{table: "/qp-cache/nic", title: "NIC", leaves: "above-threshold activity source mode", troubledOnly: true},
+		{table: "/topology/health", title: "Findings", leaves: "critical warning muted"},
+		{table: "/topology/domain", title: "Domain", names: "name", leaves: "compute-nodes stale-nodes fault-nodes " + maxCapacity + " " + freeCapacity},
+		{table: "/topology/rail", title: "Rail", names: "name", leaves: "graphics-max graphics-free"},
+		{table: "/topology/leaf", title: "Leaf", names: "name", leaves: "compute-nodes graphics-free"},
+		{table: "/topology/node", title: "Node", names: "name id", leaves: "state reason graphics-max graphics-remaining", chosenOnly: true},
+		{table: "/topology/target", title: "Target", names: "name address", leaves: "state reason", chosenOnly: true},
+		{table: "/qp-cache/nic", title: "NIC", names: "node-name name", leaves: "above-threshold activity source mode", chosenOnly: true},
 		{table: "/pool/local", title: "Pool", leaves: "reason"},
-		{table: "/pool/device", title: "Pooled device", leaves: "fault", troubledOnly: true},
-		{table: "/pool/entity", title: "Pooled entity", leaves: "state reason", troubledOnly: true},
+		{table: "/pool/device", title: "Pooled device", names: "name guid", leaves: "fault", chosenOnly: true},
+		{table: "/pool/entity", title: "Pooled entity", names: "name guid", leaves: "state reason", chosenOnly: true},
 	},
 }
 
@@ -59,7 +60,7 @@ type zabbixTemplate struct {
 	enterprise mib.Enterprise
 	role       role
 
-	items, triggers, rules, valueMaps []object
+	items, rules, valueMaps []object
 }
 
 // Zabbix returns a template for agents and one for collectors and controllers,
@@ -71,8 +72,13 @@ func Zabbix(enterprise mib.Enterprise) ([]byte, error) {
 		for _, w := range watches[r] {
 			t.add(w)
 		}
+		triggers = append(triggers, t.silenceTrigger())
+
+		if r == collector {
+			t.rules = append(t.rules, t.findingRule())
+			triggers = append(triggers, t.notJudgingTrigger(), t.floodTrigger())
+		}
 		templates = append(templates, t.export())
-		triggers = slices.Concat(triggers, t.triggers, []object{t.silenceTrigger()})
 	}
 
 	return encodeYAML("Zabbix templates for rackvane. Import them under Configuration, Templates.", object{"zabbix_export": object{
@@ -104,39 +110,27 @@ func (t *zabbixTemplate) export() object {
 		"items":       t.items, "discovery_rules": t.rules, "valuemaps": t.valueMaps,
 		"macros": []object{
 			{"macro": intervalMacro, "value": "1m", "description": "The time between polls. Triggers count polls."},
-			{"macro": discoveryMacro, "value": "2m", "description": "The time between searches for new rows, and for rows in trouble."},
-			{"macro": alwaysMacro, "value": "^$", "description": "The names of the rows that get items even while they are healthy."},
+			{"macro": discoveryMacro, "value": "2m", "description": "The time between searches for new rows, and for findings."},
+			{"macro": alwaysMacro, "value": "^$", "description": "The names of the nodes, targets, members, NICs, pooled devices and entities that get items."},
 		},
 	}
 }
 
 func (t *zabbixTemplate) add(w watch) {
-	table := mustTable(w.table)
-	columns := mustColumns(table, w.leaves)
-
-	var items, triggers []object
-	for _, column := range columns {
-		items = append(items, t.item(w, column))
+	if len(mustTable(w.table).Keys) == 0 {
+		t.items = append(t.items, t.itemsOf(w)...)
+	} else {
+		t.rules = append(t.rules, t.rowRule(w))
 	}
-	for _, a := range alertsOn(table) {
-		triggers = append(triggers, t.trigger(a, columns))
-	}
-
-	if len(table.Keys) == 0 {
-		t.items, t.triggers = append(t.items, items...), append(t.triggers, triggers...)
-		return
-	}
-
-	rule := t.discoveryRule(w, table, columns[0])
-	rule["item_prototypes"] = items
-	if triggers != nil {
-		rule["trigger_prototypes"] = triggers
-	}
-	t.rules = append(t.rules, rule)
 }
 
-func alertsOn(table *yang.Table) []alert {
-	return slices.DeleteFunc(slices.Clone(alerts), func(a alert) bool { return a.table != table.Path() })
+func (w watch) columns() []*yang.Column { return mustColumns(mustTable(w.table), w.leaves) }
+
+func (t *zabbixTemplate) itemsOf(w watch) (items []object) {
+	for _, column := range w.columns() {
+		items = append(items, t.item(w, column))
+	}
+	return items
 }
 
 // key differs between the roles, so that one host can have both templates.
@@ -216,53 +210,4 @@ func (t *zabbixTemplate) valueMap(column *yang.Column) object {
 	name := "RACKVANE-MIB::" + column.Object
 	t.valueMaps = append(t.valueMaps, object{"uuid": t.uuid("valuemap", column.Path()), "name": name, "mappings": mappings})
 	return object{"name": name}
-}
-
-// badInSNMP returns the number that stands for a.is on the wire.
-func (a alert) badInSNMP() string {
-	if a.column().Kind == yang.Bool {
-		return strconv.FormatUint(2-a.badNumber(), 10)
-	}
-	return strconv.FormatUint(a.badNumber(), 10)
-}
-
-func (t *zabbixTemplate) history(column *yang.Column) string {
-	return "/" + t.name() + "/" + t.itemKey(column)
-}
-
-// trigger fires when a poll for each of the alert's minutes was bad.
-func (t *zabbixTemplate) trigger(a alert, items []*yang.Column) object {
-	column := a.column()
-	bad := `"gt","0"`
-	if a.is != "" {
-		bad = `"eq","` + a.badInSNMP() + `"`
-	} else if column.Kind == yang.String {
-		bad = `"regexp","."`
-	}
-
-	expression := fmt.Sprintf("count(%s,#%d,%s)=%[2]d", t.history(column), a.minutes, bad)
-	trigger := object{
-		"uuid": t.uuid("trigger", a.name), "name": strings.Replace(a.summary, "{}", "{#NAME}", 1),
-		"description": a.remedy, "priority": "WARNING", "opdata": "{ITEM.LASTVALUE1}", "manual_close": "YES",
-	}
-	if a.critical {
-		trigger["priority"] = "HIGH"
-	}
-
-	// A problem can show only the items of its expression.
-	if reason := column.Table.Column("reason"); a.is != "" && slices.Contains(items, reason) {
-		expression += fmt.Sprintf(" and length(last(%s))>=0", t.history(reason))
-		trigger["opdata"] = "{ITEM.LASTVALUE2}"
-	}
-	trigger["expression"] = expression
-	return trigger
-}
-
-func (t *zabbixTemplate) silenceTrigger() object {
-	first := watches[t.role][0]
-	return object{
-		"uuid": t.uuid("trigger", "Down"), "name": "The rackvane " + string(t.role) + " does not answer", "priority": "HIGH",
-		"expression":  fmt.Sprintf("nodata(%s,10m)=1", t.history(mustColumns(mustTable(first.table), first.leaves)[0])),
-		"description": "Check the process, the SNMP credentials, and that snmp.enterprise is the number given to 'rackvane nms zabbix'.",
-	}
 }

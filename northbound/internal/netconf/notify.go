@@ -2,12 +2,11 @@ package netconf
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/wire/datatree"
 	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
-	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/news"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -24,11 +23,10 @@ func streams() datatree.Node {
 	return datatree.Group("netconf", datatree.Group("streams", stream)).In(streamsModule)
 }
 
-// A subscription sends a session the events of the role's own tree. It queues
-// nothing: a slow client gets the events of a longer step.
+// A subscription sends a session the events of the role's own tree.
 type subscription struct {
-	watcher *mib.Watcher
-	filter  *filter
+	feed   *news.Feed
+	filter *filter
 }
 
 func (s *session) subscribe(_ context.Context, r request) error {
@@ -46,34 +44,25 @@ func (s *session) subscribe(_ context.Context, r request) error {
 		return wire.Errorf(wire.ProtocolLayer, "missing-element", "stopTime needs startTime").With("bad-element", "startTime")
 	}
 
-	var tables []*yang.Table
-	for _, module := range yang.Modules() {
-		for _, n := range module.Notifications {
-			if !slices.Contains(tables, n.Table) {
-				tables = append(tables, n.Table)
-			}
-		}
-	}
-
-	s.subscription = &subscription{s.server.Store.Watch(mib.Self, tables...), wanted}
-	s.subscription.watcher.Take() // What is there already is no event.
+	s.subscription = &subscription{feed: news.NewFeed(s.server.Store), filter: wanted}
 	return nil
 }
 
 func (sub *subscription) run(ctx context.Context, s *session) {
-	defer sub.watcher.Close()
-	for deltas := sub.watcher.Next(ctx); deltas != nil; deltas = sub.watcher.Next(ctx) {
-		if sub.send(s, deltas[0]) != nil {
+	defer sub.feed.Close()
+	for events := sub.feed.Next(ctx); events != nil; events = sub.feed.Next(ctx) {
+		if sub.send(s, events) != nil {
 			s.hangUp()
 			return
 		}
 	}
 }
 
-func (sub *subscription) send(s *session, delta mib.Delta) error {
+func (sub *subscription) send(s *session, events []news.Event) error {
 	now := datatree.Leaf("eventTime", time.Now().UTC().Format(time.RFC3339Nano))
-	for n, row := range delta.Events() {
-		event := datatree.Group(n.Name, datatree.AppendLeaves(nil, row, n.Columns)...).In(n.Table.Module)
+	for _, e := range events {
+		n := e.Notification
+		event := datatree.Group(n.Name, datatree.AppendLeaves(nil, e.Row, n.Columns)...).In(n.Table.Module)
 		if sub.filter.apply([]datatree.Node{event}) == nil {
 			continue
 		}

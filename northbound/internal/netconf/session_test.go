@@ -401,7 +401,7 @@ func FuzzRequest(f *testing.F) {
 		reply := client.raw(message)
 		client.end()
 		if client.subscription != nil {
-			client.subscription.watcher.Close()
+			client.subscription.feed.Close()
 		}
 		if _, err := wire.Parse([]byte(reply)); err != nil {
 			t.Fatalf("%v in %s", err, reply)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/northbound/internal/news"
 	"github.com/rackvane/rackvane/northbound/internal/objects"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // Limits for each destination.
@@ -21,54 +21,48 @@ const (
 	maxWaiting = 1024
 )
 
-type event struct {
-	notification *yang.Notification
-	row          yang.Row
-}
-
 // A Queue holds one destination's notifications, so that a slow destination
 // delays no other.
 type Queue struct {
 	enterprise mib.Enterprise
 	log        *slog.Logger
-	watcher    *mib.Watcher
-	waiting    chan event
-	pace       *rate.Limiter
-	dropped    uint64
-	warnings   rate.Sometimes
+	feed       *news.Feed
+	// alarms wait apart and go first, so that no flood of changes delays or displaces one.
+	alarms, changes chan news.Event
+
+	pace     *rate.Limiter
+	dropped  uint64
+	warnings rate.Sometimes
 }
 
 // NewQueue returns a Queue for what changes in the store from now until Close.
 func NewQueue(store *mib.Store, enterprise mib.Enterprise, log *slog.Logger) *Queue {
-	var tables []*yang.Table
-	for _, module := range yang.Modules() {
-		for _, n := range module.Notifications {
-			tables = append(tables, n.Table)
-		}
-	}
-
-	watcher := store.Watch(mib.Self, tables...)
-	watcher.Take()
 	return &Queue{
-		watcher:    watcher,
+		feed:       news.NewFeed(store),
 		enterprise: enterprise,
 		log:        log,
-		waiting:    make(chan event, maxWaiting),
+		alarms:     make(chan news.Event, maxWaiting),
+		changes:    make(chan news.Event, maxWaiting),
 		pace:       rate.NewLimiter(maxRate, maxBurst),
 		warnings:   rate.Sometimes{Interval: time.Minute},
 	}
 }
 
 // put drops the oldest notification of a full queue: the newest tell the truth.
-func (q *Queue) put(e event) {
+func (q *Queue) put(e news.Event) {
+	waiting := q.changes
+	if e.IsAlarm() {
+		waiting = q.alarms
+	}
+
 	for {
 		select {
-		case q.waiting <- e:
+		case waiting <- e:
 			return
 		default:
 		}
 		select {
-		case <-q.waiting:
+		case <-waiting:
 			q.dropped++
 			q.warnings.Do(func() {
 				q.log.Warn("dropping the oldest SNMP notifications, which come faster than they can be sent", "dropped", q.dropped)
@@ -84,24 +78,29 @@ func (q *Queue) Next(ctx context.Context) []snmpwire.Varbind {
 	if q.pace.Wait(ctx) != nil {
 		return nil
 	}
+
+	var e news.Event
 	select {
-	case <-ctx.Done():
-		return nil
-	case e := <-q.waiting:
-		return objects.Event(q.enterprise, e.notification, e.row)
+	case e = <-q.alarms:
+	default:
+		select {
+		case <-ctx.Done():
+			return nil
+		case e = <-q.alarms:
+		case e = <-q.changes:
+		}
 	}
+	return objects.Event(q.enterprise, e.Notification, e.Row)
 }
 
 // Feed fills the queue until ctx ends.
 func (q *Queue) Feed(ctx context.Context) {
 	for ctx.Err() == nil {
-		for _, delta := range q.watcher.Next(ctx) {
-			for n, row := range delta.Events() {
-				q.put(event{n, row})
-			}
+		for _, e := range q.feed.Next(ctx) {
+			q.put(e)
 		}
 	}
 }
 
 // Close makes the queue take no later change.
-func (q *Queue) Close() { q.watcher.Close() }
+func (q *Queue) Close() { q.feed.Close() }

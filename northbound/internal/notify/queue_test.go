@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -37,6 +38,31 @@ func TestFloodIsPacedAndKeepsTheNewest(t *testing.T) {
 		}
 		if extra := queue.Next(ctx); extra != nil {
 			t.Errorf("one too many: %v", extra)
+		}
+	})
+}
+
+func TestAnAlarmPassesAFlood(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := new(mib.Store)
+		queue := NewQueue(store, 0, slog.New(slog.DiscardHandler))
+		go queue.Feed(t.Context())
+
+		flood := func(first uint32) {
+			store.Update(func(txn *mib.Txn) {
+				for i := range uint32(maxWaiting) {
+					txn.Put(&yang.ComputeRemote{LocalPortIndex: new(uint32(1)), Index: new(first + i), LocalPort: new("eth0")})
+				}
+			})
+			time.Sleep(time.Minute)
+		}
+		store.Update(func(txn *mib.Txn) { txn.Put(&yang.TopologyFinding{Id: new("f"), Kind: new("lost-switch")}) })
+		flood(0)
+		flood(maxWaiting)
+
+		kind := mib.Enterprise(0).Column(yang.ColumnFor[*yang.TopologyFinding]("kind"))
+		if name := queue.Next(t.Context())[1].Name; !slices.Equal(name[:len(kind)], kind) {
+			t.Errorf("the first notification has %v, want the finding's kind", name)
 		}
 	})
 }

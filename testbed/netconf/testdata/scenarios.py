@@ -168,9 +168,23 @@ def pool(host_address):
         refused("data-missing", request, "delete", "job", 2)
 
 
+def findings():
+    """Each edit makes the test change its findings."""
+    with connect() as admin, connect("nms") as reader:
+        reader.create_subscription()
+        for name, severity in ("finding-raised", "warning"), ("finding-raised", "critical"), ("finding-cleared", "critical"):
+            edit(admin, compute("<offer>true</offer>"))
+            event = reader.take_notification(timeout=60).notification_ele
+            told = [texts(event, name, leaf) for leaf in ("kind", "severity", "node-name", "port")]
+            assert told == [["flapping"], [severity], ["gpu01"], ["eth0"]], etree.tostring(event)
+            save(name + ".xml", [event])
+            if name == "finding-raised":
+                save("operational.xml", get(reader, "<topology/>"))
+
+
 def large(nodes):
     with connect("nms") as session:
         assert texts(get(session, "<topology/>"), "name") == ["東" * 200] * int(nodes)
 
 
-{"operations": operations, "networks": networks, "pool": pool, "large": large}[scenario](*arguments)
+{"operations": operations, "networks": networks, "pool": pool, "findings": findings, "large": large}[scenario](*arguments)
