@@ -51,7 +51,7 @@ type Device struct {
 	// Class is general, graphics or dedicated.
 	Class string `json:"class"`
 	Model string `json:"model,omitempty"`
-	// State is healthy, failed, or missing for one that the node no longer lists.
+	// State is healthy or failed.
 	State   string `json:"state"`
 	Compute Amount `json:"compute"`
 	Memory  uint64 `json:"memory,omitempty"` // In bytes.

@@ -18,7 +18,7 @@ func show(src source, q api.Show) (*api.ShowAnswer, error) {
 	}
 
 	s, err := src.readTopology(fabric.KnownTables(), findingTables, maintenanceTables, poolgap.Tables(), tablesOf(
-		&yang.TopologyTarget{}, &yang.TopologyCutOff{}, &yang.TopologyInventory{}, &yang.TopologyBuiltDevice{}, &yang.PoolEntity{},
+		&yang.TopologyTarget{}, &yang.TopologyCutOff{}, &yang.TopologyInventory{}, &yang.PoolEntity{},
 	))
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func show(src source, q api.Show) (*api.ShowAnswer, error) {
 		Lost:        n.Lost != nil,
 		CutOff:      mib.Get(s, &yang.TopologyCutOff{Node: n.Id}) != nil,
 		Position:    positionOf(n),
-		Devices:     devicesOf(s, n, own),
+		Devices:     devicesOf(own),
 		Stock:       stockOf(s, n),
 		Ports:       portsOf(n, own),
 		Findings:    append([]api.Finding{}, findingsAt(s, n)...),
@@ -66,14 +66,8 @@ func positionOf(n *fabric.Node) api.Position {
 	return position
 }
 
-func devicesOf(s *mib.Snapshot, n *fabric.Node, own *mib.Snapshot) []api.Device {
+func devicesOf(own *mib.Snapshot) []api.Device {
 	devices := each(slices.Collect(mib.All[*yang.ComputeDevice](own)), deviceOf)
-	for row := range mib.All[*yang.TopologyBuiltDevice](s) {
-		if row.GetNode() == n.GetId() && row.LostSince != nil {
-			devices = append(devices, api.Device{Name: row.GetName(), Class: wordOf(row.Class), Model: row.GetModel(), State: "missing"})
-		}
-	}
-
 	slices.SortStableFunc(devices, func(a, b api.Device) int { return text.CompareNatural(a.Name, b.Name) })
 	return devices
 }

@@ -17,9 +17,9 @@ func TestShowJoinsANodesOwnPortsWithItsCables(t *testing.T) {
 		&yang.TopologyTarget{Address: new("192.0.2.1:9339"), Name: new("gpu1"), Node: new("gpu1")},
 		&yang.TopologyLostNode{Id: new("id2"), Name: new("leaf2")},
 		&yang.TopologyLostLink{Id: new("l"), ANode: new("gpu1"), APort: new("eth1"), BNode: new("id2"), BPort: new("1"), Since: new(uint32(60))},
-		&yang.TopologyBuiltDevice{Node: new("gpu1"), Id: new("d"), Name: new("card10"), LostSince: new(uint32(60))},
 	)
 	site.Store.Publish("gpu1", fixture.Snapshot(
+		&yang.ComputeDevice{Name: new("card10"), Healthy: new(true)},
 		&yang.ComputeDevice{Name: new("card2"), Healthy: new(false), Reason: new("Xid 79")},
 		&yang.ComputePort{Index: new(uint32(1)), Name: new("eth0"), Up: new(true), Speed: new(uint32(400_000))},
 		&yang.ComputePortCounters{Index: new(uint32(1)), Name: new("eth0"), Sampled: new(uint32(90)), InErrors: new(uint64(0))},
@@ -37,7 +37,7 @@ func TestShowJoinsANodesOwnPortsWithItsCables(t *testing.T) {
 		{Name: "eth1", State: "down", Peers: []api.Peer{{Name: "leaf2", ID: "id2", Port: "1", State: "lost", LostSince: time.Unix(60, 0)}}},
 		{Name: "eth2", State: "shut", Peers: []api.Peer{}},
 	}
-	wantDevices := []api.Device{{Name: "card2", State: "failed", Reason: "Xid 79"}, {Name: "card10", State: "missing"}}
+	wantDevices := []api.Device{{Name: "card2", State: "failed", Reason: "Xid 79"}, {Name: "card10", State: "healthy"}}
 	if diff := cmp.Diff(wantPorts, shown.Ports) + cmp.Diff(wantDevices, shown.Devices); diff != "" || len(shown.Unknown) > 0 {
 		t.Errorf("unknown: %q\n%s", shown.Unknown, diff)
 	}

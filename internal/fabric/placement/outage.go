@@ -6,16 +6,18 @@ import (
 
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // rejoin returns a placement that live links join. The search goes by the groups, which
 // are those of the fabric as built, so in an outage its best may lie across a break.
 func (r Request) rejoin(s *mib.Snapshot, offers []Share, best Placement) (Placement, error) {
-	if len(best.Shares) == 1 {
+	working := fabric.Working(s)
+	isWhole := s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 && s.Len(yang.TableFor[*yang.TopologyLink]()) == len(working.Links)
+	if isWhole || len(best.Shares) == 1 {
 		return best, nil
 	}
 
-	working := fabric.Working(s)
 	live := working.Segments(fabric.EveryLink)
 	if joins(working, live, best) {
 		return best, nil
