@@ -82,7 +82,7 @@ func exportSVG(src source, q api.ExportSVG) (*api.Document, error) {
 		return nil, Errorf(api.ErrInvalid, "`width` %d: give %d to %d pixels", width, drawing.MinWidth, drawing.MaxWidth)
 	}
 
-	return src.export(q.Export, basis{tables: fabric.Tables(), isWhole: isSurveyed}, "image/svg+xml", func(s *mib.Snapshot) ([]byte, error) {
+	return src.export(q.Export, basis{tables: drawing.Tables(), isWhole: isSurveyed}, "image/svg+xml", func(s *mib.Snapshot) ([]byte, error) {
 		scene, options := drawing.Read(s), drawing.Options{Class: class, Width: width}
 		if q.Node != "" {
 			if options.Open, err = scene.Directory().Find(q.Node); err != nil {

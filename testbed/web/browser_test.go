@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
@@ -22,6 +23,7 @@ import (
 	"github.com/rackvane/rackvane/northbound"
 	"github.com/rackvane/rackvane/testbed/internal/load"
 	"github.com/rackvane/rackvane/testbed/internal/wires"
+	"github.com/rackvane/rackvane/yang"
 )
 
 const (
@@ -37,7 +39,7 @@ type tab struct {
 
 func startBrowser(t *testing.T) context.Context {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.WindowSize(1440, 900), chromedp.DisableGPU,
+		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.WindowSize(1280, 800), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.StartTimeout(time.Minute),
@@ -92,9 +94,14 @@ func (b tab) open(address string) {
 // search uses the keyboard alone. chromedp types the slash even though the page takes it.
 func (b tab) search(words string) {
 	b.Helper()
+	b.typeSearch(words + "\r")
+}
+
+func (b tab) typeSearch(keys string) {
+	b.Helper()
 	b.do(chromedp.KeyEvent("/"))
 	b.await(`document.activeElement.id === "search" && (document.activeElement.select(), true)`)
-	b.do(chromedp.KeyEvent(words + "\r"))
+	b.do(chromedp.KeyEvent(keys))
 }
 
 func (b tab) awaitSamePage() {
@@ -106,6 +113,8 @@ func TestInABrowser(t *testing.T) {
 	browser := startBrowser(t)
 	t.Run("real agents", func(t *testing.T) { testRealAgents(tab{t, browser}) })
 	t.Run("large fabric", func(t *testing.T) { testLargeFabric(tab{t, browser}) })
+	t.Run("keyboard", func(t *testing.T) { testKeyboard(tab{t, browser}) })
+	t.Run("phone", func(t *testing.T) { testPhone(tab{t, browser}) })
 }
 
 // startDomain runs a collector over leaf1 and gpu1. The hostile node is only their neighbour.
@@ -159,32 +168,55 @@ func testRealAgents(b tab) {
 	b.search("gpu1")
 	b.awaitText("#side h2", "gpu1")
 	b.awaitText("#side", "Simulated GPU")
+	b.await(`document.activeElement.matches("#side h2")`)
 
 	cables.Pull(host)
 	b.awaitCount("#map .cable:not(.lost)", 1)
 	b.awaitText("#map .cable.lost", "gpu1")
-	b.awaitText("#side", "eth0down")
+	b.awaitCount("#map .cable.lost.critical", 1)
+	b.awaitText("#side .findings", "lost-host")
 	b.do(chromedp.Click("#close"))
-	b.awaitText("#side", "cable lost")
+	b.await(`document.activeElement.matches("#map a") && document.activeElement.textContent.includes("gpu1")`)
+	b.do(chromedp.Click(`#tabs a[href*=findings]`))
+	b.awaitText("#main .findings", "eth0 to leaf1:swp1")
+	b.do(chromedp.Click(`#tabs a[href="?"]`))
 
 	cables.Plug(host, leaf)
 	b.awaitCount("#map .cable:not(.lost)", 2)
 	b.awaitCount("#map .cable.lost", 0)
 
+	// The panel is left with links, of which Enter must take none for what was searched.
+	b.search("leaf1")
+	b.awaitText("#side h2", "leaf1")
 	stop()
 	b.awaitText("#contact", "No contact since")
+	b.await(`(window.fetch = () => Promise.reject(setTimeout(() => window.settled = window.entered)), true)`)
+	b.await(`(addEventListener("submit", () => window.entered = true, true), window.visited = history.length)`)
+	b.search("gpu1")
+	b.await(`window.settled`)
+	b.await(`history.length === visited && location.search.includes("q=gpu1")`)
 	b.awaitSamePage()
 }
 
-func testLargeFabric(b tab) {
+// serve runs the page of a collector that knows a fabric and some more rows.
+func serve(b tab, clos fixture.Clos, rows ...yang.Row) (address string, stop func()) {
+	txn := clos.Snapshot().Begin()
+	for _, row := range append(rows, &yang.TopologyHealth{}) {
+		txn.Put(row)
+	}
 	store := new(mib.Store)
-	store.Publish(mib.Self, fixture.Clos{Pods: 10, Spines: 2, Groups: 32, Rails: 1, Hosts: 32}.Snapshot())
+	store.Publish(mib.Self, txn.Snapshot())
+
 	server, err := northbound.New(rackvane.Common{HTTP: rackvane.HTTP{Listen: anyPort}}, northbound.Source{Role: "collector", Store: store})
 	if err != nil {
 		b.Fatal(err)
 	}
-	fixture.Run(b, server.Run)
-	b.open(server.Addr("http"))
+	return server.Addr("http"), fixture.Run(b, server.Run)
+}
+
+func testLargeFabric(b tab) {
+	address, _ := serve(b, fixture.Clos{Pods: 10, Spines: 2, Groups: 32, Rails: 1, Hosts: 32})
+	b.open(address)
 	b.awaitCount("#map .tile", 320)
 	b.await(`document.querySelectorAll("*").length < 5000`)
 
@@ -198,4 +230,21 @@ func testLargeFabric(b tab) {
 	b.await("(history.back(), true)")
 	b.awaitText("#side h2", "gpu09999")
 	b.awaitSamePage()
+}
+
+var smallFabric = fixture.Clos{Pods: 1, Spines: 2, Groups: 4, Rails: 2, Hosts: 8}
+
+func testKeyboard(b tab) {
+	address, _ := serve(b, smallFabric)
+	b.open(address)
+	b.typeSearch("gpu0001")
+	b.awaitText("#side h3", "10 nodes")
+
+	// Only the panel's close button lies between the box and the first result.
+	b.do(chromedp.KeyEvent("\t\t"))
+	b.await(`document.activeElement.textContent === "gpu00010"`)
+	b.do(chromedp.KeyEvent(kb.ArrowDown + "\r"))
+	b.await(`document.activeElement.matches("#side h2") && document.activeElement.textContent === "gpu00011"`)
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.await(`document.activeElement.matches("#map a[href$=gpu00011]")`)
 }

@@ -1,7 +1,9 @@
 package drawing
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/fabric"
@@ -11,68 +13,79 @@ import (
 // maxBoldCables is the most bundles that are drawn at full strength.
 const maxBoldCables = 64
 
-// A bundle is the cables between two cards, drawn as one line.
+// A bundle is the cables between two cards that are in one state, drawn as one line.
 type bundle struct {
-	a, b  *fabric.Node
+	bundleKey
 	links []*fabric.Link
 }
 
-// drawCables joins the cards that have been placed.
+type bundleKey struct {
+	a, b  *fabric.Node
+	grade grade
+	lost  bool
+}
+
+// drawCables joins the cards that have been placed. Trouble lies on top.
 func (c *canvas) drawCables() {
 	bundles := c.bundles()
+	slices.SortStableFunc(bundles, func(x, y *bundle) int { return cmp.Compare(x.grade, y.grade) })
+
 	for _, b := range bundles {
-		classes := "cable" + b.classes()
+		classes, from, to := "cable"+b.classes(), c.at[b.a], c.at[b.b]
 		switch selected := b.a == c.Selected || b.b == c.Selected; {
+		case b.grade != sound, b.lost:
 		case selected && len(c.Selected.Links) <= maxBoldCables/2:
 			classes += " chosen"
-		case selected, b.links[0].GetCrossDomain(), b.links[0].GetStale():
-		case len(bundles) > maxBoldCables, passesRows(c.at[b.a], c.at[b.b]):
+		case selected, b.crossesDomains(), b.links[0].GetStale():
+		case len(bundles) > maxBoldCables, passesRows(from, to):
 			classes += " faint"
 		}
-		fmt.Fprintf(&c.cables, `<path class="%s" d="%s"><title>%s</title></path>`+"\n", classes, route(c.at[b.a], c.at[b.b]), escape(b.describe()))
-	}
 
-	for _, ends := range c.Lost {
-		if a, b := c.at[ends[0]], c.at[ends[1]]; a.w > 0 && b.w > 0 && a != b {
-			fmt.Fprintf(&c.cables, `<path class="cable lost" d="%s"><title>lost: %s – %s</title></path>`+"\n",
-				route(a, b), escape(ends[0].Label()), escape(ends[1].Label()))
+		path := route(from, to)
+		if b.crossesDomains() && len(c.domainAt) > 1 {
+			path = c.routeAcross(from, to)
 		}
+		found, _ := c.troubleOn(b.links)
+		fmt.Fprintf(&c.cables, `<path class="%s" d="%s"><title>%s</title></path>`+"\n", classes, path, escape(b.describe()+found.String()))
 	}
 }
 
 // passesRows reports whether a cable between two cards must run behind others.
-func passesRows(a, b rect) bool { return max(a.y-b.y, b.y-a.y) > 2*(tierGap+cardHeight) }
+func passesRows(a, b rect) bool { return abs(a.y-b.y) > 2*(tierGap+cardHeight) }
 
 func (c *canvas) bundles() []*bundle {
 	var all []*bundle
-	passed := map[*fabric.Node]bool{}
+	byKey, passed := map[bundleKey]*bundle{}, map[*fabric.Node]bool{}
 	for _, n := range c.placed {
 		passed[n] = true
-		to := map[*fabric.Node]*bundle{}
 		for _, link := range n.Links {
 			far := link.Far(n)
 			if _, drawn := c.at[far]; !drawn || passed[far] || c.implied(link) {
 				continue
 			}
-			if to[far] == nil {
-				to[far] = &bundle{a: n, b: far}
-				all = append(all, to[far])
+
+			key := bundleKey{a: n, b: far, grade: c.atLink[link.GetId()].grade, lost: link.Lost != nil}
+			if byKey[key] == nil {
+				byKey[key] = &bundle{bundleKey: key}
+				all = append(all, byKey[key])
 			}
-			to[far].links = append(to[far].links, link)
+			byKey[key].links = append(byKey[key].links, link)
 		}
 	}
 	return all
 }
 
-// implied reports whether a cable is shown only while one of its ends is selected:
-// one that a trunk stands for, or one of the management network.
+// implied reports whether a cable is shown only while one of its ends is selected, or a
+// finding is about it: one that a trunk stands for, or one of the management network.
 func (c *canvas) implied(link *fabric.Link) bool {
-	if link.A == c.Selected || link.B == c.Selected {
+	if link.A == c.Selected || link.B == c.Selected || c.atLink[link.GetId()].pointed != sound {
 		return false
 	}
 	b := c.blockOf[link.A]
 	return link.Management || (c.trunked[b] && c.blockOf[link.B] == b && link.A.Tier != link.B.Tier)
 }
+
+func (b *bundle) crossesDomains() bool { return b.a.GetDomain() != b.b.GetDomain() }
 
 func (b *bundle) classes() (classes string) {
 	stale, listed := true, true
@@ -83,17 +96,19 @@ func (b *bundle) classes() (classes string) {
 	if len(b.links) > 1 {
 		classes += " several"
 	}
-	if b.links[0].GetCrossDomain() {
+	if b.crossesDomains() {
 		classes += " cross"
 	}
 	if listed {
 		classes += " listed"
 	}
 
-	if stale {
+	if b.lost {
+		classes += " lost"
+	} else if stale {
 		classes += " old"
 	}
-	return classes
+	return classes + b.grade.class()
 }
 
 func (b *bundle) describe() string {
@@ -105,36 +120,39 @@ func (b *bundle) describe() string {
 	return fmt.Sprintf("%s %s – %s %s", b.a.Label(), strings.Join(near, ", "), b.b.Label(), strings.Join(far, ", "))
 }
 
-// route returns the path from one card to another: down from the upper, or in an
-// arch between equals.
-func route(a, b rect) string {
-	if a.y > b.y {
-		a, b = b, a
-	}
-	if a.y == b.y {
-		peak := a.y - min(20+max(a.x-b.x, b.x-a.x)/12, 62)
-		return fmt.Sprintf("M%d %dC%[1]d %[3]d %[4]d %[3]d %[4]d %[2]d", a.centre(), a.y, peak, b.centre())
-	}
-	middle := (a.bottom() + b.y) / 2
-	return fmt.Sprintf("M%d %dC%[1]d %[3]d %[4]d %[3]d %[4]d %[5]d", a.centre(), a.bottom(), middle, b.centre(), b.y)
-}
-
-// drawTrunks joins each leaf of a block to its tray, with the number of cables.
+// drawTrunks joins each leaf of a block to its tray, with the number of cables that
+// work. A trunk shows trouble only when all of it is lost.
 func (c *canvas) drawTrunks(b *block, tray rect) {
 	for _, leaf := range b.leaves {
-		cables := 0
-		for peer := range leaf.Peers() {
-			if c.blockOf[peer] == b && peer.Tier == fabric.Host {
-				cables++
-			}
+		links := cablesOf(leaf, func(peer *fabric.Node) bool { return c.blockOf[peer] == b && peer.Tier == fabric.Host })
+		if len(links) == 0 {
+			continue
 		}
+
+		found, lost := c.troubleOn(links)
+		classes, caption := "cable trunk", fmt.Sprint("×", len(links))
+		if lost > 0 {
+			caption = fmt.Sprintf("%d of %d", len(links)-lost, len(links))
+		}
+		if lost == len(links) {
+			classes += " lost" + found.grade.class()
+		}
+
 		at := c.at[leaf]
-		if cables > 0 {
-			fmt.Fprintf(&c.cables, `<path class="cable trunk" d="M%d %dV%d"><title>%s to hosts</title></path>`+"\n",
-				at.centre(), at.bottom(), tray.y, Counted(cables, "cable"))
-			if tray.y-at.bottom() <= tierGap { // Only the last line of leaves has room below it.
-				c.label(at.centre()+8, tray.y-24, "caption", fmt.Sprint("×", cables))
-			}
+		fmt.Fprintf(&c.cables, `<path class="%s" d="M%d %dV%d"><title>%s to hosts%s</title></path>`+"\n",
+			classes, at.centre(), at.bottom(), tray.y, Counted(len(links), "cable"), escape(found.String()))
+		if tray.y-at.bottom() <= tierGap { // Only the last line of leaves has room below it.
+			c.label(at.centre()+8, tray.y-24, "caption", caption)
 		}
 	}
+}
+
+// cablesOf returns those of a node that carry work to a peer that fits.
+func cablesOf(n *fabric.Node, fits func(peer *fabric.Node) bool) (links []*fabric.Link) {
+	for peer, link := range n.Peers() {
+		if fits(peer) {
+			links = append(links, link)
+		}
+	}
+	return links
 }

@@ -37,7 +37,12 @@ func (c *canvas) detail(domains []*area, width int) box {
 		if len(domains) > 1 {
 			top = 84 // Room for cables between them.
 		}
-		return c.frame("domain", domain.name, summary(domain.nodes, c.Class), c.areaInDetail(domain, width-24), top)
+
+		frame := c.frame("domain", domain.name, summary(domain.nodes, c.Class), c.areaInDetail(domain, width-24), top)
+		return box{w: frame.w, h: frame.h, draw: func(at rect) {
+			c.domainAt = append(c.domainAt, at)
+			frame.draw(at)
+		}}
 	}), width, 14)
 }
 
@@ -114,16 +119,25 @@ func (c *canvas) card(n *fabric.Node) box {
 				c.label(at.right()-4, at.bottom()-4, "tag", "SIM")
 			}
 			c.drawPips(n, at)
-
-			if style == "fault" || style == "stale" {
-				fmt.Fprintf(&c.nodes, `<circle cx="%d" cy="%d" r="8" class="badge %s"/>`, at.right()-5, at.y+2, style)
-				c.label(at.right()-5, at.y+6, "sign", map[string]string{"fault": "!", "stale": "?"}[style])
-			}
+			c.drawBadge(at.right()-5, at.y+2, c.atNode[n].pointed)
 		})
 	}}
 }
 
-// drawPips gives a host a mark for each leaf of its block, to show which it reaches.
+// drawBadge gives each grade a shape as well as a colour.
+func (c *canvas) drawBadge(x, y int, g grade) {
+	switch g {
+	case critical, muted:
+		fmt.Fprintf(&c.nodes, `<circle cx="%d" cy="%d" r="8" class="badge%s"/>`, x, y, g.class())
+	case warning:
+		fmt.Fprintf(&c.nodes, `<path d="M%d %dl10 17h-20z" class="badge warning"/>`, x, y-10)
+	default:
+		return
+	}
+	c.label(x, y+4, "sign"+g.class(), [...]string{muted: "–", warning: "!", critical: "!"}[g])
+}
+
+// drawPips gives a host a mark for each leaf of its block that it has a cable to.
 func (c *canvas) drawPips(n *fabric.Node, card rect) {
 	b := c.blockOf[n]
 	if b == nil || n.Tier != fabric.Host || len(b.leaves) < 2 || len(b.leaves) > maxPips {
@@ -134,10 +148,12 @@ func (c *canvas) drawPips(n *fabric.Node, card rect) {
 	var pips strings.Builder
 	for i, leaf := range b.leaves {
 		x := card.x + cardMargin + i*pitch
-		if cabled(n, leaf) {
+		links := cablesOf(n, func(peer *fabric.Node) bool { return peer == leaf })
+		switch found, lost := c.troubleOn(links); {
+		case found.grade != sound && c.trunked[b]:
+			shape(&c.nodes, rect{x: x - 1, y: card.y - 3, w: pitch, h: 8}, 2, "ring"+found.grade.class())
+		case lost < len(links):
 			fmt.Fprintf(&pips, "M%d %dh%d", x, card.y+4, pitch-2)
-		} else if slices.Contains(c.gaps[n], leaf) {
-			shape(&c.nodes, rect{x: x - 1, y: card.y - 3, w: pitch, h: 10}, 2, "missing")
 		}
 	}
 	fmt.Fprintf(&c.nodes, `<path class="pips" d="%s"/>`, &pips)
@@ -149,6 +165,8 @@ func shortName(n *fabric.Node) string { return names.Short(n.Label()) }
 func (c *canvas) status(n *fabric.Node) string {
 	load := LoadOf(n.TopologyNode, c.Class)
 	switch {
+	case n.Lost != nil:
+		return "lost"
 	case n.GetStale():
 		return "stale"
 	case n.IsSwitch() && n.Rail != "":
@@ -166,7 +184,9 @@ func (c *canvas) status(n *fabric.Node) string {
 // describe returns a node's tool tip.
 func (c *canvas) describe(n *fabric.Node) string {
 	parts := []string{n.Label(), TierName(n.Tier)}
-	if n.Computes() {
+	if n.Lost != nil {
+		parts = append(parts, "lost")
+	} else if n.Computes() {
 		parts = append(parts, n.State.String())
 		for class := GPUs; class <= CPUs; class++ {
 			if load := LoadOf(n.TopologyNode, class); load.Max > 0 {
@@ -178,14 +198,11 @@ func (c *canvas) describe(n *fabric.Node) string {
 	if n.GetReason() != "" {
 		parts = append(parts, n.GetReason())
 	}
-	for _, leaf := range c.gaps[n] {
-		parts = append(parts, "no cable to "+leaf.Label())
-	}
-	if n.GetStale() {
+	if n.GetStale() && n.Lost == nil {
 		parts = append(parts, "stale")
 	}
 	if n.GetSimulated() {
 		parts = append(parts, "simulated")
 	}
-	return strings.Join(parts, " · ")
+	return strings.Join(parts, " · ") + c.atNode[n].String()
 }

@@ -38,9 +38,7 @@ type Options struct {
 	Open *fabric.Node
 	// Selected is marked, with its cables.
 	Selected *fabric.Node
-	// Lost holds the ends of cables that have lately gone.
-	Lost  [][2]*fabric.Node
-	Class Class
+	Class    Class
 	// Width is what the layout aims for, in pixels.
 	Width int
 	// Link makes a drawing for a page. It returns the address that selects a node,
@@ -62,16 +60,14 @@ type canvas struct {
 	placed    []*fabric.Node
 	at        map[*fabric.Node]rect
 	trunked   map[*block]bool
-	lostEnds  map[*fabric.Node]bool // The ends of Lost.
+	domainAt  []rect // The frames of the domains that are drawn in detail.
+	detours   int
 }
 
 // Draw returns an SVG element.
 func (s *Scene) Draw(o Options) []byte {
 	o.Width = min(max(cmp.Or(o.Width, DefaultWidth), MinWidth), MaxWidth)
-	c := &canvas{Scene: s, Options: o, at: map[*fabric.Node]rect{}, trunked: map[*block]bool{}, lostEnds: map[*fabric.Node]bool{}}
-	for _, ends := range o.Lost {
-		c.lostEnds[ends[0]], c.lostEnds[ends[1]] = true, true
-	}
+	c := &canvas{Scene: s, Options: o, at: map[*fabric.Node]rect{}, trunked: map[*block]bool{}}
 
 	var whole box
 	switch {
@@ -82,7 +78,7 @@ func (s *Scene) Draw(o Options) []byte {
 	case s.Collapses():
 		whole = c.overview()
 	default:
-		whole = c.detail(s.domains, o.Width*6/5) // Shrinking a little reads better than wrapping.
+		whole = c.detail(s.domains, o.Width*5/4) // Shrinking a little reads better than wrapping.
 	}
 
 	if o.Link == nil {
@@ -181,9 +177,9 @@ func tiersOf(switches []*fabric.Node) [][]*fabric.Node {
 
 func (c *canvas) legend(width int) box {
 	entry := func(words string, markWidth int, mark func(rect)) box {
-		return box{w: markWidth + 10 + 6*len(words), h: 14, draw: func(at rect) {
-			mark(rect{x: at.x, y: at.y + 1, w: markWidth, h: 12})
-			c.label(at.x+markWidth+6, at.y+11, "caption", words)
+		return box{w: markWidth + 10 + 6*len(words), h: 16, draw: func(at rect) {
+			mark(rect{x: at.x, y: at.y + 2, w: markWidth, h: 12})
+			c.label(at.x+markWidth+6, at.y+12, "caption", words)
 		}}
 	}
 
@@ -193,6 +189,10 @@ func (c *canvas) legend(width int) box {
 			marks.add(at, look)
 			marks.write(&c.nodes)
 		})
+	}
+
+	badge := func(g grade, words string) box {
+		return entry(words, 14, func(at rect) { c.drawBadge(at.centre(), at.y+6, g) })
 	}
 
 	line := func(class, words string) box {
@@ -210,7 +210,8 @@ func (c *canvas) legend(width int) box {
 
 	return flow([]box{
 		scale, swatch("none", "not on offer"), swatch("fault", "fault"), swatch("stale", "stale"), swatch("switch", "switch"),
-		swatch("gap", "lacks a cable"), line("lost", "lost"), line("cross", "cross-domain"), line("listed", "listed"), line("old", "stale"),
+		badge(critical, "critical"), badge(warning, "warning"), badge(muted, "muted"),
+		line("lost", "lost"), line("cross", "cross-domain"), line("listed", "listed"), line("old", "stale"),
 		entry("simulated", 18, func(at rect) { c.label(at.right(), at.y+10, "tag", "SIM") }),
 	}, width, 10)
 }

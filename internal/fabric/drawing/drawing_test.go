@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -127,7 +128,10 @@ func TestALargeFabricCollapsesAndHidesNoTrouble(t *testing.T) {
 	snapshot := fixture.Clos{Pods: 2, Spines: 2, Groups: 4, Rails: 4, Hosts: 32}.Snapshot()
 	snapshot = changed(snapshot, "gpu00040", func(n *yang.TopologyNode) { n.State = yang.ComputeStateFault })
 	txn := snapshot.Begin()
-	txn.Delete(&yang.TopologyLink{Id: new(text.Digest("gpu00001", "leaf1-1-3"))})
+	txn.Put(&yang.TopologyFinding{Id: new("f"), Kind: new("fault"), Severity: yang.SeverityCritical, Node: new("gpu00040")})
+	txn.Put(&yang.TopologyFinding{
+		Id: new("s"), Kind: new("slow-link"), Severity: yang.SeverityWarning, Node: new("gpu00001"), Link: new(text.Digest("gpu00001", "leaf1-1-3")),
+	})
 	scene := Read(txn.Snapshot())
 
 	root := parse(t, scene.Draw(Options{}))
@@ -140,8 +144,8 @@ func TestALargeFabricCollapsesAndHidesNoTrouble(t *testing.T) {
 		for _, path := range tile.Children {
 			cells += strings.Count(path.D, "z")
 		}
-		if gap, fault := len(tile.all("has-gap")) > 0, len(tile.all("has-fault")) > 0; cells != 36 || gap != (i == 0) || fault != (i == 1) {
-			t.Errorf("%s: %d cells, gap %v, fault %v", tile.Title, cells, gap, fault)
+		if slow, fault := len(tile.all("warning")) > 0, len(tile.all("critical")) > 0; cells != 36 || slow != (i == 0) || fault != (i == 1) {
+			t.Errorf("%s: %d cells, warning %v, critical %v", tile.Title, cells, slow, fault)
 		}
 	}
 
@@ -149,9 +153,109 @@ func TestALargeFabricCollapsesAndHidesNoTrouble(t *testing.T) {
 	if got := len(opened.all("card")); got != 32+4+2 {
 		t.Errorf("the opened group has %d cards", got)
 	}
-	if host := opened.node(t, "gpu00001"); len(opened.all("missing")) != 1 || !strings.Contains(host.Title, "no cable to leaf1-1-3") {
-		t.Errorf("the gap is not shown: %s", host.Title)
+	if host := opened.node(t, "gpu00001"); len(host.all("ring")) != 1 || !strings.Contains(host.Title, "warning: slow-link") {
+		t.Errorf("the finding is not shown: %s", host.Title)
 	}
+}
+
+func TestCablesAndNodesAreDrawnByTheirFindings(t *testing.T) {
+	const slow, flapping = "gpu1:eth0 leaf1:swp1", "gpu2:eth0 leaf1:swp2"
+	txn := fixture.Topology(slow, flapping, "gpu2:eth1 leaf1:swp3").Begin()
+	for _, row := range []yang.Row{
+		&yang.TopologyFinding{Id: new("1"), Kind: new("slow-link"), Severity: yang.SeverityWarning, Node: new("gpu1"), Link: new(text.Digest(slow))},
+		&yang.TopologyFinding{Id: new("2"), Kind: new("flapping"), Muted: new(true), Node: new("gpu2"), Link: new(text.Digest(flapping))},
+		&yang.TopologyFinding{Id: new("3"), Kind: new("lost-switch"), Severity: yang.SeverityCritical, Node: new("leaf2")},
+		&yang.TopologyEffect{Id: new("4"), Kind: new("lost-cable"), Severity: yang.SeverityCritical, Node: new("gpu1"), Link: new("gone")},
+		&yang.TopologyLostNode{Id: new("leaf2"), Name: new("leaf2")},
+		&yang.TopologyLostLink{Id: new("gone"), ANode: new("gpu1"), APort: new("eth1"), BNode: new("leaf2"), BPort: new("swp1")},
+	} {
+		txn.Put(row)
+	}
+	root := parse(t, Read(txn.Snapshot()).Draw(Options{Link: func(*fabric.Node, bool) string { return "?" }}))
+
+	var cables []string
+	for _, cable := range root.all("cable") {
+		cables = append(cables, cable.Class+": "+cable.Title)
+	}
+	if want := []string{
+		"cable: gpu2 eth1 – leaf1 swp3",
+		"cable muted: gpu2 eth0 – leaf1 swp2 · muted: flapping",
+		"cable warning: gpu1 eth0 – leaf1 swp1 · warning: slow-link",
+		"cable lost critical: gpu1 eth1 – leaf2 swp1 · critical: lost-cable",
+	}; !slices.Equal(cables, want) {
+		t.Errorf("got %q, want %q", cables, want)
+	}
+
+	// The lost cable is the switch's trouble, and gives the host no badge.
+	for name, want := range map[string]string{"gpu1": "badge warning", "gpu2": "badge muted", "leaf2": "badge critical"} {
+		if badges := root.node(t, name).all("badge"); len(badges) != 1 || badges[0].Class != want {
+			t.Errorf("%s has %+v, want %s", name, badges, want)
+		}
+	}
+	if len(root.node(t, "leaf2").all("gone")) != 1 || len(root.node(t, "leaf1").all("badge")) != 0 {
+		t.Error("leaf2 alone should be drawn as lost")
+	}
+}
+
+func TestCablesBetweenDomainsRunBehindNoNode(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		draw := func(name string, most int) int { return rapid.IntRange(1, most).Draw(t, name) }
+		snapshot := fixture.Clos{Pods: 1 + draw("pods", 2), Spines: draw("spines", 3), Groups: draw("groups", 2), Rails: draw("rails", 2), Hosts: draw("hosts", 5)}.Snapshot()
+
+		// Each pod is a domain, and the cores above them are another.
+		txn := snapshot.Begin()
+		for _, n := range fabric.Read(snapshot).Nodes {
+			row := *n.TopologyNode
+			if pod := podOf(n); pod != nil {
+				row.Domain = pod.Name
+			}
+			txn.Put(&row)
+		}
+		root := parse(t, Read(txn.Snapshot()).Draw(Options{Width: rapid.IntRange(MinWidth, 2000).Draw(t, "width"), Link: func(*fabric.Node, bool) string { return "?" }}))
+
+		if len(root.all("cross")) == 0 {
+			t.Fatal("no cable crosses")
+		}
+		cards := root.all("card")
+		for _, cable := range root.all("cross") {
+			for _, p := range pointsOn(cable.D) {
+				for _, card := range cards {
+					if card.X < p.x && p.x < card.X+card.Width && card.Y < p.y && p.y < card.Y+card.Height {
+						t.Fatalf("%s (%s) runs behind %+v", cable.Title, cable.D, card)
+					}
+				}
+			}
+		}
+	})
+}
+
+// pointsOn samples a path of straight lines, or of one Bézier curve.
+func pointsOn(path string) (points []point) {
+	var corners []point
+	numbers := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune("MLC ", r) })
+	for pair := range slices.Chunk(numbers, 2) {
+		x, _ := strconv.Atoi(pair[0])
+		y, _ := strconv.Atoi(pair[1])
+		corners = append(corners, point{x: x, y: y})
+	}
+
+	const steps = 40
+	for step := range steps {
+		between := func(corners []point) (on []point) {
+			for i, q := range corners[1:] {
+				p := corners[i]
+				on = append(on, point{x: p.x + (q.x-p.x)*step/steps, y: p.y + (q.y-p.y)*step/steps})
+			}
+			return on
+		}
+
+		if strings.Contains(path, "C") {
+			points = append(points, between(between(between(corners)))...)
+		} else {
+			points = append(points, between(corners)...)
+		}
+	}
+	return points
 }
 
 func TestAHugeFabricHasOneColourATile(t *testing.T) {
@@ -184,7 +288,7 @@ func TestAnyRowsGiveADocument(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		txn := new(mib.Snapshot).Begin()
 		for range rapid.IntRange(0, 12).Draw(t, "rows") {
-			txn.Put(fixture.Row(t, rapid.SampledFrom(fabric.Tables()).Draw(t, "table")))
+			txn.Put(fixture.Row(t, rapid.SampledFrom(Tables()).Draw(t, "table")))
 		}
 		scene := Read(txn.Snapshot())
 		parse(t, scene.Draw(Options{}))

@@ -132,6 +132,8 @@ func (l Load) shade() string {
 // look returns the style class that says the most important thing about a node.
 func look(n *fabric.Node, class Class) string {
 	switch {
+	case n.Lost != nil:
+		return "gone"
 	case n.GetStale():
 		return "stale"
 	case n.State == yang.ComputeStateFault:
@@ -145,15 +147,17 @@ func look(n *fabric.Node, class Class) string {
 }
 
 // A troubleCount counts what a caption must not hide.
-type troubleCount struct{ faults, stale, simulated int }
+type troubleCount struct{ faults, stale, lost, simulated int }
 
 func count(nodes []*fabric.Node) (c troubleCount) {
 	for _, n := range nodes {
-		if n.State == yang.ComputeStateFault {
-			c.faults++
-		}
-		if n.GetStale() {
+		switch look(n, Main) {
+		case "gone":
+			c.lost++
+		case "stale":
 			c.stale++
+		case "fault":
+			c.faults++
 		}
 		if n.GetSimulated() {
 			c.simulated++
@@ -169,9 +173,9 @@ func summary(nodes []*fabric.Node, class Class) string {
 		parts = append(parts, load.String()+" free")
 	}
 	c := count(nodes)
-	for i, n := range []int{c.faults, c.stale, c.simulated} {
+	for i, n := range []int{c.faults, c.stale, c.lost, c.simulated} {
 		if n > 0 {
-			parts = append(parts, Number(n)+[]string{" in fault", " stale", " simulated"}[i])
+			parts = append(parts, Number(n)+[]string{" in fault", " stale", " lost", " simulated"}[i])
 		}
 	}
 	return strings.Join(parts, " · ")

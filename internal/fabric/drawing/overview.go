@@ -46,11 +46,11 @@ func (c *canvas) tierInMarks(tier []*fabric.Node, width int) box {
 	const heading, height = 76, 11
 	caption := TierName(tier[0].Tier) + " ×" + Number(len(tier))
 	if len(c.Nodes) > maxCells {
-		tier = slices.DeleteFunc(tier, func(n *fabric.Node) bool { return look(n, c.Class) == "switch" })
+		tier = slices.DeleteFunc(tier, func(n *fabric.Node) bool { return c.markOf(n) == "switch" })
 	}
 	marks := flow(each(tier, func(n *fabric.Node) box {
 		return box{w: 13, h: height, draw: func(at rect) {
-			c.element(n, false, "node", c.describe(n), func() { shape(&c.nodes, at, 2, "card "+look(n, c.Class)) })
+			c.element(n, false, "node", c.describe(n), func() { shape(&c.nodes, at, 2, "card "+c.markOf(n)) })
 		}}
 	}), width-heading, 2)
 	return row([]box{{w: heading, h: height, draw: func(at rect) { c.label(at.x, at.y+height-1, "caption", caption) }}, marks}, 0)
@@ -73,13 +73,13 @@ func (c *canvas) tile(b *block) box {
 	return box{w: width + 2*tileMargin, h: top + leafHeight + 3 + rows*cellPitch + tileMargin - 1, draw: func(at rect) {
 		nodes := b.nodes()
 		c.element(nodes[0], true, "tile", b.name+" · "+summary(nodes, c.Class), func() {
-			shape(&c.nodes, at, 5, "card block"+c.trouble(nodes))
+			shape(&c.nodes, at, 5, "card block"+c.gravestOf(nodes).class())
 			c.label(at.x+tileMargin, at.y+13, "small", fit(b.name, width/5-1))
 			var marks cells
 			x, y := at.x+tileMargin, at.y+top
 			for i, leaf := range b.leaves {
 				from, to := i*(width+1)/len(b.leaves), (i+1)*(width+1)/len(b.leaves)
-				marks.add(rect{x: x + from, y: y, w: max(1, to-from-1), h: leafHeight}, look(leaf, c.Class))
+				marks.add(rect{x: x + from, y: y, w: max(1, to-from-1), h: leafHeight}, c.markOf(leaf))
 			}
 			y += leafHeight + 3
 			if coarse {
@@ -94,28 +94,25 @@ func (c *canvas) tile(b *block) box {
 
 func (c *canvas) addHosts(marks *cells, b *block, x, y, columns int) {
 	for i, host := range b.hosts {
-		style := look(host, c.Class)
-		if c.lacksCable(host) && style != "fault" && style != "stale" {
-			style = "gap"
-		}
-		marks.add(rect{x: x + i%columns*cellPitch, y: y + i/columns*cellPitch, w: cellPitch - 1, h: cellPitch - 1}, style)
+		marks.add(rect{x: x + i%columns*cellPitch, y: y + i/columns*cellPitch, w: cellPitch - 1, h: cellPitch - 1}, c.markOf(host))
 	}
 }
 
-// trouble returns the style class of a tile's border.
-func (c *canvas) trouble(nodes []*fabric.Node) string {
-	switch found := count(nodes); {
-	case found.faults > 0:
-		return " has-fault"
-	case found.stale > 0:
-		return " has-stale"
-	case slices.ContainsFunc(nodes, c.lacksCable):
-		return " has-gap"
+// markOf returns the style classes of a node that is too small for a badge.
+func (c *canvas) markOf(n *fabric.Node) string {
+	style := look(n, c.Class)
+	if g := c.atNode[n].grade; g != sound && style != "fault" && style != "stale" {
+		return "ring" + g.class()
 	}
-	return ""
+	return style
 }
 
-func (c *canvas) lacksCable(n *fabric.Node) bool { return c.gaps[n] != nil || c.lostEnds[n] }
+func (c *canvas) gravestOf(nodes []*fabric.Node) (g grade) {
+	for _, n := range nodes {
+		g = max(g, c.atNode[n].grade)
+	}
+	return g
+}
 
 // cells gathers rectangles into one path for each style class, so that a browser
 // holds a few elements for a leaf group and not one for each node.

@@ -11,6 +11,7 @@ import (
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // maxBlockNodes cuts a huge leaf group into parts, so that each can be opened.
@@ -22,7 +23,8 @@ type Scene struct {
 	*fabric.Fabric
 	domains []*area
 	blockOf map[*fabric.Node]*block
-	gaps    map[*fabric.Node][]*fabric.Node
+	atNode  map[*fabric.Node]trouble
+	atLink  map[string]trouble // By ID.
 }
 
 // An area is a domain, or one of a domain's pods: the leaf groups that share spines.
@@ -43,9 +45,16 @@ type block struct {
 
 func (b *block) nodes() []*fabric.Node { return slices.Concat(b.leaves, b.hosts) }
 
-// Read returns the scene of a snapshot that holds fabric.Tables.
+// Tables returns those that Read uses.
+func Tables() []*yang.Table {
+	return append(fabric.KnownTables(), yang.TableFor[*yang.TopologyFinding](), yang.TableFor[*yang.TopologyEffect]())
+}
+
+// Read returns the scene of a snapshot: the map, what is lost of it, and where the findings lie.
 func Read(snapshot *mib.Snapshot) *Scene {
-	s := &Scene{Fabric: fabric.Read(snapshot), blockOf: map[*fabric.Node]*block{}, gaps: map[*fabric.Node][]*fabric.Node{}}
+	s := &Scene{Fabric: fabric.Known(snapshot), blockOf: map[*fabric.Node]*block{}}
+	s.readTroubles(snapshot)
+
 	domains, byDomain := groupBy(s.Nodes, (*fabric.Node).GetDomain)
 	slices.SortFunc(domains, text.CompareNatural)
 	for _, name := range domains {
@@ -138,42 +147,9 @@ func (s *Scene) addBlocks(a *area, like block, nodes []*fabric.Node) {
 				b.hosts = append(b.hosts, n)
 			}
 		}
-		s.findGaps(b)
 		a.blocks = append(a.blocks, b)
 	}
 }
-
-// findGaps notes the hosts that lack a cable which most of their block have. One
-// that has under half of those cables is taken for another kind of machine.
-func (s *Scene) findGaps(b *block) {
-	if len(b.leaves) < 2 {
-		return
-	}
-
-	usual := slices.DeleteFunc(slices.Clone(b.leaves), func(leaf *fabric.Node) bool {
-		hosts := 0
-		for peer := range leaf.Peers() {
-			if s.blockOf[peer] == b && peer.Tier == fabric.Host {
-				hosts++
-			}
-		}
-		return 2*hosts <= len(b.hosts)
-	})
-
-	for _, host := range b.hosts {
-		missing := slices.DeleteFunc(slices.Clone(usual), func(leaf *fabric.Node) bool { return cabled(host, leaf) })
-		if len(missing) > 0 && 2*len(missing) <= len(usual) {
-			s.gaps[host] = missing
-		}
-	}
-}
-
-func cabled(host, leaf *fabric.Node) bool {
-	return slices.ContainsFunc(host.Links, func(l *fabric.Link) bool { return l.Far(host) == leaf })
-}
-
-// Gaps returns the leaves to which most hosts of n's group have a cable, and n has none.
-func (s *Scene) Gaps(n *fabric.Node) []*fabric.Node { return s.gaps[n] }
 
 // around returns the part of the fabric that is seen with n's leaf group opened:
 // the group and the switches above it. For a switch above the leaves, it is that

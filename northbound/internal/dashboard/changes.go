@@ -3,17 +3,11 @@ package dashboard
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/answer"
-	"github.com/rackvane/rackvane/internal/fabric"
-	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
-
-// lostFor is how long a cable that has gone stays on the map.
-const lostFor = time.Hour
 
 // How a list of changes is laid out.
 type layout int
@@ -46,34 +40,7 @@ func (r reader) subjectCell(c *yang.TopologyChange) cell {
 	return cell{Text: c.GetSubject(), Href: cmp.Or(r.nodeCell(c.GetNode(), "").Href, r.nodeCell(c.GetPeer(), "").Href)}
 }
 
-// lostCables returns, newest first, the removal of each cable that went within
-// lostFor and has not come back.
-func lostCables(s *mib.Snapshot, now time.Time) (lost []*yang.TopologyChange) {
-	seen := map[string]bool{}
-	for _, c := range slices.Backward(slices.Collect(mib.All[*yang.TopologyChange](s))) {
-		if c.Kind != yang.ChangeKindLink || seen[c.GetId()] {
-			continue
-		}
-		seen[c.GetId()] = true
-
-		recent := now.Sub(time.Unix(int64(c.GetTime()), 0)) < lostFor
-		if c.Event == yang.ChangeEventRemoved && recent && mib.Get(s, &yang.TopologyLink{Id: c.Id}) == nil {
-			lost = append(lost, c)
-		}
-	}
-	return lost
-}
-
-func (e *edition) lostEnds() (ends [][2]*fabric.Node) {
-	for _, c := range e.lost {
-		if a, b := e.scene.Node(c.GetNode()), e.scene.Node(c.GetPeer()); a != nil && b != nil {
-			ends = append(ends, [2]*fabric.Node{a, b})
-		}
-	}
-	return ends
-}
-
 func eventCell(c *yang.TopologyChange) cell {
 	sign := map[yang.ChangeEvent]string{yang.ChangeEventAdded: "+ ", yang.ChangeEventRemoved: "− "}[c.Event]
-	return cell{Text: sign + c.Kind.String(), Tip: c.Event.String(), Class: cmp.Or(when(c.GetFlap(), bad), neutral)}
+	return cell{Text: sign + c.Kind.String(), Tip: c.Event.String(), Class: neutral}
 }

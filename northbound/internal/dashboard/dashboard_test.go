@@ -21,7 +21,7 @@ import (
 func storeOf(rows ...yang.Row) *mib.Store {
 	store := new(mib.Store)
 	store.Publish(mib.Self, fixture.Topology("gpu1:eth0 leaf1:swp1", "gpu10:eth0 leaf1:swp2"))
-	put(store, rows...)
+	put(store, append(rows, &yang.TopologyHealth{})...)
 	return store
 }
 
@@ -90,18 +90,16 @@ func TestANodeOnAController(t *testing.T) {
 	expect(t, New("controller", "", store), "?node=gpu1", "aside", "H100 5 of 8 idle", "mlx5_0", "on the page of the collector")
 }
 
-func TestPoolAttentionAndSearch(t *testing.T) {
+func TestPoolAndSearch(t *testing.T) {
 	d := New("collector", "east", storeOf(busyNIC, granted,
 		&yang.PoolDevice{Guid: new("d"), Node: new("gpu10"), Name: new("acc0")},
 		&yang.PoolDemand{Key: new("k"), Id: new("job1"), Host: new("gpu1"), Kind: yang.PoolKindAi, State: yang.DemandStateWaiting, Wanted: new(uint32(2))},
-		&yang.TopologyTarget{Address: new("a:1"), State: yang.TargetStateFailed, Reason: new("refused")},
 		&yang.TopologyNode{Id: new("02:00:00:00:00:0a"), Name: new("a-gpu1"), State: yang.ComputeStateFault, Reason: new("ECC")},
 		finding("failed-target", "a:1", "refused"),
 		finding("fault", "a-gpu1", "ECC"),
 		finding("over-threshold", "mlx5_0", "12000 exchanges a second (estimated), threshold 10000"),
 	))
 	expect(t, d, "?tab=pool", "main", "gpu10 acc0 ai gpu1 0 of 1 free", "job1 gpu1 ai waiting 0 of 2")
-	expect(t, d, "", "aside", "silent a:1 refused", "fault a-gpu1 ECC", "QP cache mlx5_0 12000 exchanges a second (estimated), threshold 10000")
 	expect(t, d, "?q=GPU1", "aside", "3 nodes gpu1 ", "!leaf1")
 	expect(t, d, "?q=gpu+fault", "aside", "1 node a-gpu1")
 	expect(t, d, "?q=02-00-00-00-00-0A", "aside", "1 node a-gpu1")
@@ -117,16 +115,35 @@ func TestTheGroupsWithMostRoomComeFirst(t *testing.T) {
 	expect(t, New("collector", "east", store), "", "aside", "group gpu10 8/8 GPUs free gpu1 2/8 GPUs free", "!leaf1")
 }
 
-func TestALostCableShowsForAWhile(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		d := New("collector", "east", storeOf(&yang.TopologyChange{
-			Sequence: new(uint32(1)), Time: new(uint32(time.Now().Unix())), Kind: yang.ChangeKindLink, Event: yang.ChangeEventRemoved,
-			Id: new("l"), Subject: new("gpu1:eth1 -- leaf1:swp9"), Node: new("gpu1"), Peer: new("leaf1"),
-		}))
-		expect(t, d, "", "body", "cable lost gpu1:eth1", "lost: gpu1 – leaf1")
-		time.Sleep(lostFor)
-		expect(t, d, "", "body", "!cable lost gpu1", "!lost: ", "− link gpu1:eth1")
-	})
+func TestNodesAreFoundByNameAndByTheirPortsMACs(t *testing.T) {
+	store := storeOf(
+		&yang.TopologyNode{Id: new("02:00:00:00:00:0a"), Name: new("gpu01.example.net"), OtherIds: new("02:00:00:00:00:0b")},
+		&yang.TopologyNode{Id: new("1"), Name: new("twin")}, &yang.TopologyNode{Id: new("2"), Name: new("twin")},
+		&yang.TopologyTarget{Address: new("a:1"), Name: new("tree"), Node: new("gpu1")},
+		&yang.TopologyLink{Id: new("l"), ANode: new("gpu10"), APort: new("ib0"), APortId: new("b8:3f:d2:00:00:07"), BNode: new("leaf1"), BPort: new("swp3")},
+	)
+	store.Publish("tree", fixture.Snapshot(&yang.ComputePort{Index: new(uint32(2)), Name: new("eth1"), Mac: new("b8:3f:d2:0a:0b:0c")}))
+	d := New("collector", "east", store)
+
+	for _, name := range []string{"gpu01", "GPU01.example.net", "02-00-00-00-00-0A"} {
+		expect(t, d, "?node="+name, "aside", "Chassis ID 02:00:00:00:00:0a")
+	}
+	expect(t, d, "?node=twin", "aside", "2 nodes twin")
+
+	expect(t, d, "?q=B83F.D20A.0B0C", "aside", "1 node gpu1 ", "eth1 b8:3f:d2:0a:0b:0c")
+	expect(t, d, "?q=00:07", "aside", "1 node gpu10 ", "ib0 b8:3f:d2:00:00:07")
+	expect(t, d, "?q=02:00:00:00:00:0b", "aside", "1 node gpu01")
+	expect(t, New("controller", "", storeOf()), "?q=b8:3f:d2:0a:0b:0c", "aside", "0 nodes", "page of the domain's collector")
+}
+
+func TestANodesChangesHaveItsGrants(t *testing.T) {
+	d := New("collector", "east", storeOf(&yang.TopologyNode{Id: new("02:00:00:00:00:0a"), Name: new("gpu01")}, &yang.TopologyChange{
+		Sequence: new(uint32(1)), Time: new(uint32(1)), Kind: yang.ChangeKindGrant, Event: yang.ChangeEventAdded,
+		Subject: new("gpu10/acc0/3"), NodeName: new("gpu01"), PeerName: new("gpu10"),
+	}))
+	expect(t, d, "?node=02:00:00:00:00:0a", "aside", "+ grant gpu10/acc0/3")
+	expect(t, d, "?node=gpu10", "aside", "+ grant gpu10/acc0/3")
+	expect(t, d, "?node=gpu1", "aside", "!grant")
 }
 
 func TestViewersShareAPacedEdition(t *testing.T) {
@@ -169,7 +186,7 @@ func TestTextFromAnyTableStaysText(t *testing.T) {
 	store := storeOf(rows...)
 	store.Publish(hostile, store.Snapshot(mib.Self))
 	for _, role := range []string{"collector", "controller"} {
-		for _, q := range []query{{}, {tab: "pool"}, {tab: "changes"}, {node: hostile}, {search: hostile}} {
+		for _, q := range []query{{}, {tab: "findings"}, {tab: "findings", filter: filter{cause: hostile, kind: hostile}}, {tab: "pool"}, {tab: "changes"}, {node: hostile}, {search: hostile}} {
 			page := get(New(role, hostile, store), q.address(), "").Body.String()
 			if strings.Contains(page, "<b id") || !strings.Contains(page, "&lt;b id") {
 				t.Errorf("%s %+v:\n%s", role, q, page)
@@ -182,7 +199,7 @@ func TestAnyRowsGiveAPage(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		store := new(mib.Store)
 		store.Publish(mib.Self, fixture.Change(t, fixture.Topology("gpu1:eth0 leaf1:swp1")))
-		address := rapid.SampledFrom([]string{"", "?tab=pool", "?tab=changes", "?node=gpu1", "?q=a"}).Draw(t, "address")
+		address := rapid.SampledFrom([]string{"", "?tab=findings", "?tab=pool", "?tab=changes", "?node=gpu1", "?q=a"}).Draw(t, "address")
 		if got := get(New("collector", "east", store), address, ""); got.Code != http.StatusOK {
 			t.Fatal(got.Body)
 		}
@@ -191,6 +208,7 @@ func TestAnyRowsGiveAPage(t *testing.T) {
 
 func FuzzQuery(f *testing.F) {
 	f.Add("tab=pool&node=02%3A00&q=+a+b&color=GPUs&width=-1")
+	f.Add("tab=findings&severity=muted&kind=fault&domain=east&cause=0&skip=100")
 	f.Add("open=%ff&width=99999999999999999999")
 	f.Fuzz(func(t *testing.T, raw string) {
 		values, _ := url.ParseQuery(raw)
@@ -214,6 +232,5 @@ func TestAPoolThatIsNotKnownIsNotShownAsEmpty(t *testing.T) {
 	} {
 		d := New(role, "", storeOf(row, finding("pool-stalled", "east", "no quorum")))
 		expect(t, d, "?tab=pool", "main", "the pool of east is not known", "no quorum", "!No agent offers", "!makes one")
-		expect(t, d, "", "aside", "pool stalled east no quorum", "!Nothing: no faults")
 	}
 }

@@ -9,10 +9,8 @@ import (
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/answer"
-	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/drawing"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // An edition lasts restFactor times as long as it took to make, within bounds,
@@ -29,13 +27,12 @@ type edition struct {
 	store    *mib.Store
 	snapshot *mib.Snapshot
 	scene    *drawing.Scene
-	lost     []*yang.TopologyChange
 	made     time.Time
 	cost     time.Duration
 
 	// The answers that several views show, each asked once.
-	health func() (*api.CheckHealthAnswer, error)
-	pool   func() *api.PoolListAnswer
+	findings func() ([]api.Finding, error)
+	pool     func() *api.PoolListAnswer
 
 	maps      map[mapKey]template.HTML
 	pages     map[query]rendered
@@ -45,14 +42,13 @@ type edition struct {
 // newEdition keeps the scene and the maps of the last, which may be nil, unless the fabric has changed.
 func newEdition(store *mib.Store, last *edition) *edition {
 	e := &edition{store: store, snapshot: store.Snapshot(mib.Self), made: time.Now(), pages: map[query]rendered{}}
-	e.lost = lostCables(e.snapshot, e.made)
-	e.health = sync.OnceValues(func() (*api.CheckHealthAnswer, error) { return ask(e, api.CheckHealth{}) })
+	e.findings = sync.OnceValues(func() ([]api.Finding, error) { return listed(ask(e, api.CheckHealth{})) })
 	e.pool = sync.OnceValue(func() *api.PoolListAnswer {
 		pool, _ := ask(e, api.PoolList{}) // Asked so, it gives what is not known as gaps.
 		return pool
 	})
 
-	if last == nil || fabricChanged(mib.Delta{Before: last.snapshot, After: e.snapshot}) || !slices.Equal(e.lost, last.lost) {
+	if last == nil || fabricChanged(mib.Delta{Before: last.snapshot, After: e.snapshot}) {
 		e.scene, e.maps = drawing.Read(e.snapshot), map[mapKey]template.HTML{}
 		return e
 	}
@@ -71,7 +67,7 @@ func ask[A any](e *edition, question api.Question[A]) (*A, error) {
 
 func fabricChanged(delta mib.Delta) bool {
 	for table := range delta.Tables() {
-		if slices.Contains(fabric.Tables(), table) {
+		if slices.Contains(drawing.Tables(), table) {
 			return true
 		}
 	}

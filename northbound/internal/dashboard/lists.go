@@ -3,9 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/drawing"
 	"github.com/rackvane/rackvane/mib"
@@ -67,61 +65,4 @@ func (r reader) fabricClass() drawing.Class {
 		}
 	}
 	return class
-}
-
-func labels(nodes []*fabric.Node) string {
-	names := make([]string, len(nodes))
-	for i, n := range nodes {
-		names[i] = n.Label()
-	}
-	return strings.Join(names, ", ")
-}
-
-// searchResults lists the nodes that fit the search.
-func (r reader) searchResults() *section {
-	found := r.matches()
-	s := &section{
-		Title: drawing.Counted(len(found), "node"),
-		Empty: "Try a name, a MAC, an address, a domain, or a word such as fault, stale or spine.",
-		limit: longList,
-		more:  max(0, len(found)-longList),
-	}
-
-	for _, n := range found[:len(found)-s.more] {
-		load := drawing.LoadOf(n.TopologyNode, r.class)
-		about := join(n.GetDomain(), drawing.TierName(n.Tier), when(load.Max > 0, load.String()))
-		s.add(r.nodeCell(n.GetId(), "").above(about), cell{Chips: badges(n)})
-	}
-	return s
-}
-
-// matches returns the nodes that the search names, and then those that every word of it fits.
-func (r reader) matches() []*fabric.Node {
-	words := strings.Fields(strings.ToLower(r.search))
-	for i, word := range words {
-		if mac, ok := lldpid.MAC(word); ok {
-			words[i] = mac
-		}
-	}
-
-	named := r.scene.Directory().Matches(r.search)
-	found := slices.Clone(named)
-	for _, n := range r.scene.Nodes {
-		about := r.searchText(n)
-		isMissing := func(word string) bool { return !strings.Contains(about, word) }
-		if !slices.ContainsFunc(words, isMissing) && !slices.Contains(named, n) {
-			found = append(found, n)
-		}
-	}
-	return found
-}
-
-func (r reader) searchText(n *fabric.Node) string {
-	return strings.ToLower(join(
-		n.GetName(), n.GetId(), n.GetDomain(), n.GetManagementAddress(), n.GetReason(), drawing.TierName(n.Tier),
-		when(n.State != 0, n.State.String()),
-		when(n.GetStale(), "stale"),
-		when(n.GetSimulated(), "simulated"),
-		when(r.scene.Gaps(n) != nil, "gap"),
-	))
 }

@@ -27,10 +27,17 @@ func (r reader) nodePanel() (*heading, []*section) {
 		closed.open = r.node
 	}
 
+	findings, err := r.findingsAt(n)
+	wrong := r.addFindings(&section{Title: "Findings", limit: longList}, findings).unlessEmpty()
+	if err != nil {
+		wrong = notKnown("Findings")
+	}
+
 	own := r.ownTree(n)
-	return &heading{Text: n.Label(), Close: closed.address(), Badges: badges(n)}, []*section{
+	return &heading{Text: n.Label(), Close: closed.address(), Badges: r.badges(n)}, []*section{
+		wrong,
 		r.facts(n),
-		r.ports(n, own),
+		r.ports(n, own, findings),
 		r.devices(n, own),
 		r.grants(n),
 		r.qpCache(n),
@@ -47,11 +54,21 @@ func (r reader) ownTree(n *fabric.Node) *mib.Snapshot {
 	return nil
 }
 
-func badges(n *fabric.Node) (all []cell) {
-	if n.GetStale() {
+// maintenance returns the row that covers the whole of a node, or nil.
+func (r reader) maintenance(n *fabric.Node) *yang.TopologyMaintenance {
+	return fabric.InMaintenance(r.snapshot, n.GetId(), "")
+}
+
+func (r reader) badges(n *fabric.Node) (all []cell) {
+	if r.maintenance(n) != nil {
+		all = append(all, cell{Text: "maintenance", Class: neutral})
+	}
+	if n.Lost != nil {
+		all = append(all, cell{Text: "lost", Class: neutral})
+	} else if n.GetStale() {
 		all = append(all, cell{Text: "stale", Class: doubtful})
 	}
-	if n.Computes() {
+	if n.Computes() && n.Lost == nil {
 		class := map[yang.ComputeState]string{yang.ComputeStateServing: good, yang.ComputeStateFault: bad}[n.State]
 		all = append(all, cell{Text: n.State.String(), Class: cmp.Or(class, neutral)})
 	}
@@ -71,8 +88,11 @@ func (r reader) facts(n *fabric.Node) *section {
 
 	fact("Fault", cell{Text: n.GetReason(), Class: "alarm"})
 	fact("Last heard", moment(n.GetStaleSince()))
+	work := r.maintenance(n)
+	fact("Maintenance ends", moment(work.GetUntil()).above(join(work.GetUser(), work.GetReason())))
+
 	for class, name := range []string{drawing.GPUs: "GPUs", drawing.Accelerators: "Accelerators", drawing.CPUs: "CPUs"} {
-		if load := drawing.LoadOf(n.TopologyNode, drawing.Class(class)); name != "" && load.Max > 0 {
+		if load := drawing.LoadOf(n.TopologyNode, drawing.Class(class)); name != "" && load.Max > 0 && n.Lost == nil {
 			word := cmp.Or(when(compute.Offers(n.TopologyNode), "free"), "unused")
 			fact(name, cell{
 				Text:  fmt.Sprintf("%s of %s %s", drawing.Devices(load.Free), drawing.Devices(load.Max), word),
@@ -98,7 +118,7 @@ func (r reader) facts(n *fabric.Node) *section {
 }
 
 // ports lists a node's cables, and the ports that it says it has without one.
-func (r reader) ports(n *fabric.Node, own *mib.Snapshot) *section {
+func (r reader) ports(n *fabric.Node, own *mib.Snapshot, findings []api.Finding) *section {
 	var rows [][]cell
 	cabled := map[string]bool{}
 	for _, link := range n.Links {
@@ -107,18 +127,18 @@ func (r reader) ports(n *fabric.Node, own *mib.Snapshot) *section {
 			far, farPort = link.A, link.GetAPort()
 		}
 		cabled[link.Port(n)] = true
-		rows = append(rows, []cell{plain(link.Port(n)), r.nodeCell(far.GetId(), "").above(linkNotes(link)), {Text: farPort, Class: quiet}})
+		rows = append(rows, []cell{plain(link.Port(n)), r.nodeCell(far.GetId(), "").above(linkNotes(link)), {Text: farPort, Class: quiet}, {Chips: linkChips(link, findings)}})
 	}
 
 	for port := range mib.All[*yang.ComputePort](own) {
 		if cabled[port.GetName()] {
 			continue
 		}
-		state := cell{Text: "down", Class: doubtful}
+		state := cell{Text: "down", Class: neutral}
 		if port.GetUp() {
 			state = cell{Text: "no neighbour", Class: quiet}
 		}
-		rows = append(rows, []cell{plain(port.GetName()), state, {}})
+		rows = append(rows, []cell{plain(port.GetName()), state, {}, {}})
 	}
 
 	slices.SortStableFunc(rows, func(a, b []cell) int { return text.CompareNatural(a[0].Text, b[0].Text) })
@@ -126,11 +146,21 @@ func (r reader) ports(n *fabric.Node, own *mib.Snapshot) *section {
 	for _, row := range rows {
 		s.add(row...)
 	}
-
-	if leaves := r.scene.Gaps(n); leaves != nil {
-		s.Note = "No cable to " + labels(leaves) + ", which most hosts of this group have."
-	}
 	return s
+}
+
+// linkChips names the findings about a cable. One that went with its node has none of its own.
+func linkChips(link *fabric.Link, findings []api.Finding) (chips []cell) {
+	for _, f := range findings {
+		if f.Link == link.GetId() {
+			chips = append(chips, cell{Text: f.Kind, Class: classOf(gradeOf(f))})
+		}
+	}
+
+	if chips == nil && link.Lost != nil {
+		return []cell{{Text: "lost", Class: neutral}}
+	}
+	return chips
 }
 
 func linkNotes(link *fabric.Link) string {

@@ -22,17 +22,28 @@ const (
 	doubtful = "badge doubtful"
 	neutral  = "badge"
 	quiet    = "quiet"
+	current  = "current"
 )
 
-// A section is a titled table. The page leaves out one that is nil.
+// A section is a titled table, or list of findings. The page leaves out one that is nil.
 type section struct {
 	Title string
 	// Empty is shown in place of no rows, and Note below any.
 	Empty, Note string
 	Head        []string
 	Rows        [][]cell
+	Findings    []finding
+	// Menus stand above the rows, and Links below.
+	Menus []menu
+	Links []cell
 
 	limit, more int
+}
+
+// A menu is a choice between views.
+type menu struct {
+	Label   string
+	Choices []cell
 }
 
 // A cell is text, perhaps with a link, and with whatever else is set.
@@ -78,7 +89,7 @@ func (s *section) More() string { return when(s.more > 0, "and "+drawing.Number(
 
 // unlessEmpty returns nil for a section that has nothing to say.
 func (s *section) unlessEmpty() *section {
-	if len(s.Rows) == 0 && s.Note == "" {
+	if len(s.Rows)+len(s.Findings) == 0 && s.Note == "" {
 		return nil
 	}
 	return s

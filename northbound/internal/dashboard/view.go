@@ -27,8 +27,8 @@ type view struct {
 }
 
 type figure struct {
-	Label, Value, Of, Class string
-	Meter                   *meter
+	Label, Value, Of, Class, Href string
+	Meter                         *meter
 }
 
 type heading struct {
@@ -44,16 +44,17 @@ type reader struct {
 }
 
 func (d *Dashboard) newView(e *edition, q query) *view {
-	r := reader{edition: e, query: q, controller: d.role == "controller"}
-	v := &view{Role: d.role, Name: d.name, Search: q.search, Tabs: r.tabs(), Figures: r.figures()}
+	r := reader{edition: e, query: e.resolve(q), controller: d.role == "controller"}
+	v := &view{Role: d.role, Name: d.name, Search: r.search, Tabs: r.tabs(), Figures: r.figures()}
 
-	totals := mib.Get(e.snapshot, &yang.TopologyTotals{})
 	v.Title = cmp.Or(d.name, d.role) + " · rackvane"
-	if troubled := totals.GetFaultNodes() + totals.GetStaleNodes(); troubled > 0 {
-		v.Title = "(" + drawing.Number(troubled) + ") " + v.Title
+	if alarms := r.alarms(); alarms > 0 {
+		v.Title = "(" + drawing.Number(alarms) + ") " + v.Title
 	}
 
 	switch q.tab {
+	case findingsTab:
+		v.Main = r.findingSections()
 	case poolTab:
 		v.Main = r.poolSections()
 	case changesTab:
@@ -66,11 +67,13 @@ func (d *Dashboard) newView(e *edition, q query) *view {
 	}
 
 	switch {
-	case q.search != "":
+	case r.search != "":
 		v.Heading = &heading{Text: "Search", Close: r.with(func(q *query) { q.search = "" })}
-		v.Side = []*section{r.searchResults()}
-	case q.node != "":
+		v.Side = []*section{r.searchResults(), r.findingsThatFit()}
+	case r.node != "":
 		v.Heading, v.Side = r.nodePanel()
+	case q.tab == findingsTab:
+		v.Side = []*section{r.room(), r.poolSummary()}
 	case q.tab == fabricTab && e.scene.Collapses():
 		v.Side = []*section{r.attention(), r.room(), r.poolSummary(), r.changes("", shortList, narrow)}
 	default:
@@ -96,8 +99,8 @@ func (r reader) nodeCell(id, lastName string) cell {
 
 func (r reader) tabs() []cell {
 	var tabs []cell
-	for _, tab := range [][2]string{{fabricTab, "Fabric"}, {poolTab, "Pool"}, {changesTab, "Changes"}} {
-		tabs = append(tabs, cell{Text: tab[1], Href: query{tab: tab[0], class: r.class}.address(), Class: when(tab[0] == r.tab, "current")})
+	for _, tab := range [][2]string{{fabricTab, "Fabric"}, {findingsTab, "Findings"}, {poolTab, "Pool"}, {changesTab, "Changes"}} {
+		tabs = append(tabs, cell{Text: tab[1], Href: query{tab: tab[0], class: r.class}.address(), Class: when(tab[0] == r.tab, current)})
 	}
 	return tabs
 }
@@ -115,12 +118,11 @@ func (r reader) figures() []figure {
 	capacity("Accelerators free", t.GetDedicatedFree(), t.GetDedicatedMax())
 	capacity("CPUs free", t.GetGeneralFree(), t.GetGeneralMax())
 
-	return append(figures,
+	figures = append(figures,
 		figure{Label: "Nodes", Value: drawing.Number(t.GetNodes())},
 		figure{Label: "Cables", Value: drawing.Number(t.GetLinks())},
-		figure{Label: "In fault", Value: drawing.Number(t.GetFaultNodes()), Class: when(t.GetFaultNodes() > 0, bad)},
-		figure{Label: "Stale", Value: drawing.Number(t.GetStaleNodes()), Class: when(t.GetStaleNodes() > 0, doubtful)},
 	)
+	return append(figures, r.findingFigures()...)
 }
 
 // A mapKey is all that a drawing depends on, beside its scene.
@@ -145,7 +147,6 @@ func (r reader) addMap(v *view) {
 		r.maps[key] = template.HTML(r.scene.Draw(drawing.Options{
 			Open:     key.open,
 			Selected: key.selected,
-			Lost:     r.lostEnds(),
 			Class:    key.class,
 			Width:    key.width,
 			Link: func(n *fabric.Node, open bool) string {
@@ -163,7 +164,7 @@ func (r reader) addMap(v *view) {
 		v.Colors = append(v.Colors, cell{
 			Text:  name,
 			Href:  r.with(func(q *query) { q.class = drawing.Class(class) }),
-			Class: when(drawing.Class(class) == r.class, "current"),
+			Class: when(drawing.Class(class) == r.class, current),
 		})
 	}
 }

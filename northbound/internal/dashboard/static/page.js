@@ -8,6 +8,7 @@ const mapPadding = 32;
 
 const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
 const contact = /** @type {HTMLElement} */ (document.getElementById("contact"));
+const side = /** @type {HTMLElement} */ (document.getElementById("side"));
 const main = /** @type {HTMLElement} */ (document.getElementById("main"));
 
 /** The address, without its origin, and the version of what is on show. */
@@ -81,7 +82,7 @@ function report(live) {
 
 /**
  * Fetches the present view, in place of any fetch under way, and plans the next.
- * @returns {Promise<void>}
+ * @returns {Promise<boolean>} Whether that view is now on show.
  */
 async function refresh() {
   clearTimeout(timer);
@@ -90,6 +91,7 @@ async function refresh() {
   const query = new URLSearchParams(location.search);
   query.set("width", String(main.clientWidth - mapPadding));
   const address = `${location.pathname}?${query}`;
+  let live = false;
   try {
     const response = await fetch(location.origin + address, {
       headers: address === shown.address ? { "If-None-Match": shown.tag } : {},
@@ -99,31 +101,68 @@ async function refresh() {
       show(await response.text());
       shown = { address, tag: response.headers.get("ETag") ?? "" };
     }
-    report(response.ok || response.status === 304);
+    live = response.ok || response.status === 304;
   } catch {
-    if (mine.signal.aborted) return;
-    report(false);
+    // The server is out of reach, or a later fetch has taken over.
   }
-  if (!document.hidden && !mine.signal.aborted) timer = setTimeout(refresh, pollMilliseconds);
+  if (mine.signal.aborted) return false;
+
+  report(live);
+  if (!document.hidden) timer = setTimeout(refresh, pollMilliseconds);
+  return live;
 }
 
-/** @returns {Promise<void>} */
+/** @returns {Promise<boolean>} */
 function followAddress() {
   search.value = new URLSearchParams(location.search).get("q") ?? "";
   return refresh();
 }
 
+/** @returns {string} What the address asks the side panel to show. */
+function panelInAddress() {
+  const query = new URLSearchParams(location.search);
+  return JSON.stringify([query.get("q"), query.get("node")]);
+}
+
 /**
- * Goes to another view of this page.
+ * Goes to another view of this page. The focus goes to the panel that this opens, or back
+ * to the node whose panel it closes, or else stays with the link.
  * @param {Element | null} link
  * @returns {Promise<void>}
  */
 async function follow(link) {
   if (!link) return;
+  const closing = link.id === "close";
+  const anchor = (closing ? document.querySelector("#map a:has(.selection)") : link)?.getAttribute("href");
+  const panel = panelInAddress();
   history.pushState(null, "", link.getAttribute("href"));
-  await followAddress();
-  document.getElementById("side")?.scrollTo(0, 0);
-  document.querySelector("#map .selection")?.scrollIntoView({ block: "nearest" });
+  if (!(await followAddress())) return;
+
+  const heading = side.querySelector("h2");
+  if (heading && panelInAddress() !== panel) {
+    side.scrollTo(0, 0);
+    heading.focus({ preventScroll: true });
+    document.querySelector("#map .selection")?.scrollIntoView({ block: "nearest" });
+    return;
+  }
+
+  if (!closing && !heading) [window, document.getElementById("sheets")].forEach((scroller) => scroller?.scrollTo(0, 0));
+  if (document.activeElement === search || (link.isConnected && link.getAttribute("href") === anchor)) return;
+  ([...main.querySelectorAll("a")].find((a) => a.getAttribute("href") === anchor) ?? main).focus({ preventScroll: true });
+}
+
+/**
+ * Moves the focus between the search box and what it has found.
+ * @param {KeyboardEvent} event
+ * @param {number} step
+ * @returns {void}
+ */
+function stepThroughResults(event, step) {
+  const stops = [search, ...[...side.querySelectorAll("a")].filter((a) => a.id !== "close")];
+  const at = stops.findIndex((stop) => stop === event.target);
+  if (at < 0) return;
+  event.preventDefault();
+  stops[at + step]?.focus();
 }
 
 document.addEventListener("click", (event) => {
@@ -138,6 +177,8 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "/" && event.target !== search) {
     event.preventDefault();
     search.select();
+  } else if ((event.key === "ArrowDown" || event.key === "ArrowUp") && search.value) {
+    stepThroughResults(event, event.key === "ArrowDown" ? 1 : -1);
   } else if (event.key === "Escape") {
     void follow(document.querySelector("#close") ?? document.querySelector(".tools > a"));
   }
@@ -154,8 +195,8 @@ search.addEventListener("input", () => {
 search.form?.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (!search.value.trim()) return;
-  await refresh();
-  await follow(document.querySelector("#side td a"));
+  // Without an answer, the panel still shows something else.
+  if (await refresh()) await follow(side.querySelector("section a"));
 });
 
 window.addEventListener("popstate", followAddress);
