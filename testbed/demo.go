@@ -20,6 +20,7 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
+	"github.com/rackvane/rackvane/internal/fabric/health"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/mib"
@@ -242,7 +243,7 @@ func (d *demo) awaitTopology(ctx context.Context, controller Server) error {
 	following, done := context.WithCancel(ctx)
 	defer done()
 	err = client.Follow(following, southbound.Query{}, func(s *mib.Snapshot) {
-		if complete(s) {
+		if complete(s) && judged(s) {
 			done()
 		}
 	})
@@ -250,6 +251,16 @@ func (d *demo) awaitTopology(ctx context.Context, controller Server) error {
 		return nil
 	}
 	return err
+}
+
+// judged reports whether the findings that are part of every start have gone.
+func judged(s *mib.Snapshot) bool {
+	for row := range mib.All[*yang.TopologyFinding](s) {
+		if health.KindOf(row.GetKind()).Passing {
+			return false
+		}
+	}
+	return mib.Get(s, &yang.TopologyHealth{}) != nil
 }
 
 // complete reports whether every listed node has spoken for itself and found its group, and every

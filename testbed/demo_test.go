@@ -2,14 +2,19 @@ package testbed
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/client"
+	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/domain/portrate"
+	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
@@ -55,6 +60,48 @@ func TestThePagesKeepTheirPorts(t *testing.T) {
 	}
 }
 
+func TestEachFaultIsOneFindingUntilItIsMended(t *testing.T) {
+	d, access, _ := startDemo(t, Config{StateDir: t.TempDir()})
+	controller, err := client.New(client.Config{Server: access.Controller.GNMI, CA: access.TLS.CA, Cert: access.TLS.Cert, Key: access.TLS.Key})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer controller.Close()
+
+	await := func(want string) {
+		t.Helper()
+		testenv.Eventually(t, func() error {
+			health, err := client.Ask(t.Context(), controller, api.CheckHealth{})
+			if err != nil {
+				return err
+			}
+
+			var got []string
+			for _, f := range health.Findings {
+				if f.NodeName != thisMachine { // Its hardware is real, and may be broken.
+					got = append(got, fmt.Sprint(f.Kind, " ", f.NodeName, " ", f.Hides))
+				}
+			}
+			if strings.Join(got, ", ") != want || health.Counts["nodes"] != len(nodes) {
+				return fmt.Errorf("%d nodes and %q, want %q", health.Counts["nodes"], got, want)
+			}
+			return nil
+		})
+	}
+
+	findings := []string{
+		"lost-switch east-leaf4 4", "fault gpu04 0", "lost-cable gpu05 0", "lost-uplink east-leaf1 0",
+		"lost-switch west-leaf2 6", "fault gpu07 0", "lost-cable gpu02 0", "lost-uplink west-leaf1 0",
+	}
+	await("")
+	for i, f := range faults {
+		d.inflict(f)
+		await(findings[i])
+		d.mend(f)
+		await("")
+	}
+}
+
 func TestNoCableOfTheScriptFlaps(t *testing.T) {
 	if round := time.Duration(len(faults)) * (calmTime + faultTime); 2*round <= portrate.Window+time.Minute {
 		t.Errorf("in rounds of %v, a cable is pulled three times in %v", round, portrate.Window)
@@ -75,13 +122,13 @@ func TestEachRoleServesOnlyWhatTheModelSays(t *testing.T) {
 	_, access, _ := startDemo(t, Config{StateDir: t.TempDir()})
 
 	for role, server := range map[yang.Roles]Server{yang.Agent: access.Agent, yang.Collector: access.Collectors[0], yang.Controller: access.Controller} {
-		client, err := southbound.NewClient(southbound.Config{TLS: access.TLS, Log: quiet}, rackvane.Target{Address: server.GNMI})
+		reader, err := southbound.NewClient(southbound.Config{TLS: access.TLS, Log: quiet}, rackvane.Target{Address: server.GNMI})
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer client.Close()
+		defer reader.Close()
 
-		tree, err := client.Fetch(t.Context(), southbound.Query{})
+		tree, err := reader.Fetch(t.Context(), southbound.Query{})
 		if err != nil {
 			t.Fatal(err)
 		}

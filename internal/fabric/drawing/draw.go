@@ -192,7 +192,7 @@ func (c *canvas) legend(width int) box {
 	}
 
 	badge := func(g grade, words string) box {
-		return entry(words, 14, func(at rect) { c.drawBadge(at.centre(), at.y+6, g) })
+		return entry(words, 18, func(at rect) { c.drawBadge(at.centre(), at.y+6, g) })
 	}
 
 	line := func(class, words string) box {

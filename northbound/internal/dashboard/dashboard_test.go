@@ -21,7 +21,7 @@ import (
 func storeOf(rows ...yang.Row) *mib.Store {
 	store := new(mib.Store)
 	store.Publish(mib.Self, fixture.Topology("gpu1:eth0 leaf1:swp1", "gpu10:eth0 leaf1:swp2"))
-	put(store, append(rows, &yang.TopologyHealth{})...)
+	put(store, rows...)
 	return store
 }
 
@@ -66,10 +66,6 @@ var (
 	}
 )
 
-func finding(kind, subject, evidence string) yang.Row {
-	return &yang.TopologyFinding{Id: &kind, Kind: &kind, Severity: yang.SeverityCritical, Subject: &subject, Evidence: &evidence}
-}
-
 func TestANodeOnACollector(t *testing.T) {
 	store := storeOf(busyNIC, granted, &yang.TopologyTarget{Address: new("a:1"), Name: new("tree"), Node: new("gpu1")})
 	store.Publish("tree", fixture.Snapshot(
@@ -95,9 +91,6 @@ func TestPoolAndSearch(t *testing.T) {
 		&yang.PoolDevice{Guid: new("d"), Node: new("gpu10"), Name: new("acc0")},
 		&yang.PoolDemand{Key: new("k"), Id: new("job1"), Host: new("gpu1"), Kind: yang.PoolKindAi, State: yang.DemandStateWaiting, Wanted: new(uint32(2))},
 		&yang.TopologyNode{Id: new("02:00:00:00:00:0a"), Name: new("a-gpu1"), State: yang.ComputeStateFault, Reason: new("ECC")},
-		finding("failed-target", "a:1", "refused"),
-		finding("fault", "a-gpu1", "ECC"),
-		finding("over-threshold", "mlx5_0", "12000 exchanges a second (estimated), threshold 10000"),
 	))
 	expect(t, d, "?tab=pool", "main", "gpu10 acc0 ai gpu1 0 of 1 free", "job1 gpu1 ai waiting 0 of 2")
 	expect(t, d, "?q=GPU1", "aside", "3 nodes gpu1 ", "!leaf1")
@@ -230,7 +223,7 @@ func TestAPoolThatIsNotKnownIsNotShownAsEmpty(t *testing.T) {
 		"collector":  &yang.PoolLocal{Name: new("east"), Reason: new("no quorum")},
 		"controller": &yang.PoolGap{Key: new("k"), Domain: new("east"), Kind: yang.GapKindUnknown, Reason: new("no quorum")},
 	} {
-		d := New(role, "", storeOf(row, finding("pool-stalled", "east", "no quorum")))
+		d := New(role, "", storeOf(row))
 		expect(t, d, "?tab=pool", "main", "the pool of east is not known", "no quorum", "!No agent offers", "!makes one")
 	}
 }

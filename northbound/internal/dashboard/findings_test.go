@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -25,8 +24,8 @@ func TestThePageJudgesNothingForItself(t *testing.T) {
 }
 
 func TestNoFindingsYetIsNotHealth(t *testing.T) {
-	store := new(mib.Store)
-	store.Publish(mib.Self, fixture.Topology("gpu1:eth0 leaf1:swp1"))
+	store := storeOf()
+	store.Update(func(txn *mib.Txn) { txn.Delete(&yang.TopologyHealth{}) })
 	for _, address := range []string{"", "?tab=findings", "?node=gpu1"} {
 		expect(t, New("collector", "east", store), address, "body", "Findings not known", "Not known: ", "!Nothing is wrong", "!Critical 0")
 	}
@@ -38,7 +37,7 @@ func TestFindingsAreFiltered(t *testing.T) {
 	d := New("controller", "", storeOf(quiet, found("fault", yang.SeverityCritical, "gpu1", "east"), found("flapping", yang.SeverityWarning, "gpu2", "west")))
 
 	expect(t, d, "", "title", "(2) controller")
-	expect(t, d, "", "aside", "attention critical fault gpu1", "what was seen What to do. warning flapping gpu2", "!gpu3", "List all 3 findings")
+	expect(t, d, "", "aside", "attention critical fault gpu1", "gpu1 what was seen · since", "What to do. warning flapping gpu2", "!gpu3", "List all 3 findings")
 	expect(t, d, "?tab=findings", "main", "All critical 1 muted 1 warning 1", "All fault 2 flapping 1", "All east 1 west 2", "muted fault gpu3")
 	expect(t, d, "?tab=findings&severity=muted", "main", "gpu3", "!gpu1", "!gpu2")
 	expect(t, d, "?tab=findings&kind=fault&domain=WEST", "main", "gpu3", "!gpu1", "!gpu2")
