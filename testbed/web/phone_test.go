@@ -64,7 +64,7 @@ func testPhone(b tab) {
 	b.awaitFit()
 
 	// The last host lies far below, and is still there when its panel has closed.
-	const host = "#map a[href$=gpu00031] .card"
+	const host = "#map a[href$=gpu00031]"
 	b.await(`document.querySelector("#map svg").viewBox.baseVal.width < 500`)
 	b.do(chromedp.Tap(host))
 	b.awaitText("#side h2", "gpu00031")

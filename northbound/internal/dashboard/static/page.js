@@ -148,7 +148,8 @@ async function follow(link) {
 
   if (!closing && !heading) [window, document.getElementById("sheets")].forEach((scroller) => scroller?.scrollTo(0, 0));
   if (document.activeElement === search || (link.isConnected && link.getAttribute("href") === anchor)) return;
-  ([...main.querySelectorAll("a")].find((a) => a.getAttribute("href") === anchor) ?? main).focus({ preventScroll: true });
+  const twin = [...main.querySelectorAll("a")].find((a) => a.getAttribute("href") === anchor);
+  (twin ?? main).focus({ preventScroll: !twin });
 }
 
 /**
