@@ -90,8 +90,8 @@ func TestEachFaultIsOneFindingUntilItIsMended(t *testing.T) {
 	}
 
 	findings := []string{
-		"lost-switch east-leaf4 4", "fault gpu04 0", "lost-cable gpu05 0", "lost-uplink east-leaf1 0",
-		"lost-switch west-leaf2 6", "fault gpu07 0", "lost-cable gpu02 0", "lost-uplink west-leaf1 0",
+		"lost-switch east-leaf4 5", "fault gpu04 0", "lost-cable gpu05 0", "lost-uplink east-leaf1 0",
+		"lost-switch west-leaf2 7", "fault gpu07 0", "lost-cable gpu02 0", "lost-uplink west-leaf1 0",
 	}
 	await("")
 	for i, f := range faults {

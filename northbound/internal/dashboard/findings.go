@@ -65,10 +65,16 @@ func (r reader) entryOf(f api.Finding) finding {
 	if f.Hides > 0 {
 		entry.Effects = cell{Text: f.Effects, Href: r.findingsAddress(filter{cause: f.ID})}
 	}
-	if f.Cause != nil && f.Cause.ID != r.filter.cause {
-		if cause, found := r.findingByID(f.Cause.ID); found {
-			entry.Cause = cell{Text: cause.Kind + " " + cause.Subject, Href: r.findingsAddress(filter{cause: cause.ID}), Below: cause.Reason}
-		}
+	if f.Cause == nil {
+		return entry
+	}
+
+	// What mends an effect is its cause's remedy.
+	if f.Cause.ID == r.filter.cause {
+		entry.Remedy = ""
+	} else if cause, found := r.findingByID(f.Cause.ID); found {
+		entry.Cause = cell{Text: cause.Kind + " " + cause.Subject, Href: r.findingsAddress(filter{cause: cause.ID}), Below: cause.Reason}
+		entry.Remedy = cause.Remedy
 	}
 	return entry
 }

@@ -69,7 +69,7 @@ func TestAnEffectLeadsToItsCauseAndBack(t *testing.T) {
 	))
 
 	expect(t, d, "", "aside", "It explains 1 stale", "!gpu1")
-	expect(t, d, "?node=gpu1", "aside", "warning stale gpu1", "Because of failed-target west : connection refused")
+	expect(t, d, "?node=gpu1", "aside", "warning stale gpu1", "Because of failed-target west : connection refused What to do.")
 	expect(t, d, "?tab=findings&cause=west", "main", "Cause critical failed-target west", "Its effects", "warning stale gpu1")
 	expect(t, d, "?tab=findings&cause=mended", "main", "no longer found")
 }
