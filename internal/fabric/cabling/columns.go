@@ -15,6 +15,12 @@ var (
 	portWords   = strings.Fields("port portname interface iface intf int if ifname nic termination terminations")
 	fillerWords = strings.Fields("name side end no number")
 
+	// vagueWords gives what each may stand for, in a header that is incomplete without it.
+	vagueWords = map[string]string{
+		"id": "name", "adapter": "port", "hca": "port", "router": "switch", "tor": "switch",
+		"start": "source", "origin": "source", "other": "far", "connected": "far", "uplink": "far",
+	}
+
 	// sideWords gives each the one that stands for its synonyms. A single letter or digit is a side too.
 	sideWords = map[string]string{
 		"source": "source", "src": "source", "from": "source", "local": "source", "near": "source", "left": "source",
@@ -43,11 +49,28 @@ type column struct {
 	device  string // Such as "switch" in "Switch port".
 }
 
-func columnOf(index int, heading string) column {
-	c := column{index: index, heading: heading}
-	isPort := false
-
+// wordsOf returns a heading's words, with those of DEVICEA apart.
+func wordsOf(heading string) (words []string) {
 	for _, word := range sheet.Words(heading) {
+		stem, side := word[:len(word)-1], word[len(word)-1:]
+		if strings.Contains("abz", side) && (slices.Contains(deviceWords, stem) || slices.Contains(portWords, stem)) {
+			words = append(words, stem, side)
+		} else {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+func columnOf(index int, heading string, readAs map[string]string) column {
+	c := column{index: index, heading: heading}
+	isPort, isVague := false, false
+
+	for _, word := range wordsOf(heading) {
+		if meaning, found := readAs[word]; found {
+			word, isVague = meaning, true
+		}
+
 		switch {
 		case slices.Contains(portWords, word):
 			isPort = true
@@ -67,7 +90,7 @@ func columnOf(index int, heading string) column {
 		c.kind = portColumn
 	case c.device != "":
 		c.kind = deviceColumn
-	case c.side != "":
+	case c.side != "" && !isVague:
 		c.kind = sideColumn
 	}
 	return c
@@ -75,12 +98,20 @@ func columnOf(index int, heading string) column {
 
 // columnsOf sorts a header's columns by their kind.
 func columnsOf(header []string) map[columnKind][]column {
-	byKind := map[columnKind][]column{}
-	for i, heading := range header {
-		c := columnOf(i, heading)
-		byKind[c.kind] = append(byKind[c.kind], c)
+	sorted := func(readAs map[string]string) map[columnKind][]column {
+		byKind := map[columnKind][]column{}
+		for i, heading := range header {
+			c := columnOf(i, heading, readAs)
+			byKind[c.kind] = append(byKind[c.kind], c)
+		}
+		return byKind
 	}
-	return byKind
+
+	const needed = 4
+	if byKind := sorted(nil); len(header)-len(byKind[otherColumn]) >= needed {
+		return byKind
+	}
+	return sorted(vagueWords)
 }
 
 // isHeader is true of a header that is wrong too, so that the fault can be named. It
