@@ -13,7 +13,7 @@ import (
 // The map names a node or a link by what it knows now, so an outage can change an ID.
 // So can a repair. This file finds what is the same under another.
 
-func isOwnName(name string) bool { return devices.IsName(name) && !devices.IsFactoryName(name) }
+func isOwnName(name string) bool { return devices.IsName(name) && !names.IsDefault(name) }
 
 func namesDiffer(a, b string) bool { return isOwnName(a) && isOwnName(b) && !names.Same(a, b) }
 

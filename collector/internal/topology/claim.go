@@ -7,6 +7,7 @@ import (
 	"github.com/rackvane/rackvane/collector/internal/topology/devices"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -43,7 +44,7 @@ func (s *speaker) claim() *yang.TopologyNode {
 	case *yang.ComputeLocal:
 		row.Source, row.Simulated, row.Reason = yang.NodeSourceSelf, onlyIf(told.GetSimulated()), told.Reason
 		row.Name, row.AdvertisedName = told.Name, told.AdvertisedName
-		if told.AdvertisedName != nil && devices.IsFactoryName(told.GetName()) {
+		if told.AdvertisedName != nil && names.IsDefault(told.GetName()) {
 			row.Name, row.AdvertisedName = told.AdvertisedName, nil
 		}
 		row.Description = told.Description

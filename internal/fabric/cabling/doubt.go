@@ -7,6 +7,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/internal/fabric/portname"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -45,6 +46,9 @@ func (p *planned) couldBe(link *fabric.Link) (doubt string, could bool) {
 
 func (s socket) couldBe(link *fabric.Link, end fabric.End) (doubt string, could bool) {
 	n := end.Node
+	if s.node == nil && names.IsDefault(n.GetName()) {
+		return n.Label() + " is a factory's name, and may be " + s.name, true
+	}
 	if n != s.node {
 		// A machine that sends no LLDP may still be heard through its NIC or its BMC.
 		_, byID := lldpid.MAC(s.name)
@@ -62,11 +66,21 @@ func (s socket) couldBe(link *fabric.Link, end fabric.End) (doubt string, could 
 		return "the name of " + n.Label() + "'s port is not known", !ofOneKind(end.Port, s.port)
 	case portname.IsVirtual(end.Port):
 		return n.Label() + " does not say which port is under " + end.Port, true
+	case link.Confidence == yang.LinkConfidenceOneSided && mayMiscount(n):
+		return n.Label() + " has a neighbour on port 0, and may count its ports from there", true
 	case link.MayBeAlias(end):
 		alike := func(spelling string) bool { return portname.Alike(spelling, s.port) }
 		return n.Label() + "'s " + end.Port + " may be an alias", !slices.ContainsFunc(append(end.Spellings(), end.Port), alike)
 	}
 	return "", false
+}
+
+// mayMiscount reports whether a target has a neighbour on no port that it lists, and no
+// peer that bears out its numbering.
+func mayMiscount(n *fabric.Node) bool {
+	onNoPort := func(link *fabric.Link) bool { return link.Port(n) == "" }
+	confirmed := func(link *fabric.Link) bool { return link.Confidence == yang.LinkConfidenceConfirmed }
+	return n.Source == yang.NodeSourceSelf && slices.ContainsFunc(n.Links, onNoPort) && !slices.ContainsFunc(n.Links, confirmed)
 }
 
 // ofOneKind reports whether two ports are both given by MAC or both by the number on

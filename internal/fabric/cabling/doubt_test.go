@@ -55,3 +55,30 @@ func TestMiswiredOnlyWhenThatIsKnown(t *testing.T) {
 		}
 	}
 }
+
+func TestAFactorysNameContradictsNoPlan(t *testing.T) {
+	const plan = "graph { leaf:p1 -- web1:eth0 }"
+	for want, cables := range map[string][]string{
+		"unverified": {"leaf:p1 localhost.localdomain:eth0"},
+		"miswired":   {"leaf:p1 localhost.localdomain:eth0", "leaf:p2 web1:eth0"},
+	} {
+		if got := outcome(fixture.Topology(cables...), plan); !strings.HasPrefix(got, "0 of 1; "+want) {
+			t.Errorf("%q: got %s, want %s", cables, got, want)
+		}
+	}
+}
+
+func TestPortsThatMayCountFromZeroAreUnverified(t *testing.T) {
+	s := fixture.Topology("leaf: a:eth0", "leaf:p1 b:eth0", "leaf:p2 c:eth0")
+	txn := s.Begin()
+	for row := range mib.All[*yang.TopologyLink](s) {
+		link := *row
+		link.Confidence = yang.LinkConfidenceOneSided
+		txn.Put(&link)
+	}
+
+	got := outcome(txn.Snapshot(), "graph { leaf:p1 -- a:eth0; leaf:p2 -- b:eth0; leaf:p3 -- c:eth0 }")
+	if strings.Count(got, "unverified") != 3 || strings.Contains(got, "miswired") {
+		t.Errorf("got %s", got)
+	}
+}

@@ -16,10 +16,7 @@ var (
 	// What devices show for a name that they were not sent.
 	placeholders = setOf("", "not received", "not advertised", "(none)", "none", "null", "unknown", "n/a", "-")
 
-	// What devices are called, and where they are reached, until someone sets them up.
-	factoryNames = setOf(strings.Fields(`host linux ubuntu debian fedora centos archlinux raspberrypi openwrt vyos pve
-		switch router ap default sysname amnesiac ios sonic cumulus onyx os10 dell mikrotik h3c huawei ruijie ubnt`)...)
-	factoryDomains   = setOf("", "local", "localdomain", "lan")
+	// Where devices are reached until someone sets them up.
 	factoryAddresses = setOf(strings.Fields(`10.0.0.1 10.90.90.90 172.17.0.1 192.168.0.1 192.168.0.120 192.168.0.239 192.168.1.1
 		192.168.1.2 192.168.1.20 192.168.1.254 192.168.2.1 192.168.2.10 192.168.88.1 192.168.122.1`)...)
 )
@@ -35,16 +32,10 @@ func setOf(members ...string) map[string]bool {
 // IsName reports whether text is a name at all, and no word for the lack of one.
 func IsName(text string) bool { return !placeholders[names.Fold(text)] && text != zeroMAC }
 
-// IsFactoryName reports whether many devices leave the factory with this name.
-func IsFactoryName(name string) bool {
-	stem, domain, _ := strings.Cut(names.Fold(name), ".")
-	return stem == "localhost" || factoryNames[stem] && factoryDomains[domain]
-}
-
 // isTelling reports whether a name was given to one device. One with a space in it
 // is that of a model.
 func isTelling(name string) bool {
-	return IsName(name) && !strings.Contains(name, " ") && !IsFactoryName(name)
+	return IsName(name) && !strings.Contains(name, " ") && !names.IsDefault(name)
 }
 
 func isTellingAddress(address string) bool {
@@ -73,7 +64,7 @@ func isCommonID(id string) bool {
 	if _, err := netip.ParseAddr(id); err == nil {
 		return !isTellingAddress(id)
 	}
-	return !IsName(id) || IsFactoryName(id) || portname.IsInterface(id) || isLetteredMAC(id)
+	return !IsName(id) || names.IsDefault(id) || portname.IsInterface(id) || isLetteredMAC(id)
 }
 
 // spellsID reports whether a name says no more than an ID does: it is the ID, or a
