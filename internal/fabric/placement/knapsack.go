@@ -31,8 +31,12 @@ func (p pick) cost() cost {
 
 // picks calls each with every pick that could be best.
 func (b *block) picks(wanted int, each func(pick)) {
-	var base pick // Of faulty nodes alone.
+	// The serving nodes that any pick has, and so many faulty ones.
+	base := pick{serving: b.needed, gives: totalFree(b.serving[:b.needed])}
 	for {
+		if base.gives > 0 {
+			each(base)
+		}
 		for p := base; p.serving < len(b.serving) && p.gives < wanted; {
 			p.gives += b.serving[p.serving].free
 			p.serving++
@@ -44,7 +48,6 @@ func (b *block) picks(wanted int, each func(pick)) {
 		}
 		base.gives += b.faulty[base.faulty].free
 		base.faulty++
-		each(base)
 	}
 }
 

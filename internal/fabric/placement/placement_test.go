@@ -196,3 +196,27 @@ func BenchmarkPlace(b *testing.B) {
 		}
 	}
 }
+
+// Every other host has a finding, and the healthy ones do not have enough.
+func BenchmarkPlaceAmongFindings(b *testing.B) {
+	for _, perLeaf := range []int{32, 1000} {
+		s := new(site)
+		for i := range 4000 {
+			leaf := fmt.Sprint("leaf", i/perLeaf)
+			node := s.add(fmt.Sprint("gpu", i), leaf, 1+i%7)
+			s.rows = append(s.rows,
+				&yang.TopologyGroup{Id: &leaf, Level: new(uint32(1))},
+				&yang.TopologyFinding{Id: node.Id, Kind: new("slow-link"), Node: node.Id, Own: new(i%2 == 0)},
+			)
+		}
+
+		snapshot := fixture.Snapshot(s.rows...)
+		b.Run(fmt.Sprint("hosts-per-leaf=", perLeaf), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := Place(snapshot, Request{Amount: Amount{GPUs: 10_000}}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -107,6 +107,8 @@ type block struct {
 	group           *fabric.Group
 	serving, faulty []Share // The largest first.
 	free            int
+	// needed is how many of the serving nodes a best answer has, if it has any of the block.
+	needed int
 }
 
 // blocksOf sorts offers into blocks, in the order of their largest.
@@ -131,7 +133,21 @@ func blocksOf(offers []Share) []*block {
 			b.serving = append(b.serving, offer)
 		}
 	}
+
+	// Where faulty nodes are offered, the others are too few. A best answer then leaves
+	// less of those unused than a faulty node has, or it could do without one.
+	if largest := slices.IndexFunc(offers, Share.IsTroubled); largest >= 0 {
+		for _, b := range blocks {
+			b.needAllBut(offers[largest].free - 1)
+		}
+	}
 	return blocks
+}
+
+func (b *block) needAllBut(spare int) {
+	for b.needed = len(b.serving); b.needed > 0 && b.serving[b.needed-1].free <= spare; b.needed-- {
+		spare -= b.serving[b.needed-1].free
+	}
 }
 
 // IsTroubled reports whether the node is in fault or has a finding. The search counts either as a fault.
