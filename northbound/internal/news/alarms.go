@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// causeDelay lets a finding's cause show. The cables of a dead leaf are lost one by
-	// one, and each is a finding until the last has gone.
+	// causeDelay lets a finding's cause show, or a blip pass. The cables of a dead leaf
+	// are lost one by one, and each is a finding until the last has gone.
 	causeDelay = 2 * time.Second
 	// passingDelay is for the kinds that are part of every start.
 	passingDelay = 5 * time.Minute
@@ -99,7 +99,7 @@ func (a *alarms) stands(now time.Time, f *yang.TopologyFinding) {
 
 func (a *alarms) wait(now time.Time, f *yang.TopologyFinding) {
 	delay := causeDelay
-	if isPassing(f) {
+	if kind := health.KindOf(f.GetKind()); kind != nil && kind.Passing {
 		delay = passingDelay
 	}
 
@@ -114,24 +114,14 @@ func (a *alarms) wakeBy(due time.Time) {
 	}
 }
 
-func isPassing(f *yang.TopologyFinding) bool {
-	kind := health.KindOf(f.GetKind())
-	return kind != nil && kind.Passing
-}
-
 // leaves takes a row that has ended, or has become an effect.
 func (a *alarms) leaves(own *mib.Snapshot, f *yang.TopologyFinding) {
 	id := f.GetId()
-	_, waited := a.waiting[id]
 	delete(a.waiting, id)
 	delete(a.starting, id)
 
-	effect := mib.Get(own, &yang.TopologyEffect{Id: &id})
-	if waited && effect == nil && !isPassing(f) && !a.isUnjudged(f) {
-		a.raise(f) // It was brief, but nothing else explains it.
-	}
 	if a.told[id] != nil {
-		a.lapsed[id] = silentDomainOf(own, effect)
+		a.lapsed[id] = silentDomainOf(own, mib.Get(own, &yang.TopologyEffect{Id: &id}))
 	}
 }
 

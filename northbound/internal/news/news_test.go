@@ -103,11 +103,11 @@ func TestAFindingIsRaisedOnceAndAgainWhenItsSeverityChanges(t *testing.T) {
 	})
 }
 
-func TestABriefFindingIsTold(t *testing.T) {
+func TestABlipIsNoAlarm(t *testing.T) {
 	subscribed(t, nil, func(s *subscriber) {
 		s.put(finding("lost-cable"))
 		s.remove(finding("lost-cable"))
-		s.hears("finding-raised lost-cable", "finding-cleared lost-cable")
+		s.hears()
 	})
 }
 
@@ -173,8 +173,6 @@ func TestARestartTellsWhatIsWrongAndWhatIsNew(t *testing.T) {
 		s.put(&yang.TopologyNode{Id: old}, &yang.TopologyLink{Id: old}, &yang.PoolDevice{Guid: old}, target("up", yang.TargetStateFresh))
 		s.put(&yang.TopologyNode{Id: added})
 		s.put(target("down", yang.TargetStateFailed))
-		s.put(finding("lost-cable"))
-		s.remove(finding("lost-cable"))
 		s.remove(finding("starting"))
 		s.hears("node-added new", "target-state-changed down", "finding-raised ending-certificate")
 
