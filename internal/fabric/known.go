@@ -16,7 +16,12 @@ func KnownTables() []*yang.Table {
 
 // Known returns all that people may name: the map, and with it what is Lost. Unlike
 // Built it has the nodes as they are now. It is shared, like that of Read.
-func Known(s *mib.Snapshot) *Fabric { return known.Of(s) }
+func Known(s *mib.Snapshot) *Fabric {
+	if s.Len(lostLinks)+s.Len(yang.TableFor[*yang.TopologyLostNode]()) == 0 {
+		return Read(s) // One graph is enough to keep.
+	}
+	return known.Of(s)
+}
 
 func buildKnown(s *mib.Snapshot) *Fabric {
 	f := assemble(withLost(s, lostNodeOnMap), withLost(s, lostLinkOnMap))

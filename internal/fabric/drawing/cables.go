@@ -41,9 +41,10 @@ func (c *canvas) drawCables() {
 			classes += " faint"
 		}
 
+		// A bold line that ran behind a card would seem to end there.
 		path := route(from, to)
-		if b.crossesDomains() && len(c.domainAt) > 1 {
-			path = c.routeAcross(from, to)
+		if (b.crossesDomains() && len(c.domainAt) > 1) || (b.grade != sound && c.isObstructed(from, to)) {
+			path = c.routeAround(from, to)
 		}
 		found, _ := c.troubleOn(b.links)
 		fmt.Fprintf(&c.cables, `<path class="%s" d="%s"><title>%s</title></path>`+"\n", classes, path, escape(b.describe()+found.String()))

@@ -119,7 +119,7 @@ func (c *canvas) card(n *fabric.Node) box {
 				c.label(at.right()-4, at.bottom()-4, "tag", "SIM")
 			}
 			c.drawPips(n, at)
-			c.drawBadge(at.right()-5, at.y+2, c.atNode[n].pointed)
+			c.drawBadge(at.right()-9, at.y+2, c.atNode[n].pointed)
 		})
 	}}
 }

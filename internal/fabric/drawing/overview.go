@@ -101,7 +101,7 @@ func (c *canvas) addHosts(marks *cells, b *block, x, y, columns int) {
 // markOf returns the style classes of a node that is too small for a badge.
 func (c *canvas) markOf(n *fabric.Node) string {
 	style := look(n, c.Class)
-	if g := c.atNode[n].grade; g != sound && style != "fault" && style != "stale" {
+	if g := c.atNode[n].pointed; g != sound && style != "fault" && style != "stale" {
 		return "ring" + g.class()
 	}
 	return style

@@ -28,9 +28,9 @@ type point struct{ x, y int }
 // tracks is the number of cables that run side by side in a domain's margin.
 const tracks = 3
 
-// routeAcross returns the path between cards of two domains. Where an arch would not
-// be clear, it runs between the rows of cards to a domain's margin, and along that.
-func (c *canvas) routeAcross(a, b rect) string {
+// routeAround returns a path that avoids other cards. Where an arch would not, it
+// runs between the rows of cards to a domain's margin, and along that.
+func (c *canvas) routeAround(a, b rect) string {
 	if a.y == b.y && c.cardsBetween(point{x: a.centre(), y: a.y}, point{x: b.centre(), y: peakOf(a, b)}) == 0 {
 		return route(a, b)
 	}
@@ -59,11 +59,19 @@ func (c *canvas) routeAcross(a, b rect) string {
 	return path
 }
 
+// isObstructed reports whether route might lead behind a card.
+func (c *canvas) isObstructed(a, b rect) bool {
+	if a.y > b.y {
+		a, b = b, a
+	}
+	return c.cardsBetween(point{x: a.centre(), y: a.bottom()}, point{x: b.centre(), y: b.y}) > 0
+}
+
 // wayToMargin leaves a card by its top or its bottom, and turns towards x.
 func (c *canvas) wayToMargin(card rect, x, track int) []point {
 	var best []point
 	least := math.MaxInt
-	for _, step := range []int{14 + 6*track, cardGap / 2} {
+	for _, step := range []int{10 + 4*track, cardGap / 2} {
 		for _, turn := range [][2]int{{card.y, card.y - step}, {card.bottom(), card.bottom() + step}} {
 			way := []point{{x: card.centre(), y: turn[0]}, {x: card.centre(), y: turn[1]}, {x: x, y: turn[1]}}
 			if hidden := c.cardsOn(way); hidden < least {
