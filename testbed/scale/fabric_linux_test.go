@@ -129,7 +129,7 @@ func collectorTree(domain, nodes int) *mib.Snapshot {
 					Id:    new(text.Digest(*c.peer.id(), c.peerPort, *n.id(), c.port)),
 					ANode: c.peer.id(), APort: &c.peerPort, BNode: n.id(), BPort: &c.port,
 					SeenBy: yang.LinkWitnessBoth, Stale: new(false), CrossDomain: new(false), Direct: new(false),
-					Medium: yang.LinkMediumEthernet, Network: new(fabric.Ethernet),
+					Medium: yang.LinkMediumEthernet, Network: new(fabric.Ethernet), Confidence: yang.LinkConfidenceConfirmed, Evidence: new("lldp"),
 				})
 			}
 		}
