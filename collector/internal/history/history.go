@@ -191,11 +191,19 @@ func (r *Recorder) record(d mib.Delta) {
 			was = known.State
 			delete(r.awaited, now.identity)
 		}
-		if was != now.State {
-			// A first sync may bring many times more than the log keeps.
-			news = append(news[max(0, len(news)+1-r.limit):], entry{Was: was, subject: now})
-			count++
+		if was == now.State {
+			continue
 		}
+
+		// A first sync may bring many times more than the log keeps.
+		if len(news) == 2*r.limit {
+			news = slices.Delete(news, 0, r.limit)
+		}
+		if len(news) == cap(news) {
+			news = slices.Grow(news, len(news)) // Left to append, a long list is copied five times over.
+		}
+		news = append(news, entry{Was: was, subject: now})
+		count++
 	}
 	r.seen = d.After
 	r.add(news, count-len(news))

@@ -120,8 +120,10 @@ func appendJournal(path string, entries iter.Seq[entry]) error {
 func writeEntries(file io.Writer, entries iter.Seq[entry]) error {
 	buffered := bufio.NewWriter(file)
 	encoder := json.NewEncoder(buffered)
-	for e := range entries {
-		if err := encoder.Encode(e); err != nil {
+
+	var e entry // One for all, since the encoder's argument goes to the heap.
+	for e = range entries {
+		if err := encoder.Encode(&e); err != nil {
 			return err
 		}
 	}
