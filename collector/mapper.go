@@ -47,11 +47,11 @@ func (c *Collector) setUpTopology(cfg Config) error {
 		served:     c.daemon.Store,
 		graph:      topology.New(),
 		names:      newTreeNames(c.daemon.Store),
-		survey:     newSurvey(cfg, c.daemon.Log, derive.New(c.stepSurvey)),
 		silent:     map[string]time.Time{},
 	}
 	m.memory = memory.New(m.controller, m.graph, time.Now())
 	m.graph.Silent = m.memory.Silent
+	m.survey = newSurvey(cfg, m.memory, c.daemon.Log, derive.New(c.stepSurvey))
 	m.loop = derive.New(m.step)
 	m.watcher = m.loop.Watch(m.targets, mib.Others)
 
@@ -69,7 +69,7 @@ func (m *mapper) change(edit func(*mib.Txn)) {
 func (m *mapper) load(cfg Config) error {
 	m.change(func(*mib.Txn) {
 		m.forgetAfter = cfg.forgetAfter()
-		m.memory.Configure(memory.Config{ForgetAfter: cfg.forgetAfter(), RememberFor: cfg.rememberFor()})
+		m.memory.Configure(memory.Config{ForgetAfter: cfg.forgetAfter(), RememberFor: cfg.rememberFor(), Clustered: cfg.clustered()})
 		m.graph.SetListed(cfg.CrossLinks)
 	})
 	return nil
@@ -87,6 +87,7 @@ func (m *mapper) setTargets(specs map[string]targetSpec) {
 	m.change(func(txn *mib.Txn) {
 		old := m.specs
 		m.specs = specs
+		m.memory.NoteRoster()
 
 		for address := range old {
 			if _, stays := specs[address]; !stays {
@@ -191,9 +192,6 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 
 	m.memory.Hear(address, snapshot)
 	m.survey.hear(txn, address, e.domain, snapshot)
-	if contact.Reason != "" && m.memory.WasSilent(address) {
-		m.survey.excuse(address)
-	}
 
 	name, node := e.domain, ""
 	if m.controller {

@@ -20,7 +20,12 @@ const memoryFile = "fabric.db"
 // setUpMemory loads the fabric as built. It comes before the shape, which follows from that.
 func (c *Collector) setUpMemory(Config) error {
 	d := c.daemon
-	keeper, err := memory.OpenKeeper(filepath.Join(d.StateDir, memoryFile), c.mapper.withMemory, &c.mapper.kept, d.Log)
+	env := memory.Env{With: c.mapper.withMemory, Kept: &c.mapper.kept, Log: d.Log}
+	if c.member != nil {
+		env.Cluster = c.member
+	}
+
+	keeper, err := memory.OpenKeeper(filepath.Join(d.StateDir, memoryFile), env)
 	if err != nil {
 		return err
 	}
@@ -68,6 +73,9 @@ func (f *forgetter) Edit(ctx context.Context, edit mib.Edit) error {
 			}
 		}
 	})
+	if err != nil {
+		return err
+	}
 	for row := range mib.All[*yang.TopologyForget](written) {
 		f.log.Info("forgotten", "subject", row.GetSubject(), "user", edit.User, "reason", row.GetReason())
 	}

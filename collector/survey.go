@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/derive"
+	"github.com/rackvane/rackvane/collector/internal/memory"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -31,8 +32,9 @@ const (
 // A survey keeps /topology/survey, which tells whether the topology may still lack
 // what a target or a domain has not told yet. It is part of the mapper's state.
 type survey struct {
-	log  *slog.Logger
-	loop *derive.Loop
+	memory *memory.Memory
+	log    *slog.Logger
+	loop   *derive.Loop
 
 	giveUp  time.Time
 	read    map[string]bool // The targets that have answered. Nil after the first survey.
@@ -46,8 +48,9 @@ type domainSurvey struct {
 	awaited *yang.TopologySurvey
 }
 
-func newSurvey(cfg Config, log *slog.Logger, loop *derive.Loop) *survey {
+func newSurvey(cfg Config, remembered *memory.Memory, log *slog.Logger, loop *derive.Loop) *survey {
 	return &survey{
+		memory:  remembered,
 		log:     log,
 		loop:    loop,
 		giveUp:  time.Now().Add(min(surveyTimeout, cfg.forgetAfter())),
@@ -91,28 +94,26 @@ func (s *survey) hear(txn *mib.Txn, address, domain string, snapshot *mib.Snapsh
 	}
 }
 
-// excuse ends the wait for a target that was dead before the start, and still is.
-func (s *survey) excuse(address string) {
-	if s.read != nil {
-		s.read[address] = true
-	}
-}
-
 func (s *survey) resume(txn *mib.Txn, awaited *yang.TopologySurvey) {
 	txn.Put(awaited)
 	s.loop.Wake()
 }
 
-// unread returns those of the targets that the first survey lacks.
+// unread returns those of the targets that the first survey lacks. One that was dead
+// before the start, and still is, is not waited for.
 func (s *survey) unread(targets []string) []string {
 	if s.read == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(targets), func(address string) bool { return s.read[address] })
+	return slices.DeleteFunc(slices.Clone(targets), func(address string) bool { return s.read[address] || s.memory.StaysSilent(address) })
 }
 
 // awaited says what the survey waits for, given the targets' sorted addresses, or returns nil.
 func (s *survey) awaited(served *mib.Snapshot, targets []string) *yang.TopologySurvey {
+	if s.memory.AwaitsStorage() {
+		return incomplete("the fabric as built is being read from etcd", 0)
+	}
+
 	now := time.Now()
 	if unread := s.unread(targets); len(unread) > 0 && now.Before(s.giveUp) {
 		who := unread[0]

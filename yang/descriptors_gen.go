@@ -167,7 +167,6 @@ var modules = link(
 			tableTopologyBuiltNode,
 			tableTopologyBuiltLink,
 			tableTopologyBuiltTarget,
-			tableTopologyBuiltDevice,
 			tableTopologyLostNode,
 			tableTopologyLostLink,
 			tableTopologyCutOff,
@@ -5185,59 +5184,6 @@ var tableTopologyBuiltTarget = &Table{
 	},
 }
 
-var tableTopologyBuiltDevice = &Table{
-	Name: "built-device", Object: "rvFitted", Arc: 25,
-	ServedBy:    Collector,
-	Description: "The GPUs and accelerators that each node has listed as healthy.",
-	New:         func() Row { return new(TopologyBuiltDevice) },
-	Clone:       func(r Row) Row { return new(*r.(*TopologyBuiltDevice)) },
-	Columns: []*Column{
-		{
-			Name: "node", Object: "rvFittedNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
-			Description: "The node that holds the device.",
-			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Node = new(v.Text) },
-			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Node = nil },
-		},
-		{
-			Name: "id", Object: "rvFittedId", Arc: 2, Kind: String, MaxLength: 16, Key: true,
-			Description: "The digest of the device's name.",
-			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Id = new(v.Text) },
-			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Id = nil },
-		},
-		{
-			Name: "name", Object: "rvFittedName", Arc: 3, Kind: String, MaxLength: 1024,
-			Description: "The device's name on that node.",
-			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Name = new(v.Text) },
-			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Name = nil },
-		},
-		{
-			Name: "class", Object: "rvFittedClass", Arc: 4, Kind: Enum,
-			Enums:       []string{"general", "graphics", "dedicated"},
-			Description: "The kind of compute that the device gives.",
-			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyBuiltDevice).Class) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Class = ComputeClass(v.Number + 1) },
-			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Class = 0 },
-		},
-		{
-			Name: "model", Object: "rvFittedModel", Arc: 5, Kind: String, MaxLength: 1024,
-			Description: "The maker's name for the device.",
-			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Model) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Model = new(v.Text) },
-			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Model = nil },
-		},
-		{
-			Name: "lost-since", Object: "rvFittedLostSince", Arc: 6, Kind: Uint32, Units: "seconds",
-			Description: "When the node's report first lacked it; absent while it is listed, healthy or not.",
-			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltDevice).LostSince) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).LostSince = new(uint32(v.Number)) },
-			Clear:       func(r Row) { r.(*TopologyBuiltDevice).LostSince = nil },
-		},
-	},
-}
-
 var tableTopologyLostNode = &Table{
 	Name: "lost-node", Object: "rvGone", Arc: 26,
 	ServedBy: Collector | Controller, PassedUp: true,
@@ -5351,7 +5297,7 @@ var tableTopologyLostNode = &Table{
 var tableTopologyLostLink = &Table{
 	Name: "lost-link", Object: "rvLost", Arc: 27,
 	ServedBy: Collector | Controller, PassedUp: true,
-	Description: "The cables as built that are known not to work. The table of links may still have one, by the word of a silent target or of an old poll.",
+	Description: "The cables as built that are known not to work, or of which nothing tells any more. The table of links may still have one, by the word of a silent target or of an old poll.",
 	New:         func() Row { return new(TopologyLostLink) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyLostLink)) },
 	Columns: []*Column{

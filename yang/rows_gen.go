@@ -284,18 +284,15 @@ type TopologyBuiltLink = model.RackvaneTopology_Topology_BuiltLink
 // that have answered, or that a survey has given up on.
 type TopologyBuiltTarget = model.RackvaneTopology_Topology_BuiltTarget
 
-// TopologyBuiltDevice is a row of /topology/built-device. The GPUs and
-// accelerators that each node has listed as healthy.
-type TopologyBuiltDevice = model.RackvaneTopology_Topology_BuiltDevice
-
 // TopologyLostNode is a row of /topology/lost-node. The nodes as built
 // that have left the map. One that is stale is still on it, and after
 // a start one is not lost until something shows it to be.
 type TopologyLostNode = model.RackvaneTopology_Topology_LostNode
 
 // TopologyLostLink is a row of /topology/lost-link. The cables as
-// built that are known not to work. The table of links may still have
-// one, by the word of a silent target or of an old poll.
+// built that are known not to work, or of which nothing tells any
+// more. The table of links may still have one, by the word of a silent
+// target or of an old poll.
 type TopologyLostLink = model.RackvaneTopology_Topology_LostLink
 
 // TopologyCutOff is a row of /topology/cut-off. The hosts that lost
@@ -794,8 +791,6 @@ func TableOf(row Row) *Table {
 		return tableTopologyBuiltLink
 	case *TopologyBuiltTarget:
 		return tableTopologyBuiltTarget
-	case *TopologyBuiltDevice:
-		return tableTopologyBuiltDevice
 	case *TopologyLostNode:
 		return tableTopologyLostNode
 	case *TopologyLostLink:

@@ -15,7 +15,11 @@ func (Topology) answeredBy(*TopologyAnswer) {}
 // A TopologyAnswer is the map of the fabric.
 type TopologyAnswer struct {
 	Nodes []Node `json:"nodes"` // By domain and name.
+	// Links has none that is known not to work.
 	Links []Link `json:"links"`
+	// LostNodes and LostLinks are what the fabric as built has, and the map lacks.
+	LostNodes []LostNode `json:"lost-nodes"`
+	LostLinks []LostLink `json:"lost-links"`
 	// SetAside is empty with ComputeOnly.
 	SetAside []Sighting `json:"set-aside"`
 	// Segments is nil without ComputeOnly.
@@ -92,6 +96,25 @@ type Link struct {
 	// ADoubt and BDoubt are unnamed or aggregate for an end that is no physical port by its name.
 	ADoubt string `json:"a-doubt,omitempty"`
 	BDoubt string `json:"b-doubt,omitempty"`
+}
+
+// A LostNode is one that has left the map. One that is only stale is still on it.
+type LostNode struct {
+	ID     string    `json:"id"`
+	Name   string    `json:"name"`
+	Domain string    `json:"domain"`
+	Since  time.Time `json:"since"`
+}
+
+// A LostLink is a cable that is known not to work. Its ends give their nodes by ID.
+type LostLink struct {
+	A     End       `json:"a"`
+	B     End       `json:"b"`
+	AName string    `json:"a-name"`
+	BName string    `json:"b-name"`
+	Since time.Time `json:"since"`
+	// NoCarrier is false if its ends only no longer hear each other.
+	NoCarrier bool `json:"no-carrier"`
 }
 
 // A Sighting is something that a port hears, and that is no cable.

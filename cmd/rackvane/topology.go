@@ -32,6 +32,7 @@ func tabulateTopology(p *page, t *api.TopologyAnswer) {
 		p.row(a, l.A.Port, b, l.B.Port, witness, linkNotes(l))
 	}
 
+	tabulateLosses(p, t)
 	tabulateSegments(p, t.Segments, labels)
 	tabulateTotals(p, t)
 	explainUndiscovered(p, t.Undiscovered)
@@ -50,6 +51,18 @@ func nodeNotes(n api.Node, labels map[string]string) string {
 func linkNotes(l api.Link) string {
 	doubt := map[string]string{"shared": "shares a port", "guessed": "ports guessed", "disputed": "disputed"}[l.Confidence]
 	return joinNotes(noteIf(l.CrossDomain, "cross-domain"), noteIf(l.Stale, "stale"), doubt)
+}
+
+func tabulateLosses(p *page, t *api.TopologyAnswer) {
+	p.section(len(t.LostNodes), "LOST NODE", "ID", "DOMAIN", "SINCE")
+	for _, n := range t.LostNodes {
+		p.row(n.Name, n.ID, n.Domain, n.Since.Format(time.RFC3339))
+	}
+
+	p.section(len(t.LostLinks), "LOST CABLE", "PORT", "NODE", "PORT", "SINCE", "NOTES")
+	for _, l := range t.LostLinks {
+		p.row(cmp.Or(l.AName, l.A.Node), l.A.Port, cmp.Or(l.BName, l.B.Node), l.B.Port, l.Since.Format(time.RFC3339), noteIf(l.NoCarrier, "no carrier"))
+	}
 }
 
 func tabulateSegments(p *page, segments []api.Segment, labels map[string]string) {

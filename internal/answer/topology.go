@@ -15,7 +15,7 @@ import (
 
 func topology(src source, q api.Topology) (*api.TopologyAnswer, error) {
 	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyLink{}, &yang.TopologyAttachment{}, &yang.TopologyTarget{}),
-		tablesOf(&yang.TopologySetAside{}, &yang.TopologyUndiscovered{}))
+		tablesOf(&yang.TopologySetAside{}, &yang.TopologyUndiscovered{}, &yang.TopologyLostNode{}, &yang.TopologyLostLink{}))
 	if err != nil {
 		return nil, err
 	}
@@ -29,6 +29,7 @@ func topology(src source, q api.Topology) (*api.TopologyAnswer, error) {
 
 	labels := t.Labels()
 	t.Links = linksIn(s, labels, q.ComputeOnly)
+	t.LostNodes, t.LostLinks = lostNodesIn(s, q.ComputeOnly), lostLinksIn(s, q.ComputeOnly)
 	if q.ComputeOnly {
 		t.Segments, t.SetAside = segmentsIn(s), []api.Sighting{}
 	} else {
@@ -76,7 +77,8 @@ func linksIn(s *mib.Snapshot, labels map[string]string, directOnly bool) []api.L
 	for row := range mib.All[*yang.TopologyLink](s) {
 		// In the midst of a change, a link may have arrived before its nodes.
 		hasEnds := labels[row.GetANode()] != "" && labels[row.GetBNode()] != ""
-		if !hasEnds || (directOnly && !row.GetDirect()) {
+		isLost := mib.Get(s, &yang.TopologyLostLink{Id: row.Id}) != nil
+		if !hasEnds || isLost || (directOnly && !row.GetDirect()) {
 			continue
 		}
 		links = append(links, api.Link{
@@ -98,6 +100,47 @@ func linksIn(s *mib.Snapshot, labels map[string]string, directOnly bool) []api.L
 
 	slices.SortStableFunc(links, func(x, y api.Link) int {
 		return cmp.Or(text.CompareNatural(labels[x.A.Node], labels[y.A.Node]), text.CompareNatural(x.A.Port, y.A.Port))
+	})
+	return links
+}
+
+func lostNodesIn(s *mib.Snapshot, computeOnly bool) []api.LostNode {
+	nodes := []api.LostNode{}
+	for row := range mib.All[*yang.TopologyLostNode](s) {
+		if !computeOnly || compute.TellsOfCompute(&yang.TopologyNode{State: row.State}) {
+			nodes = append(nodes, api.LostNode{ID: row.GetId(), Name: row.GetName(), Domain: row.GetDomain(), Since: timeOf(row.Since)})
+		}
+	}
+
+	slices.SortStableFunc(nodes, func(a, b api.LostNode) int {
+		return cmp.Or(text.CompareNatural(a.Domain, b.Domain), text.CompareNatural(a.Name, b.Name))
+	})
+	return nodes
+}
+
+func lostLinksIn(s *mib.Snapshot, directOnly bool) []api.LostLink {
+	computes := func(id *string) bool {
+		lost := mib.Get(s, &yang.TopologyLostNode{Id: id})
+		return compute.IsComputeNode(cmp.Or(mib.Get(s, &yang.TopologyNode{Id: id}), &yang.TopologyNode{State: lost.GetState()}))
+	}
+
+	links := []api.LostLink{}
+	for row := range mib.All[*yang.TopologyLostLink](s) {
+		if directOnly && (!computes(row.ANode) || !computes(row.BNode)) {
+			continue
+		}
+		links = append(links, api.LostLink{
+			A:         api.End{Node: row.GetANode(), Port: row.GetAPort()},
+			B:         api.End{Node: row.GetBNode(), Port: row.GetBPort()},
+			AName:     row.GetAName(),
+			BName:     row.GetBName(),
+			Since:     timeOf(row.Since),
+			NoCarrier: row.GetNoCarrier(),
+		})
+	}
+
+	slices.SortStableFunc(links, func(x, y api.LostLink) int {
+		return cmp.Or(text.CompareNatural(x.AName, y.AName), text.CompareNatural(x.A.Port, y.A.Port))
 	})
 	return links
 }

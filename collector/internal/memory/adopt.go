@@ -49,9 +49,10 @@ func (m *Memory) adoptTarget(address string, row *yang.TopologyBuiltTarget) {
 	}
 
 	t := m.target(address)
-	if !t.answers() {
+	if t.row == nil || !t.answers() {
+		t.wasSilent = t.wasSilent || row.SilentSince != nil && row.Node != nil && *row.SilentSince <= uint32(m.started.Unix())
 		m.restate(t, row)
-		if row.GetForgotten() {
+		if row.GetForgotten() && !t.answers() {
 			m.forgetTarget(t)
 		}
 	}
@@ -110,13 +111,23 @@ func (m *Memory) adoptCable(heard *cable) *cable {
 	return heard
 }
 
-// SetStorage takes why the memory cannot be stored, or nil, and the edition that etcd has, or 0.
-func (m *Memory) SetStorage(failure error, edition uint64) {
-	m.storage = storage{}
-	if failure != nil {
-		m.storage.failure = new(yang.ColumnFor[*yang.TopologyMemory]("reason").Fit(failure.Error()))
-	}
-	if edition > 0 {
-		m.storage.edition = &edition
+// Storage is how a memory's storing stands.
+type Storage struct {
+	// Failure says why it cannot be stored, or is empty.
+	Failure string
+	// Edition is that of etcd, as far as it is adopted here, or 0.
+	Edition uint64
+	// Awaited is true while a member that has started waits for what etcd holds.
+	Awaited bool
+}
+
+// SetStorage takes what the Keeper has to tell.
+func (m *Memory) SetStorage(s Storage) {
+	m.storage = s
+	for t := range m.strangers {
+		t.touch(m)
 	}
 }
+
+// AwaitsStorage reports whether more may come than the file and the targets have told.
+func (m *Memory) AwaitsStorage() bool { return m.storage.Awaited }

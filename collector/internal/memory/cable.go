@@ -11,6 +11,9 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
+// carrierLag is how long after its first frames a new cable's port may still be said to be down.
+const carrierLag = 2 * time.Second
+
 // A cable is one of the fabric as built.
 type cable struct {
 	id         *string
@@ -23,12 +26,14 @@ type cable struct {
 	lostSince *uint32            // Nil unless it is lost.
 	noCarrier bool
 
+	// arrived is when it first came on the map, and zero once it has worked.
+	arrived time.Time
 	// dismissed is true from its being forgotten until it works again.
 	dismissed bool
 	dropped   bool
 
 	// On a controller, the domains' word that it is lost, and since when none has told of it.
-	told   []told
+	told   []word
 	untold time.Time
 }
 
@@ -70,6 +75,9 @@ func (c *cable) touch(m *Memory) { m.dueCables.keep(c, true) }
 
 func (c *cable) isLost() bool { return c.lostSince != nil }
 
+// isHeard is false for one that only the operator tells of.
+func (c *cable) isHeard() bool { return c.ends[0].hears || c.ends[1].hears }
+
 func (c *cable) far(n *node) *node {
 	if c.ends[0].node == n {
 		return c.ends[1].node
@@ -92,7 +100,7 @@ func (m *Memory) followLinks(d mib.Delta) {
 		switch {
 		case seen == nil:
 		case c == nil:
-			seen.live = after
+			seen.live, seen.arrived = after, m.now
 			m.addCable(seen)
 		default:
 			c.live = after
@@ -188,7 +196,9 @@ func (m *Memory) judgeCable(c *cable) {
 		c.lostSince, c.noCarrier = cmp.Or(c.lostSince, c.toldSince(), m.stamp()), m.hasNoCarrier(c)
 	case present:
 		c.lostSince, c.noCarrier, c.untold = nil, false, time.Time{}
-		c.dismissed = c.dismissed && !m.works(c)
+		if m.works(c) {
+			c.dismissed, c.arrived = false, time.Time{}
+		}
 	case unknown:
 	}
 
@@ -231,7 +241,7 @@ func (m *Memory) works(c *cable) bool {
 // gives way to a stream from the other end that has carrier and hears.
 func (m *Memory) hasNoCarrier(c *cable) bool {
 	if m.controller {
-		return slices.ContainsFunc(c.told, func(t told) bool { return t.row.(*yang.TopologyLostLink).GetNoCarrier() })
+		return slices.ContainsFunc(c.told, func(said word) bool { return said.row().GetNoCarrier() })
 	}
 
 	var polledDown, streamedUp bool
@@ -257,14 +267,19 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 		return present
 	case len(c.told) > 0:
 		return lost
-	case c.live == nil && !c.ends[0].hears && !c.ends[1].hears && a.live != nil && b.live != nil:
+	case c.live == nil && !c.isHeard() && a.live != nil && b.live != nil:
 		return gone // The operator no longer lists it.
 	case m.controller && c.live != nil:
 		return present // Its domain does not know it to be lost.
 	case m.controller:
 		return m.domainsVerdict(c, &c.untold, a, b)
+	case c.live == nil && c.isHeard() && len(m.targetsAt(c, true)) == 0:
+		m.orphan(c)
+		return gone
 	case c.live == nil && min(m.statusOf(a), m.statusOf(b)) != remembered:
 		return gone
+	case m.hasNoCarrier(c) && !m.hasPassed(c, c.arrived.Add(carrierLag)):
+		return unknown
 	case m.hasNoCarrier(c):
 		return lost
 	}
@@ -273,15 +288,7 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 
 // witnessesVerdict judges a cable that no answering target tells of, by those that used to.
 func (m *Memory) witnessesVerdict(c *cable) verdict {
-	var witnesses, bystanders []*target
-	for _, e := range c.ends {
-		if e.hears {
-			witnesses = append(witnesses, m.speakers[e.node.id()]...)
-		} else {
-			bystanders = append(bystanders, m.speakers[e.node.id()]...)
-		}
-	}
-
+	witnesses, bystanders := m.targetsAt(c, true), m.targetsAt(c, false)
 	switch {
 	case slices.ContainsFunc(witnesses, (*target).isUntried):
 		return unknown
@@ -289,13 +296,20 @@ func (m *Memory) witnessesVerdict(c *cable) verdict {
 		return lost
 	case c.live != nil:
 		return unknown
-	case len(witnesses) == 0 && (c.ends[0].hears || c.ends[1].hears):
-		m.orphan(c)
-		return gone
 	case slices.ContainsFunc(bystanders, func(t *target) bool { return t.answers() || t.isUntried() }):
 		return unknown
 	}
 	return lost
+}
+
+// targetsAt returns those of a cable's ends that have heard the other, or that have not.
+func (m *Memory) targetsAt(c *cable, hears bool) (targets []*target) {
+	for _, e := range c.ends {
+		if e.hears == hears {
+			targets = append(targets, m.speakers[e.node.id()]...)
+		}
+	}
+	return targets
 }
 
 // orphan lets those ends of a cable go that were known only through it, now that nobody could tell of it.

@@ -25,10 +25,14 @@ const (
 	wholeWord                // It has told all that it sees or remembers.
 )
 
-// A told is a row of a domain's tables of what is lost.
-type told struct {
-	by  *target
-	row yang.Row
+// A word is a row of a domain's table of lost links.
+type word struct {
+	by *target
+	id string
+}
+
+func (w word) row() *yang.TopologyLostLink {
+	return mib.Get(w.by.report, &yang.TopologyLostLink{Id: &w.id})
 }
 
 func (m *Memory) hearDomain(t *target, d mib.Delta) {
@@ -72,9 +76,8 @@ func (m *Memory) followDomains() {
 
 func (m *Memory) followLostNode(t *target, before, after *yang.TopologyLostNode) {
 	id := cmp.Or(after, before).GetId()
-	m.toldNodes.keep(id, told{by: t, row: before}, false)
+	m.toldNodes.keep(id, t, after != nil)
 	if after != nil {
-		m.toldNodes.keep(id, told{by: t, row: after}, true)
 		m.hearOfNode(t, convert(after, &yang.TopologyBuiltNode{}))
 	}
 
@@ -103,14 +106,12 @@ func (m *Memory) hearOfNode(t *target, theirs *yang.TopologyBuiltNode) *node {
 }
 
 func (m *Memory) followLostLink(t *target, before, after *yang.TopologyLostLink) {
-	if before != nil {
-		word := told{by: t, row: before}
-		if c := m.toldAs[word]; c != nil {
-			c.told = slices.DeleteFunc(c.told, func(other told) bool { return other == word })
-			c.touch(m)
-		}
-		delete(m.toldAs, word)
+	said := word{by: t, id: cmp.Or(after, before).GetId()}
+	if c := m.toldAs[said]; c != nil {
+		c.told = slices.DeleteFunc(c.told, func(other word) bool { return other == said })
+		c.touch(m)
 	}
+	delete(m.toldAs, said)
 	if after == nil {
 		return
 	}
@@ -120,14 +121,13 @@ func (m *Memory) followLostLink(t *target, before, after *yang.TopologyLostLink)
 	row.ANode = m.hearOfNode(t, &yang.TopologyBuiltNode{Id: after.ANode, Name: after.AName, Source: yang.NodeSourceNeighbor}).row.Id
 	row.BNode = m.hearOfNode(t, &yang.TopologyBuiltNode{Id: after.BNode, Name: after.BName, Source: yang.NodeSourceNeighbor}).row.Id
 
-	c := m.adoptCable(m.cableOf(row))
-	m.tell(c, told{by: t, row: after})
+	m.tell(m.adoptCable(m.cableOf(row)), said)
 }
 
-func (m *Memory) tell(c *cable, words ...told) {
+func (m *Memory) tell(c *cable, words ...word) {
 	c.told = append(c.told, words...)
-	for _, word := range words {
-		m.toldAs[word] = c
+	for _, said := range words {
+		m.toldAs[said] = c
 	}
 	c.touch(m)
 }
@@ -137,7 +137,7 @@ func (c *cable) toldSince() *uint32 {
 	if len(c.told) == 0 {
 		return nil
 	}
-	return c.told[0].row.(*yang.TopologyLostLink).Since
+	return new(c.told[0].row().GetSince())
 }
 
 func (m *Memory) touchAbsent() {

@@ -37,8 +37,8 @@ func (m *Memory) forgetCable(c *cable, n *node) (domains []string) {
 
 	c.dismissed = true
 	c.touch(m)
-	for _, word := range c.told {
-		domains = append(domains, word.by.address)
+	for _, said := range c.told {
+		domains = append(domains, said.by.address)
 	}
 	return append(domains, c.far(n).row.GetVia())
 }

@@ -147,11 +147,17 @@ func (m *Memory) noteReplacement(former, heir *node) {
 // ports. Then it has been moved, or is that very cable with a port spelled in another way.
 func (m *Memory) findSuccessor(c *cable) {
 	for _, e := range c.ends {
+		var rivals []*cable
 		for _, spelling := range e.names() {
-			for _, other := range m.sockets[socketOf(e.node, spelling)] {
-				m.succeed(c, other)
-				m.succeed(other, c)
-			}
+			rivals = append(rivals, m.sockets[socketOf(e.node, spelling)]...)
+		}
+		if e.doubt == yang.PortDoubtUnnamed && e.node.isHost() { // Its address may be a spelling of any.
+			rivals = append(rivals, e.node.cables...)
+		}
+
+		for _, other := range rivals {
+			m.succeed(c, other)
+			m.succeed(other, c)
 		}
 	}
 }
@@ -185,7 +191,7 @@ func (m *Memory) inherit(c, old *cable, ends [2]end) {
 	m.dropCable(old)
 	m.enrich(c, ends, old.confidence)
 	m.tell(c, old.told...)
-	c.lostSince = cmp.Or(old.lostSince, c.lostSince)
+	c.lostSince, c.arrived = cmp.Or(old.lostSince, c.lostSince), old.arrived
 }
 
 // enrich adds to a cable what was known of it before, or elsewhere.

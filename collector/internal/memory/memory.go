@@ -19,6 +19,8 @@ type Config struct {
 	ForgetAfter time.Duration
 	// RememberFor is how long something may stay lost before it is forgotten.
 	RememberFor time.Duration
+	// Clustered is true if other collectors may name targets too.
+	Clustered bool
 }
 
 // A Map is the topology, as far as its tables do not tell of it.
@@ -46,8 +48,8 @@ type Memory struct {
 	speakers index[string, *target] // By the ID of their node.
 
 	// On a controller, what the domains say that they have lost.
-	toldNodes index[string, told]
-	toldAs    map[told]*cable
+	toldNodes index[string, *target]
+	toldAs    map[word]*cable
 	news      []news
 
 	absent    set[part]    // What is not on the map.
@@ -59,9 +61,10 @@ type Memory struct {
 
 	// surveyed is true once any survey has ended, and mapped once one of this run has.
 	surveyed, mapped bool
+	hasRoster        bool
 	// metStranger is true if this run's first survey has more to learn than was stored.
 	metStranger bool
-	storage     storage
+	storage     Storage
 
 	seen *mib.Snapshot // The map as last followed.
 	kept *mib.Txn      // What is to be stored.
@@ -73,12 +76,6 @@ type Memory struct {
 	dueNodes   set[*node]
 	dueCables  set[*cable]
 	withheld   []string
-}
-
-// storage is what the Keeper has told.
-type storage struct {
-	failure *string
-	edition *uint64
 }
 
 // A part is a node, a cable or a target.
@@ -101,8 +98,8 @@ func New(controller bool, chart Map, now time.Time) *Memory {
 		sockets:    index[socket, *cable]{},
 		targets:    map[string]*target{},
 		speakers:   index[string, *target]{},
-		toldNodes:  index[string, told]{},
-		toldAs:     map[told]*cable{},
+		toldNodes:  index[string, *target]{},
+		toldAs:     map[word]*cable{},
 		kept:       new(mib.Snapshot).Begin(),
 	}
 }
@@ -135,6 +132,7 @@ func (m *Memory) Follow() {
 		p.touch(m)
 	}
 	m.judge()
+	m.served.Put(m.row())
 }
 
 // Due returns when time alone will change something, or the zero time.
@@ -177,17 +175,24 @@ func (m *Memory) judge() {
 			m.judgeNode(n)
 		}
 	}
+}
 
-	m.metStranger = m.metStranger || len(m.strangers) > 0
-	complete := m.surveyed && (m.mapped || !m.metStranger) && len(m.surveying) == 0
-	m.served.Put(&yang.TopologyMemory{
+func (m *Memory) row() *yang.TopologyMemory {
+	complete := m.surveyed && (m.mapped || !m.metStranger && len(m.strangers) == 0) && len(m.surveying) == 0 && !m.storage.Awaited
+	row := &yang.TopologyMemory{
 		Complete: &complete,
 		Surveyed: new(m.surveyed),
 		Settled:  new(complete && len(m.unknown)+len(m.untried) == 0),
-		Reason:   m.storage.failure,
-		Edition:  m.storage.edition,
-	})
+		Reason:   textLeaf(nil, reasonColumn.Fit(m.storage.Failure)),
+	}
+
+	if m.storage.Edition > 0 {
+		row.Edition = new(m.storage.Edition)
+	}
+	return row
 }
+
+var reasonColumn = yang.ColumnFor[*yang.TopologyMemory]("reason")
 
 // A status says who gets a part's rows.
 type status int

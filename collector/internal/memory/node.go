@@ -233,8 +233,8 @@ func (m *Memory) lostSince(n *node) *uint32 {
 	if n.lost != nil {
 		return n.lost.Since
 	}
-	if told := m.toldNodes[n.id()]; told != nil {
-		return told[0].row.(*yang.TopologyLostNode).Since
+	if domains := m.toldNodes[n.id()]; domains != nil {
+		return new(mib.Get(domains[0].report, &yang.TopologyLostNode{Id: n.row.Id}).GetSince())
 	}
 	if targets := m.speakers[n.id()]; len(targets) > 0 {
 		return targets[0].row.SilentSince

@@ -96,7 +96,7 @@ func (e end) with(seen end) end {
 	case e.port == seen.port:
 		seen.doubt = min(e.doubt, seen.doubt)
 	case e.doubt == 0 && (seen.doubt != 0 || e.answersTo(seen.port) && !seen.answersTo(e.port)):
-		seen.port, seen.doubt = e.port, 0
+		seen.port, seen.doubt, seen.spellings = e.port, 0, union(e.port, seen.spellings, new(seen.port))
 	case e.doubt == 0 && !e.isPort(seen):
 		return seen
 	}

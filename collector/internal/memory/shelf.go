@@ -51,7 +51,7 @@ func (s *shelf) load(ctx context.Context) error {
 	return nil
 }
 
-// store writes the rows that a change has, unless the shelf has them so.
+// store writes the rows that a change has.
 func (s *shelf) store(ctx context.Context, d mib.Delta) error {
 	txn, records := s.rows.Begin(), map[string][]byte{}
 	commit := func() error {

@@ -14,8 +14,11 @@ type target struct {
 	address string
 	row     *yang.TopologyBuiltTarget // Nil for a stranger.
 	live    *yang.TopologyTarget      // Nil unless it is read now.
+	met     time.Time                 // When this run first heard of it.
 	// wasRead is true once it has been among this run's targets.
 	wasRead bool
+	// wasSilent is true if it once answered, and was stored as silent since before this run.
+	wasSilent bool
 	// outranks is true while its silence counts for more than a neighbour's last frame.
 	outranks bool
 
@@ -41,7 +44,7 @@ func (t *target) streams() bool { return t.answers() && t.live.Protocol == yang.
 
 func (m *Memory) target(address string) *target {
 	if m.targets[address] == nil {
-		m.targets[address] = &target{address: address}
+		m.targets[address] = &target{address: address, met: m.now}
 	}
 	return m.targets[address]
 }
@@ -90,10 +93,10 @@ func (m *Memory) noteCarrier(t *target, port *yang.ComputePort, holds bool) {
 	}
 }
 
-// WasSilent reports whether a target had already stopped answering before this run.
-func (m *Memory) WasSilent(address string) bool {
+// StaysSilent reports whether a target had stopped answering before this run, and has failed again.
+func (m *Memory) StaysSilent(address string) bool {
 	t := m.targets[address]
-	return t != nil && t.row != nil && t.row.SilentSince != nil && timeOf(*t.row.SilentSince).Before(m.started.Truncate(time.Second))
+	return t != nil && t.wasSilent && t.live.GetState() == yang.TargetStateFailed
 }
 
 // Withholds reports whether what a silent target last told must stay off the map.
@@ -148,13 +151,12 @@ func (m *Memory) judgeTarget(t *target) {
 		return
 	}
 
-	m.strangers.keep(t, t.row == nil && !m.mapped)
-	if t.row == nil && !m.mapped && !t.answers() {
+	m.strangers.keep(t, t.row == nil && !m.mapped && (!t.answers() || m.storage.Awaited))
+	if m.strangers[t] {
 		return
 	}
 
 	m.metStranger = m.metStranger || t.row == nil
-	m.strangers.keep(t, false)
 	m.restate(t, m.asBuilt(t))
 	m.untried.keep(t, t.isUntried())
 
@@ -176,13 +178,26 @@ func (m *Memory) isRemoved(t *target) bool {
 		return true
 	case t.row.Origin == yang.TargetOriginDiscovered:
 		return m.nodes[t.row.GetNode()] == nil
+	case m.config.Clustered:
+		return m.hasPassed(t, t.met.Add(min(memberPatience, m.config.ForgetAfter)))
 	}
-	return m.mapped || m.hasPassed(t, m.started.Add(rosterPatience))
+	return m.hasRoster
 }
 
-// rosterPatience is how long after the start a stored target may take to be named
-// again, as by another member of a cluster.
-const rosterPatience = 30 * time.Second
+// memberPatience is how long a stored target may take to be named again by another member.
+const memberPatience = 5 * time.Minute
+
+// NoteRoster says that the map has all the targets that the settings and clients name.
+func (m *Memory) NoteRoster() {
+	if m.hasRoster {
+		return
+	}
+
+	m.hasRoster = true
+	for _, t := range m.targets {
+		t.touch(m)
+	}
+}
 
 // asBuilt returns what is to be remembered of a target.
 func (m *Memory) asBuilt(t *target) *yang.TopologyBuiltTarget {
@@ -197,7 +212,7 @@ func (m *Memory) asBuilt(t *target) *yang.TopologyBuiltTarget {
 	switch {
 	case t.answers():
 		row.SilentSince, row.Forgotten = nil, nil
-	case t.live == nil && (m.mapped || t.wasRead):
+	case t.live == nil && row.Origin == yang.TargetOriginDiscovered && (m.mapped || t.wasRead):
 		row.SilentSince = cmp.Or(row.SilentSince, m.stamp())
 	case t.live != nil && t.live.State == yang.TargetStateFailed:
 		row.SilentSince = cmp.Or(row.SilentSince, t.live.Since, m.stamp())

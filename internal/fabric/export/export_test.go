@@ -2,6 +2,8 @@ package export
 
 import (
 	"encoding/csv"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,6 +43,39 @@ func TestSchedulerFormats(t *testing.T) {
 	} {
 		if got, err := write(); err != nil || !strings.Contains(string(got), want) {
 			t.Errorf("got %v:\n%s\nwant it to hold:\n%s", err, got, want)
+		}
+	}
+}
+
+func TestEveryHostHasTheSameLevels(t *testing.T) {
+	group := func(name, parent string, level uint32) yang.Row {
+		return &yang.TopologyGroup{Id: &name, Name: &name, Parent: &parent, Level: &level}
+	}
+	host := func(id, name, group string) []yang.Row {
+		return []yang.Row{&yang.TopologyNode{Id: &id, Name: &name, State: yang.ComputeStateServing}, &yang.TopologyPosition{Node: &id, Group: &group}}
+	}
+
+	core := slices.Concat(host("1", "a", "leaf1"), host("2", "b", "leaf2"), host("3", "c", ""), host("4", "A", ""), host("5", "no name", ""),
+		[]yang.Row{group("core", "", 3), group("spine", "core", 2), group("leaf1", "spine", 1), group("leaf2", "core", 1)})
+	island := slices.Concat(core, host("6", "d", "leaf3"), []yang.Row{group("leaf3", "", 1)})
+
+	for want, rows := range map[string][]yang.Row{
+		"a [leaf1 spine core]; b [leaf2 leaf2-level2 core]; c [unplaced unplaced-level2 core]; ": core,
+
+		"a [leaf1 spine core]; b [leaf2 leaf2-level2 core]; c [unplaced unplaced-level2 unplaced-level3]; " +
+			"d [leaf3 leaf3-level2 leaf3-level3]; ": island,
+	} {
+		tree, err := NewTree(fabric.Read(fixture.Snapshot(rows...)), false)
+		if err != nil {
+			t.Fatal(err)
+		}
+
+		var got strings.Builder
+		for _, h := range tree.hosts {
+			fmt.Fprint(&got, h.name, " ", h.tiers(), "; ")
+		}
+		if got.String() != want || tree.leftOut != 2 {
+			t.Errorf("got %s with %d left out, want %s", &got, tree.leftOut, want)
 		}
 	}
 }
