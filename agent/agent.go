@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/rackvane/rackvane/agent/internal/capacity"
 	"github.com/rackvane/rackvane/internal/process/daemon"
 	"github.com/rackvane/rackvane/internal/process/restart"
 	"github.com/rackvane/rackvane/internal/text"
@@ -24,6 +25,8 @@ type Agent struct {
 	started Config
 	// reloads are the parts that take new settings while they run.
 	reloads []func(Config) error
+	// monitor has the measured devices.
+	monitor *capacity.Monitor
 }
 
 // New validates the settings, opens the stored state and binds the listeners. It

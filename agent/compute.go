@@ -89,6 +89,7 @@ func (a *Agent) setUpCompute(cfg Config) (err error) {
 
 	// Both tables are there before anyone can ask, and the first reading is no change.
 	p.startMeasuring(cfg)
+	a.monitor = p.monitor
 	p.publishCapacity()
 	p.notable, p.changes = p.capacity, 0
 	p.publishNeighbors()
@@ -206,6 +207,7 @@ func (p *publisher) publishCapacity() {
 	p.daemon.Store.Update(func(txn *mib.Txn) {
 		txn.Put(local)
 		mib.Replace(txn, rows.Of(reading.Devices, rows.Device))
+		mib.Replace(txn, rows.Slices(reading.Devices))
 		mib.Replace(txn, memberRows)
 	})
 }

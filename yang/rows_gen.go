@@ -34,6 +34,10 @@ type ComputeConfig = model.RackvaneCompute_Compute_Config
 // interval.
 type ComputeStatistics = model.RackvaneCompute_Compute_Statistics
 
+// ComputeSlice is a row of /compute/slice. A row for each slice of a
+// GPU that is in MIG mode.
+type ComputeSlice = model.RackvaneCompute_Compute_Slice
+
 // ComputePortCounters is a row of /compute/port-counters. Each port's
 // counters, as its device gives them. One that the device lacks is
 // absent. A row changes when the port's rates are renewed, so that of
@@ -512,6 +516,18 @@ const (
 	NodeSourceNeighbor = model.RackvaneTopology_NodeSource_neighbor // What a neighbour heard over LLDP.
 )
 
+// PciPath is the enumeration pci-path; zero is an absent leaf. What
+// traffic between two PCI devices has to cross.
+type PciPath = model.E_RackvaneCompute_PciPath
+
+// The values of PciPath.
+const (
+	PciPathSwitch     = model.RackvaneCompute_PciPath_switch      // Only PCIe switches.
+	PciPathHostBridge = model.RackvaneCompute_PciPath_host_bridge // One host bridge of a CPU.
+	PciPathNumaNode   = model.RackvaneCompute_PciPath_numa_node   // Two host bridges of one NUMA node.
+	PciPathSystem     = model.RackvaneCompute_PciPath_system      // The link between NUMA nodes.
+)
+
 // PoolKind is the enumeration pool-kind; zero is an absent leaf. What
 // a functional entity gives.
 type PoolKind = model.E_RackvanePool_PoolKind
@@ -681,6 +697,8 @@ func TableOf(row Row) *Table {
 		return tableComputeConfig
 	case *ComputeStatistics:
 		return tableComputeStatistics
+	case *ComputeSlice:
+		return tableComputeSlice
 	case *ComputePortCounters:
 		return tableComputePortCounters
 	case *ComputePortRates:

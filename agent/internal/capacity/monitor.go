@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -36,6 +37,9 @@ type Monitor struct {
 	mu      sync.Mutex
 	policy  Policy
 	sources []*source
+	lent    map[string]bool
+	// recorded is closed, and replaced, at each result.
+	recorded chan struct{}
 }
 
 type source struct {
@@ -45,11 +49,14 @@ type source struct {
 	measured bool
 	devices  []hardware.Device
 	err      error
+	// begun and ended count its measurements.
+	begun, ended uint64
 }
 
 // NewMonitor returns a monitor that has measured nothing yet.
 func NewMonitor(sources []Source, policy Policy, interval, timeout time.Duration) *Monitor {
 	m := &Monitor{interval: interval, timeout: timeout, policy: policy, changed: make(chan struct{}, 1)}
+	m.lent, m.recorded = map[string]bool{}, make(chan struct{})
 	for _, s := range sources {
 		m.sources = append(m.sources, &source{Source: s, wake: make(chan struct{}, 1)})
 	}
@@ -97,7 +104,7 @@ func (m *Monitor) Reading() Reading {
 		}
 		for _, d := range s.devices {
 			if m.policy.Stated[d.Class] == nil {
-				r.add(d, s.err)
+				r.add(m.lessLent(d), s.err)
 			}
 		}
 	}
@@ -122,6 +129,7 @@ func (m *Monitor) follow(ctx context.Context, s *source) {
 	for ctx.Err() == nil {
 		m.mu.Lock()
 		stated := m.policy.statesAll(s.Classes)
+		s.begun++
 		m.mu.Unlock()
 		if !stated {
 			m.measure(ctx, s)
@@ -187,8 +195,12 @@ func (m *Monitor) record(s *source, devices []hardware.Device, err error) {
 		}
 	}
 
-	if !s.measured || !slices.Equal(devices, s.devices) || fmt.Sprint(err) != fmt.Sprint(s.err) {
+	if !s.measured || !reflect.DeepEqual(devices, s.devices) || fmt.Sprint(err) != fmt.Sprint(s.err) {
 		raise(m.changed)
 	}
 	s.measured, s.devices, s.err = true, devices, err
+
+	s.ended = s.begun
+	close(m.recorded)
+	m.recorded = make(chan struct{})
 }

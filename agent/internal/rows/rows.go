@@ -8,7 +8,6 @@ import (
 
 	"github.com/rackvane/rackvane/agent/internal/lldp"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
-	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -96,20 +95,6 @@ func Statistics(p lldp.PortStatus, lastChange time.Time) *yang.ComputeStatistics
 	}
 	if !lastChange.IsZero() {
 		row.LastChange = new(uint32(lastChange.Unix()))
-	}
-	return row
-}
-
-// Device returns the row of a measured device.
-func Device(d hardware.Device) *yang.ComputeDevice {
-	row := &yang.ComputeDevice{
-		Name:  new(yang.ColumnFor[*yang.ComputeDevice]("name").Fit(d.Name)),
-		Class: [...]yang.ComputeClass{yang.ComputeClassGeneral, yang.ComputeClassGraphics, yang.ComputeClassDedicated}[d.Class],
-		Model: OptionalText(d.Model), Max: &d.Max, Remaining: &d.Remaining,
-		Healthy: new(d.Fault == ""), Reason: OptionalText(d.Fault), Note: OptionalText(d.Note),
-	}
-	if d.MemoryTotal > 0 {
-		row.Memory, row.MemoryFree = &d.MemoryTotal, &d.MemoryFree
 	}
 	return row
 }
