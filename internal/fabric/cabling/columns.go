@@ -53,7 +53,7 @@ type column struct {
 func wordsOf(heading string) (words []string) {
 	for _, word := range sheet.Words(heading) {
 		stem, side := word[:len(word)-1], word[len(word)-1:]
-		if strings.Contains("abz", side) && (slices.Contains(deviceWords, stem) || slices.Contains(portWords, stem)) {
+		if strings.ContainsAny(side, "abz") && (slices.Contains(deviceWords, stem) || slices.Contains(portWords, stem)) {
 			words = append(words, stem, side)
 		} else {
 			words = append(words, word)
