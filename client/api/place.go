@@ -7,6 +7,7 @@ type Place struct {
 	Dedicated int    `param:"dedicated" help:"the {number} of whole FPGAs, NPUs or other accelerators"`
 	CPUs      int    `param:"cpus" help:"the {number} of logical CPUs"`
 	Model     string `param:"model" help:"{text} that the devices' model must contain"`
+	MixModels bool   `param:"mix-models" help:"let the devices be of several models"`
 	Domain    string `param:"domain" help:"search only the domain of this {name}"`
 }
 
@@ -27,6 +28,8 @@ type Share struct {
 	GPUs      int    `json:"gpus"`
 	Dedicated int    `json:"dedicated"`
 	CPUs      int    `json:"cpus"`
+	// Models are those of its GPUs, or else of its accelerators, where they are known. It takes mix-models for there to be several.
+	Models []string `json:"models,omitempty"`
 	// Fault is true if the share is the working part of a node in fault.
 	Fault bool `json:"fault,omitempty"`
 	// Findings are the kinds of those that harm work on the node, which was taken for want of others.

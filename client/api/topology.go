@@ -167,6 +167,8 @@ type Totals struct {
 	General   Total `json:"general"`
 	Graphics  Total `json:"graphics"`
 	Dedicated Total `json:"dedicated"`
+	// IdleGPUs counts the whole GPUs on offer that nothing holds. Graphics.Free also has the unused share of busy ones.
+	IdleGPUs uint64 `json:"idle-gpus"`
 	// UnresolvedLinks counts the listed links whose ends name no known node, or several.
 	UnresolvedLinks uint32 `json:"unresolved-links"`
 }

@@ -85,6 +85,9 @@ func tabulateTotals(p *page, t *api.TopologyAnswer) {
 	p.linef("")
 	p.linef("%s, %s. Free: %s CPUs, %s GPUs, %s accelerators.", text.Counted(len(t.Nodes), "node"), text.Counted(len(t.Links), "link"),
 		free(t.Totals.General), free(t.Totals.Graphics), free(t.Totals.Dedicated))
+	if t.Totals.Graphics.Max > 0 {
+		p.linef("Whole and idle: %s.", text.Counted(t.Totals.IdleGPUs, "GPU"))
+	}
 
 	if n := t.Totals.UnresolvedLinks; n > 0 {
 		p.linef("Not shown: %s whose ends name no known node, or several.", text.Counted(n, "listed link"))

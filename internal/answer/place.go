@@ -15,9 +15,10 @@ import (
 
 func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 	request := placement.Request{
-		Amount: placement.Amount{placement.GPUs: q.GPUs, placement.Accelerators: q.Dedicated, placement.CPUs: q.CPUs},
-		Model:  q.Model,
-		Domain: q.Domain,
+		Amount:    placement.Amount{placement.GPUs: q.GPUs, placement.Accelerators: q.Dedicated, placement.CPUs: q.CPUs},
+		Model:     q.Model,
+		MixModels: q.MixModels,
+		Domain:    q.Domain,
 	}
 	if err := request.Check(); err != nil {
 		return nil, placementError(err)
@@ -43,7 +44,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 	}
 	return &api.PlaceAnswer{
 		Nodes:  shares,
-		Reason: fmt.Sprintf("%s on %s%s%s", request.Amount, closeness(placed), lastResorts(shares), leftOut(placed.Avoided)),
+		Reason: fmt.Sprintf("%s on %s%s%s%s", request.Amount, closeness(placed), modelsOf(placed), lastResorts(shares), leftOut(placed.Avoided)),
 	}, nil
 }
 
@@ -73,6 +74,7 @@ func shareOf(share placement.Share) api.Share {
 		GPUs:      share.Take[placement.GPUs],
 		Dedicated: share.Take[placement.Accelerators],
 		CPUs:      share.Take[placement.CPUs],
+		Models:    share.Models,
 		Fault:     n.State == yang.ComputeStateFault,
 		Findings:  share.Findings,
 		Estimated: share.Estimated,
@@ -93,6 +95,18 @@ func closeness(placed placement.Placement) string {
 	}
 	return fmt.Sprintf("%s in %d leaf groups, which meet at level %d (%s); nothing closer has enough.",
 		nodes, placed.Blocks, placed.Within.GetLevel(), placed.Within.GetName())
+}
+
+// modelsOf returns a further sentence if the model of any device is known.
+func modelsOf(placed placement.Placement) string {
+	known, unknown := placed.Models()
+	switch {
+	case len(known) == 0:
+		return ""
+	case unknown:
+		return " Model: " + strings.Join(known, ", ") + ", and perhaps others: not every node tells its own."
+	}
+	return " Model: " + strings.Join(known, ", ") + "."
 }
 
 // lastResorts returns a further sentence if any share is of a node in fault or with a finding.

@@ -214,6 +214,7 @@ func totalsIn(s *mib.Snapshot) api.Totals {
 		General:         api.Total{Max: row.GetGeneralMax(), Free: row.GetGeneralFree()},
 		Graphics:        api.Total{Max: row.GetGraphicsMax(), Free: row.GetGraphicsFree()},
 		Dedicated:       api.Total{Max: row.GetDedicatedMax(), Free: row.GetDedicatedFree()},
+		IdleGPUs:        row.GetIdleGpus(),
 		UnresolvedLinks: row.GetUnresolvedLinks(),
 	}
 }

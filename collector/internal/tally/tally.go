@@ -8,7 +8,7 @@ import (
 
 var leaves = [...]string{
 	"nodes", "compute-nodes", "stale-nodes", "fault-nodes",
-	"general-max", "general-free", "graphics-max", "graphics-free", "dedicated-max", "dedicated-free",
+	"general-max", "general-free", "graphics-max", "graphics-free", "dedicated-max", "dedicated-free", "idle-gpus",
 }
 
 // Sums holds a number for each of the grouping's leaves.
@@ -24,6 +24,7 @@ func of(row *yang.TopologyNode) Sums {
 		when(counts, row.GetGeneralMax()), when(offers, row.GetGeneralRemaining()),
 		when(counts, row.GetGraphicsMax()), when(offers, row.GetGraphicsRemaining()),
 		when(counts, row.GetDedicatedMax()), when(offers, row.GetDedicatedRemaining()),
+		when(offers, compute.IdleGPUs(row)),
 	}
 }
 

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -9,10 +10,6 @@ import (
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
-
-// A device is idle if this percentage of it is unused: one at rest still has a
-// little of its memory taken by its driver.
-const idlePercent = 95
 
 // inventory counts a node's healthy GPUs and accelerators by model.
 func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
@@ -35,12 +32,21 @@ func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
 			}
 			rows[k] = row
 		}
-		// A class that the settings state is one row for all its devices.
-		whole := device.GetMax() / compute.Unit
-		*row.Devices += whole
-		*row.Idle += min(whole, (device.GetRemaining()+compute.Unit-idlePercent)/compute.Unit)
+		*row.Devices += device.GetMax() / compute.Unit
+		*row.Idle += compute.IdleUnits(device)
 	}
 	return slices.Collect(maps.Values(rows))
+}
+
+// idleGPUs returns the leaf of a node that has some stock.
+func idleGPUs(stock []*yang.TopologyInventory) (idle *uint32) {
+	for _, row := range stock {
+		if row.Class == yang.ComputeClassGraphics {
+			idle = cmp.Or(idle, new(uint32))
+			*idle += row.GetIdle()
+		}
+	}
+	return idle
 }
 
 // stockAs returns a speaker's inventory as that of its node.

@@ -57,8 +57,12 @@ type Request struct {
 	Amount
 	// Model must be part of the model of the leading class's devices, in any letter case.
 	Model string
+	// MixModels lets those devices be of several models.
+	MixModels bool
 	// Domain, if set, is the only one searched.
 	Domain string
+
+	choice choice
 }
 
 // Check reports whether the request makes sense.
@@ -76,6 +80,8 @@ func (r Request) Check() error {
 type Share struct {
 	Node *fabric.Node
 	Take Amount
+	// Models are those of the leading class's devices, as far as they are known.
+	Models []string
 	// Estimated is true where the node lists no devices, so that its whole free
 	// ones were judged by its remaining capacity.
 	Estimated bool
@@ -111,22 +117,40 @@ func Tables() []*yang.Table {
 	)
 }
 
-// Place meets a checked request with, in this order: the fewest nodes in fault or
+// Place meets a checked request with devices of one model and, in this order: the fewest nodes in fault or
 // with a finding, the lowest common group, the fewest blocks, and the fewest nodes.
 // Of equals it prefers the one that leaves the least unused. Its error matches
 // ErrNoRoom, and says what is short.
 func Place(s *mib.Snapshot, r Request) (Placement, error) {
-	f := fabric.Working(s)
-	stock := map[string][]*yang.TopologyInventory{}
-	for row := range mib.All[*yang.TopologyInventory](s) {
-		stock[row.GetNode()] = append(stock[row.GetNode()], row)
+	var (
+		all   = readStock(s)
+		best  Placement
+		split error
+	)
+	for _, r.choice = range r.choices(all) {
+		placement, err := r.place(s, all)
+		split = cmp.Or(split, err)
+		if placement.Shares != nil && (best.Shares == nil || placement.isBetter(best)) {
+			best = placement
+		}
 	}
 
-	offers, avoided := r.offers(s, stock)
+	switch {
+	case best.Shares != nil:
+		return best, nil
+	case split != nil:
+		return Placement{}, split
+	}
+	return Placement{}, r.shortage(s, all)
+}
 
-	placement, found := search(f, offers, r.Amount[r.lead()])
+// place searches within the request's choice of models. If that has too little, the placement has no shares.
+func (r Request) place(s *mib.Snapshot, all stock) (Placement, error) {
+	offers, avoided := r.offers(s, all)
+
+	placement, found := search(fabric.Working(s), offers, r.Amount[r.lead()])
 	if !found {
-		return Placement{}, r.shortage(s, stock, offers)
+		return Placement{}, nil
 	}
 	placement, err := r.rejoin(s, offers, placement)
 	if err != nil {
@@ -140,10 +164,10 @@ func Place(s *mib.Snapshot, r Request) (Placement, error) {
 }
 
 // offers returns what each usable node could give, and counts those that trouble bears on.
-func (r Request) offers(s *mib.Snapshot, stock map[string][]*yang.TopologyInventory) (offers []Share, avoided Avoided) {
-	troubles, resting := readTroubles(s), r.resting(s, stock)
+func (r Request) offers(s *mib.Snapshot, all stock) (offers []Share, avoided Avoided) {
+	troubles, resting := readTroubles(s), r.resting(s, all)
 	for _, n := range fabric.Working(s).Nodes {
-		offer := r.offer(n, stock[n.GetId()])
+		offer := r.offer(n, all[n.GetId()])
 		offer.free -= resting[n.GetId()]
 		offer.Findings = troubles[n.GetId()]
 		if offer.free <= 0 {
@@ -166,12 +190,12 @@ func (r Request) offers(s *mib.Snapshot, stock map[string][]*yang.TopologyInvent
 }
 
 // resting returns, for each node that stands for others, what it counts of those in maintenance.
-func (r Request) resting(s *mib.Snapshot, stock map[string][]*yang.TopologyInventory) map[string]int {
+func (r Request) resting(s *mib.Snapshot, all stock) map[string]int {
 	resting := map[string]int{}
 	for row := range mib.All[*yang.TopologyMaintenance](s) {
 		n := fabric.Working(s).Node(row.GetNode())
 		if n != nil && n.MemberOf != nil && row.Port == nil && !n.GetStale() && n.State != yang.ComputeStateReserved {
-			resting[n.GetMemberOf()] += r.offer(n, stock[n.GetId()]).free
+			resting[n.GetMemberOf()] += r.offer(n, all[n.GetId()]).free
 		}
 	}
 	return resting
@@ -204,40 +228,51 @@ func (r Request) exclusion(s *mib.Snapshot, n *fabric.Node) string {
 	return ""
 }
 
-// offer returns how much of the leading class a node could give.
-func (r Request) offer(n *fabric.Node, stock []*yang.TopologyInventory) Share {
-	share := Share{Node: n}
-	free := Amount{CPUs: int(n.GetGeneralRemaining() / compute.Unit)}
-	for class, kind := range map[int]struct {
-		class          yang.ComputeClass
-		max, remaining uint32
-	}{
-		GPUs:         {class: yang.ComputeClassGraphics, max: n.GetGraphicsMax(), remaining: n.GetGraphicsRemaining()},
-		Accelerators: {class: yang.ComputeClassDedicated, max: n.GetDedicatedMax(), remaining: n.GetDedicatedRemaining()},
-	} {
-		listed, anyModel := false, class != r.lead() || r.Model == ""
-		for _, row := range stock {
-			listed = listed || row.Class == kind.class
-			if row.Class == kind.class && (anyModel || strings.Contains(strings.ToLower(row.GetModel()), strings.ToLower(r.Model))) {
-				free[class] += int(row.GetIdle())
-			}
-		}
-
-		if !listed && anyModel && kind.max > 0 && r.Amount[class] > 0 {
-			free[class], share.Estimated = int(kind.remaining/compute.Unit), true
-		}
-		if n.State == yang.ComputeStateFault && kind.remaining == 0 {
-			free[class] = 0 // So a node in fault says that it offers nothing, however idle its devices.
+// offer returns how much of the leading class a node could give, with its share of the others.
+func (r Request) offer(n *fabric.Node, rows []*yang.TopologyInventory) Share {
+	lead := r.lead()
+	share := Share{Node: n, free: r.idle(n, rows, lead)}
+	for class, wanted := range r.Amount {
+		if wanted > 0 {
+			share.free = min(share.free, r.idle(n, rows, class)*r.Amount[lead]/wanted)
+			share.Estimated = share.Estimated || class != CPUs && !lists(rows, class)
 		}
 	}
 
-	share.free = free[r.lead()]
-	for class, wanted := range r.Amount {
-		if wanted > 0 {
-			share.free = min(share.free, free[class]*r.Amount[r.lead()]/wanted)
+	for _, row := range rows {
+		if row.Class == classes[lead] && row.GetIdle() > 0 && row.GetModel() != "" && r.choice.takes(row.GetModel()) {
+			share.Models = append(share.Models, row.GetModel())
 		}
 	}
 	return share
+}
+
+func lists(rows []*yang.TopologyInventory, class int) bool {
+	return slices.ContainsFunc(rows, func(row *yang.TopologyInventory) bool { return row.Class == classes[class] })
+}
+
+// idle returns how many whole units of a class a node has for the request.
+func (r Request) idle(n *fabric.Node, rows []*yang.TopologyInventory, class int) int {
+	takes := func(model string) bool { return class != r.lead() || r.choice.takes(model) }
+	remaining := [...]uint32{GPUs: n.GetGraphicsRemaining(), Accelerators: n.GetDedicatedRemaining(), CPUs: n.GetGeneralRemaining()}[class]
+
+	var idle uint32
+	for _, row := range rows {
+		if row.Class == classes[class] && takes(row.GetModel()) {
+			idle += row.GetIdle()
+		}
+	}
+	if !lists(rows, class) && takes("") {
+		idle = remaining / compute.Unit
+	}
+
+	switch {
+	case n.State == yang.ComputeStateFault && remaining == 0:
+		return 0 // So a node in fault says that it offers nothing, however idle its devices.
+	case class == GPUs:
+		return int(min(idle, compute.IdleGPUs(n.TopologyNode)))
+	}
+	return int(idle)
 }
 
 // divide sets what is taken from each share, the largest first.
@@ -252,44 +287,4 @@ func (r Request) divide(shares []Share) {
 		}
 	}
 	slices.SortFunc(shares, func(a, b Share) int { return fabric.Compare(a.Node, b.Node) })
-}
-
-func (r Request) shortage(s *mib.Snapshot, stock map[string][]*yang.TopologyInventory, offers []Share) error {
-	var free, short Amount
-	for _, offer := range offers {
-		free[r.lead()] += offer.free
-	}
-	short[r.lead()] = r.Amount[r.lead()] - free[r.lead()]
-
-	// What else is idle, and why it is of no use.
-	plain, unusable := Request{}, map[string]int{}
-	plain.Amount[r.lead()] = 1
-	for _, resting := range plain.resting(s, stock) {
-		unusable[inMaintenance] += resting
-	}
-	for _, n := range fabric.Working(s).Nodes {
-		idle, why := plain.offer(n, stock[n.GetId()]).free, r.exclusion(s, n)
-		if why == "" {
-			ofModel := Request{Amount: plain.Amount, Model: r.Model}.offer(n, stock[n.GetId()]).free
-			unusable["of other or unknown models"] += idle - ofModel
-			idle, why = ofModel-r.offer(n, stock[n.GetId()]).free, "without the rest beside them"
-		}
-		if n.MemberOf == nil {
-			unusable[why] += idle
-		}
-	}
-
-	var notes []string
-	for why, n := range unusable {
-		if n > 0 {
-			notes = append(notes, fmt.Sprintf("%d %s", n, why))
-		}
-	}
-	slices.Sort(notes)
-
-	message := fmt.Sprintf("%s: %s short, with %d whole and free", r.Amount, short, free[r.lead()])
-	if len(notes) > 0 {
-		message += "; idle but unusable: " + strings.Join(notes, ", ")
-	}
-	return fmt.Errorf("%w %s", ErrNoRoom, message)
 }

@@ -148,6 +148,33 @@ func TestRequests(t *testing.T) {
 	}
 }
 
+func TestOneModelAndWhatIsShort(t *testing.T) {
+	s := newSite()
+	for _, host := range [][3]string{{"h1", "l0", "H200"}, {"l", "l0", "L40S"}, {"h2", "l1", "H200"}} {
+		s.add(host[0], host[1], 8)
+		s.rows = append(s.rows, &yang.TopologyInventory{Node: &host[0], Class: yang.ComputeClassGraphics, Model: &host[2], Idle: new(uint32(8))})
+	}
+	s.add("unlisted", "l0", 2).GeneralRemaining = new(uint32(10_000))
+	snapshot := fixture.Snapshot(s.rows...)
+
+	const others = "; idle but unusable: 8 of other models, which one job is not given together"
+	for want, r := range map[string]Request{
+		"[h1: 8 GPUs h2: 8 GPUs]":                                             {Amount: Amount{GPUs: 16}},
+		"[h1: 8 GPUs h2: 2 GPUs]":                                             {Amount: Amount{GPUs: 10}},
+		"[h1: 8 GPUs l: 8 GPUs]":                                              {Amount: Amount{GPUs: 16}, MixModels: true},
+		"[h1: 8 GPUs h2: 8 GPUs unlisted: 1 GPU]":                             {Amount: Amount{GPUs: 17}},
+		"cannot place 20 GPUs: 2 GPUs short, with 18 whole and free" + others: {Amount: Amount{GPUs: 20}},
+		"cannot place 8 GPUs and 200 CPUs: 68 CPUs short, with 132 free beside the 18 idle GPUs" + others: {Amount: Amount{GPUs: 8, CPUs: 200}},
+		"cannot place 16 GPUs and 128 CPUs: CPUs are short beside the 18 idle GPUs, of which only 6 have their share on the same node" + others: {
+			Amount: Amount{GPUs: 16, CPUs: 128},
+		},
+	} {
+		if got := outcome(snapshot, r); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
 func TestIdleDevicesOfAFaultyNodeThatOffersNothing(t *testing.T) {
 	s := newSite()
 	node := s.add("broken", "l0", 0)

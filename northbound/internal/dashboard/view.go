@@ -115,6 +115,9 @@ func (r reader) figures() []figure {
 	}
 
 	capacity("GPUs free", t.GetGraphicsFree(), t.GetGraphicsMax())
+	if t.GetGraphicsMax() > 0 {
+		figures = append(figures, figure{Label: "GPUs idle", Value: drawing.Number(t.GetIdleGpus())})
+	}
 	capacity("Accelerators free", t.GetDedicatedFree(), t.GetDedicatedMax())
 	capacity("CPUs free", t.GetGeneralFree(), t.GetGeneralMax())
 
