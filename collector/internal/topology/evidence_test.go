@@ -136,3 +136,22 @@ func TestAHeardPortKeepsEverySpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkIsRetractedByEvidenceAndNotBySilence(t *testing.T) {
+	b := newBench()
+	onlyLink := func() string { return slices.Collect(mib.All[*yang.TopologyLink](b.flush()))[0].GetId() }
+
+	b.tell("spine", fresh, switchNamed("spine"), frames("d1", "gpu", "eth0", aGPUHost))
+	forwarded := onlyLink()
+
+	b.tell("gpu", fresh, host("gpu", serving, 0), frames("eth0", "leaf", "p1"))
+	cable := onlyLink()
+	if cable == forwarded || !b.Retracted(forwarded) {
+		t.Errorf("the forwarded frames are not retracted:\n%s", describe(b.published))
+	}
+
+	b.tell("gpu", fresh, host("gpu", serving, 0))
+	if b.flush(); b.Retracted(cable) {
+		t.Error("a cable that was pulled is retracted")
+	}
+}

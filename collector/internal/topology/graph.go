@@ -34,6 +34,8 @@ type Graph struct {
 	totals   totals
 
 	pending pending
+	// retracted has the IDs of the links that the last Flush took back.
+	retracted set[string]
 }
 
 // pending holds what awaits each stage of Flush. A stage adds only to later ones.
@@ -45,6 +47,7 @@ type pending struct {
 	read     set[*pair]       // Their hearings, or one of their nodes, have changed.
 	judge    []*lead          // They are new, or have lost a rival.
 	link     set[*pair]       // Their leads, or the verdicts on them, have changed.
+	bereft   set[*pair]       // One of their hearings has been dropped.
 	aside    set[string]      // The IDs of rows of /topology/set-aside.
 	publish  set[*node]       // Their row, their segment or their links have changed.
 	attach   set[*node]       // The segments beside them have changed.
@@ -65,6 +68,7 @@ func New() *Graph {
 // Flush writes to txn the rows that differ since the last call. It returns the
 // addresses for which NodeAt has changed.
 func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
+	g.retracted = nil
 	reidentified = g.identify()
 	g.fileHearings()
 
@@ -85,6 +89,8 @@ func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
 			touched.add(p.b)
 		}
 	}
+
+	g.pending.bereft = nil
 
 	// Segments follow from roles and links, and a switch's row names its segment.
 	for _, n := range g.segments.settle() {

@@ -1,6 +1,8 @@
 package topology
 
 import (
+	"slices"
+
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -15,6 +17,8 @@ func (g *Graph) link(p *pair, txn *mib.Txn) {
 		}
 	}
 
+	g.noteRetracted(p, rows)
+
 	worked := p.working()
 	g.totals.links += len(rows) - len(p.links)
 	p.links = republish(txn, p.links, rows)
@@ -28,6 +32,22 @@ func (g *Graph) link(p *pair, txn *mib.Txn) {
 	for _, n := range []*node{p.a, p.b} {
 		if n.mayBeSecondSpeaker() {
 			g.pending.publish.add(n)
+		}
+	}
+}
+
+// Retracted reports whether the last Flush took a link out although all that told of it
+// answer, and still do. It was then no cable, or not between those ports: better evidence has come.
+func (g *Graph) Retracted(link string) bool { return g.retracted.has(link) }
+
+func (g *Graph) noteRetracted(p *pair, rows []*yang.TopologyLink) {
+	if g.pending.bereft.has(p) || slices.ContainsFunc(p.hearings, func(h *hearing) bool { return h.report.stale }) {
+		return
+	}
+
+	for _, old := range p.links {
+		if !old.GetStale() && !slices.ContainsFunc(rows, func(row *yang.TopologyLink) bool { return row.GetId() == old.GetId() }) {
+			g.retracted.add(old.GetId())
 		}
 	}
 }

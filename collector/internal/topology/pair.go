@@ -44,6 +44,9 @@ func (g *Graph) dropHearing(h *hearing) {
 	}
 
 	h.dropped = true
+	if h.pair != nil {
+		g.pending.bereft.add(h.pair)
+	}
 	g.file(h, nil)
 }
 
