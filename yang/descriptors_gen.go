@@ -175,6 +175,8 @@ var modules = link(
 			tableTopologyFinding,
 			tableTopologyEffect,
 			tableTopologyHealth,
+			tableTopologySweep,
+			tableTopologySweptPort,
 		},
 		Notifications: []*Notification{
 			{
@@ -1045,6 +1047,20 @@ var tableComputePort = &Table{
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputePort).Promiscuous) },
 			Set:         func(r Row, v Value) { r.(*ComputePort).Promiscuous = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputePort).Promiscuous = nil },
+		},
+		{
+			Name: "guid", Object: "rvPortGuid", Arc: 27, Kind: String, MaxLength: 1024,
+			Description: "An InfiniBand port's GUID, as 0x and 16 digits in lower case. A sweep's cable at that GUID is this port's.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).Guid) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Guid = new(v.Text) },
+			Clear:       func(r Row) { r.(*ComputePort).Guid = nil },
+		},
+		{
+			Name: "rdma-state", Object: "rvPortRdmaState", Arc: 28, Kind: String, MaxLength: 1024,
+			Description: "An RDMA port's logical state: 'down', 'init', 'armed' or 'active'. It carries work only when active.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).RdmaState) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).RdmaState = new(v.Text) },
+			Clear:       func(r Row) { r.(*ComputePort).RdmaState = nil },
 		},
 	},
 }
@@ -3882,7 +3898,7 @@ var tableTopologyNode = &Table{
 		},
 		{
 			Name: "source", Object: "rvNodeSource", Arc: 4, Kind: Enum,
-			Enums:       []string{"self", "group", "neighbor"},
+			Enums:       []string{"self", "group", "neighbor", "sweep"},
 			Description: "Where that report comes from.",
 			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyNode).Source) },
 			Set:         func(r Row, v Value) { r.(*TopologyNode).Source = NodeSource(v.Number + 1) },
@@ -4185,6 +4201,20 @@ var tableTopologyLink = &Table{
 			Set:         func(r Row, v Value) { r.(*TopologyLink).BDoubt = PortDoubt(v.Number + 1) },
 			Clear:       func(r Row) { r.(*TopologyLink).BDoubt = 0 },
 		},
+		{
+			Name: "speed", Object: "rvLinkSpeed", Arc: 21, Kind: Uint32, Units: "megabits per second",
+			Description: "The nominal speed of all its lanes together, where a sweep tells it. That of any other link is in its ports' rows.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLink).Speed) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Speed = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyLink).Speed = nil },
+		},
+		{
+			Name: "lanes", Object: "rvLinkLanes", Arc: 22, Kind: Uint32,
+			Description: "The width at which it runs: 4 for InfiniBand's 4x.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLink).Lanes) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Lanes = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyLink).Lanes = nil },
+		},
 	},
 }
 
@@ -4281,14 +4311,14 @@ var tableTopologyTarget = &Table{
 	Columns: []*Column{
 		{
 			Name: "address", Object: "rvTargetAddress", Arc: 1, Kind: String, MaxLength: 96, Key: true,
-			Description: "The target's host and port.",
+			Description: "The target's host and port, or its subnet's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyTarget).Address) },
 			Set:         func(r Row, v Value) { r.(*TopologyTarget).Address = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyTarget).Address = nil },
 		},
 		{
 			Name: "protocol", Object: "rvTargetProtocol", Arc: 2, Kind: Enum,
-			Enums:       []string{"gnmi", "snmp", "netconf"},
+			Enums:       []string{"gnmi", "snmp", "netconf", "infiniband"},
 			Description: "How the target is read.",
 			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyTarget).Protocol) },
 			Set:         func(r Row, v Value) { r.(*TopologyTarget).Protocol = TargetProtocol(v.Number + 1) },
@@ -4357,7 +4387,7 @@ var tableTopologyAddedTarget = &Table{
 		},
 		{
 			Name: "protocol", Object: "rvAddedProtocol", Arc: 2, Kind: Enum, Mandatory: true,
-			Enums:       []string{"gnmi", "snmp", "netconf"},
+			Enums:       []string{"gnmi", "snmp", "netconf", "infiniband"},
 			Description: "How the target is read.",
 			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyAddedTarget).Protocol) },
 			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Protocol = TargetProtocol(v.Number + 1) },
@@ -5272,7 +5302,7 @@ var tableTopologyBuiltNode = &Table{
 		},
 		{
 			Name: "source", Object: "rvBuiltSource", Arc: 4, Kind: Enum,
-			Enums:       []string{"self", "group", "neighbor"},
+			Enums:       []string{"self", "group", "neighbor", "sweep"},
 			Description: "Where its best report comes from while all is well.",
 			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyBuiltNode).Source) },
 			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Source = NodeSource(v.Number + 1) },
@@ -5455,6 +5485,13 @@ var tableTopologyBuiltLink = &Table{
 			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).BDoubt = PortDoubt(v.Number + 1) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).BDoubt = 0 },
 		},
+		{
+			Name: "speed", Object: "rvCableSpeed", Arc: 14, Kind: Uint32, Units: "megabits per second",
+			Description: "The greatest speed that the link has had.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltLink).Speed) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).Speed = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyBuiltLink).Speed = nil },
+		},
 	},
 }
 
@@ -5534,7 +5571,7 @@ var tableTopologyLostNode = &Table{
 		},
 		{
 			Name: "source", Object: "rvGoneSource", Arc: 4, Kind: Enum,
-			Enums:       []string{"self", "group", "neighbor"},
+			Enums:       []string{"self", "group", "neighbor", "sweep"},
 			Description: "Where its best report comes from while all is well.",
 			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyLostNode).Source) },
 			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Source = NodeSource(v.Number + 1) },
@@ -5716,6 +5753,13 @@ var tableTopologyLostLink = &Table{
 			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyLostLink).BDoubt) },
 			Set:         func(r Row, v Value) { r.(*TopologyLostLink).BDoubt = PortDoubt(v.Number + 1) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).BDoubt = 0 },
+		},
+		{
+			Name: "speed", Object: "rvLostSpeed", Arc: 14, Kind: Uint32, Units: "megabits per second",
+			Description: "The greatest speed that the link has had.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLostLink).Speed) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Speed = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyLostLink).Speed = nil },
 		},
 		{
 			Name: "since", Object: "rvLostSince", Arc: 20, Kind: Uint32, Units: "seconds",
@@ -6181,6 +6225,110 @@ var tableTopologyHealth = &Table{
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyHealth).Muted) },
 			Set:         func(r Row, v Value) { r.(*TopologyHealth).Muted = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyHealth).Muted = nil },
+		},
+	},
+}
+
+var tableTopologySweep = &Table{
+	Name: "sweep", Object: "rvSweep", Arc: 50,
+	ServedBy:    Collector,
+	Description: "In the tree of an InfiniBand target, beside the nodes and links of its subnet: how far its last sweep can be trusted.",
+	New:         func() Row { return new(TopologySweep) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologySweep)) },
+	Columns: []*Column{
+		{
+			Name: "partial", Object: "rvSweepPartial", Arc: 1, Kind: Bool,
+			Description: "True if it may have missed something. What it lacks of the sweep before is then kept, as stale.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologySweep).Partial) },
+			Set:         func(r Row, v Value) { r.(*TopologySweep).Partial = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*TopologySweep).Partial = nil },
+		},
+		{
+			Name: "reason", Object: "rvSweepReason", Arc: 2, Kind: String, MaxLength: 1024,
+			Description: "Why it is partial.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweep).Reason) },
+			Set:         func(r Row, v Value) { r.(*TopologySweep).Reason = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologySweep).Reason = nil },
+		},
+		{
+			Name: "counted", Object: "rvSweepCounted", Arc: 3, Kind: Bool,
+			Description: "True while the error counters are being read.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologySweep).Counted) },
+			Set:         func(r Row, v Value) { r.(*TopologySweep).Counted = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*TopologySweep).Counted = nil },
+		},
+		{
+			Name: "counters-problem", Object: "rvSweepCountersProblem", Arc: 4, Kind: String, MaxLength: 1024,
+			Description: "Why they are not, if the settings ask for them or they once were.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweep).CountersProblem) },
+			Set:         func(r Row, v Value) { r.(*TopologySweep).CountersProblem = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologySweep).CountersProblem = nil },
+		},
+	},
+}
+
+var tableTopologySweptPort = &Table{
+	Name: "swept-port", Object: "rvSwept", Arc: 51,
+	ServedBy:    Collector,
+	Description: "In the tree of an InfiniBand target, the cabled ports that have ever counted an error.",
+	New:         func() Row { return new(TopologySweptPort) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologySweptPort)) },
+	Columns: []*Column{
+		{
+			Name: "node", Object: "rvSweptNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
+			Description: "The GUID of the switch or the adapter.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweptPort).Node) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Node = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologySweptPort).Node = nil },
+		},
+		{
+			Name: "number", Object: "rvSweptNumber", Arc: 2, Kind: Uint32, Key: true,
+			Description: "The port's number.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySweptPort).Number) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Number = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologySweptPort).Number = nil },
+		},
+		{
+			Name: "peer", Object: "rvSweptPeer", Arc: 3, Kind: String, MaxLength: 96,
+			Description: "The GUID of what is at its cable's other end.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweptPort).Peer) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Peer = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologySweptPort).Peer = nil },
+		},
+		{
+			Name: "peer-number", Object: "rvSweptPeerNumber", Arc: 4, Kind: Uint32,
+			Description: "The number of the port there.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySweptPort).PeerNumber) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).PeerNumber = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologySweptPort).PeerNumber = nil },
+		},
+		{
+			Name: "counters", Object: "rvSweptCounters", Arc: 5, Kind: String, MaxLength: 1024,
+			Description: "Its error counters that are not zero, as NAME=VALUE, separated by spaces.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweptPort).Counters) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Counters = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologySweptPort).Counters = nil },
+		},
+		{
+			Name: "saturated", Object: "rvSweptSaturated", Arc: 6, Kind: String, MaxLength: 1024,
+			Description: "The names of those that stand at their maximum.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweptPort).Saturated) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Saturated = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologySweptPort).Saturated = nil },
+		},
+		{
+			Name: "errors", Object: "rvSweptErrors", Arc: 7, Kind: Uint32,
+			Description: "Damaged packets, symbol errors and link recoveries in the last ten minutes, or since its counters were cleared.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySweptPort).Errors) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Errors = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologySweptPort).Errors = nil },
+		},
+		{
+			Name: "carrier-changes", Object: "rvSweptCarrierChanges", Arc: 8, Kind: Uint32,
+			Description: "Gains and losses of carrier in that time: a flap is two.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySweptPort).CarrierChanges) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).CarrierChanges = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologySweptPort).CarrierChanges = nil },
 		},
 	},
 }

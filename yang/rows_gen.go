@@ -323,6 +323,16 @@ type TopologyEffect = model.RackvaneTopology_Topology_Effect
 // means nothing.
 type TopologyHealth = model.RackvaneTopology_Topology_Health
 
+// TopologySweep is a row of /topology/sweep. In the tree of an
+// InfiniBand target, beside the nodes and links of its subnet: how far
+// its last sweep can be trusted.
+type TopologySweep = model.RackvaneTopology_Topology_Sweep
+
+// TopologySweptPort is a row of /topology/swept-port. In the tree of
+// an InfiniBand target, the cabled ports that have ever counted an
+// error.
+type TopologySweptPort = model.RackvaneTopology_Topology_SweptPort
+
 // ClusterLocal is a row of /cluster/local. The member that answers.
 type ClusterLocal = model.RackvaneCluster_Cluster_Local
 
@@ -514,6 +524,7 @@ const (
 	NodeSourceSelf     = model.RackvaneTopology_NodeSource_self     // The node's own report.
 	NodeSourceGroup    = model.RackvaneTopology_NodeSource_group    // The report of a node that stands for it.
 	NodeSourceNeighbor = model.RackvaneTopology_NodeSource_neighbor // What a neighbour heard over LLDP.
+	NodeSourceSweep    = model.RackvaneTopology_NodeSource_sweep    // What a sweep of an InfiniBand subnet found.
 )
 
 // PciPath is the enumeration pci-path; zero is an absent leaf. What
@@ -653,9 +664,10 @@ type TargetProtocol = model.E_RackvaneTopology_TargetProtocol
 
 // The values of TargetProtocol.
 const (
-	TargetProtocolGnmi    = model.RackvaneTopology_TargetProtocol_gnmi    // A gNMI subscription.
-	TargetProtocolSnmp    = model.RackvaneTopology_TargetProtocol_snmp    // SNMP polls.
-	TargetProtocolNetconf = model.RackvaneTopology_TargetProtocol_netconf // NETCONF polls.
+	TargetProtocolGnmi       = model.RackvaneTopology_TargetProtocol_gnmi       // A gNMI subscription.
+	TargetProtocolSnmp       = model.RackvaneTopology_TargetProtocol_snmp       // SNMP polls.
+	TargetProtocolNetconf    = model.RackvaneTopology_TargetProtocol_netconf    // NETCONF polls.
+	TargetProtocolInfiniband = model.RackvaneTopology_TargetProtocol_infiniband // Sweeps of an InfiniBand subnet. Only the settings can name one.
 )
 
 // TargetState is the enumeration target-state; zero is an absent leaf.
@@ -823,6 +835,10 @@ func TableOf(row Row) *Table {
 		return tableTopologyEffect
 	case *TopologyHealth:
 		return tableTopologyHealth
+	case *TopologySweep:
+		return tableTopologySweep
+	case *TopologySweptPort:
+		return tableTopologySweptPort
 	case *ClusterLocal:
 		return tableClusterLocal
 	case *ClusterMember:
