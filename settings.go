@@ -42,7 +42,8 @@ type TLS struct {
 // the password, or over SSH with one of the keys.
 type User struct {
 	Name string `mapstructure:"name"`
-	// Role is "reader", the default, or "admin", who may also write.
+	// Role is "reader", the default; "scheduler", who may also write what a scheduler
+	// holds; or "admin", who may write anything.
 	Role           string   `mapstructure:"role"`
 	Password       string   `mapstructure:"password"`
 	PasswordFile   string   `mapstructure:"password-file" setting:"path"`

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rackvane/rackvane/collector/internal/assignment"
 	"github.com/rackvane/rackvane/collector/internal/derive"
 	"github.com/rackvane/rackvane/collector/internal/memory"
 	"github.com/rackvane/rackvane/collector/internal/topology"
@@ -15,7 +16,7 @@ import (
 const sweepEvery = time.Second
 
 // mapperInputs are the tables of a target that bear on what the mapper writes.
-var mapperInputs = slices.Concat(topology.Tables(), memory.Tables())
+var mapperInputs = slices.Concat(topology.Tables(), memory.Tables(), assignment.Told())
 
 // A mapper turns the targets' snapshots into what is served: /topology, and each
 // target's own tree under its name.
@@ -32,6 +33,8 @@ type mapper struct {
 	graph       *topology.Graph
 	memory      *memory.Memory
 	kept        mib.Store // What the memory wants stored.
+	book        *assignment.Book
+	written     *mib.Watcher // Of what schedulers' adapters write.
 	names       treeNames
 	survey      *survey
 	specs       map[string]targetSpec
@@ -54,6 +57,7 @@ func (c *Collector) setUpTopology(cfg Config) error {
 	m.survey = newSurvey(cfg, m.memory, c.daemon.Log, derive.New(c.stepSurvey))
 	m.loop = derive.New(m.step)
 	m.watcher = m.loop.Watch(m.targets, mib.Others)
+	m.book, m.written = c.openBook(cfg), m.loop.Watch(m.served, mib.Self, assignment.Written()...)
 
 	c.mapper = m
 	c.daemon.Go(m.loop.Run)
@@ -116,18 +120,21 @@ func (m *mapper) step(now time.Time) (due time.Time) {
 			}
 		}
 		m.sweep(txn, now)
-		m.draw(txn)
+		m.written.Take() // The book finds the change in txn.
+		m.draw(txn, now)
 	})
 	m.kept.Publish(mib.Self, m.memory.Kept())
 
+	due = derive.Earliest(m.memory.Due(), m.book.Due())
 	if len(m.silent) == 0 {
-		return m.memory.Due()
+		return due
 	}
-	return derive.Earliest(m.nextSweep, m.memory.Due())
+	return derive.Earliest(m.nextSweep, due)
 }
 
-// draw writes the map and the memory of it, and again while the memory changes the map.
-func (m *mapper) draw(txn *mib.Txn) {
+// draw writes the map and the memory of it, and again while the memory or what
+// schedulers hold changes the map.
+func (m *mapper) draw(txn *mib.Txn, now time.Time) {
 	for again := true; again; {
 		for _, address := range m.graph.Flush(txn) {
 			m.update(txn, address) // Only its own row is left to change.
@@ -138,7 +145,9 @@ func (m *mapper) draw(txn *mib.Txn) {
 		for _, address := range withheld {
 			m.update(txn, address)
 		}
-		again = len(withheld) > 0 || m.graph.Reconsidering()
+		held := m.book.Follow(txn, now)
+		m.graph.Hold(held)
+		again = len(withheld) > 0 || len(held) > 0 || m.graph.Reconsidering()
 	}
 }
 
@@ -196,6 +205,7 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 	name, node := e.domain, ""
 	if m.controller {
 		m.graph.SetDomain(address, e.domain, snapshot)
+		m.book.Hear(txn, address, e.domain, snapshot)
 	} else {
 		m.graph.SetDevice(address, e.domain, snapshot)
 		local := mib.Get(snapshot, &yang.ComputeLocal{})

@@ -323,6 +323,25 @@ type TopologyEffect = model.RackvaneTopology_Topology_Effect
 // means nothing.
 type TopologyHealth = model.RackvaneTopology_Topology_Health
 
+// TopologySchedulerReport is a row of /topology/scheduler-report. The
+// schedulers whose adapters write here. An adapter writes its row
+// again before valid-for has passed. A row's claims go with it.
+type TopologySchedulerReport = model.RackvaneTopology_Topology_SchedulerReport
+
+// TopologySchedulerClaim is a row of /topology/scheduler-claim. What
+// schedulers hold, as their adapters write it.
+type TopologySchedulerClaim = model.RackvaneTopology_Topology_SchedulerClaim
+
+// TopologyScheduler is a row of /topology/scheduler. The schedulers
+// that report to this server, or to one below it.
+type TopologyScheduler = model.RackvaneTopology_Topology_Scheduler
+
+// TopologyAssignment is a row of /topology/assignment. The claims of
+// those schedulers, each with its node. What they hold, and all of a
+// drained node, is left out of the node's remaining capacity and idle
+// devices, also while the claim is stale.
+type TopologyAssignment = model.RackvaneTopology_Topology_Assignment
+
 // TopologySweep is a row of /topology/sweep. In the tree of an
 // InfiniBand target, beside the nodes and links of its subnet: how far
 // its last sweep can be trusted.
@@ -359,6 +378,18 @@ const (
 	AsideReasonTunnel        = model.RackvaneTopology_AsideReason_tunnel         // It is heard through a tunnel.
 	AsideReasonEcho          = model.RackvaneTopology_AsideReason_echo           // The port hears itself.
 	AsideReasonAnonymous     = model.RackvaneTopology_AsideReason_anonymous      // The frames identify nobody.
+)
+
+// BrakeAction is the enumeration brake-action; zero is an absent leaf.
+// What a scheduler's adapter has done about an unfit node.
+type BrakeAction = model.E_RackvaneTopology_BrakeAction
+
+// The values of BrakeAction.
+const (
+	BrakeActionTakenOut  = model.RackvaneTopology_BrakeAction_taken_out // It has taken the node out of service.
+	BrakeActionProposed  = model.RackvaneTopology_BrakeAction_proposed  // It would take the node out, if it were allowed to act.
+	BrakeActionWithheld  = model.RackvaneTopology_BrakeAction_withheld  // It would, but as many nodes are out as it may take.
+	BrakeActionOverruled = model.RackvaneTopology_BrakeAction_overruled // A person has put back a node that it took out.
 )
 
 // CertificateUse is the enumeration certificate-use; zero is an absent
@@ -835,6 +866,14 @@ func TableOf(row Row) *Table {
 		return tableTopologyEffect
 	case *TopologyHealth:
 		return tableTopologyHealth
+	case *TopologySchedulerReport:
+		return tableTopologySchedulerReport
+	case *TopologySchedulerClaim:
+		return tableTopologySchedulerClaim
+	case *TopologyScheduler:
+		return tableTopologyScheduler
+	case *TopologyAssignment:
+		return tableTopologyAssignment
 	case *TopologySweep:
 		return tableTopologySweep
 	case *TopologySweptPort:

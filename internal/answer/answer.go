@@ -26,6 +26,7 @@ var Kinds = []*Kind{
 	define("check health", checkHealth, "List what is wrong"),
 	define("check cabling", checkCabling, "Hold the cables against a plan in Cumulus PTM's format"),
 	define("maintenance list", maintenanceList, "Show the nodes and ports in maintenance, until when, and who asked"),
+	define("sync show", syncShow, "Show what the schedulers hold, and which of their nodes are fit for work"),
 	define("pool list", poolList, "Show the entities, who holds them, and the requests"),
 	define("pool audit", poolAudit, "Show who was given what, when and why"),
 	define("qp show", qpShow, "Show each NIC's activity and mode"),

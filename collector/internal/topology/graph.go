@@ -14,6 +14,7 @@ package topology
 import (
 	"github.com/rackvane/rackvane/collector/internal/tally"
 	"github.com/rackvane/rackvane/collector/internal/topology/devices"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -32,6 +33,7 @@ type Graph struct {
 	listed   listedLinks
 	segments segments
 	totals   totals
+	held     map[string]compute.Held // By the nodes' IDs.
 
 	pending pending
 	// retracted has the IDs of the links that the last Flush took back.
@@ -61,6 +63,7 @@ func New() *Graph {
 		nodes:    map[string]*node{},
 		leads:    index[socket, *lead]{},
 		asides:   index[string, fact]{},
+		held:     map[string]compute.Held{},
 		totals:   totals{domains: map[string]*tally.Sums{}},
 	}
 }

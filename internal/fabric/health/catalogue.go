@@ -397,6 +397,11 @@ var Catalogue = []*Kind{
 		rules:    []rule{eachRow(unaddressedPort)},
 	},
 
+	// Schedulers.
+	staleScheduler,
+	tooManyUnfit,
+	unsyncedScheduler,
+
 	// The servers themselves.
 	{
 		Name:     "etcd-data-lost",

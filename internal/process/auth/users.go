@@ -17,6 +17,8 @@ import (
 type Identity struct {
 	Name  string
 	Admin bool
+	// Scheduler is true for an adapter, which may write what its scheduler holds.
+	Scheduler bool
 }
 
 type account struct {
@@ -45,11 +47,11 @@ func loadAccounts(users []rackvane.User) (map[string]account, error) {
 
 func newAccount(u rackvane.User) (account, error) {
 	role := strings.ToLower(u.Role)
-	if role != "" && role != "reader" && role != "admin" {
-		return account{}, fmt.Errorf("unknown role %q; use reader or admin", u.Role)
+	if role != "" && role != "reader" && role != "scheduler" && role != "admin" {
+		return account{}, fmt.Errorf("unknown role %q; use reader, scheduler or admin", u.Role)
 	}
 
-	made := account{Identity: Identity{Name: u.Name, Admin: role == "admin"}}
+	made := account{Identity: Identity{Name: u.Name, Admin: role == "admin", Scheduler: role == "scheduler"}}
 	password, err := Password(u.Password, u.PasswordFile)
 	if err != nil {
 		return account{}, err

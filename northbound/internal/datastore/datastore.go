@@ -4,6 +4,7 @@ package datastore
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,20 +53,37 @@ func (d *Datastore) EditAlone(ctx context.Context, login auth.Login, from Sessio
 	return d.write(ctx, login, from, exclusive, plan)
 }
 
-// Writer returns the user of a login that may write at this moment.
-func Writer(login auth.Login) (auth.Identity, error) {
+// Admin returns the user of a login that may write anything at this moment.
+func Admin(login auth.Login) (auth.Identity, error) {
+	user, err := writer(login)
+	if err == nil && !user.Admin {
+		return user, refuseAdapter(user)
+	}
+	return user, err
+}
+
+// writer returns the user of a login that may write something at this moment.
+func writer(login auth.Login) (auth.Identity, error) {
 	user, err := login.Identity()
 	switch {
 	case err != nil:
 		return user, mib.Refuse(mib.ErrDenied, "the login no longer holds: %v", err)
-	case !user.Admin:
-		return user, mib.Refuse(mib.ErrDenied, "user %q is a reader; writing needs the role admin", user.Name)
+	case !user.Admin && !user.Scheduler:
+		return user, mib.Refuse(mib.ErrDenied, "user %q is a reader; writing needs the role admin, or for an adapter scheduler", user.Name)
 	}
 	return user, nil
 }
 
+func mayWrite(user auth.Identity, table *yang.Table) bool {
+	return user.Admin || table == yang.TableFor[*yang.TopologySchedulerReport]() || table == yang.TableFor[*yang.TopologySchedulerClaim]()
+}
+
+func refuseAdapter(user auth.Identity) error {
+	return mib.Refuse(mib.ErrDenied, "user %q may only report what a scheduler holds, over gNMI; this needs the role admin", user.Name)
+}
+
 func (d *Datastore) write(ctx context.Context, login auth.Login, from Session, weight int64, plan func() (mib.Edit, error)) error {
-	if _, err := Writer(login); err != nil {
+	if _, err := writer(login); err != nil {
 		return err
 	}
 	if err := d.enter(ctx, weight); err != nil {
@@ -73,7 +91,7 @@ func (d *Datastore) write(ctx context.Context, login auth.Login, from Session, w
 	}
 	defer d.writers.Release(weight)
 
-	user, err := Writer(login) // The wait may have outlasted it.
+	user, err := writer(login) // The wait may have outlasted it.
 	if err != nil {
 		return err
 	}
@@ -85,6 +103,13 @@ func (d *Datastore) write(ctx context.Context, login auth.Login, from Session, w
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(edit.Ops, func(op mib.Op) bool { return !mayWrite(user, op.Table) }) {
+		return refuseAdapter(user)
+	}
+	if !user.Admin {
+		edit.Epoch = 0 // It would fence other writers.
+	}
+
 	edit.User = user.Name
 	return d.dispatch(ctx, edit)
 }

@@ -56,7 +56,7 @@ func (s *session) operate(ctx context.Context, call *wire.Element) (datatree.Nod
 	}
 
 	op := &operations[i]
-	if _, err := datastore.Writer(s.login); op.admin && err != nil {
+	if _, err := datastore.Admin(s.login); op.admin && err != nil {
 		return datatree.Node{}, err
 	}
 
@@ -170,7 +170,7 @@ func (s *session) lock(ctx context.Context, r request) error {
 	holder, ok := s.server.Datastore.Lock(ctx, s.id)
 	switch {
 	case ok:
-		if _, err := datastore.Writer(s.login); err != nil { // The wait has outlasted it.
+		if _, err := datastore.Admin(s.login); err != nil { // The wait has outlasted it.
 			s.server.Datastore.Unlock(s.id)
 			return err
 		}
