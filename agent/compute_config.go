@@ -73,7 +73,7 @@ func sources(cfg Config) []capacity.Source {
 	case runtime.GOOS != "linux":
 		return []capacity.Source{capacity.CountedCPUs()}
 	}
-	return capacity.System("/")
+	return capacity.System("/", cmp.Or(cfg.Compute.Interval, capacity.DefaultInterval))
 }
 
 // speakerConfig returns the LLDP settings with their defaults.

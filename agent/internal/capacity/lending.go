@@ -52,6 +52,9 @@ func (m *Monitor) Refresh(ctx context.Context) (Reading, error) {
 	for _, s := range m.sources {
 		if slices.Contains(s.Classes, hardware.Graphics) {
 			before[s] = s.begun
+			if s.expire != nil {
+				s.expire()
+			}
 			raise(s.wake)
 		}
 	}

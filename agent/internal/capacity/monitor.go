@@ -3,6 +3,7 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,11 @@ type Source struct {
 	Name    string
 	Classes []hardware.Class
 	Probe   hardware.Probe
+
+	// interval, if set, replaces the monitor's.
+	interval time.Duration
+	// expire, if set, has the probe's next measurement rest on no earlier one.
+	expire func()
 }
 
 // A Monitor runs each source at an interval. A source that fails or hangs is a
@@ -123,7 +129,7 @@ func (m *Monitor) Run(ctx context.Context) {
 }
 
 func (m *Monitor) follow(ctx context.Context, s *source) {
-	ticker := time.NewTicker(m.interval)
+	ticker := time.NewTicker(cmp.Or(s.interval, m.interval))
 	defer ticker.Stop()
 
 	for ctx.Err() == nil {
@@ -190,8 +196,8 @@ func (m *Monitor) record(s *source, devices []hardware.Device, err error) {
 				known.Fault = err.Error()
 			}
 			devices = append(devices, known)
-		case devices[i].Model == "":
-			devices[i].Model = known.Model
+		case devices[i].Fault != "":
+			devices[i].Model, devices[i].UUID = cmp.Or(devices[i].Model, known.Model), cmp.Or(devices[i].UUID, known.UUID)
 		}
 	}
 

@@ -116,6 +116,24 @@ func TestStuckProbeIsAFaultAndDoesNotPileUp(t *testing.T) {
 	})
 }
 
+func TestWhatIsLentDoesNotRemain(t *testing.T) {
+	monitored(t, func(t *testing.T, m *Monitor, _, gpus *fakeProbe) {
+		whole, sliced := gpu("a", ""), gpu("b", "")
+		whole.Address, sliced.Slices = "0000:18:00.0", []hardware.Slice{{UUID: "MIG-1", Share: 14, Processes: new(uint32)}}
+		m.SetLent(whole.Address, true)
+		m.SetLent("MIG-1", true)
+		gpus.set(nil, nil, whole, sliced)
+		wantGraphics(t, m, compute.Serving, 200, 46)
+
+		m.SetLent(whole.Address, false)
+		calls, start := gpus.calls, time.Now()
+		r, err := m.Refresh(t.Context())
+		if err != nil || r.Capacity.Graphics.Remaining != 106 || gpus.calls != calls+1 || time.Since(start) > 0 {
+			t.Errorf("got %+v, %v after %d calls and %v", r, err, gpus.calls-calls, time.Since(start))
+		}
+	})
+}
+
 func TestStatedClassIsNotProbed(t *testing.T) {
 	monitored(t, func(t *testing.T, m *Monitor, _, gpus *fakeProbe) {
 		gpus.set(nil, errors.New("no driver"))

@@ -15,7 +15,7 @@ const (
 func fakeNvidia(t *testing.T, script string, machine files) *nvidiaProbe {
 	t.Helper()
 	root := machine.write(t, files{"nvidia-smi": "#!/bin/sh\n" + script}.write(t, t.TempDir()))
-	return &nvidiaProbe{root: root, program: filepath.Join(root, "nvidia-smi")}
+	return newNvidiaProbe(root, filepath.Join(root, "nvidia-smi"), DefaultInterval)
 }
 
 func TestNvidiaAnswers(t *testing.T) {
@@ -66,7 +66,7 @@ func TestNvidiaAnswers(t *testing.T) {
 }
 
 func TestNvidiaIsNotInstalled(t *testing.T) {
-	wantDevices(t, &nvidiaProbe{program: filepath.Join(t.TempDir(), "nvidia-smi")})
+	wantDevices(t, newNvidiaProbe(t.TempDir(), filepath.Join(t.TempDir(), "nvidia-smi"), DefaultInterval))
 }
 
 func TestNvidiaFindsNoDeviceThoughOneIsBound(t *testing.T) {
@@ -82,6 +82,15 @@ func TestALostGPUHidesNoOther(t *testing.T) {
 	wantDevices(t, probe, "0000:43:00.0: the driver cannot reach it: GPU is lost", "0000:1b:00.0 100/100")
 }
 
+func TestAllNVLinksDownIsAWarningOnlyWhereTheyShouldBeUp(t *testing.T) {
+	c := condition{links: parseNVLinks("GPU 0: A100 (UUID: GPU-1)\nNVML: Unable to retrieve NVLink information as all links are inActive\n")["0"]}
+	for _, mostAreLinked := range []bool{false, true} {
+		if got := c.warnings(c.record.health(), mostAreLinked); (got != nil) != mostAreLinked {
+			t.Errorf("got %q where most are linked is %v", got, mostAreLinked)
+		}
+	}
+}
+
 func TestHungNvidiaIsKilled(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
@@ -93,8 +102,14 @@ func TestHungNvidiaIsKilled(t *testing.T) {
 func FuzzParseNvidia(f *testing.F) {
 	f.Add(firstGPU + "\n0, [N/A], x, [N/A], 0, 5\nUnable to determine the device handle for GPU 0000:0B:00.0: Unknown Error")
 	f.Fuzz(func(t *testing.T, output string) {
-		devices, _ := parseNvidia(output)
-		for _, d := range devices {
+		parseNVLinks(output)
+		parseSlices(output)
+		parseInstances(output)
+		newXidLog("").take(output)
+
+		gpus, _ := parseNvidia(output)
+		for _, gpu := range gpus {
+			d := gpu.load.device(gpu.name, gpu.model)
 			if d.Name == "" || d.Remaining > d.Max || d.MemoryFree > d.MemoryTotal {
 				t.Errorf("got %+v", d)
 			}

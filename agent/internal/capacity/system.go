@@ -2,26 +2,45 @@ package capacity
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
-// System returns the sources for the machine whose /proc and /sys lie under root.
-func System(root string) []Source {
+// System returns the sources for the machine whose /proc and /sys lie under root, to be
+// measured at an interval.
+func System(root string, interval time.Duration) []Source {
+	nvidia := newNvidiaProbe(root, "nvidia-smi", min(interval, healthPeriod))
 	graphics := []hardware.Class{hardware.Graphics}
 	return []Source{
 		{Name: "CPUs", Classes: []hardware.Class{hardware.General}, Probe: newCPUProbe(root)},
-		{Name: "nvidia-smi", Classes: graphics, Probe: &nvidiaProbe{root: root, program: "nvidia-smi"}},
-		{Name: "AMD GPUs", Classes: graphics, Probe: amdProbe{root}},
-		{Name: "accelerators", Classes: []hardware.Class{hardware.Dedicated}, Probe: acceleratorProbe{root}},
+		{Name: "nvidia-smi", Classes: graphics, Probe: located(root, nvidia), interval: nvidia.interval, expire: nvidia.expire},
+		{Name: "AMD GPUs", Classes: graphics, Probe: located(root, amdProbe{newPCIBus(root)})},
+		{Name: "accelerators", Classes: []hardware.Class{hardware.Dedicated}, Probe: located(root, acceleratorProbe{newPCIBus(root)})},
 	}
+}
+
+// classMembers returns the directories of a class in sysfs, which may not exist.
+func classMembers(root, class string) ([]string, error) {
+	dir := filepath.Join(root, "sys/class", class)
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var members []string
+	for _, e := range entries {
+		members = append(members, filepath.Join(dir, e.Name()))
+	}
+	return members, err
 }
 
 // readText returns a file's content without the white space around it.
@@ -52,6 +71,18 @@ func linkName(elem ...string) string {
 		return ""
 	}
 	return filepath.Base(target)
+}
+
+// sentences adds some to a text that may be empty, and none twice.
+func sentences(text string, more ...string) string {
+	for _, sentence := range more {
+		if text == "" {
+			text = sentence
+		} else if !strings.Contains(text, sentence) {
+			text += ", and " + sentence
+		}
+	}
+	return text
 }
 
 // hundredths converts a number of CPUs or devices to the nearest amount.

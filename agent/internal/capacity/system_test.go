@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -136,43 +137,64 @@ func TestThisMachineHasCPUs(t *testing.T) {
 }
 
 func TestAMDGPUs(t *testing.T) {
-	machine := files{"sys/class/drm/version": "drm 1.1.0", "sys/class/drm/card0-DP-1/device": "-> ../../../devices/0000:00:00.0"}
+	const kfd, total = "sys/class/kfd/kfd/", "64000000000"
+	machine := files{
+		"sys/class/drm/version": "drm 1.1.0", "sys/class/drm/card0-DP-1/device": "-> ../../../devices/0000:00:00.0",
+		kfd + "topology/nodes/2/properties": "location_id 256\ndomain 0", kfd + "topology/nodes/2/gpu_id": "51545",
+		kfd + "proc/70/vram_51545": "4096", kfd + "proc/71/vram_51545": "0",
+		"sys/bus/pci/devices/0000:20:00.0/vendor": vendorAMD, "sys/bus/pci/devices/0000:20:00.0/class": "0x120000",
+	}
 	for i, card := range []files{
-		{"gpu_busy_percent": "10", "mem_info_vram_used": "750", "product_name": "AMD Instinct MI300X"},
-		{"gpu_busy_percent": "90", "mem_info_vram_used": "0"},
-		{"gpu_busy_percent": "asleep", "mem_info_vram_used": "0", "power/runtime_status": "suspended"},
-		{"mem_info_vram_used": "500"},
-		{"gpu_busy_percent": "?", "mem_info_vram_used": "0"},
-		{}, // an older driver's
-		{"vendor": "0x1a03", "mem_info_vram_used": "0"},
+		{"gpu_busy_percent": "10", "mem_info_vram_total": total, "mem_info_vram_used": "48000000000", "product_name": "AMD Instinct MI300X"},
+		{"gpu_busy_percent": "90", "mem_info_vram_total": total, "mem_info_vram_used": "0"},
+		{"gpu_busy_percent": "asleep", "mem_info_vram_total": total, "mem_info_vram_used": "0", "power/runtime_status": "suspended"},
+		{"mem_info_vram_total": total, "mem_info_vram_used": "32000000000"},
+		{"gpu_busy_percent": "?", "mem_info_vram_total": total, "mem_info_vram_used": "0"},
+		{"gpu_busy_percent": "20", "class": "0x120000"},                                          // an MI300A
+		{"gpu_busy_percent": "0", "class": "0x030000"},                                           // a display adapter with no VRAM
+		{"gpu_busy_percent": "0", "mem_info_vram_total": "536870912", "mem_info_vram_used": "0"}, // and one with a carve-out
+		{"vendor": "0x1a03", "mem_info_vram_total": total, "mem_info_vram_used": "0"},
 	} {
 		dir := fmt.Sprintf("devices/0000:%02d:00.0", i)
 		machine[fmt.Sprintf("sys/class/drm/card%d/device", i)] = "-> ../../../" + dir
-		machine["sys/"+dir+"/vendor"], machine["sys/"+dir+"/mem_info_vram_total"] = "0x1002", "1000"
+		machine["sys/"+dir+"/vendor"] = vendorAMD
 		for name, content := range card {
 			machine["sys/"+dir+"/"+name] = content
 		}
 	}
-	devices := wantDevices(t, amdProbe{machine.write(t, t.TempDir())},
+
+	devices := wantDevices(t, amdProbe{newPCIBus(machine.write(t, t.TempDir()))},
 		"0000:00:00.0 25/100", "0000:01:00.0 10/100", "0000:02:00.0 100/100", "0000:03:00.0 50/100",
-		`0000:04:00.0: strconv.ParseInt: parsing "?": invalid syntax`)
-	if d := devices[0]; d.Model != "AMD Instinct MI300X" || d.MemoryFree != 250 {
-		t.Errorf("got %+v", d)
+		`0000:04:00.0: strconv.ParseInt: parsing "?": invalid syntax`, "0000:05:00.0 80/100",
+		"0000:20:00.0: it is on the PCI bus, but its driver does not list it")
+	if d := devices[0]; d.Model != "AMD Instinct MI300X" || d.MemoryFree != 16e9 || d.Processes != nil || *devices[1].Processes != 1 {
+		t.Errorf("got %+v", devices)
 	}
-	wantDevices(t, amdProbe{t.TempDir()})
+	wantDevices(t, amdProbe{newPCIBus(t.TempDir())})
+}
+
+func TestAnAMDCardThatWakesHasNotFailed(t *testing.T) {
+	for errno, want := range map[syscall.Errno]bool{syscall.EPERM: true, syscall.EBUSY: true, syscall.EIO: false} {
+		if got := isUntold(&os.PathError{Op: "read", Err: errno}); got != want {
+			t.Errorf("%v: got %v", errno, got)
+		}
+	}
 }
 
 func TestAccelerators(t *testing.T) {
-	wantDevices(t, acceleratorProbe{files{
+	wantDevices(t, acceleratorProbe{newPCIBus(files{
 		"sys/class/accel/accel0/device/driver": "-> ../intel_vpu",
 		"sys/class/accel/accel1/device/status": "Needs reset",
+		"sys/class/accel/accel2/device/status": "In reset",
+		"sys/class/accel/accel3/device/status": "In device creation",
+		"sys/class/accel/accel4/device/status": "Operational",
 		"sys/class/accel/accel_controlD1/dev":  "1:1",
 		"sys/class/accel/version":              "1",
 		"sys/class/fpga_manager/fpga0/state":   "operating",
 		"sys/class/fpga_manager/fpga1/state":   "write error",
 		"sys/class/fpga_manager/fpga2/state":   "unknown",
-	}.write(t, t.TempDir())},
-		"accel0 100/100", `accel1: the driver reports "Needs reset"`,
+	}.write(t, t.TempDir()))},
+		"accel0 100/100", `accel1: the driver reports "Needs reset"`, "accel2 0/100", "accel3 0/100", "accel4 100/100",
 		"fpga0 100/100", `fpga1: the driver reports "write error"`, "fpga2 100/100")
-	wantDevices(t, acceleratorProbe{t.TempDir()})
+	wantDevices(t, acceleratorProbe{newPCIBus(t.TempDir())})
 }
