@@ -304,6 +304,74 @@ func TestAListedLinkGoesWithItsSetting(t *testing.T) {
 	})
 }
 
+func TestAControllersListedLinkOutlastsItsNode(t *testing.T) {
+	onPair(t, func(t *testing.T, p *plant, east *server) {
+		top := newController(t, east)
+		top.cfg.CrossLinks = []rackvane.Link{{A: rackvane.Endpoint{Node: "gpu1", Port: "ib0"}, B: rackvane.Endpoint{Node: "gpu2", Port: "ib0"}}}
+		top.restart()
+		top.follow(east)
+
+		p.machine("gpu2").off = true
+		east.read(p.machines...)
+		top.follow(east)
+		top.wait(time.Minute)
+		top.expect("gpu1 !gpu2 leaf1 gpu1:eth0-leaf1:p1 !gpu1:ib0-gpu2:ib0 !gpu2:eth0-leaf1:p2")
+	}, "gpu2")
+}
+
+func TestAnotherDomainsLastFrameRevivesNoHost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const westAddress = "127.0.0.1:9341"
+		p := new(plant)
+		p.lay("gpu1:eth0 leaf1:p1")
+		host, leaf := p.machine("gpu1"), p.machine("leaf1")
+		east := newServer(t, New, Config{Domain: "east", Targets: p.targets()[1:]})
+		west := newServer(t, New, Config{Domain: "west", Targets: p.targets()[:1]})
+		east.read(leaf)
+		west.read(host)
+
+		top := newController(t, east)
+		top.cfg.Domains = append(top.cfg.Domains, rackvane.Domain{Name: "west", Target: rackvane.Target{Address: westAddress, Plaintext: true}})
+		expectStale := func(want bool) {
+			t.Helper()
+			if top.follow(east); top.node(host).GetStale() != want {
+				t.Fatalf("the host is stale: %v", !want)
+			}
+		}
+		top.restart()
+		top.take(westAddress, west.passedUp())
+		expectStale(false)
+
+		host.unreachable = true
+		west.restart()
+		for range 2 { // Before its target has failed, and after.
+			top.take(westAddress, west.passedUp())
+			expectStale(true)
+			west.read(host)
+		}
+
+		top.restart()
+		expectStale(true)
+		time.Sleep(2 * time.Hour)
+		expectStale(false)
+	})
+}
+
+func TestEverNewChassisIDsLeaveLittleBehind(t *testing.T) {
+	onPair(t, func(t *testing.T, p *plant, east *server) {
+		host, leaf := p.machine("gpu2"), p.machine("leaf1")
+		for i := range 1100 {
+			host.name, host.chassis = fmt.Sprint("gpu-", i), fmt.Sprintf("02:00:00:01:%02x:%02x", i>>8, i&0xff)
+			east.take(leaf.address, leaf.report())
+			east.mapper.loop.Do(func() {})
+		}
+
+		if lost := east.own().Len(yang.TableFor[*yang.TopologyLostNode]()); lost != 1000 {
+			t.Errorf("%d nodes are lost", lost)
+		}
+	}, "gpu2")
+}
+
 func TestANewTargetIsAwaitedInSpiteOfTheMemory(t *testing.T) {
 	onPair(t, func(t *testing.T, p *plant, east *server) {
 		p.lay("gpu3:eth0 leaf1:p3")
@@ -335,12 +403,16 @@ func TestADamagedMemoryStopsTheStart(t *testing.T) {
 }
 
 // BenchmarkLostCable pulls a cable and plugs it in again, up to the hosts that are cut off.
+// The fabric is pods of 32 leaves.
 func BenchmarkLostCable(b *testing.B) {
 	for _, hosts := range []int{1024, 10240} {
 		p := new(plant)
-		spines := []*machine{p.add("spine0", false), p.add("spine1", false)}
+		var spines []*machine
 		var leaf *machine
 		for i := range hosts {
+			if i%1024 == 0 {
+				spines = []*machine{p.add(fmt.Sprint("spine", i, "a"), false), p.add(fmt.Sprint("spine", i, "b"), false)}
+			}
 			if i%32 == 0 {
 				leaf = p.add(fmt.Sprint("leaf", i/32), true)
 				for _, spine := range spines {

@@ -236,15 +236,19 @@ func (s *server) read(machines ...*machine) {
 func (s *server) follow(domain *server) {
 	var rows *mib.Snapshot
 	if domain != nil {
-		txn := domain.own().Begin()
-		for _, table := range yang.TablesWhere(func(t *yang.Table) bool { return !t.PassedUp }) {
-			txn.Clear(table)
-		}
-		rows = txn.Snapshot()
+		rows = domain.passedUp()
 	}
 
 	s.take(domainAddress, rows)
 	s.step()
+}
+
+func (s *server) passedUp() *mib.Snapshot {
+	txn := s.own().Begin()
+	for _, table := range yang.TablesWhere(func(t *yang.Table) bool { return !t.PassedUp }) {
+		txn.Clear(table)
+	}
+	return txn.Snapshot()
 }
 
 func (s *server) step() {

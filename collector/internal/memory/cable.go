@@ -241,7 +241,7 @@ func (m *Memory) works(c *cable) bool {
 // gives way to a stream from the other end that has carrier and hears.
 func (m *Memory) hasNoCarrier(c *cable) bool {
 	if m.controller {
-		return slices.ContainsFunc(c.told, func(said word) bool { return said.row().GetNoCarrier() })
+		return slices.ContainsFunc(c.told, func(said word) bool { return said.onCable().GetNoCarrier() })
 	}
 
 	var polledDown, streamedUp bool
@@ -266,17 +266,18 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 	case m.works(c):
 		return present
 	case len(c.told) > 0:
+		c.untold = time.Time{}
 		return lost
-	case c.live == nil && !c.isHeard() && a.live != nil && b.live != nil:
-		return gone // The operator no longer lists it.
+	case c.live == nil && !c.isHeard():
+		return m.listedVerdict(c)
 	case m.controller && c.live != nil:
 		return present // Its domain does not know it to be lost.
 	case m.controller:
 		return m.domainsVerdict(c, &c.untold, a, b)
-	case c.live == nil && c.isHeard() && len(m.targetsAt(c, true)) == 0:
+	case c.live == nil && len(m.targetsAt(c, true)) == 0:
 		m.orphan(c)
 		return gone
-	case c.live == nil && min(m.statusOf(a), m.statusOf(b)) != remembered:
+	case c.live == nil && (min(m.statusOf(a), m.statusOf(b)) != remembered || m.isCrowded(c)):
 		return gone
 	case m.hasNoCarrier(c) && !m.hasPassed(c, c.arrived.Add(carrierLag)):
 		return unknown
@@ -284,6 +285,26 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 		return lost
 	}
 	return m.witnessesVerdict(c)
+}
+
+func (m *Memory) isCrowded(c *cable) bool {
+	return slices.ContainsFunc(c.ends[:], func(e end) bool { return len(m.sockets[socketOf(e.node, e.port)]) > maxUnaccounted })
+}
+
+// listedVerdict judges a cable that only the operator told of, and that is off the map.
+// It leaves with either of its nodes, and with its setting.
+func (m *Memory) listedVerdict(c *cable) verdict {
+	switch a, b := c.ends[0].node, c.ends[1].node; {
+	case a.live == nil || b.live == nil:
+		c.untold = time.Time{}
+		if a.lost != nil || b.lost != nil {
+			return lost
+		}
+		return unknown
+	case m.controller:
+		return m.goneSoon(c, &c.untold)
+	}
+	return gone
 }
 
 // witnessesVerdict judges a cable that no answering target tells of, by those that used to.

@@ -25,13 +25,17 @@ const (
 	wholeWord                // It has told all that it sees or remembers.
 )
 
-// A word is a row of a domain's table of lost links.
+// A word is a row of a domain's tables of what is lost.
 type word struct {
 	by *target
 	id string
 }
 
-func (w word) row() *yang.TopologyLostLink {
+func (w word) onNode() *yang.TopologyLostNode {
+	return mib.Get(w.by.report, &yang.TopologyLostNode{Id: &w.id})
+}
+
+func (w word) onCable() *yang.TopologyLostLink {
 	return mib.Get(w.by.report, &yang.TopologyLostLink{Id: &w.id})
 }
 
@@ -50,7 +54,7 @@ func (m *Memory) hearDomain(t *target, d mib.Delta) {
 		t.telling = partial
 	}
 	if t.telling != was {
-		m.touchAbsent()
+		m.touchMissing()
 	}
 
 	m.news = append(m.news, news{from: t, Delta: d})
@@ -75,15 +79,24 @@ func (m *Memory) followDomains() {
 }
 
 func (m *Memory) followLostNode(t *target, before, after *yang.TopologyLostNode) {
-	id := cmp.Or(after, before).GetId()
-	m.toldNodes.keep(id, t, after != nil)
-	if after != nil {
-		m.hearOfNode(t, convert(after, &yang.TopologyBuiltNode{}))
-	}
-
-	if n := m.nodes[id]; n != nil {
+	said := word{by: t, id: cmp.Or(after, before).GetId()}
+	if n := m.toldNodes[said]; n != nil {
+		n.told = slices.DeleteFunc(n.told, func(other word) bool { return other == said })
 		n.touch(m)
 	}
+	delete(m.toldNodes, said)
+
+	if after != nil {
+		m.tellOfNode(m.hearOfNode(t, convert(after, &yang.TopologyBuiltNode{})), said)
+	}
+}
+
+func (m *Memory) tellOfNode(n *node, words ...word) {
+	n.told = append(n.told, words...)
+	for _, said := range words {
+		m.toldNodes[said] = n
+	}
+	n.touch(m)
 }
 
 // hearOfNode takes in a node that a domain remembers, and returns it as it is known here.
@@ -107,11 +120,11 @@ func (m *Memory) hearOfNode(t *target, theirs *yang.TopologyBuiltNode) *node {
 
 func (m *Memory) followLostLink(t *target, before, after *yang.TopologyLostLink) {
 	said := word{by: t, id: cmp.Or(after, before).GetId()}
-	if c := m.toldAs[said]; c != nil {
+	if c := m.toldCables[said]; c != nil {
 		c.told = slices.DeleteFunc(c.told, func(other word) bool { return other == said })
 		c.touch(m)
 	}
-	delete(m.toldAs, said)
+	delete(m.toldCables, said)
 	if after == nil {
 		return
 	}
@@ -121,13 +134,13 @@ func (m *Memory) followLostLink(t *target, before, after *yang.TopologyLostLink)
 	row.ANode = m.hearOfNode(t, &yang.TopologyBuiltNode{Id: after.ANode, Name: after.AName, Source: yang.NodeSourceNeighbor}).row.Id
 	row.BNode = m.hearOfNode(t, &yang.TopologyBuiltNode{Id: after.BNode, Name: after.BName, Source: yang.NodeSourceNeighbor}).row.Id
 
-	m.tell(m.adoptCable(m.cableOf(row)), said)
+	m.tellOfCable(m.adoptCable(m.cableOf(row)), said)
 }
 
-func (m *Memory) tell(c *cable, words ...word) {
+func (m *Memory) tellOfCable(c *cable, words ...word) {
 	c.told = append(c.told, words...)
 	for _, said := range words {
-		m.toldAs[said] = c
+		m.toldCables[said] = c
 	}
 	c.touch(m)
 }
@@ -137,13 +150,33 @@ func (c *cable) toldSince() *uint32 {
 	if len(c.told) == 0 {
 		return nil
 	}
-	return new(c.told[0].row().GetSince())
+	return new(c.told[0].onCable().GetSince())
 }
 
-func (m *Memory) touchAbsent() {
+// touchMissing has all judged again that its own domain does not show.
+func (m *Memory) touchMissing() {
 	for p := range m.absent {
 		p.touch(m)
 	}
+	for n := range m.overheard {
+		n.touch(m)
+	}
+}
+
+// silentInDomain is Silent for a node that only another domain than its own shows.
+func (m *Memory) silentInDomain(n *node) (since uint32, silent bool) {
+	if n == nil || n.row.Source == yang.NodeSourceNeighbor {
+		return 0, false
+	}
+
+	if len(n.told) > 0 {
+		since = n.told[0].onNode().GetSince()
+		return since, !m.hasPassed(n, timeOf(since).Add(m.config.ForgetAfter))
+	}
+	if t := m.targets[n.row.GetVia()]; t != nil {
+		return m.silentSince(t), t.outranks || t.answers() && t.telling == partial
+	}
+	return 0, false
 }
 
 // domainsVerdict judges a part that is off the map, and that no domain says is lost,
@@ -157,20 +190,24 @@ func (m *Memory) domainsVerdict(p part, untold *time.Time, nodes ...*node) verdi
 	}
 
 	isVisitor := slices.ContainsFunc(nodes, func(n *node) bool { return m.statusOf(n) != remembered })
-	since := cmp.Or(*untold, m.now)
-	*untold = time.Time{}
-
 	switch {
 	case len(domains) == 0:
 		return gone
 	case slices.ContainsFunc(domains, func(t *target) bool { return t.isUntried() || t.answers() && t.telling == partial }):
+		*untold = time.Time{}
 		return unknown
 	case !isVisitor && slices.ContainsFunc(domains, func(t *target) bool { return !t.answers() || t.telling == mapOnly }):
+		*untold = time.Time{}
 		return lost
-	case m.hasPassed(p, since.Add(linger)):
+	}
+	return m.goneSoon(p, untold)
+}
+
+// goneSoon gives up a part of which no domain has told for a moment.
+func (m *Memory) goneSoon(p part, untold *time.Time) verdict {
+	*untold = cmp.Or(*untold, m.now)
+	if m.hasPassed(p, untold.Add(linger)) {
 		return gone
 	}
-
-	*untold = since
 	return unknown
 }

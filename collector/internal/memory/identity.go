@@ -90,6 +90,7 @@ func (m *Memory) join(n, heir *node) {
 	m.revise(heir, row)
 
 	m.redirect(n, heir.id())
+	m.tellOfNode(heir, n.told...)
 	for _, c := range slices.Clone(n.cables) {
 		m.moveCable(c, n, heir)
 	}
@@ -190,7 +191,7 @@ func (m *Memory) succeed(old, c *cable) {
 func (m *Memory) inherit(c, old *cable, ends [2]end) {
 	m.dropCable(old)
 	m.enrich(c, ends, old.confidence)
-	m.tell(c, old.told...)
+	m.tellOfCable(c, old.told...)
 	c.lostSince, c.arrived = cmp.Or(old.lostSince, c.lostSince), old.arrived
 }
 

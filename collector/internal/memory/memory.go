@@ -13,6 +13,10 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
+// maxUnaccounted bounds what ever new chassis IDs can leave behind: the lost cables of one
+// port, and the nodes that have neither a cable nor a target.
+const maxUnaccounted = 1000
+
 // Config is what a Memory takes from the settings.
 type Config struct {
 	// ForgetAfter is how long a silent target's word outranks its neighbours'.
@@ -48,10 +52,12 @@ type Memory struct {
 	speakers index[string, *target] // By the ID of their node.
 
 	// On a controller, what the domains say that they have lost.
-	toldNodes index[string, *target]
-	toldAs    map[word]*cable
-	news      []news
+	toldNodes  map[word]*node
+	toldCables map[word]*cable
+	news       []news
 
+	overheard set[*node]   // On a controller, those that only another domain than their own shows.
+	displaced set[*node]   // Those that were only heard, and whose ports others have taken.
 	absent    set[part]    // What is not on the map.
 	unknown   set[part]    // Of that, what is not known to be lost either.
 	untried   set[*target] // Those that are remembered, and have neither answered nor failed.
@@ -62,9 +68,9 @@ type Memory struct {
 	// surveyed is true once any survey has ended, and mapped once one of this run has.
 	surveyed, mapped bool
 	hasRoster        bool
-	// metStranger is true if this run's first survey has more to learn than was stored.
-	metStranger bool
-	storage     Storage
+	// mustSurvey is true if the targets are not those that were stored, so that this run's first survey must end first.
+	mustSurvey bool
+	storage    Storage
 
 	seen *mib.Snapshot // The map as last followed.
 	kept *mib.Txn      // What is to be stored.
@@ -98,8 +104,8 @@ func New(controller bool, chart Map, now time.Time) *Memory {
 		sockets:    index[socket, *cable]{},
 		targets:    map[string]*target{},
 		speakers:   index[string, *target]{},
-		toldNodes:  index[string, *target]{},
-		toldAs:     map[word]*cable{},
+		toldNodes:  map[word]*node{},
+		toldCables: map[word]*cable{},
 		kept:       new(mib.Snapshot).Begin(),
 	}
 }
@@ -178,7 +184,7 @@ func (m *Memory) judge() {
 }
 
 func (m *Memory) row() *yang.TopologyMemory {
-	complete := m.surveyed && (m.mapped || !m.metStranger && len(m.strangers) == 0) && len(m.surveying) == 0 && !m.storage.Awaited
+	complete := m.surveyed && (m.mapped || !m.mustSurvey && len(m.strangers) == 0) && len(m.surveying) == 0 && !m.storage.Awaited
 	row := &yang.TopologyMemory{
 		Complete: &complete,
 		Surveyed: new(m.surveyed),

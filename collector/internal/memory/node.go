@@ -25,7 +25,9 @@ type node struct {
 	dismissed bool
 	// leaving is true if it goes with the last frame that a neighbour holds of it.
 	leaving bool
-	// untold is, on a controller, since when no domain has told of it.
+
+	// On a controller, the domains' word that it is lost, and since when none has told of it.
+	told   []word
 	untold time.Time
 }
 
@@ -35,6 +37,10 @@ func (n *node) touch(m *Memory) { m.dueNodes.keep(n, true) }
 
 func (n *node) touchAround(m *Memory) {
 	n.touch(m)
+	n.touchCables(m)
+}
+
+func (n *node) touchCables(m *Memory) {
 	for _, c := range n.cables {
 		c.touch(m)
 	}
@@ -75,7 +81,7 @@ func (m *Memory) followNodes(d mib.Delta) {
 }
 
 func (m *Memory) see(n *node, live *yang.TopologyNode) {
-	if n.live == nil || n.live.GetStale() != live.GetStale() {
+	if n.live == nil || n.live.GetStale() != live.GetStale() || n.live.Source != live.Source {
 		n.touchAround(m)
 	}
 	n.live = live
@@ -139,6 +145,8 @@ func (m *Memory) dropNode(n *node) {
 	m.fileNode(n, false)
 	m.unpublishNode(n)
 	m.track(n, false, false)
+	m.displaced.keep(n, false)
+	m.overheard.keep(n, false)
 	m.timetable.remove(n)
 }
 
@@ -159,11 +167,10 @@ func (m *Memory) judgeNode(n *node) {
 	n.dismissed = n.dismissed && !m.isAlive(n)
 	if s := m.statusOf(n); s != n.status {
 		n.status = s
-		for _, c := range n.cables {
-			c.touch(m)
-		}
+		n.touchCables(m)
 	}
 
+	wasLost := n.lost != nil
 	switch m.verdictOnNode(n) {
 	case gone:
 		m.dropNode(n)
@@ -179,7 +186,20 @@ func (m *Memory) judgeNode(n *node) {
 		return
 	}
 
+	if wasLost != (n.lost != nil) {
+		n.touchCables(m)
+	}
+	m.publishNode(n)
+}
+
+func (m *Memory) publishNode(n *node) {
 	m.track(n, n.live == nil, n.lost != nil)
+	m.displaced.keep(n, n.live == nil && len(n.cables) == 0 && n.row.Source == yang.NodeSourceNeighbor)
+	m.overheard.keep(n, m.controller && n.live.GetSource() == yang.NodeSourceNeighbor && n.row.Source != yang.NodeSourceNeighbor)
+	if m.overheard[n] {
+		m.chart.Reconsider(n.id())
+	}
+
 	m.publish(n.row, n.status)
 	if n.lost != nil {
 		m.publish(n.lost, n.status)
@@ -204,7 +224,8 @@ func (m *Memory) verdictOnNode(n *node) verdict {
 		return present
 	case n.status == hidden:
 		return gone
-	case m.toldNodes[n.id()] != nil:
+	case len(n.told) > 0:
+		n.untold = time.Time{}
 		return lost
 	case m.controller:
 		return m.domainsVerdict(n, &n.untold, n)
@@ -218,10 +239,12 @@ func (m *Memory) verdictOnNode(n *node) verdict {
 		return unknown
 	case len(targets) > 0:
 		return lost
-	case slices.ContainsFunc(n.cables, func(c *cable) bool { return !c.isLost() }):
+	case slices.ContainsFunc(n.cables, func(c *cable) bool { return c.isHeard() && !c.isLost() }):
 		return unknown
 	case len(n.cables) > 0:
 		return lost
+	case len(m.displaced) >= maxUnaccounted && !m.displaced[n]:
+		return gone
 	case n.row.Source == yang.NodeSourceNeighbor && n.tellsOfCompute() && len(m.named[names.Fold(n.row.GetName())]) <= 1:
 		return lost // Others have taken its ports, and a scheduler still knows it.
 	}
@@ -233,8 +256,8 @@ func (m *Memory) lostSince(n *node) *uint32 {
 	if n.lost != nil {
 		return n.lost.Since
 	}
-	if domains := m.toldNodes[n.id()]; domains != nil {
-		return new(mib.Get(domains[0].report, &yang.TopologyLostNode{Id: n.row.Id}).GetSince())
+	if len(n.told) > 0 {
+		return new(n.told[0].onNode().GetSince())
 	}
 	if targets := m.speakers[n.id()]; len(targets) > 0 {
 		return targets[0].row.SilentSince

@@ -107,8 +107,10 @@ func (m *Memory) Withholds(address string) bool {
 // Silent reports whether a node that only its neighbours tell of has a target that
 // does not answer, and since when. They may only be holding its last frame.
 func (m *Memory) Silent(row *yang.TopologyNode) (since uint32, silent bool) {
-	id := row.GetId()
-	if n := m.recognize(row); n != nil {
+	id, n := row.GetId(), m.recognize(row)
+	if m.controller {
+		return m.silentInDomain(n)
+	} else if n != nil {
 		id = n.id()
 	}
 
@@ -156,7 +158,7 @@ func (m *Memory) judgeTarget(t *target) {
 		return
 	}
 
-	m.metStranger = m.metStranger || t.row == nil
+	m.mustSurvey = m.mustSurvey || t.row == nil
 	m.restate(t, m.asBuilt(t))
 	m.untried.keep(t, t.isUntried())
 
@@ -242,7 +244,7 @@ func (m *Memory) restate(t *target, row *yang.TopologyBuiltTarget) {
 // touchTold has all judged again that a target could tell of.
 func (m *Memory) touchTold(t *target) {
 	if m.controller {
-		m.touchAbsent()
+		m.touchMissing()
 		return
 	}
 
@@ -272,6 +274,7 @@ func (m *Memory) removeTarget(t *target) {
 	m.strangers.keep(t, false)
 	m.surveying.keep(t, false)
 	delete(m.targets, t.address)
+	m.mustSurvey = true // What it told of may be heard by others.
 
 	if n != nil && len(m.speakers[n.id()]) == 0 {
 		m.release(n, wasSilent)

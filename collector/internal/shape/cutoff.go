@@ -26,6 +26,7 @@ func newBreakage(f *fabric.Fabric, topology *mib.Snapshot) *breakage {
 	b := &breakage{fabric: f, links: make(map[string]*fabric.Link, len(f.Links))}
 	for _, link := range f.Links {
 		b.links[link.GetId()] = link
+		link.TopologyLink = nil // Its ends are all that is needed of it, and it stays for long.
 	}
 
 	for lost := range mib.All[*yang.TopologyLostLink](topology) {
