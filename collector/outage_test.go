@@ -173,6 +173,68 @@ func testOutages(t *testing.T, random *rand.Rand) {
 	top.expect(built)
 }
 
+// Where leaves pass frames on, the map has false links until they are read.
+func TestAMapThatIsStillWrongIsNotRemembered(t *testing.T) {
+	for seed := range uint64(outageSeeds) {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { testFlooding(t, rand.New(rand.NewPCG(seed, 1))) })
+		})
+	}
+}
+
+func testFlooding(t *testing.T, random *rand.Rand) {
+	p := new(plant)
+	for i := range 4 {
+		p.add(fmt.Sprint("gpu", i), random.IntN(2) == 0)
+		p.lay(fmt.Sprintf("gpu%[1]d:eth0 leaf%[2]d:p%[1]d", i, i/2))
+	}
+	p.lay("leaf0:up spine:d0", "leaf1:up spine:d1")
+	want := p.collector(t).built()
+
+	for _, m := range p.machines {
+		m.floods = strings.HasPrefix(m.name, "leaf")
+	}
+	shuffled := func() []*machine {
+		order := slices.Clone(p.machines)
+		random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+		return order
+	}
+
+	east := newServer(t, New, Config{Domain: "east", Targets: p.targets()})
+	top := newController(t, east)
+	for _, m := range shuffled() {
+		t.Log(m.name, "is read")
+		east.read(m)
+		top.follow(east)
+	}
+	top.wait(2 * time.Second)
+	east.expect(want)
+	top.expect(want)
+
+	exports := east.exports()
+	for range 4 {
+		t.Log("the collector starts again")
+		east.restart()
+		pick(random, p.machines).unreachable = true
+
+		for _, m := range shuffled() {
+			t.Log(m.name, "is read, and answers:", m.answers())
+			east.read(m)
+			top.follow(east)
+			top.wait(2 * time.Second)
+			for _, s := range []*server{east, top} {
+				if diff := cmp.Diff(exports, s.exports()); diff != "" {
+					t.Fatalf("%s (-before +now):\n%s", s.built(), diff)
+				}
+			}
+		}
+		p.mend()
+	}
+
+	east.read(p.machines...)
+	east.expect(want)
+}
+
 func shapeOf(s *server) string {
 	var lines []string
 	for _, n := range fabric.Built(s.own()).Nodes {

@@ -29,6 +29,7 @@ type machine struct {
 	gpus          uint32
 	capabilities  uint32
 	byMAC         bool // Whether it sends its ports' addresses in place of their names.
+	floods        bool // Whether it passes frames on between its hosts and its uplinks.
 	plugs         []*plug
 
 	off         bool
@@ -132,24 +133,30 @@ func (m *machine) report() *mib.Snapshot {
 		txn.Put(port)
 
 		if p.wire.works() || p.holds {
-			txn.Put(p.heard(index))
+			txn.Put(p.heard(p.far, index, 0))
+		}
+
+		for j, beyond := range p.far.machine.plugs {
+			if p.far.machine.floods && p.wire.works() && beyond.wire.works() && (beyond.far.machine.gpus > 0) != (m.gpus > 0) {
+				txn.Put(p.heard(beyond.far, index, j+1))
+			}
 		}
 	}
 	return txn.Snapshot()
 }
 
-func (p *plug) heard(index *uint32) *yang.ComputeRemote {
-	far := p.far.machine
-	row := &yang.ComputeRemote{
-		LocalPortIndex: index, Index: index, LocalPort: &p.name,
+func (p *plug) heard(sender *plug, index *uint32, row int) *yang.ComputeRemote {
+	far := sender.machine
+	remote := &yang.ComputeRemote{
+		LocalPortIndex: index, Index: new(uint32(row)), LocalPort: &p.name,
 		ChassisId: new(far.chassis), SystemName: new(far.name), EnabledCapabilities: new(far.capabilities),
 	}
 
-	row.PortId, row.PortIdSubtype = p.far.id()
+	remote.PortId, remote.PortIdSubtype = sender.id()
 	if far.gpus > 0 {
-		row.State, row.GraphicsMax, row.GraphicsRemaining = yang.ComputeStateServing, new(far.gpus), new(far.gpus)
+		remote.State, remote.GraphicsMax, remote.GraphicsRemaining = yang.ComputeStateServing, new(far.gpus), new(far.gpus)
 	}
-	return row
+	return remote
 }
 
 // A server is a collector or a controller that does not run: the test hands it its

@@ -26,6 +26,8 @@ type cable struct {
 	lostSince *uint32            // Nil unless it is lost.
 	noCarrier bool
 
+	// provisional is true for a new one while it is contested, and for one that was never a cable.
+	provisional bool
 	// arrived is when it first came on the map, and zero once it has worked.
 	arrived time.Time
 	// dismissed is true from its being forgotten until it works again.
@@ -91,6 +93,7 @@ func (m *Memory) followLinks(d mib.Delta) {
 		if after == nil {
 			if c != nil {
 				c.live = nil
+				c.provisional = c.provisional || m.wasNoCable(c)
 				c.touch(m)
 			}
 			continue
@@ -100,7 +103,7 @@ func (m *Memory) followLinks(d mib.Delta) {
 		switch {
 		case seen == nil:
 		case c == nil:
-			seen.live, seen.arrived = after, m.now
+			seen.live, seen.arrived, seen.provisional = after, m.now, true
 			m.addCable(seen)
 		default:
 			c.live = after
@@ -171,6 +174,13 @@ func (m *Memory) moveCable(c *cable, from, to *node) {
 }
 
 func (m *Memory) dropCable(c *cable) {
+	for _, rival := range m.rivals(c) {
+		if rival.provisional || !fabric.IsCertain(rival.confidence) {
+			rival.touch(m)
+		}
+	}
+
+	m.contested.keep(c, false)
 	c.dropped = true
 	delete(m.cables, *c.id)
 	m.unplug(c)
@@ -187,6 +197,12 @@ func (m *Memory) judgeCable(c *cable) {
 		return
 	}
 
+	if c.provisional && c.live != nil && !m.isContested(c) {
+		c.provisional = false
+	}
+	m.contested.keep(c, c.provisional)
+	m.retry(c)
+
 	wasLost := c.isLost()
 	switch m.verdictOnCable(c) {
 	case gone:
@@ -198,6 +214,7 @@ func (m *Memory) judgeCable(c *cable) {
 		c.lostSince, c.noCarrier, c.untold = nil, false, time.Time{}
 		if m.works(c) {
 			c.dismissed, c.arrived = false, time.Time{}
+			m.settleConfidence(c)
 		}
 	case unknown:
 	}
@@ -218,7 +235,7 @@ func (m *Memory) judgeCable(c *cable) {
 
 func (m *Memory) publishCable(c *cable) {
 	s := min(c.ends[0].node.status, c.ends[1].node.status)
-	if c.dismissed {
+	if c.dismissed || c.provisional {
 		s = hidden
 	}
 
@@ -265,6 +282,8 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 	switch {
 	case m.works(c):
 		return present
+	case c.live == nil && c.provisional:
+		return gone
 	case len(c.told) > 0:
 		c.untold = time.Time{}
 		return lost
@@ -283,6 +302,8 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 		return unknown
 	case m.hasNoCarrier(c):
 		return lost
+	case c.live == nil && m.isStillHeard(c):
+		return m.retraction(c)
 	}
 	return m.witnessesVerdict(c)
 }

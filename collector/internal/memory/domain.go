@@ -138,7 +138,7 @@ func (m *Memory) followLostLink(t *target, before, after *yang.TopologyLostLink)
 }
 
 func (m *Memory) tellOfCable(c *cable, words ...word) {
-	c.told = append(c.told, words...)
+	c.told, c.provisional = append(c.told, words...), c.provisional && len(words) == 0
 	for _, said := range words {
 		m.toldCables[said] = c
 	}

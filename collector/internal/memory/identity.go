@@ -147,19 +147,9 @@ func (m *Memory) noteReplacement(former, heir *node) {
 // findSuccessor takes out a cable that is off the map, if one that is on it has one of its
 // ports. Then it has been moved, or is that very cable with a port spelled in another way.
 func (m *Memory) findSuccessor(c *cable) {
-	for _, e := range c.ends {
-		var rivals []*cable
-		for _, spelling := range e.names() {
-			rivals = append(rivals, m.sockets[socketOf(e.node, spelling)]...)
-		}
-		if e.doubt == yang.PortDoubtUnnamed && e.node.isHost() { // Its address may be a spelling of any.
-			rivals = append(rivals, e.node.cables...)
-		}
-
-		for _, other := range rivals {
-			m.succeed(c, other)
-			m.succeed(other, c)
-		}
+	for _, other := range m.rivals(c) {
+		m.succeed(c, other)
+		m.succeed(other, c)
 	}
 }
 
@@ -173,17 +163,13 @@ func (m *Memory) succeed(old, c *cable) {
 		return
 	}
 
-	if !m.works(c) || m.statusOf(c.ends[0].node) != remembered || m.statusOf(c.ends[1].node) != remembered {
+	was, is, found := old.sharedPort(c)
+	if !found || !old.owns(old.ends[was]) || !c.owns(c.ends[is]) || !m.works(c) || c.provisional && m.isContested(c) {
 		return
 	}
-	for i, was := range old.ends {
-		for j, is := range c.ends {
-			if was.node == is.node && was.isPort(is) && old.owns(was) && c.owns(is) {
-				m.noteReplacement(old.ends[1-i].node, c.ends[1-j].node)
-				m.dropCable(old)
-				return
-			}
-		}
+	if min(m.statusOf(c.ends[0].node), m.statusOf(c.ends[1].node)) == remembered {
+		m.noteReplacement(old.ends[1-was].node, c.ends[1-is].node)
+		m.dropCable(old)
 	}
 }
 
@@ -192,6 +178,7 @@ func (m *Memory) inherit(c, old *cable, ends [2]end) {
 	m.dropCable(old)
 	m.enrich(c, ends, old.confidence)
 	m.tellOfCable(c, old.told...)
+	c.provisional = c.provisional && old.provisional
 	c.lostSince, c.arrived = cmp.Or(old.lostSince, c.lostSince), old.arrived
 }
 

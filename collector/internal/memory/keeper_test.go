@@ -33,6 +33,7 @@ func (m *member) Fabric() (ledger.Etcd, clientv3.Watcher, error) {
 }
 
 func (*member) TellerOf(string) string { return "" }
+func (*member) Retracted(string) bool  { return false }
 func (*member) Reconsider(string)      {}
 
 func newMember(t *testing.T, client *clientv3.Client, path string) *member {

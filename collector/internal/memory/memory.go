@@ -33,6 +33,8 @@ type Map interface {
 	TellerOf(node string) string
 	// Reconsider has a node's row made anew, since the answer of Silent has changed.
 	Reconsider(node string)
+	// Retracted reports whether a link has just left the map for better evidence, and not for silence.
+	Retracted(link string) bool
 }
 
 // A Memory is that of one collector or controller. It is for one goroutine.
@@ -58,6 +60,7 @@ type Memory struct {
 
 	overheard set[*node]   // On a controller, those that only another domain than their own shows.
 	displaced set[*node]   // Those that were only heard, and whose ports others have taken.
+	contested set[*cable]  // Those that are provisional.
 	absent    set[part]    // What is not on the map.
 	unknown   set[part]    // Of that, what is not known to be lost either.
 	untried   set[*target] // Those that are remembered, and have neither answered nor failed.

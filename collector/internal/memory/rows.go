@@ -110,7 +110,8 @@ func (e end) with(seen end) end {
 func (c *cable) surest(old, now yang.LinkConfidence) yang.LinkConfidence {
 	vague := c.ends[0].doubt != 0 || c.ends[1].doubt != 0
 	switch {
-	case old == yang.LinkConfidenceConfirmed && now != yang.LinkConfidenceShared,
+	case c.hasMuteEnd() && old != 0,
+		old == yang.LinkConfidenceConfirmed && now != yang.LinkConfidenceShared,
 		old == yang.LinkConfidenceShared,
 		old == yang.LinkConfidenceDisputed && vague:
 		return old

@@ -52,7 +52,7 @@ func (m *Memory) target(address string) *target {
 // Tables returns those that Hear reads.
 func Tables() []*yang.Table {
 	return []*yang.Table{
-		yang.TableFor[*yang.ComputePort](),
+		yang.TableFor[*yang.ComputePort](), yang.TableFor[*yang.ComputeRemote](),
 		yang.TableFor[*yang.TopologyMemory](), yang.TableFor[*yang.TopologySurvey](),
 		yang.TableFor[*yang.TopologyLostNode](), yang.TableFor[*yang.TopologyLostLink](),
 	}
@@ -78,6 +78,13 @@ func (m *Memory) Hear(address string, report *mib.Snapshot) {
 			m.noteCarrier(t, after, true)
 		}
 	}
+
+	// What the map has set aside may since have fallen silent.
+	for before, after := range mib.Changes[*yang.ComputeRemote](d) {
+		if before != nil && (before.GetChassisId() != after.GetChassisId() || before.GetPortId() != after.GetPortId()) {
+			m.touchPort(t, before.GetLocalPort())
+		}
+	}
 }
 
 func hasNoCarrier(port *yang.ComputePort) bool { return port != nil && port.Up != nil && !*port.Up }
@@ -88,7 +95,11 @@ func (m *Memory) noteCarrier(t *target, port *yang.ComputePort, holds bool) {
 	}
 
 	t.down.keep(port.GetName(), holds)
-	for _, c := range m.sockets[socketOf(m.nodes[t.row.GetNode()], port.GetName())] {
+	m.touchPort(t, port.GetName())
+}
+
+func (m *Memory) touchPort(t *target, name string) {
+	for _, c := range m.sockets[socketOf(m.nodes[t.row.GetNode()], name)] {
 		c.touch(m)
 	}
 }
@@ -160,7 +171,7 @@ func (m *Memory) judgeTarget(t *target) {
 
 	m.mustSurvey = m.mustSurvey || t.row == nil
 	m.restate(t, m.asBuilt(t))
-	m.untried.keep(t, t.isUntried())
+	m.noteTried(t, !t.isUntried())
 
 	// One that is dead for good goes on being tried, but is no longer missed.
 	if t.row.SilentSince != nil && !t.row.GetForgotten() && m.hasExpired(t, *t.row.SilentSince) {
@@ -169,6 +180,13 @@ func (m *Memory) judgeTarget(t *target) {
 
 	t.outranks = !t.answers() && !m.hasPassed(t, timeOf(m.silentSince(t)).Add(m.config.ForgetAfter))
 	m.touchTold(t)
+}
+
+func (m *Memory) noteTried(t *target, tried bool) {
+	if tried && m.untried[t] && len(m.untried) == 1 {
+		m.touchMissing()
+	}
+	m.untried.keep(t, !tried)
 }
 
 // isRemoved reports whether a target is no longer read, and nothing is left for it to stand for.
@@ -270,7 +288,7 @@ func (m *Memory) removeTarget(t *target) {
 	m.touchTold(t)
 	m.restate(t, nil)
 	m.timetable.remove(t)
-	m.untried.keep(t, false)
+	m.noteTried(t, true)
 	m.strangers.keep(t, false)
 	m.surveying.keep(t, false)
 	delete(m.targets, t.address)
