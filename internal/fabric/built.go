@@ -13,6 +13,7 @@ var builtTables = []*yang.Table{
 	yang.TableFor[*yang.TopologyBuiltLink](),
 	yang.TableFor[*yang.TopologyLostNode](),
 	yang.TableFor[*yang.TopologyLostLink](),
+	yang.TableFor[*yang.TopologySetAside](),
 	yang.TableFor[*yang.TopologyPosition](),
 	yang.TableFor[*yang.TopologyManagementLink](),
 	yang.TableFor[*yang.TopologyGroup](),
@@ -42,6 +43,7 @@ func buildAsBuilt(s *mib.Snapshot) *Fabric {
 	f := ReadBuiltCables(s)
 	f.readShape(s)
 	f.readLosses(s)
+	f.readUndecided(s)
 	return f
 }
 

@@ -270,14 +270,13 @@ var Catalogue = []*Kind{
 		rules:    []rule{theFabric(unplannedCables).alsoOnController()},
 	},
 
-	// Differences from the peers.
+	// Differences from the peers, of nodes that no plan names.
 	{
 		Name:     "swapped-rails",
 		Severity: yang.SeverityWarning,
 		When:     "A host's port leads to the leaf of another rail.",
 		Remedy:   "Move each cable to the leaf of its own rail.",
 		Own:      true,
-		HiddenBy: []string{"miswired"},
 		rules:    []rule{theFabric(swappedRails)},
 	},
 	{
@@ -285,7 +284,6 @@ var Catalogue = []*Kind{
 		Severity: yang.SeverityWarning,
 		When:     "The hosts of a group have fewer rails than most of their kind elsewhere.",
 		Remedy:   "Install the rail's leaf, or add it to the targets.",
-		HiddenBy: []string{"missing-node"},
 		rules:    []rule{theFabric(missingLeaves)},
 	},
 	{
@@ -294,7 +292,7 @@ var Catalogue = []*Kind{
 		When:     "A host has fewer rails than its peers.",
 		Remedy:   "Lay the cable, or check that its port is up and sends LLDP.",
 		Own:      true,
-		HiddenBy: []string{"miswired", "missing-cable", "missing-leaf"},
+		HiddenBy: []string{"missing-leaf"},
 		rules:    []rule{theFabric(missingRails)},
 	},
 	{
@@ -302,7 +300,6 @@ var Catalogue = []*Kind{
 		Severity: yang.SeverityWarning,
 		When:     "A switch has fewer uplinks than its peers, and no faster ones.",
 		Remedy:   "Lay the uplinks, or check that their ports are up and send LLDP.",
-		HiddenBy: []string{"miswired", "missing-cable"},
 		rules:    []rule{theFabric(fewUplinks)},
 	},
 	{

@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -38,12 +39,12 @@ type Inspection struct {
 	polls     bool
 	report    cabling.Report
 	planError error
+	planned   set[*fabric.Node]
 }
 
 // InspectedTables returns those of the server's own tree that CallsForInspection reads.
 func InspectedTables() []*yang.Table {
-	return slices.Concat(fabric.Tables(), fabric.BuiltTables(),
-		[]*yang.Table{yang.TableFor[*yang.TopologyTarget](), yang.TableFor[*yang.TopologyBuiltTarget]()})
+	return append(fabric.BuiltTables(), yang.TableFor[*yang.TopologyTarget]())
 }
 
 // CallsForInspection reports whether a change could alter what an inspection finds.
@@ -53,10 +54,6 @@ func CallsForInspection(d mib.Delta) bool {
 		case yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink](), yang.TableFor[*yang.TopologySetAside](),
 			yang.TableFor[*yang.TopologyPosition](), yang.TableFor[*yang.TopologyManagementLink]():
 			return true
-		case yang.TableFor[*yang.TopologyLink]():
-			if !fabric.Remembers(d.After) {
-				return true
-			}
 		}
 	}
 
@@ -80,7 +77,7 @@ func CallsForInspection(d mib.Delta) bool {
 func (in *Inspection) Run() (findings []*Finding) {
 	in.readTargets()
 	if in.Plan != nil {
-		in.report, in.planError = cabling.Check(in.Fabric, in.Plan.Cables, in.Plan.PlannedNodes)
+		in.checkPlan()
 	}
 
 	for _, r := range rulesOf(in.role())[scope{sort: ofFabric}] {
@@ -136,35 +133,59 @@ func (in *Inspection) typicalSpeed(links []*fabric.Link) (fastest uint32) {
 	return fastest
 }
 
-// hasUnheardPort reports whether a node has a port with carrier on which no cable is known.
-func (in *Inspection) hasUnheardPort(n *fabric.Node) bool {
-	for _, address := range in.addresses[n.GetId()] {
-		for port := range mib.All[*yang.ComputePort](in.Tree(address)) {
-			isCabled := func(link *fabric.Link) bool { return link.Port(n) == port.GetName() }
-			if port.GetUp() && isPhysical(port) && !slices.ContainsFunc(n.Links, isCabled) {
-				return true
+// portsOf yields the ports that a node tells of.
+func (in *Inspection) portsOf(n *fabric.Node) iter.Seq[*yang.ComputePort] {
+	return func(yield func(*yang.ComputePort) bool) {
+		for _, address := range in.addresses[n.GetId()] {
+			for port := range mib.All[*yang.ComputePort](in.Tree(address)) {
+				if !yield(port) {
+					return
+				}
 			}
 		}
 	}
-	return false
+}
+
+// unheardPorts returns those of a node that have carrier, and no known cable.
+func (in *Inspection) unheardPorts(n *fabric.Node) (ports []*yang.ComputePort) {
+	for port := range in.portsOf(n) {
+		isCabled := func(link *fabric.Link) bool { return link.Port(n) == port.GetName() }
+		if port.GetUp() && isPhysical(port) && !slices.ContainsFunc(n.Links, isCabled) {
+			ports = append(ports, port)
+		}
+	}
+	return ports
 }
 
 // awaitCables gives the finding that a cable is absent the time in which it might
 // still turn up at one of some nodes.
 func (in *Inspection) awaitCables(f *Finding, nodes ...*fabric.Node) *Finding {
-	switch {
-	case slices.ContainsFunc(nodes, in.hasUnheardPort):
-		f.Wait = lldpPatience
-	case in.First:
-		return f
-	default:
+	if !in.First {
 		f.Wait = cablingPatience
 	}
 
-	if in.polls {
+	for _, n := range nodes {
+		for _, port := range in.unheardPorts(n) {
+			// A switch has listened since its port came up. An agent may have only just begun.
+			if n.State != 0 {
+				f.Wait = lldpPatience
+			} else if heard := timeOf(port.GetLastChange()).Add(lldpPatience + in.Poll); heard.After(f.NotBefore) {
+				f.NotBefore = heard
+			}
+		}
+	}
+
+	if f.Wait > 0 && in.polls {
 		f.Wait += in.Poll
 	}
 	return f
+}
+
+// isComparable reports whether a node's cables are to be held against those of its
+// peers. The plan outranks them, and what is heard at its ports must leave no doubt.
+func (in *Inspection) isComparable(n *fabric.Node) bool {
+	_, isPlanned := in.planned[n]
+	return !isPlanned && len(n.Undecided) == 0
 }
 
 // linksTo returns a node's links that carry work to a tier that fits.

@@ -13,6 +13,19 @@ import (
 // The rules of this file hold the fabric as built against the operator's plan. A cable
 // that was as planned, and is lost, has a finding of its own.
 
+func (in *Inspection) checkPlan() {
+	in.report, in.planError = cabling.Check(in.Fabric, in.Plan.Cables, in.Plan.PlannedNodes)
+	if in.planError != nil {
+		return
+	}
+
+	in.planned = set[*fabric.Node]{}
+	for _, cable := range in.Plan.Cables {
+		in.planned.add(in.locate(cable.A))
+		in.planned.add(in.locate(cable.B))
+	}
+}
+
 // differences returns those of one verdict.
 func (in *Inspection) differences(verdict cabling.Verdict) (found []cabling.Finding) {
 	for _, difference := range in.report.Findings {
@@ -31,15 +44,24 @@ func (in *Inspection) locate(e cabling.End) *fabric.Node {
 	return n
 }
 
-// aboutPlanned returns a cable's finding, which also explains what its near node lacks,
-// and those of its nodes that are on the map.
+// spelled returns a planned port's name as its node writes it.
+func (in *Inspection) spelled(n *fabric.Node, planned string) string {
+	for port := range in.portsOf(n) {
+		if strings.EqualFold(port.GetName(), planned) {
+			return port.GetName()
+		}
+	}
+	return planned
+}
+
+// aboutPlanned returns a cable's finding, and those of its nodes that are on the map.
 func (in *Inspection) aboutPlanned(cable cabling.Cable, evidence string) (*Finding, []*fabric.Node) {
 	ends := [...]End{{Name: cable.A.Node, Port: cable.A.Port}, {Name: cable.B.Node, Port: cable.B.Port}}
 	var nodes []*fabric.Node
 	var absent []Site
 	for i, planned := range []cabling.End{cable.A, cable.B} {
 		if n := in.locate(planned); n != nil {
-			ends[i], nodes = endOf(n, planned.Port), append(nodes, n)
+			ends[i], nodes = endOf(n, in.spelled(n, planned.Port)), append(nodes, n)
 		} else {
 			absent = append(absent, plannedSite(planned.Node))
 		}
@@ -51,7 +73,6 @@ func (in *Inspection) aboutPlanned(cable cabling.Cable, evidence string) (*Findi
 
 	f := aboutCable("", ends[0], ends[1], "%s", evidence)
 	f.key = cable.String()
-	f.Covers = []Site{nodeSite(ends[0].Node), uplinksSite(ends[0].Node)}
 	f.Within = append(absent, uplinksSite(ends[0].Node))
 	return f, nodes
 }

@@ -108,7 +108,7 @@ func missingRails(in *Inspection) (findings []*Finding) {
 		}
 
 		for _, host := range s.hosts {
-			if railCount(host) >= railCount(model) {
+			if railCount(host) >= railCount(model) || !in.isComparable(host) {
 				continue
 			}
 			lacked := lacking(host, model)
@@ -149,7 +149,7 @@ func railsText(host *fabric.Node, lacked []*fabric.Node) string {
 func missingLeaves(in *Inspection) (findings []*Finding) {
 	for _, s := range in.squads() {
 		lacked := lacking(s.model, s.peer)
-		if len(s.hosts) < 2 || !s.lacksLeaf() || !in.seesAll(s.model, lacked) {
+		if len(s.hosts) < 2 || !s.lacksLeaf() || !in.isComparable(s.model) || !in.seesAll(s.model, lacked) {
 			continue
 		}
 
@@ -174,7 +174,7 @@ func missingLeaves(in *Inspection) (findings []*Finding) {
 
 func swappedRails(in *Inspection) (findings []*Finding) {
 	for _, host := range in.Fabric.Nodes {
-		if host.Tier != fabric.Host {
+		if host.Tier != fabric.Host || !in.isComparable(host) {
 			continue
 		}
 

@@ -80,7 +80,7 @@ func (in *Inspection) eachShortClimber(found func(c, model climber)) {
 			model := median(peers, uplinkCount)
 			for _, c := range peers {
 				_, done := judged[c.Node]
-				if !done && len(c.up) < len(model.up) && in.isShort(c, model) {
+				if !done && len(c.up) < len(model.up) && in.isComparable(c.Node) && in.isShort(c, model) {
 					found(c, model)
 				}
 
@@ -141,7 +141,6 @@ func fewUplinks(in *Inspection) (findings []*Finding) {
 		if len(lacked) > 0 && len(lacked) <= len(model.up)-len(c.up) {
 			f.Evidence += "; it has none to " + listed(lacked)
 		}
-		f.Covers, f.Within = nil, []Site{uplinksSite(c.GetId())}
 		findings = append(findings, in.awaitCables(f, c.Node))
 	})
 	return findings

@@ -1,0 +1,357 @@
+package collector
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// hallsPerFault is how many random halls each fault is tried in.
+const hallsPerFault = 4
+
+// A fault breaks a hall. It returns the findings that must follow, and no others, each
+// as its kind and the words that it must have.
+type fault func(*hall) (want [][]string, mend func())
+
+func one(words ...string) [][]string { return [][]string{words} }
+
+// outages befall a hall that the collector has seen whole.
+var outages = map[string]fault{
+	"a host's cable is pulled": func(h *hall) ([][]string, func()) {
+		p := h.anyRail()
+		return one("lost-cable", p.String(), p.peer.String()), pull(p)
+	},
+	"an uplink is pulled": func(h *hall) ([][]string, func()) {
+		p := h.anyUplink()
+		return one("lost-uplink", p.String(), p.peer.String()), pull(p)
+	},
+	"a host loses every rail": func(h *hall) ([][]string, func()) {
+		host := pick(h, h.hosts)
+		return one("lost-host", host.name), pull(h.railsOf(host)...)
+	},
+	"a host loses power": func(h *hall) ([][]string, func()) {
+		host := pick(h, h.hosts)
+		if h.agents {
+			return one("failed-target", host.name, host.address), set(&host.off, true)
+		}
+		return one("lost-host", host.name), set(&host.off, true)
+	},
+	"a leaf loses every uplink": func(h *hall) ([][]string, func()) {
+		leaf := h.anyLeaf()
+		return one("no-way-up", leaf.name), pull(h.uplinksOf(leaf)...)
+	},
+	"a leaf's ports are shut": func(h *hall) ([][]string, func()) {
+		leaf := h.anyLeaf()
+		return one("lost-switch", leaf.name), pull(leaf.ports...)
+	},
+	"a leaf loses power": func(h *hall) ([][]string, func()) {
+		leaf := h.anyLeaf()
+		return one("failed-target", leaf.name, leaf.address), set(&leaf.off, true)
+	},
+	"a spine loses power": func(h *hall) ([][]string, func()) {
+		spine := pick(h, h.spines)
+		return one("failed-target", spine.name, spine.address), set(&spine.off, true)
+	},
+	"a unit's leaves lose power": func(h *hall) (want [][]string, mend func()) {
+		leaves := pick(h, h.leaves)
+		for _, leaf := range leaves {
+			leaf.off, want = true, append(want, []string{"failed-target", leaf.name})
+		}
+		return want, func() {
+			for _, leaf := range leaves {
+				leaf.off = false
+			}
+		}
+	},
+	"a leaf stops answering": func(h *hall) ([][]string, func()) {
+		leaf := h.anyLeaf()
+		return one("failed-target", leaf.name, "no answer"), set(&leaf.silent, true)
+	},
+	"a GPU fails": func(h *hall) ([][]string, func()) {
+		host := pick(h, h.hosts)
+		return one("fault", host.name), set(&host.fault, "fell off the bus")
+	},
+	"a link flaps": func(h *hall) ([][]string, func()) {
+		p, rates := h.anyRail(), &yang.ComputePortRates{CarrierChanges: new(uint32(8)), Errors: new(uint32(50))}
+		p.rates, p.peer.rates = rates, rates
+		return one("flapping", p.String(), p.peer.String()), func() { p.rates, p.peer.rates = nil, nil }
+	},
+	"errors rise": func(h *hall) ([][]string, func()) {
+		p := h.anyUplink()
+		return one("rising-errors", p.String(), "900 errors"), set(&p.rates, &yang.ComputePortRates{Errors: new(uint32(900))})
+	},
+	"a counter saturates": func(h *hall) ([][]string, func()) {
+		p := h.anyUplink()
+		return one("saturated-counter", p.String()), set(&p.rates, &yang.ComputePortRates{Saturated: new("symbol-errors")})
+	},
+	"a port is paused": func(h *hall) ([][]string, func()) {
+		p := h.anyRail().peer
+		return one("sustained-pause", p.String(), p.peer.String()), set(&p.rates, &yang.ComputePortRates{InPauses: new(uint32(9000))})
+	},
+	"a rail slows down":    func(h *hall) ([][]string, func()) { return slowDown(h.anyRail()) },
+	"an uplink slows down": func(h *hall) ([][]string, func()) { return slowDown(h.anyUplink()) },
+	"a leaf's MTU is lowered": func(h *hall) ([][]string, func()) {
+		p := h.anyRail()
+		if !h.agents {
+			return nil, set(&p.peer.mtu, 1500) // Nothing tells the host's.
+		}
+		return one("mtu-mismatch", p.String(), "9000", "1500"), set(&p.peer.mtu, 1500)
+	},
+	"a certificate nears its end": func(h *hall) ([][]string, func()) {
+		leaf, ends := h.anyLeaf(), time.Now().Add(30*24*time.Hour+30*time.Second)
+		row := &yang.TlsCertificate{Use: yang.CertificateUseIdentity, Subject: new("sw"), Ends: new(uint32(ends.Unix()))}
+		return one("ending-certificate", leaf.name, leaf.address), set(&leaf.rows, []yang.Row{row})
+	},
+	"two rails change places": swapRails,
+}
+
+// flaws are there before the collector first starts.
+var flaws = map[string]fault{
+	"a host lacks a rail": func(h *hall) ([][]string, func()) {
+		p := h.anyRail()
+		return one("missing-rail", p.name, p.peer.name), pull(p)
+	},
+	"two rails are swapped": swapRails,
+	"a leaf lacks an uplink": func(h *hall) ([][]string, func()) {
+		p := h.anyUplink()
+		return one("few-uplinks", p.name, p.peer.name), pull(p)
+	},
+	"a leaf has no uplink": func(h *hall) ([][]string, func()) {
+		leaf := h.anyLeaf()
+		return one("no-way-up", leaf.name), pull(h.uplinksOf(leaf)...)
+	},
+	"a link is slow": func(h *hall) ([][]string, func()) { return slowDown(h.anyRail()) },
+	"a leaf has never had power": func(h *hall) ([][]string, func()) {
+		leaf := h.anyLeaf()
+		return one("failed-target", leaf.address), set(&leaf.off, true)
+	},
+	"a front-end network is not marked": func(h *hall) ([][]string, func()) {
+		h.joinAllHosts("front1", 25_000)
+		return one("merged-groups", "front1"), func() {
+			h.config.Fabric.ManagementNodes = []string{"oob*", "front*"}
+			h.reload()
+		}
+	},
+	"a planned cable is not laid": func(h *hall) ([][]string, func()) {
+		h.plan()
+		p := h.anyRail()
+		return one("missing-cable", p.String(), p.peer.String()), pull(p)
+	},
+	"a cable is in the wrong port": func(h *hall) ([][]string, func()) {
+		h.plan()
+		p := h.anyRail()
+		right, wrong := p.peer, p.peer.addPort(p.speed)
+		pull(p)
+		plug(p, wrong)
+		return one("miswired", right.String(), wrong.String()), func() { pull(p); plug(p, right) }
+	},
+	"a host has fewer rails, as planned": func(h *hall) ([][]string, func()) {
+		pull(h.anyRail(), h.anyUplink())
+		h.plan()
+		return nil, func() {}
+	},
+	"a cable is not in the plan": func(h *hall) ([][]string, func()) {
+		p := h.anyUplink()
+		mend := pull(p)
+		h.plan()
+		mend()
+		return one("unplanned-cable", p.String(), p.peer.String()), func() { h.plan(); h.reload() }
+	},
+}
+
+func slowDown(p *port) (want [][]string, mend func()) {
+	usual := p.speed
+	p.speed, p.peer.speed = usual/4, usual/4
+	return one("slow-link", p.String(), p.peer.String()), func() { p.speed, p.peer.speed = usual, usual }
+}
+
+func swapRails(h *hall) (want [][]string, mend func()) {
+	host := pick(h, h.hosts)
+	a, b := host.ports[0], pick(h, h.railsOf(host)[1:])
+	swap := func() {
+		first, second := a.peer, b.peer
+		plug(a, second)
+		plug(b, first)
+	}
+
+	swap()
+	return one("swapped-rails", host.name, a.label, b.label), swap
+}
+
+// plan makes today's cabling the plan.
+func (h *hall) plan() {
+	lines := []string{"graph G {"}
+	for _, d := range h.devices {
+		for _, p := range d.ports {
+			if p.peer != nil {
+				lines = append(lines, fmt.Sprintf("%q:%q -- %q:%q", p.name, p.label, p.peer.name, p.peer.label))
+			}
+		}
+	}
+
+	h.config.Cabling.Plan = filepath.Join(h.TempDir(), "plan.dot")
+	if err := os.WriteFile(h.config.Cabling.Plan, []byte(strings.Join(append(lines, "}"), "\n")), 0o600); err != nil {
+		h.Fatal(err)
+	}
+}
+
+// expect requires exactly these findings, beside those that are muted.
+func (h *hall) expect(when string, want [][]string) {
+	h.Helper()
+	var lines []string
+	for f := range mib.All[*yang.TopologyFinding](h.own()) {
+		if !f.GetMuted() {
+			lines = append(lines, fmt.Sprintf("%s: %s: %s", f.GetKind(), f.GetSubject(), f.GetEvidence()))
+		}
+	}
+
+	isFound := func(words []string) bool {
+		return slices.ContainsFunc(lines, func(line string) bool {
+			lacks := func(word string) bool { return !strings.Contains(line, word) }
+			return strings.HasPrefix(line, words[0]+":") && !slices.ContainsFunc(words, lacks)
+		})
+	}
+	counts := mib.Get(h.own(), &yang.TopologyHealth{})
+	if len(lines) != len(want) || int(counts.GetCritical()+counts.GetWarning()) != len(want) ||
+		slices.ContainsFunc(want, func(words []string) bool { return !isFound(words) }) {
+		h.Fatalf("%s: want %q, got:\n%s", when, want, strings.Join(lines, "\n"))
+	}
+}
+
+func inHalls(t *testing.T, test func(*hall)) {
+	for seed := range uint64(hallsPerFault) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			// Each test has halls of its own.
+			seed += 2 * uint64(len(t.Name())) * hallsPerFault
+			synctest.Test(t, func(t *testing.T) { test(newHall(t, seed)) })
+		})
+	}
+}
+
+func TestEveryOutageIsFoundAndEndsWhenMended(t *testing.T) {
+	for name, breakHall := range outages {
+		t.Run(name, func(t *testing.T) {
+			inHalls(t, func(h *hall) {
+				h.start()
+				h.settle()
+				h.expect("healthy", nil)
+
+				want, mend := breakHall(h)
+				h.settle()
+				h.expect("broken", want)
+
+				mend()
+				h.settle()
+				h.expect("mended", nil)
+			})
+		})
+	}
+}
+
+func TestEveryFlawIsFoundWithNoHistory(t *testing.T) {
+	for name, breakHall := range flaws {
+		t.Run(name, func(t *testing.T) {
+			inHalls(t, func(h *hall) {
+				want, mend := breakHall(h)
+				h.start()
+				h.settle()
+				h.expect("broken", want)
+
+				mend()
+				h.settle()
+				h.expect("mended", nil)
+			})
+		})
+	}
+}
+
+func TestAnOutageOutlastsARestartAndTheTimeToForget(t *testing.T) {
+	for _, name := range []string{"a host's cable is pulled", "a host loses power", "a leaf loses every uplink", "a leaf loses power"} {
+		t.Run(name, func(t *testing.T) {
+			inHalls(t, func(h *hall) {
+				h.config.ForgetAfter = 2 * time.Minute
+				h.start()
+				h.settle()
+				want, mend := outages[name](h)
+				h.settle()
+
+				time.Sleep(h.config.ForgetAfter)
+				h.expect("later", want)
+
+				h.stop()
+				h.start()
+				h.settle()
+				h.expect("restarted", want)
+
+				mend()
+				h.settle()
+				h.expect("mended", nil)
+			})
+		})
+	}
+}
+
+// A pager would ring for a finding that showed for only a moment.
+func TestAHealthyHallHasNoFindingButItsStart(t *testing.T) {
+	inHalls(t, func(h *hall) {
+		h.start()
+		synctest.Wait()
+		h.expect("unread", one("starting", "not yet read"))
+
+		watcher := h.collector.daemon.Store.Watch(mib.Self, yang.TableFor[*yang.TopologyFinding]())
+		defer watcher.Close()
+		go func() {
+			for {
+				select {
+				case <-h.Context().Done():
+					return
+				case <-watcher.Ready():
+				}
+
+				for _, d := range watcher.Take() {
+					for f := range mib.All[*yang.TopologyFinding](d.After) {
+						if f.GetKind() != "starting" {
+							h.Errorf("%s: %s: %s", f.GetKind(), f.GetSubject(), f.GetEvidence())
+						}
+					}
+				}
+			}
+		}()
+
+		h.settle()
+		h.expect("read", nil)
+	})
+}
+
+func TestMaintenanceMutesForItsTime(t *testing.T) {
+	inHalls(t, func(h *hall) {
+		h.start()
+		h.settle()
+
+		p, other := h.railsOf(h.hosts[0])[0], h.railsOf(h.hosts[1])[0]
+		subject := pick(h, []string{p.name, fabric.Subject(p.name, p.label), fabric.Subject(p.peer.name, p.peer.label)})
+		window := &yang.TopologyMaintenanceWindow{Subject: &subject, Until: new(uint32(time.Now().Add(3 * time.Minute).Unix()))}
+		if err := h.collector.daemon.Editors[yang.TableOf(window)].Edit(h.Context(), mib.Edit{Ops: []mib.Op{mib.Merge.Op(window)}}); err != nil {
+			h.Fatal(err)
+		}
+
+		pull(p, other)
+		h.settle()
+		h.expect("in maintenance", one("lost-cable", other.String()))
+		if muted := mib.Get(h.own(), &yang.TopologyHealth{}).GetMuted(); muted != 1 {
+			h.Errorf("%d findings are muted", muted)
+		}
+
+		time.Sleep(3 * time.Minute)
+		h.expect("after it", [][]string{{"lost-cable", p.String()}, {"lost-cable", other.String()}})
+	})
+}
