@@ -35,11 +35,11 @@ var outages = map[string]fault{
 		return one("lost-uplink", p.String(), p.peer.String()), pull(p)
 	},
 	"a host loses every rail": func(h *hall) ([][]string, func()) {
-		host := pick(h, h.hosts)
+		host := oneOf(h, h.hosts)
 		return one("lost-host", host.name), pull(h.railsOf(host)...)
 	},
 	"a host loses power": func(h *hall) ([][]string, func()) {
-		host := pick(h, h.hosts)
+		host := oneOf(h, h.hosts)
 		if h.agents {
 			return one("failed-target", host.name, host.address), set(&host.off, true)
 		}
@@ -58,11 +58,11 @@ var outages = map[string]fault{
 		return one("failed-target", leaf.name, leaf.address), set(&leaf.off, true)
 	},
 	"a spine loses power": func(h *hall) ([][]string, func()) {
-		spine := pick(h, h.spines)
+		spine := oneOf(h, h.spines)
 		return one("failed-target", spine.name, spine.address), set(&spine.off, true)
 	},
 	"a unit's leaves lose power": func(h *hall) (want [][]string, mend func()) {
-		leaves := pick(h, h.leaves)
+		leaves := oneOf(h, h.leaves)
 		for _, leaf := range leaves {
 			leaf.off, want = true, append(want, []string{"failed-target", leaf.name})
 		}
@@ -77,7 +77,7 @@ var outages = map[string]fault{
 		return one("failed-target", leaf.name, "no answer"), set(&leaf.silent, true)
 	},
 	"a GPU fails": func(h *hall) ([][]string, func()) {
-		host := pick(h, h.hosts)
+		host := oneOf(h, h.hosts)
 		return one("fault", host.name), set(&host.fault, "fell off the bus")
 	},
 	"a link flaps": func(h *hall) ([][]string, func()) {
@@ -151,8 +151,8 @@ var flaws = map[string]fault{
 		p := h.anyRail()
 		right, wrong := p.peer, p.peer.addPort(p.speed)
 		pull(p)
-		plug(p, wrong)
-		return one("miswired", right.String(), wrong.String()), func() { pull(p); plug(p, right) }
+		connect(p, wrong)
+		return one("miswired", right.String(), wrong.String()), func() { pull(p); connect(p, right) }
 	},
 	"a host has fewer rails, as planned": func(h *hall) ([][]string, func()) {
 		pull(h.anyRail(), h.anyUplink())
@@ -175,12 +175,12 @@ func slowDown(p *port) (want [][]string, mend func()) {
 }
 
 func swapRails(h *hall) (want [][]string, mend func()) {
-	host := pick(h, h.hosts)
-	a, b := host.ports[0], pick(h, h.railsOf(host)[1:])
+	host := oneOf(h, h.hosts)
+	a, b := host.ports[0], oneOf(h, h.railsOf(host)[1:])
 	swap := func() {
 		first, second := a.peer, b.peer
-		plug(a, second)
-		plug(b, first)
+		connect(a, second)
+		connect(b, first)
 	}
 
 	swap()
@@ -338,7 +338,7 @@ func TestMaintenanceMutesForItsTime(t *testing.T) {
 		h.settle()
 
 		p, other := h.railsOf(h.hosts[0])[0], h.railsOf(h.hosts[1])[0]
-		subject := pick(h, []string{p.name, fabric.Subject(p.name, p.label), fabric.Subject(p.peer.name, p.peer.label)})
+		subject := oneOf(h, []string{p.name, fabric.Subject(p.name, p.label), fabric.Subject(p.peer.name, p.peer.label)})
 		window := &yang.TopologyMaintenanceWindow{Subject: &subject, Until: new(uint32(time.Now().Add(3 * time.Minute).Unix()))}
 		if err := h.collector.daemon.Editors[yang.TableOf(window)].Edit(h.Context(), mib.Edit{Ops: []mib.Op{mib.Merge.Op(window)}}); err != nil {
 			h.Fatal(err)

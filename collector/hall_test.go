@@ -65,7 +65,7 @@ var makers = []struct {
 	mtu        uint32
 }{{"swp%d", 9216}, {"Ethernet%d/1", 9214}, {"et-0/0/%d", 9192}, {"hundredGigE 1/%d", 9000}}
 
-func pick[T any](h *hall, things []T) T { return things[h.random.IntN(len(things))] }
+func oneOf[T any](h *hall, things []T) T { return things[h.random.IntN(len(things))] }
 
 func newHall(t *testing.T, seed uint64) *hall {
 	h := &hall{T: t, random: rand.New(rand.NewPCG(seed, 0)), agents: seed%2 == 0}
@@ -76,23 +76,23 @@ func newHall(t *testing.T, seed uint64) *hall {
 		h.spines = append(h.spines, h.add(fmt.Sprint("spine", i+1), 0))
 	}
 
-	rails, speed := 2+h.random.IntN(3), pick(h, []uint32{100_000, 200_000})
-	uplinkSpeed := speed * pick(h, []uint32{1, 2, 4})
+	rails, speed := 2+h.random.IntN(3), oneOf(h, []uint32{100_000, 200_000})
+	uplinkSpeed := speed * oneOf(h, []uint32{1, 2, 4})
 	for unit := range 2 + h.random.IntN(2) {
 		h.leaves = append(h.leaves, nil)
 		for rail := range rails {
 			leaf := h.add(fmt.Sprintf("su%d-r%d", unit+1, rail), 0)
 			h.leaves[unit] = append(h.leaves[unit], leaf)
 			for _, spine := range h.spines {
-				plug(leaf.addPort(uplinkSpeed), spine.addPort(uplinkSpeed))
+				connect(leaf.addPort(uplinkSpeed), spine.addPort(uplinkSpeed))
 			}
 		}
 
-		for range pick(h, []int{4, 5, 8, 16}) {
+		for range oneOf(h, []int{4, 5, 8, 16}) {
 			host := h.add(fmt.Sprintf("gpu%02d", len(h.hosts)+1), 8)
 			host.unit, h.hosts = unit, append(h.hosts, host)
 			for _, leaf := range h.leaves[unit] {
-				plug(host.addPort(speed), leaf.addPort(speed))
+				connect(host.addPort(speed), leaf.addPort(speed))
 			}
 		}
 	}
@@ -106,7 +106,7 @@ func newHall(t *testing.T, seed uint64) *hall {
 func (h *hall) add(name string, gpus uint32) *device {
 	d := &device{name: name, gpus: gpus, id: fmt.Sprintf("02:00:00:00:%02x:%02x", h.random.IntN(256), len(h.devices)), portFormat: "rail%d"}
 	if gpus == 0 {
-		d.portFormat = pick(h, makers).portFormat
+		d.portFormat = oneOf(h, makers).portFormat
 	}
 	if gpus == 0 || h.agents {
 		d.address = fmt.Sprintf("192.0.2.%d:9339", len(h.devices)+1)
@@ -122,7 +122,7 @@ func (h *hall) joinAllHosts(name string, speed uint32) {
 	for _, host := range h.hosts {
 		p := host.addPort(speed)
 		p.label, p.mtu = "eno"+fmt.Sprint(p.index), 1500
-		plug(p, d.addPort(speed))
+		connect(p, d.addPort(speed))
 	}
 }
 
@@ -138,7 +138,7 @@ func (d *device) addPort(speed uint32) *port {
 	return p
 }
 
-func plug(a, b *port) { a.peer, b.peer = b, a }
+func connect(a, b *port) { a.peer, b.peer = b, a }
 
 // pull takes the cables out of some ports, and returns what puts them back.
 func pull(ports ...*port) (mend func()) {
@@ -150,7 +150,7 @@ func pull(ports ...*port) (mend func()) {
 
 	return func() {
 		for i, p := range ports {
-			plug(p, peers[i])
+			connect(p, peers[i])
 		}
 	}
 }
@@ -165,9 +165,9 @@ func set[T any](variable *T, value T) (mend func()) {
 func (h *hall) railsOf(host *device) []*port   { return host.ports[:len(h.leaves[0])] }
 func (h *hall) uplinksOf(leaf *device) []*port { return leaf.ports[:len(h.spines)] }
 
-func (h *hall) anyLeaf() *device { return pick(h, pick(h, h.leaves)) }
-func (h *hall) anyRail() *port   { return pick(h, h.railsOf(pick(h, h.hosts))) }
-func (h *hall) anyUplink() *port { return pick(h, h.uplinksOf(h.anyLeaf())) }
+func (h *hall) anyLeaf() *device { return oneOf(h, oneOf(h, h.leaves)) }
+func (h *hall) anyRail() *port   { return oneOf(h, h.railsOf(oneOf(h, h.hosts))) }
+func (h *hall) anyUplink() *port { return oneOf(h, h.uplinksOf(h.anyLeaf())) }
 
 // capacity returns a device's state and its GPUs, as LLDP tells them.
 func (d *device) capacity() (state yang.ComputeState, graphics *uint32) {

@@ -31,11 +31,13 @@ type site struct {
 	*testing.T
 	fabric   wires.Fabric
 	identity rackvane.TLS
+	// stopMachine has, by name, what stops each machine.
+	stopMachine map[string]func()
 }
 
 func newSite(t *testing.T) *site {
 	t.Parallel()
-	return &site{T: t, identity: fixture.Certificates(t)("all", "127.0.8.1", "127.0.8.2", "127.0.8.3")}
+	return &site{T: t, stopMachine: map[string]func(){}, identity: fixture.Certificates(t)("all", "127.0.8.1", "127.0.8.2", "127.0.8.3")}
 }
 
 func (s *site) serving(listen string) rackvane.Common {

@@ -37,7 +37,7 @@ func (s *site) machine(name string, gpus int, pool rackvane.AgentPool) rackvane.
 		s.Fatal(err)
 	}
 
-	fixture.Run(s, a.Run)
+	s.stopMachine[name] = fixture.Run(s, a.Run)
 	return rackvane.Target{Address: a.Addr("gnmi")}
 }
 

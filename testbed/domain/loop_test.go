@@ -69,12 +69,22 @@ func TestControllersInALoopShowEveryDomainAndNoDeadOne(t *testing.T) {
 				}
 			}
 
+			allFind := func(want string) {
+				t.Helper()
+				for i := range lists {
+					s.await(servers[fmt.Sprint(i)], want, findingKinds)
+				}
+			}
+
 			listAllBut()
 			allShow("a-b a@east b@west")
+			allFind("")
 			servers["east"].stop()
+			allFind("failed-target")
 			allShow("a-b a@east(stale) b@west east:silent")
 			listAllBut("east")
 			allShow("a-b a@west(heard) b@west")
+			allFind("")
 			listAllBut("east", "west")
 			allShow("")
 		})

@@ -128,10 +128,12 @@ func trapSink(t testing.TB) string {
 	return socket.LocalAddr().String()
 }
 
-// follow subscribes to a role's sums. The result waits until they satisfy ok.
+// follow subscribes to a role's sums and findings. The result waits until they satisfy ok.
 func follow(t testing.TB, address string, identity rackvane.TLS) func(ok func(*mib.Snapshot) bool) {
 	var store mib.Store
-	query := southbound.Query{Tables: []*yang.Table{yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyRail]()}}
+	query := southbound.Query{Tables: []*yang.Table{
+		yang.TableFor[*yang.TopologyTotals](), yang.TableFor[*yang.TopologyRail](), yang.TableFor[*yang.TopologyFinding](),
+	}}
 	supervisor, err := southbound.NewSupervisor(southbound.Config{TLS: identity, Log: quiet}, &store, query)
 	if err == nil {
 		err = supervisor.SetTargets([]rackvane.Target{{Address: address}})

@@ -26,6 +26,8 @@ type targets struct {
 	hosts, links int
 	// takeGPU has one host, a different one for each turn, offer a hundredth less.
 	takeGPU func(turn int)
+	// stores has, by place, those of the agents that this process serves.
+	stores map[int]*mib.Store
 }
 
 func newServer(role string, identity rackvane.TLS, tree *mib.Snapshot) (*northbound.Server, *mib.Store, error) {
@@ -52,10 +54,11 @@ func serve(t testing.TB, role string, identity rackvane.TLS, tree *mib.Snapshot)
 func agents(t testing.TB, identity rackvane.TLS, nodes int) targets {
 	addresses := startOddAgents(t, oddAgents{identity, nodes})
 	var hosts []*mib.Store
+	stores := map[int]*mib.Store{}
 	for place := 0; place < nodes; place += 2 {
 		n := node{place: place}
 		address, store := serve(t, "agent", identity, n.agentTree())
-		addresses = append(addresses, address)
+		addresses, stores[place] = append(addresses, address), store
 		if n.isHost() {
 			hosts = append(hosts, store)
 		}
@@ -71,6 +74,7 @@ func agents(t testing.TB, identity rackvane.TLS, nodes int) targets {
 		store.Update(func(txn *mib.Txn) { txn.Put(&row) })
 	}}
 	all.hosts, all.links = sums(nodes)
+	all.stores = stores
 	return all
 }
 

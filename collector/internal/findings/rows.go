@@ -64,7 +64,7 @@ func (e *entry) findingRow() *yang.TopologyFinding {
 	}
 
 	hides, effects := e.Hides, e.Effects
-	if len(e.effects) > 0 {
+	if hides == 0 {
 		hides, effects = e.countEffects()
 	}
 

@@ -9,10 +9,11 @@ import (
 
 var links = yang.TableFor[*yang.TopologyLink]()
 
-// A filter lets through what a controller tells of some domains. A change costs
-// its rows; a node that comes, goes or turns stale also costs a pass over the links.
+// A filter lets through what a controller tells of some domains, and what some controllers
+// have found. A change costs its rows; a node that comes, goes or turns stale also costs
+// a pass over the links.
 type filter struct {
-	domains map[string]bool
+	sources map[destination]bool
 	unnamed string // The domain of rows that name none.
 
 	heard, passed *mib.Snapshot
@@ -43,19 +44,20 @@ func (s *filter) apply(heard *mib.Snapshot) *mib.Snapshot {
 	return s.passed
 }
 
-// applyToTable passes the whole of a table whose rows name no domain.
-func (s *filter) applyToTable(txn *mib.Txn, delta mib.Delta, table *yang.Table) {
-	column := table.Column("domain")
-	passes := func(row yang.Row) bool {
-		if column == nil {
-			return true
-		}
-		domain, _ := column.Get(row)
-		return s.domains[cmp.Or(domain.Text, s.unnamed)]
+// passes reports whether a row comes from one of the sources. One of a table that
+// names no domain does.
+func (s *filter) passes(row yang.Row) bool {
+	if found, may := row.(interface{ GetController() string }); may && found.GetController() != "" {
+		return s.sources[destination{controller: found.GetController()}]
 	}
 
+	told, may := row.(interface{ GetDomain() string })
+	return !may || s.sources[destination{domain: cmp.Or(told.GetDomain(), s.unnamed)}]
+}
+
+func (s *filter) applyToTable(txn *mib.Txn, delta mib.Delta, table *yang.Table) {
 	for before, after := range delta.Rows(table) {
-		if after != nil && passes(after) {
+		if after != nil && s.passes(after) {
 			txn.Put(after)
 		} else {
 			txn.Delete(cmp.Or(after, before))

@@ -118,12 +118,12 @@ func (r *Router) pass(address string, t *target) {
 func (r *Router) reroute() {
 	self := destination{controller: r.id}
 	best := map[destination]route{self: {}}
-	looped := map[string]map[string]bool{} // By address, the domains that come from there.
+	looped := map[string]map[destination]bool{} // By address, those that are reached through it.
 	for address, t := range r.targets {
 		offered := r.offers(address, t.heard)
 		_, readsThis := offered[self]
 		if readsThis {
-			looped[address] = map[string]bool{}
+			looped[address] = map[destination]bool{}
 		}
 		for to, way := range offered {
 			way.address, way.looped = address, readsThis
@@ -140,18 +140,18 @@ func (r *Router) reroute() {
 			Key: new(text.Digest(to.domain, to.controller)), Domain: grant.Leaf(to.domain), Controller: grant.Leaf(to.controller),
 			Via: new(strings.Join(append(way.via, r.id), " ")), Stale: new(way.stale),
 		})
-		if way.looped && to.controller == "" {
-			looped[way.address][to.domain] = true
+		if way.looped {
+			looped[way.address][to] = true
 		}
 	}
 	r.served.Update(func(txn *mib.Txn) { mib.Replace(txn, rows) })
 
 	for address, t := range r.targets {
-		switch domains := looped[address]; {
-		case domains == nil:
+		switch sources := looped[address]; {
+		case sources == nil:
 			t.filter = nil
-		case t.filter == nil || !maps.Equal(t.filter.domains, domains) || t.filter.unnamed != r.names[address]:
-			t.filter = &filter{domains: domains, unnamed: r.names[address]}
+		case t.filter == nil || !maps.Equal(t.filter.sources, sources) || t.filter.unnamed != r.names[address]:
+			t.filter = &filter{sources: sources, unnamed: r.names[address]}
 		}
 		r.pass(address, t)
 	}

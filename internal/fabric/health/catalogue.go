@@ -69,7 +69,7 @@ var Catalogue = []*Kind{
 		When:     "A switch has lost all its cables, or all that lead down to three or more running nodes.",
 		Remedy:   "Check its power and its ports. If it is gone for good, run 'rackvane forget'.",
 		HiddenBy: []string{FailedTarget},
-		rules:    []rule{eachNode(lostSwitch)},
+		rules:    []rule{eachNode(lostSwitch).alsoOnController()},
 	},
 	{
 		Name:     "no-way-up",
@@ -77,7 +77,7 @@ var Catalogue = []*Kind{
 		When:     "A switch has lost all its uplinks, or has none where its peers have some.",
 		Remedy:   "Check its uplinks, and the ports of the switches above it.",
 		HiddenBy: []string{FailedTarget, "lost-switch"},
-		rules:    []rule{eachNode(lostWayUp), theFabric(neverUp)},
+		rules:    []rule{eachNode(lostWayUp).alsoOnController(), theFabric(neverUp)},
 	},
 	{
 		Name:     "lost-host",
@@ -86,7 +86,7 @@ var Catalogue = []*Kind{
 		Remedy:   "Check its power and its cables. If it is gone for good, run 'rackvane forget'.",
 		Own:      true,
 		HiddenBy: []string{FailedTarget, "lost-switch"},
-		rules:    []rule{eachNode(lostHost)},
+		rules:    []rule{eachNode(lostHost).alsoOnController()},
 	},
 	{
 		Name:     "lost-cable",

@@ -165,17 +165,18 @@ func (w *World) mute(row *yang.TopologyMaintenance, windows int) {
 
 // traits are all that is read of a node by the rules of other subjects.
 type traits struct {
-	known, host, management bool
-	name, domain, rail      string
-	source                  yang.NodeSource
-	state                   yang.ComputeState
-	devices                 uint32
-	tier                    int
+	known, stale, host, management bool
+	name, domain, rail             string
+	source                         yang.NodeSource
+	state                          yang.ComputeState
+	devices                        uint32
+	tier                           int
 }
 
 func (n *Node) traits() traits {
 	return traits{
 		known:      n.row != nil,
+		stale:      n.live.GetStale(),
 		host:       n.isHost(),
 		management: n.position.GetManagement(),
 		name:       n.row.GetName(),

@@ -95,11 +95,22 @@ func (n *Node) height() int {
 }
 
 // answers reports whether the node speaks for itself now.
-func (n *Node) answers() bool { return slices.ContainsFunc(n.targets, (*Target).answers) }
+func (n *Node) answers() bool {
+	if n.isDomainsTarget() {
+		return !n.live.GetStale()
+	}
+	return slices.ContainsFunc(n.targets, (*Target).answers)
+}
+
+// isDomainsTarget reports whether a server below this one reads the node.
+func (n *Node) isDomainsTarget() bool {
+	return len(n.targets) == 0 && n.live.GetSource() == yang.NodeSourceSelf
+}
 
 // isSilent reports whether the node is a target, and has failed as such.
 func (n *Node) isSilent() bool {
-	return !n.answers() && slices.ContainsFunc(n.targets, func(t *Target) bool { return t.is(yang.TargetStateFailed) })
+	hasFailed := func(t *Target) bool { return t.is(yang.TargetStateFailed) }
+	return !n.answers() && (n.isDomainsTarget() || slices.ContainsFunc(n.targets, hasFailed))
 }
 
 // port returns the node's own row for a port, or nil.

@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/rackvane/rackvane/yang"
@@ -17,11 +18,11 @@ var (
 	losses = []string{"lost-cable", "lost-uplink", "lost-management-cable"}
 )
 
-// The ranks of a domain's findings, which come after those of a controller's own rules.
+// The ranks of a domain's findings. While it answers, they outrank a controller's own.
 const (
-	rankRelayed = 100 + iota
-	rankRelayedEffect
-	rankSilent
+	rankRelayed       = -2
+	rankRelayedEffect = -1
+	rankSilent        = math.MaxInt
 )
 
 // A Row is a row of /topology/finding or of /topology/effect.
@@ -80,12 +81,34 @@ func (w *World) relay(domain *Target, row Row) *Finding {
 		f.Cause, f.Rank = row.GetCause(), rankRelayedEffect
 	}
 
+	// These explain what the controller finds at the border.
+	switch {
+	case f.Near.Node == "":
+	case f.Kind == "no-way-up":
+		f.Covers = []Site{uplinksSite(f.Near.Node)}
+	case f.Kind == FailedTarget, f.Kind == "lost-switch", f.Kind == "lost-host":
+		f.Covers = []Site{nodeSite(f.Near.Node)}
+	}
+
 	if !domain.answers() {
+		f.Covers = nil
 		f.HiddenBy, f.Within = []string{FailedTarget}, []Site{targetSite(domain.address)}
 		f.Cause, f.Hides, f.Effects, f.Rank = "", 0, "", rankSilent
 	}
 	f.Void = w.knowsBetter(f)
 	return f
+}
+
+// silentDomains returns the sites of a controller's targets that told of a node, and have failed.
+func (w *World) silentDomains(n *Node) (sites []Site) {
+	if w.Controller == "" || !n.live.GetStale() {
+		return nil
+	}
+
+	for _, t := range w.silentSources(n) {
+		sites = append(sites, targetSite(t.address))
+	}
+	return sites
 }
 
 // knowsBetter reports whether a domain's finding is about what lies beyond its border,

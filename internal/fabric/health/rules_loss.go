@@ -157,6 +157,12 @@ func (n *Node) blameNeighbors(f *Finding, cables []*Cable) *Finding {
 	return f
 }
 
+// judgesLossAt reports whether it is for this server to tell what a node has lost. A
+// controller judges only what no one domain has whole.
+func (w *World) judgesLossAt(n *Node) bool {
+	return w.Controller == "" || slices.ContainsFunc(n.cables, func(c *Cable) bool { return isLost(c) && c.crossesDomains() })
+}
+
 // vanished finds a node that has left the map, and has no cable that would tell of that.
 func vanished(n *Node) *Finding {
 	if n.live != nil || len(n.duties()) > 0 {
@@ -169,9 +175,10 @@ func vanished(n *Node) *Finding {
 }
 
 func lostSwitch(w *World, n *Node) *Finding {
-	if n.isHost() {
+	if n.isHost() || !w.judgesLossAt(n) {
 		return nil
 	}
+
 	lost := n.lostWithSwitch()
 	if lost == nil {
 		return vanished(n)
@@ -187,7 +194,7 @@ func lostSwitch(w *World, n *Node) *Finding {
 func lostHost(w *World, n *Node) *Finding {
 	cables := n.duties()
 	switch {
-	case !n.isHost() || slices.ContainsFunc(cables, works):
+	case !n.isHost() || slices.ContainsFunc(cables, works) || !w.judgesLossAt(n):
 		return nil
 	case len(cables) == 0:
 		return vanished(n)
@@ -204,7 +211,7 @@ func lostHost(w *World, n *Node) *Finding {
 }
 
 func lostWayUp(w *World, n *Node) *Finding {
-	if n.tier() < fabric.Leaf || !slices.ContainsFunc(n.cables, isLost) {
+	if n.tier() < fabric.Leaf || !slices.ContainsFunc(n.cables, isLost) || !w.judgesLossAt(n) {
 		return nil
 	}
 
@@ -220,7 +227,7 @@ func lostWayUp(w *World, n *Node) *Finding {
 	return n.blameNeighbors(w.dated(f, uplinks...), uplinks)
 }
 
-// lostLink returns a lost cable's finding. A controller judges only what no one domain has whole.
+// lostLink returns a lost cable's finding, on a controller only at a border.
 func (w *World) lostLink(c *Cable) *Finding {
 	if works(c) || (w.Controller != "" && !c.crossesDomains()) {
 		return nil

@@ -252,6 +252,7 @@ func (w *World) complete(f *Finding) {
 			if f.Domain == "" {
 				f.Domain = n.row.GetDomain()
 			}
+			f.Within = append(f.Within, w.silentDomains(n)...)
 		}
 	}
 

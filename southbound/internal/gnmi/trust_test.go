@@ -16,6 +16,7 @@ import (
 	"github.com/rackvane/rackvane/internal/testenv/gnmiswitch"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/session"
+	"github.com/rackvane/rackvane/yang"
 )
 
 const day = 24 * time.Hour
@@ -135,7 +136,10 @@ func TestTheTargetsAuthorityVouchesForASwitchUntilItIsRemoved(t *testing.T) {
 	if err := d.env.Keyring.Reload(both, nil); err != nil {
 		t.Fatal(err)
 	}
-	err = openTarget(t, d, withKey(device, "")).Follow(t.Context(), session.Query{}, func(*mib.Snapshot) {
+	err = openTarget(t, d, withKey(device, "")).Follow(t.Context(), session.Query{}, func(s *mib.Snapshot) {
+		if ends := mib.Get(s, &yang.TlsCertificate{Use: yang.CertificateUseIdentity}).GetEnds(); int64(ends) != certificate.Leaf.NotAfter.Unix() {
+			t.Errorf("its certificate is said to end at %d", ends)
+		}
 		if err := d.env.Keyring.Reload(own, nil); err != nil {
 			t.Error(err)
 		}
