@@ -213,24 +213,27 @@ func (d *device) tree() *mib.Snapshot {
 // start runs a collector, which has read no target yet.
 func (h *hall) start() {
 	h.config.Targets = nil
-	c, err := New(h.config)
-	if err != nil {
-		h.Fatal(err)
-	}
-
-	c.roster.assign = func(specs map[string]targetSpec, _ time.Duration) error {
-		c.mapper.setTargets(specs)
-		return nil
-	}
 	for _, d := range h.devices {
 		if d.address != "" {
 			h.config.Targets = append(h.config.Targets, rackvane.Target{Address: d.address})
 		}
 	}
 
-	h.collector = c
-	h.reload()
-	h.stop = fixture.Run(h, c.Run)
+	c, err := New(h.config)
+	if err != nil {
+		h.Fatal(err)
+	}
+
+	// Nothing is dialled.
+	if err := c.south.SetTargets(nil); err != nil {
+		h.Fatal(err)
+	}
+	c.roster.assign = func(specs map[string]targetSpec, _ time.Duration) error {
+		c.mapper.setTargets(specs)
+		return nil
+	}
+
+	h.collector, h.stop = c, fixture.Run(h, c.Run)
 }
 
 func (h *hall) reload() {

@@ -144,9 +144,9 @@ func healthOf(nodes int, findings []api.Finding) *api.CheckHealthAnswer {
 
 // compareFindings puts the gravest first.
 func compareFindings(a, b api.Finding) int {
-	switch {
-	case a.Severity == b.Severity:
-	case a.Severity == api.StatusCritical:
+	switch a.Severity {
+	case b.Severity:
+	case api.StatusCritical:
 		return -1
 	default:
 		return 1
