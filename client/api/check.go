@@ -23,7 +23,7 @@ func (CheckHealth) answeredBy(*CheckHealthAnswer) {}
 type CheckHealthAnswer struct {
 	Status Status `json:"status"`
 	// Counts has the number of nodes, of muted findings, and of the others by
-	// severity and by kind.
+	// severity and by kind. That of stale also has the nodes that a cause explains.
 	Counts   map[string]int `json:"counts"`
 	Findings []Finding      `json:"findings"`
 	// Muted are those that maintenance keeps out of the status.

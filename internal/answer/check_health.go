@@ -51,8 +51,10 @@ func checkHealth(src source, q api.CheckHealth) (*api.CheckHealthAnswer, error) 
 	}
 
 	if q.Node == "" {
-		nodes := mib.Get(s, &yang.TopologyTotals{}).GetNodes()
-		return healthOf(int(nodes), each(slices.Collect(mib.All[*yang.TopologyFinding](s)), findingOf)), nil
+		totals := mib.Get(s, &yang.TopologyTotals{})
+		checked := healthOf(int(totals.GetNodes()), each(slices.Collect(mib.All[*yang.TopologyFinding](s)), findingOf))
+		checked.Counts[health.Stale] = max(checked.Counts[health.Stale], int(totals.GetStaleNodes()))
+		return checked, nil
 	}
 
 	nodes, err := nodesAsBuilt(s).FindAll(q.Node)

@@ -110,6 +110,9 @@ func TestControllersShowEachFaultOnceWithinAndBetweenDomains(t *testing.T) {
 
 	domains["west"].stop()
 	s.expectHealth(top, "", "critical; failed-target west "+domains["west"].Addr("gnmi"))
+	if health, err := client.Ask(t.Context(), s.operator(top), api.CheckHealth{}); err != nil || health.Counts["stale"] != 4 {
+		t.Errorf("the stale nodes are not counted: %+v, %v", health, err)
+	}
 	s.expectHealth(top, "gpu21", "critical; lost-host gpu21 by failed-target; "+
 		"lost-cable gpu21:to-leaf2 -- leaf2:to-gpu21 by failed-target; stale gpu21 by failed-target")
 }

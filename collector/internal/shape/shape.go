@@ -12,14 +12,6 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// Inference reads the whole fabric, so after each it rests this many times as
-// long as it took, up to a limit. A change of capacity needs none, and costs only
-// its own sums.
-const (
-	restFactor = 20
-	maxRest    = 20 * time.Second
-)
-
 // A Shaper keeps the shape tables of a store's own /topology.
 type Shaper struct {
 	store   *mib.Store
@@ -27,12 +19,13 @@ type Shaper struct {
 	loop    *derive.Loop
 	watcher *mib.Watcher
 
-	config    Config
-	topology  *mib.Snapshot
-	byHost    accounts
-	breakage  *breakage
-	outdated  bool
-	restUntil time.Time
+	config   Config
+	topology *mib.Snapshot
+	byHost   accounts
+	breakage *breakage
+	outdated bool
+	// Inference reads the whole fabric. A change of capacity needs none, and costs only its own sums.
+	pace derive.Pace
 }
 
 // New returns a shaper, which needs Configure before Run. It hands each new shape
@@ -58,7 +51,7 @@ func (s *Shaper) Configure(cfg Config) error {
 
 // CatchUp returns once the shape is that of the present nodes and links, or of later ones.
 func (s *Shaper) CatchUp() {
-	s.loop.Do(func() { s.restUntil = time.Time{} })
+	s.loop.Do(func() { s.pace = derive.Pace{} })
 }
 
 // Run follows the topology until ctx ends.
@@ -66,14 +59,14 @@ func (s *Shaper) Run(ctx context.Context) error { return s.loop.Run(ctx) }
 
 func (s *Shaper) step(now time.Time) (due time.Time) {
 	s.follow()
-	if s.needsPass() && !now.Before(s.restUntil) {
+	if s.needsPass() && s.pace.Rested(now) {
 		s.reshape()
-		s.restUntil = time.Now().Add(min(restFactor*time.Since(now), maxRest))
+		s.pace.Worked(now)
 		s.follow() // The roles that this has changed bear on the sums.
 	}
 
 	if s.needsPass() {
-		return s.restUntil
+		return s.pace.Due()
 	}
 	return derive.Never
 }
