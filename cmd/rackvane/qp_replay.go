@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +23,9 @@ func qpReplayCommand() *cobra.Command {
 	}
 	out := addOutput(cmd)
 	capacity := cmd.Flags().Int("capacity", 512, "how many `contexts` the NIC holds")
+	var prices offline.QPPrices
+	cmd.Flags().DurationVar(&prices.Exchange, "exchange-time", time.Microsecond, "the price of one exchange with host memory")
+	cmd.Flags().DurationVar(&prices.Context, "context-time", 20*time.Nanosecond, "the price of each context that an exchange carries")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, trace := "standard input", cmd.InOrStdin()
@@ -34,7 +38,7 @@ func qpReplayCommand() *cobra.Command {
 			name, trace = args[0], file
 		}
 
-		replay, err := offline.ReplayQPTrace(interruptibleReader{ctx: cmd.Context(), in: trace}, *capacity)
+		replay, err := offline.ReplayQPTrace(interruptibleReader{ctx: cmd.Context(), in: trace}, *capacity, prices)
 		if err != nil {
 			return fmt.Errorf("replay %s: %w", name, err)
 		}
@@ -63,13 +67,18 @@ func (r interruptibleReader) Read(b []byte) (int, error) {
 type replayResult struct{ offline.QPReplay }
 
 func (r replayResult) tabulate(p *page) {
-	p.row("CACHE", "EXCHANGES", "CONTEXTS MOVED")
-	p.row("lru", r.LRU.Exchanges, r.LRU.Moved)
-	p.row("policy", r.Policy.Exchanges, r.Policy.Moved)
-	p.row("optimum", r.Optimum.Exchanges, r.Optimum.Moved)
+	row := func(cache string, cost offline.QPCost) {
+		p.row(cache, cost.Exchanges, cost.Moved, fmt.Sprintf("%.3f ms", cost.Microseconds/1000))
+	}
+	p.row("CACHE", "EXCHANGES", "CONTEXTS MOVED", "TIME")
+	row("lru", r.LRU)
+	row("policy", r.Policy)
+	row("optimum", r.Optimum)
 
 	p.linef("")
 	p.linef("Accesses: %d, on a simulated NIC of %s.", r.Accesses, text.Counted(r.Capacity, "context"))
+	p.linef("Times assume %v for an exchange and %v for a context. The optimum moves the fewest contexts, one to an exchange.",
+		r.Prices.Exchange, r.Prices.Context)
 	if r.Accesses > 0 {
 		p.linef("LRU needs %.2f times the policy's exchanges. The policy moves %.2f times the optimum's contexts.",
 			float64(r.LRU.Exchanges)/float64(r.Policy.Exchanges), float64(r.Policy.Moved)/float64(r.Optimum.Moved))

@@ -37,15 +37,17 @@ func traceFile(t *testing.T, content string) string {
 
 func TestQPReplay(t *testing.T) {
 	path := traceFile(t, "time_us,service,qp\n0,a,1\n1,a,2\n2,a,3\n3,a,1\n2,a,1\n")
-	out, errs, _ := runQP(t.Context(), "replay", path, "--capacity", "2", "-o", "json")
-	want := `{"accesses":5,"capacity":2,"lru":{"exchanges":4,"moved":4},"policy":{"exchanges":4,"moved":4},` +
-		`"optimum":{"exchanges":3,"moved":3},"unordered-line":6}`
+	out, errs, _ := runQP(t.Context(), "replay", path, "--capacity", "2", "--exchange-time", "2us", "--context-time", "250ns", "-o", "json")
+	want := `{"accesses":5,"capacity":2,"prices":{"exchange-ns":2000,"context-ns":250},` +
+		`"lru":{"exchanges":4,"moved":4,"time-us":9},"policy":{"exchanges":4,"moved":4,"time-us":9},` +
+		`"optimum":{"exchanges":3,"moved":3,"time-us":6.75},"unordered-line":6}`
 	if got := strings.Join(strings.Fields(out), ""); got != want || !strings.Contains(errs, "backwards at line 6") {
 		t.Errorf("got %s and %q", got, errs)
 	}
 	for want, args := range map[string][]string{
 		"trace.csv: line 3: qp": {traceFile(t, "time_us,service,qp\n0,a,1\n1,a,x\n")},
 		"capacity is 0":         {path, "--capacity", "0"},
+		"cannot be negative":    {path, "--context-time", "-1ns"},
 	} {
 		if out, errs, status := runQP(t.Context(), append([]string{"replay"}, args...)...); status == 0 || out != "" || !strings.Contains(errs, want) {
 			t.Errorf("got %d, %q and %q, want %q", status, out, errs, want)

@@ -209,7 +209,7 @@ func TestRecordingLastsAsItsLease(t *testing.T) {
 		if len(chunks) != 3 {
 			t.Fatalf("%d chunks, want 3", len(chunks))
 		}
-		if got, err := qptrace.Unpack(chunks[2].Accesses); err != nil || len(got) != 30 || got[0] != (swap.Access{Service: "train", QP: 10}) {
+		if got, err := qptrace.Unpack(chunks[2].Accesses); err != nil || len(got) != 30 || !slices.Contains(got, swap.Access{Service: "train", QP: 10}) {
 			t.Errorf("got %v, %v", got, err)
 		}
 		c.after(2)

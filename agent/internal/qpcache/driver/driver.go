@@ -4,6 +4,7 @@ package driver
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -42,6 +43,7 @@ type Report struct {
 // advice learns from the kernel's samples, and acts on nothing.
 type advice struct {
 	policy Policy
+	order  rand.PCG
 	active map[string]*group // the services that had traffic in the last sample
 }
 
@@ -58,8 +60,8 @@ func (a *advice) Step(_ context.Context, _ time.Duration, qps []rdma.QP) Report 
 }
 
 // accesses gives one for each active QP. A sample does not say in which order
-// they came, and grouping them by service would invent a schedule. So services
-// are evenly mixed, except that those that have just woken come last.
+// they came, and any that recurred would invent a schedule. So a service's QPs are
+// shuffled, and services evenly mixed, except that those that have just woken come last.
 func (a *advice) accesses(qps []rdma.QP) []swap.Access {
 	groups := map[string]*group{}
 	var steady, woken []*group
@@ -79,6 +81,10 @@ func (a *advice) accesses(qps []rdma.QP) []swap.Access {
 			}
 		}
 		g.qps = append(g.qps, qp.Number)
+	}
+
+	for _, g := range slices.Concat(steady, woken) {
+		rand.New(&a.order).Shuffle(len(g.qps), func(i, j int) { g.qps[i], g.qps[j] = g.qps[j], g.qps[i] })
 	}
 
 	a.active = groups

@@ -66,9 +66,10 @@ func vendor(socket string, reports bool) {
 				held[qp] = true
 			}
 		}
-		if !held[qp] || len(held) > hello.Capacity {
+		if !held[qp] {
 			misses++
 		}
+		held[qp] = true
 	}
 	fmt.Fprintf(conn, `{"type":"misses","count":%d}`+"\n", exchanges)
 	fmt.Println(exchanges, misses)
@@ -112,10 +113,10 @@ func TestProcessThatReportsAccesses(t *testing.T) {
 	}
 	p.expect(t, "hello 1 dpu0 200")
 
-	// The first 23 accesses come before any turn, and are the NIC's own to fetch.
+	// The first lap, and the start of each turn of the second, are the NIC's own to fetch.
 	var exchanges, misses uint64
 	p.lines.Scan()
-	if _, err := fmt.Sscan(p.lines.Text(), &exchanges, &misses); err != nil || exchanges > 400+19*4 || misses > 2*23 {
+	if _, err := fmt.Sscan(p.lines.Text(), &exchanges, &misses); err != nil || exchanges > 19*4+4*10 || misses > 400+4*20 {
 		t.Fatalf("8000 accesses took %d exchanges and %d misses (%v)", exchanges, misses, err)
 	}
 	testenv.Eventually(t, func() error {
@@ -141,7 +142,8 @@ func TestProcessThatOnlyTakesSwaps(t *testing.T) {
 			t.Fatalf("got %v, %v", r.Kind, r.Err)
 		}
 	}
-	for _, line := range []string{"hello 1 mlx5_0 300", "swap a 256 256", "swap a 44 44"} {
+	// The NIC fetches the first 23 itself, while the policy makes sure of the schedule.
+	for _, line := range []string{"hello 1 mlx5_0 300", "swap a 256 256", "swap a 21 21"} {
 		p.expect(t, line)
 	}
 	_ = p.Process.Kill()

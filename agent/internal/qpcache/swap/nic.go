@@ -35,6 +35,8 @@ func (n *NIC) Use(qp QP) bool {
 	return false
 }
 
+func (n *NIC) holds(qp QP) bool { return n.index.get(qp) != 0 }
+
 // Apply carries out a swap. Where the swap makes too little room, the least
 // recently used contexts go as well.
 func (n *NIC) Apply(s *Swap) {

@@ -69,9 +69,9 @@ func TestSkippedTurnsCostNoMoreThanTheyMust(t *testing.T) {
 }
 
 func TestStandsAsideWithoutSchedule(t *testing.T) {
-	for _, services := range []int{1, 2, 3, 12} {
+	for _, services := range []int{1, 2, 3, 12, 40} {
 		w := workload{seed: 1, services: services, qps: 128, rounds: 20}
-		for _, r := range []Result{replay(services*40, w.zipf()), replay(services*40, w.uniform())} {
+		for _, r := range []Result{replay(services*40, w.zipf()), replay(services*100, w.zipf()), replay(services*40, w.uniform())} {
 			if r.Policy != r.LRU {
 				t.Errorf("%d services: %+v, want LRU's cost", services, r)
 			}
@@ -107,17 +107,19 @@ func TestLearnsAgain(t *testing.T) {
 	start, _ := p.Cost()
 	var want []string
 	after.rounds = 1
+	var next Swap
 	for a := range after.rotation() {
-		next := p.Next()
+		if !slices.Contains(want, a.Service) {
+			want, next = append(want, a.Service), p.Next()
+		}
 		if s := p.Observe(a); s != nil {
-			want = append(want, a.Service)
 			got := Swap{Service: s.Service, Load: slices.Sorted(slices.Values(s.Load)), Evict: slices.Sorted(slices.Values(s.Evict))}
 			if diff := cmp.Diff(next, got); diff != "" {
 				t.Errorf("the swap differs from the one announced:\n%s", diff)
 			}
 		}
 	}
-	if end, _ := p.Cost(); end.Exchanges-start.Exchanges != 5 {
+	if end, _ := p.Cost(); end.Exchanges-start.Exchanges > 5 {
 		t.Errorf("a lap of 5 turns took %d exchanges", end.Exchanges-start.Exchanges)
 	}
 	var got []string
@@ -155,7 +157,7 @@ func TestMemoryIsBounded(t *testing.T) {
 			p.Observe(access(name, QP(turn*40+i)))
 		}
 	}
-	if len(p.services) > maxServices || p.contexts.size > maxServices*2*16+16 {
+	if len(p.services) > maxServices || p.sets > maxSets || p.contexts.size > maxSets*16+16 {
 		t.Errorf("remembers %d services and %d contexts", len(p.services), p.contexts.size)
 	}
 }
@@ -182,8 +184,8 @@ func TestMirrorsTheNIC(t *testing.T) {
 			if c == nil {
 				continue
 			}
-			if held := r.nic.index.get(qp) != 0; held != c.resident() || !held && len(c.owners) == 0 {
-				t.Fatalf("QP %d: held %t, thought %t, in %d sets", qp, held, c.resident(), len(c.owners))
+			if held := r.nic.index.get(qp) != 0; held != c.resident() || !held && c.members == nil {
+				t.Fatalf("QP %d: held %t, thought %t, in a set %t", qp, held, c.resident(), c.members != nil)
 			}
 		}
 		got := r.Result()

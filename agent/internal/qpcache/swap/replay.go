@@ -18,12 +18,12 @@ type Replay struct {
 
 // A Result compares three ways of managing a cache on one trace.
 type Result struct {
-	Accesses int  `json:"accesses"`
-	Capacity int  `json:"capacity"`
-	LRU      Cost `json:"lru"`
-	Policy   Cost `json:"policy"`
+	Accesses int
+	Capacity int
+	LRU      Cost
+	Policy   Cost
 	// Optimum knows the future and moves the fewest contexts possible, one to an exchange.
-	Optimum Cost `json:"optimum"`
+	Optimum Cost
 }
 
 // NewReplay starts with an empty cache.

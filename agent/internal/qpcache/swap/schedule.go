@@ -1,24 +1,33 @@
 package swap
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
-// A Set is the queue pairs that one service uses in its turn.
+// A Set is the queue pairs that a service uses in one turn.
 type Set struct {
 	Service  string
 	Numbers  []QP // ascending
 	Resident int  // how many of them the NIC holds
 }
 
-// Schedule returns the first sets of the learned rotation. It starts at a fixed
-// service, not at the one that is due, so that it changes only with the order.
+// Schedule returns the first sets of the learned rotation. It starts at the oldest
+// set, not at the one that is due, so that it changes only with the order.
 func (p *Policy) Schedule(limit int) []Set {
-	sets := make([]Set, min(limit, len(p.rotation.order)))
+	order := slices.Collect(p.rotation.all())
+	if len(order) == 0 {
+		return nil
+	}
+	first := slices.Index(order, slices.MinFunc(order, func(a, b *set) int { return cmp.Compare(a.serial, b.serial) }))
+
+	sets := make([]Set, min(limit, len(order)))
 	for i := range sets {
-		s := p.rotation.order[i]
-		sets[i].Service = s.name
-		for _, m := range s.set {
-			sets[i].Numbers = append(sets[i].Numbers, m.qp)
-			if m.resident() {
+		s := order[(first+i)%len(order)]
+		sets[i].Service = s.service.name
+		for _, m := range s.members {
+			sets[i].Numbers = append(sets[i].Numbers, m.context.qp)
+			if m.context.resident() {
 				sets[i].Resident++
 			}
 		}
@@ -27,37 +36,38 @@ func (p *Policy) Schedule(limit int) []Set {
 	return sets
 }
 
-// Next returns the swap that the next turn in the rotation will need, or the
-// zero Swap where traffic follows no schedule that swapping could serve.
+// Next returns the swap that the next turn in the rotation will need once the
+// present one has finished, or the zero Swap where traffic follows no schedule.
 func (p *Policy) Next() Swap {
-	if p.turn.service == nil || len(p.rotation.order) < 2 {
+	due, present := p.rotation.front(), p.rotation.back()
+	if due == present || p.foresight < minForesight {
 		return Swap{}
 	}
 
-	due := p.rotation.ahead(1)
-	if len(due.set) > p.capacity {
-		return Swap{}
-	}
-
-	next := Swap{Service: due.name}
-	for _, m := range due.set {
-		if !m.resident() {
-			next.Load = append(next.Load, m.qp)
+	next := Swap{Service: due.service.name}
+	for _, m := range due.members {
+		if !m.context.resident() {
+			next.Load = append(next.Load, m.context.qp)
 		}
 	}
 
-	queues := []*queue{&p.strays, &p.challenge.resident}
-	for n := len(p.rotation.order); n > 1; n-- {
-		queues = append(queues, &p.rotation.ahead(n).resident)
+	victims := []*list[context]{&p.strays, &present.held}
+	for s := range p.unscheduled.all() {
+		victims = append(victims, &s.held)
+	}
+	for s := range p.finished.backward() {
+		if s != present {
+			victims = append(victims, &s.held)
+		}
 	}
 
 	excess := p.held + len(next.Load) - p.capacity
-	for _, q := range queues {
-		for c := range q.all() {
+	for _, held := range victims {
+		for c := range held.all() {
 			if len(next.Evict) >= excess {
 				break
 			}
-			if !slices.Contains(c.owners, due) {
+			if m := c.memberFor(next.Service); m == nil || m.set != due {
 				next.Evict = append(next.Evict, c.qp)
 			}
 		}
