@@ -182,3 +182,14 @@ func TestASilentDomainHidesWhatItLastFound(t *testing.T) {
 		b.expect(0, "failed-target east "+address+" (1 of-a-later-release)")
 	})
 }
+
+func TestALenderThatFailsNamesItsBorrowers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, health.Server{Domain: "east"})
+		b.put(
+			&yang.TopologyTarget{Address: new("b:1"), Node: new("gpu2"), State: yang.TargetStateFailed},
+			entity("0", yang.EntityStateActive, "gone", ""),
+		)
+		b.expect(2*time.Second, "failed-target gpu2 b:1 (1 held-entity of gpu1 job)")
+	})
+}

@@ -26,9 +26,9 @@ type entry struct {
 	// waited is true once it has lasted long enough, and stands while it shows as a finding or an effect.
 	waited, stands bool
 
-	// cause is the finding that hides it, which nothing hides. effects counts those that it hides, by kind.
+	// cause is the finding that hides it, which nothing hides. effects has those that it hides, by kind.
 	cause   *entry
-	effects map[string]int
+	effects index[string]
 
 	alarm time.Time
 	index int // In the ledger's alarms, if alarm is set.
@@ -39,7 +39,7 @@ type ledger struct {
 	entries   map[string]*entry
 	bySubject map[health.Subject][]*entry
 	// within has the entries by their sites, and covering by those that they cover.
-	within, covering siteIndex
+	within, covering index[health.Site]
 	alarms           alarms
 
 	unsettled entrySet
@@ -48,22 +48,31 @@ type ledger struct {
 
 type entrySet map[*entry]struct{}
 
-type siteIndex map[health.Site]entrySet
-
-func (x siteIndex) add(e *entry, sites []health.Site) {
-	for _, site := range sites {
-		if x[site] == nil {
-			x[site] = entrySet{}
+func (s entrySet) subjects(yield func(string) bool) {
+	for e := range s {
+		if !yield(e.Subject) {
+			return
 		}
-		x[site][e] = struct{}{}
 	}
 }
 
-func (x siteIndex) remove(e *entry, sites []health.Site) {
-	for _, site := range sites {
-		delete(x[site], e)
-		if len(x[site]) == 0 {
-			delete(x, site)
+// An index has no empty set.
+type index[K comparable] map[K]entrySet
+
+func (x index[K]) add(e *entry, keys ...K) {
+	for _, key := range keys {
+		if x[key] == nil {
+			x[key] = entrySet{}
+		}
+		x[key][e] = struct{}{}
+	}
+}
+
+func (x index[K]) remove(e *entry, keys ...K) {
+	for _, key := range keys {
+		delete(x[key], e)
+		if len(x[key]) == 0 {
+			delete(x, key)
 		}
 	}
 }
@@ -72,8 +81,8 @@ func newLedger() *ledger {
 	return &ledger{
 		entries:   map[string]*entry{},
 		bySubject: map[health.Subject][]*entry{},
-		within:    siteIndex{},
-		covering:  siteIndex{},
+		within:    index[health.Site]{},
+		covering:  index[health.Site]{},
 		unsettled: entrySet{},
 		changed:   entrySet{},
 	}
@@ -104,7 +113,7 @@ func (l *ledger) claim(now time.Time, subject health.Subject, findings []*health
 	for _, f := range findings {
 		e := l.entries[f.ID]
 		if e == nil {
-			e = &entry{claims: map[health.Subject]*health.Finding{}, seen: now}
+			e = &entry{claims: map[health.Subject]*health.Finding{}, effects: index[string]{}, seen: now}
 			l.entries[f.ID] = e
 		}
 
@@ -154,8 +163,8 @@ func compareClaims(a, b *health.Finding) int {
 func (l *ledger) show(e *entry, f *health.Finding) {
 	old := e.Finding
 	if old != nil {
-		l.within.remove(e, old.Within)
-		l.covering.remove(e, old.Covers)
+		l.within.remove(e, old.Within...)
+		l.covering.remove(e, old.Covers...)
 	}
 	if f == nil {
 		return
@@ -167,8 +176,8 @@ func (l *ledger) show(e *entry, f *health.Finding) {
 	}
 
 	e.Finding = f
-	l.within.add(e, f.Within)
-	l.covering.add(e, f.Covers)
+	l.within.add(e, f.Within...)
+	l.covering.add(e, f.Covers...)
 	if recovers {
 		l.unsettleEffects(e)
 	}
@@ -229,9 +238,9 @@ func (l *ledger) decide(now time.Time, e *entry) {
 
 	if stands != e.stands || cause != e.cause {
 		l.unsettleEffects(e)
-		l.count(e, -1)
+		l.refile(e, index[string].remove)
 		e.stands, e.cause = stands, cause
-		l.count(e, +1)
+		l.refile(e, index[string].add)
 		l.unsettleEffects(e)
 		l.changed[e] = struct{}{}
 	}
@@ -288,21 +297,14 @@ func compareCauses(a, b *entry) int {
 	)
 }
 
-// count adds an entry to its cause's effects, or takes it away.
-func (l *ledger) count(e *entry, n int) {
+// refile adds an entry to its cause's effects, or removes it.
+func (l *ledger) refile(e *entry, file func(index[string], *entry, ...string)) {
 	cause := e.cause
 	if cause == nil {
 		return
 	}
 
-	if cause.effects == nil {
-		cause.effects = map[string]int{}
-	}
-	cause.effects[e.Kind] += n
-	if cause.effects[e.Kind] == 0 {
-		delete(cause.effects, e.Kind)
-	}
-
+	file(cause.effects, e, e.Kind)
 	l.changed[cause] = struct{}{}
 	if len(cause.claims) == 0 {
 		l.unsettled[cause] = struct{}{}

@@ -1,7 +1,6 @@
 package findings
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -95,8 +94,9 @@ func (e *entry) findingRow() *yang.TopologyFinding {
 func (e *entry) countEffects() (sum uint32, byKind string) {
 	var texts []string
 	for _, kind := range slices.SortedFunc(maps.Keys(e.effects), health.CompareKinds) {
-		sum += uint32(e.effects[kind])
-		texts = append(texts, fmt.Sprintf("%d %s", e.effects[kind], kind))
+		effects := e.effects[kind]
+		sum += uint32(len(effects))
+		texts = append(texts, health.DescribeEffects(kind, len(effects), effects.subjects))
 	}
 	return sum, strings.Join(texts, ", ")
 }

@@ -350,6 +350,7 @@ var Catalogue = []*Kind{
 		AwaitsStart: true,
 		Wait:        2 * time.Second,
 		HiddenBy:    []string{FailedTarget},
+		Named:       true,
 		rules:       []rule{eachRow(heldEntity)},
 	},
 	{

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -136,6 +137,14 @@ func (f *Finding) of(r boundRule) *Finding {
 		Rank:     r.rank,
 	}
 	return f
+}
+
+// DescribeEffects words those of one kind, for their cause.
+func DescribeEffects(kind string, count int, subjects iter.Seq[string]) string {
+	if known := KindOf(kind); known != nil && known.Named {
+		return fmt.Sprintf("%d %s of %s", count, kind, listed(slices.Collect(subjects)))
+	}
+	return fmt.Sprintf("%d %s", count, kind)
 }
 
 // timeOf returns the time of a timestamp, or zero for an absent one.

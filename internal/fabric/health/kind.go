@@ -34,6 +34,8 @@ type Kind struct {
 	Wait time.Duration
 	// HiddenBy names the earlier kinds that explain it, where they cover one of its sites.
 	HiddenBy []string
+	// Named is true if a cause that hides it gives its subject, since someone must be told.
+	Named bool
 
 	rules []rule
 }
