@@ -4,9 +4,10 @@
 // [Admit]. A small task may be told to use the QP of a bulk task to the same
 // peer instead. A [Mux] at each end of that QP, or of any reliable ordered
 // connection, then carries each task as a tagged [Stream], with small messages
-// ahead of bulk data.
+// ahead of bulk data. A [Relay] lends the Mux to tasks in other processes, and
+// the package verbs puts a Mux on a real QP.
 //
-// The package imports only the standard library.
+// The package needs only the standard library.
 package qpshare
 
 import (
@@ -32,8 +33,8 @@ type Task struct {
 	Service string `json:"service"`
 	Class   Class  `json:"class"`
 	NIC     string `json:"nic,omitempty"` // default: the host's first
-	// QP is how other tasks find a bulk task's QP: a name within the process, or
-	// the address at which it relays for others. Without it the QP is not shared.
+	// QP is how other tasks find a bulk task's QP: the path of its [Relay], or a
+	// name, which is offered only within the process. Without it the QP is not shared.
 	QP string `json:"qp,omitempty"`
 }
 
@@ -129,6 +130,12 @@ func (t *Ticket) Next(ctx context.Context) (Placement, error) {
 // its packets towards the task's peer. QPs made through rdma_cm need no report.
 func (t *Ticket) Report(qpNumber uint32) error {
 	return json.NewEncoder(t.conn).Encode(map[string]uint32{"qp-number": qpNumber})
+}
+
+// Unreachable tells the agent that the task cannot use the QP of a placement.
+// [Ticket.Next] then gives another.
+func (t *Ticket) Unreachable(placement Placement) error {
+	return json.NewEncoder(t.conn).Encode(map[string]uint32{"unreachable": placement.Tag})
 }
 
 // Close ends the task.

@@ -2,11 +2,13 @@ package qpshare
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"time"
 )
@@ -85,15 +87,35 @@ func (m *Mux) addStream(streams map[uint32]*Stream, tag uint32, class Class, nam
 // Accept waits for a stream that the peer opened. It returns io.EOF after the
 // peer has closed its Mux.
 func (m *Mux) Accept() (*Stream, error) {
+	return m.accept(context.Background(), func(*Stream) bool { return true })
+}
+
+// AcceptNamed is like Accept, but leaves streams of other names to other callers.
+func (m *Mux) AcceptNamed(ctx context.Context, name string) (*Stream, error) {
+	defer context.AfterFunc(ctx, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.opened.Broadcast()
+	})()
+	return m.accept(ctx, func(s *Stream) bool { return s.name == name })
+}
+
+func (m *Mux) accept(ctx context.Context, wanted func(*Stream) bool) (*Stream, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for len(m.backlog) == 0 {
+
+	for ctx.Err() == nil {
+		if i := slices.IndexFunc(m.backlog, wanted); i >= 0 {
+			s := m.backlog[i]
+			m.backlog = slices.Delete(m.backlog, i, i+1)
+			return s, nil
+		}
 		if m.err != nil {
 			return nil, m.err
 		}
 		m.opened.Wait()
 	}
-	return m.backlog.pop(), nil
+	return nil, context.Cause(ctx)
 }
 
 // Close delivers the messages already sent, and closes the connection. It fails
@@ -226,7 +248,7 @@ func (m *Mux) admit(f frame) error {
 	s, err := m.addStream(m.theirs, f.tag, class, string(f.payload))
 	if err == nil {
 		m.backlog.push(s)
-		m.opened.Signal()
+		m.opened.Broadcast()
 	}
 	return err
 }

@@ -44,8 +44,8 @@ func (s *Stream) Name() string { return s.name }
 // Send queues a copy of a message. It waits while the receiving task is more
 // than 1 MiB behind, and returns io.ErrClosedPipe once that has closed its end.
 func (s *Stream) Send(message []byte) error {
-	if len(message) > MaxMessage {
-		return fmt.Errorf("qpshare: a message of %d bytes is over the limit of %d", len(message), MaxMessage)
+	if err := checkSize(int64(len(message))); err != nil {
+		return err
 	}
 	s.sending.Lock()
 	defer s.sending.Unlock()
@@ -55,6 +55,13 @@ func (s *Stream) Send(message []byte) error {
 		}
 	}
 	return s.sendChunk(message, flagLast)
+}
+
+func checkSize(size int64) error {
+	if size > MaxMessage {
+		return fmt.Errorf("qpshare: a message of %d bytes is over the limit of %d", size, MaxMessage)
+	}
+	return nil
 }
 
 func (s *Stream) sendChunk(chunk []byte, flags uint8) error {
@@ -139,6 +146,12 @@ func (s *Stream) Close() error {
 		s.changed.Broadcast()
 	}
 	return nil
+}
+
+func (s *Stream) closedByPeer() bool {
+	s.mux.mu.Lock()
+	defer s.mux.mu.Unlock()
+	return s.peerClosed
 }
 
 func (s *Stream) deliver(f frame) error {

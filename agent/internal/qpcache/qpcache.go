@@ -220,7 +220,7 @@ func (c *Cache) publish() {
 		if was != 0 && was != m.mode {
 			c.log.Info("QP cache mode changed", "nic", m.name, "mode", m.mode.String(), "activity", m.sample.activity)
 		}
-		rules.NICs = append(rules.NICs, share.NIC{Name: name, Sharing: m.mode == yang.QpModeShare})
+		rules.NICs = append(rules.NICs, share.NIC{Name: name, Sharing: m.shares()})
 	}
 
 	c.admission.SetRules(rules)

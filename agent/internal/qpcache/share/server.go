@@ -4,17 +4,15 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
+	"github.com/rackvane/rackvane/agent/internal/localsock"
 	"github.com/rackvane/rackvane/agent/qpshare"
 )
 
@@ -22,7 +20,7 @@ import (
 const (
 	maxTasks   = 4096 // one connection each
 	maxLine    = 4096 // bytes
-	maxReports = 1024 // QP numbers for one task
+	maxReports = 1024 // from one task
 	ioTimeout  = 10 * time.Second
 )
 
@@ -58,25 +56,7 @@ func Listen(path string) (net.Listener, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil { //nolint:gosec // Applications must reach the socket.
 		return nil, err
 	}
-
-	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
-		conn, err := net.Dial("unix", path)
-		if err == nil {
-			return nil, errors.Join(fmt.Errorf("another process listens on %s", path), conn.Close())
-		}
-		if errors.Is(err, syscall.ECONNREFUSED) {
-			_ = os.Remove(path) // Listen reports a failure
-		}
-	}
-
-	listener, err := net.Listen("unix", path)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Chmod(path, 0o666); err != nil { //nolint:gosec // See above.
-		return nil, errors.Join(err, listener.Close())
-	}
-	return listener, nil
+	return localsock.Listen(path, 0o666)
 }
 
 // Serve answers calls until ctx ends, and closes the listener.
@@ -86,13 +66,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 
 	for slots := make(chan struct{}, s.limit); ; {
-		conn, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
+		conn := localsock.Accept(listener)
+		if conn == nil {
 			return
-		}
-		if err != nil {
-			time.Sleep(100 * time.Millisecond) // out of descriptors; back off
-			continue
 		}
 
 		select {
@@ -121,7 +97,7 @@ func hangUp(conn net.Conn, reason error) {
 }
 
 func (s *Server) serve(ctx context.Context, conn net.Conn) error {
-	user, err := peerUser(conn)
+	process, err := localsock.Peer(conn)
 	if err != nil {
 		return err
 	}
@@ -140,14 +116,14 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	_ = conn.SetReadDeadline(time.Time{})
 
 	// Only the latest placement matters, so a task that does not read delays nobody.
-	latest := make(chan qpshare.Placement, 1)
+	latest := make(chan offer, 1)
 	s.mu.Lock()
-	k, err := s.table.admit(request, user, func(p qpshare.Placement) {
+	k, err := s.table.admit(request, process, func(o offer) {
 		select {
 		case <-latest:
 		default:
 		}
-		latest <- p
+		latest <- o
 	})
 	s.mu.Unlock()
 	if err != nil {
@@ -155,14 +131,7 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	}
 
 	var answering sync.WaitGroup
-	answering.Go(func() {
-		for p := range latest {
-			// At shutdown every connection closes, but no task has ended.
-			if ctx.Err() != nil || send(conn, p) != nil {
-				_ = conn.Close()
-			}
-		}
-	})
+	answering.Go(func() { s.answer(ctx, conn, k, latest) })
 
 	err = s.takeReports(k, lines)
 	s.mu.Lock()
@@ -171,6 +140,27 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	close(latest)
 	answering.Wait()
 	return err
+}
+
+// answer passes on the offers that the task can reach. It looks outside the
+// lock, so that a slow file system holds up no other task.
+func (s *Server) answer(ctx context.Context, conn net.Conn, k *task, offers <-chan offer) {
+	for o := range offers {
+		reachable := o.carrier == nil || reaches(ctx, k.process, o.carrier)
+
+		s.mu.Lock()
+		if reachable {
+			s.table.told(k, o)
+		} else {
+			s.table.passOver(k, o.Tag)
+		}
+		s.mu.Unlock()
+
+		// At shutdown every connection closes, but no task has ended.
+		if ctx.Err() != nil || reachable && send(conn, o.Placement) != nil {
+			_ = conn.Close()
+		}
+	}
 }
 
 func parseRequest(line []byte) (qpshare.Task, error) {
@@ -190,14 +180,20 @@ func parseRequest(line []byte) (qpshare.Task, error) {
 func (s *Server) takeReports(k *task, lines *bufio.Scanner) error {
 	for count := 1; lines.Scan(); count++ {
 		var report struct {
-			Number *uint32 `json:"qp-number"`
+			Number      *uint32 `json:"qp-number"`
+			Unreachable *uint32 `json:"unreachable"`
 		}
-		if json.Unmarshal(lines.Bytes(), &report) != nil || report.Number == nil || count > maxReports {
-			return fmt.Errorf(`only {"qp-number": N} may follow a request, at most %d times`, maxReports)
+		if json.Unmarshal(lines.Bytes(), &report) != nil || report.Number == nil && report.Unreachable == nil || count > maxReports {
+			return fmt.Errorf(`only {"qp-number": N} or {"unreachable": TAG} may follow a request, at most %d times`, maxReports)
 		}
 
 		s.mu.Lock()
-		k.numbers = append(k.numbers, *report.Number)
+		if report.Number != nil {
+			k.numbers = append(k.numbers, *report.Number)
+		}
+		if report.Unreachable != nil {
+			s.table.passOver(k, *report.Unreachable)
+		}
 		s.mu.Unlock()
 	}
 	return lines.Err()

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane/agent/internal/localsock"
 	"github.com/rackvane/rackvane/agent/qpshare"
 	"github.com/rackvane/rackvane/internal/testenv"
 )
@@ -19,7 +20,7 @@ import (
 // TestMain doubles as an application that holds a bulk task until it is killed.
 func TestMain(m *testing.M) {
 	if socket := os.Getenv("TEST_BULK_TASK"); socket != "" {
-		ticket, placement, err := qpshare.Admit(context.Background(), socket, bulk("p", "doomed"))
+		ticket, placement, err := qpshare.Admit(context.Background(), socket, bulk("p", os.Getenv("TEST_QP")))
 		fmt.Println(placement.Action, err)
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		_ = ticket.Close()
@@ -53,21 +54,68 @@ func admit(t testing.TB, socket string, k qpshare.Task) (*qpshare.Ticket, qpshar
 	return ticket, placement
 }
 
-func TestSharersArePlacedAgain(t *testing.T) {
-	s := NewServer()
-	socket, _ := start(t, s)
+// bulkElsewhere admits a bulk task in another process.
+func bulkElsewhere(t *testing.T, socket, qp string) *exec.Cmd {
+	t.Helper()
 	app := exec.CommandContext(t.Context(), os.Args[0])
-	app.Env = append(os.Environ(), "TEST_BULK_TASK="+socket)
+	app.Env = append(os.Environ(), "TEST_BULK_TASK="+socket, "TEST_QP="+qp)
 	_, _ = app.StdinPipe()
 	out, _ := app.StdoutPipe()
 	if err := app.Start(); err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { _ = app.Wait() })
+
 	if line, _ := bufio.NewReader(out).ReadString('\n'); line != "create <nil>\n" {
 		t.Fatalf("the application said %q", line)
 	}
+	return app
+}
+
+// relaySocket stands for a bulk task's relay.
+func relaySocket(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("unix", filepath.Join(t.TempDir(), "r"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener.Addr().String()
+}
+
+func TestOnlyAQPInReachIsOffered(t *testing.T) {
+	s := NewServer()
+	socket, _ := start(t, s)
+	for _, qp := range []string{"train-0", filepath.Join(t.TempDir(), "gone"), t.TempDir()} {
+		bulkElsewhere(t, socket, qp)
+	}
+	if _, got := admit(t, socket, small("p", "beat")); got.Action != qpshare.Create {
+		t.Errorf("with no relay: %+v", got)
+	}
+
+	relay := relaySocket(t)
+	bulkElsewhere(t, socket, relay)
+	ticket, placement := admit(t, socket, small("p", "beat"))
+	if placement.QP != relay {
+		t.Fatalf("with a relay: %+v", placement)
+	}
+
+	_ = ticket.Unreachable(placement)
+	if got, err := ticket.Next(t.Context()); got.Action != qpshare.Create {
+		t.Errorf("after the task could not reach it: %+v, %v", got, err)
+	}
+	if got := s.Status(""); got.Peers["p"].Sharing != 0 || got.Counters != (Counters{Admitted: 6, Refused: 1, PlacedAgain: 1}) {
+		t.Errorf("status %+v", got)
+	}
+}
+
+func TestSharersArePlacedAgain(t *testing.T) {
+	s := NewServer()
+	socket, _ := start(t, s)
+	doomed := relaySocket(t)
+	app := bulkElsewhere(t, socket, doomed)
 	sharer, placement := admit(t, socket, small("p", "beat"))
-	if placement.QP != "doomed" {
+	if placement.QP != doomed {
 		t.Fatalf("got %+v", placement)
 	}
 	second, _ := admit(t, socket, bulk("p", "second"))
@@ -197,8 +245,8 @@ func FuzzRequest(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if k, err := newTable(0).admit(request, 0, func(qpshare.Placement) {}); err == nil && k.placement.Action != qpshare.Create {
-			t.Errorf("the only task was told %+v", k.placement)
+		if k, err := newTable(0).admit(request, localsock.Process{}, func(offer) {}); err == nil && k.offer.Action != qpshare.Create {
+			t.Errorf("the only task was told %+v", k.offer)
 		}
 	})
 }

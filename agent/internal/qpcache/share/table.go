@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackvane/rackvane/agent/internal/localsock"
 	"github.com/rackvane/rackvane/agent/qpshare"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -28,7 +29,7 @@ type Rules struct {
 	NICs []NIC
 }
 
-// A NIC shares unless it is in the mode of swapping.
+// A NIC shares unless a driver swaps its contexts.
 type NIC struct {
 	Name    string
 	Sharing bool
@@ -59,12 +60,20 @@ type route struct {
 
 type task struct {
 	qpshare.Task
-	route     route
-	placement qpshare.Placement
-	carrier   *task   // the bulk task whose QP it uses
-	sharers   []*task // those that use its QP
-	numbers   []uint32
-	notify    func(qpshare.Placement)
+	process     localsock.Process
+	route       route
+	offer       offer
+	sharers     []*task // those that use its QP
+	unreachable []*task // bulk tasks that it has passed over
+	answered    bool
+	numbers     []uint32
+	notify      func(offer)
+}
+
+// An offer is where the table puts a task.
+type offer struct {
+	qpshare.Placement
+	carrier *task // the bulk task whose QP it uses
 }
 
 // Counters count a NIC's admissions since the agent started.
@@ -114,7 +123,7 @@ func canonicalPeer(peer string) string {
 }
 
 // admit places a task, and calls notify now and whenever it is placed again.
-func (t *table) admit(request qpshare.Task, user uint32, notify func(qpshare.Placement)) (*task, error) {
+func (t *table) admit(request qpshare.Task, process localsock.Process, notify func(offer)) (*task, error) {
 	if err := validate(request); err != nil {
 		return nil, err
 	}
@@ -127,31 +136,50 @@ func (t *table) admit(request qpshare.Task, user uint32, notify func(qpshare.Pla
 		nic.Name = ""
 	}
 
-	k := &task{Task: request, route: route{nic: nic.Name, peer: canonicalPeer(request.Peer), user: user}, notify: notify}
+	k := &task{
+		Task: request, process: process, notify: notify,
+		route: route{nic: nic.Name, peer: canonicalPeer(request.Peer), user: process.User},
+	}
 	t.tasks[k] = struct{}{}
 	if k.Class == qpshare.Bulk && k.QP != "" {
 		t.carriers[k.route] = append(t.carriers[k.route], k)
 	}
 	t.place(k)
-
-	counters := t.counters[nic.Name]
-	counters.Admitted++
-	if k.carrier != nil {
-		counters.Refused++
-	}
-	t.counters[nic.Name] = counters
 	return k, nil
 }
 
-func (t *table) place(k *task) {
-	k.placement = qpshare.Placement{Action: qpshare.Create}
-	k.carrier = t.carrierFor(k)
-	if k.carrier != nil {
-		t.lastTag = max(t.lastTag+1, 1)
-		k.carrier.sharers = append(k.carrier.sharers, k)
-		k.placement = qpshare.Placement{Action: qpshare.Share, QP: k.carrier.QP, Tag: t.lastTag, Priority: "high"}
+// told counts an offer that went to its task.
+func (t *table) told(k *task, o offer) {
+	counters := t.counters[k.route.nic]
+	if k.answered {
+		counters.PlacedAgain++
+	} else {
+		counters.Admitted++
+		if o.carrier != nil {
+			counters.Refused++
+		}
 	}
-	k.notify(k.placement)
+	k.answered, t.counters[k.route.nic] = true, counters
+}
+
+// place finds a task its place, or a new one.
+func (t *table) place(k *task) {
+	k.leaveCarrier()
+	if carrier := t.carrierFor(k); carrier != nil {
+		t.lastTag = max(t.lastTag+1, 1)
+		carrier.sharers = append(carrier.sharers, k)
+		k.offer = offer{carrier: carrier, Placement: qpshare.Placement{Action: qpshare.Share, QP: carrier.QP, Tag: t.lastTag, Priority: "high"}}
+	}
+	k.notify(k.offer)
+}
+
+// passOver places a task again that cannot reach the QP on which it has a tag,
+// unless it has moved or ended since.
+func (t *table) passOver(k *task, tag uint32) {
+	if k.offer.carrier != nil && k.offer.Tag == tag {
+		k.unreachable = append(k.unreachable, k.offer.carrier)
+		t.place(k)
+	}
 }
 
 // carrierFor returns the least shared QP that k may use, or nil.
@@ -160,25 +188,19 @@ func (t *table) carrierFor(k *task) (best *task) {
 		return nil
 	}
 	for _, c := range t.carriers[k.route] {
-		if len(c.sharers) < maxSharers && (best == nil || len(c.sharers) < len(best.sharers)) && !t.rules.protects(c.Service) {
+		inReach := (sameProcess(k.process, c.process) || isAddress(c.QP)) && !slices.Contains(k.unreachable, c)
+		if inReach && len(c.sharers) < maxSharers && (best == nil || len(c.sharers) < len(best.sharers)) && !t.rules.protects(c.Service) {
 			best = c
 		}
 	}
 	return best
 }
 
-func (t *table) placeAgain(k *task) {
-	k.leaveCarrier()
-	t.place(k)
-	counters := t.counters[k.route.nic]
-	counters.PlacedAgain++
-	t.counters[k.route.nic] = counters
-}
-
 func (k *task) leaveCarrier() {
-	if k.carrier != nil {
-		k.carrier.sharers = without(k.carrier.sharers, k)
+	if c := k.offer.carrier; c != nil {
+		c.sharers = without(c.sharers, k)
 	}
+	k.offer = offer{Placement: qpshare.Placement{Action: qpshare.Create}}
 }
 
 func without(tasks []*task, k *task) []*task {
@@ -193,7 +215,7 @@ func (t *table) end(k *task) {
 		delete(t.carriers, k.route)
 	}
 	for len(k.sharers) > 0 {
-		t.placeAgain(k.sharers[0])
+		t.place(k.sharers[0])
 	}
 }
 
@@ -205,8 +227,8 @@ func (t *table) setRules(rules Rules) {
 		return
 	}
 	for k := range t.tasks {
-		if k.carrier != nil && (rules.protects(k.Service) || rules.protects(k.carrier.Service)) {
-			t.placeAgain(k)
+		if c := k.offer.carrier; c != nil && (rules.protects(k.Service) || rules.protects(c.Service)) {
+			t.place(k)
 		}
 	}
 }
@@ -237,7 +259,7 @@ func (t *table) status(nic string) Status {
 		} else {
 			peer.Small++
 		}
-		if k.carrier != nil {
+		if k.offer.carrier != nil {
 			peer.Sharing++
 		}
 		s.Peers[k.route.peer] = peer

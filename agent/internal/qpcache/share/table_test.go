@@ -3,10 +3,12 @@ package share
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/rackvane/rackvane/agent/internal/localsock"
 	"github.com/rackvane/rackvane/agent/qpshare"
 	_ "github.com/rackvane/rackvane/internal/testenv/fixture" // seeds rapid
 )
@@ -20,7 +22,7 @@ func small(peer, service string) qpshare.Task {
 }
 
 func (t *table) mustAdmit(request qpshare.Task, user uint32) *task {
-	k, err := t.admit(request, user, func(qpshare.Placement) {})
+	k, err := t.admit(request, localsock.Process{User: user, PID: 1}, func(offer) {})
 	if err != nil {
 		panic(err)
 	}
@@ -37,7 +39,7 @@ func TestWhoShares(t *testing.T) {
 	table.mustAdmit(qpshare.Task{Peer: "guarded", Service: "lock-sync", Class: qpshare.Bulk, QP: "q3"}, 0)
 
 	want := qpshare.Placement{Action: qpshare.Share, QP: "q1", Tag: 1, Priority: "high"}
-	if got := table.mustAdmit(small("2001:DB8:0::1", "beat"), 0).placement; got != want {
+	if got := table.mustAdmit(small("2001:DB8:0::1", "beat"), 0).offer.Placement; got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	for why, k := range map[string]*task{
@@ -49,8 +51,8 @@ func TestWhoShares(t *testing.T) {
 		"swapping":          table.mustAdmit(on("b", small("2001:db8::1", "beat")), 0),
 		"bulk":              table.mustAdmit(bulk("2001:db8::1", "q4"), 0),
 	} {
-		if k.placement != (qpshare.Placement{Action: qpshare.Create}) {
-			t.Errorf("%s: got %+v", why, k.placement)
+		if k.offer.Placement != (qpshare.Placement{Action: qpshare.Create}) {
+			t.Errorf("%s: got %+v", why, k.offer.Placement)
 		}
 	}
 }
@@ -64,6 +66,31 @@ func TestFullQPTakesNoMore(t *testing.T) {
 	if got := table.status("").Peers["p"]; got != (Peer{Bulk: 1, Small: 256, Sharing: 255}) {
 		t.Errorf("got %+v", got)
 	}
+}
+
+func TestOnlyAnAddressIsOfferedToAnotherProcess(t *testing.T) {
+	for qp, want := range map[string]qpshare.Action{
+		"train-0": qpshare.Create, "train:0": qpshare.Create, "job/rank": qpshare.Create,
+		"/run/train.sock": qpshare.Share, "@train": qpshare.Share, "unix:/run/train.sock": qpshare.Share,
+		"127.0.0.1:7000": qpshare.Share, "[::1]:7000": qpshare.Share, "localhost:7000": qpshare.Share, "tcp://gpu01:7000": qpshare.Share,
+	} {
+		// Processes that the agent cannot see are not known to be one.
+		for _, pids := range [][2]int{{1, 2}, {0, 0}} {
+			table := newTable(0)
+			_, _ = table.admit(bulk("p", qp), localsock.Process{PID: pids[0]}, func(offer) {})
+			k, _ := table.admit(small("p", "beat"), localsock.Process{PID: pids[1]}, func(offer) {})
+			if k.offer.Action != want {
+				t.Errorf("%s, between processes %v: got %s", qp, pids, k.offer.Action)
+			}
+		}
+	}
+}
+
+func offers(tasks []*task) (all []offer) {
+	for _, k := range tasks {
+		all = append(all, k.offer)
+	}
+	return all
 }
 
 func TestPlacementsStayValid(t *testing.T) {
@@ -90,25 +117,25 @@ func TestPlacementsStayValid(t *testing.T) {
 				table.setRules(rules)
 			},
 			"change mode": func(t *rapid.T) {
-				before := table.status("a").Counters
+				before := offers(live)
 				rules.NICs = []NIC{{"a", !rules.NICs[0].Sharing}}
 				table.setRules(rules)
-				if table.status("a").Counters != before {
+				if !slices.Equal(offers(live), before) {
 					t.Fatal("a change of mode moved a task")
 				}
 			},
 			"": func(t *rapid.T) {
 				tags := map[uint32]bool{0: true}
 				for _, k := range live {
-					c := k.carrier
+					c := k.offer.carrier
 					if c == nil {
 						continue
 					}
 					if _, alive := table.tasks[c]; !alive || c.Class != qpshare.Bulk || k.Class != qpshare.Small || c.Peer != k.Peer ||
-						rules.protects(k.Service) || rules.protects(c.Service) || tags[k.placement.Tag] {
-						t.Fatalf("%+v is placed on %+v as %+v", k.Task, c.Task, k.placement)
+						rules.protects(k.Service) || rules.protects(c.Service) || tags[k.offer.Tag] {
+						t.Fatalf("%+v is placed on %+v as %+v", k.Task, c.Task, k.offer.Placement)
 					}
-					tags[k.placement.Tag] = true
+					tags[k.offer.Tag] = true
 				}
 			},
 		})
