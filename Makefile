@@ -22,9 +22,9 @@ run: build ## The demo: two domains and a controller on loopback.
 test: build ## Every test. Those whose peer is not installed are skipped.
 	$(GO) test $(TESTFLAGS) ./...
 
-lint:
-	$(GO) vet ./...
-	golangci-lint run
+lint: ## With the verbs transport, so it needs the headers of libibverbs and librdmacm.
+	CGO_ENABLED=1 $(GO) vet -tags verbs ./...
+	CGO_ENABLED=1 golangci-lint run --build-tags verbs
 
 WEB_TOOLS := $(CURDIR)/bin/.web-tools/node_modules
 
@@ -48,6 +48,7 @@ bench: build ## The figures of docs/performance.md. The peers need root.
 	$(BENCH) ./testbed/scale -bench . -benchtime 1x
 	$(BENCH) ./testbed/cluster -bench Failover -benchtime 3x
 	$(BENCH) ./testbed/poller -bench Thousand -benchtime 1x
+	$(BENCH) ./testbed/qpcache -bench . -benchtime 1x -v
 	$(BENCH) ./collector -bench PortChange
 	$(BENCH) ./mib ./collector/internal/topology -bench OneChange -benchtime 20000x -p 1
 	$(BENCH) ./collector/internal/pool/allocation -bench Decision -benchtime 300x

@@ -20,8 +20,16 @@ import (
 // guestAddress is on a dummy link in the guest, which has no network card.
 const guestAddress = "192.0.2.1"
 
+// softRoCE makes the device rxe0.
+func softRoCE(t testing.TB) {
+	guest.Run(t, "modprobe", "-a", "crc32_generic", "dummy", "rdma_rxe", "ib_uverbs", "rdma_ucm")
+	guest.Run(t, "ip", "link", "add", "d0", "up", "type", "dummy")
+	guest.Run(t, "ip", "address", "add", guestAddress+"/24", "dev", "d0")
+	guest.Run(t, "rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "d0")
+}
+
 // perftest runs ib_write_bw in a control group of its own.
-func perftest(ctx context.Context, t *testing.T, cgroup string, args ...string) *exec.Cmd {
+func perftest(ctx context.Context, t testing.TB, cgroup string, args ...string) *exec.Cmd {
 	dir := "/sys/fs/cgroup/" + cgroup
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		t.Fatal(err)
@@ -41,7 +49,7 @@ func perftest(ctx context.Context, t *testing.T, cgroup string, args ...string) 
 }
 
 // listening waits until a program's list of listeners has the one wanted.
-func listening(t *testing.T, want, program string, args ...string) {
+func listening(t testing.TB, want, program string, args ...string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		if out := guest.Run(t, program, args...); !strings.Contains(out, want) {
@@ -52,7 +60,7 @@ func listening(t *testing.T, want, program string, args ...string) {
 }
 
 func TestSoftRoCE(t *testing.T) {
-	if !guest.Enter(t, guest.Options{}) {
+	if !guest.Enter(t, withVerbs(t)) {
 		return
 	}
 	r := newRig(t)
@@ -66,11 +74,11 @@ func TestSoftRoCE(t *testing.T) {
 		return mib.Get(s, &yang.QpCacheService{Node: new(chassisID), Nic: new("rxe0"), Name: &name})
 	}
 
-	guest.Run(t, "modprobe", "-a", "crc32_generic", "dummy", "rdma_rxe", "ib_uverbs", "rdma_ucm")
-	guest.Run(t, "ip", "link", "add", "d0", "up", "type", "dummy")
-	guest.Run(t, "ip", "address", "add", guestAddress+"/24", "dev", "d0")
-	guest.Run(t, "rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "d0")
+	softRoCE(t)
 	r.await(domain.Client, "found, and sharing", selected(yang.QpModeShare))
+	if _, err := exec.LookPath(verbsTests); err == nil {
+		t.Run("verbs", testVerbs)
+	}
 
 	load, endLoad := context.WithCancel(t.Context())
 	defer endLoad()

@@ -27,11 +27,11 @@ const (
 var quiet = slog.New(slog.DiscardHandler)
 
 type rig struct {
-	*testing.T
+	testing.TB
 	tls rackvane.TLS
 }
 
-func newRig(t *testing.T) rig { return rig{t, fixture.Certificates(t)("operator")} }
+func newRig(t testing.TB) rig { return rig{t, fixture.Certificates(t)("operator")} }
 
 // A role is a running agent or collector, with a gNMI client of it.
 type role struct {

@@ -22,6 +22,8 @@ const (
 	// The limit inside comes first, so that a hung test prints its stacks.
 	testSeconds, guestSeconds = 420, 480
 	consoleTail               = 8 << 10
+
+	static, withCgo = "CGO_ENABLED=0", "CGO_ENABLED=1"
 )
 
 // Options describe the guest.
@@ -33,6 +35,8 @@ type Options struct {
 	Commands []string
 	// Tests are other packages, whose tests go on the PATH as PACKAGE.test.
 	Tests []string
+	// VerbsTests are like Tests, but built with cgo and the tag verbs.
+	VerbsTests []string
 	// Files are copied into the working directory, which is on the PATH.
 	Files []string
 }
@@ -41,14 +45,14 @@ type Options struct {
 func Inside() bool { return os.Getenv(insideVariable) != "" }
 
 // Enter returns true in the guest. Outside, it boots a guest, runs the calling
-// top-level test in it, takes over the result, and returns false:
+// top-level test or benchmark in it, takes over the result, and returns false:
 //
 //	if !guest.Enter(t, guest.Options{}) {
 //		return
 //	}
 //
 // Each call is one boot, so give the test subtests. Nothing may skip inside.
-func Enter(t *testing.T, o Options) bool {
+func Enter(t testing.TB, o Options) bool {
 	t.Helper()
 	if Inside() {
 		return true
@@ -69,16 +73,19 @@ func Enter(t *testing.T, o Options) bool {
 }
 
 // pack builds the directory that the guest gets.
-func pack(t *testing.T, o Options) string {
+func pack(t testing.TB, o Options) string {
 	t.Helper()
 	payload := t.TempDir()
-	build(t, ".", "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", filepath.Join(payload, "guest.test"))
+	build(t, ".", static, "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", filepath.Join(payload, "guest.test"))
 
 	for _, command := range o.Commands {
-		build(t, testenv.Repo(), "build", "-buildvcs=false", "-ldflags=-s -w", "-o", payload, command)
+		build(t, testenv.Repo(), static, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", payload, command)
 	}
 	for _, pkg := range o.Tests {
-		build(t, testenv.Repo(), "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", payload+"/", pkg)
+		build(t, testenv.Repo(), static, "test", "-c", "-vet=off", "-ldflags=-s -w", "-o", payload+"/", pkg)
+	}
+	for _, pkg := range o.VerbsTests {
+		build(t, testenv.Repo(), withCgo, "test", "-c", "-tags=verbs", "-vet=off", "-ldflags=-s -w", "-o", payload+"/", pkg)
 	}
 	for _, file := range o.Files {
 		Run(t, "cp", "-RL", file, payload)
@@ -86,21 +93,26 @@ func pack(t *testing.T, o Options) string {
 	return payload
 }
 
-func build(t *testing.T, dir string, args ...string) {
+func build(t testing.TB, dir, cgo string, args ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "go", args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), cgo)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
 }
 
-func boot(t *testing.T, payload string, o Options) {
+func boot(t testing.TB, payload string, o Options) {
 	t.Helper()
+	selection, passed := "-test.run", "--- PASS: "+t.Name()+" "
+	if _, ok := t.(*testing.B); ok {
+		selection, passed = "-test.run=^$ -test.benchtime=1x -test.bench", "\nPASS\n"
+	}
+
 	console := filepath.Join(t.TempDir(), "console")
 	cmd := exec.CommandContext(t.Context(), testenv.Repo("testbed", "run-guest.sh"), payload,
-		fmt.Sprintf("%s=1 CI=true guest.test -test.v -test.timeout=%ds -test.run='^%s$'",
-			insideVariable, testSeconds, regexp.QuoteMeta(t.Name())))
+		fmt.Sprintf("%s=1 CI=true guest.test -test.v -test.timeout=%ds %s='^%s$'",
+			insideVariable, testSeconds, selection, regexp.QuoteMeta(t.Name())))
 	cmd.Env = append(os.Environ(), "GUEST_CONSOLE="+console, "GUEST_MEM=1536", fmt.Sprint("GUEST_TIMEOUT=", guestSeconds))
 	if o.SRIOV {
 		cmd.Env = append(cmd.Env, "GUEST_SRIOV=1")
@@ -109,7 +121,7 @@ func boot(t *testing.T, payload string, o Options) {
 	var out bytes.Buffer
 	cmd.Stdout = io.MultiWriter(&out, t.Output())
 	cmd.Stderr = cmd.Stdout
-	if err := cmd.Run(); err != nil || !strings.Contains(out.String(), "--- PASS: "+t.Name()+" ") {
+	if err := cmd.Run(); err != nil || !strings.Contains(out.String(), passed) {
 		log, _ := os.ReadFile(console)
 		t.Fatalf("the test did not pass in the guest (%v); the kernel's log ends:\n%s", err, log[max(0, len(log)-consoleTail):])
 	}
