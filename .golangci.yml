@@ -77,6 +77,8 @@ linters:
     rules:
       # It ties a question to its answer's type, and is never called.
       - {linters: [unused], path: ^client/api/, text: answeredBy}
+      # The comparison is in the code that cgo generates.
+      - {linters: [gocritic], path: ^agent/qpshare/verbs/, text: dupSubExpr, source: '\bC\.'}
       # QPs are queue pairs, not queries per second.
       - {linters: [revive], path: ^client/api/, text: should be \w*QPS}
 

@@ -77,10 +77,11 @@ func (d *device) create(e *endpoint, sends, receives int) (err error) {
 		return err
 	}
 
-	result, errno := C.rdma_create_qp(d.id, d.domain, &C.struct_ibv_qp_init_attr{
+	attributes := C.struct_ibv_qp_init_attr{
 		qp_type: C.IBV_QPT_RC, send_cq: d.queue, recv_cq: d.queue,
 		cap: C.struct_ibv_qp_cap{max_send_wr: C.uint32_t(sends), max_recv_wr: C.uint32_t(receives), max_send_sge: 1, max_recv_sge: 1},
-	})
+	}
+	result, errno := C.rdma_create_qp(d.id, d.domain, &attributes)
 	return check("rdma_create_qp", result, errno)
 }
 

@@ -49,9 +49,9 @@ func listen(t testing.TB, o verbs.Options) (*verbs.Listener, string) {
 	return listener, net.JoinHostPort(host, strconv.Itoa(listener.Port()))
 }
 
-// expectQPs waits until the kernel lists so many connected QPs in this process,
+// expectListing waits until the kernel lists so many connected QPs in this process,
 // which is the far end, one in each of the others, and no more.
-func expectQPs(t *testing.T, far int, near ...process) {
+func expectListing(t *testing.T, far int, near ...process) {
 	t.Helper()
 	want := map[int]int{}
 	if far > 0 {
@@ -133,19 +133,19 @@ func TestEightTasksShareOneQP(t *testing.T) {
 	}
 	start(t, "answer", answer...)
 	expectAll(t, qpshare.Share, small...)
-	expectQPs(t, 1, bulk)
+	expectListing(t, 1, bulk)
 
 	protected := start(t, "small", address, "lock-manager")
 	expectAll(t, qpshare.Create, protected)
-	expectQPs(t, 2, bulk, protected)
+	expectListing(t, 2, bulk, protected)
 	check(protected.Process.Kill())
 
 	check(bulk.Process.Kill())
 	expectAll(t, qpshare.Create, small...)
-	expectQPs(t, 7, small...)
+	expectListing(t, 7, small...)
 
 	// Without sharing, the same tasks have eight. The new relay replaces the dead one's socket.
 	bulk = start(t, "bulk", address, nearRelay)
 	expectAll(t, qpshare.Create, bulk)
-	expectQPs(t, 8, append(small, bulk)...)
+	expectListing(t, 8, append(small, bulk)...)
 }
