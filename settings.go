@@ -123,7 +123,7 @@ type HTTP struct {
 type Target struct {
 	// Address is HOST:PORT.
 	Address string `mapstructure:"address"`
-	// Protocol is "gnmi", the default, "snmp" or "netconf".
+	// Protocol is "gnmi", the default, "snmp", "netconf" or "infiniband".
 	Protocol string `mapstructure:"protocol"`
 
 	// Username is for gNMI, NETCONF and SNMPv3. gNMI can do without it, on the
@@ -149,6 +149,16 @@ type Target struct {
 	HostKey string `mapstructure:"host-key"`
 	// KeyFile is the SSH private key with which to log in to a NETCONF target.
 	KeyFile string `mapstructure:"key-file" setting:"path"`
+
+	// Name is that of an InfiniBand subnet, which has no address.
+	Name string `mapstructure:"name"`
+	// Command sweeps the subnet. It is split at spaces, and no shell reads it. The default is "ibnetdiscover".
+	Command string `mapstructure:"command"`
+	// File has the output of that command, and is read in its place.
+	File string `mapstructure:"file" setting:"path"`
+	// ErrorsCommand reads the error counters, or is "none". The default is ibqueryerrors,
+	// run as Command runs ibnetdiscover.
+	ErrorsCommand string `mapstructure:"errors-command"`
 }
 
 // TLV chooses the LLDP TLV that carries the compute field. All agents and

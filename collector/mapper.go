@@ -203,10 +203,14 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 	m.survey.hear(txn, address, e.domain, snapshot)
 
 	name, node := e.domain, ""
-	if m.controller {
+	switch {
+	case m.controller:
 		m.graph.SetDomain(address, e.domain, snapshot)
 		m.book.Hear(txn, address, e.domain, snapshot)
-	} else {
+	case e.protocol() == yang.TargetProtocolInfiniband || m.graph.HasSubnet(address):
+		m.graph.SetSubnet(address, e.domain, snapshot)
+		name = address
+	default:
 		m.graph.SetDevice(address, e.domain, snapshot)
 		local := mib.Get(snapshot, &yang.ComputeLocal{})
 		name = local.GetName()

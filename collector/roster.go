@@ -88,7 +88,7 @@ func (r *roster) load(cfg Config) (err error) {
 		settings.domain = cfg.Domain
 		for _, target := range cfg.Targets {
 			settings.listed = append(settings.listed, targetSpec{
-				Target: target,
+				Target: southbound.Addressed(target),
 				origin: yang.TargetOriginSettings,
 				domain: cfg.Domain,
 			})
@@ -220,6 +220,6 @@ func (r *roster) run(ctx context.Context) error {
 
 func (e targetSpec) protocol() yang.TargetProtocol {
 	return cmp.Or(map[string]yang.TargetProtocol{
-		"snmp": yang.TargetProtocolSnmp, "netconf": yang.TargetProtocolNetconf,
+		"snmp": yang.TargetProtocolSnmp, "netconf": yang.TargetProtocolNetconf, southbound.InfiniBand: yang.TargetProtocolInfiniband,
 	}[strings.ToLower(e.Protocol)], yang.TargetProtocolGnmi)
 }

@@ -1,4 +1,4 @@
-// Package southbound reads and configures targets over gNMI, SNMP and NETCONF.
+// Package southbound reads and configures targets over gNMI, SNMP and NETCONF, and sweeps InfiniBand subnets.
 // A Supervisor keeps many in a store; a Client talks to one.
 //
 // It is a layer of this module and no public API: it may change in any release.
@@ -19,6 +19,7 @@ import (
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/hostkey"
+	"github.com/rackvane/rackvane/southbound/internal/infiniband"
 	"github.com/rackvane/rackvane/southbound/internal/session"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -41,7 +42,7 @@ type Config struct {
 	TLS rackvane.TLS
 	// StateDir keeps accepted host keys. Without it, none is accepted.
 	StateDir string
-	// PollInterval is for SNMP, NETCONF and sampled gNMI. The default is 30s.
+	// PollInterval is for SNMP, NETCONF, InfiniBand and sampled gNMI. The default is 30s.
 	PollInterval time.Duration
 	// SNMP holds the settings of polls and of the trap receiver.
 	SNMP rackvane.Poller
@@ -100,6 +101,8 @@ func newDrivers(cfg Config) (d *drivers, err error) {
 		return nil, err
 	}
 
+	d.byProtocol[InfiniBand] = infiniband.Driver{Interval: cfg.PollInterval, Log: cfg.Log}
+
 	// Last, since it may bind the trap port.
 	if d.byProtocol["snmp"], err = newSNMPDriver(d.shared); err != nil {
 		return nil, err
@@ -109,6 +112,14 @@ func newDrivers(cfg Config) (d *drivers, err error) {
 
 // resolve checks what all protocols ask of a target, and reads its password.
 func resolve(target rackvane.Target) (_ rackvane.Target, err error) {
+	if IsSubnet(target) {
+		return resolveSubnet(target)
+	}
+	if target.Name+target.Command+target.File+target.ErrorsCommand != "" {
+		return rackvane.Target{}, fmt.Errorf("target %s: name, command, file and errors-command are for the protocol infiniband alone; "+
+			"remove them, or set that", cmp.Or(target.Address, target.Name))
+	}
+
 	host, port, _ := net.SplitHostPort(target.Address)
 	if number, _ := strconv.ParseUint(port, 10, 32); host == "" || number == 0 || number > 65535 || len(target.Address) > maxAddressLength {
 		return rackvane.Target{}, fmt.Errorf("target %q: give the address as HOST:PORT, in at most %d bytes", target.Address, maxAddressLength)
@@ -128,7 +139,7 @@ func resolve(target rackvane.Target) (_ rackvane.Target, err error) {
 func (d *drivers) open(resolved rackvane.Target) (session.Session, error) {
 	driver := d.byProtocol[resolved.Protocol]
 	if driver == nil {
-		return nil, fmt.Errorf("target %s: unknown protocol %q; use gnmi, snmp or netconf", resolved.Address, resolved.Protocol)
+		return nil, fmt.Errorf("target %s: unknown protocol %q; use gnmi, snmp, netconf or infiniband", resolved.Address, resolved.Protocol)
 	}
 	opened, err := driver.Open(resolved)
 	if err != nil {

@@ -83,6 +83,8 @@ func (s *Supervisor) SetTargets(targets []rackvane.Target) error {
 func (s *Supervisor) plan(targets []rackvane.Target) (map[string]*follower, error) {
 	wanted := make(map[string]*follower, len(targets))
 	for _, target := range targets {
+		target = Addressed(target)
+
 		var f *follower
 		var err error
 		if wanted[target.Address] != nil {

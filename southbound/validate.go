@@ -30,6 +30,7 @@ func ValidateTargets(targets ...rackvane.Target) error {
 	var found faults.List
 	listed := make(map[string]bool, len(targets))
 	for _, target := range targets {
+		target = Addressed(target)
 		if listed[target.Address] {
 			found.Add(listedTwice(target))
 			continue

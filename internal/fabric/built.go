@@ -102,6 +102,7 @@ func LinkAsBuilt(row *yang.TopologyBuiltLink) *yang.TopologyLink {
 		SeenBy:     row.SeenBy,
 		Medium:     row.Medium,
 		Network:    row.Network,
+		Speed:      row.Speed,
 		Confidence: row.Confidence,
 	}
 }

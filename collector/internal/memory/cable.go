@@ -20,6 +20,7 @@ type cable struct {
 	ends       [2]end
 	medium     yang.LinkMedium
 	network    *string
+	speed      *uint32 // The greatest that it has had.
 	confidence yang.LinkConfidence
 
 	live      *yang.TopologyLink // Nil while it is off the map.
@@ -133,6 +134,7 @@ func (m *Memory) learn(c, seen *cable) {
 		c.ends[i] = ends[i].with(seen.ends[i])
 	}
 	c.medium, c.network, c.confidence = seen.medium, seen.network, c.surest(c.confidence, seen.confidence)
+	c.speed = most(c.speed, seen.speed)
 	m.fileCable(c, true)
 	c.touch(m)
 }
@@ -261,6 +263,10 @@ func (m *Memory) hasNoCarrier(c *cable) bool {
 		return slices.ContainsFunc(c.told, func(said word) bool { return said.onCable().GetNoCarrier() })
 	}
 
+	if m.isUnplugged(c) {
+		return true
+	}
+
 	var polledDown, streamedUp bool
 	for i, e := range c.ends {
 		for _, t := range m.speakers[e.node.id()] {
@@ -302,6 +308,8 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 		return unknown
 	case m.hasNoCarrier(c):
 		return lost
+	case c.isSwept():
+		return m.sweepsVerdict(c)
 	case c.live == nil && m.isStillHeard(c):
 		return m.retraction(c)
 	}

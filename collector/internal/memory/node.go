@@ -287,7 +287,7 @@ func (m *Memory) statusOf(n *node) status {
 func (n *node) isVisitor() bool {
 	capabilities := n.row.GetEnabledCapabilities()
 	switch {
-	case n.row.Source != yang.NodeSourceNeighbor || n.row.State != 0:
+	case n.row.Source != yang.NodeSourceNeighbor || n.row.State != 0 || n.isSwept():
 		return false
 	case lldpid.IsStation(capabilities) || capabilities&lldpid.Telephone != 0:
 		return true

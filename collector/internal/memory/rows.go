@@ -44,13 +44,6 @@ func nodeAsBuilt(old *yang.TopologyBuiltNode, live *yang.TopologyNode) *yang.Top
 
 // takeCapacity keeps a host that has lost its devices the host that it was.
 func takeCapacity(row *yang.TopologyBuiltNode, live *yang.TopologyNode) {
-	most := func(known, seen *uint32) *uint32 {
-		if known == nil || seen != nil && *seen > *known {
-			return seen
-		}
-		return known
-	}
-
 	row.GeneralMax = most(row.GeneralMax, live.GeneralMax)
 	row.GraphicsMax = most(row.GraphicsMax, live.GraphicsMax)
 	row.DedicatedMax = most(row.DedicatedMax, live.DedicatedMax)
@@ -59,6 +52,13 @@ func takeCapacity(row *yang.TopologyBuiltNode, live *yang.TopologyNode) {
 	if row.State == 0 || live.State != yang.ComputeStateFault && !hasLostAll {
 		row.State = live.State
 	}
+}
+
+func most(known, seen *uint32) *uint32 {
+	if known == nil || seen != nil && *seen > *known {
+		return seen
+	}
+	return known
 }
 
 // union returns the texts of two leaves, but for one. Where there is no room for all, the seen ones stay.
@@ -139,6 +139,7 @@ func linkAsBuilt(live *yang.TopologyLink) *yang.TopologyBuiltLink {
 		SeenBy:     live.SeenBy,
 		Medium:     live.Medium,
 		Network:    live.Network,
+		Speed:      live.Speed,
 		Confidence: live.Confidence,
 	}
 }
@@ -158,6 +159,7 @@ func (m *Memory) cableOf(row *yang.TopologyBuiltLink) *cable {
 		},
 		medium:     row.Medium,
 		network:    row.Network,
+		speed:      row.Speed,
 		confidence: row.Confidence,
 	}
 }
@@ -171,6 +173,7 @@ func (c *cable) row() *yang.TopologyBuiltLink {
 		SeenBy:     witnesses[[...]bool{a.hears, b.hears}],
 		Medium:     c.medium,
 		Network:    c.network,
+		Speed:      c.speed,
 		Confidence: c.confidence,
 	}
 }

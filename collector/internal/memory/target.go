@@ -52,7 +52,7 @@ func (m *Memory) target(address string) *target {
 // Tables returns those that Hear reads.
 func Tables() []*yang.Table {
 	return []*yang.Table{
-		yang.TableFor[*yang.ComputePort](), yang.TableFor[*yang.ComputeRemote](),
+		yang.TableFor[*yang.ComputePort](), yang.TableFor[*yang.ComputeRemote](), yang.TableFor[*yang.TopologySweep](),
 		yang.TableFor[*yang.TopologyMemory](), yang.TableFor[*yang.TopologySurvey](),
 		yang.TableFor[*yang.TopologyLostNode](), yang.TableFor[*yang.TopologyLostLink](),
 	}
@@ -71,6 +71,9 @@ func (m *Memory) Hear(address string, report *mib.Snapshot) {
 	if m.controller {
 		m.hearDomain(t, d)
 		return
+	}
+	if sweptWhole(d.Before) != sweptWhole(d.After) {
+		m.touchSwept()
 	}
 	for before, after := range mib.Changes[*yang.ComputePort](d) {
 		if hasNoCarrier(before) != hasNoCarrier(after) || before.GetName() != after.GetName() {
@@ -264,6 +267,10 @@ func (m *Memory) touchTold(t *target) {
 	if m.controller {
 		m.touchMissing()
 		return
+	}
+
+	if t.isSubnet() || t.live == nil && t.row.GetNode() == "" {
+		m.touchSwept()
 	}
 
 	id := t.row.GetNode()

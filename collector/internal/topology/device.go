@@ -76,6 +76,7 @@ func (r *report) listPorts() {
 	slices.Sort(macs)
 
 	r.ports, r.macs = ports.NewList(rows), slices.Clone(slices.Compact(macs))
+	r.guids = guidsOf(rows)
 }
 
 func (g *Graph) readNeighbor(r *report, before, after *yang.ComputeRemote) {

@@ -32,6 +32,7 @@ type draft struct {
 	doubt          yang.LinkConfidence
 	medium         yang.LinkMedium
 	network        *string
+	speed, lanes   *uint32
 }
 
 // leadsOf joins the sightings that have the same two ports. The operator's word comes
@@ -100,6 +101,7 @@ func (d *draft) add(s ports.Sighting, source *hearing, a, b *ports.Port, byA boo
 		d.doubt = cmp.Or(d.doubt, relayed.Confidence)
 	}
 	d.medium = cmp.Or(d.medium, relayed.Medium)
+	d.speed, d.lanes = cmp.Or(d.speed, relayed.Speed), cmp.Or(d.lanes, relayed.Lanes)
 	if relayed.GetNetwork() != fabric.Management { // Which links are is up to each server's own patterns.
 		d.network = cmp.Or(d.network, relayed.Network)
 	}
@@ -130,6 +132,8 @@ func (d *draft) row(p *pair) *yang.TopologyLink {
 		ANode: &p.a.id, APort: p.portLeaf(d.a.Name), APortId: otherSpelling(d.a), ASpellings: d.a.Spellings, ADoubt: d.a.Doubt,
 		BNode: &p.b.id, BPort: p.portLeaf(d.b.Name), BPortId: otherSpelling(d.b), BSpellings: d.b.Spellings, BDoubt: d.b.Doubt,
 		Medium:      cmp.Or(d.medium, yang.LinkMediumEthernet),
+		Speed:       d.speed,
+		Lanes:       d.lanes,
 		Evidence:    d.evidence.Leaf(),
 		Listed:      onlyIf(d.listed),
 		Stale:       flag(!d.fresh),

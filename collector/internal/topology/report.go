@@ -22,6 +22,8 @@ type report struct {
 	snapshot *mib.Snapshot
 	context
 	leaf *string
+	// swept is true for an InfiniBand subnet, whose tree is like a domain's.
+	swept bool
 
 	// others has the speakers of a device's neighbours and members, or of a domain's nodes.
 	others map[rowName]*speaker
@@ -30,6 +32,7 @@ type report struct {
 	self  *speaker
 	ports *ports.List
 	macs  []string
+	guids []string
 }
 
 // A rowName is the key of a row of one of those tables.

@@ -75,9 +75,12 @@ func (p *pair) sightings(renumber bool) (all []ports.Sighting, sources []*hearin
 				all = append(all, p.heard(h, row, renumber))
 			}
 		case *yang.TopologyLink:
-			if h.report == operator {
+			switch {
+			case h.report == operator:
 				all = append(all, p.listed(row))
-			} else {
+			case h.report.swept:
+				all = p.appendSwept(all, h, row)
+			default:
 				all = p.appendRelayed(all, h, row)
 			}
 		}

@@ -18,10 +18,14 @@ func (s *speaker) signs() devices.Signs {
 
 	switch s.row.(type) {
 	case *yang.ComputeLocal:
-		signs.MACs = s.report.macs
+		signs.MACs, signs.GUIDs = s.report.macs, s.report.guids
 		signs.Borrowed = s.report.snapshot.Len(yang.TableFor[*yang.ComputeMember]()) > 0
 	case *yang.TopologyNode, nil:
 		signs.Relayed, signs.ChassisID, signs.MACs = true, s.relayedID, s.borderMACs()
+	}
+
+	if s.report.swept {
+		return s.sweptSigns(signs)
 	}
 	return signs
 }

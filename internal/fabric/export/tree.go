@@ -216,7 +216,7 @@ func machines(f *fabric.Fabric) []machine {
 		if group != nil && group.GetLevel() != 1 {
 			group = nil // Only a leaf group holds hosts.
 		}
-		if n.Computes() {
+		if n.Computes() || n.IsSweptHost() {
 			all = append(all, machine{Node: n, group: group})
 		}
 	}

@@ -53,6 +53,8 @@ var Catalogue = []*Kind{
 		Remedy:   "Check its power, its process and its credentials. If it is gone for good, remove it from the settings.",
 		rules:    []rule{eachTarget(failedTarget).alsoOnController()},
 	},
+	partialSweepKind,
+	unreadCountersKind,
 	{
 		Name:     "outdated-domain",
 		Severity: yang.SeverityWarning,
@@ -129,7 +131,7 @@ var Catalogue = []*Kind{
 		Severity: yang.SeverityWarning,
 		When:     "What is known of a node is old, or a node that stands for a machine does not count it.",
 		Remedy:   "Its capacity has left the free totals. Check the target that told of it.",
-		HiddenBy: []string{"unread-target", FailedTarget},
+		HiddenBy: []string{"unread-target", FailedTarget, partialSweepKind.Name},
 		rules:    []rule{eachToldRow(uncountedMember), eachNode(staleNode).alsoOnController()},
 	},
 	{
@@ -180,7 +182,7 @@ var Catalogue = []*Kind{
 		Remedy:   "Reseat or replace the cable and its optics.",
 		Own:      true,
 		HiddenBy: []string{FailedTarget},
-		rules:    []rule{eachToldRow(flapping)},
+		rules:    []rule{eachToldRow(flapping), eachToldRow(sweptFlapping)},
 	},
 	{
 		Name:     "rising-errors",
@@ -189,7 +191,7 @@ var Catalogue = []*Kind{
 		Remedy:   "Clean or replace the cable and its optics, and check that both ends use the same FEC.",
 		Own:      true,
 		HiddenBy: []string{FailedTarget, "lost-switch", "lost-host", "lost-cable", "lost-uplink", "lost-management-cable", "flapping"},
-		rules:    []rule{eachToldRow(errorsRising)},
+		rules:    []rule{eachToldRow(errorsRising), eachToldRow(sweptErrorsRising)},
 	},
 	{
 		Name:     "saturated-counter",
@@ -197,7 +199,7 @@ var Catalogue = []*Kind{
 		When:     "A port's counter stands at its maximum, and so hides new errors.",
 		Remedy:   "Clear the port's counters.",
 		HiddenBy: []string{FailedTarget, "lost-switch", "lost-host", "lost-cable", "lost-uplink", "lost-management-cable", "rising-errors"},
-		rules:    []rule{eachToldRow(saturatedCounter)},
+		rules:    []rule{eachToldRow(saturatedCounter), eachToldRow(sweptSaturation)},
 	},
 	{
 		Name:        "slow-link",

@@ -12,6 +12,7 @@ type cohortKey struct {
 	network      string
 	lower, upper int
 	rail, kin    string
+	split        bool
 }
 
 // A cohort counts its cables by their speeds.
@@ -34,6 +35,8 @@ func (c *Cable) cohortKeys() (keys [3]cohortKey) {
 		key.rail, key.kin = far.position.GetRail(), "host "+kinOf(near.Node.row)
 	}
 
+	key.split = fabric.IsSplit(c.live)
+
 	keys[0] = key
 	for i, s := range []socket{near, far} {
 		if !s.isHost() {
@@ -47,6 +50,10 @@ func (c *Cable) cohortKeys() (keys [3]cohortKey) {
 // measure returns the lesser of the speeds that a cable's ends tell. One that is down
 // keeps its last, so that what is usual does not change in an outage.
 func (c *Cable) measure() (speed uint32) {
+	if c.live.GetSpeed() > 0 {
+		return c.live.GetSpeed()
+	}
+
 	near, far := c.sockets()
 	for _, s := range []socket{near, far} {
 		port := s.row()

@@ -107,13 +107,17 @@ func endOf(n *fabric.Node, port string) End {
 
 // isRead reports whether a node tells of its own cables, so that what it does not tell is absent.
 func (in *Inspection) isRead(n *fabric.Node) bool {
-	return n.Source == yang.NodeSourceSelf && !slices.ContainsFunc(in.addresses[n.GetId()], func(address string) bool {
+	return n.Source == yang.NodeSourceSweep || n.Source == yang.NodeSourceSelf && !slices.ContainsFunc(in.addresses[n.GetId()], func(address string) bool {
 		return mib.Get(in.Tree(address), &yang.ComputeLocal{}).GetLldpMode() == "off"
 	})
 }
 
 // speedOf returns that of a link as either end tells it, or zero.
 func (in *Inspection) speedOf(link *fabric.Link) uint32 {
+	if link.GetSpeed() > 0 {
+		return link.GetSpeed()
+	}
+
 	for _, n := range []*fabric.Node{link.A, link.B} {
 		for _, address := range in.addresses[n.GetId()] {
 			if speed := portNamed(in.Tree(address), link.Port(n)).GetSpeed(); speed > 0 {

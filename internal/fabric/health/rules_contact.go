@@ -150,7 +150,7 @@ func (w *World) silentSources(n *Node) (silent []*Target) {
 			sources = append(sources, c.far(n).targets...)
 		}
 	}
-	return slices.DeleteFunc(sources, (*Target).answers)
+	return append(slices.DeleteFunc(sources, (*Target).answers), w.sweepersOf(n)...)
 }
 
 // memberPatience lets an agent that has just started reach its members.

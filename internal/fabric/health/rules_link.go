@@ -51,7 +51,7 @@ func slowLink(_ *World, c *Cable) *Finding {
 	if usual == 0 {
 		return nil
 	}
-	return c.finding("it runs at %s, slower than the %s of its peers", speedText(c.speed), speedText(usual))
+	return c.finding("it runs at %s%s, slower than the %s of its peers", speedText(c.speed), c.widthText(), speedText(usual))
 }
 
 func mtuMismatch(_ *World, c *Cable) *Finding {

@@ -113,6 +113,7 @@ func (r reader) facts(n *fabric.Node) *section {
 	fact("System", plain(n.GetDescription()))
 	fact("Known from", plain(map[yang.NodeSource]string{
 		yang.NodeSourceNeighbor: "a neighbour's LLDP alone", yang.NodeSourceGroup: "the node that stands for it",
+		yang.NodeSourceSweep: "a sweep of its InfiniBand subnet",
 	}[n.Source]))
 	return s
 }

@@ -11,7 +11,10 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-var maxIDBytes = yang.ColumnFor[*yang.TopologyNode]("id").MaxLength
+var (
+	idColumn   = yang.ColumnFor[*yang.TopologyNode]("id")
+	maxIDBytes = idColumn.MaxLength
+)
 
 // Signs are what one report says about who a device is.
 type Signs struct {
@@ -26,12 +29,17 @@ type Signs struct {
 	// Borrowed is true if it stands for other machines, under their gateway's ID.
 	Borrowed bool
 	CDP      bool
+	// Swept is true for a switch or an adapter of an InfiniBand subnet. Only these tell their Domain.
+	Swept  bool
+	Domain string
 
 	ChassisID, Name, Address, Description string
 	OtherIDs                              []string
 	OtherName                             string
 	// MACs are those of its ports, as far as the report tells.
 	MACs []string
+	// GUIDs are those of an adapter, or of an agent's InfiniBand ports.
+	GUIDs []string
 }
 
 // Equal reports whether two reports say the same.
@@ -40,7 +48,7 @@ func (s *Signs) Equal(o *Signs) bool {
 		s.Computes == o.Computes && s.Forwards == o.Forwards && s.Borrowed == o.Borrowed && s.CDP == o.CDP &&
 		s.ChassisID == o.ChassisID && s.Name == o.Name && s.OtherName == o.OtherName &&
 		s.Address == o.Address && s.Description == o.Description &&
-		slices.Equal(s.OtherIDs, o.OtherIDs) && slices.Equal(s.MACs, o.MACs)
+		slices.Equal(s.OtherIDs, o.OtherIDs) && slices.Equal(s.MACs, o.MACs) && slices.Equal(s.GUIDs, o.GUIDs)
 }
 
 // A Cable is one that a report gives a device. A port that is not known is "".
@@ -95,6 +103,10 @@ func NewAccount(signs Signs, cabled Cabled) Account {
 		if !strings.HasPrefix(a.id, id+"@") && (IsMAC(id) || !isCommonID(id)) {
 			a.otherIDs = append(a.otherIDs, id)
 		}
+	}
+
+	if a.Swept {
+		a.asSwept()
 	}
 	return a
 }

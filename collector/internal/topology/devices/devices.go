@@ -17,6 +17,9 @@ func Identify(accounts []*Account) []string {
 	if unanimous(accounts) {
 		return slices.Repeat([]string{accounts[0].ID()}, len(accounts))
 	}
+	if slices.ContainsFunc(accounts, isSwept) {
+		return identifySwept(accounts)
+	}
 
 	var own, heard []*Account
 	for _, a := range slices.SortedFunc(slices.Values(accounts), (*Account).compare) {

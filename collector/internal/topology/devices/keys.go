@@ -16,6 +16,7 @@ type keyKind uint8
 const (
 	byID keyKind = iota // A chassis ID, or the MAC of a port that is heard.
 	byOwnMAC
+	byGUID
 	byName
 	byShortName // A name with less of its domain.
 )
@@ -49,6 +50,7 @@ func (a *Account) AppendKeys(to []Key) []Key {
 	all := keys(to)
 	all.add(byID, a.id)
 	all.add(byID, a.otherIDs...)
+	all.add(byGUID, a.GUIDs...)
 	all.addNames(a, byName, byShortName)
 
 	if a.Own {
@@ -66,6 +68,7 @@ func (a *Account) AppendSought(to []Key) []Key {
 	all.add(byID, a.id)
 	all.add(byID, a.otherIDs...)
 	all.add(byID, a.MACs...)
+	all.add(byGUID, a.GUIDs...)
 	all.addNames(a, byName, byName)
 	for _, name := range [...]string{a.name, names.Fold(a.OtherName)} {
 		if isTelling(name) {

@@ -21,12 +21,14 @@ const (
 	Reply       // A port is named by what the other end hears.
 	Renumbered  // An end counts its ports from 0.
 	Alias       // A port was heard under a name that need not be its interface's.
+	Sweep       // A sweep of an InfiniBand subnet has found it.
+	Split       // It is one half of a port.
 )
 
-var words = []string{"lldp", "cdp", "operator", "other-id", "description", "layer", "reply", "renumbered", fabric.ByAlias}
+var words = []string{"lldp", "cdp", "operator", "other-id", "description", "layer", "reply", "renumbered", fabric.ByAlias, fabric.BySweep, fabric.Split}
 
 // leaves has one leaf for each set, for all links to share.
-var leaves = func() (all [Alias << 1]*string) {
+var leaves = func() (all [Split << 1]*string) {
 	for set := 1; set < len(all); set++ {
 		var some []string
 		for bit, word := range words {

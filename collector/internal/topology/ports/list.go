@@ -37,7 +37,8 @@ var ways = []func(*yang.ComputePort) string{
 
 // SameNames reports whether two rows of a port differ in nothing that a List reads.
 func SameNames(a, b *yang.ComputePort) bool {
-	return a != nil && b != nil && a.Kind == b.Kind && a.GetParent() == b.GetParent() && a.GetAggregate() == b.GetAggregate() &&
+	return a != nil && b != nil && a.Kind == b.Kind && a.GetGuid() == b.GetGuid() &&
+		a.GetParent() == b.GetParent() && a.GetAggregate() == b.GetAggregate() &&
 		!slices.ContainsFunc(ways, func(way func(*yang.ComputePort) string) bool { return way(a) != way(b) })
 }
 

@@ -1,0 +1,36 @@
+package fabric
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/yang"
+)
+
+// The words in the evidence of an InfiniBand link.
+const (
+	// BySweep says that a sweep of its subnet has found it.
+	BySweep = "sweep"
+	// Split says that it is one half of a port, and so narrow by design.
+	Split = "split"
+)
+
+// IsSplit reports whether a link is one half of a port.
+func IsSplit(link *yang.TopologyLink) bool {
+	return slices.Contains(strings.Fields(link.GetEvidence()), Split)
+}
+
+// IsSwept reports whether a link is one of an InfiniBand subnet.
+func (l *Link) IsSwept() bool { return l.Medium == yang.LinkMediumInfiniband }
+
+// IsSwept reports whether a node has a cable in an InfiniBand subnet.
+func (n *Node) IsSwept() bool { return slices.ContainsFunc(n.Links, (*Link).IsSwept) }
+
+// IsSweptHost reports whether a node is a host on InfiniBand that has a name. A scheduler
+// may know it, though it runs no agent.
+func (n *Node) IsSweptHost() bool { return !n.IsSwitch() && n.GetName() != "" && n.IsSwept() }
+
+// IsSweptSwitch reports whether a node is a switch of an InfiniBand subnet. It needs no role.
+func (n *Node) IsSweptSwitch() bool {
+	return n.Source == yang.NodeSourceSweep && lldpid.Forwards(n.GetEnabledCapabilities())
+}
