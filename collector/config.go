@@ -49,6 +49,7 @@ type Config struct {
 
 // domainMembers returns the way to each address. The first stands for the domain.
 func domainMembers(d rackvane.Domain) (members []rackvane.Target) {
+	d.Target.Name = "" // The settings give it the domain's.
 	if d.Address != "" || len(d.Addresses) == 0 {
 		members = append(members, d.Target)
 	}

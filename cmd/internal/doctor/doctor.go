@@ -94,7 +94,7 @@ func Controller(ctx context.Context, cfg collector.Config, options Options) ([]F
 	var targets []rackvane.Target
 	for _, domain := range cfg.Domains {
 		for _, address := range append([]string{domain.Address}, domain.Addresses...) {
-			domain.Address = address
+			domain.Address, domain.Target.Name = address, ""
 			if address != "" {
 				targets = append(targets, domain.Target)
 			}

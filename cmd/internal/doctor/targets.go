@@ -37,6 +37,7 @@ func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets 
 	readers.SetLimit(targetsAtOnce)
 
 	for i, target := range targets {
+		target = southbound.Addressed(target)
 		readers.Go(func() error {
 			if client, err := southbound.NewClient(cfg, target); err != nil {
 				found[i] = Finding{Check: "targets", Verdict: Skipped, Detail: target.Address + ": the settings for it are refused"}
@@ -92,7 +93,11 @@ func (e *exam) judgeAnswer(snapshot *mib.Snapshot) (verdict Verdict, detail, rem
 	local, doubt := mib.Get(snapshot, &yang.ComputeLocal{}), poolgap.Doubt(snapshot)
 	hasTopology := mib.Get(snapshot, &yang.TopologyTotals{}) != nil
 
-	switch {
+	switch sweep := mib.Get(snapshot, &yang.TopologySweep{}); {
+	case sweep.GetPartial():
+		return Warning, "is swept only in part: " + sweep.GetReason(), "see what ibnetdiscover prints on standard error"
+	case sweep != nil:
+		return OK, fmt.Sprintf("is an InfiniBand subnet of %d cables", snapshot.Len(yang.TableFor[*yang.TopologyLink]())), ""
 	case e.role == "controller" && local != nil:
 		return Broken, "is a node, not a collector", "list it under a collector's targets, and that collector here"
 	case e.role == "collector" && hasTopology:

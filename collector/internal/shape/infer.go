@@ -14,6 +14,7 @@ func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) (*fabric.Fabric, ac
 	rules := cfg.markManagement(f)
 	inferTiers(f, cfg)
 	inferRails(f, cfg)
+	inferSweptRails(f, cfg)
 	inferGroups(f)
 
 	for old := range mib.All[*yang.TopologyPosition](txn.Snapshot()) {

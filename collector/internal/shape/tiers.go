@@ -14,12 +14,17 @@ import (
 func inferTiers(f *fabric.Fabric, cfg Config) {
 	var seeds, stations, deadEnds []*fabric.Node
 	stated, switches := map[*fabric.Node]bool{}, cfg.agentSwitches(f)
+	onLeaves := sweptSeeds(f)
 	for _, n := range f.Nodes {
 		switch tier := cfg.stated(n).Tier; {
 		case tier != nil:
 			n.Tier, stated[n] = *tier, true
 			seeds = append(seeds, n)
-		case tellsOfCompute(n) && !switches[n] && !n.Management:
+		case n.IsSweptSwitch():
+		case isSweptHost(n) && !onLeaves[n] && !n.Management:
+			n.Tier = fabric.Host
+			stations = append(stations, n)
+		case (onLeaves[n] || tellsOfCompute(n) && !switches[n]) && !n.Management:
 			n.Tier = fabric.Host
 			seeds = append(seeds, n)
 		case isStation(n) && !n.Management:

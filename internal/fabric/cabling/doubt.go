@@ -52,7 +52,7 @@ func (s socket) couldBe(link *fabric.Link, end fabric.End) (doubt string, could 
 	if n != s.node {
 		// A machine that sends no LLDP may still be heard through its NIC or its BMC.
 		_, byID := lldpid.MAC(s.name)
-		unknown := n.GetName() == "" && n.Source == yang.NodeSourceNeighbor || fabric.IsController(n.TopologyNode)
+		unknown := n.GetName() == "" && n.Source >= yang.NodeSourceNeighbor || fabric.IsController(n.TopologyNode)
 		return n.Label() + " does not say of which machine it is part", unknown && !byID
 	}
 

@@ -2,6 +2,7 @@ package health
 
 import (
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // A cohortKey is what cables have in common that should run at one speed.
@@ -14,6 +15,9 @@ type cohortKey struct {
 	rail, kin    string
 	split        bool
 }
+
+// anyKin stands for all the hosts of a switch.
+const anyKin = "any"
 
 // A cohort counts its cables by their speeds.
 type cohort struct {
@@ -43,6 +47,12 @@ func (c *Cable) cohortKeys() (keys [3]cohortKey) {
 			keys[i+1] = key
 			keys[i+1].at = s.Node
 		}
+	}
+
+	// On InfiniBand every link should run as fast as it can, so a host that has no kin has peers too.
+	if near.isHost() && !far.isHost() && c.live.GetMedium() == yang.LinkMediumInfiniband {
+		keys[1] = keys[2]
+		keys[1].kin = anyKin
 	}
 	return keys
 }

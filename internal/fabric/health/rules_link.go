@@ -37,10 +37,12 @@ func slowLink(_ *World, c *Cable) *Finding {
 	}
 
 	// What is usual at either of its own switches is by design.
-	var usual uint32
+	var usual, ofAnyKin uint32
 	for _, group := range c.cohorts {
 		switch {
 		case group == nil || group.usual == 0:
+		case group.key.kin == anyKin:
+			ofAnyKin = group.usual
 		case group.usual > c.speed:
 			usual = group.usual
 		case group.key.at != nil:
@@ -48,6 +50,9 @@ func slowLink(_ *World, c *Cable) *Finding {
 		}
 	}
 
+	if usual == 0 && ofAnyKin > c.speed && c.cohorts[0].usual == 0 {
+		usual = ofAnyKin
+	}
 	if usual == 0 {
 		return nil
 	}

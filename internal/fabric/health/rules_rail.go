@@ -173,6 +173,7 @@ func missingLeaves(in *Inspection) (findings []*Finding) {
 }
 
 func swappedRails(in *Inspection) (findings []*Finding) {
+	usual := railPortsOf(in.Fabric)
 	for _, host := range in.Fabric.Nodes {
 		if host.Tier != fabric.Host || !in.isComparable(host) {
 			continue
@@ -180,7 +181,7 @@ func swappedRails(in *Inspection) (findings []*Finding) {
 
 		var ports, texts []string
 		for _, link := range uplinksOf(host) {
-			if leaf := link.Far(host); isOnWrongRail(host, link) {
+			if leaf := link.Far(host); usual.isOnWrongRail(host, link) {
 				ports = append(ports, link.Port(host))
 				texts = append(texts, fmt.Sprintf("%s leads to %s, a leaf of %s", link.Port(host), endOf(leaf, link.Port(leaf)), leaf.Rail))
 			}
@@ -199,27 +200,27 @@ func swappedRails(in *Inspection) (findings []*Finding) {
 
 // isOnWrongRail reports whether a host's port has a rail's name, and leads to the leaf of
 // another that the host has too. One that numbers its ports otherwise does not fit that.
-func isOnWrongRail(host *fabric.Node, link *fabric.Link) bool {
+func (usual railPorts) isOnWrongRail(host *fabric.Node, link *fabric.Link) bool {
 	leaf, port := link.Far(host), link.Port(host)
-	if leaf.Rail == "" || leaf.Rail == port || leaf.Group == nil {
+	if leaf.Rail == "" || usual[leaf] == port || leaf.Group == nil {
 		return false
 	}
 
 	links := uplinksOf(host)
-	if !slices.ContainsFunc(links, func(other *fabric.Link) bool { return other.Port(host) == leaf.Rail }) {
+	if !slices.ContainsFunc(links, func(other *fabric.Link) bool { return other.Port(host) == usual[leaf] }) {
 		return false
 	}
 
 	// Between the two of an MLAG pair, it does not matter which port leads where.
 	return slices.ContainsFunc(leaf.Group.Nodes, func(right *fabric.Node) bool {
-		return right.Rail == port && !areCabled(leaf, right) && !isShifted(host, links)
+		return usual[right] == port && !areCabled(leaf, right) && !usual.isShifted(host, links)
 	})
 }
 
 // isShifted reports whether one of a host's ports has a name that no rail of its group has.
-func isShifted(host *fabric.Node, links []*fabric.Link) bool {
+func (usual railPorts) isShifted(host *fabric.Node, links []*fabric.Link) bool {
 	return host.Group != nil && slices.ContainsFunc(links, func(link *fabric.Link) bool {
-		isItsRail := func(n *fabric.Node) bool { return n.Rail == link.Port(host) }
+		isItsRail := func(n *fabric.Node) bool { return usual[n] == link.Port(host) }
 		leaf := link.Far(host)
 		return leaf.Rail != "" && leaf.Group == host.Group && !slices.ContainsFunc(host.Group.Nodes, isItsRail)
 	})

@@ -71,13 +71,19 @@ func (in *Inspection) eachShortClimber(found func(c, model climber)) {
 	climbers := in.climbers()
 	judged := set[*fabric.Node]{}
 
-	for _, keyOf := range peerKeys {
+	for width, keyOf := range peerKeys {
 		for _, peers := range grouped(climbers, keyOf) {
 			if len(peers) < 2 {
 				continue
 			}
 
+			// Where many lack a few, only a wider circle shows what is usual.
 			model := median(peers, uplinkCount)
+			alike := countOf(peers, func(c climber) bool { return len(c.up) == len(model.up) })
+			if 2*alike < len(peers) && width < len(peerKeys)-1 {
+				continue
+			}
+
 			for _, c := range peers {
 				_, done := judged[c.Node]
 				if !done && len(c.up) < len(model.up) && in.isComparable(c.Node) && in.isShort(c, model) {

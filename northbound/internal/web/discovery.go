@@ -49,7 +49,7 @@ func parseDiscoveryQuery(values url.Values) (q discoveryQuery, err error) {
 }
 
 func (q discoveryQuery) wants(node *yang.TopologyNode) bool {
-	if !q.heard && node.Source == yang.NodeSourceNeighbor {
+	if !q.heard && node.Source >= yang.NodeSourceNeighbor {
 		return false
 	}
 

@@ -17,17 +17,23 @@ var (
 
 	hostWord    = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
 	adapterWord = regexp.MustCompile(`^(?i:hca-?|mlx\d_(bond_|ib)?|mthca|qib|hfi1_|ib|ib[a-z]\w*)\d+$`)
+	// What is left of a description that was set before the host had a name.
+	onlyAdapter = regexp.MustCompile(`^(HCA-|mlx\d_)\d+$`)
 )
 
 // switchName returns the name in a switch's description, or "". Each chip of a director
 // has its slot added, as in core1/L05/U1.
 func switchName(description string) string {
+	if model, name, found := strings.Cut(description, " # "); found && factory.MatchString(model) {
+		return name // As Voltaire's have it.
+	}
+
 	switch parts := managedSwitch.FindStringSubmatch(description); {
 	case parts != nil && parts[2] == "/U1":
 		return parts[1]
 	case parts != nil:
 		return parts[1] + parts[2]
-	case factory.MatchString(description):
+	case strings.HasSuffix(description, "Mellanox Technologies"):
 		return ""
 	}
 	return description
@@ -44,7 +50,7 @@ func ownerIn(description string) owner {
 	case !hostWord.MatchString(host) || names.Stem(host) == "localhost":
 		return owner{}
 	case adapterWord.MatchString(adapter):
-	case adapterWord.MatchString(host) || isPhrase || factory.MatchString(description):
+	case onlyAdapter.MatchString(host) || isPhrase || factory.MatchString(description):
 		return owner{}
 	}
 	return owner{host: host, adapter: adapter}
