@@ -156,7 +156,7 @@ qp-cache:
 domain: east                        # e.g.
 targets:
   - address: "192.0.2.11:9339"      # logs in with tls.cert
-    protocol: gnmi                  # gnmi, snmp or netconf
+    protocol: gnmi                  # gnmi, snmp, netconf or infiniband
     server-name: gpu01              # the name in its certificate; default: the address's host
   - {address: "192.0.2.2:6030", username: noc, password-file: noc.password,
      host-key: accept-new}          # or a fingerprint: trusts a switch's key, in place of an authority
@@ -165,6 +165,11 @@ targets:
   - {address: "192.0.2.3:161", protocol: snmp, community: example}
   - {address: "192.0.2.4:161", protocol: snmp, username: nms,
      auth: sha256, auth-password: example-auth, priv: aes, priv-password: example-priv}
+  - protocol: infiniband            # a whole subnet; see infiniband.md
+    name: compute                   # that of its network
+    command: sudo -n ibnetdiscover  # default: ibnetdiscover; split at spaces, with no shell
+    errors-command: none            # default: ibqueryerrors, run in the same way
+  - {protocol: infiniband, name: storage, file: dump.txt}   # that command's output, followed as it changes
   - {address: "192.0.2.5:830", protocol: netconf, username: noc, password: example,
      host-key: accept-new,          # or a fingerprint, SHA256:...
      key-file: ""}                  # an SSH private key, in place of the password
@@ -172,7 +177,7 @@ discovery:                          # follows neighbours' management addresses; 
   allow:                            # each with a login, written like a target's; the longest prefix applies
     - {prefix: 192.0.2.0/24, port: 9339}   # the default port is the protocol's own
   max-targets: 10000
-poll-interval: 30s                  # of SNMP, NETCONF and sampled gNMI
+poll-interval: 30s                  # of SNMP, NETCONF, InfiniBand and sampled gNMI
 poller:                             # SNMP
   workers: 16                       # walks at once; four times as many for slow devices
   timeout: 2s                       # for each answer

@@ -85,6 +85,9 @@ type Link struct {
 	Medium string `json:"medium,omitempty"`
 	// Network is management, which carries no work, the name that the link's source gives, or else ethernet.
 	Network string `json:"network,omitempty"`
+	// Speed, in megabits per second, and Lanes are told of an InfiniBand link.
+	Speed uint32 `json:"speed,omitempty"`
+	Lanes uint32 `json:"lanes,omitempty"`
 	// Confidence is confirmed, one-sided, listed, shared, guessed or disputed. A server of the
 	// first release tells neither it nor Evidence.
 	Confidence string `json:"confidence,omitempty"`

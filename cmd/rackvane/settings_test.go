@@ -125,7 +125,7 @@ func TestBadSettingsAreOneLineBeforeAnythingStarts(t *testing.T) {
 			want:     "stop the program that holds the port",
 		},
 		{role: "collector", settings: "targets: [{address: leaf1}]", want: "HOST:PORT"},
-		{role: "collector", settings: "targets: [{address: '127.0.0.1:1', protocol: telnet}]", want: "use gnmi, snmp or netconf"},
+		{role: "collector", settings: "targets: [{address: '127.0.0.1:1', protocol: telnet}]", want: "use gnmi, snmp, netconf or infiniband"},
 		{role: "collector", settings: "targets: [{address: '127.0.0.1:1'}, {address: '127.0.0.1:1'}]", want: "listed twice"},
 		{role: "collector", settings: "discovery: {allow: [{prefix: 127.0.0.1}]}", want: "discovery.allow[0]"},
 		{role: "controller", settings: "domains: [{address: '127.0.0.1:1'}]", want: "domains[0]"},

@@ -89,6 +89,8 @@ func linksIn(s *mib.Snapshot, labels map[string]string, directOnly bool) []api.L
 			CrossDomain: row.GetCrossDomain(),
 			Medium:      wordOf(row.Medium),
 			Network:     row.GetNetwork(),
+			Speed:       row.GetSpeed(),
+			Lanes:       row.GetLanes(),
 			Confidence:  wordOf(row.Confidence),
 			Evidence:    strings.Fields(row.GetEvidence()),
 			ASpellings:  fabric.Spellings(row.APortId, row.ASpellings),
