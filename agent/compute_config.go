@@ -64,16 +64,11 @@ func saturated(n *int) *uint32 {
 
 // sources returns what is to be measured.
 func sources(cfg Config) []capacity.Source {
-	switch c := cfg.Compute; {
-	case cfg.Simulation.Probe != nil:
+	if cfg.Simulation.Probe != nil {
 		all := []hardware.Class{hardware.General, hardware.Graphics, hardware.Dedicated}
 		return []capacity.Source{{Name: "simulated probe", Classes: all, Probe: cfg.Simulation.Probe}}
-	case len(c.Members) > 0 && !c.MeasureSelf:
-		return nil
-	case runtime.GOOS != "linux":
-		return []capacity.Source{capacity.CountedCPUs()}
 	}
-	return capacity.System("/", cmp.Or(cfg.Compute.Interval, capacity.DefaultInterval))
+	return capacity.Sources(cfg.Compute)
 }
 
 // speakerConfig returns the LLDP settings with their defaults.

@@ -25,6 +25,11 @@ func (c *Client) Forget(ctx context.Context, request api.Forget) (*api.ForgetOut
 		return nil, answer.Errorf(api.ErrInvalid, "name what to forget, as NODE or NODE:PORT")
 	}
 
+	lacking, err := answer.ReadLackingDevices(ctx, fetcher{c})
+	if err != nil {
+		return nil, err
+	}
+
 	var ops []mib.Op
 	for _, part := range parts {
 		row := &yang.TopologyForget{Subject: new(fabric.Subject(part.Node.GetId(), part.Port))}
@@ -41,11 +46,12 @@ func (c *Client) Forget(ctx context.Context, request api.Forget) (*api.ForgetOut
 	if err != nil {
 		return nil, err
 	}
-	return forgotten(parts, left), nil
+	return forgotten(parts, left, lacking), nil
 }
 
-// forgotten compares parts of the fabric as built with what is left of it.
-func forgotten(parts []fabric.Part, left *fabric.Fabric) *api.ForgetOutcome {
+// forgotten compares parts of the fabric as built with what is left of it. lacking has
+// the IDs of the nodes that had lost devices.
+func forgotten(parts []fabric.Part, left *fabric.Fabric, lacking map[string]bool) *api.ForgetOutcome {
 	accounted := map[string]bool{}
 	for _, link := range left.Links {
 		accounted[link.GetId()] = true
@@ -57,6 +63,9 @@ func forgotten(parts []fabric.Part, left *fabric.Fabric) *api.ForgetOutcome {
 		isGone := part.Port == "" && left.Node(part.Node.GetId()) == nil
 		if isGone {
 			outcome.Nodes = append(outcome.Nodes, part.Node.Label())
+		}
+		if !isGone && part.Port == "" && lacking[part.Node.GetId()] {
+			outcome.DevicesOf = append(outcome.DevicesOf, part.Node.Label())
 		}
 		if !isGone && (part.Port == "" || slices.ContainsFunc(part.Links(), func(l *fabric.Link) bool { return isIn(left, l) })) {
 			staying = append(staying, part.String())
@@ -89,6 +98,9 @@ func forgetSummary(outcome *api.ForgetOutcome, staying []string) string {
 	}
 	if len(outcome.Links) > 0 {
 		gone = append(gone, text.Counted(len(outcome.Links), "cable"))
+	}
+	if len(outcome.DevicesOf) > 0 {
+		gone = append(gone, "the lost devices of "+hostlist.Compress(outcome.DevicesOf))
 	}
 
 	summary := "Nothing was forgotten"

@@ -168,6 +168,7 @@ var modules = link(
 			tableTopologyBuiltNode,
 			tableTopologyBuiltLink,
 			tableTopologyBuiltTarget,
+			tableTopologyBuiltDevice,
 			tableTopologyLostNode,
 			tableTopologyLostLink,
 			tableTopologyCutOff,
@@ -5541,6 +5542,59 @@ var tableTopologyBuiltTarget = &Table{
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyBuiltTarget).Forgotten) },
 			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).Forgotten = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyBuiltTarget).Forgotten = nil },
+		},
+	},
+}
+
+var tableTopologyBuiltDevice = &Table{
+	Name: "built-device", Object: "rvFitted", Arc: 25,
+	ServedBy:    Collector,
+	Description: "The GPUs and accelerators that each node has listed.",
+	New:         func() Row { return new(TopologyBuiltDevice) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologyBuiltDevice)) },
+	Columns: []*Column{
+		{
+			Name: "node", Object: "rvFittedNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
+			Description: "The node that holds the device.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Node) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Node = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Node = nil },
+		},
+		{
+			Name: "id", Object: "rvFittedId", Arc: 2, Kind: String, MaxLength: 16, Key: true,
+			Description: "The digest of the device's name.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Id) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Id = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Id = nil },
+		},
+		{
+			Name: "name", Object: "rvFittedName", Arc: 3, Kind: String, MaxLength: 1024,
+			Description: "The device's name on that node.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Name) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Name = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Name = nil },
+		},
+		{
+			Name: "class", Object: "rvFittedClass", Arc: 4, Kind: Enum,
+			Enums:       []string{"general", "graphics", "dedicated"},
+			Description: "The kind of compute that the device gives.",
+			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyBuiltDevice).Class) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Class = ComputeClass(v.Number + 1) },
+			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Class = 0 },
+		},
+		{
+			Name: "model", Object: "rvFittedModel", Arc: 5, Kind: String, MaxLength: 1024,
+			Description: "The maker's name for the device.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Model) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Model = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Model = nil },
+		},
+		{
+			Name: "lost-since", Object: "rvFittedLostSince", Arc: 6, Kind: Uint32, Units: "seconds",
+			Description: "When the node's report first lacked it; absent while it is listed, healthy or not.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltDevice).LostSince) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).LostSince = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyBuiltDevice).LostSince = nil },
 		},
 	},
 }

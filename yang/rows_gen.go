@@ -288,6 +288,10 @@ type TopologyBuiltLink = model.RackvaneTopology_Topology_BuiltLink
 // that have answered, or that a survey has given up on.
 type TopologyBuiltTarget = model.RackvaneTopology_Topology_BuiltTarget
 
+// TopologyBuiltDevice is a row of /topology/built-device. The GPUs and
+// accelerators that each node has listed.
+type TopologyBuiltDevice = model.RackvaneTopology_Topology_BuiltDevice
+
 // TopologyLostNode is a row of /topology/lost-node. The nodes as built
 // that have left the map. One that is stale is still on it, and after
 // a start one is not lost until something shows it to be.
@@ -852,6 +856,8 @@ func TableOf(row Row) *Table {
 		return tableTopologyBuiltLink
 	case *TopologyBuiltTarget:
 		return tableTopologyBuiltTarget
+	case *TopologyBuiltDevice:
+		return tableTopologyBuiltDevice
 	case *TopologyLostNode:
 		return tableTopologyLostNode
 	case *TopologyLostLink:

@@ -16,4 +16,6 @@ type ForgetOutcome struct {
 	Nodes []string `json:"nodes"`
 	// Links has the cables, whose ends give their nodes by name.
 	Links []Cable `json:"links"`
+	// DevicesOf has the names of the nodes that stay, and whose lost devices are no longer missed.
+	DevicesOf []string `json:"devices-of,omitempty"`
 }

@@ -51,13 +51,44 @@ type Device struct {
 	// Class is general, graphics or dedicated.
 	Class string `json:"class"`
 	Model string `json:"model,omitempty"`
-	// State is healthy or failed.
+	// State is healthy, degraded or failed.
 	State   string `json:"state"`
 	Compute Amount `json:"compute"`
 	Memory  uint64 `json:"memory,omitempty"` // In bytes.
-	// Reason says why it has failed, and Note what in its figures is assumed.
+	// Reason says why it has failed or is degraded, and Note what in its figures is assumed.
 	Reason string `json:"reason,omitempty"`
 	Note   string `json:"note,omitempty"`
+
+	UUID string `json:"uuid,omitempty"`
+	// Processes counts those that hold it. It is nil where that is not known.
+	Processes *uint32 `json:"processes,omitempty"`
+	// Lent is true while the pool has granted it.
+	Lent bool `json:"lent,omitempty"`
+	// Slices are what a GPU in MIG mode is.
+	Slices   []Slice   `json:"slices,omitempty"`
+	Affinity *Affinity `json:"affinity,omitempty"`
+}
+
+// A Slice is a part of a GPU in MIG mode.
+type Slice struct {
+	UUID      string  `json:"uuid"`
+	Profile   string  `json:"profile"`
+	Memory    uint64  `json:"memory,omitempty"` // In bytes.
+	Processes *uint32 `json:"processes,omitempty"`
+	Lent      bool    `json:"lent,omitempty"`
+}
+
+// An Affinity is a device's place in its machine, and its shortest way into the fabric.
+type Affinity struct {
+	NUMANode *uint32 `json:"numa-node,omitempty"`
+	// NIC is the interface of the nearest NIC, and RDMADevice that NIC's name for RDMA.
+	NIC        string `json:"nic,omitempty"`
+	RDMADevice string `json:"rdma-device,omitempty"`
+	// Path is what lies between the two: switch, host-bridge, numa-node or system.
+	Path string `json:"path,omitempty"`
+	Rail string `json:"rail,omitempty"`
+	// Leaf is the far end of the NIC's cable, if one is known.
+	Leaf *Peer `json:"leaf,omitempty"`
 }
 
 // A Stock counts a node's devices of one model.

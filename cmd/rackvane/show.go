@@ -28,6 +28,7 @@ func tabulateNode(p *page, shown *api.ShowAnswer) {
 	}
 
 	tabulateDevices(p, shown)
+	tabulateAffinity(p, shown.Devices)
 	tabulatePorts(p, shown.Ports)
 
 	if grants := slices.Concat(shown.Borrowed, shown.Lent); len(grants) > 0 {
@@ -83,10 +84,13 @@ func placeInTree(role string, at api.Position) string {
 }
 
 func tabulateDevices(p *page, shown *api.ShowAnswer) {
-	p.section(len(shown.Devices), "DEVICE", "MODEL", "STATE", "FREE", "MEMORY", "NOTES")
+	p.section(len(shown.Devices), "DEVICE", "MODEL", "STATE", "FREE", "MEMORY", "PROCESSES", "NOTES")
 	for _, d := range shown.Devices {
 		free := noteIf(d.Compute.Max > 0, units(d.Compute.Remaining)+"/"+units(d.Compute.Max))
-		p.row(d.Name, d.Model, d.State, free, noteIf(d.Memory > 0, humanize.IBytes(d.Memory)), joinNotes(d.Reason, d.Note))
+		p.row(d.Name, d.Model, d.State, free, sizeOf(d.Memory), ifKnown(d.Processes), joinNotes(d.Reason, noteIf(d.Lent, "lent"), d.Note))
+		for _, s := range d.Slices {
+			p.row("  "+s.UUID, s.Profile, "", "", sizeOf(s.Memory), ifKnown(s.Processes), noteIf(s.Lent, "lent"))
+		}
 	}
 
 	if len(shown.Devices) == 0 {
@@ -94,6 +98,28 @@ func tabulateDevices(p *page, shown *api.ShowAnswer) {
 		for _, stock := range shown.Stock {
 			p.row(cmp.Or(stock.Model, stock.Class), stock.Devices, stock.Idle)
 		}
+	}
+}
+
+func sizeOf(memory uint64) string { return noteIf(memory > 0, humanize.IBytes(memory)) }
+
+func ifKnown(n *uint32) string {
+	if n == nil {
+		return ""
+	}
+	return fmt.Sprint(*n)
+}
+
+func tabulateAffinity(p *page, devices []api.Device) {
+	devices = slices.DeleteFunc(slices.Clone(devices), func(d api.Device) bool { return d.UUID == "" && d.Affinity == nil })
+
+	p.section(len(devices), "DEVICE", "UUID", "NUMA", "NEAREST NIC", "THROUGH", "RAIL", "LEAF AND PORT")
+	for _, d := range devices {
+		at, leaf := cmp.Or(d.Affinity, &api.Affinity{}), ""
+		if at.Leaf != nil {
+			leaf = describePeer(*at.Leaf)
+		}
+		p.row(d.Name, d.UUID, ifKnown(at.NUMANode), joinNotes(at.NIC, at.RDMADevice), at.Path, at.Rail, leaf)
 	}
 }
 

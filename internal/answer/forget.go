@@ -5,6 +5,9 @@ import (
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/health"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // ReadBuilt returns the fabric as built, and those of its parts that a host list names. That may be empty.
@@ -32,4 +35,20 @@ func ReadBuilt(ctx context.Context, from Reader, list string) (*fabric.Fabric, [
 		}
 	}
 	return built, parts, nil
+}
+
+// ReadLackingDevices returns the IDs of the nodes that list fewer devices than they have had.
+func ReadLackingDevices(ctx context.Context, from Reader) (map[string]bool, error) {
+	s, err := source{ctx: ctx, reader: from}.readTopology(findingTables)
+	if err != nil {
+		return nil, err
+	}
+
+	lacking := map[string]bool{}
+	for row := range mib.All[*yang.TopologyFinding](s) {
+		if row.GetKind() == health.LostDevice {
+			lacking[row.GetNode()] = true
+		}
+	}
+	return lacking, nil
 }

@@ -31,7 +31,7 @@ func show(src source, q api.Show) (*api.ShowAnswer, error) {
 
 	var own *mib.Snapshot // What the server has read from the node itself.
 	if tree, isRead := fabric.Trees(s).Get(n.GetId()); isRead {
-		own, err = src.read(tree, tablesOf(&yang.ComputeDevice{}, &yang.ComputePort{}, &yang.ComputePortCounters{}, &yang.ComputePortRates{}))
+		own, err = src.read(tree, tablesOf(&yang.ComputeDevice{}, &yang.ComputeSlice{}, &yang.ComputePort{}, &yang.ComputePortCounters{}, &yang.ComputePortRates{}))
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +44,7 @@ func show(src source, q api.Show) (*api.ShowAnswer, error) {
 		Lost:        n.Lost != nil,
 		CutOff:      mib.Get(s, &yang.TopologyCutOff{Node: n.Id}) != nil,
 		Position:    positionOf(n),
-		Devices:     devicesOf(own),
+		Devices:     devicesOf(n, own),
 		Stock:       stockOf(s, n),
 		Ports:       portsOf(n, own),
 		Findings:    append([]api.Finding{}, findingsAt(s, n)...),
@@ -66,8 +66,12 @@ func positionOf(n *fabric.Node) api.Position {
 	return position
 }
 
-func devicesOf(own *mib.Snapshot) []api.Device {
-	devices := each(slices.Collect(mib.All[*yang.ComputeDevice](own)), deviceOf)
+func devicesOf(n *fabric.Node, own *mib.Snapshot) []api.Device {
+	devices := each(slices.Collect(mib.All[*yang.ComputeDevice](own)), func(row *yang.ComputeDevice) api.Device {
+		device := deviceOf(row)
+		device.Slices, device.Affinity = slicesOf(own, row), affinityOf(n, row)
+		return device
+	})
 	slices.SortStableFunc(devices, func(a, b api.Device) int { return text.CompareNatural(a.Name, b.Name) })
 	return devices
 }
@@ -76,6 +80,8 @@ func deviceOf(row *yang.ComputeDevice) api.Device {
 	state := "healthy"
 	if row.Healthy != nil && !*row.Healthy {
 		state = "failed"
+	} else if row.Warning != nil {
+		state = "degraded"
 	}
 
 	return api.Device{
@@ -85,9 +91,23 @@ func deviceOf(row *yang.ComputeDevice) api.Device {
 		State:   state,
 		Compute: api.Amount{Max: row.GetMax(), Remaining: row.GetRemaining()},
 		Memory:  row.GetMemory(),
-		Reason:  row.GetReason(),
+		Reason:  cmp.Or(row.GetReason(), row.GetWarning()),
 		Note:    row.GetNote(),
+
+		UUID: row.GetUuid(), Processes: row.Processes, Lent: row.GetLent(),
 	}
+}
+
+func slicesOf(own *mib.Snapshot, device *yang.ComputeDevice) (all []api.Slice) {
+	byIndex := func(a, b *yang.ComputeSlice) int { return cmp.Compare(a.GetIndex(), b.GetIndex()) }
+	for _, row := range slices.SortedFunc(mib.All[*yang.ComputeSlice](own), byIndex) {
+		if row.GetDevice() == device.GetName() {
+			all = append(all, api.Slice{
+				UUID: row.GetName(), Profile: row.GetProfile(), Memory: row.GetMemory(), Processes: row.Processes, Lent: row.GetLent(),
+			})
+		}
+	}
+	return all
 }
 
 func stockOf(s *mib.Snapshot, n *fabric.Node) []api.Stock {

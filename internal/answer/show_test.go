@@ -19,7 +19,7 @@ func TestShowJoinsANodesOwnPortsWithItsCables(t *testing.T) {
 		&yang.TopologyLostLink{Id: new("l"), ANode: new("gpu1"), APort: new("eth1"), BNode: new("id2"), BPort: new("1"), Since: new(uint32(60))},
 	)
 	site.Store.Publish("gpu1", fixture.Snapshot(
-		&yang.ComputeDevice{Name: new("card10"), Healthy: new(true)},
+		&yang.ComputeDevice{Name: new("card10"), Healthy: new(true), Warning: new("hot"), Nic: new("eth0"), NicPath: yang.PciPathSwitch},
 		&yang.ComputeDevice{Name: new("card2"), Healthy: new(false), Reason: new("Xid 79")},
 		&yang.ComputePort{Index: new(uint32(1)), Name: new("eth0"), Up: new(true), Speed: new(uint32(400_000))},
 		&yang.ComputePortCounters{Index: new(uint32(1)), Name: new("eth0"), Sampled: new(uint32(90)), InErrors: new(uint64(0))},
@@ -37,7 +37,10 @@ func TestShowJoinsANodesOwnPortsWithItsCables(t *testing.T) {
 		{Name: "eth1", State: "down", Peers: []api.Peer{{Name: "leaf2", ID: "id2", Port: "1", State: "lost", LostSince: time.Unix(60, 0)}}},
 		{Name: "eth2", State: "shut", Peers: []api.Peer{}},
 	}
-	wantDevices := []api.Device{{Name: "card2", State: "failed", Reason: "Xid 79"}, {Name: "card10", State: "healthy"}}
+	wantDevices := []api.Device{
+		{Name: "card2", State: "failed", Reason: "Xid 79"},
+		{Name: "card10", State: "degraded", Reason: "hot", Affinity: &api.Affinity{NIC: "eth0", Path: "switch", Leaf: &wantPorts[0].Peers[0]}},
+	}
 	if diff := cmp.Diff(wantPorts, shown.Ports) + cmp.Diff(wantDevices, shown.Devices); diff != "" || len(shown.Unknown) > 0 {
 		t.Errorf("unknown: %q\n%s", shown.Unknown, diff)
 	}

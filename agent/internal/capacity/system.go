@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -12,13 +13,24 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
-// System returns the sources for the machine whose /proc and /sys lie under root, to be
-// measured at an interval.
-func System(root string, interval time.Duration) []Source {
+// Sources returns those that the settings call for on this machine.
+func Sources(c rackvane.Compute) []Source {
+	switch {
+	case len(c.Members) > 0 && !c.MeasureSelf:
+		return nil
+	case runtime.GOOS != "linux":
+		return []Source{countedCPUs()}
+	}
+	return linuxSources("/", cmp.Or(max(c.Interval, 0), DefaultInterval))
+}
+
+// linuxSources returns those of the machine whose /proc and /sys lie under root.
+func linuxSources(root string, interval time.Duration) []Source {
 	nvidia := newNvidiaProbe(root, "nvidia-smi", min(interval, healthPeriod))
 	graphics := []hardware.Class{hardware.Graphics}
 	return []Source{
@@ -119,8 +131,8 @@ func (l gpuLoad) device(name, model string) hardware.Device {
 	return d
 }
 
-// CountedCPUs is the source for a system other than Linux, whose load is not measured.
-func CountedCPUs() Source {
+// countedCPUs is the source for a system other than Linux, whose load is not measured.
+func countedCPUs() Source {
 	return Source{Name: "CPUs", Classes: []hardware.Class{hardware.General}, Probe: hardware.ProbeFunc(func(context.Context) ([]hardware.Device, error) {
 		all := hundredths(float64(runtime.NumCPU()))
 		return []hardware.Device{{Name: "cpu", Max: all, Remaining: all, Note: "load is measured on Linux only: counted as free"}}, nil

@@ -78,6 +78,7 @@ func Agent(ctx context.Context, cfg agent.Config, options Options) ([]Finding, e
 		e.checkSettings(cfg.Validate())
 		e.checkRole(listeners(cfg.Common))
 		mode := e.checkLLDP(cfg.LLDP)
+		e.checkCompute(ctx, cfg.Compute)
 		e.checkAgentPrivileges(cfg.Pool, mode)
 		e.checkSNMPD(ctx)
 		e.checkTargets(ctx, southbound.Config{TLV: cfg.Compute.TLV}, cfg.Compute.Members)

@@ -120,6 +120,14 @@ func TestRowsThatTellOfTrouble(t *testing.T) {
 		{own: []yang.Row{&yang.TopologyTotals{UnresolvedLinks: new(uint32(1))}}, wait: 10 * time.Second, want: "unresolved-link cross-links of east"},
 		{own: []yang.Row{&yang.TopologyTarget{Address: new("b:1"), State: yang.TargetStateConnecting}}, want: "unread-target b:1"},
 		{told: []yang.Row{&yang.ComputeLocal{LldpProblem: new("no CAP_NET_RAW")}}, wait: 5 * time.Second, want: "silent-lldp gpu1"},
+		{told: []yang.Row{&yang.ComputeDevice{Name: new("card0"), Healthy: new(true), Warning: new("hot")}}, want: "degraded-device gpu1 card0"},
+		{
+			own: []yang.Row{
+				&yang.TopologyBuiltDevice{Node: new("gpu1"), Id: new("a"), Class: yang.ComputeClassGraphics},
+				&yang.TopologyBuiltDevice{Node: new("gpu1"), Id: new("b"), Class: yang.ComputeClassGraphics, LostSince: new(uint32(1))},
+			},
+			want: "lost-device gpu1",
+		},
 		{told: []yang.Row{&yang.ComputeMember{Address: new("c:1"), Stale: new(true)}}, wait: 15 * time.Second, want: "stale member c:1"},
 	} {
 		t.Run(c.want, func(t *testing.T) {

@@ -26,6 +26,8 @@ func (m *Memory) Adopt(d mib.Delta) {
 		m.adoptLink(cmp.Or(after, before).GetId(), after)
 	}
 
+	m.adoptDevices(d)
+
 	for _, row := range mib.Changes[*yang.TopologyLostNode](d) {
 		if n := m.nodes[row.GetId()]; n != nil && n.live == nil {
 			n.lost = lostNode(n.row, row.Since)

@@ -53,6 +53,7 @@ func (m *Memory) forgetNode(n *node) {
 
 	// What it once had and was no longer counts either.
 	if m.isAlive(n) {
+		m.forgetDevices(n)
 		m.revise(n, nodeAsBuilt(&yang.TopologyBuiltNode{Id: n.row.Id, Via: n.row.Via}, n.live))
 	}
 }

@@ -88,6 +88,7 @@ func (m *Memory) join(n, heir *node) {
 	row := nodeAsBuilt(n.row, fabric.NodeAsBuilt(heir.row))
 	row.OtherIds, row.Via = union(heir.id(), row.OtherIds, n.row.Id), cmp.Or(row.Via, heir.row.Via)
 	m.revise(heir, row)
+	m.inheritDevices(heir, n)
 
 	m.redirect(n, heir.id())
 	m.tellOfNode(heir, n.told...)

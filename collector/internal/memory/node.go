@@ -15,11 +15,12 @@ import (
 
 // A node is one of the fabric as built.
 type node struct {
-	row    *yang.TopologyBuiltNode
-	live   *yang.TopologyNode // Nil while it is off the map.
-	lost   *yang.TopologyLostNode
-	cables []*cable
-	status status
+	row     *yang.TopologyBuiltNode
+	live    *yang.TopologyNode // Nil while it is off the map.
+	lost    *yang.TopologyLostNode
+	cables  []*cable
+	status  status
+	devices fitted
 
 	// dismissed is true from its being forgotten until something shows it to be alive.
 	dismissed bool
@@ -151,6 +152,7 @@ func (m *Memory) dropNode(n *node) {
 }
 
 func (m *Memory) unpublishNode(n *node) {
+	m.unpublishDevices(n)
 	m.publish(n.row, hidden)
 	m.publish(&yang.TopologyLostNode{Id: n.row.Id}, hidden)
 }
@@ -201,6 +203,7 @@ func (m *Memory) publishNode(n *node) {
 	}
 
 	m.publish(n.row, n.status)
+	m.judgeDevices(n)
 	if n.lost != nil {
 		m.publish(n.lost, n.status)
 	} else {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,7 +22,7 @@ const (
 // storedTables are in the order of their writing, so that one that is cut short leaves
 // no cable without its nodes, and no half of a fabric that is said to be surveyed.
 var storedTables = []*yang.Table{
-	yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyLostNode](),
+	yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyLostNode](), yang.TableFor[*yang.TopologyBuiltDevice](),
 	yang.TableFor[*yang.TopologyBuiltLink](), yang.TableFor[*yang.TopologyLostLink](),
 	yang.TableFor[*yang.TopologyBuiltTarget](), yang.TableFor[*yang.TopologyMemory](),
 }
@@ -97,14 +98,15 @@ func (s *shelf) catchUp(ctx context.Context, rows *mib.Snapshot) error {
 	return err
 }
 
+// keyOf joins a row's keys with slashes. Only the first may hold one.
 func keyOf(row yang.Row) string {
 	table := yang.TableOf(row)
-	if len(table.Keys) == 0 {
-		return table.Name + "/"
+	var keys []string
+	for _, column := range table.Keys {
+		key, _ := column.Get(row)
+		keys = append(keys, key.Text)
 	}
-
-	key, _ := table.Keys[0].Get(row)
-	return table.Name + "/" + key.Text
+	return table.Name + "/" + strings.Join(keys, "/")
 }
 
 // decode returns rows as some records change them. A nil record deletes its row.
@@ -140,8 +142,12 @@ func decode(rows *mib.Snapshot, records map[string][]byte) (*mib.Snapshot, error
 
 func keyed(table *yang.Table, id string) yang.Row {
 	row := table.New()
-	for _, column := range table.Keys {
-		column.Set(row, yang.Value{Text: id})
+	for i, column := range slices.Backward(table.Keys) {
+		key := id
+		if slash := strings.LastIndex(id, "/"); i > 0 && slash >= 0 {
+			id, key = id[:slash], id[slash+1:]
+		}
+		column.Set(row, yang.Value{Text: key})
 	}
 	return row
 }

@@ -53,6 +53,7 @@ func (m *Memory) target(address string) *target {
 func Tables() []*yang.Table {
 	return []*yang.Table{
 		yang.TableFor[*yang.ComputePort](), yang.TableFor[*yang.ComputeRemote](), yang.TableFor[*yang.TopologySweep](),
+		yang.TableFor[*yang.ComputeLocal](), yang.TableFor[*yang.ComputeDevice](),
 		yang.TableFor[*yang.TopologyMemory](), yang.TableFor[*yang.TopologySurvey](),
 		yang.TableFor[*yang.TopologyLostNode](), yang.TableFor[*yang.TopologyLostLink](),
 	}
@@ -75,6 +76,8 @@ func (m *Memory) Hear(address string, report *mib.Snapshot) {
 	if sweptWhole(d.Before) != sweptWhole(d.After) {
 		m.touchSwept()
 	}
+
+	m.hearDevices(t, d)
 	for before, after := range mib.Changes[*yang.ComputePort](d) {
 		if hasNoCarrier(before) != hasNoCarrier(after) || before.GetName() != after.GetName() {
 			m.noteCarrier(t, before, false)

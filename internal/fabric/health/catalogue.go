@@ -142,6 +142,8 @@ var Catalogue = []*Kind{
 		Own:      true,
 		rules:    []rule{eachNode(faultyNode)},
 	},
+	lostDeviceKind,
+	degradedDeviceKind,
 	{
 		Name:     "silent-lldp",
 		Severity: yang.SeverityWarning,

@@ -19,6 +19,7 @@ func (w *World) OwnTables() []*yang.Table {
 		yang.TableFor[*yang.TopologyLostLink](),
 		yang.TableFor[*yang.TopologyTarget](),
 		yang.TableFor[*yang.TopologyBuiltTarget](),
+		yang.TableFor[*yang.TopologyBuiltDevice](),
 		yang.TableFor[*yang.TopologyMaintenance](),
 	)
 }
@@ -57,6 +58,7 @@ func (w *World) Follow(d mib.Delta) {
 	for before, after := range mib.Changes[*yang.TopologyPosition](d) {
 		w.changeNode(cmp.Or(after, before).GetNode(), func(n *Node) { n.position = after })
 	}
+	w.followDevices(d)
 
 	for before, after := range mib.Changes[*yang.TopologyLink](d) {
 		w.changeCable(cmp.Or(after, before).GetId(), func(c *Cable) { c.live = after })
@@ -255,7 +257,7 @@ func (w *World) disturb(n *Node) {
 }
 
 func (w *World) pruneNode(n *Node) {
-	if n.row == nil && n.position == nil && len(n.cables)+len(n.targets) == 0 {
+	if n.row == nil && n.position == nil && len(n.cables)+len(n.targets)+len(n.devices) == 0 {
 		delete(w.nodes, n.id)
 	}
 }

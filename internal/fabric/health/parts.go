@@ -66,6 +66,7 @@ type Node struct {
 
 	cables  []*Cable
 	targets []*Target
+	devices map[string]*yang.TopologyBuiltDevice
 
 	// alive and down are what isAlive and isDown last said, for the node's neighbours.
 	alive, down bool

@@ -14,7 +14,7 @@ var details = []*yang.Table{
 	yang.TableFor[*yang.TopologyLink](), yang.TableFor[*yang.TopologyManagementLink](),
 	yang.TableFor[*yang.TopologyAttachment](), yang.TableFor[*yang.TopologyPosition](),
 	yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink](),
-	yang.TableFor[*yang.TopologyBuiltTarget](),
+	yang.TableFor[*yang.TopologyBuiltTarget](), yang.TableFor[*yang.TopologyBuiltDevice](),
 	yang.TableFor[*yang.TopologyEffect](),
 	yang.Find("qp-cache", "set"), yang.Find("qp-cache", "peer"), yang.Find("qp-cache", "busiest"),
 }

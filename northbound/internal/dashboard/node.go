@@ -181,10 +181,12 @@ func (r reader) devices(n *fabric.Node, own *mib.Snapshot) *section {
 		state := cell{Meter: &meter{Value: uint64(d.GetRemaining()), Max: uint64(d.GetMax())}}
 		if d.Healthy != nil && !*d.Healthy {
 			state = cell{Text: "failed", Class: bad}
+		} else if d.Warning != nil {
+			state = cell{Text: "degraded", Class: doubtful}
 		} else if d.GetMax() > 0 {
-			state.Text = fmt.Sprintf("%d%% free", 100*d.GetRemaining()/d.GetMax())
+			state.Text = join(fmt.Sprintf("%d%% free", 100*d.GetRemaining()/d.GetMax()), when(d.GetLent(), "lent"), when(d.GetProcesses() > 0, "in use"))
 		}
-		s.add(plain(d.GetName()).above(join(d.GetModel(), when(d.Memory != nil, humanize.IBytes(d.GetMemory())), d.GetReason(), d.GetNote())), state)
+		s.add(plain(d.GetName()).above(join(d.GetModel(), when(d.Memory != nil, humanize.IBytes(d.GetMemory())), d.GetReason(), d.GetWarning(), d.GetNote())), state)
 	}
 	if len(s.Rows) > 0 {
 		return s

@@ -22,7 +22,7 @@ systemctl() {
 	local user groups capabilities log=$machine/$3.log
 	user=$(setting User)
 	groups=$(setting SupplementaryGroups | xargs echo "$user" | tr ' ' ,)
-	capabilities=-all$(setting AmbientCapabilities | sed 's/CAP_/,+/' | tr '[:upper:]' '[:lower:]')
+	capabilities=-all$(setting AmbientCapabilities | sed 's/ *CAP_/,+/g' | tr '[:upper:]' '[:lower:]')
 	# shellcheck disable=SC2016,SC2046 # The inner shell expands; ExecStart is split into words.
 	unshare --mount sh -ec '
 		for path in $1; do mount --bind $path $path; done
