@@ -31,9 +31,10 @@ type common struct {
 
 	revision atomic.Int64 // That of the shelf's edition.
 	isLoaded bool
+	adopted  *mib.Snapshot // The rows as the memory last had word of them.
 }
 
-// pull adopts what others have written.
+// pull reads what others have written.
 func (c *common) pull(ctx context.Context, etcd ledger.Etcd, watcher clientv3.Watcher) error {
 	etcd.Floor = &c.revision
 	c.ledger, c.name = etcd, etcd.Prefix+" in etcd"
@@ -52,15 +53,14 @@ func (c *common) pull(ctx context.Context, etcd ledger.Etcd, watcher clientv3.Wa
 	if err != nil {
 		return c.reload(ctx) // Which says what is wrong.
 	}
-	c.adopt(mib.Delta{Before: c.rows, After: rows})
-	c.edition, c.rows = changes.Epoch, rows
+	c.edition, c.rows, c.unfinished = changes.Epoch, rows, changes.Records[unfinishedKey] != nil
 	return nil
 }
 
 // reload reads all. What etcd lacks was forgotten only if it has got further than this member
 // had seen. Otherwise it has lost that, or never had it, and the leader writes it again.
 func (c *common) reload(ctx context.Context) error {
-	known, edition := c.rows, c.edition
+	edition := c.edition
 	c.isLoaded = false
 	c.revision.Store(0)
 	if err := c.load(ctx); err != nil {
@@ -68,14 +68,13 @@ func (c *common) reload(ctx context.Context) error {
 	}
 
 	if edition == 0 || c.edition <= edition {
-		known = nil
+		c.adopted = nil
 	}
-	c.adopt(mib.Delta{Before: known, After: c.rows})
 	c.isLoaded = true
 	return nil
 }
 
-// write pulls and then stores, and again if another member comes between.
+// write pulls, adopts and then stores, and again if another member comes between.
 func (c *common) write(ctx context.Context, store func() error) error {
 	const attempts = 5
 	for range attempts {
@@ -87,11 +86,24 @@ func (c *common) write(ctx context.Context, store func() error) error {
 			return err
 		}
 
-		if err := store(); !errors.Is(err, ledger.ErrDeposed) {
+		// Half a write has nodes without their cables. If its writer is gone, the leader ends it.
+		if c.unfinished && !c.cluster.Leading() {
+			return errUnfinished
+		}
+		if c.adopted != c.rows {
+			c.adopt(mib.Delta{Before: c.adopted, After: c.rows})
+		}
+
+		err = store()
+		c.adopted = c.rows
+		if !errors.Is(err, ledger.ErrDeposed) {
 			return err
 		}
 	}
 	return errors.New("other members keep changing the fabric as built; try again")
 }
 
-var errOutOfCluster = errors.New("this member is out of the cluster")
+var (
+	errOutOfCluster = errors.New("this member is out of the cluster")
+	errUnfinished   = errors.New("the leader is still writing the fabric as built; try again")
+)

@@ -59,8 +59,8 @@ func OpenKeeper(path string, env Env) (*Keeper, error) {
 	}
 
 	if env.Cluster != nil {
-		seen := shelf{batchSize: etcdBatch, rows: k.local.rows, edition: mib.Get(k.local.rows, &yang.TopologyMemory{}).GetEdition()}
-		k.common, k.giveUp = &common{shelf: seen, cluster: env.Cluster, adopt: k.adopt}, time.Now().Add(etcdPatience)
+		seen := shelf{batchSize: etcdBatch, edition: mib.Get(k.local.rows, &yang.TopologyMemory{}).GetEdition()}
+		k.common, k.giveUp = &common{shelf: seen, adopted: k.local.rows, cluster: env.Cluster, adopt: k.adopt}, time.Now().Add(etcdPatience)
 	}
 	k.report(nil)
 	k.adopt(mib.Delta{After: k.local.rows})
@@ -104,7 +104,7 @@ func (k *Keeper) sync(ctx context.Context) error {
 		})
 
 		// A member that is out of the cluster says so by itself.
-		if !errors.Is(failure, errOutOfCluster) && ctx.Err() == nil {
+		if !errors.Is(failure, errOutOfCluster) && !errors.Is(failure, errUnfinished) && ctx.Err() == nil {
 			err = cmp.Or(err, failure)
 		}
 	}
@@ -128,7 +128,7 @@ func (k *Keeper) report(failure error) {
 		now.Failure = failure.Error()
 	}
 	if c := k.common; c != nil {
-		now.Edition, now.Awaited = c.edition, !c.isLoaded && time.Now().Before(k.giveUp)
+		now.Edition, now.Awaited = c.edition, (!c.isLoaded || c.unfinished) && time.Now().Before(k.giveUp)
 	}
 	if now == k.told {
 		return

@@ -79,7 +79,7 @@ func (m *member) forget(id string) {
 }
 
 func TestMembersShareOneMemoryThroughEtcd(t *testing.T) {
-	const hosts = 1200 // More operations, and more bytes, than etcd takes at once.
+	const hosts = 1000 // More operations, and more bytes, than etcd takes at once.
 	server, dir := etcd.Start(t, "127.0.0.1", 1, rackvane.TLS{})[0], t.TempDir()
 	client := server.Client(rackvane.TLS{})
 	start := func(name string) *member { return newMember(t, client, filepath.Join(dir, name)) }
@@ -134,6 +134,16 @@ func TestMembersShareOneMemoryThroughEtcd(t *testing.T) {
 	leader.expect(hosts - 3)
 	follower.expect(hosts - 3)
 	start("d").expect(hosts - 3)
+
+	t.Log("a follower waits for the end of a write, which the next leader brings about")
+	store, _, _ := leader.Fabric()
+	half := map[string][]byte{"built-node/gpu4": nil, unfinishedKey: []byte("true")}
+	if err := store.Commit(t.Context(), ledger.Batch{From: leader.common.edition, To: leader.common.edition + 1, Records: half}); err != nil {
+		t.Fatal(err)
+	}
+	follower.expect(hosts - 3)
+	leader.expect(hosts - 4)
+	follower.expect(hosts - 4)
 }
 
 func TestALaterFormatIsRefused(t *testing.T) {

@@ -17,6 +17,8 @@ import (
 const (
 	formatVersion = 1
 	versionKey    = "version"
+	// unfinishedKey is there between the commits of a write that takes several.
+	unfinishedKey = "unfinished"
 )
 
 // storedTables are in the order of their writing, so that one that is cut short leaves
@@ -34,8 +36,9 @@ type shelf struct {
 	ledger    ledger.Ledger
 	batchSize int
 
-	edition uint64
-	rows    *mib.Snapshot
+	edition    uint64
+	rows       *mib.Snapshot
+	unfinished bool
 }
 
 func (s *shelf) load(ctx context.Context) error {
@@ -48,19 +51,24 @@ func (s *shelf) load(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w; run the release that wrote it, or delete it to have the fabric learned anew", s.name, err)
 	}
-	s.edition, s.rows = contents.Epoch, rows
+	s.edition, s.rows, s.unfinished = contents.Epoch, rows, contents.Records[unfinishedKey] != nil
 	return nil
 }
 
 // store writes the rows that a change has.
 func (s *shelf) store(ctx context.Context, d mib.Delta) error {
 	txn, records := s.rows.Begin(), map[string][]byte{}
-	commit := func() error {
-		records[versionKey] = []byte(strconv.Itoa(formatVersion))
+	commit := func(isLast bool) error {
+		records[versionKey], records[unfinishedKey] = []byte(strconv.Itoa(formatVersion)), []byte("true")
+		if isLast {
+			records[unfinishedKey] = nil
+		}
+
 		if err := s.ledger.Commit(ctx, ledger.Batch{From: s.edition, To: s.edition + 1, Records: records}); err != nil {
 			return err
 		}
-		s.edition, s.rows, records = s.edition+1, txn.Snapshot(), map[string][]byte{}
+		s.edition, s.rows, s.unfinished = s.edition+1, txn.Snapshot(), !isLast
+		records = map[string][]byte{}
 		return nil
 	}
 
@@ -77,16 +85,16 @@ func (s *shelf) store(ctx context.Context, d mib.Delta) error {
 			if len(records) < s.batchSize {
 				continue
 			}
-			if err := commit(); err != nil {
+			if err := commit(false); err != nil {
 				return err
 			}
 		}
 	}
 
-	if len(records) == 0 {
+	if len(records) == 0 && !s.unfinished {
 		return nil
 	}
-	return commit()
+	return commit(true)
 }
 
 // catchUp makes these the shelf's rows.
@@ -122,7 +130,7 @@ func decode(rows *mib.Snapshot, records map[string][]byte) (*mib.Snapshot, error
 		var leaves map[string]string
 
 		switch {
-		case key == versionKey:
+		case key == versionKey || key == unfinishedKey:
 		case table == nil || record != nil && json.Unmarshal(record, &leaves) != nil:
 			return nil, fmt.Errorf("its record %.128q is unreadable", key)
 		case record == nil:

@@ -60,22 +60,22 @@ func TestEveryHostHasTheSameLevels(t *testing.T) {
 	island := slices.Concat(core, host("6", "d", "leaf3"), []yang.Row{group("leaf3", "", 1)})
 
 	for want, rows := range map[string][]yang.Row{
-		"a [leaf1 spine core]; b [leaf2 leaf2-level2 core]; c [unplaced unplaced-level2 core]; ": core,
+		"a [leaf1 spine core]; b [leaf2 leaf2-level2 core]; c [unplaced unplaced-level2 core]": core,
 
 		"a [leaf1 spine core]; b [leaf2 leaf2-level2 core]; c [unplaced unplaced-level2 unplaced-level3]; " +
-			"d [leaf3 leaf3-level2 leaf3-level3]; ": island,
+			"d [leaf3 leaf3-level2 leaf3-level3]": island,
 	} {
 		tree, err := NewTree(fabric.Read(fixture.Snapshot(rows...)), false)
 		if err != nil {
 			t.Fatal(err)
 		}
 
-		var got strings.Builder
+		var got []string
 		for _, h := range tree.hosts {
-			fmt.Fprint(&got, h.name, " ", h.tiers(), "; ")
+			got = append(got, fmt.Sprint(h.name, " ", h.tiers()))
 		}
-		if got.String() != want || tree.leftOut != 2 {
-			t.Errorf("got %s with %d left out, want %s", &got, tree.leftOut, want)
+		if strings.Join(got, "; ") != want || tree.leftOut != 2 {
+			t.Errorf("got %s with %d left out, want %s", got, tree.leftOut, want)
 		}
 	}
 }
