@@ -2824,6 +2824,13 @@ var tablePoolEntity = &Table{
 			Clear:       func(r Row) { r.(*PoolEntity).Reason = nil },
 		},
 		{
+			Name: "busy", Object: "rvEntityBusy", Arc: 35, Kind: String, MaxLength: 1024,
+			Description: "On an agent, what uses a sound entity outside the pool. It is not granted meanwhile.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Busy) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Busy = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolEntity).Busy = nil },
+		},
+		{
 			Name: "domain", Object: "rvEntityDomain", Arc: 40, Kind: String, MaxLength: 1024,
 			Description: "The domain that manages it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Domain) },

@@ -42,6 +42,7 @@ type Report struct {
 	SameMachine        bool
 	CutsOff            bool
 	Fault              string
+	Busy               string // What uses it outside the pool.
 	// Identity and Unique are those of its Site. Missing says that the agent
 	// cannot find the hardware, and gives the identity that its last grant had.
 	Identity string

@@ -94,7 +94,7 @@ func (e *Engine) refile(x *entity) {
 		s.class.rotating++
 	}
 
-	free := s != nil && x.grant == nil && x.Phase == grant.Clear && x.witness(0) == nil
+	free := s != nil && x.grant == nil && x.Busy == "" && x.Phase == grant.Clear && x.witness(0) == nil
 	if s == x.freeList && free == x.stocked {
 		return
 	}

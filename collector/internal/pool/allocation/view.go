@@ -177,6 +177,8 @@ func (e *Engine) standing(x *entity) (yang.EntityState, string) {
 		return state, "host: " + x.atHost().Err
 	case x.Fault != "":
 		return state, "fault: " + x.Fault
+	case x.grant == nil && x.Busy != "":
+		return state, "busy: " + x.Busy
 	case x.grant.live() && x.demand.trouble() != "":
 		return state, x.demand.trouble()
 	case drained:

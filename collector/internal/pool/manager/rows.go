@@ -42,7 +42,7 @@ func agentOf(guid string, s *mib.Snapshot) allocation.Agent {
 func reportOf(row *yang.PoolEntity) allocation.Report {
 	return allocation.Report{
 		GUID: row.GetGuid(), Name: row.GetName(), Device: row.GetDeviceGuid(), DeviceName: row.GetDevice(),
-		Kind: row.Kind, Size: row.GetSize(), Model: row.GetModel(), Fault: row.GetFault(),
+		Kind: row.Kind, Size: row.GetSize(), Model: row.GetModel(), Fault: row.GetFault(), Busy: row.GetBusy(),
 		Simulated: row.GetSimulated(), SameMachine: row.GetSameMachine(), CutsOff: row.GetCutsOff(),
 		Identity: row.GetIdentity(), Unique: row.GetUnique(), Missing: row.GetMissing(),
 		Status: grant.StatusOf(row),
