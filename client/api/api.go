@@ -11,6 +11,7 @@
 //
 //	arg      is required, and is an argument of the command
 //	list     is a host list, which the command also takes as several arguments
+//	optional is such a list that may be left out
 //	body     is the body of a POST, and a file that the command's argument names
 //	end      a date, or a time without seconds, stands for its last second
 package api

@@ -43,6 +43,9 @@ func newAsker[A any](question api.Question[A]) *asker[A] {
 		if p.List {
 			count = cobra.MinimumNArgs
 		}
+		if p.Optional {
+			count = func(n int) cobra.PositionalArgs { return cobra.MinimumNArgs(n - 1) }
+		}
 	}
 	cmd.Args = count(arguments)
 	if arguments == 0 {

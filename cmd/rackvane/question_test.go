@@ -287,6 +287,8 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 			question: typed(api.CheckCabling{Plan: []byte(table)}), has: `"correct": 1`,
 		},
 		{server: domain, command: "maintenance list", route: "maintenance/list", question: typed(api.MaintenanceList{}), has: `"user": "ann"`},
+		{server: domain, command: "diagnose gpu1 gpu4", route: "diagnose?hosts=gpu1,gpu4", question: typed(api.Diagnose{Hosts: "gpu1,gpu4"}), has: `"over-threshold"`},
+		{server: domain, command: "diagnose --job 4711", route: "diagnose?job=4711", question: typed(api.Diagnose{Job: "4711"}), has: `"suspects": []`},
 		{server: domain, command: "sync show", route: "sync/show", question: typed(api.SyncShow{}), has: `"id": "4711"`},
 		{server: domain, command: "pool list", route: "pool/list", question: typed(api.PoolList{}), has: `"expires": "2033-`},
 		{server: controller, command: "pool list", route: "pool/list", question: typed(api.PoolList{}), has: `"domain": "east"`},

@@ -22,6 +22,7 @@ var Kinds = []*Kind{
 	define("show", show, "Show one node whole: its devices, ports, findings, maintenance and grants"),
 	define("place", place, "Find the tightest set of nodes that has this much compute free"),
 	define("impact", impactOf, "Show what is cut off, split or slowed if nodes or cables fail"),
+	define("diagnose", diagnose, "Rank what may be slowing a job, among its hosts, GPUs, cables and switches"),
 	define("history", history, "Show the latest changes to nodes, links and grants, and what flaps"),
 	define("check health", checkHealth, "List what is wrong"),
 	define("check cabling", checkCabling, "Hold the cables against a plan in Cumulus PTM's format"),

@@ -18,10 +18,12 @@ type Parameter struct {
 	Help string
 	Type reflect.Type
 
-	// Argument is true for one that is required, and Body for the content of a file.
+	// Argument is true for one that is no flag, and Body for the content of a file.
 	Argument, Body bool
 	// List is true for a last argument that may be given as several.
 	List bool
+	// Optional is true for such a list that may be empty.
+	Optional bool
 
 	end   bool // Whether a period stands for its last second.
 	index []int
@@ -43,6 +45,7 @@ func parametersOf(question reflect.Type) []Parameter {
 			Argument: slices.Contains(options, "arg"),
 			Body:     slices.Contains(options, "body"),
 			List:     slices.Contains(options, "list"),
+			Optional: slices.Contains(options, "optional"),
 			end:      slices.Contains(options, "end"),
 			index:    field.Index,
 		})

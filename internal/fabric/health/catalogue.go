@@ -49,6 +49,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     FailedTarget,
 		Severity: yang.SeverityCritical,
+		Bearing:  Obscures,
 		When:     "A target, or on a controller a domain, does not answer.",
 		Remedy:   "Check its power, its process and its credentials. If it is gone for good, remove it from the settings.",
 		rules:    []rule{eachTarget(failedTarget).alsoOnController()},
@@ -68,6 +69,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "lost-switch",
 		Severity: yang.SeverityCritical,
+		Bearing:  Slows,
 		When:     "A switch has lost all its cables, or all that lead down to three or more running nodes.",
 		Remedy:   "Check its power and its ports. If it is gone for good, run 'rackvane forget'.",
 		HiddenBy: []string{FailedTarget},
@@ -76,6 +78,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "no-way-up",
 		Severity: yang.SeverityCritical,
+		Bearing:  Narrows,
 		When:     "A switch has lost all its uplinks, or has none where its peers have some.",
 		Remedy:   "Check its uplinks, and the ports of the switches above it.",
 		HiddenBy: []string{FailedTarget, "lost-switch"},
@@ -102,6 +105,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "lost-uplink",
 		Severity: yang.SeverityCritical,
+		Bearing:  Slows,
 		When:     "A cable between two switches is lost.",
 		Remedy:   "Check the cable, its optics and both ports. If it is gone for good, run 'rackvane forget NODE:PORT'.",
 		HiddenBy: []string{FailedTarget, "lost-switch", "no-way-up"},
@@ -118,6 +122,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "cut-off",
 		Severity: yang.SeverityCritical,
+		Bearing:  Slows,
 		When:     "A host's cables no longer lead to the rest of the fabric.",
 		Remedy:   "Mend the switches or the uplinks above it.",
 		Wait:     silencePatience,
@@ -129,6 +134,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     Stale,
 		Severity: yang.SeverityWarning,
+		Bearing:  Obscures,
 		When:     "What is known of a node is old, or a node that stands for a machine does not count it.",
 		Remedy:   "Its capacity has left the free totals. Check the target that told of it.",
 		HiddenBy: []string{"unread-target", FailedTarget, partialSweepKind.Name},
@@ -147,6 +153,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "silent-lldp",
 		Severity: yang.SeverityWarning,
+		Bearing:  Obscures,
 		When:     "An agent should speak LLDP, and cannot.",
 		Remedy:   "The node's cables may be missing from the map. Run 'rackvane doctor' on it.",
 		Wait:     5 * time.Second,
@@ -155,6 +162,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "shared-chassis-id",
 		Severity: yang.SeverityWarning,
+		Bearing:  Obscures,
 		When:     "Two agents have one chassis ID.",
 		Remedy:   "Give each its own chassis-id. On a clone, delete chassis-id.json from the agent's state-dir.",
 		rules:    []rule{eachTarget(sharedChassisID)},
@@ -170,6 +178,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "unwatched-nic",
 		Severity: yang.SeverityWarning,
+		Bearing:  Obscures,
 		When:     "A NIC's queue pairs, its miss counter or its driver cannot be read.",
 		Remedy:   "Its activity may be wrong. Run 'rackvane doctor' on the node.",
 		Wait:     5 * time.Second,
@@ -198,6 +207,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "saturated-counter",
 		Severity: yang.SeverityWarning,
+		Bearing:  Obscures,
 		When:     "A port's counter stands at its maximum, and so hides new errors.",
 		Remedy:   "Clear the port's counters.",
 		HiddenBy: []string{FailedTarget, "lost-switch", "lost-host", "lost-cable", "lost-uplink", "lost-management-cable", "rising-errors"},
@@ -226,6 +236,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "sustained-pause",
 		Severity: yang.SeverityWarning,
+		Bearing:  Slows,
 		When:     "A port is paused for 5% of the time, or counts 500 pause frames a second, for two polls and more.",
 		Remedy:   "Find the receiver that cannot keep up: it is beyond the port that sends the pauses.",
 		Wait:     5 * time.Second,
@@ -286,6 +297,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "missing-leaf",
 		Severity: yang.SeverityWarning,
+		Bearing:  Slows,
 		When:     "The hosts of a group have fewer rails than most of their kind elsewhere.",
 		Remedy:   "Install the rail's leaf, or add it to the targets.",
 		rules:    []rule{theFabric(missingLeaves)},
@@ -302,6 +314,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "few-uplinks",
 		Severity: yang.SeverityWarning,
+		Bearing:  Narrows,
 		When:     "A switch has fewer uplinks than its peers, and no faster ones.",
 		Remedy:   "Lay the uplinks, or check that their ports are up and send LLDP.",
 		rules:    []rule{theFabric(fewUplinks)},

@@ -24,6 +24,8 @@ type Kind struct {
 
 	// Own is true if the fault lies in the finding's node or cable, and harms work there.
 	Own bool
+	// Bearing says what a kind that is not Own means to a job that passes there.
+	Bearing Bearing
 	// Passing is true if it is part of every start, so that an alert should wait.
 	Passing bool
 	// Blinds is true if it leaves unknown what is wrong with any node of its domain.
@@ -39,6 +41,16 @@ type Kind struct {
 
 	rules []rule
 }
+
+// A Bearing is what a finding means to a job. Zero is nothing.
+type Bearing uint8
+
+// The bearings.
+const (
+	Slows    Bearing = iota + 1 // It harms whatever passes its node or cable.
+	Narrows                     // It harms what takes its switch's uplinks.
+	Obscures                    // It may hide what does harm.
+)
 
 // KindOf returns the kind that has a name, or nil.
 func KindOf(name string) *Kind {

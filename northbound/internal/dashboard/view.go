@@ -66,7 +66,10 @@ func (d *Dashboard) newView(e *edition, q query) *view {
 		}
 	}
 
-	switch {
+	switch job, isJob := r.jobSearchedFor(); {
+	case isJob:
+		v.Heading = &heading{Text: "Diagnosis", Close: r.with(func(q *query) { q.search = "" })}
+		v.Side = r.diagnosis(job)
 	case r.search != "":
 		v.Heading = &heading{Text: "Search", Close: r.with(func(q *query) { q.search = "" })}
 		v.Side = []*section{r.searchResults(), r.findingsThatFit()}

@@ -65,7 +65,7 @@ func (named schemas) operation(kind *answer.Kind) object {
 			"name":        p.Name,
 			"in":          "query",
 			"description": help,
-			"required":    p.Argument,
+			"required":    p.Argument && !p.Optional,
 			"schema":      parameterSchema(p.Type),
 		})
 	}
