@@ -37,6 +37,11 @@ func show(src source, q api.Show) (*api.ShowAnswer, error) {
 		}
 	}
 
+	ports := portsOf(n, own)
+	if err := addSwept(src, s, n, ports); err != nil {
+		return nil, err
+	}
+
 	isNode := func(name, domain string) bool { return slices.Contains(poolNodes(f, name, domain), n) }
 	return &api.ShowAnswer{
 		Node:        nodeOf(n.TopologyNode),
@@ -46,7 +51,7 @@ func show(src source, q api.Show) (*api.ShowAnswer, error) {
 		Position:    positionOf(n),
 		Devices:     devicesOf(n, own),
 		Stock:       stockOf(s, n),
-		Ports:       portsOf(n, own),
+		Ports:       ports,
 		Findings:    append([]api.Finding{}, findingsAt(s, n)...),
 		Maintenance: Windows(s, func(row *yang.TopologyMaintenance) bool { return row.GetNode() == n.GetId() }),
 		Borrowed:    Entities(s, func(e *yang.PoolEntity) bool { return e.Request != nil && isNode(e.GetHost(), e.GetDomain()) }),
@@ -132,6 +137,8 @@ func unknownOf(s *mib.Snapshot, n *fabric.Node, own *mib.Snapshot) []string {
 
 	switch {
 	case own != nil || n.Lost != nil:
+	case n.Source == yang.NodeSourceSweep:
+		unknown = append(unknown, "Only a sweep tells of the node, so its devices, its traffic and any counter that is not shown are not known")
 	case n.Source == yang.NodeSourceSelf:
 		unknown = append(unknown, "Single devices, and the state and counters of ports, are known only to the collector of "+cmp.Or(n.GetDomain(), "its domain"))
 	default:
