@@ -86,8 +86,8 @@ func TestLossesOutlastRestartsAndOnlyAWholeSweepShowsThem(t *testing.T) {
 		subnet.Find("leaf2-1").Pull(port + 1)
 	}
 	write(t, path, "ibwarn: no reply\n"+subnet.Full())
-	s.expect("partial-sweep: compute: the sweep is partial; it lacks the switch leaf2-1", lostCable)
-	s.start(collector.New).expect("partial-sweep", lostCable)
+	s.expect(lostCable, "partial-sweep: compute: the sweep is partial; it lacks the switch leaf2-1")
+	s.start(collector.New).expect(lostCable, "partial-sweep")
 
 	write(t, path, "nonsense")
 	s.start(collector.New).expect(`failed-target: compute: line 1 is unreadable: "nonsense"`, "lost-cable")

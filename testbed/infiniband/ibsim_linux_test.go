@@ -83,12 +83,14 @@ func TestEachFaultIsFoundAndClearsWithTheRealTools(t *testing.T) {
 		}
 		return nil
 	})
-	for chip, counter := range map[string]string{"leaf1-1": "leaf1-1:1", "gpu006 mlx5_0": "gpu006:mlx5_0"} {
+	for chip, finding := range map[string]string{
+		"leaf1-1":       "gpu001:mlx5_1 -- leaf1-1:1: leaf1-1:1",
+		"gpu006 mlx5_0": "gpu006:mlx5_0 -- leaf2-0:2: gpu006:mlx5_0",
+	} {
 		s.do("PerformanceSet %q[1] PortCounters.SymbolErrorCounter=500", name(chip))
-		cable := map[string]string{"leaf1-1": "gpu001:mlx5_1 -- leaf1-1:1", "gpu006 mlx5_0": "gpu006:mlx5_0 -- leaf2-0:2"}[chip]
-		s.expect("rising-errors: " + cable + ": " + counter + " has counted 500 errors")
+		s.expect("rising-errors: " + finding + " has counted 500 errors")
 
-		node, _, _ := strings.Cut(counter, ":")
+		node := strings.Fields(chip)[0]
 		if got := s.show(node).Ports[0]; got.Counters["symbol-errors"] != 500 || got.Speed != 200_000 || got.State != "up" {
 			t.Errorf("got %+v", got)
 		}
@@ -101,7 +103,7 @@ func TestEachFaultIsFoundAndClearsWithTheRealTools(t *testing.T) {
 	const pathToLeaf = "0,1"
 	s.run("ibportstate", "--Direct", pathToLeaf, "3", "width", "1")
 	s.expect("slow-link: gpu003:mlx5_0 -- leaf1-0:3: it runs at 50 Gb/s (1x), slower than the 200 Gb/s of its peers")
-	s.run("ibportstate", "--Direct", pathToLeaf, "3", "width", "255")
+	s.run("ibportstate", "--Direct", pathToLeaf, "3", "width", "2") // Which is 4x.
 	s.expect()
 
 	t.Log("a pulled cable")

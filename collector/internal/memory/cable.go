@@ -309,7 +309,7 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 	case m.hasNoCarrier(c):
 		return lost
 	case c.isSwept():
-		return m.sweepsVerdict(c)
+		return unknown // The last sweep was partial, or is old.
 	case c.live == nil && m.isStillHeard(c):
 		return m.retraction(c)
 	}
@@ -354,6 +354,10 @@ func (m *Memory) witnessesVerdict(c *cable) verdict {
 
 // targetsAt returns those of a cable's ends that have heard the other, or that have not.
 func (m *Memory) targetsAt(c *cable, hears bool) (targets []*target) {
+	if sweeper := m.sweeper(c); sweeper != nil && hears {
+		return []*target{sweeper}
+	}
+
 	for _, e := range c.ends {
 		if e.hears == hears {
 			targets = append(targets, m.speakers[e.node.id()]...)

@@ -22,7 +22,7 @@ func sweptWhole(report *mib.Snapshot) bool {
 
 // sweeper returns the target of a cable's subnet, or nil.
 func (m *Memory) sweeper(c *cable) *target {
-	if c.network == nil {
+	if !c.isSwept() || c.network == nil {
 		return nil
 	}
 	return m.targets[*c.network]
@@ -31,15 +31,7 @@ func (m *Memory) sweeper(c *cable) *target {
 // isUnplugged reports whether a whole sweep has found a cable's ports without it.
 func (m *Memory) isUnplugged(c *cable) bool {
 	t := m.sweeper(c)
-	return c.isSwept() && c.live == nil && t != nil && t.answers() && sweptWhole(t.report)
-}
-
-// sweepsVerdict judges a cable that the last sweep lacks, though that was partial or is old.
-func (m *Memory) sweepsVerdict(c *cable) verdict {
-	if m.sweeper(c) == nil && c.live == nil {
-		return gone
-	}
-	return unknown
+	return c.live == nil && t != nil && t.answers() && sweptWhole(t.report)
 }
 
 // touchSwept has the cables of all subnets judged again, but those that work.

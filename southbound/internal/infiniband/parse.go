@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,16 +92,14 @@ func clean(line string) string {
 
 func (p *parser) read(line string) {
 	c := &cursor{rest: line}
-	switch first := c.word(); {
+	switch {
 	case line == "":
 		return
-	case len(line) > 1 && line[0] == '[' && isDigit(line[1]) && !prompt.MatchString(line):
-		c.rest = line
+	case begins(line, "]", "["):
 		p.readPort(c)
-	case (first == "Switch" || first == "Ca" || first == "Rt") && startsWithNumber(c.rest):
+	case begins(line, " ", "Switch", "Ca", "Rt"):
 		p.readChip(c)
-	case (first == "SW" || first == "CA" || first == "RT") && startsWithNumber(c.rest):
-		c.rest = line
+	case begins(line, " ", "SW", "CA", "RT"):
 		p.readPortsLine(c)
 	default:
 		p.readOther(line)
@@ -113,11 +112,12 @@ func (p *parser) read(line string) {
 	}
 }
 
-func isDigit(b byte) bool { return '0' <= b && b <= '9' }
-
-func startsWithNumber(s string) bool {
-	s = strings.TrimSpace(s)
-	return s != "" && isDigit(s[0])
+// begins reports whether a line begins with one of some words, a number and a mark.
+func begins(line, mark string, words ...string) bool {
+	c := cursor{rest: line}
+	found := slices.ContainsFunc(words, c.skip)
+	c.number(10, 32)
+	return found && !c.failed && strings.HasPrefix(c.rest, mark)
 }
 
 func (p *parser) unreadable(line string) string {
@@ -146,11 +146,11 @@ func (p *parser) readOther(line string) {
 // sharpDevice is the device ID of an aggregation node, which a node-name map leaves as it is.
 const sharpDevice = "0xcf09"
 
-// readChip reads the rest of a line such as
+// readChip reads a line such as
 //
 //	Switch 65 "S-2c5eab0300b87b40" # "MF0;leaf1:MQM9701/U1" enhanced port 0 lid 73 lmc 0
 func (p *parser) readChip(c *cursor) {
-	c.portNumber()
+	c.rest = strings.TrimLeftFunc(c.rest, func(r rune) bool { return r != '"' })
 	id, forwards := chipName(c)
 	description := c.quoted(`"`)
 
