@@ -65,15 +65,15 @@ func (f *forgetter) Edit(ctx context.Context, edit mib.Edit) error {
 	}
 
 	passOn := map[string][]mib.Op{}
-	err = f.keeper.Change(ctx, func(m *memory.Memory) {
+	forget := func(m *memory.Memory) {
 		for _, part := range parts {
 			row := &yang.TopologyForget{Subject: new(fabric.Subject(part.Node.GetId(), part.Port))}
 			for _, domain := range m.Forget(part) {
 				passOn[domain] = append(passOn[domain], mib.Merge.Op(row))
 			}
 		}
-	})
-	if err != nil {
+	}
+	if err := f.keeper.Change(ctx, forget); err != nil {
 		return err
 	}
 	for row := range mib.All[*yang.TopologyForget](written) {
@@ -83,13 +83,18 @@ func (f *forgetter) Edit(ctx context.Context, edit mib.Edit) error {
 	for domain, ops := range passOn {
 		err = cmp.Or(err, f.tell(ctx, domain, ops))
 	}
+
+	// A domain may have told of them again before it forgot.
+	if len(passOn) > 0 && err == nil {
+		err = f.keeper.Change(ctx, forget)
+	}
 	c.shaper.CatchUp()
 	return err
 }
 
 // tell passes rows on to a domain. One that does not know a node has nothing to forget of it.
 func (f *forgetter) tell(ctx context.Context, domain string, ops []mib.Op) error {
-	if !fabric.Remembers(f.collector.targets.Snapshot(domain)) {
+	if theirs := f.collector.targets.Snapshot(domain); theirs.Contact().Fresh && !fabric.Remembers(theirs) {
 		return nil
 	}
 

@@ -3,6 +3,7 @@ package domain_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/rackvane/rackvane"
@@ -15,10 +16,11 @@ import (
 
 func (s *site) expectLinks(c *client.Client, live, lost int) {
 	s.Helper()
+	isUnread := func(t api.Target) bool { return t.State != "fresh" }
 	testenv.Eventually(s, func() error {
 		got, err := client.Ask(s.Context(), c, api.Topology{})
-		if err == nil && (len(got.Links) != live || len(got.LostLinks) != lost) {
-			err = fmt.Errorf("got %+v and %+v", got.Links, got.LostLinks)
+		if err == nil && (len(got.Links) != live || len(got.LostLinks) != lost || slices.ContainsFunc(got.Targets, isUnread)) {
+			err = fmt.Errorf("got %+v and %+v from %+v", got.Links, got.LostLinks, got.Targets)
 		}
 		return err
 	})
