@@ -300,6 +300,7 @@ var Catalogue = []*Kind{
 		Bearing:  Slows,
 		When:     "The hosts of a group have fewer rails than most of their kind elsewhere.",
 		Remedy:   "Install the rail's leaf, or add it to the targets.",
+		HiddenBy: []string{FailedTarget},
 		rules:    []rule{theFabric(missingLeaves)},
 	},
 	{

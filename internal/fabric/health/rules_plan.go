@@ -73,7 +73,7 @@ func (in *Inspection) aboutPlanned(cable cabling.Cable, evidence string) (*Findi
 
 	f := aboutCable("", ends[0], ends[1], "%s", evidence)
 	f.key = cable.String()
-	f.Within = append(absent, uplinksSite(ends[0].Node))
+	f.Within = append([]Site{uplinksSite(ends[0].Node)}, absent...)
 	return f, nodes
 }
 

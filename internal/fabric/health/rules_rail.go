@@ -166,7 +166,7 @@ func missingLeaves(in *Inspection) (findings []*Finding) {
 		}
 
 		f := in.about(s.site().other, hostlist.Compress(slices.Compact(labels)), evidence)
-		f.Covers = []Site{s.site()}
+		f.Covers, f.Within = []Site{s.site()}, in.unreadSites(nil)
 		findings = append(findings, in.awaitCables(f, append(lacked, s.model)...))
 	}
 	return findings
