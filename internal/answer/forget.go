@@ -45,10 +45,17 @@ func ReadLackingDevices(ctx context.Context, from Reader) (map[string]bool, erro
 	}
 
 	lacking := map[string]bool{}
-	for row := range mib.All[*yang.TopologyFinding](s) {
+	note := func(row health.Row) {
 		if row.GetKind() == health.LostDevice {
 			lacking[row.GetNode()] = true
 		}
+	}
+
+	for row := range mib.All[*yang.TopologyFinding](s) {
+		note(row)
+	}
+	for row := range mib.All[*yang.TopologyEffect](s) {
+		note(row)
 	}
 	return lacking, nil
 }

@@ -73,9 +73,9 @@ func TestInstallGuide(t *testing.T) {
 	checkPageLogin(t, collector, collector.run(steps[4]))
 	checkNodesAreNoUsers(collector, steps[1])
 
-	const onlyNetRaw = "CapEff:\t0000000000002000"
+	const netRawAndSyslog = "CapEff:\t0000000400002000"
 	requireText(t, gpu01.run(`p=/proc/$(cat ../rackvane-agent.pid); cat $p/status; stat -c owner=%U $p; readlink $p/exe`),
-		onlyNetRaw, "owner=rackvane", "/usr/bin/rackvane")
+		netRawAndSyslog, "owner=rackvane", "/usr/bin/rackvane")
 	// As the package's user, doctor can see less, and must not take that for a fault.
 	gpu01.run("runuser -u rackvane -- rackvane doctor -c /etc/rackvane/agent.yaml")
 	requireText(t, gpu01.run("chgrp root /etc/rackvane/agent.key; ! rackvane doctor -c /etc/rackvane/agent.yaml"), "chgrp rackvane /etc/rackvane/agent.key")
