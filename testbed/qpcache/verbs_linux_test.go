@@ -1,9 +1,12 @@
 package qpcache
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -52,9 +55,9 @@ func testVerbs(t *testing.T) {
 	}
 }
 
-// writeBandwidth runs both ends of ib_write_bw, and returns the figures of its report.
-func writeBandwidth(b *testing.B, options string) string {
-	args := strings.Fields("-d rxe0 -x 1 -F " + options)
+// writeBandwidth returns ib_write_bw's MB/s, for 64 MiB in writes of 64 KiB.
+func writeBandwidth(b *testing.B, depth string) string {
+	args := strings.Fields("-d rxe0 -x 1 -F -s 65536 -n 1024 -Q 1 -t " + depth)
 	target := exec.CommandContext(b.Context(), "ib_write_bw", args...)
 	if err := target.Start(); err != nil {
 		b.Fatal(err)
@@ -62,12 +65,12 @@ func writeBandwidth(b *testing.B, options string) string {
 	b.Cleanup(func() { _ = target.Wait() })
 
 	listening(b, ":18515", "netstat", "-ltn")
-	_, figures, _ := strings.Cut(guest.Run(b, "ib_write_bw", append(args, guestAddress)...), "#bytes")
-	return "#bytes" + figures
+	return guest.Run(b, "ib_write_bw", append(args, "--output=bandwidth", guestAddress)...)
 }
 
-// BenchmarkVerbs prints the transport's figures, and ib_write_bw's for as many
-// bytes in writes of the same size, at either depth of queue.
+// BenchmarkVerbs prints the transport's figures, and ib_write_bw's for the same
+// writes at either depth of queue. An emulated processor's speed wanders, so they
+// take turns.
 func BenchmarkVerbs(b *testing.B) {
 	if !guest.Inside() {
 		needVerbs(b)
@@ -79,8 +82,29 @@ func BenchmarkVerbs(b *testing.B) {
 
 	softRoCE(b)
 	b.Setenv("TEST_RDMA_HOST", guestAddress)
-	b.Log(guest.Run(b, verbsTests, "-test.run=^$", "-test.bench=.", "-test.benchtime=32x"))
-	for _, depth := range []string{"4", "128"} {
-		b.Logf("ib_write_bw, at a depth of %s:\n%s", depth, writeBandwidth(b, "-s 65536 -n 4096 -Q 1 -t "+depth))
+	figures := map[string][]float64{}
+	note := func(name, figure string, scale float64) {
+		value, err := strconv.ParseFloat(strings.TrimSpace(figure), 64)
+		if err != nil {
+			b.Fatal(err)
+		}
+		figures[name] = append(figures[name], value*scale)
+	}
+
+	for range 5 {
+		for line := range strings.Lines(guest.Run(b, verbsTests, "-test.run=^$", "-test.bench=.", "-test.benchtime=8x")) {
+			// After its name, count and ns/op, a result has pairs of a figure and a unit.
+			for fields, i := strings.Fields(line), 4; strings.HasPrefix(line, "Benchmark") && i+1 < len(fields); i += 2 {
+				note(fields[0]+" "+fields[i+1], fields[i], 1)
+			}
+		}
+		for _, depth := range []string{"4", "128"} {
+			note("ib_write_bw/depth-"+depth+" MB/s", writeBandwidth(b, depth), 1<<20/1e6) // its MB is 2^20 bytes
+		}
+	}
+
+	for _, name := range slices.Sorted(maps.Keys(figures)) {
+		rounds := slices.Sorted(slices.Values(figures[name]))
+		b.Logf("%-36s median %6.1f, of %.1f", name, rounds[len(rounds)/2], rounds)
 	}
 }
