@@ -90,7 +90,7 @@ func TestLossesOutlastRestartsAndOnlyAWholeSweepShowsThem(t *testing.T) {
 	s.start(collector.New).expect(lostCable, "partial-sweep")
 
 	write(t, path, "nonsense")
-	s.start(collector.New).expect(`failed-target: compute: line 1 is unreadable: "nonsense"`, "lost-cable")
+	s.start(collector.New).expect(`failed-target: compute: line 1 is unreadable: "nonsense"`)
 
 	write(t, path, subnet.Ports())
 	s.expect("lost-switch: leaf2-1", lostCable)

@@ -234,7 +234,7 @@ func (w *World) lostLink(c *Cable) *Finding {
 	}
 
 	if c.lost.GetNoCarrier() {
-		return w.dated(c.finding("no carrier"), c)
+		return w.dated(c.awaitSweep(c.finding("no carrier")), c)
 	}
 	return w.dated(c.finding("its ends no longer hear each other"), c)
 }

@@ -58,6 +58,15 @@ func (w *World) sweepersOf(n *Node) (targets []*Target) {
 	return targets
 }
 
+// awaitSweep lets a subnet's target explain the finding of a cable that was lost before
+// the start, as long as nothing tells of its nodes.
+func (c *Cable) awaitSweep(f *Finding) *Finding {
+	if c.lost.GetMedium() == yang.LinkMediumInfiniband && c.nodes[0].row == nil && c.nodes[1].row == nil {
+		f.Within = append(f.Within, targetSite(c.lost.GetNetwork()))
+	}
+	return f
+}
+
 // onSweptPort is onPort for a port of a subnet. An adapter's is found from its switch,
 // since it has been folded into a host.
 func (w *World) onSweptPort(t *Target, port *yang.TopologySweptPort, evidence string) (f *Finding) {
