@@ -93,6 +93,8 @@ type PoolAttach struct {
 	Networks []string `mapstructure:"networks"`
 	// Namespace receives macvlan entities, in place of the agent's own.
 	Namespace string `mapstructure:"namespace"`
+	// CDIDir receives the CDI specifications of gpu entities. The default is /var/run/cdi.
+	CDIDir string `mapstructure:"cdi-dir" setting:"path"`
 	// Programs are the only ones that attach exec entities.
 	Programs []PoolProgram `mapstructure:"programs"`
 }

@@ -8,7 +8,7 @@ import (
 
 func (a *Agent) setUpPool(cfg Config) error {
 	d := a.daemon
-	member, err := pool.Open(cfg.Pool, d.Name, filepath.Join(d.StateDir, "pool"), d.Store, d.Log)
+	member, err := pool.Open(cfg.Pool, d.Name, filepath.Join(d.StateDir, "pool"), a.monitor, d.Store, d.Log)
 	a.reloads = append(a.reloads, func(cfg Config) error { return member.Reload(cfg.Pool) })
 	if member == nil {
 		return err

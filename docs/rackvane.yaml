@@ -111,6 +111,7 @@ pool:
       paths: [/srv/pool/1.img]      # a disk or an image for each entity; wiped on release
       listen: "192.0.2.11:4420"     # default: the address of the first of ports
       allow-unauthenticated: false  # serve even where the kernel cannot check a host's key
+    - {name: gpus, backend: gpu, kind: ai}   # the measured NVIDIA GPUs, or their MIG slices
     - {name: nic0, backend: sriov, kind: network, entities: 8, pci: "0000:3b:00.0", driver: iavf}
     - {name: lan0, backend: macvlan, kind: network, entities: 16, parent: eth1}
     - name: cxl0
@@ -120,6 +121,7 @@ pool:
   attach:                           # how this host attaches entities
     networks: []                    # if any, the only prefixes in which nvme-tcp connects
     namespace: ""                   # the network namespace for macvlan entities; default: the agent's
+    cdi-dir: /var/run/cdi           # where container runtimes look for gpu entities
     programs:                       # the only ones that attach exec entities
       - {name: acme, command: [/usr/libexec/acme-pool], timeout: 30s}
 

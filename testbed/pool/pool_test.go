@@ -192,6 +192,10 @@ func TestAControllerShowsAndReachesEveryDomain(t *testing.T) {
 
 	top.must("allocate --id job --host gpu01 --kind ai --count 1")
 	top.refuses("allocate --id job --host gpu09 --kind ai --count 1", "other contents")
+	top.refuses("allocate --id x --host gpu01 --kind ai --count 4", "but domain west has 4 free")
+	if _, err := top.try("admin", "allocate --id x --host gpu01 --kind ai --count 5"); err == nil || strings.Contains(err.Error(), "west") {
+		t.Errorf("a request that no domain could meet gave %v", err)
+	}
 	top.refuses("allocate --id x --host gpu99 --kind ai --count 1", "unknown host")
 	west.must("allocate --id job --host gpu09 --kind ai --count 2")
 	l := top.await(tally{"hosts": 2, "acc0 free": 5, "acc0 active gpu01": 1, "acc0 active gpu09": 2})

@@ -40,6 +40,7 @@ type process struct {
 	*rig
 	role, name, settings string
 	address, netconf     string
+	env                  []string
 	cmd                  *exec.Cmd
 }
 
@@ -62,8 +63,8 @@ func (r *rig) collector(domain, settings string, agents ...*process) *process {
 	return r.launch("collector", domain, fmt.Sprintf("domain: %s\ntargets: [%s]\n%s\n", domain, strings.Join(targets, ", "), settings))
 }
 
-func (r *rig) launch(role, name, settings string) *process {
-	p := &process{rig: r, role: role, name: name, settings: settings, address: "127.0.0.1:0"}
+func (r *rig) launch(role, name, settings string, env ...string) *process {
+	p := &process{rig: r, role: role, name: name, settings: settings, env: env, address: "127.0.0.1:0"}
 	r.Cleanup(func() {
 		p.kill()
 		if r.Failed() {
@@ -117,7 +118,7 @@ func (p *process) start() {
 	}
 	defer log.Close()
 	p.cmd = exec.Command(p.binary, p.role, "--config", p.path(".yaml"))
-	p.cmd.Stderr = log
+	p.cmd.Stderr, p.cmd.Env = log, append(os.Environ(), p.env...)
 	if err := p.cmd.Start(); err != nil {
 		p.Fatal(err)
 	}

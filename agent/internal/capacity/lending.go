@@ -3,6 +3,7 @@ package capacity
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
@@ -84,4 +85,13 @@ func (m *Monitor) measuredSince(before map[*source]uint64) bool {
 		}
 	}
 	return true
+}
+
+// PCIAddress returns one as devices have it, if that is all of s. It takes the spellings of lspci and of nvidia-smi.
+func PCIAddress(s string) (address string, isOne bool) {
+	if strings.Count(s, ":") == 1 {
+		s = "0:" + s
+	}
+	address, isOne = findPCIAddress(s)
+	return address, isOne && pciAddress.FindString(s) == s
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 )
 
@@ -32,6 +34,8 @@ type Source struct {
 	interval time.Duration
 	// expire, if set, has the probe's next measurement rest on no earlier one.
 	expire func()
+	// reset, if set, resets one of its devices.
+	reset func(ctx context.Context, uuid string) error
 }
 
 // A Monitor runs each source at an interval. A source that fails or hangs is a
@@ -51,6 +55,8 @@ type Monitor struct {
 type source struct {
 	Source
 	wake chan struct{}
+	// turn is held by a measurement or a reset.
+	turn *semaphore.Weighted
 	// The Monitor's lock guards the rest.
 	measured bool
 	devices  []hardware.Device
@@ -64,7 +70,7 @@ func NewMonitor(sources []Source, policy Policy, interval, timeout time.Duration
 	m := &Monitor{interval: interval, timeout: timeout, policy: policy, changed: make(chan struct{}, 1)}
 	m.lent, m.recorded = map[string]bool{}, make(chan struct{})
 	for _, s := range sources {
-		m.sources = append(m.sources, &source{Source: s, wake: make(chan struct{}, 1)})
+		m.sources = append(m.sources, &source{Source: s, wake: make(chan struct{}, 1), turn: semaphore.NewWeighted(1)})
 	}
 	return m
 }
@@ -132,7 +138,7 @@ func (m *Monitor) follow(ctx context.Context, s *source) {
 	ticker := time.NewTicker(cmp.Or(s.interval, m.interval))
 	defer ticker.Stop()
 
-	for ctx.Err() == nil {
+	for s.turn.Acquire(ctx, 1) == nil {
 		m.mu.Lock()
 		stated := m.policy.statesAll(s.Classes)
 		s.begun++
@@ -140,6 +146,7 @@ func (m *Monitor) follow(ctx context.Context, s *source) {
 		if !stated {
 			m.measure(ctx, s)
 		}
+		s.turn.Release(1)
 
 		select {
 		case <-ctx.Done():
@@ -195,6 +202,7 @@ func (m *Monitor) record(s *source, devices []hardware.Device, err error) {
 			if err != nil {
 				known.Fault = err.Error()
 			}
+			known.Unanswered, known.Processes = err != nil, nil
 			devices = append(devices, known)
 		case devices[i].Fault != "":
 			devices[i].Model, devices[i].UUID = cmp.Or(devices[i].Model, known.Model), cmp.Or(devices[i].UUID, known.UUID)

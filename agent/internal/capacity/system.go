@@ -35,7 +35,7 @@ func linuxSources(root string, interval time.Duration) []Source {
 	graphics := []hardware.Class{hardware.Graphics}
 	return []Source{
 		{Name: "CPUs", Classes: []hardware.Class{hardware.General}, Probe: newCPUProbe(root)},
-		{Name: "nvidia-smi", Classes: graphics, Probe: located(root, nvidia), interval: nvidia.interval, expire: nvidia.expire},
+		{Name: "nvidia-smi", Classes: graphics, Probe: located(root, nvidia), interval: nvidia.interval, expire: nvidia.expire, reset: nvidia.reset},
 		{Name: "AMD GPUs", Classes: graphics, Probe: located(root, amdProbe{newPCIBus(root)})},
 		{Name: "accelerators", Classes: []hardware.Class{hardware.Dedicated}, Probe: located(root, acceleratorProbe{newPCIBus(root)})},
 	}

@@ -33,7 +33,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 
 func TestAnAgentWithNoPartStoresNothing(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "pool")
-	m, err := Open(rackvane.AgentPool{}, "leaf1", dir, new(mib.Store), slog.Default())
+	m, err := Open(rackvane.AgentPool{}, "leaf1", dir, nil, new(mib.Store), slog.Default())
 	if _, absent := os.Stat(dir); m != nil || err != nil || absent == nil {
 		t.Errorf("got %v, %v, and a folder: %t", m, err, absent == nil)
 	}

@@ -158,6 +158,7 @@ func (m *Member) entityRow(x *entity, status grant.Status) *yang.PoolEntity {
 	row.Name, row.Device, row.DeviceGuid, row.Node = new(tidy(x.Name)), new(x.place.Device), new(m.guidOf(x.place.Device)), &m.name
 	row.Kind, _ = grant.ParseKind(x.Kind) // An entity of no known kind meets no request.
 	row.Size, row.Model, row.Fault = grant.Leaf(x.Size), grant.Leaf(tidy(x.Model)), grant.Leaf(tidy(x.Fault))
+	row.Busy = grant.Leaf(x.Busy)
 	row.Simulated, row.SameMachine, row.CutsOff = new(x.traits.Simulated), new(x.traits.SameMachine), new(x.traits.CutsOff)
 
 	place := x.place

@@ -51,7 +51,7 @@ type Member struct {
 
 // Open checks the settings and reads what dir holds. It returns nil for an agent
 // that has no part in the pool and never had one.
-func Open(cfg rackvane.AgentPool, name, dir string, store *mib.Store, log *slog.Logger) (*Member, error) {
+func Open(cfg rackvane.AgentPool, name, dir string, meter backend.Meter, store *mib.Store, log *slog.Logger) (*Member, error) {
 	needs, err := check(cfg)
 	if _, absent := os.Stat(dir); err != nil || (idle(cfg) && absent != nil) {
 		return nil, err
@@ -68,7 +68,7 @@ func Open(cfg rackvane.AgentPool, name, dir string, store *mib.Store, log *slog.
 		return nil, err
 	}
 	m.guid, m.keeper = m.disk.identity.GUID.String(), grant.NewKeeper(m.disk, m.disk.identity.Epoch, m.stored)
-	if err := m.openBackends(backend.Env{Agent: m.guid, StateDir: filepath.Join(dir, "backends"), Devices: cfg.Devices}); err != nil {
+	if err := m.openBackends(filepath.Join(dir, "backends"), meter); err != nil {
 		return nil, err
 	}
 
@@ -115,11 +115,16 @@ func (m *Member) Reload(cfg rackvane.AgentPool) error {
 	return nil
 }
 
-func (m *Member) openBackends(env backend.Env) (err error) {
-	if err := os.MkdirAll(env.StateDir, 0o700); err != nil {
+func (m *Member) openBackends(dir string, meter backend.Meter) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	books, err := backend.OpenBooks(meter, dir)
+	if err != nil {
 		return err
 	}
 
+	env := backend.Env{Agent: m.guid, StateDir: dir, Devices: m.cfg.Devices, Books: books, Log: m.log}
 	for _, cfg := range m.cfg.Devices {
 		hardware, err := backend.NewDevice(backend.DeviceConfig(cfg), env)
 		if err != nil {

@@ -15,6 +15,9 @@ func IdleUnits(device *yang.ComputeDevice) uint32 {
 	return min(device.GetMax(), device.GetRemaining()+Unit-idlePercent) / Unit
 }
 
+// IsAtRest reports whether a device's load is that of one that is idle.
+func IsAtRest(most, remaining uint32) bool { return remaining+Unit-idlePercent >= most }
+
 // IdleGPUs returns how many of a node's GPUs are whole and idle. For a node that lists
 // none, that is an estimate from its remaining capacity.
 func IdleGPUs(node *yang.TopologyNode) uint32 {

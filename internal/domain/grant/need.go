@@ -38,6 +38,11 @@ func HoldsData(kind yang.PoolKind) bool {
 	return kind != yang.PoolKindAi && kind != yang.PoolKindNetwork
 }
 
+// Suits reports whether an entity of some size and model is what a request asks for.
+func Suits(size uint64, model string, minSize uint64, wantedModel string) bool {
+	return size >= minSize && (wantedModel == "" || strings.EqualFold(model, wantedModel))
+}
+
 // Check refuses a need that no pool could take.
 func (n Need) Check() error {
 	switch {

@@ -39,6 +39,8 @@ type Device struct {
 	MemoryTotal, MemoryFree uint64
 	// Fault says why the device cannot be used. It is empty for a healthy one.
 	Fault string
+	// Unanswered is true if the Fault is only that of its probe, which did not get to it.
+	Unanswered bool
 	// Warning says what is wrong with a device that can still be used.
 	Warning string
 	// Note says what in the figures is assumed, not measured.

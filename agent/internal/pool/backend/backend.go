@@ -13,6 +13,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/netip"
 
 	"github.com/rackvane/rackvane"
@@ -65,6 +66,7 @@ type Entity struct {
 	Size  uint64 // bytes, or 0
 	Model string
 	Fault string // why it cannot be used; empty while it is healthy
+	Busy  string // what uses it outside the pool, if anything does
 
 	// Identity says what the entity is, whatever it and its device are called.
 	// It is empty while the hardware cannot be found.
@@ -109,6 +111,9 @@ type Env struct {
 	Devices []rackvane.PoolDevice
 	// Fabric holds simulated hardware. Nil selects the one of this process.
 	Fabric *Fabric
+	// Books are nil for an agent that measures nothing.
+	Books *Books
+	Log   *slog.Logger
 }
 
 func (g Grant) id() string      { return digest(g.GUID, g.Generation) }

@@ -22,10 +22,15 @@ type claim struct {
 	// Unexported says that no host could reach the entity yet, so that its
 	// contents are still the operator's.
 	Unexported bool `json:"unexported,omitempty"`
+	// Measured is the entity's name in the Books, if it has one.
+	Measured string `json:"measured,omitempty"`
 }
 
 // claims are those of one device. Its folder lies beside the other devices'.
-type claims struct{ dir string }
+type claims struct {
+	dir   string
+	books *Books
+}
 
 func (c *claims) path(entity string) string { return filepath.Join(c.dir, digest(entity)+".json") }
 
@@ -38,7 +43,12 @@ func (c *claims) save(stored claim) error {
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return err
 	}
-	return statefile.Save(c.path(stored.Entity), claimVersion, stored)
+	if err := statefile.Save(c.path(stored.Entity), claimVersion, stored); err != nil {
+		return err
+	}
+
+	c.books.enter(c.path(stored.Entity), stored.Measured)
+	return nil
 }
 
 // held returns, by file, the claims that have a grant: those of every device that
@@ -71,6 +81,7 @@ func (c *claims) move(moved claim) error {
 		if err := ensureGone(path); err != nil {
 			return err
 		}
+		c.books.enter(path, "")
 	}
 	return c.save(moved)
 }

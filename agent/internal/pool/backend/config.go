@@ -64,6 +64,9 @@ func (c DeviceConfig) exclusive() []string {
 	for _, path := range c.Paths {
 		things = append(things, "path "+filepath.Clean(path))
 	}
+	if c.Backend == "gpu" {
+		things = append(things, "backend gpu")
+	}
 	if c.PCI != "" {
 		things = append(things, "pci "+c.pciAddress())
 	}
@@ -81,12 +84,13 @@ func (c DeviceConfig) validate() error {
 	check, ok := map[string]func() error{
 		"simulated": c.validateCount,
 		"nvme-tcp":  c.validateNVMe,
+		"gpu":       c.validateGPU,
 		"sriov":     c.validateSRIOV,
 		"macvlan":   c.validateMacvlan,
 		"exec":      c.validateExec,
 	}[c.Backend]
 	if !ok {
-		return fmt.Errorf("backend is %q; set it to nvme-tcp, sriov, macvlan, exec or simulated", c.Backend)
+		return fmt.Errorf("backend is %q; set it to nvme-tcp, sriov, macvlan, exec, gpu or simulated", c.Backend)
 	}
 
 	if !slices.Contains(kinds, c.Kind) {
@@ -160,6 +164,16 @@ func (c DeviceConfig) validatePaths() error {
 		if !filepath.IsAbs(path) {
 			return fmt.Errorf("path %q is relative; give it from the root, such as /dev/disk/by-id/NAME", path)
 		}
+	}
+	return nil
+}
+
+func (c DeviceConfig) validateGPU() error {
+	if c.Kind != "ai" {
+		return fmt.Errorf("gpu serves no %s entities; set kind to ai", c.Kind)
+	}
+	if c.Entities != 0 || c.Size != "" || c.Model != "" {
+		return errors.New("the GPUs are measured; remove entities, size and model")
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/agent/internal/capacity"
 	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -59,6 +60,7 @@ type execReply struct {
 type execEntity struct {
 	Name  string `json:"name"`
 	ID    string `json:"id"`
+	PCI   string `json:"pci"`
 	Size  uint64 `json:"size"`
 	Model string `json:"model"`
 	Fault string `json:"fault"`
@@ -70,6 +72,8 @@ type execDevice struct {
 	scope []string
 	// serials has, by entity, the identity of each that was last listed with an ID.
 	serials sync.Map
+	// addresses has, by entity, the PCI addresses that it was last listed with.
+	addresses sync.Map
 }
 
 // newExecDevice knows a device by its command, so that it may be renamed. Devices
@@ -114,6 +118,10 @@ func (d *execDevice) enumerate(ctx context.Context, claims *claims) (Inventory, 
 		return Inventory{}, err
 	}
 
+	for _, e := range reply.Entities {
+		d.addresses.Store(e.Name, e.pciAddresses())
+	}
+
 	claims.examine(inventory.Entities, func(e *Entity, c claim) error {
 		if e.Unique {
 			d.serials.Store(e.Name, e.Identity)
@@ -121,6 +129,21 @@ func (d *execDevice) enumerate(ctx context.Context, claims *claims) (Inventory, 
 		return d.verify(e.Name, c.Identity)
 	})
 	return inventory, nil
+}
+
+func (e execEntity) pciAddresses() (addresses []string) {
+	for _, given := range []string{e.PCI, e.ID, e.Name} {
+		if address, isOne := capacity.PCIAddress(given); isOne {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+func (d *execDevice) measuredAs(entity string) []string {
+	listed, _ := d.addresses.Load(entity)
+	addresses, _ := listed.([]string)
+	return addresses
 }
 
 func (r execReply) inventory(c DeviceConfig, scope []string) (Inventory, error) {
@@ -134,6 +157,9 @@ func (r execReply) inventory(c DeviceConfig, scope []string) (Inventory, error) 
 			return Inventory{}, fmt.Errorf("program %s lists the entity %.40q; names must be unique, printable and of 1 to %d bytes", c.Program.Name, e.Name, maxText)
 		}
 		seen[e.Name] = true
+		if _, isOne := capacity.PCIAddress(e.PCI); e.PCI != "" && !isOne {
+			return Inventory{}, fmt.Errorf(`program %s gives %s the "pci" %.40q; write it as 0000:3b:00.0`, c.Program.Name, e.Name, e.PCI)
+		}
 
 		identity := text.Digest("exec", e.ID)
 		if e.ID == "" {

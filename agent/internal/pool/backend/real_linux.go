@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -28,10 +29,12 @@ func realDevice(c DeviceConfig, env Env) (Device, error) {
 		return nil, fmt.Errorf("pool device %q must remember its grants; set state-dir", c.Name)
 	}
 
-	d := &claimedDevice{claims: claims{dir: filepath.Join(env.StateDir, "claims", c.Name)}}
+	d := &claimedDevice{claims: claims{dir: filepath.Join(env.StateDir, "claims", c.Name), books: env.Books}}
 	switch c.Backend {
 	case "nvme-tcp":
 		d.hardware = newNVMeDevice(c, &d.claims)
+	case "gpu":
+		d.hardware = gpuDevice{books: env.Books, log: env.Log}
 	case "sriov":
 		d.hardware = sriovDevice{c}
 	case "macvlan":
@@ -50,7 +53,8 @@ func (h hosts) addReal(c HostConfig, env Env) {
 	h["nvme-tcp"] = &cancellableHost{host: nvmeHost{c.Networks}}
 	h["sriov"] = &cancellableHost{host: sriovHost{}}
 	h["macvlan"] = macvlanHost{c.Namespace}
-	h["exec"] = execHost{c.Programs, claims{filepath.Join(env.StateDir, "attached")}}
+	h["exec"] = execHost{programs: c.Programs, begun: claims{dir: filepath.Join(env.StateDir, "attached")}}
+	h["gpu"] = gpuHost{dir: cmp.Or(c.CDIDir, "/var/run/cdi"), root: "/"}
 }
 
 // A claimedDevice lets hardware act only on entities that it has claimed.
@@ -61,11 +65,15 @@ type claimedDevice struct {
 }
 
 func (d *claimedDevice) Enumerate(ctx context.Context) (Inventory, error) {
-	return runCancellable(ctx, &d.calls, "", func() (Inventory, error) { return d.hardware.enumerate(ctx, &d.claims) })
+	return runCancellable(ctx, &d.calls, "", func() (Inventory, error) { return d.enumerate(ctx) })
 }
 
 func (d *claimedDevice) Grant(ctx context.Context, g Grant) (string, error) {
 	return runCancellable(ctx, &d.calls, "/"+g.Entity, func() (string, error) {
+		if err := d.remeasure(ctx, g.Entity); err != nil {
+			return "", err
+		}
+
 		// Claiming shares Enumerate's turn, whose probes would look like users.
 		c, err := runCancellable(ctx, &d.calls, "", func() (claim, error) { return d.claim(ctx, g) })
 		if err != nil {
@@ -87,8 +95,10 @@ func (d *claimedDevice) Grant(ctx context.Context, g Grant) (string, error) {
 func (d *claimedDevice) claim(ctx context.Context, g Grant) (claim, error) {
 	c, err := d.currentClaim(ctx, g)
 	switch {
-	case err != nil || c.Grant == g.id():
+	case err != nil:
 		return c, err
+	case c.Grant == g.id():
+		return d.note(ctx, c)
 	case c.Grant != "":
 		return c, ErrHeld
 	}
@@ -97,8 +107,7 @@ func (d *claimedDevice) claim(ctx context.Context, g Grant) (claim, error) {
 	if err != nil {
 		return c, err
 	}
-	c = claim{Entity: g.Entity, Grant: g.id(), Identity: identity, Unexported: true}
-	return c, d.claims.save(c)
+	return d.lend(ctx, claim{Entity: g.Entity, Grant: g.id(), Identity: identity, Unexported: true})
 }
 
 // currentClaim returns the entity's claim, made good where the manager knows of

@@ -135,7 +135,7 @@ func TestAGrantedDiskIsInUseUnderEveryName(t *testing.T) {
 
 func TestTheAgentsOwnShortageIsNoFault(t *testing.T) {
 	entities := []Entity{{Name: "short"}, {Name: "broken"}}
-	(&claims{t.TempDir()}).examine(entities, func(e *Entity, _ claim) error {
+	(&claims{dir: t.TempDir()}).examine(entities, func(e *Entity, _ claim) error {
 		return &os.PathError{Err: map[string]error{"short": syscall.EMFILE, "broken": syscall.EIO}[e.Name]}
 	})
 	if entities[0].Fault != "" || entities[1].Fault == "" {

@@ -18,3 +18,6 @@ func RemoveAddress(string, netip.Prefix) error { return errNotLinux }
 func realDevice(DeviceConfig, Env) (Device, error) { return nil, errNotLinux }
 
 func (hosts) addReal(HostConfig, Env) {}
+
+// OpenBooks returns none, since no real device is lent.
+func OpenBooks(Meter, string) (*Books, error) { return nil, nil }

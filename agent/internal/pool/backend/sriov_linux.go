@@ -156,6 +156,12 @@ func (d sriovDevice) enumerate(_ context.Context, claims *claims) (Inventory, er
 	return Inventory{SameMachine: true, CutsOff: d.config.Driver != "vfio-pci", Entities: entities}, nil
 }
 
+// measuredAs has a virtual function share the fate of its physical one.
+func (d sriovDevice) measuredAs(entity string) []string {
+	vf, _ := d.virtual(entity)
+	return []string{string(vf), string(d.physical())}
+}
+
 func (f function) checkUnused() error {
 	if driver := f.driver(); driver != "" {
 		return fmt.Errorf("%s is in use by driver %s; unbind it", f, driver)

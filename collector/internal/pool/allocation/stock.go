@@ -2,7 +2,6 @@ package allocation
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/yang"
@@ -53,7 +52,7 @@ func (s stock) matching(d *demand) []*class { return s.classesFor(d, 0) }
 func (s stock) classesFor(d *demand, withheld Withholding) (classes []*class) {
 	for _, machine := range [...]string{d.host.machine(), ""} {
 		for _, c := range s[reach{kind: d.Kind, machine: machine, withheld: withheld}] {
-			if c.size >= d.MinSize && (d.Model == "" || strings.EqualFold(c.model, d.Model)) {
+			if grant.Suits(c.size, c.model, d.MinSize, d.Model) {
 				classes = append(classes, c)
 			}
 		}

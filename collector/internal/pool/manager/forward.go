@@ -28,7 +28,7 @@ func (o *Overview) Edit(ctx context.Context, edit mib.Edit) error {
 	case 0:
 		return nil
 	case 1:
-		return o.env.Send(ctx, concerned[0], mib.Edit{Ops: edit.Ops})
+		return o.pointElsewhere(o.env.Send(ctx, concerned[0], mib.Edit{Ops: edit.Ops}), edit)
 	}
 	return mib.Refuse(mib.ErrInvalid, "the domains at %s and %s both match; send it to the collector that you mean", concerned[0], concerned[1])
 }
