@@ -56,7 +56,7 @@ var modules = link(
 		},
 	},
 	&Module{
-		Name: "rackvane-qp-cache", Namespace: "urn:rackvane:qp-cache", Revision: "2026-12-25",
+		Name: "rackvane-qp-cache", Namespace: "urn:rackvane:qp-cache", Revision: "2026-12-30",
 		Root: "qp-cache", Arc: 2,
 		Tables: []*Table{
 			tableQpCacheNic,
@@ -1749,7 +1749,7 @@ var tableComputePortRates = &Table{
 
 var tableQpCacheNic = &Table{
 	Name: "nic", Object: "rvQpNic", Arc: 1,
-	ServedBy: Agent | Collector, PassedUp: true,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "A row for each RDMA NIC.",
 	New:         func() Row { return new(QpCacheNic) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheNic)) },
@@ -1798,7 +1798,7 @@ var tableQpCacheNic = &Table{
 		},
 		{
 			Name: "activity", Object: "rvQpNicActivity", Arc: 7, Kind: Uint32, Units: "exchanges per second",
-			Description: "The rate of exchanges between the NIC and host memory that there would be without swapping. It is absent until there are two samples.",
+			Description: "The rate of exchanges between the NIC and host memory that there would be without swapping. It is absent until there are two samples, and while an estimate under the threshold leaves out traffic whose QPs cannot be seen.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNic).Activity) },
 			Set:         func(r Row, v Value) { r.(*QpCacheNic).Activity = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Activity = nil },
@@ -1865,24 +1865,31 @@ var tableQpCacheNic = &Table{
 		},
 		{
 			Name: "problem", Object: "rvQpNicProblem", Arc: 16, Kind: String, MaxLength: 1024,
-			Description: "What is not working, such as the miss counter or the driver.",
+			Description: "What is not working, such as the miss counter or the driver, or that the QPs which the kernel lists do not explain the port's packets.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNic).Problem) },
 			Set:         func(r Row, v Value) { r.(*QpCacheNic).Problem = new(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Problem = nil },
 		},
 		{
 			Name: "stale", Object: "rvQpNicStale", Arc: 17, Kind: Bool,
-			Description: "On a collector, true while the node is silent.",
+			Description: "Above the agent, true while the node or its domain is silent.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*QpCacheNic).Stale) },
 			Set:         func(r Row, v Value) { r.(*QpCacheNic).Stale = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Stale = nil },
+		},
+		{
+			Name: "domain", Object: "rvQpNicDomain", Arc: 18, Kind: String, MaxLength: 1024,
+			Description: "On a controller, the domain that reads the node.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNic).Domain) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Domain = new(v.Text) },
+			Clear:       func(r Row) { r.(*QpCacheNic).Domain = nil },
 		},
 	},
 }
 
 var tableQpCacheCounters = &Table{
 	Name: "counters", Object: "rvQpCount", Arc: 2,
-	ServedBy:    Agent | Collector,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "What swapping and sharing have done. Unless the NIC is simulated, exchanges and contexts are counted in the agent's model of the cache; under the driver advice they say what would have happened.",
 	New:         func() Row { return new(QpCacheCounters) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheCounters)) },
@@ -1976,7 +1983,7 @@ var tableQpCacheCounters = &Table{
 
 var tableQpCacheSet = &Table{
 	Name: "set", Object: "rvQpSet", Arc: 3,
-	ServedBy:    Agent | Collector,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "The learned schedule: the first 64 services of the rotation, in the order in which the NIC serves them.",
 	New:         func() Row { return new(QpCacheSet) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheSet)) },
@@ -2035,7 +2042,7 @@ var tableQpCacheSet = &Table{
 
 var tableQpCacheNextSwap = &Table{
 	Name: "next-swap", Object: "rvQpNext", Arc: 4,
-	ServedBy:    Agent | Collector,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "The swap that the next turn will need. A NIC that is sharing, or standing aside, has no row.",
 	New:         func() Row { return new(QpCacheNextSwap) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheNextSwap)) },
@@ -2101,7 +2108,7 @@ var tableQpCacheNextSwap = &Table{
 
 var tableQpCacheService = &Table{
 	Name: "service", Object: "rvQpService", Arc: 5,
-	ServedBy:    Agent | Collector,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "The 64 services that cause the most activity, or else traffic.",
 	New:         func() Row { return new(QpCacheService) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheService)) },
@@ -2160,7 +2167,7 @@ var tableQpCacheService = &Table{
 
 var tableQpCachePeer = &Table{
 	Name: "peer", Object: "rvQpPeer", Arc: 6,
-	ServedBy:    Agent | Collector,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "Traffic with the 128 busiest peers.",
 	New:         func() Row { return new(QpCachePeer) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCachePeer)) },
@@ -2226,7 +2233,7 @@ var tableQpCachePeer = &Table{
 
 var tableQpCacheBusiest = &Table{
 	Name: "busiest", Object: "rvQpBusy", Arc: 7,
-	ServedBy:    Agent | Collector,
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
 	Description: "The 16 QPs that had the most traffic in the last sample.",
 	New:         func() Row { return new(QpCacheBusiest) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheBusiest)) },
@@ -2292,8 +2299,8 @@ var tableQpCacheBusiest = &Table{
 
 var tableQpCachePolicy = &Table{
 	Name: "policy", Object: "rvQpPolicy", Arc: 8, Config: true,
-	ServedBy:    Agent | Collector,
-	Description: "On a collector, the defaults for the domain. On an agent, the policy for its NICs, which a collector overwrites. It is stored, and outranks the settings file.",
+	ServedBy: Agent | Collector | Controller, PassedUp: true,
+	Description: "On a collector, the defaults for the domain. On an agent, the policy for its NICs, which a collector overwrites. It is stored, and outranks the settings file. A controller passes each change on to its domains, and shows the leaves on which they all agree.",
 	New:         func() Row { return new(QpCachePolicy) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCachePolicy)) },
 	Columns: []*Column{
@@ -2331,8 +2338,8 @@ var tableQpCachePolicy = &Table{
 
 var tableQpCacheOverride = &Table{
 	Name: "override", Object: "rvQpOverride", Arc: 9, Config: true,
-	ServedBy:    Collector,
-	Description: "On a collector, what differs from the defaults on one node.",
+	ServedBy: Collector | Controller, PassedUp: true,
+	Description: "On a collector, what differs from the defaults on one node. A controller treats it as it does the policy.",
 	New:         func() Row { return new(QpCacheOverride) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheOverride)) },
 	Columns: []*Column{

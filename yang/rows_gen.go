@@ -84,11 +84,13 @@ type QpCacheBusiest = model.RackvaneQpCache_QpCache_Busiest
 // QpCachePolicy is a row of /qp-cache/policy. On a collector, the
 // defaults for the domain. On an agent, the policy for its NICs, which
 // a collector overwrites. It is stored, and outranks the settings
-// file.
+// file. A controller passes each change on to its domains, and shows
+// the leaves on which they all agree.
 type QpCachePolicy = model.RackvaneQpCache_QpCache_Policy
 
 // QpCacheOverride is a row of /qp-cache/override. On a collector, what
-// differs from the defaults on one node.
+// differs from the defaults on one node. A controller treats it as it
+// does the policy.
 type QpCacheOverride = model.RackvaneQpCache_QpCache_Override
 
 // QpCacheSelection is a row of /qp-cache/selection. On an agent, the
