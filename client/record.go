@@ -72,7 +72,7 @@ func (c *Client) chooseNIC(ctx context.Context, wanted string) (string, error) {
 	var nics []string
 	for nic := range mib.All[*yang.QpCacheNic](own[0]) {
 		if nic.Stale != nil {
-			return "", answer.Errorf(api.ErrWrongServer, "%s is a collector; record from the node's agent", c.address)
+			return "", answer.Errorf(api.ErrWrongServer, "%s is no agent; record from the node's agent", c.address)
 		}
 		nics = append(nics, nic.GetName())
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // setUpDomains has a controller read each domain through one of its addresses,
-// and show their pools as one. read gets each address.
+// and show their pools and NICs as one. read gets each address.
 func (c *Collector) setUpDomains(read *mib.Store) {
 	d := c.daemon
 	router := routing.New(d.Store, &c.targets)
@@ -23,6 +23,7 @@ func (c *Collector) setUpDomains(read *mib.Store) {
 	d.Go(overview.Run)
 	c.editPoolWith(overview)
 	c.send = failover.Send
+	c.relayQPCache(router)
 
 	c.assign = func(specs map[string]targetSpec, _ time.Duration) error {
 		var domains [][]rackvane.Target

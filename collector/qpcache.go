@@ -1,10 +1,21 @@
 package collector
 
 import (
+	"github.com/rackvane/rackvane/collector/internal/routing"
 	"github.com/rackvane/rackvane/collector/internal/swap"
 	"github.com/rackvane/rackvane/internal/domain/qppolicy"
 	"github.com/rackvane/rackvane/yang"
 )
+
+// relayQPCache gives a controller the /qp-cache of its domains.
+func (c *Collector) relayQPCache(router *routing.Router) {
+	d := c.daemon
+	relay := swap.NewRelay(d.Store, &c.targets, c.send, router.IsPeer)
+	d.Editors[yang.TableFor[*yang.QpCachePolicy]()] = relay
+	d.Editors[yang.TableFor[*yang.QpCacheOverride]()] = relay
+	d.Go(relay.Run)
+	d.Go(swap.NewOverview(d.Store, &c.targets).Run)
+}
 
 func (c *Collector) setUpQPCache(cfg Config) error {
 	settings, err := qppolicy.Parse(cfg.QPCache)

@@ -22,11 +22,13 @@ type QPShowAnswer struct {
 type NIC struct {
 	AboveThreshold bool   `json:"above-threshold"`
 	ActiveQPs      uint32 `json:"active-qps"`
-	// Activity is in exchanges a second, and nil until there are two samples.
-	Activity     *uint32     `json:"activity,omitempty"`
-	Busiest      []BusyQP    `json:"busiest"`
-	Capacity     uint32      `json:"capacity"`
-	Counters     *QPCounters `json:"counters,omitempty"`
+	// Activity is in exchanges a second, and nil while it is not known.
+	Activity *uint32     `json:"activity,omitempty"`
+	Busiest  []BusyQP    `json:"busiest"`
+	Capacity uint32      `json:"capacity"`
+	Counters *QPCounters `json:"counters,omitempty"`
+	// Domain is given by a controller.
+	Domain       string      `json:"domain,omitempty"`
 	Driver       string      `json:"driver,omitempty"`
 	Hysteresis   uint32      `json:"hysteresis"`
 	Mode         string      `json:"mode,omitempty"`

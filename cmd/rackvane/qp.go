@@ -59,7 +59,6 @@ func tabulateNICs(p *page, nics []api.NIC, detail bool) {
 	}
 
 	for _, n := range nics {
-		// A controller may hold only the NICs themselves.
 		if (detail || len(nics) == 1) && n.Counters != nil {
 			tabulateRemedies(p, n)
 			tabulateTraffic(p, n)

@@ -159,17 +159,15 @@ func TestAnExportWaitsForTheSurvey(t *testing.T) {
 	})
 }
 
-func TestAControllerShowsEachNICOnceAndNamesSilentDomains(t *testing.T) {
+func TestAControllerShowsItsNICsAndNamesSilentDomains(t *testing.T) {
 	busy := func(node string) yang.Row {
 		return &yang.QpCacheNic{Node: &node, NodeName: &node, Name: new("mlx5_0"), AboveThreshold: new(true)}
 	}
 	site := siteOf(
 		&yang.TopologyTarget{Address: new("a:1"), Name: new("east"), State: yang.TargetStateFresh},
 		&yang.TopologyTarget{Address: new("b:1"), Name: new("west"), State: yang.TargetStateFailed},
-		&yang.TopologyNode{Id: new("gpu2"), Stale: new(true)},
+		&yang.TopologyRoute{Key: new("self")}, busy("gpu1"), busy("gpu2"),
 	)
-	site.Store.Publish("east", fixture.Snapshot(busy("gpu1")))
-	site.Store.Publish("west", fixture.Snapshot(busy("gpu1"), busy("gpu2")))
 
 	if shown := mustAsk(t, site, api.QPShow{}); len(shown.NICs) != 2 || !slices.Equal(shown.Silent, []string{"west"}) {
 		t.Errorf("got %+v", shown)

@@ -39,16 +39,12 @@ func diagnose(src source, q api.Diagnose) (*api.DiagnoseAnswer, error) {
 	if err != nil {
 		return nil, err
 	}
-	nics, err := src.readNICs(s, nicTables)
-	if err != nil {
-		return nil, err
-	}
 
 	in := &inquiry{s: s, fabric: fabric.Known(s), Footprint: diagnosis.FootprintOf(nodes), suspects: map[*fabric.Node]*api.Suspect{}}
 	in.cannotSee("The fabric does not know %s, which the scheduler gave the job", strangers)
 	in.examineFindings()
 	in.examineHosts(hosts)
-	in.examineNICs(nics)
+	in.examineNICs(nicsIn(s))
 	in.examineHistory(q.Since)
 	in.examineSwitches()
 

@@ -13,7 +13,7 @@ import (
 func qpShow(src source, q api.QPShow) (*api.QPShowAnswer, error) {
 	qpTables := tablesOf(&yang.QpCacheNic{}, &yang.QpCacheCounters{}, &yang.QpCacheService{}, &yang.QpCacheSet{},
 		&yang.QpCacheNextSwap{}, &yang.QpCachePeer{}, &yang.QpCacheBusiest{})
-	topologyTables := tablesOf(&yang.TopologyTarget{})
+	topologyTables := tablesOf(&yang.TopologyTarget{}, &yang.TopologyRoute{})
 	if q.Node != "" {
 		topologyTables = append(topologyTables, yang.TableFor[*yang.TopologyNode]())
 	}
@@ -21,10 +21,7 @@ func qpShow(src source, q api.QPShow) (*api.QPShowAnswer, error) {
 	if err != nil {
 		return nil, err
 	}
-	nics, err := src.readNICs(own, qpTables)
-	if err != nil {
-		return nil, err
-	}
+	nics := nicsIn(own)
 
 	if q.Node != "" {
 		if nics, err = onNodes(own, nics, q.Node); err != nil {
@@ -38,13 +35,39 @@ func qpShow(src source, q api.QPShow) (*api.QPShowAnswer, error) {
 		return nil, Errorf(api.ErrNotFound, "the server knows no such RDMA NIC; leave out `node` and `nic` to list them")
 	}
 
-	shown := &api.QPShowAnswer{NICs: each(nics, nicOf)}
-	for _, domain := range domainsWithNICs(own) {
-		if domain.State == yang.TargetStateFailed {
-			shown.Silent = append(shown.Silent, domain.GetName())
+	return &api.QPShowAnswer{NICs: each(nics, nicOf), Silent: failedDomains(own)}, nil
+}
+
+// A nic is a row of /qp-cache/nic, with the tree that has its other rows.
+type nic struct {
+	*yang.QpCacheNic
+	tree *mib.Snapshot
+}
+
+// nicsIn returns a tree's NICs, by the names of their nodes.
+func nicsIn(tree *mib.Snapshot) (nics []nic) {
+	for row := range mib.All[*yang.QpCacheNic](tree) {
+		nics = append(nics, nic{QpCacheNic: row, tree: tree})
+	}
+
+	slices.SortStableFunc(nics, func(a, b nic) int {
+		return cmp.Or(cmp.Compare(a.GetNodeName(), b.GetNodeName()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return nics
+}
+
+// failedDomains names those that a controller has lost. No other role has routes.
+func failedDomains(own *mib.Snapshot) (domains []string) {
+	if own.Len(yang.TableFor[*yang.TopologyRoute]()) == 0 {
+		return nil
+	}
+
+	for target := range mib.All[*yang.TopologyTarget](own) {
+		if target.State == yang.TargetStateFailed {
+			domains = append(domains, cmp.Or(target.GetName(), target.GetAddress()))
 		}
 	}
-	return shown, nil
+	return domains
 }
 
 // onNodes keeps the NICs of the nodes in a host list. An agent has no topology, and
@@ -74,6 +97,7 @@ func nicOf(n nic) api.NIC {
 		Node:           n.GetNode(),
 		NodeName:       n.GetNodeName(),
 		Name:           n.GetName(),
+		Domain:         n.GetDomain(),
 		Capacity:       n.GetCapacity(),
 		QPs:            n.GetQps(),
 		ActiveQPs:      n.GetActiveQps(),

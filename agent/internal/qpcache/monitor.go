@@ -37,6 +37,7 @@ type monitor struct {
 	// As of the last sample.
 	sample  sample
 	reading *reading
+	sight   sight
 	actual  uint64 // exchanges so far, under the policy
 	shadow  uint64 // and without it
 	above   bool
@@ -50,6 +51,7 @@ type sample struct {
 	elapsed  time.Duration
 	activity uint32
 	source   yang.QpSource
+	blind    bool // the estimate leaves out traffic
 	missesBy map[string]uint64
 }
 
@@ -115,7 +117,14 @@ func (m *monitor) step(ctx context.Context, elapsed time.Duration, device rdma.D
 		rate, s.source = measured, yang.QpSourceMeasured
 	}
 
-	s.activity, s.Err = uint32(min(rate, math.MaxUint32)), errors.Join(device.Err, s.Err, err)
+	// A vendor's counter or driver sees what the kernel does not.
+	unseen := m.sight.judge(device, elapsed)
+	if ok || s.Exact {
+		unseen = nil
+	}
+
+	s.blind = unseen != nil
+	s.activity, s.Err = uint32(min(rate, math.MaxUint32)), errors.Join(device.Err, unseen, s.Err, err)
 	m.sample = s
 }
 

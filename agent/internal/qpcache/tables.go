@@ -70,7 +70,7 @@ func (t *tables) add(m *monitor, policy *yang.QpCachePolicy, sharing share.Statu
 		Mode: m.mode, ModeChosenBy: m.chooser, Driver: s.Kind,
 	}
 
-	if s.elapsed > 0 {
+	if s.elapsed > 0 && (!s.blind || m.above) {
 		nic.Activity = new(s.activity)
 	}
 	if s.Err != nil {

@@ -64,6 +64,13 @@ func New(served, believed *mib.Store) *Router {
 // ID returns the name by which routes know this controller. Each start has a new one.
 func (r *Router) ID() string { return r.id }
 
+// IsPeer reports whether a target reads this controller, directly or not.
+func (r *Router) IsPeer(address string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.targets[address] != nil && r.targets[address].filter != nil
+}
+
 // SetNames takes, by address, what to call a domain that does not name itself.
 func (r *Router) SetNames(names map[string]string) {
 	r.mu.Lock()

@@ -1,6 +1,7 @@
 // Package swap is the collector's part of /qp-cache. It shows the NICs of the
 // whole domain, chooses each one's mode, and keeps each agent's policy as the
-// operator wants it.
+// operator wants it. On a controller it shows those of all domains, and passes a
+// policy down to them.
 package swap
 
 import (

@@ -39,11 +39,14 @@ func nodeOf(target *mib.Snapshot) string {
 	return ""
 }
 
-// owns keeps one target from changing the rows of another's node.
-func (n *node) owns(table *yang.Table, row yang.Row) bool {
-	id, _ := table.Keys[0].Get(row)
-	return id.Text == n.id
+// nodeIn returns the node that a row of state is about.
+func nodeIn(row yang.Row) string {
+	id, _ := yang.TableOf(row).Keys[0].Get(row)
+	return id.Text
 }
+
+// owns keeps one target from changing the rows of another's node.
+func (n *node) owns(row yang.Row) bool { return nodeIn(row) == n.id }
 
 func (n *node) nics(target *mib.Snapshot) []*yang.QpCacheNic {
 	return slices.DeleteFunc(slices.Collect(mib.All[*yang.QpCacheNic](target)), func(nic *yang.QpCacheNic) bool {
@@ -57,16 +60,16 @@ func (n *node) show(txn *mib.Txn, target *mib.Snapshot) {
 	n.shown = target
 	for _, table := range detailTables {
 		for before, after := range delta.Rows(table) {
-			if after != nil && n.owns(table, after) {
+			if after != nil && n.owns(after) {
 				txn.Put(after)
-			} else if after == nil && n.owns(table, before) {
+			} else if after == nil && n.owns(before) {
 				txn.Delete(before)
 			}
 		}
 	}
 
 	for before, after := range delta.Rows(nicTable) {
-		if after == nil && n.owns(nicTable, before) {
+		if after == nil && n.owns(before) {
 			txn.Delete(before)
 		}
 	}

@@ -211,7 +211,7 @@ func (r reader) qpCache(n *fabric.Node) *section {
 
 	s := &section{Title: "QP cache", limit: longList}
 	for _, nic := range shown.NICs {
-		activity := "not measured yet"
+		activity := "activity not known"
 		if nic.Activity != nil {
 			activity = drawing.Number(*nic.Activity) + " exchanges/s"
 		}

@@ -16,19 +16,26 @@ const (
 	cmdGetPairs       = clientNLDev | 10
 	cmdGetConnections = clientNLDev | 11
 
-	attrDeviceIndex = 1
-	attrDeviceName  = 2
-	attrPairs       = 19
-	attrNumber      = 21
-	attrPeerNumber  = 22
-	attrReceivePSN  = 23
-	attrSendPSN     = 24
-	attrState       = 27
-	attrPID         = 28
-	attrKernelName  = 29
-	attrConnections = 30
-	attrDestination = 34
+	attrDeviceIndex   = 1
+	attrDeviceName    = 2
+	attrPairs         = 19
+	attrNumber        = 21
+	attrPeerNumber    = 22
+	attrReceivePSN    = 23
+	attrSendPSN       = 24
+	attrState         = 27
+	attrPID           = 28
+	attrKernelName    = 29
+	attrConnections   = 30
+	attrDestination   = 34
+	attrDriverDetails = 97
+
+	stateReadyToSend = 3
 )
+
+// replyBuffer is the most that the kernel puts in one reply. It starts a dump over for
+// each, so small ones make a listing quadratic.
+const replyBuffer = 32 << 10
 
 // A conn is a NETLINK_RDMA socket.
 type conn interface {
@@ -108,6 +115,7 @@ func listDevices(c conn) (devices []device, err error) {
 func listResources(c conn, command netlink.HeaderType, d device) (resources []resource, err error) {
 	request := netlink.NewAttributeEncoder()
 	request.Uint32(attrDeviceIndex, d.index)
+	request.Uint8(attrDriverDetails, 1) // Such as mlx5's DC QPs. Linux before 6.10 ignores it.
 	encoded, err := request.Encode()
 	if err != nil {
 		return nil, err

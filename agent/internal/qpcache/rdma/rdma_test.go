@@ -103,7 +103,7 @@ func TestSequenceNumbersBecomeTraffic(t *testing.T) {
 		{Number: 17, Service: "ib_write_bw", PID: 20, Peer: "192.0.2.9", Packets: 18}, // wrapped
 		{Number: 18, Service: "ib_write_bw", PID: 20, Packets: 1},                     // retransmitted
 		{Number: 19, Service: "ib_write_bw", PID: 20},                                 // just connected
-		{Number: 20, Service: "python3", PID: 11},                                     // the number was used again
+		{Number: 20, Service: "python3", PID: 10},                                     // the number was used again
 		{Number: 21, Service: "unknown", PID: 99},                                     // new, and its process has gone
 	}}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
@@ -129,11 +129,11 @@ func TestRulesNameServices(t *testing.T) {
 		t.Fatal(err)
 	}
 	for o, want := range map[owner]string{{pid: 11}: "job-812", {pid: 20}: "perftest-write", {pid: 30}: "a\ufffd[2J"} {
-		if got := namer.name(root, o); got != want {
+		if got := namer.identify(root, o).service; got != want {
 			t.Errorf("%+v is %q, want %q", o, got, want)
 		}
 	}
-	if got := namer.name(root, owner{kernelName: "ib_core"}); len(got) != serviceName.MaxLength {
+	if got := namer.identify(root, owner{kernelName: "ib_core"}).service; len(got) != serviceName.MaxLength {
 		t.Errorf("a long name became %q", got)
 	}
 	for _, bad := range []rackvane.ServiceRule{{Name: "a"}, {Process: "a"}, {Name: "a", Process: "*bw"}} {

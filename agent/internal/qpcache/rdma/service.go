@@ -28,6 +28,12 @@ type owner struct {
 	kernelName string
 }
 
+// A user is the process behind an owner, which may be one of its threads.
+type user struct {
+	service string
+	pid     uint32
+}
+
 // NewNamer checks the rules, and returns a fault for each that is wrong.
 func NewNamer(rules []rackvane.ServiceRule) (*Namer, error) {
 	var found faults.List
@@ -52,12 +58,15 @@ func ServiceName(name string) string {
 	return cmp.Or(serviceName.Fit(name), "unknown")
 }
 
-func (n *Namer) name(root string, o owner) string {
-	process, cgroups := o.kernelName, []string{""}
-	if o.pid != 0 {
-		process, cgroups = describe(root, int(o.pid))
+func (n *Namer) identify(root string, o owner) user {
+	if o.pid == 0 {
+		return user{service: n.name(o.kernelName, []string{""})}
 	}
+	pid, process, cgroups := describe(root, int(o.pid))
+	return user{service: n.name(process, cgroups), pid: uint32(pid)}
+}
 
+func (n *Namer) name(process string, cgroups []string) string {
 	for _, r := range n.rules {
 		for _, cgroup := range cgroups {
 			if !r.cgroup.MatchString(cgroup) || !r.process.MatchString(process) {
@@ -74,16 +83,16 @@ func (n *Namer) name(root string, o owner) string {
 	return ServiceName(process)
 }
 
-// describe returns nothing for a process that has gone. The kernel records the
+// describe returns no name for a process that has gone. The kernel records the
 // thread that made a QP, whose name may not be its process's.
-func describe(root string, thread int) (name string, cgroups []string) {
+func describe(root string, thread int) (pid int, name string, cgroups []string) {
 	fs, err := procfs.NewFS(filepath.Join(root, "proc"))
 	if err != nil {
-		return "", nil
+		return thread, "", nil
 	}
 	p, err := fs.Proc(thread)
 	if err != nil {
-		return "", nil
+		return thread, "", nil
 	}
 
 	if status, err := p.NewStatus(); err == nil {
@@ -100,5 +109,5 @@ func describe(root string, thread int) (name string, cgroups []string) {
 	if len(cgroups) == 0 {
 		cgroups = []string{""}
 	}
-	return name, cgroups
+	return p.PID, name, cgroups
 }
