@@ -27,8 +27,8 @@ func (r rig) domain(name, chassis string) (domain role) {
 	}))
 }
 
-func (r rig) controller(below ...role) (controller role, netconf string) {
-	cfg := collector.Config{Common: r.servers(r.TempDir(), anyPort)}
+func (r rig) controller(address string, below ...role) (controller role, netconf string) {
+	cfg := collector.Config{Common: r.servers(r.TempDir(), address)}
 	cfg.NETCONF.Listen, cfg.Users[0].Password = anyPort, "secret"
 	for i, domain := range below {
 		cfg.Domains = append(cfg.Domains, rackvane.Domain{Name: fmt.Sprint("d", i), Target: rackvane.Target{Address: domain.gnmi}})
@@ -61,9 +61,9 @@ func TestControllerServesItsDomainsAndPassesAPolicyDown(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	east, west := r.domain("east", chassisID), r.domain("west", "02:00:00:00:00:02")
-	lower, _ := r.controller(west)
-	top, address := r.controller(east, lower)
-	netconf := r.client(rackvane.Target{Address: address, Protocol: "netconf", User: "operator", Password: "secret"})
+	lower, _ := r.controller(anyPort, west)
+	top, address := r.controller(anyPort, east, lower)
+	netconf := r.client(rackvane.Target{Address: address, Protocol: "netconf", Username: "operator", Password: "secret", HostKey: "accept-new"})
 	snmp := r.client(rackvane.Target{Address: top.snmp, Protocol: "snmp", Community: community})
 	r.shows(top.Client, "east 10000 stale=false, west 10000 stale=false")
 
@@ -97,4 +97,26 @@ func TestControllerServesItsDomainsAndPassesAPolicyDown(t *testing.T) {
 		t.Errorf("with a domain away: %v", err)
 	}
 	r.shows(top.Client, "east 777 stale=true, west 777 stale=false")
+}
+
+func TestNothingGoesRoundALoopOfControllers(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	east, west := r.domain("east", chassisID), r.domain("west", "02:00:00:00:00:02")
+	a, _ := r.controller(anyPort, east)
+	b, _ := r.controller(anyPort, west, a)
+	a.stop()
+	a, _ = r.controller(a.gnmi, east, b)
+	r.shows(a.Client, "east 10000 stale=false, west 10000 stale=false")
+	r.shows(b.Client, "east 10000 stale=false, west 10000 stale=false")
+
+	threshold := mib.Edit{Ops: []mib.Op{mib.Merge.Op(&yang.QpCachePolicy{Threshold: new(uint32(777))})}}
+	if err := a.Edit(t.Context(), threshold); err == nil || !strings.Contains(err.Error(), "make the change there too") {
+		t.Errorf("got %v", err)
+	}
+	r.shows(b.Client, "east 777 stale=false, west 10000 stale=false")
+
+	east.stop()
+	r.shows(a.Client, "east 777 stale=true, west 10000 stale=false")
+	r.shows(b.Client, "east 777 stale=true, west 10000 stale=false")
 }

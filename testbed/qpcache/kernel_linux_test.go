@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
@@ -59,6 +60,24 @@ func listening(t testing.TB, want, program string, args ...string) {
 	})
 }
 
+// hideTraffic makes the port count packets that no QP has. Soft-RoCE lists all its QPs.
+func hideTraffic(r rig, domain role) {
+	const counter = "/sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts"
+	standIn, err := os.CreateTemp(r.TempDir(), "")
+	if err != nil {
+		r.Fatal(err)
+	}
+	defer standIn.Close()
+	guest.Run(r, "mount", "--bind", standIn.Name(), counter)
+	defer guest.Run(r, "umount", "-l", counter)
+
+	start := time.Now()
+	r.await(domain.Client, "blind", func(nic *yang.QpCacheNic) bool {
+		_, _ = standIn.WriteAt(fmt.Append(nil, time.Since(start).Microseconds()), 0)
+		return strings.Contains(nic.GetProblem(), "do not explain") && nic.Activity == nil
+	})
+}
+
 func TestSoftRoCE(t *testing.T) {
 	if !guest.Enter(t, withVerbs(t)) {
 		return
@@ -87,7 +106,7 @@ func TestSoftRoCE(t *testing.T) {
 	writer := perftest(load, t, "job_2", "-q", "256", guestAddress)
 	busy := func(nic *yang.QpCacheNic) bool {
 		return selected(yang.QpModeSwap)(nic) && nic.GetAboveThreshold() && nic.GetQps() == 513 && nic.GetActiveQps() == 512 &&
-			nic.Source == yang.QpSourceEstimated && nic.Driver == yang.QpDriverAdvice
+			nic.Source == yang.QpSourceEstimated && nic.Driver == yang.QpDriverAdvice && nic.Problem == nil
 	}
 	r.await(domain.Client, "busy", busy)
 	for name, server := range map[string]*southbound.Client{
@@ -113,6 +132,8 @@ func TestSoftRoCE(t *testing.T) {
 	})
 	endLoad()
 	r.await(domain.Client, "without them", func(nic *yang.QpCacheNic) bool { return nic.GetQps() == 1 })
+
+	hideTraffic(r, domain)
 
 	// Connections through rdma_cm name their peer, and a process that no rule matches its service.
 	perftest(t.Context(), t, "other_1", "-R", "-p", "18600")

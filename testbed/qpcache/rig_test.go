@@ -1,4 +1,4 @@
-// Package qpcache tests /qp-cache across an agent and its collector.
+// Package qpcache tests /qp-cache across agents, collectors and controllers.
 package qpcache
 
 import (
@@ -68,7 +68,7 @@ func (r rig) start(started runner, err error) role {
 
 func (r rig) client(target rackvane.Target) *southbound.Client {
 	r.Helper()
-	client, err := southbound.NewClient(southbound.Config{TLS: r.tls, Log: quiet}, target)
+	client, err := southbound.NewClient(southbound.Config{TLS: r.tls, StateDir: r.TempDir(), Log: quiet}, target)
 	if err != nil {
 		r.Fatal(err)
 	}

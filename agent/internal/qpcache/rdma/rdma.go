@@ -168,7 +168,9 @@ func (s *Sampler) sampleDevice(c conn, d device, last listing) (Device, error) {
 	}
 
 	s.last[d] = now
-	if sampled.PortPackets < sampled.ListedPackets()+psnModulus {
+
+	// A wrap hides a whole lap of packets, and more than acknowledgements account for.
+	if listed := sampled.ListedPackets(); sampled.PortPackets < listed+max(listed, psnModulus) {
 		return sampled, nil
 	}
 

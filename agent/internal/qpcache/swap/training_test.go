@@ -3,6 +3,8 @@ package swap
 import (
 	"fmt"
 	"iter"
+	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -109,6 +111,36 @@ func TestTrainingTraffic(t *testing.T) {
 					t.Errorf("%.1f times fewer exchanges than LRU and %.2f times its contexts, want 12 and 1.05: %+v", gain, moved, r)
 				}
 			}
+		})
+	}
+}
+
+// BenchmarkGain gives the manual's table: the worst of five seeds for each kind of traffic.
+func BenchmarkGain(b *testing.B) {
+	const capacity = 512
+	kinds := maps.Clone(training)
+	for name, faults := range map[string]workload{
+		"rotation": {}, "strays": {noise: 0.01}, "skips": {skip: 0.15}, "new order": {reorder: true},
+		"all three": {noise: 0.01, skip: 0.15, reorder: true},
+	} {
+		kinds[name] = func(_ *rand.Rand, w workload, _ int) []Access {
+			w.noise, w.skip, w.reorder = faults.noise, faults.skip, faults.reorder
+			return slices.Collect(w.rotation())
+		}
+	}
+
+	for _, name := range slices.Sorted(maps.Keys(kinds)) {
+		b.Run(name, func(b *testing.B) {
+			gain, ofLRU, ofOptimum := math.Inf(1), 0.0, 0.0
+			for seed := range uint64(5) {
+				w := workload{seed: 100 + seed, services: 12, qps: capacity / 4, rounds: 100}
+				r := replay(capacity, slices.Values(kinds[name](rand.New(rand.NewPCG(w.seed, 4)), w, capacity)))
+				gain = min(gain, ratio(r.LRU.Exchanges, r.Policy.Exchanges))
+				ofLRU, ofOptimum = max(ofLRU, ratio(r.Policy.Moved, r.LRU.Moved)), max(ofOptimum, ratio(r.Policy.Moved, r.Optimum.Moved))
+			}
+			b.ReportMetric(gain, "gain")
+			b.ReportMetric(ofLRU, "moved/lru")
+			b.ReportMetric(ofOptimum, "moved/optimum")
 		})
 	}
 }
