@@ -81,8 +81,7 @@ func TestANodeOnACollector(t *testing.T) {
 
 func TestANodeOnAController(t *testing.T) {
 	store := storeOf(&yang.TopologyInventory{Node: new("gpu1"), Id: new("i"), Model: new("H100"), Devices: new(uint32(8)), Idle: new(uint32(5))},
-		&yang.TopologyTarget{Address: new("a:1"), Name: new("east")})
-	store.Publish("east", fixture.Snapshot(busyNIC))
+		&yang.TopologyTarget{Address: new("a:1"), Name: new("east")}, busyNIC)
 	expect(t, New("controller", "", store), "?node=gpu1", "aside", "H100 5 of 8 idle", "mlx5_0", "on the page of the collector")
 }
 
