@@ -135,14 +135,14 @@ func TestEveryFaultOfACollectorIsListed(t *testing.T) {
 
 func TestCertificates(t *testing.T) {
 	t.Parallel()
-	issue, stranger := fixture.Certificates(t), fixture.Certificates(t)
+	issue, stranger := fixture.CertificatesLasting(t, time.Hour), fixture.Certificates(t)
 	look := func(identity rackvane.TLS, listen string, at time.Duration) []Finding {
 		e := exam{role: "agent", common: rackvane.Common{TLS: identity, GNMI: rackvane.GNMI{Listen: listen}}}
 		e.checkCertificates(time.Now().Add(at))
 		e.checkFiles()
 		return e.findings
 	}
-	identity := issue("node", "192.0.2.1") // It lasts an hour.
+	identity := issue("node", "192.0.2.1")
 	expect(t, look(identity, "192.0.2.1:1", 0), "certificates", Warning, "node.pem expires on")
 	expect(t, look(identity, "192.0.2.1:1", 2*time.Hour), "certificates", Broken, "pki --renew node=")
 	expect(t, look(identity, "192.0.2.1:1", -2*time.Hour), "certificates", Broken, "ca.pem is not valid before", "node.pem is not valid before")
