@@ -192,14 +192,16 @@ func TestSlurmAcceptsARailOptimisedFabric(t *testing.T) {
 	const want = "SwitchName=su0-rail0 Nodes=gpu[01-04]\nSwitchName=su1-rail0 Nodes=gpu[05-08]\nSwitchName=spine Switches=su0-rail0,su1-rail0\n"
 	conf := newCabledSite(t, cables...).await(0, want, "export", "slurm")
 
-	log := slurmLog(t, conf)
-	if !regexp.MustCompile(`name:spine nodes:gpu\[01-08\]`).MatchString(log) || regexp.MustCompile(`(?i)(fatal|error|warning).*(topolog|switch)`).MatchString(log) {
+	log := slurmLog(t, conf, "gpu[01-08]", 8)
+	if !regexp.MustCompile(`name:spine nodes:gpu\[01-08\]`).MatchString(log) || slurmComplaint.MatchString(log) {
 		t.Errorf("slurmctld said:\n%s", log)
 	}
 }
 
-// slurmLog returns what slurmctld logs until it has read a topology of gpu[01-08].
-func slurmLog(t *testing.T, topology string) string {
+var slurmComplaint = regexp.MustCompile(`(?i)(fatal|error|warning).*(topolog|switch)`)
+
+// slurmLog returns what slurmctld logs until it has read a topology of so many hosts.
+func slurmLog(t *testing.T, topology, hosts string, count int) string {
 	slurmctld, dir := testenv.Program(t, "slurmctld"), filepath.Dir(tempFile(t, "topology.conf", topology))
 	me, err := user.Current()
 	if err != nil {
@@ -224,9 +226,9 @@ StateSaveLocation=%[4]s
 SlurmctldPidFile=%[4]s/pid
 SlurmctldDebug=debug
 TopologyPlugin=topology/tree
-NodeName=gpu[01-08] NodeAddr=127.0.0.[11-18]
+NodeName=%s NodeAddr=127.0.0.[11-%d]
 PartitionName=all Nodes=ALL
-`, host, free.Addr().(*net.TCPAddr).Port, me.Username, dir)
+`, host, free.Addr().(*net.TCPAddr).Port, me.Username, dir, hosts, 10+count)
 	if err := os.WriteFile(filepath.Join(dir, "slurm.conf"), []byte(conf), 0o600); err != nil {
 		t.Fatal(err)
 	}
