@@ -15,8 +15,12 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// together is how many seconds apart two losses may be, and still be taken for one event.
-const together = 15
+const (
+	// together is how many seconds apart two losses may be, and still be taken for one event.
+	together = 15
+	// mostObscuring bounds the findings that are listed as hiding something.
+	mostObscuring = 8
+)
 
 // examineFindings counts those too that are muted: they slow a job whoever has been told.
 func (in *inquiry) examineFindings() {
@@ -53,8 +57,12 @@ func (in *inquiry) examineFindings() {
 	}
 
 	slices.SortFunc(obscuring, compareFindings)
-	for _, f := range obscuring {
-		in.unknown = append(in.unknown, fmt.Sprintf("Something may be hidden by %s: %s: %s", f.Kind, f.Subject, f.Reason))
+	for i, f := range obscuring {
+		if i == mostObscuring {
+			in.unknown = append(in.unknown, fmt.Sprintf("So may %d more, which 'rackvane check health' lists", len(obscuring)-i))
+			break
+		}
+		in.unknown = append(in.unknown, fmt.Sprintf("This may hide something: %s: %s: %s", f.Kind, f.Subject, f.Reason))
 	}
 }
 
@@ -119,10 +127,11 @@ func (in *inquiry) siteOf(f api.Finding) *fabric.Node {
 	return nil
 }
 
-// obscures reports whether a finding leaves a part of the footprint unknown.
+// obscures reports whether a finding leaves a part of the footprint unknown. One that
+// names no node, such as that of a sweep, may be about any of its domain.
 func (in *inquiry) obscures(f api.Finding) bool {
 	kind := cmp.Or(health.KindOf(f.Kind), new(health.Kind))
-	if kind.Blinds {
+	if kind.Blinds || (kind.Bearing == health.Obscures && f.Node == "") {
 		return len(labelsWhere(in.Hosts, func(n *fabric.Node) bool { return f.Domain == "" || f.Domain == n.GetDomain() })) > 0
 	}
 	return kind.Bearing == health.Obscures && in.siteOf(f) != nil

@@ -118,12 +118,13 @@ func TestDiagnoseSaysHowFarAJobIsSpread(t *testing.T) {
 	site := hall(
 		&yang.TopologyAssignment{Id: new("1"), Name: new("gpu1"), Node: new("gpu1"), Job: new("7")},
 		&yang.TopologyAssignment{Id: new("2"), Name: new("gpu3"), Node: new("gpu3"), Job: new("7")},
+		findingAt("partial-sweep", "", yang.SeverityWarning, false),
 		&yang.TopologyAssignment{Id: new("3"), Name: new("gpu9"), Job: new("7")},
 	)
 
 	job := mustAsk(t, site, api.Diagnose{Job: "7"})
 	want := api.Spread{Hosts: 2, LeafGroups: 2, Switches: 6, Cables: 13, Hops: 3, Within: "hall", Summary: "2 hosts in 2 leaf groups, within hall, at most 3 switches apart"}
-	if job.Spread != want || !strings.Contains(job.Unknown[0], "gpu9") {
+	if job.Spread != want || !strings.Contains(job.Unknown[0], "gpu9") || !strings.Contains(job.Unknown[1], "partial-sweep") {
 		t.Errorf("got %+v, and %q", job.Spread, job.Unknown)
 	}
 	if near := mustAsk(t, site, api.Diagnose{Hosts: "gpu[3-4]"}).Spread; near.Switches != 2 || near.Hops != 1 || near.Within != "unit2" {

@@ -17,6 +17,7 @@ var (
 	partialSweepKind = &Kind{
 		Name:     "partial-sweep",
 		Severity: yang.SeverityWarning,
+		Bearing:  Obscures,
 		When:     "A sweep of an InfiniBand subnet has missed something, or a line of it is unreadable. Nothing is deleted meanwhile.",
 		Remedy:   "Restart or unplug what does not answer. If a line is at fault, save the output of ibnetdiscover again.",
 		rules:    []rule{eachToldRow(partialSweep)},
@@ -24,6 +25,7 @@ var (
 	unreadCountersKind = &Kind{
 		Name:     "unread-counters",
 		Severity: yang.SeverityWarning,
+		Bearing:  Obscures,
 		When:     "An InfiniBand subnet's error counters cannot be read, though the settings ask for them or they once could.",
 		Remedy:   "Run the target's errors-command by hand, as the collector's user.",
 		rules:    []rule{eachToldRow(unreadCounters)},

@@ -103,7 +103,8 @@ func find(reading capacity.Reading, id string) (p part, isMeasured bool) {
 
 // processes is nil where they are not known.
 func (p part) processes() *uint32 {
-	if p.slice != nil {
+	isLost := p.Fault != "" && p.Processes == nil // Its slices are then as they were last seen.
+	if p.slice != nil && !isLost {
 		return p.slice.Processes
 	}
 	return p.Processes

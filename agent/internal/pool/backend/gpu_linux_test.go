@@ -205,6 +205,27 @@ func TestOneSetOfBooks(t *testing.T) {
 	}
 }
 
+func TestVirtualFunctionsShareTheirDevicesBooks(t *testing.T) {
+	r := newGPURig(t, DeviceConfig{Backend: "sriov", Kind: "ai", PCI: gpuAddress, Driver: "vfio-pci", Entities: 3})
+	d := r.deviceSide().(*claimedDevice)
+	for _, entity := range []string{"0", "1"} {
+		_, err := d.lend(t.Context(), claim{Entity: entity, Grant: "g" + entity})
+		must(t, err)
+	}
+
+	r.change(func() { r.gpu.Fault = "ECC" })
+	r.refresh()
+	_, err := d.lend(t.Context(), claim{Entity: "2", Grant: "g2"})
+	wantError(t, err, "has failed: ECC")
+
+	r.change(func() { r.gpu.Fault = "" })
+	r.refresh()
+	must(t, d.claims.save(claim{Entity: "0"}))
+	r.wantFree(0)
+	must(t, d.claims.save(claim{Entity: "1"}))
+	r.wantFree(100)
+}
+
 func TestASlicesDeviceFiles(t *testing.T) {
 	h := gpuHost{root: t.TempDir()}
 	put := func(path, content string) {
