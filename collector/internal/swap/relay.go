@@ -119,7 +119,8 @@ func (r *Relay) awaitEcho(ctx context.Context, edit mib.Edit) {
 	changes := r.served.Watch(mib.Self, policyTable, overrideTable)
 	defer changes.Close()
 
-	for !shows(r.served.Snapshot(mib.Self), edit) && changes.Next(ctx) != nil {
+	for !shows(r.served.Snapshot(mib.Self), edit) && ctx.Err() == nil {
+		changes.Next(ctx)
 	}
 }
 

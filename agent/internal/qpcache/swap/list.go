@@ -30,14 +30,6 @@ func (q *list[T]) push(l *link[T]) {
 	l.prev.next, q.head.prev = l, l
 }
 
-// pushFront moves l to the front, from whichever list it was in.
-func (q *list[T]) pushFront(l *link[T]) {
-	q.push(l)
-	l.remove()
-	l.prev, l.next = &q.head, q.head.next
-	l.next.prev, q.head.next = l, l
-}
-
 // front returns nil if q is empty.
 func (q *list[T]) front() *T {
 	if q.head.next == nil {
