@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/adapter"
+	"github.com/rackvane/rackvane/cmd/internal/slurm"
+)
+
+func init() { register("sync", syncSlurmCommand) }
+
+// A slurmSync is the flags of 'sync slurm'.
+type slurmSync struct {
+	*connection
+	adapter adapter.Config
+	file    string
+	export  api.ExportSlurm
+}
+
+func syncSlurmCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "slurm",
+		Short: "Report Slurm's jobs and drains, keep its topology.conf, and drain unfit nodes",
+		Long: `Tell the server what Slurm holds, until stopped, through sinfo, squeue and scontrol.
+A node that has had a critical finding of its own, or has been in maintenance, for 15
+seconds is drained, and is resumed once it has been fit for as long. Without --drain
+that is only logged. A person's drain is never touched.`,
+		Example: "  rackvane sync slurm --config client.yaml --topology /etc/slurm/topology.conf --drain",
+		Args:    cobra.NoArgs,
+	}
+
+	s, flags := &slurmSync{connection: addConnection(cmd)}, cmd.Flags()
+	flags.BoolVar(&s.adapter.Act, "drain", false, "drain unfit nodes, and resume them once they are fit")
+	flags.Var(&s.adapter.MaxOut, "max-out", "the most `nodes` to have drained at once: a number, or a share")
+	flags.StringVar(&s.adapter.Name, "name", "slurm", "the scheduler's `name` on the server; each cluster needs its own")
+	flags.DurationVar(&s.adapter.Interval, "interval", adapter.DefaultInterval, "the time between two readings of Slurm")
+	flags.StringVar(&s.file, "topology", "", "keep this `file`, Slurm's topology.conf, current, and have Slurm read it")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context()) }
+	return cmd
+}
+
+func (s *slurmSync) run(ctx context.Context) (err error) {
+	if s.adapter.Interval < 100*time.Millisecond || s.adapter.Interval > 10*time.Minute {
+		return errors.New("--interval must be from 100ms to 10m")
+	}
+	if err := slurm.CheckCommands(); err != nil {
+		return err
+	}
+
+	var logging logSettings
+	if err := s.load(&logging); err != nil {
+		return err
+	}
+	if s.adapter.Log, err = logging.logger(s.cmd.ErrOrStderr()); err != nil {
+		return err
+	}
+
+	server, err := s.dial()
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+
+	var following sync.WaitGroup
+	defer following.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	cluster := new(slurm.Cluster)
+	if s.file != "" {
+		cluster.Topology = slurm.NewTopology(s.file, s.adapter.Log)
+		following.Go(func() { cluster.Topology.Follow(ctx, server, s.export) })
+	}
+	return adapter.New(server, cluster, s.adapter).Run(ctx)
+}
