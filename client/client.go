@@ -93,6 +93,8 @@ func (f fetcher) Read(ctx context.Context, tree string, tables []*yang.Table) ([
 		return nil, ctx.Err()
 	case reading.Err() != nil:
 		return nil, f.timedOut()
+	case errors.Is(err, mib.ErrExhausted):
+		return nil, answer.Errorf(api.ErrLimit, "%v", err) // A reading takes no room in the fabric.
 	}
 	return nil, serverError(err)
 }

@@ -26,6 +26,19 @@ type ImpactAnswer struct {
 	LessBandwidth []Narrowing `json:"less-bandwidth"`
 	// LostEntities are active grants whose lender fails, or is parted from their host.
 	LostEntities []Entity `json:"lost-entities"`
+	// Jobs are those of the schedulers that run on what fails, is cut off or is degraded.
+	Jobs []HitJob `json:"jobs"`
+}
+
+// A HitJob is a job that a failure would reach.
+type HitJob struct {
+	Scheduler string `json:"scheduler"`
+	ID        string `json:"id"`
+	// Lost names its nodes that fail or are cut off, and Degraded those that lose a path.
+	Lost     []string `json:"lost"`
+	Degraded []string `json:"degraded"`
+	// Stale is true if the scheduler's adapter has stopped, so that the job may have ended.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // An AffectedNode fails, or suffers from a failure.

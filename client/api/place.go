@@ -9,6 +9,10 @@ type Place struct {
 	Model     string `param:"model" help:"{text} that the devices' model must contain"`
 	MixModels bool   `param:"mix-models" help:"let the devices be of several models"`
 	Domain    string `param:"domain" help:"search only the domain of this {name}"`
+
+	Among      string `param:"among" help:"choose only among these {nodes}, a Slurm host list"`
+	Exclude    string `param:"exclude" help:"choose none of these {nodes}, a Slurm host list"`
+	WholeNodes bool   `param:"whole-nodes" help:"take only nodes that are wholly idle, and take all of each"`
 }
 
 func (Place) answeredBy(*PlaceAnswer) {}
@@ -28,6 +32,8 @@ type Share struct {
 	GPUs      int    `json:"gpus"`
 	Dedicated int    `json:"dedicated"`
 	CPUs      int    `json:"cpus"`
+	// SchedulerName is what a scheduler calls the node, if one reports it.
+	SchedulerName string `json:"scheduler-name,omitempty"`
 	// Models are those of its GPUs, or else of its accelerators, where they are known. It takes mix-models for there to be several.
 	Models []string `json:"models,omitempty"`
 	// Fault is true if the share is the working part of a node in fault.

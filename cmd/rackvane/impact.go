@@ -42,6 +42,11 @@ func tabulateImpact(p *page, impact *api.ImpactAnswer) {
 		p.row(e.Host, e.Request, e.Kind, e.Node, e.Device, e.Name)
 	}
 
+	p.section(len(impact.Jobs), "JOB", "SCHEDULER", "LOSES", "DEGRADED", "NOTES")
+	for _, job := range impact.Jobs {
+		p.row(job.ID, job.Scheduler, hostlist.Compress(job.Lost), hostlist.Compress(job.Degraded), noteIf(job.Stale, "stale"))
+	}
+
 	p.linef("")
 	p.linef("Cut off: %s. Losing a path: %s.", sumAffected(impact.CutOff), sumAffected(impact.Degraded))
 	if impact.NotLive > 0 {

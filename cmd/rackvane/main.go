@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/cmd/internal/hangup"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -42,6 +43,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if cmd.Annotations[nagiosPlugin] != "" {
 		return nagiosUnknown
 	}
+	if cmd.Annotations[exitsLikeGrep] != "" && !errors.Is(err, api.ErrNoRoom) {
+		return 2
+	}
 	return 1
 }
 
@@ -55,6 +59,9 @@ const (
 	nagiosPlugin  = "nagios-plugin"
 	nagiosUnknown = 3
 )
+
+// A command with the annotation exitsLikeGrep fails with 1 if there is no room, and else with 2.
+const exitsLikeGrep = "exits-like-grep"
 
 func oneLine(err error) string {
 	return text.Clean(strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; "))

@@ -35,7 +35,7 @@ func newCabledSite(t *testing.T, cables ...string) *cabledSite {
 	s := &cabledSite{T: t}
 	identity := fixture.Certificates(t)("all")
 	serving := rackvane.Common{
-		StateDir: t.TempDir(), TLS: identity, Users: []rackvane.User{{Name: "all"}},
+		StateDir: t.TempDir(), TLS: identity, Users: []rackvane.User{{Name: "all", Role: "scheduler"}},
 		GNMI: rackvane.GNMI{Listen: "127.0.0.1:0"}, Log: slog.New(slog.DiscardHandler),
 	}
 	domain, err := northbound.New(serving, northbound.Source{Role: "collector", Store: &s.domain})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -36,11 +37,12 @@ func (r tabledResult) tabulate(p *page) { r.table(p) }
 
 func (r tabledResult) MarshalJSON() ([]byte, error) { return json.Marshal(r.value) }
 
-// An output prints results in the form that -o chose.
+// An output prints results in the form that -o chose, and is that flag's value.
 type output struct {
-	cmd    *cobra.Command
-	format outputFormat
-	last   []byte
+	cmd     *cobra.Command
+	format  outputFormat
+	further []outputFormat
+	last    []byte
 }
 
 type outputFormat string
@@ -50,22 +52,31 @@ const (
 	jsonFormat  outputFormat = "json"
 )
 
-func (f *outputFormat) String() string { return string(*f) }
-func (*outputFormat) Type() string     { return "format" }
+func (o *output) String() string { return string(o.format) }
+func (*output) Type() string     { return "format" }
 
-func (f *outputFormat) Set(given string) error {
+func (o *output) Set(given string) error {
 	chosen := outputFormat(strings.ToLower(given))
-	if chosen != tableFormat && chosen != jsonFormat {
-		return errors.New("use table or json")
+	if chosen != tableFormat && chosen != jsonFormat && !slices.Contains(o.further, chosen) {
+		return errors.New("use " + o.choices())
 	}
 
-	*f = chosen
+	o.format = chosen
 	return nil
 }
 
-func addOutput(cmd *cobra.Command) *output {
-	o := &output{cmd: cmd, format: tableFormat}
-	cmd.Flags().VarP(&o.format, "output", "o", "table or json")
+func (o *output) choices() string {
+	choices := "table"
+	for _, format := range o.further {
+		choices += ", " + string(format)
+	}
+	return choices + " or json"
+}
+
+// addOutput adds -o. Any further formats are the command's to print.
+func addOutput(cmd *cobra.Command, further ...outputFormat) *output {
+	o := &output{cmd: cmd, format: tableFormat, further: further}
+	cmd.Flags().VarP(o, "output", "o", o.choices())
 	return o
 }
 

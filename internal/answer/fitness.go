@@ -11,7 +11,7 @@ import (
 )
 
 // fitnessTables are those that a fitnessJudge reads.
-var fitnessTables = union(findingTables, tablesOf(&yang.TopologySurvey{}, &yang.TopologyNode{}, &yang.TopologyMaintenance{}))
+var fitnessTables = union(findingTables, tablesOf(&yang.TopologyNode{}, &yang.TopologyMaintenance{}))
 
 // A fitnessJudge says which nodes should get no new work, and of which that is not known.
 type fitnessJudge struct {
@@ -26,7 +26,7 @@ type fitnessJudge struct {
 
 func newFitnessJudge(s *mib.Snapshot) *fitnessJudge {
 	j := &fitnessJudge{s: s, gravest: map[string]api.Finding{}, doubted: map[string]bool{}, blind: map[string]bool{}}
-	j.blind[""] = !isSurveyed(s) || mib.Get(s, &yang.TopologyHealth{}) == nil
+	j.blind[""] = mib.Get(s, &yang.TopologyHealth{}) == nil
 
 	for row := range mib.All[*yang.TopologyFinding](s) {
 		j.note(findingOf(row), !row.GetMuted())

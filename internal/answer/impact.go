@@ -15,7 +15,7 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		return nil, Errorf(api.ErrInvalid, "`node` is missing; name the node that fails")
 	}
 
-	s, err := src.readTopology(fabric.KnownTables(), tablesOf(&yang.PoolEntity{}))
+	s, err := src.readTopology(fabric.KnownTables(), assignmentTables, tablesOf(&yang.PoolEntity{}))
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +43,7 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		SplitRails:    each(effect.Splits, splitRailOf),
 		LessBandwidth: each(effect.Narrowed, narrowingOf),
 		LostEntities:  Entities(s, func(e *yang.PoolEntity) bool { return isLost(f, effect, e) }),
+		Jobs:          hitJobs(s, slices.Concat(nodes, effect.CutOff), effect.Degraded),
 	}, nil
 }
 

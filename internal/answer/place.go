@@ -8,23 +8,26 @@ import (
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/health"
 	"github.com/rackvane/rackvane/internal/fabric/placement"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
 func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 	request := placement.Request{
-		Amount:    placement.Amount{placement.GPUs: q.GPUs, placement.Accelerators: q.Dedicated, placement.CPUs: q.CPUs},
-		Model:     q.Model,
-		MixModels: q.MixModels,
-		Domain:    q.Domain,
+		Amount:     placement.Amount{placement.GPUs: q.GPUs, placement.Accelerators: q.Dedicated, placement.CPUs: q.CPUs},
+		Model:      q.Model,
+		MixModels:  q.MixModels,
+		Domain:     q.Domain,
+		WholeNodes: q.WholeNodes,
 	}
 	if err := request.Check(); err != nil {
 		return nil, placementError(err)
 	}
 
-	s, err := src.readTopology(placement.Tables())
+	s, err := src.readTopology(placement.Tables(), assignmentTables)
 	if err != nil {
 		return nil, err
 	}
@@ -33,19 +36,66 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		return nil, Errorf(api.ErrNotFound, "no known node is in a domain named %q; 'rackvane topology' lists them", q.Domain)
 	}
 
+	if request.Among, request.Excluded, err = boundsOf(fabric.Known(s), q); err != nil {
+		return nil, err
+	}
+	held := readHoldings(s)
+	request.Occupied = held.occupied
+
 	placed, err := placement.Place(s, request)
-	if err != nil {
-		return nil, placementError(err)
+	switch {
+	case errors.Is(err, placement.ErrNoRoom) && isStarting(s):
+		return nil, Errorf(api.ErrNotReady, "the server is starting, and has found no room so far; try again later")
+	case err != nil:
+		return nil, placementError(fmt.Errorf("%w%s", err, held.shortage()))
 	}
 
 	var shares []api.Share
 	for _, share := range placed.Shares {
-		shares = append(shares, shareOf(share))
+		shares = append(shares, shareOf(share, held))
 	}
 	return &api.PlaceAnswer{
 		Nodes:  shares,
-		Reason: fmt.Sprintf("%s on %s%s%s%s", request.Amount, closeness(placed), modelsOf(placed), lastResorts(shares), leftOut(placed.Avoided)),
+		Reason: fmt.Sprintf("%s on %s%s%s%s", request.Amount, closeness(placed), modelsOf(placed), lastResorts(shares), leftOut(placed.Avoided)) + held.caveat(),
 	}, nil
+}
+
+func isStarting(s *mib.Snapshot) bool {
+	for row := range mib.All[*yang.TopologyFinding](s) {
+		if row.GetKind() == health.Starting {
+			return true
+		}
+	}
+	return false
+}
+
+// boundsOf returns the IDs of the nodes that a question's two lists name. One that stands
+// for a node that is excluded would offer its devices, and so is excluded with it.
+func boundsOf(f *fabric.Fabric, q api.Place) (among, excluded map[string]bool, _ error) {
+	if q.Among != "" {
+		nodes, err := f.Directory().FindAll(q.Among)
+		if err != nil {
+			return nil, nil, nameError(err)
+		}
+
+		among = map[string]bool{}
+		for _, n := range nodes {
+			among[n.GetId()] = true
+		}
+	}
+
+	if q.Exclude != "" {
+		nodes, err := f.Directory().FindAll(q.Exclude)
+		if err != nil {
+			return nil, nil, nameError(err)
+		}
+
+		excluded = map[string]bool{}
+		for _, n := range nodes {
+			excluded[n.GetId()], excluded[n.GetMemberOf()] = true, true
+		}
+	}
+	return among, excluded, nil
 }
 
 func placementError(err error) *api.Error {
@@ -60,7 +110,7 @@ func placementError(err error) *api.Error {
 	return Errorf(api.ErrInvalid, "%v", err)
 }
 
-func shareOf(share placement.Share) api.Share {
+func shareOf(share placement.Share, held holdings) api.Share {
 	n, group := share.Node, ""
 	if n.Group != nil {
 		group = n.Group.GetName()
@@ -79,6 +129,8 @@ func shareOf(share placement.Share) api.Share {
 		Findings:  share.Findings,
 		Estimated: share.Estimated,
 		Simulated: n.GetSimulated(),
+
+		SchedulerName: held.names[n.GetId()],
 	}
 }
 

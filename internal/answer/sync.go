@@ -12,8 +12,6 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-var assignmentTables = tablesOf(&yang.TopologyAssignment{})
-
 func syncShow(src source, q api.SyncShow) (*api.SyncAnswer, error) {
 	s, err := src.readTopology(assignmentTables, tablesOf(&yang.TopologyScheduler{}), fitnessTables)
 	if err != nil {
@@ -66,30 +64,4 @@ func nodesOfScheduler(s *mib.Snapshot, scheduler *yang.TopologyScheduler, judge 
 		slices.SortFunc(n.Jobs, func(a, b api.Job) int { return text.CompareNatural(a.ID, b.ID) })
 		return *n
 	})
-}
-
-// nodesOfJob returns, from assignmentTables, the IDs of a job's nodes, and the scheduler's
-// names for those of them that the fabric does not know.
-func nodesOfJob(s *mib.Snapshot, job string) (ids, unknown []string, err error) {
-	var first *yang.TopologyAssignment
-	for row := range mib.All[*yang.TopologyAssignment](s) {
-		if row.Job == nil || row.GetJob() != job {
-			continue
-		}
-
-		first = cmp.Or(first, row)
-		switch {
-		case row.GetScheduler() != first.GetScheduler() || row.GetDomain() != first.GetDomain():
-			return nil, nil, Errorf(api.ErrAmbiguous, "several schedulers have a job %.64q; name its nodes, which 'rackvane sync show' lists", job)
-		case row.Node == nil:
-			unknown = append(unknown, row.GetName())
-		default:
-			ids = append(ids, row.GetNode())
-		}
-	}
-
-	if first == nil {
-		return nil, nil, Errorf(api.ErrNotFound, "no scheduler reports a running job %.64q; see 'rackvane sync show', or name the nodes of one that has ended", job)
-	}
-	return ids, unknown, nil
 }

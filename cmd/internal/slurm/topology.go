@@ -105,6 +105,7 @@ func (t *Topology) write(content string) error {
 	if err := userfile.Write(t.path, []byte(content), 0o644); err != nil {
 		return err
 	}
+	t.inForce, t.offered = "", ""
 	t.log.Info("wrote the topology", "file", t.path)
 	return nil
 }

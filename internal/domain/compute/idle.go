@@ -18,6 +18,11 @@ func IdleUnits(device *yang.ComputeDevice) uint32 {
 // IsAtRest reports whether a device's load is that of one that is idle.
 func IsAtRest(most, remaining uint32) bool { return remaining+Unit-idlePercent >= most }
 
+// IsUnused reports whether next to nothing of a capacity is in use.
+func IsUnused(remaining, capacity uint32) bool {
+	return uint64(remaining)*100 >= uint64(capacity)*idlePercent
+}
+
 // IdleGPUs returns how many of a node's GPUs are whole and idle. For a node that lists
 // none, that is an estimate from its remaining capacity.
 func IdleGPUs(node *yang.TopologyNode) uint32 {

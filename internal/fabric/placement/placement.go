@@ -61,6 +61,12 @@ type Request struct {
 	MixModels bool
 	// Domain, if set, is the only one searched.
 	Domain string
+	// Among, unless it is nil, has the IDs of the only nodes that may be taken. Excluded
+	// has those of nodes that may not.
+	Among, Excluded map[string]bool
+	// WholeNodes takes only nodes that are wholly idle and not among the Occupied, and all of each.
+	WholeNodes bool
+	Occupied   map[string]bool
 
 	choice choice
 }
@@ -158,6 +164,11 @@ func (r Request) place(s *mib.Snapshot, all stock) (Placement, error) {
 	}
 
 	r.divide(placement.Shares)
+	if r.WholeNodes {
+		for i, share := range placement.Shares {
+			placement.Shares[i].Take[r.lead()] = r.idle(share.Node, all[share.Node.GetId()], r.lead())
+		}
+	}
 	placement.Avoided = avoided
 	placement.Avoided.Troubled -= placement.score.faults
 	return placement, nil
@@ -214,6 +225,8 @@ func (r Request) exclusion(s *mib.Snapshot, n *fabric.Node) string {
 		return "on switches"
 	case r.Domain != "" && !strings.EqualFold(n.GetDomain(), r.Domain):
 		return "in other domains"
+	case r.Excluded[n.GetId()], r.Among != nil && !r.Among[n.GetId()]:
+		return "on nodes that the request rules out"
 	case n.GetStale():
 		return "on stale nodes"
 	case n.MemberOf != nil:
@@ -224,8 +237,22 @@ func (r Request) exclusion(s *mib.Snapshot, n *fabric.Node) string {
 		return inMaintenance
 	case mib.Get(s, &yang.TopologyCutOff{Node: n.Id}) != nil:
 		return cutOff
+	case r.WholeNodes && !r.isWhole(n):
+		return "on nodes that are not wholly idle"
 	}
 	return ""
+}
+
+// isWhole reports whether a job could have a node to itself. CPUs are never all at rest,
+// so they count only where nothing else is asked for.
+func (r Request) isWhole(n *fabric.Node) bool {
+	switch {
+	case r.Occupied[n.GetId()], n.State == yang.ComputeStateFault, compute.IdleGPUs(n.TopologyNode) < n.GetGraphicsMax()/compute.Unit:
+		return false
+	case r.lead() == CPUs:
+		return compute.IsUnused(n.GetGeneralRemaining(), n.GetGeneralMax())
+	}
+	return compute.IsUnused(n.GetDedicatedRemaining(), n.GetDedicatedMax())
 }
 
 // offer returns how much of the leading class a node could give, with its share of the others.

@@ -1,0 +1,147 @@
+package answer
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// assignmentTables are those that the functions of this file read.
+var assignmentTables = tablesOf(&yang.TopologyAssignment{})
+
+// nodesOfJob returns, from assignmentTables, the IDs of a job's nodes, and the scheduler's
+// names for those of them that the fabric does not know.
+func nodesOfJob(s *mib.Snapshot, job string) (ids, unknown []string, err error) {
+	var first *yang.TopologyAssignment
+	for row := range mib.All[*yang.TopologyAssignment](s) {
+		if row.Job == nil || row.GetJob() != job {
+			continue
+		}
+
+		first = cmp.Or(first, row)
+		switch {
+		case row.GetScheduler() != first.GetScheduler() || row.GetDomain() != first.GetDomain():
+			return nil, nil, Errorf(api.ErrAmbiguous, "several schedulers have a job %.64q; name its nodes, which 'rackvane sync show' lists", job)
+		case row.Node == nil:
+			unknown = append(unknown, row.GetName())
+		default:
+			ids = append(ids, row.GetNode())
+		}
+	}
+
+	if first == nil {
+		return nil, nil, Errorf(api.ErrNotFound, "no scheduler reports a running job %.64q; see 'rackvane sync show', or name the nodes of one that has ended", job)
+	}
+	return ids, unknown, nil
+}
+
+// hitJobs returns the jobs on some nodes, those that lose one first. The jobs of a machine
+// suffer with the node that stands for it.
+func hitJobs(s *mib.Snapshot, lost, degraded []*fabric.Node) []api.HitJob {
+	isLost := map[string]bool{}
+	for _, n := range degraded {
+		isLost[n.GetId()] = false
+	}
+	for _, n := range lost {
+		isLost[n.GetId()] = true
+	}
+
+	jobs := map[[3]string]api.HitJob{}
+	for row := range mib.All[*yang.TopologyAssignment](s) {
+		if row.Job == nil || row.Node == nil {
+			continue
+		}
+
+		loses, isHit := isLost[row.GetNode()]
+		if !isHit {
+			loses, isHit = isLost[mib.Get(s, &yang.TopologyNode{Id: row.Node}).GetMemberOf()]
+		}
+		if !isHit {
+			continue
+		}
+
+		key := [3]string{row.GetDomain(), row.GetScheduler(), row.GetJob()}
+		job := jobs[key]
+		job.Scheduler, job.ID, job.Stale = row.GetScheduler(), row.GetJob(), row.GetStale()
+		if loses {
+			job.Lost = append(job.Lost, row.GetName())
+		} else {
+			job.Degraded = append(job.Degraded, row.GetName())
+		}
+		jobs[key] = job
+	}
+
+	hit := each(slices.SortedFunc(maps.Keys(jobs), func(a, b [3]string) int { return slices.CompareFunc(a[:], b[:], text.CompareNatural) }),
+		func(key [3]string) api.HitJob {
+			job := jobs[key]
+			job.Lost, job.Degraded = inNaturalOrder(job.Lost), inNaturalOrder(job.Degraded)
+			return job
+		})
+	slices.SortStableFunc(hit, func(a, b api.HitJob) int { return min(len(b.Lost), 1) - min(len(a.Lost), 1) })
+	return hit
+}
+
+// inNaturalOrder never returns nil.
+func inNaturalOrder(names []string) []string {
+	return append([]string{}, slices.SortedFunc(slices.Values(names), text.CompareNatural)...)
+}
+
+// holdings are what a placement needs to know of the schedulers. What they hold has
+// already left the nodes' free capacity.
+type holdings struct {
+	// By the nodes' IDs.
+	names             map[string]string
+	occupied, drained map[string]bool
+
+	gpus  uint64
+	stale bool
+}
+
+func readHoldings(s *mib.Snapshot) holdings {
+	h := holdings{names: map[string]string{}, occupied: map[string]bool{}, drained: map[string]bool{}}
+	for row := range mib.All[*yang.TopologyAssignment](s) {
+		if row.Node == nil {
+			continue
+		}
+
+		h.names[row.GetNode()] = row.GetName()
+		h.gpus, h.stale = h.gpus+uint64(row.GetGpus()), h.stale || row.GetStale()
+		if row.Job != nil {
+			h.occupied[row.GetNode()] = true
+		}
+		if row.GetDrained() {
+			h.drained[row.GetNode()] = true
+		}
+	}
+	return h
+}
+
+// shortage returns what to add to a refusal.
+func (h holdings) shortage() string {
+	var phrases []string
+	if h.gpus > 0 {
+		phrases = append(phrases, "; jobs hold "+text.Counted(h.gpus, "GPU"))
+	}
+	if len(h.drained) > 0 {
+		phrases = append(phrases, "; drained: "+text.Counted(len(h.drained), "node"))
+	}
+	if h.stale {
+		phrases = append(phrases, "; what a scheduler holds is stale")
+	}
+	return strings.Join(phrases, "")
+}
+
+// caveat returns a further sentence for a placement that may no longer be free.
+func (h holdings) caveat() string {
+	if !h.stale {
+		return ""
+	}
+	return " What a scheduler holds is stale, so it may have given these away."
+}
