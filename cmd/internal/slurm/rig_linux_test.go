@@ -29,6 +29,7 @@ StateSaveLocation=%[2]s
 SlurmctldPidFile=%[2]s/pid
 SlurmdTimeout=0
 SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
 GresTypes=gpu
 TopologyPlugin=topology/tree
 NodeName=%[3]s NodeAddr=127.0.[1-%[4]d].[1-%[5]d] CPUs=8 Gres=gpu:h100:8 State=IDLE

@@ -72,8 +72,8 @@ func TestSlurmAndTheCollectorKnowEachOther(t *testing.T) {
 	r.adapt(address, new(Cluster))
 
 	// A job's GPUs are not placed, by the collector or by the controller.
-	r.slurm("salloc", "--no-shell", "--gres=gpu:2", "--nodelist=gpu1", "--comment=x\nJobId=2 y")
-	r.slurm("salloc", "--no-shell", "--gres=gpu:5", "--nodelist=gpu[1-2]", "--nodes=2", "--partition=hidden")
+	r.slurm("salloc", "--no-shell", "--immediate=10", "--gres=gpu:2", "--nodelist=gpu1", "--comment=x\nJobId=2 y")
+	r.slurm("salloc", "--no-shell", "--immediate=10", "--gres=gpu:5", "--nodelist=gpu[1-2]", "--nodes=2", "--partition=hidden")
 	r.until("Name:gpu1 Jobs:[{ID:1 GPUs:2 CPUs:1} {ID:2 GPUs:5 CPUs:1}]", shown(r, controller, api.SyncShow{}))
 	r.until("12 GPUs short, with 20 whole and free", shown(r, r.server, api.Place{GPUs: 32}))
 	r.until("12 GPUs short, with 20 whole and free", shown(r, controller, api.Place{GPUs: 32}))
