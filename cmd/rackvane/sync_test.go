@@ -36,6 +36,7 @@ func TestWhatASchedulerHoldsStaysHeldUntilItIsForgotten(t *testing.T) {
 
 	s.await(1, "with 9 whole and free; jobs hold 7 GPUs; drained: 1 node", "place", "--gpus", "10")
 	s.await(0, "not one node of the fabric", "sync", "show")
+	s.await(0, "Spread: 2 hosts", "diagnose", "--job", "7")
 	if jobs := decode[api.ImpactAnswer](t, s.command("impact", "leaf2")...).Jobs; len(jobs) != 1 || strings.Join(jobs[0].Lost, ",") != "gpu3" {
 		t.Errorf("the jobs that are hit: %+v", jobs)
 	}
