@@ -206,16 +206,22 @@ func (in *inquiry) ranked() []api.Suspect {
 	})
 }
 
-// weightsOf counts a suspect's critical findings, its other findings, its differences and its flaps.
+// weightsOf counts a suspect's critical findings, its warnings, its differences and its flaps, and
+// last the warnings of a switch that merely has less bandwidth than its peers.
 func weightsOf(suspect *api.Suspect) []int {
-	var critical, flaps int
+	var critical, warnings, flaps, narrowings int
 	for _, f := range suspect.Findings {
-		if f.Severity == api.StatusCritical {
+		switch kind := health.KindOf(f.Kind); {
+		case f.Severity == api.StatusCritical:
 			critical++
+		case kind != nil && kind.Bearing == health.Narrows:
+			narrowings++
+		default:
+			warnings++
 		}
 	}
 	for _, flap := range suspect.Flaps {
 		flaps += flap.Count
 	}
-	return []int{critical, len(suspect.Findings) - critical, len(suspect.Differences), flaps}
+	return []int{critical, warnings, len(suspect.Differences), flaps, narrowings}
 }

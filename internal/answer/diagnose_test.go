@@ -69,6 +69,10 @@ func TestDiagnoseSuspectsWhatTheJobCrosses(t *testing.T) {
 		"a cable that came back":    {hosts: "gpu[1-2]", rows: cablesWent(time.Minute, "gpu2:a leaf1a:p2"), want: "gpu2 flaps=1"},
 		"a leaf that came back":     {hosts: "gpu[1-2]", rows: cablesWent(time.Minute, "gpu1:a leaf1a:p1", "gpu2:a leaf1a:p2"), want: "leaf1a flaps=2"},
 		"a cable that went earlier": {hosts: "gpu[1-2]", rows: cablesWent(2*time.Hour, "gpu2:a leaf1a:p2")},
+		"few uplinks come last": {
+			hosts: "gpu[1-4]", want: "spine1 rising-errors; leaf1a few-uplinks",
+			rows: []yang.Row{findingAt("few-uplinks", "leaf1a", warning, false), findingAt("rising-errors", "spine1", warning, true)},
+		},
 		"the gravest first": {
 			hosts: "gpu[1-4]", want: "gpu4 fault; gpu3 over-threshold; gpu2 flaps=1",
 			rows: append(cablesWent(time.Minute, "gpu2:a leaf1a:p2"), findingAt("over-threshold", "gpu3", warning, true), findingAt("fault", "gpu4", critical, true)),
