@@ -11,7 +11,7 @@ import (
 )
 
 // fitnessTables are those that a fitnessJudge reads.
-var fitnessTables = union(findingTables, tablesOf(&yang.TopologyNode{}, &yang.TopologyMaintenance{}))
+var fitnessTables = union(findingTables, tablesOf(&yang.TopologyNode{}, &yang.TopologyMaintenance{}, &yang.TopologyTarget{}))
 
 // A fitnessJudge says which nodes should get no new work, and of which that is not known.
 type fitnessJudge struct {
@@ -27,6 +27,13 @@ type fitnessJudge struct {
 func newFitnessJudge(s *mib.Snapshot) *fitnessJudge {
 	j := &fitnessJudge{s: s, gravest: map[string]api.Finding{}, doubted: map[string]bool{}, blind: map[string]bool{}}
 	j.blind[""] = mib.Get(s, &yang.TopologyHealth{}) == nil
+
+	// A controller's targets are its domains. Even the maintenance of a silent one may have ended.
+	for target := range mib.All[*yang.TopologyTarget](s) {
+		if target.State != yang.TargetStateFresh && target.Name != nil && target.Node == nil {
+			j.blind[target.GetName()] = true
+		}
+	}
 
 	for row := range mib.All[*yang.TopologyFinding](s) {
 		j.note(findingOf(row), !row.GetMuted())

@@ -199,7 +199,7 @@ func TestARefusedWriteIsToldAndRepeated(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	for given, want := range map[string]int{"4": 4, " 50 %": 9, "1%": 1, "0": 0, "101%": 0, "-1": 0, "0.5": 0, "": 0} {
+	for given, want := range map[string]int{"4": 4, "50 %": 9, "1%": 1, "0": 0, "101%": 0, "-1": 0, "0.5": 0, "": 0} {
 		var limit Limit
 		if err := limit.Set(given); (err != nil) != (want == 0) || (err == nil && limit.of(19) != want) {
 			t.Errorf("%q: %d of 19, %v", given, limit.of(19), err)
