@@ -112,6 +112,9 @@ type Fabric struct {
 	// stands for the usual names.
 	ManagementNodes []string `mapstructure:"management-nodes"`
 	ManagementPorts []string `mapstructure:"management-ports"`
+	// ComputeNetwork names the one on which jobs are placed. The default is the one
+	// that gives the GPU hosts most bandwidth.
+	ComputeNetwork string `mapstructure:"compute-network"`
 	// Of the Overrides that match a node and state a thing, the first applies.
 	Overrides []FabricOverride `mapstructure:"overrides"`
 }

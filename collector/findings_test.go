@@ -134,8 +134,15 @@ var flaws = map[string]fault{
 		leaf := h.anyLeaf()
 		return one("failed-target", leaf.address), set(&leaf.off, true)
 	},
-	"a front-end network is not marked": func(h *hall) ([][]string, func()) {
+	"a front-end network stands apart": func(h *hall) ([][]string, func()) {
 		h.joinAllHosts("front1", 25_000)
+		return nil, func() {}
+	},
+	"a front-end network on the spines is not marked": func(h *hall) ([][]string, func()) {
+		front := h.joinAllHosts("front1", 25_000)
+		for _, uplink := range h.uplinksOf(h.anyLeaf()) {
+			connect(front.addPort(uplink.speed), uplink.peer.addPort(uplink.speed))
+		}
 		return one("merged-groups", "front1"), func() {
 			h.config.Fabric.ManagementNodes = []string{"oob*", "front*"}
 			h.reload()

@@ -117,13 +117,14 @@ func (h *hall) add(name string, gpus uint32) *device {
 }
 
 // joinAllHosts adds a switch that has a cable to every host.
-func (h *hall) joinAllHosts(name string, speed uint32) {
+func (h *hall) joinAllHosts(name string, speed uint32) *device {
 	d := h.add(name, 0)
 	for _, host := range h.hosts {
 		p := host.addPort(speed)
 		p.label, p.mtu = "eno"+fmt.Sprint(p.index), 1500
 		connect(p, d.addPort(speed))
 	}
+	return d
 }
 
 func (d *device) addPort(speed uint32) *port {

@@ -215,6 +215,7 @@ remember-for: 720h                  # how long what is lost stays in the fabric 
 fabric:                             # steers the inference of tiers and rails
   management-nodes: ["*mgmt*", "oob*", "*-oob*"]
   management-ports: ["mgmt*", "management*", ma1, me0, fxp0, "oob*", "bmc*", "ipmi*", "idrac*", "ilo*"]
+  compute-network: ""               # the default is the one that gives the GPU hosts most bandwidth
   overrides:                        # tier 0 is a host, 1 a leaf, 2 a spine
     - {node: "leaf-a*", tier: 1, rail: a}
 cabling:                            # a difference from this plan is a finding; read again on SIGHUP

@@ -182,6 +182,8 @@ var modules = link(
 			tableTopologyAssignment,
 			tableTopologySweep,
 			tableTopologySweptPort,
+			tableTopologyNetwork,
+			tableTopologyFurtherGroup,
 		},
 		Notifications: []*Notification{
 			{
@@ -197,14 +199,14 @@ var modules = link(
 			{
 				Name: "node-state-changed", Object: "rvNodeStateChanged", Arc: 3, Table: tableTopologyNode, When: Changed,
 				Description: "A node changed state, went stale or came back.",
-				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[4], tableTopologyNode.Columns[9], tableTopologyNode.Columns[17]},
-				Triggers:    []*Column{tableTopologyNode.Columns[4], tableTopologyNode.Columns[17]},
+				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[4], tableTopologyNode.Columns[9], tableTopologyNode.Columns[18]},
+				Triggers:    []*Column{tableTopologyNode.Columns[4], tableTopologyNode.Columns[18]},
 			},
 			{
 				Name: "node-capacity-changed", Object: "rvNodeCapacityChanged", Arc: 4, Table: tableTopologyNode, When: Changed,
 				Description: "A node gained or lost working capacity. Mere load raises nothing.",
-				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[18], tableTopologyNode.Columns[20], tableTopologyNode.Columns[22]},
-				Triggers:    []*Column{tableTopologyNode.Columns[18], tableTopologyNode.Columns[20], tableTopologyNode.Columns[22]},
+				Columns:     []*Column{tableTopologyNode.Columns[0], tableTopologyNode.Columns[1], tableTopologyNode.Columns[19], tableTopologyNode.Columns[21], tableTopologyNode.Columns[23]},
+				Triggers:    []*Column{tableTopologyNode.Columns[19], tableTopologyNode.Columns[21], tableTopologyNode.Columns[23]},
 			},
 			{
 				Name: "link-added", Object: "rvLinkAdded", Arc: 5, Table: tableTopologyLink, When: Added,
@@ -4009,6 +4011,13 @@ var tableTopologyNode = &Table{
 			Clear:       func(r Row) { r.(*TopologyNode).AdvertisedName = nil },
 		},
 		{
+			Name: "nvlink-domain", Object: "rvNodeNvlinkDomain", Arc: 17, Kind: String, MaxLength: 1024,
+			Description: "The NVLink domain of all its healthy GPUs, as the cluster's UUID, a dot and the clique. Absent if they are in none, or in several.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).NvlinkDomain) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).NvlinkDomain = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyNode).NvlinkDomain = nil },
+		},
+		{
 			Name: "idle-gpus", Object: "rvNodeIdleGpus", Arc: 30, Kind: Uint32,
 			Description: "How many of its GPUs are whole and idle; absent if it lists none.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).IdleGpus) },
@@ -4234,6 +4243,13 @@ var tableTopologyLink = &Table{
 			Set:         func(r Row, v Value) { r.(*TopologyLink).Lanes = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLink).Lanes = nil },
 		},
+		{
+			Name: "port-speed", Object: "rvLinkPortSpeed", Arc: 23, Kind: Uint32, Units: "megabits per second",
+			Description: "For a link with no speed of its own, that of a port which hears the other.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLink).PortSpeed) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).PortSpeed = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyLink).PortSpeed = nil },
+		},
 	},
 }
 
@@ -4317,6 +4333,13 @@ var tableTopologyInventory = &Table{
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyInventory).Idle) },
 			Set:         func(r Row, v Value) { r.(*TopologyInventory).Idle = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyInventory).Idle = nil },
+		},
+		{
+			Name: "nvlink-domain", Object: "rvStockNvlinkDomain", Arc: 7, Kind: String, MaxLength: 1024,
+			Description: "The NVLink domain that they are all in, if there is one.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyInventory).NvlinkDomain) },
+			Set:         func(r Row, v Value) { r.(*TopologyInventory).NvlinkDomain = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyInventory).NvlinkDomain = nil },
 		},
 	},
 }
@@ -4527,6 +4550,13 @@ var tableTopologyPosition = &Table{
 			Set:         func(r Row, v Value) { r.(*TopologyPosition).Management = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyPosition).Management = nil },
 		},
+		{
+			Name: "network", Object: "rvPositionNetwork", Arc: 6, Kind: String, MaxLength: 64,
+			Description: "A switch's network, or the best of a host's: the one in which it has that group.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyPosition).Network) },
+			Set:         func(r Row, v Value) { r.(*TopologyPosition).Network = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyPosition).Network = nil },
+		},
 	},
 }
 
@@ -4588,6 +4618,13 @@ var tableTopologyGroup = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyGroup).Parent) },
 			Set:         func(r Row, v Value) { r.(*TopologyGroup).Parent = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyGroup).Parent = nil },
+		},
+		{
+			Name: "network", Object: "rvGroupNetwork", Arc: 5, Kind: String, MaxLength: 64,
+			Description: "The network of which the group is part.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyGroup).Network) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).Network = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyGroup).Network = nil },
 		},
 		{
 			Name: "nodes", Object: "rvGroupNodes", Arc: 20, Kind: Uint32,
@@ -5392,6 +5429,13 @@ var tableTopologyBuiltNode = &Table{
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).Description = nil },
 		},
 		{
+			Name: "nvlink-domain", Object: "rvBuiltNvlinkDomain", Arc: 14, Kind: String, MaxLength: 1024,
+			Description: "The NVLink domain in which its GPUs were last seen.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).NvlinkDomain) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).NvlinkDomain = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyBuiltNode).NvlinkDomain = nil },
+		},
+		{
 			Name: "via", Object: "rvBuiltVia", Arc: 20, Kind: String, MaxLength: 1024,
 			Description: "On a controller, the address of the domain that tells of the node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).Via) },
@@ -5712,6 +5756,13 @@ var tableTopologyLostNode = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostNode).Description) },
 			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Description = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).Description = nil },
+		},
+		{
+			Name: "nvlink-domain", Object: "rvGoneNvlinkDomain", Arc: 14, Kind: String, MaxLength: 1024,
+			Description: "The NVLink domain in which its GPUs were last seen.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostNode).NvlinkDomain) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).NvlinkDomain = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyLostNode).NvlinkDomain = nil },
 		},
 		{
 			Name: "since", Object: "rvGoneSince", Arc: 20, Kind: Uint32, Units: "seconds",
@@ -6681,6 +6732,83 @@ var tableTopologySweptPort = &Table{
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySweptPort).CarrierChanges) },
 			Set:         func(r Row, v Value) { r.(*TopologySweptPort).CarrierChanges = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySweptPort).CarrierChanges = nil },
+		},
+	},
+}
+
+var tableTopologyNetwork = &Table{
+	Name: "network", Object: "rvNetwork", Arc: 60,
+	ServedBy:    Collector | Controller,
+	Description: "The networks of the fabric as built that carry work. Each has its own tiers, rails and groups.",
+	New:         func() Row { return new(TopologyNetwork) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologyNetwork)) },
+	Columns: []*Column{
+		{
+			Name: "name", Object: "rvNetworkName", Arc: 1, Kind: String, MaxLength: 64, Key: true,
+			Description: "An InfiniBand target's name, or 'ethernet', or for a further network of Ethernet 'ethernet-' and its first top switch.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNetwork).Name) },
+			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Name = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyNetwork).Name = nil },
+		},
+		{
+			Name: "medium", Object: "rvNetworkMedium", Arc: 2, Kind: Enum,
+			Enums:       []string{"ethernet", "infiniband", "nvlink"},
+			Description: "Its technology. Absent if it has no cable.",
+			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyNetwork).Medium) },
+			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Medium = LinkMedium(v.Number + 1) },
+			Clear:       func(r Row) { r.(*TopologyNetwork).Medium = 0 },
+		},
+		{
+			Name: "compute", Object: "rvNetworkCompute", Arc: 3, Kind: Bool,
+			Description: "True if jobs are placed on it. Several networks are, where they have different hosts.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyNetwork).Compute) },
+			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Compute = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*TopologyNetwork).Compute = nil },
+		},
+		{
+			Name: "stated", Object: "rvNetworkStated", Arc: 4, Kind: Bool,
+			Description: "True if the settings name it as the compute network.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyNetwork).Stated) },
+			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Stated = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*TopologyNetwork).Stated = nil },
+		},
+		{
+			Name: "hosts", Object: "rvNetworkHosts", Arc: 5, Kind: Uint32,
+			Description: "The number of hosts that are cabled to it.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNetwork).Hosts) },
+			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Hosts = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyNetwork).Hosts = nil },
+		},
+	},
+}
+
+var tableTopologyFurtherGroup = &Table{
+	Name: "further-group", Object: "rvFurther", Arc: 61,
+	ServedBy:    Collector | Controller,
+	Description: "The smallest group of each host in each network but that of its position.",
+	New:         func() Row { return new(TopologyFurtherGroup) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologyFurtherGroup)) },
+	Columns: []*Column{
+		{
+			Name: "node", Object: "rvFurtherNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
+			Description: "The host.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFurtherGroup).Node) },
+			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Node = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyFurtherGroup).Node = nil },
+		},
+		{
+			Name: "group", Object: "rvFurtherGroup", Arc: 2, Kind: String, MaxLength: 16, Key: true,
+			Description: "The group.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFurtherGroup).Group) },
+			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Group = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyFurtherGroup).Group = nil },
+		},
+		{
+			Name: "network", Object: "rvFurtherNetwork", Arc: 3, Kind: String, MaxLength: 64,
+			Description: "The group's network.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFurtherGroup).Network) },
+			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Network = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyFurtherGroup).Network = nil },
 		},
 	},
 }

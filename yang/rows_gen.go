@@ -358,6 +358,16 @@ type TopologySweep = model.RackvaneTopology_Topology_Sweep
 // error.
 type TopologySweptPort = model.RackvaneTopology_Topology_SweptPort
 
+// TopologyNetwork is a row of /topology/network. The networks of the
+// fabric as built that carry work. Each has its own tiers, rails and
+// groups.
+type TopologyNetwork = model.RackvaneTopology_Topology_Network
+
+// TopologyFurtherGroup is a row of /topology/further-group. The
+// smallest group of each host in each network but that of its
+// position.
+type TopologyFurtherGroup = model.RackvaneTopology_Topology_FurtherGroup
+
 // ClusterLocal is a row of /cluster/local. The member that answers.
 type ClusterLocal = model.RackvaneCluster_Cluster_Local
 
@@ -886,6 +896,10 @@ func TableOf(row Row) *Table {
 		return tableTopologySweep
 	case *TopologySweptPort:
 		return tableTopologySweptPort
+	case *TopologyNetwork:
+		return tableTopologyNetwork
+	case *TopologyFurtherGroup:
+		return tableTopologyFurtherGroup
 	case *ClusterLocal:
 		return tableClusterLocal
 	case *ClusterMember:

@@ -10,6 +10,8 @@ type Diagnose struct {
 	Hosts string    `param:"hosts,arg,list,optional" help:"the job's nodes, as a Slurm host {list}"`
 	Job   string    `param:"job" help:"take the nodes of the scheduler's running job with this {ID}"`
 	Since time.Time `param:"since" help:"how far back to look in the history: an age such as 90m or 7d, or 2026-12-24 [15:04] (default 1h)"`
+
+	Network string `param:"network" help:"the {name} of the network to go by (default: the compute network)"`
 }
 
 func (Diagnose) answeredBy(*DiagnoseAnswer) {}
@@ -18,6 +20,8 @@ func (Diagnose) answeredBy(*DiagnoseAnswer) {}
 type DiagnoseAnswer struct {
 	Suspects []Suspect `json:"suspects"` // The likeliest first.
 	Spread   Spread    `json:"spread"`
+	// Network is the one whose cables and switches were examined.
+	Network string `json:"network,omitempty"`
 	// Checked has a phrase for each thing that was examined, and Unknown a sentence for each that could not be.
 	Checked []string `json:"checked"`
 	Unknown []string `json:"unknown"`
@@ -62,7 +66,7 @@ type Spread struct {
 	LeafGroups int `json:"leaf-groups"`
 	Switches   int `json:"switches"`
 	Cables     int `json:"cables"`
-	// Hops is the most switches on a shortest path between two of the hosts, on any one network.
+	// Hops is the most switches on a shortest path between two of the hosts.
 	Hops int `json:"hops"`
 	// Within is the smallest group that holds all the hosts, if one does.
 	Within string `json:"within,omitempty"`

@@ -22,19 +22,22 @@ type Export struct {
 // ExportSlurm asks for Slurm's topology.conf.
 type ExportSlurm struct {
 	Export
-	FullNames bool `param:"full-names" help:"keep the DNS domain in hosts' names"`
+	FullNames bool   `param:"full-names" help:"keep the DNS domain in hosts' names"`
+	Network   string `param:"network" help:"the {name} of the network to go by (default: the compute network)"`
 }
 
 // ExportSlurmYAML asks for Slurm's topology.yaml.
 type ExportSlurmYAML struct {
 	Export
-	FullNames bool `param:"full-names" help:"keep the DNS domain in hosts' names"`
+	FullNames bool   `param:"full-names" help:"keep the DNS domain in hosts' names"`
+	Network   string `param:"network" help:"the {name} of the network to go by (default: the compute network)"`
 }
 
 // ExportNFD asks for Kubernetes node labels, for Node Feature Discovery.
 type ExportNFD struct {
 	Export
 	FullNames bool   `param:"full-names" help:"keep the DNS domain in hosts' names"`
+	Network   string `param:"network" help:"the {name} of the network to go by (default: the compute network)"`
 	Node      string `param:"node" help:"write the key=value file of the node of this {name}, in place of NodeFeature objects for all"`
 }
 
@@ -47,9 +50,10 @@ type ExportDOT struct{ Export }
 // ExportSVG asks for a drawing of the fabric. Color defaults to auto, and Width to 1200.
 type ExportSVG struct {
 	Export
-	Node  string `param:"node" help:"draw only the leaf group of the node of this {name}"`
-	Color string `param:"color" help:"the {kind} whose free share gives the colour: auto, gpus, dedicated or cpus"`
-	Width int    `param:"width" help:"the width to aim for, in {pixels}"`
+	Node    string `param:"node" help:"draw only the leaf group of the node of this {name}"`
+	Color   string `param:"color" help:"the {kind} whose free share gives the colour: auto, gpus, dedicated or cpus"`
+	Width   int    `param:"width" help:"the width to aim for, in {pixels}"`
+	Network string `param:"network" help:"the {name} of the network to draw (default: the compute network)"`
 }
 
 // ExportRFC8345 asks for the topology in the IETF's network model. Output defaults to json.

@@ -2,13 +2,18 @@ package api
 
 // Impact asks what is lost if some nodes or cables fail, all at once.
 type Impact struct {
-	Node string `param:"node,arg,list" help:"a host {list} of the nodes that fail, with NODE:PORT for a single cable"`
+	Node    string `param:"node,arg,list" help:"a host {list} of the nodes that fail, with NODE:PORT for a single cable"`
+	Network string `param:"network" help:"the {name} of the network to go by (default: the compute network, unless what fails lies in another)"`
 }
 
 func (Impact) answeredBy(*ImpactAnswer) {}
 
 // An ImpactAnswer is what a failure would do to the fabric as it works now.
 type ImpactAnswer struct {
+	// Network is the one that the answer is of. What fails also has cables in the OtherNetworks.
+	Network       string   `json:"network,omitempty"`
+	OtherNetworks []string `json:"other-networks,omitempty"`
+
 	// Node is the first thing that fails, and Others are the rest.
 	Node   AffectedNode   `json:"node"`
 	Others []AffectedNode `json:"others"`

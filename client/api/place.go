@@ -6,6 +6,7 @@ type Place struct {
 	GPUs      int    `param:"gpus" help:"the {number} of whole GPUs"`
 	Dedicated int    `param:"dedicated" help:"the {number} of whole FPGAs, NPUs or other accelerators"`
 	CPUs      int    `param:"cpus" help:"the {number} of logical CPUs"`
+	Network   string `param:"network" help:"the {name} of the network to go by (default: the compute network)"`
 	Model     string `param:"model" help:"{text} that the devices' model must contain"`
 	MixModels bool   `param:"mix-models" help:"let the devices be of several models"`
 	Domain    string `param:"domain" help:"search only the domain of this {name}"`
@@ -21,6 +22,8 @@ func (Place) answeredBy(*PlaceAnswer) {}
 type PlaceAnswer struct {
 	Nodes  []Share `json:"nodes"`
 	Reason string  `json:"reason"`
+	// Network is the one whose groups counted.
+	Network string `json:"network,omitempty"`
 }
 
 // A Share is what to take from one node, in whole devices.

@@ -24,10 +24,21 @@ type TopologyAnswer struct {
 	SetAside []Sighting `json:"set-aside"`
 	// Segments is nil without ComputeOnly.
 	Segments []Segment `json:"segments,omitzero"`
+	Networks []Network `json:"networks"`
 	Targets  []Target  `json:"targets"`
 	// Undiscovered is nil unless a collector's discovery leaves neighbours out.
 	Undiscovered []Undiscovered `json:"undiscovered,omitzero"`
 	Totals       Totals         `json:"totals"`
+}
+
+// A Network is switches and cables that have tiers, rails and groups of their own.
+type Network struct {
+	Name   string `json:"name"`
+	Medium string `json:"medium,omitempty"`
+	Hosts  int    `json:"hosts"`
+	// Compute is true if jobs are placed on it, and Stated if the settings say so.
+	Compute bool `json:"compute"`
+	Stated  bool `json:"stated,omitempty"`
 }
 
 // Labels returns, by ID, what to call each node: its name, with its ID if another

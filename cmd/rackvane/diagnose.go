@@ -42,6 +42,9 @@ func tabulateDiagnosis(p *page, diagnosis *api.DiagnoseAnswer) {
 
 	p.linef("")
 	p.linef("Spread: %s.", diagnosis.Spread.Summary)
+	if diagnosis.Network != "" {
+		p.linef("Network: %s.", diagnosis.Network)
+	}
 	p.linef("Checked: %s.", strings.Join(diagnosis.Checked, "; "))
 	for _, sentence := range diagnosis.Unknown {
 		p.linef("%s.", sentence)

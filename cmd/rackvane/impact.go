@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -49,6 +50,10 @@ func tabulateImpact(p *page, impact *api.ImpactAnswer) {
 
 	p.linef("")
 	p.linef("Cut off: %s. Losing a path: %s.", sumAffected(impact.CutOff), sumAffected(impact.Degraded))
+	if impact.Network != "" {
+		p.linef("Network: %s.%s", impact.Network,
+			noteIf(len(impact.OtherNetworks) > 0, " Not counted: its cables in "+strings.Join(impact.OtherNetworks, ", ")+"; see --network."))
+	}
 	if impact.NotLive > 0 {
 		p.linef("Not counted: %s of what fails, already lost or stale.", text.Counted(impact.NotLive, "cable"))
 	}

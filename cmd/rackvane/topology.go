@@ -34,6 +34,7 @@ func tabulateTopology(p *page, t *api.TopologyAnswer) {
 
 	tabulateLosses(p, t)
 	tabulateSegments(p, t.Segments, labels)
+	tabulateNetworks(p, t.Networks)
 	tabulateTotals(p, t)
 	explainUndiscovered(p, t.Undiscovered)
 }
@@ -76,6 +77,17 @@ func tabulateSegments(p *page, segments []api.Segment, labels map[string]string)
 		}
 		slices.SortFunc(names, text.CompareNatural)
 		p.row(segment.ID, strings.Join(names, " "))
+	}
+}
+
+func tabulateNetworks(p *page, networks []api.Network) {
+	if len(networks) < 2 {
+		return
+	}
+
+	p.section(len(networks), "NETWORK", "MEDIUM", "HOSTS", "NOTES")
+	for _, n := range networks {
+		p.row(n.Name, n.Medium, n.Hosts, joinNotes(noteIf(n.Compute, "compute network"), noteIf(n.Stated, "named in the settings")))
 	}
 }
 

@@ -35,22 +35,33 @@ func diagnose(src source, q api.Diagnose) (*api.DiagnoseAnswer, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	network, others, err := networkOfParts(fabric.Known(s), each(nodes, func(n *fabric.Node) fabric.Part { return fabric.Part{Node: n} }), q.Network)
+	if err != nil {
+		return nil, err
+	}
+	f := fabric.Known(s).On(network)
+	nodes = each(nodes, func(n *fabric.Node) *fabric.Node { return f.Node(n.GetId()) })
 	hosts, err := src.readHosts(s, nodes)
 	if err != nil {
 		return nil, err
 	}
 
-	in := &inquiry{s: s, fabric: fabric.Known(s), Footprint: diagnosis.FootprintOf(nodes), suspects: map[*fabric.Node]*api.Suspect{}}
+	in := &inquiry{s: s, fabric: f, Footprint: diagnosis.FootprintOf(nodes), suspects: map[*fabric.Node]*api.Suspect{}}
 	in.cannotSee("The fabric does not know %s, which the scheduler gave the job", strangers)
 	in.examineFindings()
 	in.examineHosts(hosts)
 	in.examineNICs(nicsIn(s))
 	in.examineHistory(q.Since)
 	in.examineSwitches()
+	for _, other := range others {
+		in.unknown = append(in.unknown, "The hosts are also on the network "+other+", whose switches were not examined")
+	}
 
 	return &api.DiagnoseAnswer{
 		Suspects: in.ranked(),
 		Spread:   spreadOf(in.Footprint),
+		Network:  networkLabel(f, network),
 		Checked:  append([]string{}, in.checked...),
 		Unknown:  append([]string{}, in.unknown...),
 	}, nil

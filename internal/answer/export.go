@@ -27,16 +27,16 @@ const (
 const shapePatience = time.Second
 
 func exportSlurm(src source, q api.ExportSlurm) (*api.Document, error) {
-	return src.exportTree(q.Export, q.FullNames, plainText, (*export.Tree).Slurm)
+	return src.exportTree(q.Export, q.Network, q.FullNames, plainText, (*export.Tree).Slurm)
 }
 
 func exportSlurmYAML(src source, q api.ExportSlurmYAML) (*api.Document, error) {
-	return src.exportTree(q.Export, q.FullNames, yamlText, (*export.Tree).SlurmYAML)
+	return src.exportTree(q.Export, q.Network, q.FullNames, yamlText, (*export.Tree).SlurmYAML)
 }
 
 func exportNFD(src source, q api.ExportNFD) (*api.Document, error) {
 	if q.Node == "" {
-		return src.exportTree(q.Export, q.FullNames, yamlText, (*export.Tree).NodeFeatures)
+		return src.exportTree(q.Export, q.Network, q.FullNames, yamlText, (*export.Tree).NodeFeatures)
 	}
 
 	return src.exportBuilt(q.Export, nil, plainText, func(s *mib.Snapshot) ([]byte, error) {
@@ -46,7 +46,7 @@ func exportNFD(src source, q api.ExportNFD) (*api.Document, error) {
 			return nil, nameError(err)
 		}
 
-		tree, err := export.NewTree(f, q.FullNames)
+		tree, err := treeOf(f, q.Network, q.FullNames)
 		if err != nil {
 			return nil, err
 		}
@@ -83,11 +83,23 @@ func exportSVG(src source, q api.ExportSVG) (*api.Document, error) {
 	}
 
 	return src.export(q.Export, basis{tables: drawing.Tables(), isWhole: isSurveyed}, "image/svg+xml", func(s *mib.Snapshot) ([]byte, error) {
-		scene, options := drawing.Read(s), drawing.Options{Class: class, Width: width}
+		f := fabric.Known(s)
+		network, err := findNetwork(f, q.Network)
+		if err != nil {
+			return nil, err
+		}
+
+		var open *fabric.Node
 		if q.Node != "" {
-			if options.Open, err = scene.Directory().Find(q.Node); err != nil {
+			if open, err = f.Directory().Find(q.Node); err != nil {
 				return nil, nameError(err)
 			}
+			network = drawing.NetworkThatShows(f, open, network)
+		}
+
+		scene, options := drawing.Read(s, network), drawing.Options{Class: class, Width: width}
+		if open != nil {
+			options.Open = scene.Node(open.GetId())
 		}
 		return scene.Draw(options), nil
 	})
@@ -111,14 +123,22 @@ func exportRFC8345(src source, q api.ExportRFC8345) (*api.Document, error) {
 }
 
 // exportTree is export for the formats of schedulers.
-func (src source) exportTree(q api.Export, fullNames bool, mediaType string, write func(*export.Tree) ([]byte, error)) (*api.Document, error) {
+func (src source) exportTree(q api.Export, network string, fullNames bool, mediaType string, write func(*export.Tree) ([]byte, error)) (*api.Document, error) {
 	return src.exportBuilt(q, nil, mediaType, func(s *mib.Snapshot) ([]byte, error) {
-		tree, err := export.NewTree(fabric.Built(s), fullNames)
+		tree, err := treeOf(fabric.Built(s), network, fullNames)
 		if err != nil {
 			return nil, err
 		}
 		return write(tree)
 	})
+}
+
+func treeOf(f *fabric.Fabric, asked string, fullNames bool) (*export.Tree, error) {
+	network, err := findNetwork(f, asked)
+	if err != nil {
+		return nil, err
+	}
+	return export.NewTree(f, network, fullNames)
 }
 
 // A basis is what a format is made of.

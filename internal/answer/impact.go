@@ -29,11 +29,27 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		}
 	}
 
-	f := fabric.Working(s)
+	network, others, err := networkOfParts(fabric.Known(s), parts, q.Network)
+	if err != nil {
+		return nil, err
+	}
+
+	whole := fabric.Working(s)
+	f := whole.On(network)
 	nodes, links := liveOf(f, parts)
 	effect := impact.Of(f, nodes, links)
+
+	// A host may reach its lender over any network.
+	anywhere := effect
+	if f != whole {
+		allNodes, allLinks := liveOf(whole, parts)
+		anywhere = impact.Of(whole, allNodes, allLinks)
+	}
+
 	failing := each(parts, failingPart)
 	return &api.ImpactAnswer{
+		Network:       networkLabel(f, network),
+		OtherNetworks: others,
 		Node:          failing[0],
 		Others:        failing[1:],
 		NotLive:       countNotLive(s, parts),
@@ -42,7 +58,7 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		LostRails:     each(effect.LostRails, lostRailOf),
 		SplitRails:    each(effect.Splits, splitRailOf),
 		LessBandwidth: each(effect.Narrowed, narrowingOf),
-		LostEntities:  Entities(s, func(e *yang.PoolEntity) bool { return isLost(f, effect, e) }),
+		LostEntities:  Entities(s, func(e *yang.PoolEntity) bool { return isLost(whole, anywhere, e) }),
 		Jobs:          hitJobs(s, slices.Concat(nodes, effect.CutOff), effect.Degraded),
 	}, nil
 }

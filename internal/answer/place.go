@@ -31,6 +31,9 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if request.Network, err = findNetwork(fabric.Known(s), q.Network); err != nil {
+		return nil, err
+	}
 	inDomain := func(n *fabric.Node) bool { return strings.EqualFold(n.GetDomain(), q.Domain) }
 	if q.Domain != "" && !slices.ContainsFunc(fabric.Working(s).Nodes, inDomain) {
 		return nil, Errorf(api.ErrNotFound, "no known node is in a domain named %q; 'rackvane topology' lists them", q.Domain)
@@ -55,8 +58,11 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		shares = append(shares, shareOf(share, held))
 	}
 	return &api.PlaceAnswer{
-		Nodes:  shares,
-		Reason: fmt.Sprintf("%s on %s%s%s%s", request.Amount, closeness(placed), modelsOf(placed), lastResorts(shares), leftOut(placed.Avoided)) + held.caveat(),
+		Network: networkLabel(fabric.Known(s), request.Network),
+
+		Nodes: shares,
+		Reason: fmt.Sprintf("%s on %s%s%s%s", request.Amount, closeness(placed),
+			networkOf(s, request)+modelsOf(placed), lastResorts(shares), leftOut(placed.Avoided)) + held.caveat(),
 	}, nil
 }
 

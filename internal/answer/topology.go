@@ -15,13 +15,14 @@ import (
 
 func topology(src source, q api.Topology) (*api.TopologyAnswer, error) {
 	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyLink{}, &yang.TopologyAttachment{}, &yang.TopologyTarget{}),
-		tablesOf(&yang.TopologySetAside{}, &yang.TopologyUndiscovered{}, &yang.TopologyLostNode{}, &yang.TopologyLostLink{}))
+		tablesOf(&yang.TopologySetAside{}, &yang.TopologyUndiscovered{}, &yang.TopologyLostNode{}, &yang.TopologyLostLink{}, &yang.TopologyNetwork{}))
 	if err != nil {
 		return nil, err
 	}
 
 	t := &api.TopologyAnswer{
 		Nodes:        nodesIn(s, q.ComputeOnly),
+		Networks:     networksIn(s),
 		Targets:      targetsIn(s),
 		Undiscovered: undiscoveredIn(s),
 		Totals:       totalsIn(s),

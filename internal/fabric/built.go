@@ -17,6 +17,8 @@ var builtTables = []*yang.Table{
 	yang.TableFor[*yang.TopologyPosition](),
 	yang.TableFor[*yang.TopologyManagementLink](),
 	yang.TableFor[*yang.TopologyGroup](),
+	yang.TableFor[*yang.TopologyFurtherGroup](),
+	yang.TableFor[*yang.TopologyNetwork](),
 }
 
 var built = mib.NewView(buildAsBuilt, builtTables...)
@@ -90,6 +92,7 @@ func NodeAsBuilt(row *yang.TopologyBuiltNode) *yang.TopologyNode {
 		GeneralMax:          row.GeneralMax,
 		GraphicsMax:         row.GraphicsMax,
 		DedicatedMax:        row.DedicatedMax,
+		NvlinkDomain:        row.NvlinkDomain,
 	}
 }
 

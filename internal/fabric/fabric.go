@@ -10,6 +10,7 @@ package fabric
 import (
 	"cmp"
 	"iter"
+	"sync"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/fabric/names"
@@ -30,9 +31,12 @@ type Fabric struct {
 	Nodes  []*Node // In the natural order of their labels.
 	Links  []*Link
 	Groups []*Group // By level, and then in the natural order of their names.
+	// Networks are those that carry work. A server of the first release tells none.
+	Networks []*yang.TopologyNetwork
 
 	byID      map[string]*Node
 	directory func() *names.Index[*Node]
+	parts     sync.Map // What On has returned, by its argument.
 }
 
 // A Node is a row of /topology/node with its place in the fabric.
@@ -46,6 +50,10 @@ type Node struct {
 	Rail       string
 	Group      *Group // The smallest that holds the node, or nil.
 	Management bool   // Whether it is a switch of the management network.
+
+	// Network is a switch's, or the best of a host's. Group is of that one, and FurtherGroups of a host's others.
+	Network       string
+	FurtherGroups []*Group
 
 	// Lost is nil unless the node has left the map, as only one of Built or Known can have.
 	Lost *yang.TopologyLostNode
@@ -91,6 +99,9 @@ func (n *Node) IsSwitch() bool { return n.Role == yang.NodeRoleSwitch }
 
 // Computes reports whether the node is a host that tells of its compute.
 func (n *Node) Computes() bool { return compute.IsComputeNode(n.TopologyNode) }
+
+// MayCompute reports whether the node Computes, or is a host of which only a sweep tells.
+func (n *Node) MayCompute() bool { return n.Computes() || n.IsSweptHost() }
 
 // Peers yields the far node of each link that carries work.
 func (n *Node) Peers() iter.Seq2[*Node, *Link] {

@@ -61,6 +61,7 @@ func lostNodeOnMap(row *yang.TopologyLostNode) *yang.TopologyNode {
 		GeneralMax:          row.GeneralMax,
 		GraphicsMax:         row.GraphicsMax,
 		DedicatedMax:        row.DedicatedMax,
+		NvlinkDomain:        row.NvlinkDomain,
 		Stale:               new(true),
 		StaleSince:          row.Since,
 	}

@@ -1,10 +1,17 @@
 package fabric
 
-import "github.com/rackvane/rackvane/yang"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/yang"
+)
 
 // The networks that need no naming by a source or by the operator.
 const (
-	// Ethernet has every link that no other network has.
+	// Ethernet has every link that no other network has. The shape may divide it further.
 	Ethernet = "ethernet"
 	// Management has the links that the operator's patterns mark. It carries no work.
 	Management = "management"
@@ -18,3 +25,129 @@ func CarriesWork(link *yang.TopologyLink) bool {
 
 // CarriesWork is the function of that name, for a link of the graph.
 func (l *Link) CarriesWork() bool { return !l.Management && l.A != l.B }
+
+// NetworkName returns the network of a link that carries work: its subnet, or else that of its switches.
+func (l *Link) NetworkName() string {
+	switch {
+	case l.IsSwept():
+		return l.GetNetwork()
+	case l.A.IsSwitch():
+		return cmp.Or(l.A.Network, Ethernet)
+	case l.B.IsSwitch():
+		return cmp.Or(l.B.Network, Ethernet)
+	}
+	return Ethernet
+}
+
+// FindNetwork returns the name of a network, given in any letter case. The empty name
+// stays, and stands for the compute network.
+func (f *Fabric) FindNetwork(name string) (string, error) {
+	var known []string
+	for _, row := range f.Networks {
+		if row.GetHosts() > 0 || !row.GetStated() {
+			known = append(known, row.GetName())
+		}
+	}
+
+	found := slices.IndexFunc(known, func(other string) bool { return strings.EqualFold(name, other) })
+	choices := cmp.Or(strings.Join(known, ", "), "none")
+	switch stated := slices.IndexFunc(f.Networks, (*yang.TopologyNetwork).GetStated); {
+	case slices.Contains(known, name):
+		return name, nil
+	case found >= 0:
+		return known[found], nil
+	case name != "":
+		return "", fmt.Errorf("no network is named %.64q; the fabric has %s", name, choices)
+	case stated >= 0 && f.Networks[stated].GetHosts() == 0:
+		return "", fmt.Errorf("no host is known on %q, which fabric.compute-network names; the fabric has %s", f.Networks[stated].GetName(), choices)
+	}
+	return "", nil
+}
+
+// NetworksMeant returns the one of that name or, for none, those that carry compute.
+// They are several only where they have different hosts.
+func (f *Fabric) NetworksMeant(name string) (names []string) {
+	for _, row := range f.Networks {
+		if row.GetName() == name || name == "" && row.GetCompute() {
+			names = append(names, row.GetName())
+		}
+	}
+	return names
+}
+
+// On is Select for a graph that is shared. So is its result.
+func (f *Fabric) On(network string) *Fabric {
+	part, found := f.parts.Load(network)
+	if !found {
+		part, _ = f.parts.LoadOrStore(network, f.Select(network))
+	}
+	return part.(*Fabric)
+}
+
+// Select returns all hosts, with the switches, links and groups of the NetworksMeant. In it
+// a host is on one network at most. What is on none, or for management, goes with Ethernet.
+// A fabric of one network is its own part.
+func (f *Fabric) Select(network string) *Fabric {
+	if len(f.Networks) < 2 {
+		return f
+	}
+
+	meant := f.NetworksMeant(network)
+	has := func(name string) bool { return slices.Contains(meant, cmp.Or(name, Ethernet)) }
+	takes := func(n *Node, name string) bool {
+		return has(name) && (network != "" || n.IsSwitch() || n.Network == name)
+	}
+
+	part := newFabric()
+	part.Networks = f.Networks
+	groups := part.copyGroups(f.Groups, has)
+	for _, n := range f.Nodes {
+		if n.IsSwitch() && !has(n.Network) {
+			continue
+		}
+
+		copied := new(*n)
+		copied.Links, copied.Group, copied.FurtherGroups = nil, nil, nil
+		for _, group := range n.Groups() {
+			if groups[group] != nil && takes(n, group.GetNetwork()) {
+				copied.Group = groups[group]
+				copied.Group.Nodes = append(copied.Group.Nodes, copied)
+			}
+		}
+		part.add(copied)
+	}
+
+	for _, link := range f.Links {
+		name := link.NetworkName()
+		if link.Management && has(Ethernet) || !link.Management && takes(link.A, name) && takes(link.B, name) {
+			part.connect(new(*link))
+		}
+	}
+	return part
+}
+
+// copyGroups takes the groups of some networks, without their nodes, and returns each one's copy.
+func (f *Fabric) copyGroups(groups []*Group, has func(network string) bool) map[*Group]*Group {
+	copies := map[*Group]*Group{}
+	for _, group := range groups {
+		if has(group.GetNetwork()) {
+			copies[group] = &Group{TopologyGroup: group.TopologyGroup}
+			f.Groups = append(f.Groups, copies[group])
+		}
+	}
+
+	for _, group := range groups {
+		if child, parent := copies[group], copies[group.Parent]; child != nil && parent != nil {
+			child.Parent, parent.Children = parent, append(parent.Children, child)
+		}
+	}
+	return copies
+}
+
+// Groups returns the smallest that holds the node in each of its networks.
+func (n *Node) Groups() []*Group {
+	if n.Group == nil {
+		return n.FurtherGroups
+	}
+	return append([]*Group{n.Group}, n.FurtherGroups...)
+}

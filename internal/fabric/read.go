@@ -19,6 +19,8 @@ var graphTables = []*yang.Table{
 	yang.TableFor[*yang.TopologyPosition](),
 	yang.TableFor[*yang.TopologyManagementLink](),
 	yang.TableFor[*yang.TopologyGroup](),
+	yang.TableFor[*yang.TopologyFurtherGroup](),
+	yang.TableFor[*yang.TopologyNetwork](),
 }
 
 var graph = mib.NewView(build, graphTables...)
@@ -41,9 +43,15 @@ func build(s *mib.Snapshot) *Fabric {
 
 func (f *Fabric) readShape(s *mib.Snapshot) {
 	groups := f.readGroups(s)
+	f.Networks = slices.Collect(mib.All[*yang.TopologyNetwork](s))
 
 	for _, n := range f.Nodes {
 		n.place(mib.Get(s, &yang.TopologyPosition{Node: n.Id}), groups)
+	}
+	for row := range mib.All[*yang.TopologyFurtherGroup](s) {
+		if n, group := f.byID[row.GetNode()], groups[row.GetGroup()]; n != nil && group != nil {
+			n.FurtherGroups = append(n.FurtherGroups, group)
+		}
 	}
 	for _, link := range f.Links {
 		link.Management = mib.Get(s, &yang.TopologyManagementLink{Id: link.Id}) != nil
@@ -73,29 +81,41 @@ func ReadCables(s *mib.Snapshot) *Fabric {
 }
 
 func assemble(nodes iter.Seq[*yang.TopologyNode], links iter.Seq[*yang.TopologyLink]) *Fabric {
-	f := &Fabric{byID: map[string]*Node{}}
-	f.directory = sync.OnceValue(f.index)
-
+	f := newFabric()
 	for row := range nodes {
-		n := &Node{TopologyNode: row, Tier: NoTier}
-		f.Nodes = append(f.Nodes, n)
-		f.byID[row.GetId()] = n
+		f.add(&Node{TopologyNode: row, Tier: NoTier})
 	}
 	slices.SortFunc(f.Nodes, Compare)
 
 	for row := range links {
-		link := &Link{TopologyLink: row, A: f.byID[row.GetANode()], B: f.byID[row.GetBNode()]}
-		if link.A == nil || link.B == nil {
-			continue
-		}
-
-		f.Links = append(f.Links, link)
-		link.A.Links = append(link.A.Links, link)
-		if link.B != link.A {
-			link.B.Links = append(link.B.Links, link)
-		}
+		f.connect(&Link{TopologyLink: row})
 	}
 	return f
+}
+
+func newFabric() *Fabric {
+	f := &Fabric{byID: map[string]*Node{}}
+	f.directory = sync.OnceValue(f.index)
+	return f
+}
+
+func (f *Fabric) add(n *Node) {
+	f.Nodes = append(f.Nodes, n)
+	f.byID[n.GetId()] = n
+}
+
+// connect adds a link between the nodes that its row names, if both are there.
+func (f *Fabric) connect(link *Link) {
+	link.A, link.B = f.byID[link.GetANode()], f.byID[link.GetBNode()]
+	if link.A == nil || link.B == nil {
+		return
+	}
+
+	f.Links = append(f.Links, link)
+	link.A.Links = append(link.A.Links, link)
+	if link.B != link.A {
+		link.B.Links = append(link.B.Links, link)
+	}
 }
 
 func (f *Fabric) index() *names.Index[*Node] {
@@ -133,7 +153,7 @@ func (n *Node) place(position *yang.TopologyPosition, groups map[string]*Group) 
 	if position != nil && position.Tier != nil {
 		n.Tier = int(*position.Tier)
 	}
-	n.Rail = position.GetRail()
+	n.Rail, n.Network = position.GetRail(), position.GetNetwork()
 	n.Management = position.GetManagement()
 
 	n.Group = groups[position.GetGroup()]

@@ -39,7 +39,7 @@ func (found *Segments) grow(start *Node, counts func(*Link) bool) {
 			case !counts(link) || found.Of[peer] != nil:
 			case peer.IsSwitch():
 				s.Switches, found.Of[peer] = append(s.Switches, peer), s
-			case peer.Computes():
+			case peer.MayCompute():
 				s.Hosts[peer] = true
 			}
 		}

@@ -139,7 +139,7 @@ func linkAsBuilt(live *yang.TopologyLink) *yang.TopologyBuiltLink {
 		SeenBy:     live.SeenBy,
 		Medium:     live.Medium,
 		Network:    live.Network,
-		Speed:      live.Speed,
+		Speed:      cmp.Or(live.Speed, live.PortSpeed),
 		Confidence: live.Confidence,
 	}
 }

@@ -66,8 +66,10 @@ func openAccounts(f *fabric.Fabric, topology *mib.Snapshot) (all map[any]*accoun
 		for leaf := range peersIn(host, fabric.Leaf) {
 			places[leaf], places[leaf.Rail] = true, true
 		}
-		for group := host.Group; group != nil; group = group.Parent {
-			places[group] = true
+		for _, group := range host.Groups() {
+			for ; group != nil; group = group.Parent {
+				places[group] = true
+			}
 		}
 
 		onMap := mib.Get(topology, &yang.TopologyNode{Id: host.Id})

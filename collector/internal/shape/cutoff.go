@@ -24,9 +24,15 @@ type breakage struct {
 
 func newBreakage(f *fabric.Fabric, topology *mib.Snapshot) *breakage {
 	b := &breakage{fabric: f, links: make(map[string]*fabric.Link, len(f.Links))}
+	media := map[yang.LinkMedium]*yang.TopologyLink{}
 	for _, link := range f.Links {
 		b.links[link.GetId()] = link
-		link.TopologyLink = nil // Its ends are all that is needed of it, and it stays for long.
+
+		// Its ends and its medium are all that is needed of it, and it stays for long.
+		if media[link.Medium] == nil {
+			media[link.Medium] = &yang.TopologyLink{Medium: link.Medium}
+		}
+		link.TopologyLink = media[link.Medium]
 	}
 
 	for lost := range mib.All[*yang.TopologyLostLink](topology) {

@@ -35,8 +35,8 @@ func (f forest) join(a, b *fabric.Node) {
 	}
 }
 
-// inferGroups folds the fabric into a tree, one level for each tier.
-func inferGroups(f *fabric.Fabric) {
+// inferGroups folds one network into a tree, one level for each tier.
+func inferGroups(f *fabric.Fabric, network string) {
 	sets := blocks(f)
 	linksAt, highest := map[int][]*fabric.Link{}, 1
 	for _, link := range f.Links {
@@ -55,19 +55,19 @@ func inferGroups(f *fabric.Fabric) {
 	for _, n := range f.Nodes {
 		if root := sets.find(n); root != n || n.Tier == fabric.Leaf {
 			if tops[root] == nil {
-				tops[root] = newGroup(f, 1, root)
+				tops[root] = newGroup(f, network, 1, root)
 				root.Group = tops[root]
 			}
 			n.Group = tops[root]
 		}
 	}
 	for level := 2; level <= highest; level++ {
-		raise(f, sets, tops, level, linksAt[level])
+		raise(f, network, sets, tops, level, linksAt[level])
 	}
 }
 
 // raise makes a group of each set that the links of one level enlarge.
-func raise(f *fabric.Fabric, sets forest, tops map[*fabric.Node]*fabric.Group, level int, links []*fabric.Link) {
+func raise(f *fabric.Fabric, network string, sets forest, tops map[*fabric.Node]*fabric.Group, level int, links []*fabric.Link) {
 	parts := map[*fabric.Node]bool{} // The roots of the sets that are joined.
 	for _, link := range links {
 		if a, b := sets.find(link.A), sets.find(link.B); a != b {
@@ -83,7 +83,7 @@ func raise(f *fabric.Fabric, sets forest, tops map[*fabric.Node]*fabric.Group, l
 	for part := range parts {
 		root := sets.find(part)
 		if made[root] == nil {
-			made[root] = newGroup(f, level, root)
+			made[root] = newGroup(f, network, level, root)
 		}
 		if child := tops[part]; child != nil {
 			child.Parent, child.TopologyGroup.Parent = made[root], made[root].Id
@@ -95,9 +95,14 @@ func raise(f *fabric.Fabric, sets forest, tops map[*fabric.Node]*fabric.Group, l
 	maps.Copy(tops, made)
 }
 
-func newGroup(f *fabric.Fabric, level int, namesake *fabric.Node) *fabric.Group {
+func newGroup(f *fabric.Fabric, network string, level int, namesake *fabric.Node) *fabric.Group {
+	id := text.Digest(strconv.Itoa(level), namesake.GetId())
+	if !namesake.IsSwitch() && network != fabric.Ethernet {
+		id = text.Digest(id, network) // A host may name a group in each of its networks.
+	}
+
 	group := &fabric.Group{TopologyGroup: &yang.TopologyGroup{
-		Id: new(text.Digest(strconv.Itoa(level), namesake.GetId())), Level: new(uint32(level)), Name: new(namesake.Label()),
+		Id: &id, Network: &network, Level: new(uint32(level)), Name: new(namesake.Label()),
 	}}
 	f.Groups = append(f.Groups, group)
 	return group

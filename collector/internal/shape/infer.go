@@ -13,22 +13,28 @@ func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) (*fabric.Fabric, ac
 	f := fabric.ReadBuiltCables(topology)
 	rules := cfg.markManagement(f)
 	inferTiers(f, cfg)
-	inferRails(f, cfg)
-	inferSweptRails(f, cfg)
-	inferGroups(f)
+	for _, n := range f.Nodes {
+		n.TopologyNode = new(*n.TopologyNode)
+		n.Role = fabric.RoleOf(n.TopologyNode, position(n))
+	}
+	inferNetworks(f, cfg)
+	shapeNetworks(f, cfg)
 
 	for old := range mib.All[*yang.TopologyPosition](txn.Snapshot()) {
 		if f.Node(old.GetNode()) == nil {
 			txn.Delete(old)
 		}
 	}
-	for _, n := range f.Nodes {
-		row := position(n)
-		txn.Put(row)
 
-		n.TopologyNode = new(*n.TopologyNode)
-		n.Role = fabric.RoleOf(n.TopologyNode, row)
+	var further []*yang.TopologyFurtherGroup
+	for _, n := range f.Nodes {
+		txn.Put(position(n))
+		for _, group := range n.FurtherGroups {
+			further = append(further, &yang.TopologyFurtherGroup{Node: n.Id, Group: group.Id, Network: group.Network})
+		}
 	}
+	mib.Replace(txn, further)
+	mib.Replace(txn, f.Networks)
 
 	var rows []yang.Row // Of the small tables.
 	for link, rule := range rules {
@@ -64,6 +70,9 @@ func position(n *fabric.Node) *yang.TopologyPosition {
 	}
 	if n.Group != nil {
 		row.Group = n.Group.Id
+	}
+	if n.Network != "" {
+		row.Network = new(n.Network)
 	}
 	if n.Rail != "" {
 		row.Rail = new(n.Rail)

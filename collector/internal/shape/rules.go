@@ -40,6 +40,10 @@ func (c Config) checked() (Config, error) {
 	}
 
 	var found faults.List
+	if !networkName.Fits(c.ComputeNetwork) && c.ComputeNetwork != "" || strings.EqualFold(c.ComputeNetwork, fabric.Management) {
+		found.Addf("fabric.compute-network: give the name of an InfiniBand target, or one of Ethernet's as 'rackvane topology' lists them")
+	}
+
 	patterns := slices.Concat(c.ManagementNodes, c.ManagementPorts)
 	for i, o := range c.Overrides {
 		patterns = append(patterns, o.Node)

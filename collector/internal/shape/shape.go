@@ -1,4 +1,4 @@
-// Package shape infers the tiers, rails and groups of the fabric as built. It keeps
+// Package shape infers the networks, tiers, rails and groups of the fabric as built. It keeps
 // their sums of capacity, and which hosts are cut off.
 package shape
 
@@ -102,7 +102,7 @@ func (s *Shaper) reshape() {
 // recabled reports whether a change could alter the shape.
 func recabled(d mib.Delta) bool {
 	for before, after := range mib.Changes[*yang.TopologyBuiltLink](d) {
-		if before == nil || after == nil || endsOf(before) != endsOf(after) {
+		if before == nil || after == nil || endsOf(before) != endsOf(after) || before.GetSpeed() != after.GetSpeed() {
 			return true
 		}
 	}
@@ -122,8 +122,12 @@ type traits struct {
 	capabilities   uint32
 }
 
-func endsOf(row *yang.TopologyBuiltLink) [4]string {
-	return [...]string{row.GetANode(), row.GetAPort(), row.GetBNode(), row.GetBPort()}
+func endsOf(row *yang.TopologyBuiltLink) [5]string {
+	subnet := ""
+	if row.Medium == yang.LinkMediumInfiniband {
+		subnet = row.GetNetwork()
+	}
+	return [...]string{row.GetANode(), row.GetAPort(), row.GetBNode(), row.GetBPort(), subnet}
 }
 
 func traitsOf(row *yang.TopologyBuiltNode) traits {

@@ -49,10 +49,30 @@ func (g *Graph) readSelf(r *report, d mib.Delta) {
 		g.pending.sign.add(r.self)
 		g.reconsider(r.self)
 	}
+	g.readSpeeds(r, d)
 
 	if changed[*yang.ComputeDevice](d) {
 		r.self.stock = inventory(r.self.nodeID(), d.After)
 		g.restate(r.self, local)
+	}
+}
+
+// readSpeeds has the cables read again whose ports have changed their speed.
+func (g *Graph) readSpeeds(r *report, d mib.Delta) {
+	changed := set[uint32]{}
+	for before, after := range mib.Changes[*yang.ComputePort](d) {
+		if before.GetSpeed() != after.GetSpeed() {
+			changed.add(cmp.Or(after, before).GetIndex())
+		}
+	}
+	if len(changed) == 0 {
+		return
+	}
+
+	for name, s := range r.others {
+		if name.text == "" && changed.has(name.numbers[0]) && s.hearings[0].pair != nil {
+			g.pending.read.add(s.hearings[0].pair)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -33,6 +34,7 @@ type draft struct {
 	medium         yang.LinkMedium
 	network        *string
 	speed, lanes   *uint32
+	portSpeed      *uint32
 }
 
 // leadsOf joins the sightings that have the same two ports. The operator's word comes
@@ -93,6 +95,7 @@ func (d *draft) add(s ports.Sighting, source *hearing, a, b *ports.Port, byA boo
 
 	relayed, _ := source.row.(*yang.TopologyLink)
 	d.fresh = d.fresh || !source.report.stale && !relayed.GetStale()
+	d.portSpeed = cmp.Or(d.portSpeed, source.portSpeed())
 	if relayed == nil {
 		return
 	}
@@ -105,6 +108,19 @@ func (d *draft) add(s ports.Sighting, source *hearing, a, b *ports.Port, byA boo
 	if relayed.GetNetwork() != fabric.Management { // Which links are is up to each server's own patterns.
 		d.network = cmp.Or(d.network, relayed.Network)
 	}
+}
+
+// portSpeed returns that of the port which hears, or nil.
+func (h *hearing) portSpeed() *uint32 {
+	switch row := h.row.(type) {
+	case *yang.TopologyLink:
+		return row.PortSpeed
+	case *yang.ComputeRemote:
+		if port := mib.Get(h.report.snapshot, &yang.ComputePort{Index: new(row.GetLocalPortIndex())}); port != nil {
+			return port.Speed
+		}
+	}
+	return nil
 }
 
 func (d *draft) lead(p *pair) cables.Lead {
@@ -133,6 +149,7 @@ func (d *draft) row(p *pair) *yang.TopologyLink {
 		BNode: &p.b.id, BPort: p.portLeaf(d.b.Name), BPortId: otherSpelling(d.b), BSpellings: d.b.Spellings, BDoubt: d.b.Doubt,
 		Medium:      cmp.Or(d.medium, yang.LinkMediumEthernet),
 		Speed:       d.speed,
+		PortSpeed:   d.portSpeed,
 		Lanes:       d.lanes,
 		Evidence:    d.evidence.Leaf(),
 		Listed:      onlyIf(d.listed),

@@ -72,7 +72,7 @@ func changed(s *mib.Snapshot, name string, change func(*yang.TopologyNode)) *mib
 func TestEachNodeHasAPlaceOfItsOwn(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(name string, most int) int { return rapid.IntRange(1, most).Draw(t, name) }
-		scene := Read(fixture.Clos{Pods: draw("pods", 2), Spines: draw("spines", 3), Groups: draw("groups", 2), Rails: draw("rails", 4), Hosts: draw("hosts", 10)}.Snapshot())
+		scene := Read(fixture.Clos{Pods: draw("pods", 2), Spines: draw("spines", 3), Groups: draw("groups", 2), Rails: draw("rails", 4), Hosts: draw("hosts", 10)}.Snapshot(), "")
 		root := parse(t, scene.Draw(Options{Width: rapid.IntRange(MinWidth, 2000).Draw(t, "width")}))
 		cards := root.all("card")
 		if len(cards) != len(scene.Nodes) {
@@ -92,7 +92,7 @@ func TestEachNodeHasAPlaceOfItsOwn(t *testing.T) {
 }
 
 func TestTiersLieAboveEachOtherAndEachCableIsDrawn(t *testing.T) {
-	scene := Read(fixture.Clos{Pods: 1, Spines: 2, Groups: 2, Rails: 1, Hosts: 3}.Snapshot())
+	scene := Read(fixture.Clos{Pods: 1, Spines: 2, Groups: 2, Rails: 1, Hosts: 3}.Snapshot(), "")
 	root := parse(t, scene.Draw(Options{Link: func(*fabric.Node, bool) string { return "?" }}))
 	var heights []int
 	for _, name := range []string{"core1", "spine1-2", "leaf1-1-1", "gpu00005"} {
@@ -117,7 +117,7 @@ func TestLooks(t *testing.T) {
 		"stale": func(n *yang.TopologyNode) { n.State, n.Stale = yang.ComputeStateFault, new(true) },
 		"tag":   func(n *yang.TopologyNode) { n.Simulated = new(true) },
 	} {
-		root := parse(t, Read(changed(fixture.Topology("gpu1:eth0 leaf1:swp1"), "gpu1", change)).Draw(Options{}))
+		root := parse(t, Read(changed(fixture.Topology("gpu1:eth0 leaf1:swp1"), "gpu1", change), "").Draw(Options{}))
 		if len(root.node(t, "gpu1").all(want)) == 0 || len(root.node(t, "leaf1").all(want)) > 0 {
 			t.Errorf("gpu1 alone should be drawn with %q", want)
 		}
@@ -132,7 +132,7 @@ func TestALargeFabricCollapsesAndHidesNoTrouble(t *testing.T) {
 	txn.Put(&yang.TopologyFinding{
 		Id: new("s"), Kind: new("slow-link"), Severity: yang.SeverityWarning, Node: new("gpu00001"), Link: new(text.Digest("gpu00001", "leaf1-1-3")),
 	})
-	scene := Read(txn.Snapshot())
+	scene := Read(txn.Snapshot(), "")
 
 	root := parse(t, scene.Draw(Options{}))
 	tiles := root.all("tile")
@@ -171,7 +171,7 @@ func TestCablesAndNodesAreDrawnByTheirFindings(t *testing.T) {
 	} {
 		txn.Put(row)
 	}
-	root := parse(t, Read(txn.Snapshot()).Draw(Options{Link: func(*fabric.Node, bool) string { return "?" }}))
+	root := parse(t, Read(txn.Snapshot(), "").Draw(Options{Link: func(*fabric.Node, bool) string { return "?" }}))
 
 	var cables []string
 	for _, cable := range root.all("cable") {
@@ -211,7 +211,7 @@ func TestCablesBetweenDomainsRunBehindNoNode(t *testing.T) {
 			}
 			txn.Put(&row)
 		}
-		root := parse(t, Read(txn.Snapshot()).Draw(Options{Width: rapid.IntRange(MinWidth, 2000).Draw(t, "width"), Link: func(*fabric.Node, bool) string { return "?" }}))
+		root := parse(t, Read(txn.Snapshot(), "").Draw(Options{Width: rapid.IntRange(MinWidth, 2000).Draw(t, "width"), Link: func(*fabric.Node, bool) string { return "?" }}))
 
 		if len(root.all("cross")) == 0 {
 			t.Fatal("no cable crosses")
@@ -259,7 +259,7 @@ func pointsOn(path string) (points []point) {
 }
 
 func TestAHugeFabricHasOneColourATile(t *testing.T) {
-	scene := Read(fixture.Clos{Pods: 1, Spines: 1, Groups: 2, Rails: 1, Hosts: 100}.Snapshot())
+	scene := Read(fixture.Clos{Pods: 1, Spines: 1, Groups: 2, Rails: 1, Hosts: 100}.Snapshot(), "")
 	for len(scene.Nodes) <= maxCells { // Only their number matters.
 		scene.Nodes = append(scene.Nodes, scene.Nodes...)
 	}
@@ -277,7 +277,7 @@ func TestNodesWithNoShapeCanAllBeOpened(t *testing.T) {
 	for i := range 2 * maxBlockNodes {
 		cables = append(cables, fmt.Sprintf("gpu%d:eth0 hub:p%[1]d", i))
 	}
-	scene := Read(fixture.Topology(cables...))
+	scene := Read(fixture.Topology(cables...), "")
 	if tiles := parse(t, scene.Draw(Options{})).all("tile"); len(tiles) != 3 {
 		t.Errorf("%d tiles, want 3", len(tiles))
 	}
@@ -290,7 +290,7 @@ func TestAnyRowsGiveADocument(t *testing.T) {
 		for range rapid.IntRange(0, 12).Draw(t, "rows") {
 			txn.Put(fixture.Row(t, rapid.SampledFrom(Tables()).Draw(t, "table")))
 		}
-		scene := Read(txn.Snapshot())
+		scene := Read(txn.Snapshot(), "")
 		parse(t, scene.Draw(Options{}))
 		for _, n := range scene.Nodes {
 			parse(t, scene.Draw(Options{Open: n, Selected: n}))
@@ -307,7 +307,7 @@ func FuzzNamesStayText(f *testing.F) {
 		for _, id := range []string{"gpu1", "leaf1"} {
 			s = changed(s, id, func(n *yang.TopologyNode) { n.Name, n.Domain, n.Reason = &name, &name, &name })
 		}
-		for _, e := range parse(t, Read(s).Draw(Options{Link: func(*fabric.Node, bool) string { return name }})).all("") {
+		for _, e := range parse(t, Read(s, "").Draw(Options{Link: func(*fabric.Node, bool) string { return name }})).all("") {
 			tags = append(tags, e.XMLName.Local)
 		}
 		return tags
@@ -320,7 +320,7 @@ func FuzzNamesStayText(f *testing.F) {
 }
 
 func TestADocumentNeedsNothingElse(t *testing.T) {
-	svg := Read(fixture.Topology("gpu1:eth0 leaf1:swp1")).Draw(Options{})
+	svg := Read(fixture.Topology("gpu1:eth0 leaf1:swp1"), "").Draw(Options{})
 	if !bytes.Contains(svg, []byte(Style)) || !bytes.Contains(svg, []byte("all free")) || bytes.Contains(svg, []byte("href")) {
 		t.Errorf("want the style and the legend, and no link:\n%s", svg)
 	}
@@ -340,7 +340,7 @@ func BenchmarkReadAndDraw(b *testing.B) {
 			b.Run(fmt.Sprintf("hosts=%d/rails=%d", 1024*pods, rails), func(b *testing.B) {
 				snapshot := fixture.Clos{Pods: pods, Spines: 8, Groups: 32, Rails: rails, Hosts: 32}.Snapshot()
 				for b.Loop() {
-					Read(snapshot).Draw(Options{})
+					Read(snapshot, "").Draw(Options{})
 				}
 			})
 		}

@@ -50,17 +50,36 @@ func Tables() []*yang.Table {
 	return append(fabric.KnownTables(), yang.TableFor[*yang.TopologyFinding](), yang.TableFor[*yang.TopologyEffect]())
 }
 
-// Read returns the scene of a snapshot: the map, what is lost of it, and where the findings lie.
-func Read(snapshot *mib.Snapshot) *Scene {
-	s := &Scene{Fabric: fabric.Known(snapshot), blockOf: map[*fabric.Node]*block{}}
+// Read returns the scene of a network, as Fabric.On means that: the map, what is lost of it,
+// and where the findings lie.
+func Read(snapshot *mib.Snapshot, network string) *Scene {
+	s := &Scene{Fabric: fabric.Known(snapshot).On(network), blockOf: map[*fabric.Node]*block{}}
 	s.readTroubles(snapshot)
 
-	domains, byDomain := groupBy(s.Nodes, (*fabric.Node).GetDomain)
+	shown := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *fabric.Node) bool { return !shows(s.Fabric, n, network) })
+	domains, byDomain := groupBy(shown, (*fabric.Node).GetDomain)
 	slices.SortFunc(domains, text.CompareNatural)
 	for _, name := range domains {
 		s.domains = append(s.domains, s.newDomain(name, byDomain[name]))
 	}
 	return s
+}
+
+// shows reports whether a node of a network's fabric is drawn. The compute network also
+// has the hosts that are on none, and those that compute and so should be on it.
+func shows(on *fabric.Fabric, n *fabric.Node, network string) bool {
+	return len(on.Networks) < 2 || n.IsSwitch() || n.Group != nil || len(n.Links) > 0 || network == "" && (n.Network == "" || n.Computes())
+}
+
+// NetworkThatShows returns the wanted one if its scene has a node, and else the node's own.
+func NetworkThatShows(f *fabric.Fabric, n *fabric.Node, wanted string) string {
+	for _, network := range []string{wanted, n.Network, ""} {
+		on := f.On(network)
+		if there := on.Node(n.GetId()); there != nil && shows(on, there, network) {
+			return network
+		}
+	}
+	return fabric.Ethernet
 }
 
 // groupBy returns the keys in the order of their first nodes, and the nodes of each.

@@ -26,7 +26,7 @@ func site(spine, leaf1, leaf2, host1, host2 string) *fabric.Fabric {
 
 func TestSchedulerFormats(t *testing.T) {
 	f := site("leaf", "leaf", "Rack #2\nNodes=x", "gpu1.example.net", "GPU2")
-	tree, err := NewTree(f, false)
+	tree, err := NewTree(f, "", false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +65,7 @@ func TestEveryHostHasTheSameLevels(t *testing.T) {
 		"a [leaf1 spine core]; b [leaf2 leaf2-level2 core]; c [unplaced unplaced-level2 unplaced-level3]; " +
 			"d [leaf3 leaf3-level2 leaf3-level3]": island,
 	} {
-		tree, err := NewTree(fabric.Read(fixture.Snapshot(rows...)), false)
+		tree, err := NewTree(fabric.Read(fixture.Snapshot(rows...)), "", false)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -82,7 +82,7 @@ func TestEveryHostHasTheSameLevels(t *testing.T) {
 
 func TestSwitchNamesAlwaysFit(t *testing.T) {
 	for _, name := range []string{"", "東京", "-", strings.Repeat("long", 30)} {
-		tree, err := NewTree(site(name, name, name, "a", "b"), false)
+		tree, err := NewTree(site(name, name, name, "a", "b"), "", false)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -102,7 +102,7 @@ func TestRefusals(t *testing.T) {
 		"both named":        site("s", "a", "b", "gpu1.east", "GPU1.west"),
 		"has a known cable": fabric.Read(nil),
 	} {
-		if _, err := NewTree(f, false); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := NewTree(f, "", false); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -24,7 +24,7 @@ func (h host) tiers() (names []string) {
 // FeatureFile returns one node's labels, for Node Feature Discovery's features.d.
 func (t *Tree) FeatureFile(n *fabric.Node) ([]byte, error) {
 	for _, h := range t.hosts {
-		if h.Node != n {
+		if h.GetId() != n.GetId() {
 			continue
 		}
 		var file []byte

@@ -36,7 +36,8 @@ type Tree struct {
 	hosts    []host
 	taken    map[string]bool // The branches' names.
 	// leftOut counts the compute nodes that have no name of their own, and can be done without.
-	leftOut int
+	leftOut  int
+	networks []string
 }
 
 type branch struct {
@@ -53,10 +54,11 @@ type host struct {
 	branch *branch
 }
 
-// NewTree returns a fabric's tree. Hosts go by their short names unless
+// NewTree returns the tree of a network, as Fabric.On means that. Hosts go by their short names unless
 // fullNames is set. Stale and lost ones stay: a scheduler knows by itself what is down.
-func NewTree(f *fabric.Fabric, fullNames bool) (*Tree, error) {
-	t := &Tree{taken: map[string]bool{}}
+func NewTree(whole *fabric.Fabric, network string, fullNames bool) (*Tree, error) {
+	f := whole.On(network)
+	t := &Tree{taken: map[string]bool{}, networks: f.NetworksMeant(network)}
 	named, err := t.name(machines(f), fullNames)
 	if err != nil {
 		return nil, err
@@ -216,7 +218,7 @@ func machines(f *fabric.Fabric) []machine {
 		if group != nil && group.GetLevel() != 1 {
 			group = nil // Only a leaf group holds hosts.
 		}
-		if n.Computes() || n.IsSweptHost() {
+		if n.MayCompute() {
 			all = append(all, machine{Node: n, group: group})
 		}
 	}
@@ -238,7 +240,10 @@ func (t *Tree) switchName(wanted string, level int, id string) string {
 }
 
 func (t *Tree) heading() []byte {
-	heading := []byte("# Written by rackvane from the cabling that LLDP shows.\n")
+	heading := []byte("# Written by rackvane from the cabling as built.\n")
+	if len(t.networks) > 0 {
+		heading = fmt.Appendf(heading, "# Network: %s.\n", text.Clean(strings.Join(t.networks, ", ")))
+	}
 	if t.leftOut > 0 {
 		heading = fmt.Appendf(heading, "# Compute nodes left out, with no host name of their own: %d.\n", t.leftOut)
 	}

@@ -52,7 +52,7 @@ func CallsForInspection(d mib.Delta) bool {
 	for table := range d.Tables() {
 		switch table {
 		case yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink](), yang.TableFor[*yang.TopologySetAside](),
-			yang.TableFor[*yang.TopologyPosition](), yang.TableFor[*yang.TopologyManagementLink]():
+			yang.TableFor[*yang.TopologyPosition](), yang.TableFor[*yang.TopologyManagementLink](), yang.TableFor[*yang.TopologyFurtherGroup]():
 			return true
 		}
 	}
@@ -152,6 +152,7 @@ func (in *Inspection) portsOf(n *fabric.Node) iter.Seq[*yang.ComputePort] {
 
 // unheardPorts returns those of a node that have carrier, and no known cable.
 func (in *Inspection) unheardPorts(n *fabric.Node) (ports []*yang.ComputePort) {
+	n = in.Fabric.Node(n.GetId()) // With its cables in all networks.
 	for port := range in.portsOf(n) {
 		isCabled := func(link *fabric.Link) bool { return link.Port(n) == port.GetName() }
 		if port.GetUp() && isPhysical(port) && !slices.ContainsFunc(n.Links, isCabled) {
@@ -188,8 +189,19 @@ func (in *Inspection) awaitCables(f *Finding, nodes ...*fabric.Node) *Finding {
 // isComparable reports whether a node's cables are to be held against those of its
 // peers. The plan outranks them, and what is heard at its ports must leave no doubt.
 func (in *Inspection) isComparable(n *fabric.Node) bool {
-	_, isPlanned := in.planned[n]
+	_, isPlanned := in.planned[in.Fabric.Node(n.GetId())]
 	return !isPlanned && len(n.Undecided) == 0
+}
+
+// networks returns each network as a fabric of its own. Only within one are nodes peers.
+func (in *Inspection) networks() (parts []*fabric.Fabric) {
+	for _, row := range in.Fabric.Networks {
+		parts = append(parts, in.Fabric.On(row.GetName()))
+	}
+	if parts == nil {
+		return []*fabric.Fabric{in.Fabric}
+	}
+	return parts
 }
 
 // linksTo returns a node's links that carry work to a tier that fits.

@@ -32,7 +32,14 @@ func (k squadKey) site() Site { return Site{other: "squad " + k.group.GetId() + 
 func railCount(host *fabric.Node) int { return len(uplinksOf(host)) }
 
 func (in *Inspection) squads() (squads []squad) {
-	hosts := slices.DeleteFunc(slices.Clone(in.Fabric.Nodes), func(n *fabric.Node) bool {
+	for _, network := range in.networks() {
+		squads = append(squads, squadsOf(network)...)
+	}
+	return squads
+}
+
+func squadsOf(network *fabric.Fabric) (squads []squad) {
+	hosts := slices.DeleteFunc(slices.Clone(network.Nodes), func(n *fabric.Node) bool {
 		return n.Tier != fabric.Host || n.Group == nil || railCount(n) == 0
 	})
 
@@ -173,8 +180,15 @@ func missingLeaves(in *Inspection) (findings []*Finding) {
 }
 
 func swappedRails(in *Inspection) (findings []*Finding) {
-	usual := railPortsOf(in.Fabric)
-	for _, host := range in.Fabric.Nodes {
+	for _, network := range in.networks() {
+		findings = append(findings, in.swappedRailsOf(network)...)
+	}
+	return findings
+}
+
+func (in *Inspection) swappedRailsOf(network *fabric.Fabric) (findings []*Finding) {
+	usual := railPortsOf(network)
+	for _, host := range network.Nodes {
 		if host.Tier != fabric.Host || !in.isComparable(host) {
 			continue
 		}
@@ -232,7 +246,12 @@ func areCabled(a, b *fabric.Node) bool {
 
 // mergedGroups finds a group that only its widest leaves hold together.
 func mergedGroups(in *Inspection) (findings []*Finding) {
-	for _, group := range in.Fabric.Groups {
+	var groups []*fabric.Group
+	for _, network := range in.networks() {
+		groups = append(groups, network.Groups...)
+	}
+
+	for _, group := range groups {
 		leaves := slices.DeleteFunc(slices.Clone(group.Nodes), func(n *fabric.Node) bool { return n.Tier != fabric.Leaf })
 		width := map[*fabric.Node]int{}
 		for _, leaf := range leaves {

@@ -22,6 +22,7 @@ func uplinkCount(c climber) int { return len(c.up) }
 // A peerKey is what switches have in common that should have as many uplinks.
 type peerKey struct {
 	tier      int
+	network   string
 	kin, rail string
 	pod       *fabric.Group
 }
@@ -37,9 +38,11 @@ func (c climber) pod() *fabric.Group {
 
 // peerKeys go from a switch's closest peers to all of its tier.
 var peerKeys = []func(climber) peerKey{
-	func(c climber) peerKey { return peerKey{tier: c.Tier, kin: c.kin, rail: c.Rail, pod: c.pod()} },
-	func(c climber) peerKey { return peerKey{tier: c.Tier, kin: c.kin, rail: c.Rail} },
-	func(c climber) peerKey { return peerKey{tier: c.Tier, kin: c.kin} },
+	func(c climber) peerKey {
+		return peerKey{network: c.Network, tier: c.Tier, kin: c.kin, rail: c.Rail, pod: c.pod()}
+	},
+	func(c climber) peerKey { return peerKey{network: c.Network, tier: c.Tier, kin: c.kin, rail: c.Rail} },
+	func(c climber) peerKey { return peerKey{network: c.Network, tier: c.Tier, kin: c.kin} },
 }
 
 func (in *Inspection) climbers() (climbers []climber) {

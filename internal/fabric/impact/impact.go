@@ -50,7 +50,7 @@ func Of(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) Impact {
 		case x.nodes[n]:
 		case n.IsSwitch():
 			impact.addSwitch(n)
-		case !n.Computes():
+		case !n.MayCompute():
 		case cutOff[n]:
 			impact.CutOff = append(impact.CutOff, n)
 		case weakened[n]:

@@ -23,7 +23,7 @@ func reachOf(f *fabric.Fabric, counts func(*fabric.Link) bool) *reach {
 		if !link.CarriesWork() || !counts(link) {
 			continue
 		}
-		if link.A.Computes() && link.B.Computes() {
+		if link.A.MayCompute() && link.B.MayCompute() {
 			r.ofCable[link] = &fabric.Segment{Hosts: map[*fabric.Node]bool{link.A: true, link.B: true}}
 		}
 

@@ -77,7 +77,7 @@ func (x *failure) partsOf(leaves []*fabric.Node) []Part {
 
 func (x *failure) hostsLeft(leaf *fabric.Node) (hosts []*fabric.Node) {
 	for peer, link := range leaf.Peers() {
-		if peer.Computes() && x.spares(link) {
+		if peer.MayCompute() && x.spares(link) {
 			hosts = append(hosts, peer)
 		}
 	}

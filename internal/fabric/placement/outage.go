@@ -12,8 +12,8 @@ import (
 // rejoin returns a placement that live links join. The search goes by the groups, which
 // are those of the fabric as built, so in an outage its best may lie across a break.
 func (r Request) rejoin(s *mib.Snapshot, offers []Share, best Placement) (Placement, error) {
-	working := fabric.Working(s)
-	isWhole := s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 && s.Len(yang.TableFor[*yang.TopologyLink]()) == len(working.Links)
+	working := r.working(s)
+	isWhole := s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 && s.Len(yang.TableFor[*yang.TopologyLink]()) == len(fabric.Working(s).Links)
 	if isWhole || len(best.Shares) == 1 {
 		return best, nil
 	}
@@ -23,7 +23,7 @@ func (r Request) rejoin(s *mib.Snapshot, offers []Share, best Placement) (Placem
 		return best, nil
 	}
 
-	known := fabric.Known(s)
+	known := fabric.Known(s).On(r.Network)
 	if !joins(known, known.Segments(fabric.EveryLink), best) {
 		return best, nil // No outage has parted them.
 	}

@@ -55,6 +55,8 @@ func (a Amount) String() string {
 // A Request is what to place.
 type Request struct {
 	Amount
+	// Network is the one whose groups count, as Fabric.On means it.
+	Network string
 	// Model must be part of the model of the leading class's devices, in any letter case.
 	Model string
 	// MixModels lets those devices be of several models.
@@ -69,6 +71,7 @@ type Request struct {
 	Occupied   map[string]bool
 
 	choice choice
+	apart  map[string]string
 }
 
 // Check reports whether the request makes sense.
@@ -128,6 +131,8 @@ func Tables() []*yang.Table {
 // Of equals it prefers the one that leaves the least unused. Its error matches
 // ErrNoRoom, and says what is short.
 func Place(s *mib.Snapshot, r Request) (Placement, error) {
+	r.apart = apartFrom(s, r.Network)
+
 	var (
 		all   = readStock(s)
 		best  Placement
@@ -154,7 +159,7 @@ func Place(s *mib.Snapshot, r Request) (Placement, error) {
 func (r Request) place(s *mib.Snapshot, all stock) (Placement, error) {
 	offers, avoided := r.offers(s, all)
 
-	placement, found := search(fabric.Working(s), offers, r.Amount[r.lead()])
+	placement, found := search(r.working(s), offers, r.Amount[r.lead()])
 	if !found {
 		return Placement{}, nil
 	}
@@ -177,7 +182,7 @@ func (r Request) place(s *mib.Snapshot, all stock) (Placement, error) {
 // offers returns what each usable node could give, and counts those that trouble bears on.
 func (r Request) offers(s *mib.Snapshot, all stock) (offers []Share, avoided Avoided) {
 	troubles, resting := readTroubles(s), r.resting(s, all)
-	for _, n := range fabric.Working(s).Nodes {
+	for _, n := range r.working(s).Nodes {
 		offer := r.offer(n, all[n.GetId()])
 		offer.free -= resting[n.GetId()]
 		offer.Findings = troubles[n.GetId()]
@@ -204,7 +209,7 @@ func (r Request) offers(s *mib.Snapshot, all stock) (offers []Share, avoided Avo
 func (r Request) resting(s *mib.Snapshot, all stock) map[string]int {
 	resting := map[string]int{}
 	for row := range mib.All[*yang.TopologyMaintenance](s) {
-		n := fabric.Working(s).Node(row.GetNode())
+		n := r.working(s).Node(row.GetNode())
 		if n != nil && n.MemberOf != nil && row.Port == nil && !n.GetStale() && n.State != yang.ComputeStateReserved {
 			resting[n.GetMemberOf()] += r.offer(n, all[n.GetId()]).free
 		}
@@ -237,6 +242,8 @@ func (r Request) exclusion(s *mib.Snapshot, n *fabric.Node) string {
 		return inMaintenance
 	case mib.Get(s, &yang.TopologyCutOff{Node: n.Id}) != nil:
 		return cutOff
+	case r.apart[n.GetId()] != "":
+		return r.apart[n.GetId()]
 	case r.WholeNodes && !r.isWhole(n):
 		return "on nodes that are not wholly idle"
 	}

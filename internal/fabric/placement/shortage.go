@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 )
 
@@ -22,6 +21,9 @@ func (r Request) shortage(s *mib.Snapshot, all stock) error {
 	message := fmt.Sprintf("%s: %s", r.Amount, strings.Join(r.lacks(s, all, nearest), "; "))
 	if unusable := r.unusable(s, all); len(unusable) > 0 {
 		message += "; idle but unusable: " + strings.Join(unusable, ", ")
+	}
+	if untold := r.Untold(s); untold != "" {
+		message += "; not considered: " + untold
 	}
 	return fmt.Errorf("%w %s", ErrNoRoom, message)
 }
@@ -86,7 +88,7 @@ func (r Request) unusable(s *mib.Snapshot, all stock) (notes []string) {
 	for _, resting := range anyModel.resting(s, all) {
 		counts[inMaintenance] += resting
 	}
-	for _, n := range fabric.Working(s).Nodes {
+	for _, n := range r.working(s).Nodes {
 		idle, why := anyModel.offer(n, all[n.GetId()]).free, r.exclusion(s, n)
 		if why == "" {
 			idle, why = idle-chosen.offer(n, all[n.GetId()]).free, otherModels

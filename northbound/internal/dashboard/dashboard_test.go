@@ -143,12 +143,12 @@ func TestViewersShareAPacedEdition(t *testing.T) {
 		store := storeOf()
 		d := New("collector", "east", store)
 		first := get(d, "?width=1000", "").Header().Get("ETag")
-		scene := d.current.scene
+		scene := d.current.sceneOf("")
 
 		put(store, &yang.QpCacheCounters{Node: new("gpu1"), Nic: new("x")})
 		time.Sleep(minRest)
-		if got := get(d, "?width=1010", first).Code; got != http.StatusNotModified || d.current.scene != scene {
-			t.Errorf("after a change to a counter: status %d, same scene %v", got, d.current.scene == scene)
+		if got := get(d, "?width=1010", first).Code; got != http.StatusNotModified || d.current.sceneOf("") != scene {
+			t.Errorf("after a change to a counter: status %d, same scene %v", got, d.current.sceneOf("") == scene)
 		}
 
 		put(store, &yang.TopologyNode{Id: new("new")})

@@ -22,7 +22,7 @@ func (r reader) jobSearchedFor() (q api.Diagnose, isJob bool) {
 		return q, false
 	}
 
-	hosts, _ := r.scene.Directory().FindAll(r.search)
+	hosts, _ := r.known.Directory().FindAll(r.search)
 	return api.Diagnose{Hosts: r.search}, len(hosts) > 1 && !slices.ContainsFunc(hosts, (*fabric.Node).IsSwitch)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/answer"
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/drawing"
 	"github.com/rackvane/rackvane/mib"
 )
@@ -26,7 +27,8 @@ const (
 type edition struct {
 	store    *mib.Store
 	snapshot *mib.Snapshot
-	scene    *drawing.Scene
+	known    *fabric.Fabric            // With all its networks.
+	scenes   map[string]*drawing.Scene // By network, as they are asked for.
 	made     time.Time
 	cost     time.Duration
 
@@ -39,7 +41,7 @@ type edition struct {
 	keptBytes int
 }
 
-// newEdition keeps the scene and the maps of the last, which may be nil, unless the fabric has changed.
+// newEdition keeps the scenes and the maps of the last, which may be nil, unless the fabric has changed.
 func newEdition(store *mib.Store, last *edition) *edition {
 	e := &edition{store: store, snapshot: store.Snapshot(mib.Self), made: time.Now(), pages: map[query]rendered{}}
 	e.findings = sync.OnceValues(func() ([]api.Finding, error) { return listed(ask(e, api.CheckHealth{})) })
@@ -49,11 +51,11 @@ func newEdition(store *mib.Store, last *edition) *edition {
 	})
 
 	if last == nil || fabricChanged(mib.Delta{Before: last.snapshot, After: e.snapshot}) {
-		e.scene, e.maps = drawing.Read(e.snapshot), map[mapKey]template.HTML{}
+		e.known, e.scenes, e.maps = fabric.Known(e.snapshot), map[string]*drawing.Scene{}, map[mapKey]template.HTML{}
 		return e
 	}
 
-	e.scene, e.maps = last.scene, last.maps
+	e.known, e.scenes, e.maps = last.known, last.scenes, last.maps
 	for _, kept := range e.maps {
 		e.keptBytes += len(kept)
 	}

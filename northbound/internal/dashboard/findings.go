@@ -51,7 +51,7 @@ func (r reader) addFindings(s *section, findings []api.Finding) *section {
 }
 
 func (r reader) entryOf(f api.Finding) finding {
-	n := r.scene.Node(f.Node)
+	n := r.known.Node(f.Node)
 	entry := finding{
 		Grade:     cell{Text: gradeOf(f), Class: classOf(gradeOf(f))},
 		Subject:   cell{Text: f.Subject, Href: r.nodeCell(f.Node, "").Href},

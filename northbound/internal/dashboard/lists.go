@@ -35,7 +35,7 @@ func loadOf(t totals, class drawing.Class) drawing.Load {
 func (r reader) room() *section {
 	const shown = 6
 	class := r.fabricClass()
-	groups := slices.DeleteFunc(slices.Clone(r.scene.Groups), func(g *fabric.Group) bool {
+	groups := slices.DeleteFunc(slices.Clone(r.sceneOf(r.network).Groups), func(g *fabric.Group) bool {
 		return g.GetLevel() != fabric.Leaf || len(g.Nodes) == 0 || loadOf(g, class).Free == 0
 	})
 	slices.SortStableFunc(groups, func(a, b *fabric.Group) int { return cmp.Compare(loadOf(b, class).Free, loadOf(a, class).Free) })

@@ -17,13 +17,13 @@ import (
 )
 
 func (r reader) nodePanel() (*heading, []*section) {
-	n := r.scene.Node(r.node)
+	n := r.known.Node(r.node)
 	closed := query{tab: r.tab, class: r.class}
 	if n == nil {
 		return &heading{Text: r.node, Close: closed.address()},
 			[]*section{{Note: "This node is not in the topology."}, r.changes(r.node, shortList, narrow)}
 	}
-	if r.scene.Collapses() {
+	if r.sceneOf(r.network).Collapses() {
 		closed.open = r.node
 	}
 

@@ -27,13 +27,14 @@ const (
 
 // A query is the state of the page, all of which is in its address.
 type query struct {
-	tab    string
-	node   string // The selected node, by ID or by name.
-	open   string // Likewise, a node whose leaf group is opened.
-	search string
-	filter filter
-	class  drawing.Class
-	width  int // Of the map; the script adds it.
+	tab     string
+	node    string // The selected node, by ID or by name.
+	open    string // Likewise, a node whose leaf group is opened.
+	network string // The one that is drawn. Empty is the compute network.
+	search  string
+	filter  filter
+	class   drawing.Class
+	width   int // Of the map; the script adds it.
 }
 
 // A filter chooses what the findings' tab lists. What is empty lets all pass.
@@ -46,7 +47,7 @@ type filter struct {
 // texts returns the parameters that are free text, by name.
 func (q *query) texts() map[string]*string {
 	return map[string]*string{
-		"tab": &q.tab, "node": &q.node, "open": &q.open, "q": &q.search,
+		"tab": &q.tab, "node": &q.node, "open": &q.open, "q": &q.search, "network": &q.network,
 		"severity": &q.filter.severity, "kind": &q.filter.kind, "domain": &q.filter.domain, "cause": &q.filter.cause,
 	}
 }

@@ -14,14 +14,14 @@ import (
 
 // resolve puts IDs in place of the names in an address. A name that several nodes have is searched for.
 func (e *edition) resolve(q query) query {
-	switch named := e.scene.Directory().Matches(q.node); {
+	switch named := e.known.Directory().Matches(q.node); {
 	case len(named) == 1:
 		q.node = named[0].GetId()
 	case len(named) > 1:
 		q.node, q.search = "", cmp.Or(q.search, q.node)
 	}
 
-	if named := e.scene.Directory().Matches(q.open); len(named) > 0 {
+	if named := e.known.Directory().Matches(q.open); len(named) > 0 {
 		q.open = named[0].GetId()
 	}
 	return q
@@ -71,9 +71,9 @@ func hasAll(about string, words []string) bool {
 
 // matches returns the nodes that the search names, and then those that every word of it fits.
 func (r reader) matches(words []string) []*fabric.Node {
-	named := r.scene.Directory().Matches(r.search)
+	named := r.known.Directory().Matches(r.search)
 	found := slices.Clone(named)
-	for _, n := range r.scene.Nodes {
+	for _, n := range r.known.Nodes {
 		if hasAll(join(r.searchText(n), r.portsThatFit(n, words)), words) && !slices.Contains(named, n) {
 			found = append(found, n)
 		}
@@ -89,7 +89,7 @@ func (r reader) searchText(n *fabric.Node) string {
 		when(n.Lost != nil, "lost"),
 		when(n.GetSimulated(), "simulated"),
 		when(r.maintenance(n) != nil, "maintenance"),
-		strings.Join(r.scene.Troubles(n), " "),
+		strings.Join(r.troubles(n), " "),
 	)
 }
 

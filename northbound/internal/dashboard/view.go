@@ -14,8 +14,8 @@ import (
 type view struct {
 	Role, Name, Title, Search string
 
-	Tabs, Colors []cell
-	Figures      []figure
+	Tabs, Networks, Colors []cell
+	Figures                []figure
 
 	Map, Legend template.HTML
 	MapNote     string
@@ -44,7 +44,7 @@ type reader struct {
 }
 
 func (d *Dashboard) newView(e *edition, q query) *view {
-	r := reader{edition: e, query: e.resolve(q), controller: d.role == "controller"}
+	r := reader{edition: e, query: e.withNetwork(e.resolve(q)), controller: d.role == "controller"}
 	v := &view{Role: d.role, Name: d.name, Search: r.search, Tabs: r.tabs(), Figures: r.figures()}
 
 	v.Title = cmp.Or(d.name, d.role) + " · rackvane"
@@ -61,7 +61,7 @@ func (d *Dashboard) newView(e *edition, q query) *view {
 		v.Main = []*section{r.changes("", maxRows, wide)}
 	default:
 		r.addMap(v)
-		if !e.scene.Collapses() {
+		if !e.sceneOf(r.network).Collapses() {
 			v.Main = []*section{r.changes("", shortList, wide)}
 		}
 	}
@@ -77,7 +77,7 @@ func (d *Dashboard) newView(e *edition, q query) *view {
 		v.Heading, v.Side = r.nodePanel()
 	case q.tab == findingsTab:
 		v.Side = []*section{r.room(), r.poolSummary()}
-	case q.tab == fabricTab && e.scene.Collapses():
+	case q.tab == fabricTab && e.sceneOf(r.network).Collapses():
 		v.Side = []*section{r.attention(), r.room(), r.poolSummary(), r.changes("", shortList, narrow)}
 	default:
 		v.Side = []*section{r.attention(), r.room(), r.poolSummary()}
@@ -93,7 +93,7 @@ func (r reader) with(change func(*query)) string {
 
 // nodeCell links to a node on the map. For one that has gone it is plain text.
 func (r reader) nodeCell(id, lastName string) cell {
-	n := r.scene.Node(id)
+	n := r.known.Node(id)
 	if n == nil {
 		return plain(cmp.Or(lastName, id))
 	}
@@ -133,38 +133,41 @@ func (r reader) figures() []figure {
 
 // A mapKey is all that a drawing depends on, beside its scene.
 type mapKey struct {
+	network        string
 	open, selected *fabric.Node
 	class          drawing.Class
 	width          int
 }
 
 func (r reader) addMap(v *view) {
-	key := mapKey{selected: r.scene.Node(r.node), class: r.class, width: r.width}
-	if r.scene.Collapses() {
-		key.open = cmp.Or(key.selected, r.scene.Node(r.open))
+	scene := r.sceneOf(r.network)
+	key := mapKey{network: r.network, selected: scene.Node(r.node), class: r.class, width: r.width}
+	if scene.Collapses() {
+		key.open = cmp.Or(key.selected, scene.Node(r.open))
 		v.MapNote = "A tile is a leaf group: a bar for each leaf, a cell for each host. Open one for its cables."
 	}
 	if key.open != nil {
-		v.Back, v.MapNote = query{class: r.class}.address(), ""
+		v.Back, v.MapNote = query{network: r.network, class: r.class}.address(), ""
 	}
 
 	if r.maps[key] == "" {
 		// The drawing escapes every text that it is given.
-		r.maps[key] = template.HTML(r.scene.Draw(drawing.Options{
+		r.maps[key] = template.HTML(scene.Draw(drawing.Options{
 			Open:     key.open,
 			Selected: key.selected,
 			Class:    key.class,
 			Width:    key.width,
 			Link: func(n *fabric.Node, open bool) string {
 				if open {
-					return query{open: n.GetId(), class: key.class}.address()
+					return query{network: key.network, open: n.GetId(), class: key.class}.address()
 				}
-				return query{node: n.GetId(), class: key.class}.address()
+				return query{network: key.network, node: n.GetId(), class: key.class}.address()
 			},
 		}))
 		r.keptBytes += len(r.maps[key])
 	}
 	v.Map, v.Legend = r.maps[key], template.HTML(drawing.Legend(r.width))
+	v.Networks = r.networks()
 
 	for class, name := range []string{drawing.Main: "Auto", drawing.GPUs: "GPUs", drawing.Accelerators: "Accelerators", drawing.CPUs: "CPUs"} {
 		v.Colors = append(v.Colors, cell{

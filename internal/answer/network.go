@@ -1,0 +1,82 @@
+package answer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/placement"
+	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
+)
+
+// findNetwork returns the argument of Fabric.On for a question's parameter.
+func findNetwork(f *fabric.Fabric, asked string) (string, error) {
+	name, err := f.FindNetwork(asked)
+	if err != nil {
+		return "", Errorf(api.ErrNotFound, "%v; name one with `network`", err)
+	}
+	return name, nil
+}
+
+// networkLabel is what an answer calls the network that it is of.
+func networkLabel(f *fabric.Fabric, network string) string {
+	return strings.Join(f.NetworksMeant(network), ", ")
+}
+
+// networkOfParts is findNetwork, but for parts that lie wholly outside the compute network:
+// that would show nothing of them. It also returns the networks that it leaves out.
+func networkOfParts(f *fabric.Fabric, parts []fabric.Part, asked string) (network string, others []string, err error) {
+	if network, err = findNetwork(f, asked); err != nil {
+		return "", nil, err
+	}
+
+	others, anyOn := otherNetworks(f.On(network), parts)
+	if asked == "" && !anyOn && len(others) > 0 {
+		return others[0], others[1:], nil
+	}
+	return network, others, nil
+}
+
+// otherNetworks returns those in which some parts have cables that a network lacks.
+func otherNetworks(on *fabric.Fabric, parts []fabric.Part) (names []string, anyOn bool) {
+	for _, part := range parts {
+		n := on.Node(part.Node.GetId())
+		for _, link := range part.Links() {
+			isIt := func(other *fabric.Link) bool { return other.TopologyLink == link.TopologyLink }
+			switch {
+			case !link.CarriesWork():
+			case n != nil && slices.ContainsFunc(n.Links, isIt):
+				anyOn = true
+			case !slices.Contains(names, link.NetworkName()):
+				names = append(names, link.NetworkName())
+			}
+		}
+	}
+	slices.Sort(names)
+	return names, anyOn
+}
+
+// networkOf returns the sentences of a placement about its network: which it is, if
+// there is a choice, and which of its hosts could not be weighed.
+func networkOf(s *mib.Snapshot, request placement.Request) (sentences string) {
+	if f := fabric.Known(s); len(f.Networks) > 1 {
+		sentences = " Network: " + networkLabel(f, request.Network) + "."
+	}
+	if untold := request.Untold(s); untold != "" {
+		sentences += " Not considered: " + untold + "."
+	}
+	return sentences
+}
+
+func networksIn(s *mib.Snapshot) []api.Network {
+	networks := []api.Network{}
+	for row := range mib.All[*yang.TopologyNetwork](s) {
+		networks = append(networks, api.Network{
+			Name: row.GetName(), Medium: wordOf(row.Medium), Hosts: int(row.GetHosts()), Compute: row.GetCompute(), Stated: row.GetStated(),
+		})
+	}
+	slices.SortFunc(networks, func(a, b api.Network) int { return strings.Compare(a.Name, b.Name) })
+	return networks
+}

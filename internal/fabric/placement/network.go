@@ -1,0 +1,45 @@
+package placement
+
+import (
+	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/mib"
+)
+
+func (r Request) working(s *mib.Snapshot) *fabric.Fabric { return fabric.Working(s).On(r.Network) }
+
+// apartFrom returns, by ID, why hosts cannot use a network though they reach another.
+func apartFrom(s *mib.Snapshot, network string) map[string]string {
+	whole := fabric.Known(s)
+	on := whole.On(network)
+	if on == whole {
+		return nil
+	}
+
+	apart := map[string]string{}
+	for _, n := range on.CutOff() {
+		apart[n.GetId()] = cutOff
+	}
+	for _, n := range on.Nodes {
+		if network != "" && n.Group == nil {
+			apart[n.GetId()] = "on nodes of other networks"
+		}
+	}
+	return apart
+}
+
+// Untold has a phrase, or none, for the hosts of the request's network of which only a sweep tells. It
+// shows no GPUs and no load, so they may have room, and are never chosen.
+func (r Request) Untold(s *mib.Snapshot) string {
+	hosts := 0
+	for _, n := range r.working(s).Nodes {
+		if n.IsSweptHost() && n.State == 0 {
+			hosts++
+		}
+	}
+
+	if hosts == 0 {
+		return ""
+	}
+	return text.Counted(hosts, "host") + " that only a sweep shows, whose GPUs and load are not known without an agent"
+}
