@@ -17,9 +17,7 @@ const (
 )
 
 // IsSplit reports whether a link is one half of a port.
-func IsSplit(link *yang.TopologyLink) bool {
-	return slices.Contains(strings.Fields(link.GetEvidence()), Split)
-}
+func IsSplit(link *yang.TopologyLink) bool { return strings.Contains(link.GetEvidence(), Split) }
 
 // IsSwept reports whether a link is one of an InfiniBand subnet.
 func (l *Link) IsSwept() bool { return l.Medium == yang.LinkMediumInfiniband }

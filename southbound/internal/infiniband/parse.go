@@ -30,8 +30,8 @@ var (
 )
 
 var (
-	// What ibnetdiscover prints beside chips and cables, also with -g and -s.
-	remark = regexp.MustCompile(`^(#|(vendid|devid|sysimgguid|switchguid|caguid|rtguid)=|Chassis \d|Non-Chassis Nodes|Hostname:|DR path .* -> )`)
+	// What ibnetdiscover prints beside chips and cables, also with -g.
+	remarks = []string{"vendid=", "sysimgguid=", "switchguid=", "caguid=", "rtguid=", "Chassis ", "Non-Chassis Nodes", "Hostname:"}
 	// What a shell prints, with or without the next command.
 	prompt = regexp.MustCompile(`^(\(\S+\) )?(\[[^\]]*\]|PS [^>]*|\S*( ?\[[^\]]*\]| [~/]\S*)?) ?[$#%>❯]( |$)|^(exit|logout)$|^Connection to \S+ closed|^Script done`)
 	// What a terminal's log has beside the text.
@@ -131,7 +131,8 @@ func (p *parser) readOther(line string) {
 		p.deviceID = c.word()
 	case c.skip("# Initiated from node"):
 		p.origin = c.guid()
-	case remark.MatchString(line):
+	case line[0] == '#' || slices.ContainsFunc(remarks, c.skip):
+	case strings.HasPrefix(line, "DR path") && strings.Contains(line, " -> "): // The progress of -s.
 	case isWarning(line):
 		p.complaints.addWarning(line)
 	case prompt.MatchString(line):
