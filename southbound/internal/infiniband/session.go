@@ -91,13 +91,14 @@ func (s *subnetSession) change(publish func(*mib.Snapshot), change func()) {
 }
 
 func (s *subnetSession) followCounters(ctx context.Context, publish func(*mib.Snapshot)) {
-	for rest := time.Duration(0); sleep(ctx, rest) == nil; rest = sweepsPerCount * s.Interval {
+	interval := sweepsPerCount * s.Interval
+	for rest := time.Duration(0); sleep(ctx, rest) == nil; rest = interval {
 		s.mu.Lock()
 		before := s.subnet.last
 		s.mu.Unlock()
 
 		// Its exit status only says whether any port has errors.
-		read, o, err := run(ctx, s.count, toolTimeout, parseCounters)
+		read, o, err := run(ctx, s.count, timeLimit(interval), parseCounters)
 		if ctx.Err() != nil {
 			return
 		}

@@ -27,7 +27,7 @@ func (c *command) next(ctx context.Context) (*sweep, error) {
 	}
 	c.rest = c.interval
 
-	s, o, err := run(ctx, c.tool, toolTimeout, parse)
+	s, o, err := run(ctx, c.tool, timeLimit(c.interval), parse)
 	if err != nil {
 		return nil, err
 	}

@@ -9,16 +9,18 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
 const (
-	// toolTimeout is ample for the largest subnet, with parts that do not answer.
-	toolTimeout = 5 * time.Minute
-	// exitPatience is how long a tool that has ended may leave its output open.
+	// exitPatience is how long a tool may take to stop, or leave its output open after it has ended.
 	exitPatience   = time.Second
 	maxStderrBytes = 1 << 20
 )
+
+// timeLimit returns that of a tool that runs at an interval.
+func timeLimit(interval time.Duration) time.Duration { return max(4*interval, 30*time.Second) }
 
 // A tool is a program and its arguments. No shell reads them.
 type tool []string
@@ -74,6 +76,7 @@ func run[T any](ctx context.Context, t tool, limit time.Duration, read func(io.R
 	output, stdout := io.Pipe()
 	cmd := exec.CommandContext(ctx, t[0], t[1:]...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &stderr, exitPatience
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // Which sudo passes on.
 
 	ended := make(chan error, 1)
 	go func() {
@@ -96,7 +99,7 @@ func run[T any](ctx context.Context, t tool, limit time.Duration, read func(io.R
 
 	switch {
 	case late != nil:
-		return result, o, fmt.Errorf("%s has not ended within %v", t[0], limit)
+		return result, o, fmt.Errorf("%s has not ended within %v; a longer poll-interval gives it more time", t[0], limit)
 	case errors.Is(o.exit, exec.ErrNotFound):
 		return result, o, fmt.Errorf("%s is not in PATH; install infiniband-diags, or give its whole path", t[0])
 	case errors.Is(o.exit, exec.ErrWaitDelay): // As when ssh leaves a connection open.
