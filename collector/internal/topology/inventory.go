@@ -38,6 +38,19 @@ func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
 	return slices.Collect(maps.Values(rows))
 }
 
+// withIdleGPUs returns a node's row with the idle GPUs of its stock. The row that it is
+// given may be in a snapshot, and stays as it is.
+func withIdleGPUs(row *yang.TopologyNode, stock []*yang.TopologyInventory) *yang.TopologyNode {
+	idle := idleGPUs(stock)
+	if (idle == nil) == (row.IdleGpus == nil) && (idle == nil || *idle == *row.IdleGpus) {
+		return row
+	}
+
+	row = new(*row)
+	row.IdleGpus = idle
+	return row
+}
+
 // idleGPUs returns the leaf of a node that has some stock.
 func idleGPUs(stock []*yang.TopologyInventory) (idle *uint32) {
 	for _, row := range stock {
