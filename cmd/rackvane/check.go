@@ -38,9 +38,9 @@ type checkReport struct {
 // checkCommand is the command of a question whose answer has a status.
 func checkCommand[A any](service string, question api.Question[A], report func(*A) checkReport) *cobra.Command {
 	v := newViewer(question, func(p *page, answered *A) { report(answered).tabulate(p, service) })
-	v.addHost()
+	v.AddHost()
 
-	v.cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	v.Cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		answered, err := v.ask(cmd.Context())
 		if err != nil {
 			// Nagios shows only standard output. A person at a terminal sees the error itself.
@@ -55,7 +55,7 @@ func checkCommand[A any](service string, question api.Question[A], report func(*
 		}
 		return nagiosStatuses[report(answered).status]
 	}
-	return asPlugin(v.cmd)
+	return asPlugin(v.Cmd)
 }
 
 // tabulate writes the status line, with its performance data, and then the details.

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/collector/offline"
 )
@@ -51,15 +52,15 @@ func clusterMigrateCommand() *cobra.Command {
 		Short: "Move a stopped collector's ledger and running configuration to etcd",
 		Args:  cobra.NoArgs,
 	}
-	given, out := addSettings(cmd), addOutput(cmd)
-	given.flag("state-dir", "state-dir", "the collector's state `folder`")
+	given, out := settings.Add(cmd), addOutput(cmd)
+	given.Flag("state-dir", "state-dir", "the collector's state `folder`")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var cfg collector.Config
-		if err := given.load(&cfg); err != nil {
+		if err := given.Load(&cfg); err != nil {
 			return err
 		}
-		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.file))
+		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.File))
 
 		kept, err := offline.MoveToEtcd(cmd.Context(), cfg)
 		if err != nil {

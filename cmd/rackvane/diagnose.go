@@ -14,7 +14,7 @@ import (
 func init() { register("", diagnoseCommand) }
 
 func diagnoseCommand() *cobra.Command {
-	cmd := newViewer(&api.Diagnose{}, tabulateDiagnosis).cmd
+	cmd := newViewer(&api.Diagnose{}, tabulateDiagnosis).Cmd
 	cmd.Use = "diagnose {HOSTS... | --job ID}"
 	cmd.Example = "  rackvane diagnose 'gpu[01-16]' --since 6h\n  rackvane diagnose --job 4711"
 	return cmd

@@ -16,6 +16,7 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/cmd/internal/doctor"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -38,9 +39,9 @@ The exit status is 1 if anything is broken.`,
 		ValidArgs: doctorRoles,
 	}
 
-	s, out := addSettings(cmd), addOutput(cmd)
-	s.flag("state-dir", "state-dir", "the role's state `folder`")
-	s.flag("server", "server", "for a client: the gNMI server, as `HOST:PORT`")
+	s, out := settings.Add(cmd), addOutput(cmd)
+	s.Flag("state-dir", "state-dir", "the role's state `folder`")
+	s.Flag("server", "server", "for a client: the gNMI server, as `HOST:PORT`")
 
 	var options doctor.Options
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 10*time.Second, "how long to wait for each peer")
@@ -60,22 +61,22 @@ The exit status is 1 if anything is broken.`,
 	return cmd
 }
 
-func diagnose(ctx context.Context, s *settings, role string, options doctor.Options) (d diagnosis, err error) {
+func diagnose(ctx context.Context, s *settings.Source, role string, options doctor.Options) (d diagnosis, err error) {
 	var (
 		node    agent.Config
 		domain  collector.Config
-		client  clientSettings
-		logging logSettings
+		client  settings.Client
+		logging settings.Logging
 	)
-	if err := s.load(&node, &domain, &client, &logging); err != nil {
+	if err := s.Load(&node, &domain, &client, &logging); err != nil {
 		return diagnosis{role, []doctor.Finding{
 			doctor.Failure("settings", err, "name a settings file that this user can read, or correct it"),
 			{Check: "the rest", Verdict: doctor.Skipped, Detail: "the other checks need settings that can be read"},
 		}}, nil
 	}
 
-	d.Role = cmp.Or(role, roleOf(s.file, node, domain, client))
-	node.StateDir = cmp.Or(node.StateDir, defaultStateDir(s.file))
+	d.Role = cmp.Or(role, roleOf(s.File, node, domain, client))
+	node.StateDir = cmp.Or(node.StateDir, defaultStateDir(s.File))
 	domain.StateDir = node.StateDir
 
 	switch d.Role {
@@ -92,12 +93,12 @@ func diagnose(ctx context.Context, s *settings, role string, options doctor.Opti
 		}, options)
 	}
 
-	if _, wrong := logging.logger(io.Discard); wrong != nil {
+	if _, wrong := logging.Logger(io.Discard); wrong != nil {
 		d.Findings = slices.DeleteFunc(d.Findings, func(f doctor.Finding) bool { return f.Check == "settings" && f.Verdict == doctor.OK })
 		d.Findings = slices.Insert(d.Findings, 0, doctor.Failure("settings", wrong, doctor.SettingsRemedy))
 	}
 
-	if _, absent := os.Stat(packagedSettings); s.file == "" && d.Role != "client" && absent == nil {
+	if _, absent := os.Stat(packagedSettings); s.File == "" && d.Role != "client" && absent == nil {
 		d.Findings = append(d.Findings, doctor.Finding{
 			Check: "settings", Verdict: doctor.Skipped, Detail: "no file was named, so these are the defaults",
 			Remedy: "give --config " + filepath.Join(packagedSettings, d.Role+".yaml"),
@@ -110,7 +111,7 @@ func diagnose(ctx context.Context, s *settings, role string, options doctor.Opti
 const packagedSettings = "/etc/rackvane"
 
 // roleOf goes by the settings that only one role has, and then by the file's name.
-func roleOf(file string, node agent.Config, domain collector.Config, client clientSettings) string {
+func roleOf(file string, node agent.Config, domain collector.Config, client settings.Client) string {
 	switch {
 	case len(domain.Domains) > 0:
 		return "controller"

@@ -26,11 +26,11 @@ type exporter struct {
 // exportCommand takes a pointer to a question.
 func exportCommand(question api.Question[api.Document]) *cobra.Command {
 	e := &exporter{asker: newAsker(question)}
-	flags := e.cmd.Flags()
+	flags := e.Cmd.Flags()
 	flags.StringVarP(&e.path, "file", "f", "", "replace this `file`, in one step, in place of printing")
 	watching := flags.BoolP("watch", "w", false, "keep --file current until interrupted")
 
-	e.cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	e.Cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
 		case !*watching:
 			return e.exportOnce(cmd.Context())
@@ -39,7 +39,7 @@ func exportCommand(question api.Question[api.Document]) *cobra.Command {
 		}
 		return e.watch(cmd.Context(), e.keepCurrent)
 	}
-	return e.cmd
+	return e.Cmd
 }
 
 func (e *exporter) exportOnce(ctx context.Context) error {
@@ -52,7 +52,7 @@ func (e *exporter) exportOnce(ctx context.Context) error {
 	}
 
 	if silent := document.Silent; len(silent) > 0 {
-		e.cmd.PrintErrf("rackvane: no answer from %s, such as %s; the export may lack what only they know\n",
+		e.Cmd.PrintErrf("rackvane: no answer from %s, such as %s; the export may lack what only they know\n",
 			text.Counted(len(silent), "target"), text.Clean(silent[0]))
 	}
 	return nil
@@ -71,7 +71,7 @@ func (e *exporter) keepCurrent(document *api.Document, err error) error {
 		e.complain("the server has not read the whole fabric yet") // Its reason changes with every target that answers.
 		return nil
 	case err != nil:
-		e.complain(explain(e.cmd, err))
+		e.complain(explain(e.Cmd, err))
 		return nil
 	}
 
@@ -86,7 +86,7 @@ func (e *exporter) keepCurrent(document *api.Document, err error) error {
 func (e *exporter) complain(cause string) {
 	if cause != e.complaint {
 		e.complaint = cause
-		e.cmd.PrintErrf("rackvane: %s stays as it is: %s\n", e.path, cause)
+		e.Cmd.PrintErrf("rackvane: %s stays as it is: %s\n", e.path, cause)
 	}
 }
 
@@ -95,6 +95,6 @@ func (e *exporter) write(content []byte) error {
 		return userfile.Write(e.path, content, 0o644)
 	}
 
-	_, err := e.cmd.OutOrStdout().Write(content)
+	_, err := e.Cmd.OutOrStdout().Write(content)
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 )
 
 func init() { register("", forgetCommand) }
@@ -23,10 +24,10 @@ comes back is remembered anew.`,
 
 	var request api.Forget
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "`text` that says why, for the server's log")
-	c, out := addConnection(cmd), addOutput(cmd)
+	c, out := settings.AddConnection(cmd), addOutput(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		server, err := c.dial()
+		server, err := c.Dial()
 		if err != nil {
 			return err
 		}

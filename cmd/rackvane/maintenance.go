@@ -10,6 +10,7 @@ import (
 
 	"github.com/rackvane/rackvane/client"
 	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/internal/answer"
 )
 
@@ -54,11 +55,11 @@ func maintenanceEndCommand() *cobra.Command {
 
 // changeMaintenance completes a command whose arguments are one host list.
 func changeMaintenance(cmd *cobra.Command, change func(context.Context, *client.Client, string) (*api.MaintenanceOutcome, error)) *cobra.Command {
-	c, out := addConnection(cmd), addOutput(cmd)
+	c, out := settings.AddConnection(cmd), addOutput(cmd)
 
 	cmd.Args = cobra.MinimumNArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		server, err := c.dial()
+		server, err := c.Dial()
 		if err != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent/offline"
 	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/answer"
 	"github.com/rackvane/rackvane/internal/text"
@@ -27,7 +28,7 @@ func init() { register("", neighborsCommand) }
 
 func neighborsCommand() *cobra.Command {
 	v := newViewer(&api.Neighbors{}, tabulateNeighbors).watchable()
-	cmd := v.cmd
+	cmd := v.Cmd
 	cmd.Short += ", from an agent, a capture or a switch"
 	cmd.Example = `  rackvane neighbors --config client.yaml
   rackvane neighbors --pcap lldp.pcapng
@@ -48,9 +49,9 @@ func neighborsCommand() *cobra.Command {
 		)
 		switch {
 		case *capture != "":
-			heard, err = readCapture(v.settings, *capture)
+			heard, err = readCapture(v.Source, *capture)
 		case *device != "":
-			heard, err = pollSwitch(cmd.Context(), v.connection, *device, *community)
+			heard, err = pollSwitch(cmd.Context(), v.Connection, *device, *community)
 		case *community != "":
 			err = errors.New("--community is for a switch; name it with --snmp HOST:PORT")
 		default:
@@ -65,9 +66,9 @@ func neighborsCommand() *cobra.Command {
 	return cmd
 }
 
-func readCapture(given *settings, path string) (*api.NeighborsAnswer, error) {
+func readCapture(given *settings.Source, path string) (*api.NeighborsAnswer, error) {
 	var cfg collector.Config
-	if err := given.load(&cfg); err != nil {
+	if err := given.Load(&cfg); err != nil {
 		return nil, err
 	}
 
@@ -82,17 +83,17 @@ func readCapture(given *settings, path string) (*api.NeighborsAnswer, error) {
 	}
 
 	if capture.Malformed > 0 {
-		given.cmd.PrintErrf("rackvane: dropped %d malformed of %s\n", capture.Malformed, text.Counted(capture.Frames, "LLDP frame"))
+		given.Cmd.PrintErrf("rackvane: dropped %d malformed of %s\n", capture.Malformed, text.Counted(capture.Frames, "LLDP frame"))
 	}
 	if capture.Truncated {
-		given.cmd.PrintErrln("rackvane: the capture ends in the midst of a packet; what came before is shown")
+		given.Cmd.PrintErrln("rackvane: the capture ends in the midst of a packet; what came before is shown")
 	}
 	return answer.Neighbors(slices.Values(capture.Neighbors)), nil
 }
 
-func pollSwitch(ctx context.Context, c *connection, address, community string) (*api.NeighborsAnswer, error) {
+func pollSwitch(ctx context.Context, c *settings.Connection, address, community string) (*api.NeighborsAnswer, error) {
 	var cfg collector.Config
-	if err := c.load(&cfg); err != nil {
+	if err := c.Load(&cfg); err != nil {
 		return nil, err
 	}
 	device, err := snmpTarget(cfg.Targets, address, community)
@@ -110,12 +111,12 @@ func pollSwitch(ctx context.Context, c *connection, address, community string) (
 	}
 	defer poller.Close()
 
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	polled, err := poller.Fetch(ctx, southbound.Query{Tables: answer.LLDPTables()})
 	switch {
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return nil, fmt.Errorf("%s: no complete answer in %s; check the address, or raise --timeout", device.Address, c.timeout)
+		return nil, fmt.Errorf("%s: no complete answer in %s; check the address, or raise --timeout", device.Address, c.Timeout)
 	case err != nil:
 		return nil, err
 	}

@@ -134,10 +134,6 @@ func TestChecksTakeTheHostAsPlugInsDo(t *testing.T) {
 			t.Errorf("%v: got %s", words, got)
 		}
 	}
-
-	if got := atHost("", "2001:db8::1"); got != "[2001:db8::1]:9340" {
-		t.Errorf("with no port, the server is %s", got)
-	}
 }
 
 func TestExportWatchKeepsTheLastGoodFile(t *testing.T) {

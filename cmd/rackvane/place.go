@@ -32,7 +32,7 @@ type placer struct {
 
 func placeCommand() *cobra.Command {
 	p := &placer{asker: newAsker(&api.Place{})}
-	cmd := p.cmd
+	cmd := p.Cmd
 	p.out = addOutput(cmd, hostlistFormat)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return p.run(cmd.Context()) }
 	cmd.Annotations = map[string]string{exitsLikeGrep: "true"}
@@ -51,21 +51,21 @@ any other failure.`
 func (p *placer) run(ctx context.Context) error {
 	placed, err := p.place(ctx)
 	if failure, isTyped := errors.AsType[*api.Error](err); isTyped && failure.Code == api.ErrNoRoom && p.out.format == jsonFormat {
-		return cmp.Or(answer.WriteJSON(p.cmd.OutOrStdout(), failure), err)
+		return cmp.Or(answer.WriteJSON(p.Cmd.OutOrStdout(), failure), err)
 	}
 
 	switch {
 	case err != nil:
 		return err
 	case p.out.format == hostlistFormat:
-		return printHostlist(p.cmd.OutOrStdout(), placed.Nodes)
+		return printHostlist(p.Cmd.OutOrStdout(), placed.Nodes)
 	}
 	return p.out.print(tabled(placed, tabulatePlacement))
 }
 
 // place does not take for all nodes a list that a script has found to be empty.
 func (p *placer) place(ctx context.Context) (*api.PlaceAnswer, error) {
-	if among := p.cmd.Flags().Lookup("among"); among.Changed && strings.TrimSpace(among.Value.String()) == "" {
+	if among := p.Cmd.Flags().Lookup("among"); among.Changed && strings.TrimSpace(among.Value.String()) == "" {
 		return nil, cmp.Or[error](answer.Check(p.question), answer.Errorf(api.ErrNoRoom, "cannot place anything: `among` names no node"))
 	}
 	return p.ask(ctx)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/collector/offline"
 	"github.com/rackvane/rackvane/internal/text"
@@ -16,10 +17,10 @@ import (
 
 func poolBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "backup FILE", Short: "Copy a running collector's ledger, without its tokens", Args: cobra.ExactArgs(1)}
-	c, out := addConnection(cmd), addOutput(cmd)
+	c, out := settings.AddConnection(cmd), addOutput(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		server, err := c.dial()
+		server, err := c.Dial()
 		if err != nil {
 			return err
 		}
@@ -36,19 +37,19 @@ func poolBackupCommand() *cobra.Command {
 
 func poolRestoreCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "restore FILE --config COLLECTOR.yaml", Short: "Make a backup the ledger of a stopped collector", Args: cobra.ExactArgs(1)}
-	given, out := addSettings(cmd), addOutput(cmd)
-	given.flag("state-dir", "state-dir", "the collector's state `folder`")
+	given, out := settings.Add(cmd), addOutput(cmd)
+	given.Flag("state-dir", "state-dir", "the collector's state `folder`")
 	former := cmd.Flags().String("renamed-from", "", "take a backup from when the domain had this `name`")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var cfg collector.Config
-		if err := given.load(&cfg); err != nil {
+		if err := given.Load(&cfg); err != nil {
 			return err
 		}
-		if cfg.StateDir == "" && given.file == "" {
+		if cfg.StateDir == "" && given.File == "" {
 			return errors.New("no collector is named; give its settings with --config, or its --state-dir")
 		}
-		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.file))
+		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.File))
 
 		path := args[0]
 		ledger, err := poolbackup.Read(path)

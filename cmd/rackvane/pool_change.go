@@ -9,6 +9,7 @@ import (
 
 	"github.com/rackvane/rackvane/client"
 	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/internal/domain/grant"
 )
 
@@ -94,11 +95,11 @@ func requireFlags(cmd *cobra.Command, names ...string) {
 
 // changePool completes a command that writes to the pool, tells of the progress and prints the outcome.
 func changePool(cmd *cobra.Command, change func(context.Context, *client.Client, client.Wait) (*api.PoolOutcome, error)) *cobra.Command {
-	c, out := addConnection(cmd), addOutput(cmd)
+	c, out := settings.AddConnection(cmd), addOutput(cmd)
 	noWait := cmd.Flags().Bool("no-wait", false, "return once the collector has stored the change")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		server, err := c.dial()
+		server, err := c.Dial()
 		if err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func changePool(cmd *cobra.Command, change func(context.Context, *client.Client,
 
 		outcome, err := change(cmd.Context(), server, client.Wait{
 			Skip:     *noWait,
-			Timeout:  c.timeout,
+			Timeout:  c.Timeout,
 			Progress: func(line string) { cmd.PrintErrln(line) },
 		})
 		if err != nil {

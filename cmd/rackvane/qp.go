@@ -17,7 +17,7 @@ func init() {
 func qpShowCommand() *cobra.Command {
 	var detail bool
 	v := newViewer(&api.QPShow{}, func(p *page, shown *api.QPShowAnswer) { tabulateNICs(p, shown.NICs, detail) }).watchable()
-	cmd := v.cmd
+	cmd := v.Cmd
 	cmd.Long = "Show each NIC's activity and mode, from an agent, a collector or a controller. With one NIC, or\n" +
 		"--detail, also show its services, schedule, peers and busiest QPs. JSON always has everything."
 	cmd.Flags().BoolVar(&detail, "detail", false, "show the details of every NIC")

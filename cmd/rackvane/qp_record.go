@@ -8,6 +8,7 @@ import (
 
 	"github.com/rackvane/rackvane/client"
 	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/internal/process/userfile"
 	"github.com/rackvane/rackvane/internal/text"
 )
@@ -22,12 +23,12 @@ func qpRecordCommand() *cobra.Command {
 	}
 
 	var request api.QPRecord
-	c := addConnection(cmd)
+	c := settings.AddConnection(cmd)
 	cmd.Flags().StringVar(&request.NIC, "nic", "", "the NIC's `name`, where the node has several")
 	cmd.Flags().DurationVar(&request.Duration, "duration", 0, "how long to record")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		server, err := c.dial()
+		server, err := c.Dial()
 		if err != nil {
 			return err
 		}

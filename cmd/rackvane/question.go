@@ -14,13 +14,14 @@ import (
 
 	"github.com/rackvane/rackvane/client"
 	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/internal/answer"
 )
 
 // An asker is the command of a question, which has its flags and arguments from the
 // question's parameters.
 type asker[A any] struct {
-	*connection
+	*settings.Connection
 	kind *answer.Kind
 	// question is a pointer, through which the flags are set.
 	question api.Question[A]
@@ -52,7 +53,7 @@ func newAsker[A any](question api.Question[A]) *asker[A] {
 		cmd.Args = cobra.NoArgs
 	}
 
-	return &asker[A]{connection: addConnection(cmd), kind: kind, question: question}
+	return &asker[A]{Connection: settings.AddConnection(cmd), kind: kind, question: question}
 }
 
 // ask returns the server's answer.
@@ -84,7 +85,7 @@ func (a *asker[A]) watch(ctx context.Context, each func(*A, error) error) error 
 
 // prepare completes the question with the command's arguments, and returns a client.
 func (a *asker[A]) prepare() (*client.Client, error) {
-	args := a.cmd.Flags().Args()
+	args := a.Cmd.Flags().Args()
 	for _, p := range a.kind.Parameters {
 		if !p.Argument && !p.Body {
 			continue
@@ -98,7 +99,7 @@ func (a *asker[A]) prepare() (*client.Client, error) {
 		args = args[1:]
 	}
 
-	server, err := a.dial()
+	server, err := a.Dial()
 	if err != nil {
 		return nil, cmp.Or(answer.Check(a.question), err) // What was just typed comes before the settings.
 	}

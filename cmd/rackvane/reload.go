@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/cmd/internal/cutshort"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 )
 
 // reloadsOnHangUp annotates the commands that SIGHUP must not end.
@@ -20,7 +21,7 @@ const writerPause = time.Second
 // A reloader gives a running role its settings again, unless their file is
 // empty or half written.
 type reloader struct {
-	settings *settings
+	settings *settings.Source
 	inForce  []byte // The file as it was last taken.
 	apply    func(content []byte) error
 	log      *slog.Logger
@@ -49,7 +50,7 @@ func (r *reloader) reload(ctx context.Context) {
 func (r *reloader) readWhole(ctx context.Context) ([]byte, error) {
 	var earlier []byte
 	for waited := false; ; waited = true {
-		content, err := r.settings.read()
+		content, err := r.settings.Read()
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +74,7 @@ func (r *reloader) readWhole(ctx context.Context) ([]byte, error) {
 
 // judge decides on a file that is in doubt, and that nobody is writing.
 func (r *reloader) judge(doubt error) error {
-	switch file := r.settings.file; {
+	switch file := r.settings.File; {
 	case errors.Is(doubt, cutshort.ErrShorterList):
 		return nil // That is how the last target is removed.
 	case errors.Is(doubt, cutshort.ErrEmpty):

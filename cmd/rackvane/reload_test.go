@@ -16,6 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
@@ -49,7 +50,7 @@ func TestReloadTakesOnlyAWholeFile(t *testing.T) {
 			var log transcript
 			applied, file := "", tempFile(t, "collector.yaml", c.versions[0])
 			r := &reloader{
-				settings: &settings{file: file}, inForce: []byte(two), log: slog.New(slog.NewTextHandler(&log, nil)),
+				settings: &settings.Source{File: file}, inForce: []byte(two), log: slog.New(slog.NewTextHandler(&log, nil)),
 				apply: func(content []byte) error { applied = string(content); return nil },
 			}
 			go func() {

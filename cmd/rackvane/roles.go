@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -16,6 +14,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/faults"
 )
@@ -25,13 +24,13 @@ func init() { register("", agentCommand, collectorCommand, controllerCommand) }
 func agentCommand() *cobra.Command {
 	cmd, s := roleCommand("agent", "Measure this node, speak LLDP, and serve both",
 		agent.New, func(cfg *agent.Config) *rackvane.Common { return &cfg.Common })
-	s.flag("name", "name", "the node's `name`")
+	s.Flag("name", "name", "the node's `name`")
 	return cmd
 }
 
 func collectorCommand() *cobra.Command {
 	cmd, s := roleCommand("collector", "Build one domain's topology from its nodes", collector.New, collectorNorthbound)
-	s.flag("domain", "domain", "the domain's `name`")
+	s.Flag("domain", "domain", "the domain's `name`")
 	return cmd
 }
 
@@ -48,7 +47,7 @@ type role[C any] interface {
 	Reload(C) error
 }
 
-func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error), common func(*C) *rackvane.Common) (*cobra.Command, *settings) {
+func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error), common func(*C) *rackvane.Common) (*cobra.Command, *settings.Source) {
 	cmd := &cobra.Command{
 		Use:   name + " --config FILE",
 		Short: short,
@@ -57,18 +56,18 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 
 		Annotations: map[string]string{reloadsOnHangUp: "yes"},
 	}
-	s := addSettings(cmd)
-	s.flag("state-dir", "state-dir", "the `folder` for what must outlive the process")
-	s.flag("log-level", "log.level", "debug, info, warn or error")
+	s := settings.Add(cmd)
+	s.Flag("state-dir", "state-dir", "the `folder` for what must outlive the process")
+	s.Flag("log-level", "log.level", "debug, info, warn or error")
 
 	decode := func(content []byte) (cfg C, err error) {
-		var logging logSettings
-		if err := s.decode(content, &cfg, &logging); err != nil {
+		var logging settings.Logging
+		if err := s.Decode(content, &cfg, &logging); err != nil {
 			return cfg, err
 		}
 		shared := common(&cfg)
-		shared.StateDir = cmp.Or(shared.StateDir, defaultStateDir(s.file))
-		shared.Log, err = logging.logger(cmd.ErrOrStderr())
+		shared.StateDir = cmp.Or(shared.StateDir, defaultStateDir(s.File))
+		shared.Log, err = logging.Logger(cmd.ErrOrStderr())
 		return cfg, err
 	}
 
@@ -78,7 +77,7 @@ func roleCommand[C any, R role[C]](name, short string, start func(C) (R, error),
 		defer signal.Stop(hangUps)
 
 		collectEarlier()
-		content, err := s.read()
+		content, err := s.Read()
 		if err != nil {
 			return err
 		}
@@ -125,27 +124,4 @@ func firstFault(err error) error {
 // defaultStateDir lies beside the settings file, so that each file has its own.
 func defaultStateDir(file string) string {
 	return strings.TrimSuffix(cmp.Or(file, "rackvane"), filepath.Ext(file)) + ".state"
-}
-
-type logSettings struct {
-	Log struct {
-		Level  string `mapstructure:"level"`
-		Format string `mapstructure:"format"`
-	} `mapstructure:"log"`
-}
-
-func (l logSettings) logger(to io.Writer) (*slog.Logger, error) {
-	var level slog.Level
-	if level.UnmarshalText([]byte(cmp.Or(l.Log.Level, "info"))) != nil {
-		return nil, fmt.Errorf("log.level %q is unknown; use debug, info, warn or error", l.Log.Level)
-	}
-
-	options := &slog.HandlerOptions{Level: level}
-	switch strings.ToLower(l.Log.Format) {
-	case "", "text":
-		return slog.New(slog.NewTextHandler(to, options)), nil
-	case "json":
-		return slog.New(slog.NewJSONHandler(to, options)), nil
-	}
-	return nil, fmt.Errorf("log.format %q is unknown; use text or json", l.Log.Format)
 }

@@ -10,17 +10,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/agent"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 )
 
 func loadAgent(t *testing.T, args ...string) (cfg agent.Config) {
 	t.Helper()
 	cmd := new(cobra.Command)
-	s := addSettings(cmd)
-	s.flag("name", "name", "")
+	s := settings.Add(cmd)
+	s.Flag("name", "name", "")
 	if err := cmd.ParseFlags(args); err != nil {
 		t.Fatal(err)
 	}
-	if err := s.load(&cfg); err != nil {
+	if err := s.Load(&cfg); err != nil {
 		t.Fatal(err)
 	}
 	return cfg
@@ -57,17 +58,6 @@ pool:
 			t.Errorf("got %v, want %v", c[0], c[1])
 		}
 	}
-}
-
-func FuzzSettings(f *testing.F) {
-	f.Add([]byte("---\nname: &a x\nusers: [{name: *a, password: 0123}]\nlldp: {<<: {mode: off}}\n"))
-	f.Add([]byte("# nothing\n"))
-	known := knownSettings()
-	f.Fuzz(func(_ *testing.T, content []byte) {
-		if tree, err := parseYAML(content); err == nil {
-			_, _ = known.adopt(tree, "", "/")
-		}
-	})
 }
 
 func TestFlagsOutrankVariablesOutrankTheFile(t *testing.T) {

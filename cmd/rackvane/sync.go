@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackvane/rackvane/client/api"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 )
 
 func init() {
@@ -64,9 +65,9 @@ func syncForgetCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 	}
 
-	c := addConnection(cmd)
+	c := settings.AddConnection(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		server, err := c.dial()
+		server, err := c.Dial()
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/cmd/internal/adapter"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/cmd/internal/slurm"
 )
 
@@ -17,7 +18,7 @@ func init() { register("sync", syncSlurmCommand) }
 
 // A slurmSync is the flags of 'sync slurm'.
 type slurmSync struct {
-	*connection
+	*settings.Connection
 	adapter adapter.Config
 	file    string
 	export  api.ExportSlurm
@@ -35,7 +36,7 @@ that is only logged. A person's drain is never touched.`,
 		Args:    cobra.NoArgs,
 	}
 
-	s, flags := &slurmSync{connection: addConnection(cmd)}, cmd.Flags()
+	s, flags := &slurmSync{Connection: settings.AddConnection(cmd)}, cmd.Flags()
 	flags.BoolVar(&s.adapter.Act, "drain", false, "drain unfit nodes, and resume them once they are fit")
 	flags.Var(&s.adapter.MaxOut, "max-out", "the most `nodes` to have drained at once: a number, or a share")
 	flags.StringVar(&s.adapter.Name, "name", "slurm", "the scheduler's `name` on the server; each cluster needs its own")
@@ -54,15 +55,15 @@ func (s *slurmSync) run(ctx context.Context) (err error) {
 		return err
 	}
 
-	var logging logSettings
-	if err := s.load(&logging); err != nil {
+	var logging settings.Logging
+	if err := s.Load(&logging); err != nil {
 		return err
 	}
-	if s.adapter.Log, err = logging.logger(s.cmd.ErrOrStderr()); err != nil {
+	if s.adapter.Log, err = logging.Logger(s.Cmd.ErrOrStderr()); err != nil {
 		return err
 	}
 
-	server, err := s.dial()
+	server, err := s.Dial()
 	if err != nil {
 		return err
 	}

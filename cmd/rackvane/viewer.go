@@ -16,19 +16,19 @@ type viewer[A any] struct {
 
 // viewCommand is the whole command of most questions. It takes a pointer to one.
 func viewCommand[A any](question api.Question[A], tabulate func(*page, *A)) *cobra.Command {
-	return newViewer(question, tabulate).watchable().cmd
+	return newViewer(question, tabulate).watchable().Cmd
 }
 
 func newViewer[A any](question api.Question[A], tabulate func(*page, *A)) *viewer[A] {
 	v := &viewer[A]{asker: newAsker(question), tabulate: tabulate}
-	v.out = addOutput(v.cmd)
-	v.cmd.RunE = func(*cobra.Command, []string) error { return v.run(v.print) }
+	v.out = addOutput(v.Cmd)
+	v.Cmd.RunE = func(*cobra.Command, []string) error { return v.run(v.print) }
 	return v
 }
 
 // watchable adds --watch.
 func (v *viewer[A]) watchable() *viewer[A] {
-	v.cmd.Flags().BoolVarP(&v.watching, "watch", "w", false, "show the result again whenever it changes")
+	v.Cmd.Flags().BoolVarP(&v.watching, "watch", "w", false, "show the result again whenever it changes")
 	return v
 }
 
@@ -42,9 +42,9 @@ func (v *viewer[A]) run(show func(*A) error) error {
 	}
 
 	if v.watching {
-		return v.watch(v.cmd.Context(), each)
+		return v.watch(v.Cmd.Context(), each)
 	}
-	return each(v.ask(v.cmd.Context()))
+	return each(v.ask(v.Cmd.Context()))
 }
 
 func (v *viewer[A]) print(answered *A) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/agent/offline"
+	"github.com/rackvane/rackvane/cmd/internal/settings"
 )
 
 func init() { register("", withdrawCommand) }
@@ -18,15 +19,15 @@ func withdrawCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 
-	given := addSettings(cmd)
-	given.flag("state-dir", "state-dir", "the agent's state `folder`")
+	given := settings.Add(cmd)
+	given.Flag("state-dir", "state-dir", "the agent's state `folder`")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var cfg agent.Config
-		if err := given.load(&cfg); err != nil {
+		if err := given.Load(&cfg); err != nil {
 			return err
 		}
-		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.file))
+		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.File))
 
 		return offline.Withdraw(cmd.Context(), cfg)
 	}

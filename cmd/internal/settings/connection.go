@@ -1,4 +1,4 @@
-package main
+package settings
 
 import (
 	"cmp"
@@ -13,7 +13,8 @@ import (
 	"github.com/rackvane/rackvane/client"
 )
 
-type clientSettings struct {
+// Client is the settings of a command that asks a server.
+type Client struct {
 	Server       string       `mapstructure:"server"`
 	ServerName   string       `mapstructure:"server-name"`
 	TLS          rackvane.TLS `mapstructure:"tls"`
@@ -28,7 +29,7 @@ type clientSettings struct {
 }
 
 // address returns the server's.
-func (s clientSettings) address() (string, error) {
+func (s Client) address() (string, error) {
 	if s.Server != "" {
 		return s.Server, nil
 	}
@@ -43,27 +44,28 @@ func (s clientSettings) address() (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-// A connection is the flags and settings with which a command reaches a server.
-type connection struct {
-	*settings
-	timeout time.Duration
+// A Connection is the flags and settings with which a command reaches a server.
+type Connection struct {
+	*Source
+	Timeout time.Duration
 	// host is what a check is told by -H.
 	host string
 }
 
-func addConnection(cmd *cobra.Command) *connection {
-	c := &connection{settings: addSettings(cmd)}
-	c.flag("server", "server", "the gNMI server, as `HOST:PORT`")
-	c.flag("server-name", "server-name", "the `name` in the server's certificate, if that is not its host")
-	c.flag("username", "username", "log in as this `user`, with --password-file or RACKVANE_PASSWORD")
-	c.flag("password-file", "password-file", "a `file` that holds the password")
-	cmd.Flags().DurationVar(&c.timeout, "timeout", time.Minute, "how long to wait for an answer")
+// AddConnection gives a command a client's flags.
+func AddConnection(cmd *cobra.Command) *Connection {
+	c := &Connection{Source: Add(cmd)}
+	c.Flag("server", "server", "the gNMI server, as `HOST:PORT`")
+	c.Flag("server-name", "server-name", "the `name` in the server's certificate, if that is not its host")
+	c.Flag("username", "username", "log in as this `user`, with --password-file or RACKVANE_PASSWORD")
+	c.Flag("password-file", "password-file", "a `file` that holds the password")
+	cmd.Flags().DurationVar(&c.Timeout, "timeout", time.Minute, "how long to wait for an answer")
 	return c
 }
 
-// addHost adds the flag with which Nagios and LibreNMS name the host of any plug-in.
-func (c *connection) addHost() {
-	c.cmd.Flags().StringVarP(&c.host, "host", "H", "", "the server's `host`, in place of that in the settings; --server outranks it")
+// AddHost adds the flag with which Nagios and LibreNMS name the host of any plug-in.
+func (c *Connection) AddHost() {
+	c.Cmd.Flags().StringVarP(&c.host, "host", "H", "", "the server's `host`, in place of that in the settings; --server outranks it")
 }
 
 // atHost returns an address with another host. Without a port in either, it is a collector's.
@@ -75,13 +77,13 @@ func atHost(address, host string) string {
 	return net.JoinHostPort(strings.Trim(host, "[]"), cmp.Or(port, "9340"))
 }
 
-// dial returns a client of the server, which the caller closes.
-func (c *connection) dial() (*client.Client, error) {
-	var given clientSettings
-	if err := c.load(&given); err != nil {
+// Dial returns a client of the server, which the caller closes.
+func (c *Connection) Dial() (*client.Client, error) {
+	var given Client
+	if err := c.Load(&given); err != nil {
 		return nil, err
 	}
-	if c.host != "" && !c.cmd.Flags().Changed("server") {
+	if c.host != "" && !c.Cmd.Flags().Changed("server") {
 		given.Server = atHost(cmp.Or(given.Server, given.GNMI.Listen), c.host)
 	}
 	address, err := given.address()
@@ -98,6 +100,6 @@ func (c *connection) dial() (*client.Client, error) {
 		Username:     given.Username,
 		Password:     given.Password,
 		PasswordFile: given.PasswordFile,
-		Timeout:      c.timeout,
+		Timeout:      c.Timeout,
 	})
 }

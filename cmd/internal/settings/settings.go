@@ -1,4 +1,5 @@
-package main
+// Package settings reads what the commands of both binaries are given: flags, variables and a file.
+package settings
 
 import (
 	"bytes"
@@ -18,54 +19,57 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// settings gathers a command's settings. Flags outrank RACKVANE_* variables,
+// A Source gathers a command's settings. Flags outrank RACKVANE_* variables,
 // which outrank the file.
-type settings struct {
-	cmd       *cobra.Command
-	file      string
+type Source struct {
+	Cmd *cobra.Command
+	// File is empty if none is named.
+	File string
+
 	overrides []string
 	flagKeys  map[string]string
 }
 
-func addSettings(cmd *cobra.Command) *settings {
-	s := &settings{cmd: cmd, flagKeys: map[string]string{}}
-	cmd.Flags().StringVarP(&s.file, "config", "c", os.Getenv("RACKVANE_CONFIG"), "the settings `file` (YAML)")
+// Add gives a command the flags that name settings.
+func Add(cmd *cobra.Command) *Source {
+	s := &Source{Cmd: cmd, flagKeys: map[string]string{}}
+	cmd.Flags().StringVarP(&s.File, "config", "c", os.Getenv("RACKVANE_CONFIG"), "the settings `file` (YAML)")
 	cmd.Flags().StringArrayVar(&s.overrides, "set", nil, "override a setting, as `KEY=VALUE` (lldp.mode=off)")
-	s.flag("cert", "tls.cert", "this end's certificate, a PEM `file`")
-	s.flag("key", "tls.key", "that certificate's key, a PEM `file`")
-	s.flag("ca", "tls.ca", "the authority that signed the other end's certificate, a PEM `file`")
+	s.Flag("cert", "tls.cert", "this end's certificate, a PEM `file`")
+	s.Flag("key", "tls.key", "that certificate's key, a PEM `file`")
+	s.Flag("ca", "tls.ca", "the authority that signed the other end's certificate, a PEM `file`")
 	return s
 }
 
-// flag adds a flag that overrides the setting key.
-func (s *settings) flag(name, key, usage string) {
-	s.cmd.Flags().String(name, "", usage)
+// Flag adds a flag that overrides the setting key.
+func (s *Source) Flag(name, key, usage string) {
+	s.Cmd.Flags().String(name, "", usage)
 	s.flagKeys[name] = key
 }
 
-// load reads the settings anew into each of the structs.
-func (s *settings) load(structs ...any) error {
-	content, err := s.read()
+// Load reads the settings anew into each of the structs.
+func (s *Source) Load(structs ...any) error {
+	content, err := s.Read()
 	if err != nil {
 		return err
 	}
-	return s.decode(content, structs...)
+	return s.Decode(content, structs...)
 }
 
-// read returns the content of the file, if one is named.
-func (s *settings) read() ([]byte, error) {
-	if s.file == "" {
+// Read returns the content of the file, if one is named.
+func (s *Source) Read() ([]byte, error) {
+	if s.File == "" {
 		return nil, nil
 	}
-	content, err := os.ReadFile(s.file)
+	content, err := os.ReadFile(s.File)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the settings: %w", err)
 	}
 	return content, nil
 }
 
-// decode is load, given the content of the file.
-func (s *settings) decode(content []byte, structs ...any) error {
+// Decode is Load, given the content of the file.
+func (s *Source) Decode(content []byte, structs ...any) error {
 	known := knownSettings()
 	v := viper.New()
 	v.SetEnvPrefix("rackvane")
@@ -74,8 +78,8 @@ func (s *settings) decode(content []byte, structs ...any) error {
 		v.MustBindEnv(key)
 	}
 
-	if s.file != "" {
-		tree, err := parseSettings(s.file, content, known)
+	if s.File != "" {
+		tree, err := parseSettings(s.File, content, known)
 		if err != nil {
 			return err
 		}
@@ -92,7 +96,7 @@ func (s *settings) decode(content []byte, structs ...any) error {
 		v.Set(key, value)
 	}
 	for name, key := range s.flagKeys {
-		if flag := s.cmd.Flags().Lookup(name); flag.Changed {
+		if flag := s.Cmd.Flags().Lookup(name); flag.Changed {
 			v.Set(key, flag.Value.String())
 		}
 	}

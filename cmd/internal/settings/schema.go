@@ -1,4 +1,4 @@
-package main
+package settings
 
 import (
 	"fmt"
@@ -26,7 +26,7 @@ func knownSettings() *setting {
 	root := new(setting)
 	for _, t := range []reflect.Type{
 		reflect.TypeFor[agent.Config](), reflect.TypeFor[collector.Config](),
-		reflect.TypeFor[logSettings](), reflect.TypeFor[clientSettings](),
+		reflect.TypeFor[Logging](), reflect.TypeFor[Client](),
 	} {
 		root.learn(t)
 	}
