@@ -11,9 +11,11 @@ build: ## The static binary, in bin/.
 DIST ?= dist
 ARCHES ?= amd64 arm64
 FORMATS ?= deb rpm
+COMMANDS := rackvane rackvane-kube
 
 dist: build ## Static Linux binaries, .deb and .rpm, in dist/.
-	for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(BUILD) -o '$(DIST)'/rackvane-linux-$$arch ./cmd/rackvane || exit; done
+	for arch in $(ARCHES); do for command in $(COMMANDS); do \
+		GOOS=linux GOARCH=$$arch $(BUILD) -o '$(DIST)'/$$command-linux-$$arch ./cmd/$$command || exit; done; done
 	GO='$(GO)' packaging/package.sh '$(DIST)' '$(ARCHES)' '$(FORMATS)'
 
 run: build ## The demo: two domains and a controller on loopback.

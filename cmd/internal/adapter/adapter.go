@@ -43,6 +43,12 @@ type Describer interface {
 	Describe(ctx context.Context, judged []api.JudgedNode) error
 }
 
+// A Doubter is a Describer whose description must not outlast the server for ever.
+type Doubter interface {
+	// Doubt is called in each round in which the scheduler has answered, and the server has not.
+	Doubt(ctx context.Context) error
+}
+
 // A Node is what a scheduler knows of one.
 type Node struct {
 	Name string
@@ -146,7 +152,13 @@ func (a *Adapter) read(ctx context.Context) ([]Node, []api.JudgedNode, error) {
 		return nil, nil, fmt.Errorf("reading %s: %w", a.cfg.Name, err)
 	}
 
-	shown, err := client.Ask(ctx, a.server, api.SyncShow{Scheduler: a.cfg.Name})
+	// A server that hangs must leave some of the round to a Doubter.
+	asking, cancel := context.WithTimeout(ctx, roundTimeout/2)
+	defer cancel()
+	shown, err := client.Ask(asking, a.server, api.SyncShow{Scheduler: a.cfg.Name})
+	if doubter, is := a.scheduler.(Doubter); is && err != nil {
+		err = errors.Join(err, doubter.Doubt(ctx))
+	}
 	if err != nil || len(shown.Schedulers) == 0 {
 		return nodes, nil, err
 	}

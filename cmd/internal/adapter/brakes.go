@@ -98,7 +98,7 @@ func (b *brakes) apply(ctx context.Context, now time.Time, nodes []Node, judged 
 	for i, r := range records {
 		reports[i] = r.report()
 	}
-	return reports, summary(failures)
+	return reports, Summary(failures)
 }
 
 // observe returns the records of the scheduler's nodes, and drops all others.
@@ -257,8 +257,8 @@ func (r *record) report() api.SchedulerNode {
 	return api.SchedulerNode{Name: r.Name, Jobs: r.Jobs, Drained: reason != "", Reason: reason, Action: r.action, Answers: r.answers}
 }
 
-// summary returns the first of some failures, with the number of the others.
-func summary(failures []error) error {
+// Summary returns the first of some failures, with the number of the others.
+func Summary(failures []error) error {
 	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 	if len(failures) > 1 {
 		return fmt.Errorf("%w; and %d more", failures[0], len(failures)-1)
