@@ -71,7 +71,7 @@ func (p *controlPlane) startAPIServer() {
 		"--tls-cert-file", p.identity.Cert, "--tls-private-key-file", p.identity.Key,
 		"--service-account-issuer=test", "--service-account-key-file", p.identity.Cert, "--service-account-signing-key-file", p.identity.Key,
 		"--token-auth-file", p.save("tokens.csv", tokens), "--authorization-mode=RBAC", "--service-cluster-ip-range=192.0.2.0/24",
-		"--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
+		"--allow-privileged", "--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
 
 	testenv.Within(p.t, 2*time.Minute, func() error {
 		_, err := p.try(http.MethodGet, "/readyz", "")

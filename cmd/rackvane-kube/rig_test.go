@@ -122,7 +122,7 @@ func (r *rig) round() error {
 // until makes rounds until a text has a part.
 func (r *rig) until(part string, text func() string) {
 	r.t.Helper()
-	testenv.Within(r.t, 100*time.Second, func() error {
+	testenv.Eventually(r.t, func() error {
 		err := r.round()
 		if got := text(); !strings.Contains(got, part) {
 			return fmt.Errorf("%.2000q lacks %q; the round: %w", got, part, err)

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -38,9 +36,7 @@ that is only logged. A person's drain is never touched.`,
 
 	s, flags := &slurmSync{Connection: settings.AddConnection(cmd)}, cmd.Flags()
 	flags.BoolVar(&s.adapter.Act, "drain", false, "drain unfit nodes, and resume them once they are fit")
-	flags.Var(&s.adapter.MaxOut, "max-out", "the most `nodes` to have drained at once: a number, or a share")
-	flags.StringVar(&s.adapter.Name, "name", "slurm", "the scheduler's `name` on the server; each cluster needs its own")
-	flags.DurationVar(&s.adapter.Interval, "interval", adapter.DefaultInterval, "the time between two readings of Slurm")
+	s.adapter.AddFlags(flags, "slurm")
 	flags.StringVar(&s.file, "topology", "", "keep this `file`, Slurm's topology.conf, current, and have Slurm read it")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context()) }
@@ -48,8 +44,8 @@ that is only logged. A person's drain is never touched.`,
 }
 
 func (s *slurmSync) run(ctx context.Context) (err error) {
-	if s.adapter.Interval < 100*time.Millisecond || s.adapter.Interval > 10*time.Minute {
-		return errors.New("--interval must be from 100ms to 10m")
+	if err := s.adapter.CheckFlags(); err != nil {
+		return err
 	}
 	if err := slurm.CheckCommands(); err != nil {
 		return err
