@@ -67,6 +67,7 @@ been fit for as long. Without --taint that is only logged.`,
 	flags.BoolVar(&o.adapter.Act, "taint", false, "taint unfit nodes, until they are fit again")
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the `file` that says how to reach Kubernetes (default: as for kubectl, or the pod's service account)")
 	flags.StringVar(&o.context, "context", "", "use the kubeconfig's context of this `name`")
+	flags.StringVar(&o.export.Network, "network", "", "the `name` of the network that the labels go by (default: the compute network)")
 	flags.StringSliceVar(&o.cluster.GPUResources, "gpu-resources", []string{"nvidia.com/gpu", "amd.com/gpu"}, "the `names` under which pods request whole GPUs")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), cmd.ErrOrStderr()) }

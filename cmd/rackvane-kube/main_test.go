@@ -63,11 +63,12 @@ func TestKubernetes(t *testing.T) {
 	r.install("agent.yaml")
 
 	s := newSite(r)
-	for _, step := range []func(){s.commandLabels, s.podsLandOnOneLeaf, s.faultTaints, s.othersLabelStays, s.outagesChangeNoLabel, r.thousandNodes} {
-		start := time.Now()
-		step()
-		t.Log(time.Since(start))
-	}
+	s.commandLabels()
+	s.podsLandOnOneLeaf()
+	s.faultTaints()
+	s.othersLabelStays()
+	s.outagesChangeNoLabel()
+	r.thousandNodes()
 }
 
 // A site is a real collector of four simulated agents, two on each leaf.
@@ -117,12 +118,14 @@ func newSite(r *rig) *site {
 	return s
 }
 
-func (a *simulatedAgent) setFault(fault *string) {
-	a.Update(func(txn *mib.Txn) {
-		txn.Put(&yang.ComputeDevice{
-			Name: new("gpu0"), Class: yang.ComputeClassGraphics, Max: new(uint32(100)), Remaining: new(uint32(0)), Healthy: new(fault == nil), Reason: fault,
-		})
-	})
+// setFault mends the node if the reason is nil.
+func (a *simulatedAgent) setFault(reason *string) {
+	local := *mib.Get(a.Snapshot(mib.Self), &yang.ComputeLocal{})
+	local.State, local.Reason = yang.ComputeStateServing, reason
+	if reason != nil {
+		local.State = yang.ComputeStateFault
+	}
+	a.Update(func(txn *mib.Txn) { txn.Put(&local) })
 }
 
 func (s *site) labels() (all string) {
@@ -324,7 +327,7 @@ func (r *rig) thousandNodes() {
 	r.startAdapter()
 	r.until("FabricHealthy True", r.node("gpu0999"))
 	r.until(leafLabel+":leaf19 fabric.topograph.run/tier-1:spine", r.node("gpu0999"))
-	r.until("FabricHealthy Unknown NotInFabric", r.node("gpu1"))
+	r.until("FabricHealthy Unknown NotInFabric", r.node("gpu4.example.net"))
 	r.until("labels map[kubernetes.io/hostname:gpu4.example.net team:blue]", r.node("gpu4.example.net"))
 	r.written()
 	r.wantWritten("")

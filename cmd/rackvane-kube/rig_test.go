@@ -125,7 +125,7 @@ func (r *rig) until(part string, text func() string) {
 	testenv.Eventually(r.t, func() error {
 		err := r.round()
 		if got := text(); !strings.Contains(got, part) {
-			return fmt.Errorf("%.2000q lacks %q; the round: %w", got, part, err)
+			return fmt.Errorf("%.2000q lacks %q; the round: %v", got, part, err) //nolint:errorlint // It may be nil.
 		}
 		return nil
 	})

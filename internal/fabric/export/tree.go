@@ -99,7 +99,7 @@ func (t *Tree) name(all []machine, fullNames bool) ([]machine, error) {
 				continue
 			}
 
-			name := m.GetName()
+			name := strings.TrimSuffix(m.GetName(), ".")
 			if !fullNames {
 				name = names.Short(name)
 			}
