@@ -242,7 +242,7 @@ func (p *publisher) publishNeighbors() {
 	local := p.localRow(ports)
 	p.daemon.Store.Update(func(txn *mib.Txn) {
 		txn.Put(local)
-		mib.Replace(txn, rows.Of(ports, p.portRow))
+		mib.Replace(txn, append(rows.Of(ports, p.portRow), p.ports.RDMA()...))
 		mib.Replace(txn, remotes)
 		p.putStatistics(txn, ports)
 	})

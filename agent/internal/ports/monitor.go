@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -56,16 +57,18 @@ type described struct {
 	lastChange     *uint32
 }
 
-// A Monitor measures the ports that /compute/port lists.
+// A Monitor measures the Ethernet ports that /compute/port lists, and itself lists those of InfiniBand.
 type Monitor struct {
 	store   *mib.Store
 	machine machine
 	log     *slog.Logger
 
-	// ports is guarded by the store's Update, in which all writers of a port's row meet.
+	// These are guarded by the store's Update, in which all writers of a port's row meet.
 	ports map[uint32]described
+	rdma  []*yang.ComputePort
 
 	mu       sync.Mutex // Held for a whole sample.
+	adapters adapters
 	meter    portrate.Meter
 	sampled  time.Time
 	wanted   map[uint32]string
@@ -75,9 +78,16 @@ type Monitor struct {
 	base, current *mib.Snapshot
 }
 
-// NewMonitor returns the monitor of this machine's ports.
+// NewMonitor returns the monitor of this machine's ports, with those of InfiniBand in the store.
 func NewMonitor(store *mib.Store, log *slog.Logger) *Monitor {
-	return newMonitor(store, newKernel("/sys", log), log)
+	return newMonitor(store, newKernel("/sys", log), log).withAdapters("/sys")
+}
+
+// withAdapters lists the InfiniBand ports at once, so that no collector knows the host without their GUIDs.
+func (m *Monitor) withAdapters(sysfs string) *Monitor {
+	m.adapters.sysfs = sysfs
+	m.sample()
+	return m
 }
 
 func newMonitor(store *mib.Store, m machine, log *slog.Logger) *Monitor {
@@ -128,7 +138,9 @@ func (m *Monitor) Run(ctx context.Context) error {
 func (m *Monitor) listedPorts() map[uint32]string {
 	names := map[uint32]string{}
 	for row := range mib.All[*yang.ComputePort](m.store.Snapshot(mib.Self)) {
-		names[row.GetIndex()] = row.GetName()
+		if row.GetIndex() < firstRDMAIndex {
+			names[row.GetIndex()] = row.GetName()
+		}
 	}
 	return names
 }
@@ -161,17 +173,25 @@ func (m *Monitor) Current(own *mib.Snapshot) *mib.Snapshot {
 // their figures. The lock is held.
 func (m *Monitor) sample() {
 	m.wanted = m.listedPorts()
-	readings := m.read()
-	m.sampled, m.counters, m.current = time.Now(), make([]*yang.ComputePortCounters, len(readings)), nil
+	readings, rdma := m.read(), m.adapters.read()
+	m.sampled, m.counters, m.current = time.Now(), nil, nil
 
-	samples := make([]portrate.Sample, len(readings))
-	for i, r := range readings {
-		samples[i], m.counters[i] = portrate.Sample{Counters: r.counters}, r.counters
+	for _, r := range readings {
+		m.counters = append(m.counters, r.counters)
+	}
+	for _, port := range rdma {
+		m.counters = append(m.counters, port.counters)
+	}
+
+	samples := make([]portrate.Sample, len(m.counters))
+	for i, row := range m.counters {
+		samples[i] = portrate.Sample{Counters: row}
 	}
 	counters, rates := m.meter.Read(m.sampled, samples)
 
 	m.store.Update(func(txn *mib.Txn) {
 		m.note(txn, readings)
+		m.listRDMA(txn, rdma)
 		mib.Replace(txn, counters)
 		mib.Replace(txn, rates)
 	})
@@ -216,6 +236,36 @@ func (m *Monitor) note(txn *mib.Txn, readings []reading) {
 			txn.Put(&renewed)
 		}
 	}
+}
+
+func (m *Monitor) listRDMA(txn *mib.Txn, ports []rdmaPort) {
+	before := m.rdma
+	m.rdma = nil
+	for _, port := range ports {
+		if was := mib.Get(txn.Snapshot(), port.row); was != nil {
+			port.row.LastChange = was.LastChange
+			if was.GetUp() != port.row.GetUp() {
+				port.row.LastChange = new(uint32(m.sampled.Unix()))
+			}
+		}
+		m.rdma = append(m.rdma, port.row)
+		txn.Put(port.row)
+	}
+
+	for _, old := range before {
+		if !slices.ContainsFunc(m.rdma, func(row *yang.ComputePort) bool { return row.GetIndex() == old.GetIndex() }) {
+			txn.Delete(old)
+		}
+	}
+}
+
+// RDMA returns the rows of the InfiniBand ports, which whoever replaces /compute/port must keep.
+// It is to be called within the store's Update. A nil monitor has none.
+func (m *Monitor) RDMA() []*yang.ComputePort {
+	if m == nil {
+		return nil
+	}
+	return m.rdma
 }
 
 // Describe gives a port's new row the state that was last read. It is to be called

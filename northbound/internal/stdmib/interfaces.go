@@ -34,8 +34,6 @@ func Interfaces(sampler live.Sampler, started time.Time) []objects.Object {
 }
 
 func portColumns(started time.Time) []objects.Object {
-	const ethernetCsmacd = 6
-
 	// measured leaves a column out for a port that has not been read, such as a simulated one.
 	measured := func(get func(port) value) func(port) value {
 		return func(p port) value {
@@ -49,7 +47,7 @@ func portColumns(started time.Time) []objects.Object {
 	ifTable := view[port]{entry: ifTableEntry}.objects(columns[port]{
 		1: func(p port) value { return snmpwire.Integer(int32(p.GetIndex())) },
 		2: func(p port) value { return display(p.GetName()) },
-		3: always[port](snmpwire.Integer(ethernetCsmacd)),
+		3: ifType,
 		4: measured(func(p port) value { return snmpwire.Integer(int32(p.GetMtu())) }),
 		5: measured(func(p port) value { return snmpwire.Gauge32(uint32(min(uint64(p.GetSpeed())*1e6, math.MaxUint32))) }),
 		6: func(p port) value { return snmpwire.Octets(macOctets(p.GetMac())) },
@@ -66,6 +64,14 @@ func portColumns(started time.Time) []objects.Object {
 		18: func(p port) value { return snmpwire.Octets(text.Truncate(p.GetAlias(), 64)) },
 	})
 	return slices.Concat(ifTable, ifXTable)
+}
+
+func ifType(p port) value {
+	const ethernetCsmacd, infiniband = 6, 199
+	if p.RdmaState != nil {
+		return snmpwire.Integer(infiniband)
+	}
+	return snmpwire.Integer(ethernetCsmacd)
 }
 
 func counterColumns(started time.Time) []objects.Object {

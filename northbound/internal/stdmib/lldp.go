@@ -49,7 +49,13 @@ func localSystem() []objects.Object {
 		6: func(l local) value { return capabilities(l.GetEnabledCapabilities()) },
 	})
 
-	ports := view[port]{entry: group.Child(7, 1)}.objects(columns[port]{
+	onEthernet := func(p port) oid {
+		if p.RdmaState != nil {
+			return nil
+		}
+		return oid{}
+	}
+	ports := view[port]{entry: group.Child(7, 1), tail: onEthernet}.objects(columns[port]{
 		2: func(p port) value { return integer(p.PortIdSubtype) },
 		3: func(p port) value { return id(p.GetPortId(), p.GetPortIdSubtype() == lldpid.PortMAC) },
 		4: func(p port) value { return display(p.GetDescription()) },
