@@ -33,6 +33,13 @@ type ExportSlurmYAML struct {
 	Network   string `param:"network" help:"the {name} of the network to go by (default: the compute network)"`
 }
 
+// ExportSlurmBlock asks for Slurm's topology.conf with a block for each NVLink domain.
+type ExportSlurmBlock struct {
+	Export
+	FullNames bool   `param:"full-names" help:"keep the DNS domain in hosts' names"`
+	Network   string `param:"network" help:"the {name} of the network to go by (default: the compute network)"`
+}
+
 // ExportNFD asks for Kubernetes node labels, for Node Feature Discovery.
 type ExportNFD struct {
 	Export
@@ -62,10 +69,11 @@ type ExportRFC8345 struct {
 	Output string `param:"output" help:"the {format}: json (RFC 7951) or xml"`
 }
 
-func (ExportSlurm) answeredBy(*Document)     {}
-func (ExportSlurmYAML) answeredBy(*Document) {}
-func (ExportNFD) answeredBy(*Document)       {}
-func (ExportCSV) answeredBy(*Document)       {}
-func (ExportDOT) answeredBy(*Document)       {}
-func (ExportSVG) answeredBy(*Document)       {}
-func (ExportRFC8345) answeredBy(*Document)   {}
+func (ExportSlurm) answeredBy(*Document)      {}
+func (ExportSlurmYAML) answeredBy(*Document)  {}
+func (ExportSlurmBlock) answeredBy(*Document) {}
+func (ExportNFD) answeredBy(*Document)        {}
+func (ExportCSV) answeredBy(*Document)        {}
+func (ExportDOT) answeredBy(*Document)        {}
+func (ExportSVG) answeredBy(*Document)        {}
+func (ExportRFC8345) answeredBy(*Document)    {}

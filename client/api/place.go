@@ -37,6 +37,8 @@ type Share struct {
 	CPUs      int    `json:"cpus"`
 	// SchedulerName is what a scheduler calls the node, if one reports it.
 	SchedulerName string `json:"scheduler-name,omitempty"`
+	// NVLinkDomain is that of its GPUs, if they are in one.
+	NVLinkDomain string `json:"nvlink-domain,omitempty"`
 	// Models are those of its GPUs, or else of its accelerators, where they are known. It takes mix-models for there to be several.
 	Models []string `json:"models,omitempty"`
 	// Fault is true if the share is the working part of a node in fault.

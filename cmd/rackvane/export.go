@@ -17,6 +17,7 @@ func init() {
 	register("export",
 		func() *cobra.Command { return exportCommand(&api.ExportSlurm{Export: patiently}) },
 		func() *cobra.Command { return exportCommand(&api.ExportSlurmYAML{Export: patiently}) },
+		func() *cobra.Command { return exportCommand(&api.ExportSlurmBlock{Export: patiently}) },
 		func() *cobra.Command { return exportCommand(&api.ExportNFD{Export: patiently}) },
 		func() *cobra.Command { return exportCommand(&api.ExportCSV{Export: patiently}) },
 		func() *cobra.Command { return exportCommand(&api.ExportDOT{Export: patiently}) },

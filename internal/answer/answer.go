@@ -34,6 +34,7 @@ var Kinds = []*Kind{
 	define("cluster show", clusterShow, "Show the members, the leader and each one's share"),
 	define("export slurm", exportSlurm, "Write Slurm's topology.conf"),
 	define("export slurm-yaml", exportSlurmYAML, "Write Slurm's topology.yaml"),
+	define("export slurm-block", exportSlurmBlock, "Write Slurm's topology.conf with a block for each NVLink domain (untried on Slurm)"),
 	define("export nfd", exportNFD, "Write Kubernetes node labels, for Node Feature Discovery"),
 	define("export csv", exportCSV, "Write a row for each cable"),
 	define("export dot", exportDOT, "Write today's cabling as a plan for 'check cabling'"),

@@ -34,6 +34,10 @@ func exportSlurmYAML(src source, q api.ExportSlurmYAML) (*api.Document, error) {
 	return src.exportTree(q.Export, q.Network, q.FullNames, yamlText, (*export.Tree).SlurmYAML)
 }
 
+func exportSlurmBlock(src source, q api.ExportSlurmBlock) (*api.Document, error) {
+	return src.exportTree(q.Export, q.Network, q.FullNames, plainText, (*export.Tree).SlurmBlocks)
+}
+
 func exportNFD(src source, q api.ExportNFD) (*api.Document, error) {
 	if q.Node == "" {
 		return src.exportTree(q.Export, q.Network, q.FullNames, yamlText, (*export.Tree).NodeFeatures)

@@ -136,6 +136,7 @@ func shareOf(share placement.Share, held holdings) api.Share {
 		Estimated: share.Estimated,
 		Simulated: n.GetSimulated(),
 
+		NVLinkDomain:  share.NVLinkDomain,
 		SchedulerName: held.names[n.GetId()],
 	}
 }
@@ -143,11 +144,19 @@ func shareOf(share placement.Share, held holdings) api.Share {
 // closeness says how far a placement is spread, and why no less.
 func closeness(placed placement.Placement) string {
 	nodes := text.Counted(len(placed.Shares), "node")
+	if placed.Domains() > 1 && !slices.ContainsFunc(placed.Shares, func(s placement.Share) bool { return s.NVLinkDomain == "" }) {
+		nodes += " of " + text.Counted(placed.Domains(), "NVLink domain")
+	}
+
 	switch {
 	case len(placed.Shares) == 1:
 		return "one node, the one that fits most closely."
+	case placed.Domains() == 1:
+		return nodes + " in the NVLink domain " + placed.Shares[0].NVLinkDomain + "."
 	case placed.Within == nil:
 		return nodes + "; no known path joins them all, and no connected set has enough."
+	case placed.Blocks == 1 && placed.Domains() < len(placed.Shares):
+		return fmt.Sprintf("%s in the leaf group %s; no fewer NVLink domains there have enough.", nodes, placed.Within.GetName())
 	case placed.Blocks == 1:
 		return fmt.Sprintf("%s in the leaf group %s; no fewer nodes of one leaf group have enough.", nodes, placed.Within.GetName())
 	}

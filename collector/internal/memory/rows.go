@@ -36,6 +36,11 @@ func nodeAsBuilt(old *yang.TopologyBuiltNode, live *yang.TopologyNode) *yang.Top
 		row.Source, row.MemberOf, row.Simulated = live.Source, live.MemberOf, live.Simulated
 		row.EnabledCapabilities = cmp.Or(live.EnabledCapabilities, old.EnabledCapabilities)
 	}
+
+	// Only a sound host that lists its GPUs can say that they have left their domain.
+	if live.NvlinkDomain != nil || isBest && live.IdleGpus != nil && live.State != yang.ComputeStateFault {
+		row.NvlinkDomain = live.NvlinkDomain
+	}
 	if live.State != 0 && (isBest || old.State == 0) {
 		takeCapacity(&row, live)
 	}

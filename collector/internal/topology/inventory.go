@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -28,27 +29,61 @@ func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
 		if row == nil {
 			row = &yang.TopologyInventory{
 				Node: &id, Id: new(text.Digest(k.class.String(), k.model)), Class: k.class, Model: present(k.model),
-				Devices: new(uint32), Idle: new(uint32),
+				Devices: new(uint32), Idle: new(uint32), NvlinkDomain: nvlinkDomainOf(device),
 			}
 			rows[k] = row
 		}
+		row.NvlinkDomain = agreed(row.NvlinkDomain, nvlinkDomainOf(device))
 		*row.Devices += device.GetMax() / compute.Unit
 		*row.Idle += compute.IdleUnits(device)
 	}
 	return slices.Collect(maps.Values(rows))
 }
 
-// withIdleGPUs returns a node's row with the idle GPUs of its stock. The row that it is
-// given may be in a snapshot, and stays as it is.
-func withIdleGPUs(row *yang.TopologyNode, stock []*yang.TopologyInventory) *yang.TopologyNode {
-	idle := idleGPUs(stock)
-	if (idle == nil) == (row.IdleGpus == nil) && (idle == nil || *idle == *row.IdleGpus) {
+// withStock returns a node's row with the idle GPUs and the NVLink domain of its stock. The row
+// that it is given may be in a snapshot, and stays as it is.
+func withStock(row *yang.TopologyNode, stock []*yang.TopologyInventory) *yang.TopologyNode {
+	idle, domain := idleGPUs(stock), nvlinkDomain(stock)
+	if sameLeaf(idle, row.IdleGpus) && sameLeaf(domain, row.NvlinkDomain) {
 		return row
 	}
 
 	row = new(*row)
-	row.IdleGpus = idle
+	row.IdleGpus, row.NvlinkDomain = idle, domain
 	return row
+}
+
+func sameLeaf[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
+
+// nvlinkDomainOf is written as NVIDIA's label gpu.clique is.
+func nvlinkDomainOf(device *yang.ComputeDevice) *string {
+	if device.GetNvlinkCluster() == "" {
+		return nil
+	}
+	return new(text.Shorten(fmt.Sprintf("%s.%d", device.GetNvlinkCluster(), device.GetNvlinkClique()), yang.MaxText))
+}
+
+// agreed returns a leaf if another has the same value, and else nil.
+func agreed(a, b *string) *string {
+	if !sameLeaf(a, b) {
+		return nil
+	}
+	return a
+}
+
+// nvlinkDomain returns the one that all GPUs of some stock are in, or nil.
+func nvlinkDomain(stock []*yang.TopologyInventory) (domain *string) {
+	isFirst := true
+	for _, row := range stock {
+		if row.Class != yang.ComputeClassGraphics {
+			continue
+		}
+		if isFirst {
+			domain, isFirst = row.NvlinkDomain, false
+		}
+		domain = agreed(domain, row.NvlinkDomain)
+	}
+	return domain
 }
 
 // idleGPUs returns the leaf of a node that has some stock.

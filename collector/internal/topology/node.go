@@ -77,7 +77,7 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 	if claims := n.claims(); len(claims) > 0 {
 		n.row, stock, n.teller = g.doubted(n.merged(claims)), claims[0].from.stockAs(n), claims[0].from.report
 		n.row, stock = lessHeld(n.row, stock, g.held[n.id])
-		n.row = withIdleGPUs(n.row, stock)
+		n.row = withStock(n.row, stock)
 		n.traits = cables.NodeOf(n.row, n.ports.Len())
 	}
 	n.inventory = republish(txn, n.inventory, stock)

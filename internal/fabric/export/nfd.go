@@ -11,7 +11,10 @@ import (
 )
 
 // The keys are Topograph's, so that what is written for its labels works on ours.
-const tierLabel = "fabric.topograph.run/tier-%d"
+const (
+	tierLabel   = "fabric.topograph.run/tier-%d"
+	domainLabel = "accelerator.topograph.run/domain"
+)
 
 // tiers returns the names of the groups that hold a host, the smallest first.
 func (h host) tiers() (names []string) {
@@ -30,6 +33,9 @@ func (t *Tree) FeatureFile(n *fabric.Node) ([]byte, error) {
 		var file []byte
 		for tier, name := range h.tiers() {
 			file = fmt.Appendf(file, tierLabel+"=%s\n", tier, name)
+		}
+		if h.domain() != "" {
+			file = fmt.Appendf(file, "%s=%s\n", domainLabel, h.domain())
 		}
 		return file, nil
 	}
@@ -52,6 +58,10 @@ func (t *Tree) NodeFeatures() ([]byte, error) {
 		for tier, group := range h.tiers() {
 			labels[fmt.Sprintf(tierLabel, tier)] = group
 		}
+		if h.domain() != "" {
+			labels[domainLabel] = h.domain()
+		}
+
 		err := encoder.Encode(map[string]any{
 			"apiVersion": "nfd.k8s-sigs.io/v1alpha1",
 			"kind":       "NodeFeature",

@@ -14,7 +14,7 @@ import (
 func (r Request) rejoin(s *mib.Snapshot, offers []Share, best Placement) (Placement, error) {
 	working := r.working(s)
 	isWhole := s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 && s.Len(yang.TableFor[*yang.TopologyLink]()) == len(fabric.Working(s).Links)
-	if isWhole || len(best.Shares) == 1 {
+	if isWhole || best.Domains() == 1 {
 		return best, nil
 	}
 

@@ -91,6 +91,8 @@ type Share struct {
 	Take Amount
 	// Models are those of the leading class's devices, as far as they are known.
 	Models []string
+	// NVLinkDomain is the node's, if it has one and GPUs lead.
+	NVLinkDomain string
 	// Estimated is true where the node lists no devices, so that its whole free
 	// ones were judged by its remaining capacity.
 	Estimated bool
@@ -127,7 +129,7 @@ func Tables() []*yang.Table {
 }
 
 // Place meets a checked request with devices of one model and, in this order: the fewest nodes in fault or
-// with a finding, the lowest common group, the fewest blocks, and the fewest nodes.
+// with a finding, the lowest common group, the fewest blocks and NVLink domains, and the fewest nodes.
 // Of equals it prefers the one that leaves the least unused. Its error matches
 // ErrNoRoom, and says what is short.
 func Place(s *mib.Snapshot, r Request) (Placement, error) {
@@ -266,6 +268,9 @@ func (r Request) isWhole(n *fabric.Node) bool {
 func (r Request) offer(n *fabric.Node, rows []*yang.TopologyInventory) Share {
 	lead := r.lead()
 	share := Share{Node: n, free: r.idle(n, rows, lead)}
+	if lead == GPUs {
+		share.NVLinkDomain = n.GetNvlinkDomain()
+	}
 	for class, wanted := range r.Amount {
 		if wanted > 0 {
 			share.free = min(share.free, r.idle(n, rows, class)*r.Amount[lead]/wanted)

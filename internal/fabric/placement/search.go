@@ -26,11 +26,16 @@ func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found
 		}
 
 		candidate, price := cheapest(contenders(s.blocks, wanted), wanted)
+		if len(candidate.Shares) > 1 && !s.isDomain {
+			candidate = inFewestDomains(candidate, offers, wanted)
+		}
+
 		candidate.Within = s.group
 		candidate.score = score{
 			faults:  price.faults(),
 			level:   s.level,
 			blocks:  candidate.Blocks,
+			domains: candidate.Domains(),
 			nodes:   len(candidate.Shares),
 			onNodes: totalFree(candidate.Shares),
 			inScope: s.free,
@@ -44,7 +49,7 @@ func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found
 
 // A score orders placements. Less is better, and the first field that differs decides.
 type score struct {
-	faults, level, blocks, nodes int
+	faults, level, blocks, domains, nodes int
 	// What is free where it lies. To take the tightest fit leaves room for larger jobs.
 	onNodes, inScope int
 }
@@ -54,6 +59,7 @@ func (s score) compare(other score) int {
 		cmp.Compare(s.faults, other.faults),
 		cmp.Compare(s.level, other.level),
 		cmp.Compare(s.blocks, other.blocks),
+		cmp.Compare(s.domains, other.domains),
 		cmp.Compare(s.nodes, other.nodes),
 		cmp.Compare(s.onNodes, other.onNodes),
 		cmp.Compare(s.inScope, other.inScope),
@@ -62,16 +68,17 @@ func (s score) compare(other score) int {
 
 // A scope is the blocks within a group, or in the whole network.
 type scope struct {
-	group  *fabric.Group // Nil for the whole network, and for a node in no group.
-	level  int
-	blocks []*block
-	free   int
+	group    *fabric.Group // Nil for the whole network, and for a node in no group.
+	level    int
+	isDomain bool // Whether it is an NVLink domain.
+	blocks   []*block
+	free     int
 }
 
-// scopes returns each block by itself, the groups above them by level, and last
+// scopes returns each NVLink domain and each block by itself, the groups above them by level, and last
 // the whole network.
 func scopes(f *fabric.Fabric, offers []Share) []*scope {
-	var all []*scope
+	all := domainScopes(offers)
 	byGroup := map[*fabric.Group]*scope{}
 	for _, group := range f.Groups {
 		byGroup[group] = &scope{group: group, level: int(group.GetLevel())}
@@ -79,7 +86,7 @@ func scopes(f *fabric.Fabric, offers []Share) []*scope {
 	}
 
 	whole := &scope{level: math.MaxInt}
-	for _, b := range blocksOf(offers) {
+	for _, b := range blocksOf(offers, groupOf) {
 		whole.add(b)
 		for group := b.group; group != nil; group = group.Parent {
 			byGroup[group].add(b)
@@ -101,8 +108,8 @@ func (s *scope) add(b *block) {
 	s.free += b.free
 }
 
-// A block is the offers of the nodes that share their smallest group, or of one
-// node in no group.
+// A block is the offers of the nodes that share their smallest group, or else their
+// NVLink domain, or of one node that is in none.
 type block struct {
 	group           *fabric.Group
 	serving, faulty []Share // The largest first.
@@ -111,18 +118,25 @@ type block struct {
 	needed int
 }
 
-// blocksOf sorts offers into blocks, in the order of their largest.
-func blocksOf(offers []Share) []*block {
+func groupOf(s Share) any {
+	if s.Node.Group == nil {
+		return nil
+	}
+	return s.Node.Group
+}
+
+// blocksOf sorts offers into blocks by a key, in the order of their largest. Nil is shared with no other.
+func blocksOf(offers []Share, keyOf func(Share) any) []*block {
 	slices.SortStableFunc(offers, func(a, b Share) int { return cmp.Compare(b.free, a.free) })
 
 	var blocks []*block
-	byGroup := map[*fabric.Group]*block{}
+	byKey := map[any]*block{}
 	for _, offer := range offers {
-		group := offer.Node.Group
-		b := byGroup[group]
-		if b == nil || group == nil {
-			b = &block{group: group}
-			byGroup[group] = b
+		key := keyOf(offer)
+		b := byKey[key]
+		if b == nil || key == nil {
+			b = &block{group: offer.Node.Group}
+			byKey[key] = b
 			blocks = append(blocks, b)
 		}
 
