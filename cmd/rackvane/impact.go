@@ -83,10 +83,17 @@ func tabulateAffected(p *page, impact *api.ImpactAnswer) {
 
 func sumAffected(nodes []api.AffectedNode) string {
 	var gpus uint64
+	untold := 0
 	for _, n := range nodes {
 		if n.Compute != nil {
 			gpus += uint64(n.Compute.Graphics.Max)
+		} else {
+			untold++
 		}
 	}
-	return text.Counted(len(nodes), "compute node") + ", " + units(gpus) + " GPUs"
+
+	if untold > 0 && untold == len(nodes) {
+		return text.Counted(untold, "host") + ", whose GPUs are not known"
+	}
+	return text.Counted(len(nodes), "compute node") + ", " + units(gpus) + " GPUs" + noteIf(untold > 0, " that are known")
 }

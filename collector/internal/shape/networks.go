@@ -71,8 +71,9 @@ func inferNetworks(f *fabric.Fabric, cfg Config) {
 	divideEthernet(f)
 
 	served := map[*fabric.Node]*network{} // By a compute network.
+	domains := map[string]bool{}          // That have one.
 	for _, net := range rankNetworks(f, cfg.ComputeNetwork) {
-		isWanted, isBetter := net.compare(served)
+		isWanted, isBetter := net.compare(served, domains)
 		isCompute := net.row.GetStated() || cfg.ComputeNetwork == "" && (isWanted || isBetter)
 
 		net.row.Compute, net.row.Hosts = &isCompute, new(uint32(len(net.cables)))
@@ -81,6 +82,7 @@ func inferNetworks(f *fabric.Fabric, cfg Config) {
 			switch {
 			case isCompute && (served[host] == nil || isBetter):
 				host.Network, served[host] = net.row.GetName(), net
+				domains[host.GetDomain()] = true
 			case host.Network == "":
 				host.Network = net.row.GetName()
 			}
@@ -88,15 +90,16 @@ func inferNetworks(f *fabric.Fabric, cfg Config) {
 	}
 }
 
-// compare reports whether most of a network's workers have no compute network yet, and whether it
-// gives the others more than theirs does, which a larger hall's network may be only a front end to.
-func (net *network) compare(served map[*fabric.Node]*network) (isWanted, isBetter bool) {
+// compare reports whether most of a network's workers still need a compute network: they have
+// GPUs, or their domain has none. It also reports whether it gives the others more than theirs
+// does, which may be a larger hall's, and to them only a front end.
+func (net *network) compare(served map[*fabric.Node]*network, domains map[string]bool) (isWanted, isBetter bool) {
 	var have, offered uint64
 	workers, unserved := net.workers(), 0
 	for _, host := range workers {
 		if other := served[host]; other != nil {
 			have, offered = have+other.bandwidth(host), offered+net.bandwidth(host)
-		} else {
+		} else if hasGPUs(host) || !domains[host.GetDomain()] {
 			unserved++
 		}
 	}

@@ -92,6 +92,9 @@ func TestEachNetworkHasItsOwnGroups(t *testing.T) {
 			cables: [][]string{subnet, storage}, config: Config{ComputeNetwork: "Disk"},
 			networks: "disk* fast", tree: "disk.x(gpu0 gpu2) disk.y(gpu1 gpu3)",
 		},
+		"a subnet with no GPU host": {
+			cables: [][]string{subnet, {"nas:mlx5_0 disk.x:1", "nas2:mlx5_0 disk.x:2"}}, networks: "disk fast*", tree: onSubnet,
+		},
 		"a hall of each kind": {
 			cables: [][]string{subnet, frontEnd, fanOut("roce0", "far", 4, 5, 6, 7, 8)}, networks: "ethernet* fast*",
 			tree: "far(gpu4 gpu5 gpu6 gpu7 gpu8) front() " + onSubnet,

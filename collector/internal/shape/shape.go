@@ -117,9 +117,9 @@ func recabled(d mib.Delta) bool {
 
 // traits are all that inference reads of a node.
 type traits struct {
-	name, memberOf string
-	hardware       hardware
-	capabilities   uint32
+	name, domain, memberOf string
+	hardware               hardware
+	capabilities           uint32
 }
 
 func endsOf(row *yang.TopologyBuiltLink) [5]string {
@@ -131,5 +131,5 @@ func endsOf(row *yang.TopologyBuiltLink) [5]string {
 }
 
 func traitsOf(row *yang.TopologyBuiltNode) traits {
-	return traits{name: row.GetName(), memberOf: row.GetMemberOf(), hardware: hardwareOf(fabric.NodeAsBuilt(row)), capabilities: row.GetEnabledCapabilities()}
+	return traits{name: row.GetName(), domain: row.GetDomain(), memberOf: row.GetMemberOf(), hardware: hardwareOf(fabric.NodeAsBuilt(row)), capabilities: row.GetEnabledCapabilities()}
 }

@@ -48,7 +48,7 @@ type Options struct {
 }
 
 // Collapses reports whether the whole fabric is drawn as tiles.
-func (s *Scene) Collapses() bool { return len(s.Nodes) > maxCards }
+func (s *Scene) Collapses() bool { return len(s.shown) > maxCards }
 
 // A canvas is a drawing in the making, in layers from the back.
 type canvas struct {
@@ -71,7 +71,7 @@ func (s *Scene) Draw(o Options) []byte {
 
 	var whole box
 	switch {
-	case len(s.Nodes) == 0:
+	case len(s.shown) == 0:
 		whole = box{w: MinWidth, h: 40, draw: func(at rect) { c.label(at.x, at.y+24, "caption", "No nodes are known yet.") }}
 	case o.Open != nil:
 		whole = c.detail([]*area{s.around(o.Open)}, o.Width)
@@ -84,7 +84,7 @@ func (s *Scene) Draw(o Options) []byte {
 	if o.Link == nil {
 		whole = padded(stack(16, whole, c.legend(max(whole.w, o.Width))), 16, 16, func(at rect) { shape(&c.frames, at, 0, "paper") })
 	}
-	return c.finish(whole, "The fabric: "+summary(s.Nodes, o.Class))
+	return c.finish(whole, "The fabric: "+summary(s.shown, o.Class))
 }
 
 // Legend returns an SVG element that explains a page's drawings.

@@ -21,6 +21,7 @@ const maxBlockNodes = 256
 // drawings can be made from it.
 type Scene struct {
 	*fabric.Fabric
+	shown   []*fabric.Node // The Nodes, less the hosts of other networks.
 	domains []*area
 	blockOf map[*fabric.Node]*block
 	atNode  map[*fabric.Node]trouble
@@ -56,8 +57,8 @@ func Read(snapshot *mib.Snapshot, network string) *Scene {
 	s := &Scene{Fabric: fabric.Known(snapshot).On(network), blockOf: map[*fabric.Node]*block{}}
 	s.readTroubles(snapshot)
 
-	shown := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *fabric.Node) bool { return !shows(s.Fabric, n, network) })
-	domains, byDomain := groupBy(shown, (*fabric.Node).GetDomain)
+	s.shown = slices.DeleteFunc(slices.Clone(s.Nodes), func(n *fabric.Node) bool { return !shows(s.Fabric, n, network) })
+	domains, byDomain := groupBy(s.shown, (*fabric.Node).GetDomain)
 	slices.SortFunc(domains, text.CompareNatural)
 	for _, name := range domains {
 		s.domains = append(s.domains, s.newDomain(name, byDomain[name]))
