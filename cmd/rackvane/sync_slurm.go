@@ -38,6 +38,7 @@ that is only logged. A person's drain is never touched.`,
 	flags.BoolVar(&s.adapter.Act, "drain", false, "drain unfit nodes, and resume them once they are fit")
 	s.adapter.AddFlags(flags, "slurm")
 	flags.StringVar(&s.file, "topology", "", "keep this `file`, Slurm's topology.conf, current, and have Slurm read it")
+	flags.StringVar(&s.export.Network, "network", "", "the `name` of the network whose tree that file has (default: the compute network)")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context()) }
 	return cmd
