@@ -119,10 +119,10 @@ func (r *rig) round() error {
 	return r.adapter.Round(r.t.Context(), r.now)
 }
 
-// until makes rounds until a text has a part.
+// until makes rounds until a text has a part. The first labels of a thousand nodes take several.
 func (r *rig) until(part string, text func() string) {
 	r.t.Helper()
-	testenv.Eventually(r.t, func() error {
+	testenv.Within(r.t, 3*time.Minute, func() error {
 		err := r.round()
 		if got := text(); !strings.Contains(got, part) {
 			return fmt.Errorf("%.2000q lacks %q; the round: %v", got, part, err) //nolint:errorlint // It may be nil.
