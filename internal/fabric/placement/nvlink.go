@@ -48,13 +48,18 @@ func commonGroup(shares []Share) *fabric.Group {
 }
 
 // inFewestDomains chooses again within the leaf groups of a placement.
-func inFewestDomains(p Placement, offers []Share, wanted int) Placement {
+func inFewestDomains(p Placement, blocks []*block, wanted int) Placement {
 	chosen := map[*fabric.Group]bool{}
 	for _, share := range p.Shares {
 		chosen[share.Node.Group] = true
 	}
 
-	near := slices.DeleteFunc(slices.Clone(offers), func(s Share) bool { return !chosen[s.Node.Group] })
+	var near []Share
+	for _, b := range blocks {
+		if chosen[b.group] {
+			near = append(append(near, b.serving...), b.faulty...)
+		}
+	}
 	if chosen[nil] || !slices.ContainsFunc(near, inDomain) {
 		return p
 	}

@@ -27,7 +27,7 @@ func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found
 
 		candidate, price := cheapest(contenders(s.blocks, wanted), wanted)
 		if len(candidate.Shares) > 1 && !s.isDomain {
-			candidate = inFewestDomains(candidate, offers, wanted)
+			candidate = inFewestDomains(candidate, s.blocks, wanted)
 		}
 
 		candidate.Within = s.group
