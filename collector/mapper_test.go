@@ -3,6 +3,7 @@ package collector
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"testing"
 
 	"github.com/rackvane/rackvane"
@@ -17,7 +18,7 @@ var portChanges = map[string]func(n uint32) yang.Row{
 		return &yang.ComputePortCounters{Index: new(uint32(1)), InOctets: new(uint64(n))}
 	},
 	"state": func(n uint32) yang.Row {
-		return &yang.ComputePort{Index: new(uint32(1)), Name: new("swp1"), Up: new(n%2 == 0), Speed: &n, LastChange: &n}
+		return &yang.ComputePort{Index: new(uint32(1)), Name: new("swp1"), Up: new(n%2 == 0), LastChange: &n}
 	},
 }
 
@@ -75,6 +76,32 @@ func TestAPortsSampleOrStateRebuildsNothing(t *testing.T) {
 		if last := row(n); !yang.TableOf(last).Equal(served.Snapshot("leaf1").Row(yang.TableOf(last), mib.KeyOf(last)), last) {
 			t.Errorf("%s: the switch's tree lacks the change", name)
 		}
+	}
+}
+
+func TestAPortsSpeedRewritesOnlyItsLink(t *testing.T) {
+	cost := func(ports uint32) float64 {
+		served, change := mapSwitch(t, ports)
+		speed := uint32(0)
+		allocations := testing.AllocsPerRun(20, func() {
+			speed++
+			change(&yang.ComputePort{Index: new(uint32(1)), Name: new("swp1"), Speed: new(speed)})
+		})
+
+		var speeds []uint32
+		for link := range mib.All[*yang.TopologyLink](served.Snapshot(mib.Self)) {
+			if link.PortSpeed != nil {
+				speeds = append(speeds, *link.PortSpeed)
+			}
+		}
+		if !slices.Equal(speeds, []uint32{speed}) {
+			t.Errorf("the links of %d ports have the speeds %v, want one of %d", ports, speeds, speed)
+		}
+		return allocations
+	}
+
+	if few, many := cost(8), cost(128); many > 2*few {
+		t.Errorf("a change takes %.0f allocations among 8 ports, and %.0f among 128", few, many)
 	}
 }
 

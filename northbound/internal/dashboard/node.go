@@ -179,11 +179,12 @@ func (r reader) devices(n *fabric.Node, own *mib.Snapshot) *section {
 		return text.CompareNatural(a.GetName(), b.GetName())
 	}) {
 		state := cell{Meter: &meter{Value: uint64(d.GetRemaining()), Max: uint64(d.GetMax())}}
-		if d.Healthy != nil && !*d.Healthy {
+		switch {
+		case d.Healthy != nil && !*d.Healthy:
 			state = cell{Text: "failed", Class: bad}
-		} else if d.Warning != nil {
+		case d.Warning != nil:
 			state = cell{Text: "degraded", Class: doubtful}
-		} else if d.GetMax() > 0 {
+		case d.GetMax() > 0:
 			state.Text = join(fmt.Sprintf("%d%% free", 100*d.GetRemaining()/d.GetMax()), when(d.GetLent(), "lent"), when(d.GetProcesses() > 0, "in use"))
 		}
 		s.add(plain(d.GetName()).above(join(d.GetModel(), when(d.Memory != nil, humanize.IBytes(d.GetMemory())), d.GetReason(), d.GetWarning(), d.GetNote())), state)
