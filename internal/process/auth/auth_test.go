@@ -49,13 +49,13 @@ func TestBadSettingsKeepTheOldUsers(t *testing.T) {
 		files rackvane.TLS
 		users []rackvane.User
 	}{
-		"set both":            {files: rackvane.TLS{Cert: good.Cert}},
-		"rackvane pki":        {files: rackvane.TLS{Cert: "absent.pem", Key: good.Key}},
-		"does not match":      {files: rackvane.TLS{Cert: good.Cert, Key: other.Key}},
-		"no PEM certificate":  {files: rackvane.TLS{Cert: good.Cert, Key: good.Key, CA: good.Key}},
-		"a name of its own":   {good, []rackvane.User{{Name: "a"}, {Name: "a"}}},
-		"use reader or admin": {good, []rackvane.User{{Name: "a", Role: "root"}}},
-		"keep one":            {good, []rackvane.User{{Name: "a", Password: "x", PasswordFile: "y"}}},
+		"set both":           {files: rackvane.TLS{Cert: good.Cert}},
+		"rackvane pki":       {files: rackvane.TLS{Cert: "absent.pem", Key: good.Key}},
+		"does not match":     {files: rackvane.TLS{Cert: good.Cert, Key: other.Key}},
+		"no PEM certificate": {files: rackvane.TLS{Cert: good.Cert, Key: good.Key, CA: good.Key}},
+		"a name of its own":  {good, []rackvane.User{{Name: "a"}, {Name: "a"}}},
+		"scheduler or admin": {good, []rackvane.User{{Name: "a", Role: "root"}}},
+		"keep one":           {good, []rackvane.User{{Name: "a", Password: "x", PasswordFile: "y"}}},
 	} {
 		if err := keyring.Reload(c.files, c.users); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -15,7 +15,6 @@ import (
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
 
-// certificateLife is that of fixture.Certificates.
 const certificateLife = time.Hour
 
 // A pipe is the server's end of a connection.
@@ -51,7 +50,7 @@ func meet(t *testing.T) *meeting {
 			t.Fatal(err)
 		}
 	}
-	issue := fixture.Certificates(t)
+	issue := fixture.CertificatesLasting(t, certificateLife)
 	m := &meeting{server: new(auth.Keyring), client: new(auth.Keyring), serverFiles: issue("server"), hungUp: make(chan error, 1)}
 	check(m.server.Reload(m.serverFiles, admins))
 	check(m.client.Reload(issue("admin"), nil))
