@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/internal/machine/hardware"
+	"github.com/rackvane/rackvane/internal/text"
 )
 
 const (
@@ -32,8 +33,8 @@ const (
 	smallestContext = 32 * mebibyte
 )
 
-// An nvidiaProbe measures NVIDIA's GPUs. A machine without the program has none.
-// Load and processes are read each time, and the rest each healthPeriod.
+// An nvidiaProbe measures NVIDIA's GPUs. Load and processes are read each time,
+// and the rest each healthPeriod.
 type nvidiaProbe struct {
 	pciBus
 	program  string
@@ -67,7 +68,7 @@ func hasFailed(gpu nvidiaGPU) bool { return gpu.fault != "" }
 
 func (p *nvidiaProbe) Measure(ctx context.Context) ([]hardware.Device, error) {
 	if _, err := exec.LookPath(p.program); err != nil {
-		return nil, nil //nolint:nilerr // any GPU that it listed before now counts as failed
+		return nil, p.unmeasured()
 	}
 
 	began := time.Now()
@@ -97,6 +98,15 @@ func (p *nvidiaProbe) Measure(ctx context.Context) ([]hardware.Device, error) {
 		p.xids.judge(&devices[i])
 	}
 	return devices, err
+}
+
+// unmeasured returns an error if a machine that lacks the program has GPUs that compute.
+func (p *nvidiaProbe) unmeasured() error {
+	onBus := len(p.unlisted(p.family(0), nil))
+	if onBus == 0 {
+		return nil
+	}
+	return fmt.Errorf("it is not on PATH, though the PCI bus has %s of NVIDIA's; install it, or state compute.graphics", text.Counted(onBus, "GPU"))
 }
 
 // isHealthDue reports whether the next measurement would be too late for it.

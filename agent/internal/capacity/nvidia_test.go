@@ -66,7 +66,18 @@ func TestNvidiaAnswers(t *testing.T) {
 }
 
 func TestNvidiaIsNotInstalled(t *testing.T) {
-	wantDevices(t, newNvidiaProbe(t.TempDir(), filepath.Join(t.TempDir(), "nvidia-smi"), DefaultInterval))
+	root := t.TempDir()
+	probe := newNvidiaProbe(root, filepath.Join(root, "nvidia-smi"), DefaultInterval)
+	wantDevices(t, probe)
+
+	t.Log("a display card is not missed, nor a GPU that is a guest's")
+	files{"vendor": vendorNVIDIA, "class": "0x030000", "driver": "-> ../nvidia"}.write(t, pciDir(root, "0000:08:00.0"))
+	files{"vendor": vendorNVIDIA, "class": "0x030200", "driver": "-> ../vfio-pci"}.write(t, pciDir(root, "0000:18:00.0"))
+	wantDevices(t, probe)
+
+	files{"vendor": vendorNVIDIA, "class": "0x030200", "driver": "-> ../nvidia"}.write(t, pciDir(root, "0000:28:00.0"))
+	files{"vendor": vendorNVIDIA, "class": "0x030200"}.write(t, pciDir(root, "0000:38:00.0"))
+	wantDevices(t, probe, "error: it is not on PATH, though the PCI bus has 2 GPUs of NVIDIA's; install it, or state compute.graphics")
 }
 
 func TestNvidiaFindsNoDeviceThoughOneIsBound(t *testing.T) {
