@@ -8,6 +8,7 @@ import (
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/answer"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/health"
 	"github.com/rackvane/rackvane/internal/fabric/hostlist"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
@@ -25,7 +26,7 @@ func (c *Client) Forget(ctx context.Context, request api.Forget) (*api.ForgetOut
 		return nil, answer.Errorf(api.ErrInvalid, "name what to forget, as NODE or NODE:PORT")
 	}
 
-	lacking, err := answer.ReadLackingDevices(ctx, fetcher{c})
+	troubled, err := answer.ReadTroubled(ctx, fetcher{c})
 	if err != nil {
 		return nil, err
 	}
@@ -46,12 +47,12 @@ func (c *Client) Forget(ctx context.Context, request api.Forget) (*api.ForgetOut
 	if err != nil {
 		return nil, err
 	}
-	return forgotten(parts, left, lacking), nil
+	return forgotten(parts, left, troubled), nil
 }
 
-// forgotten compares parts of the fabric as built with what is left of it. lacking has
-// the IDs of the nodes that had lost devices.
-func forgotten(parts []fabric.Part, left *fabric.Fabric, lacking map[string]bool) *api.ForgetOutcome {
+// forgotten compares parts of the fabric as built with what is left of it. troubled has,
+// by kind, the IDs of the nodes that had findings.
+func forgotten(parts []fabric.Part, left *fabric.Fabric, troubled map[string]map[string]bool) *api.ForgetOutcome {
 	accounted := map[string]bool{}
 	for _, link := range left.Links {
 		accounted[link.GetId()] = true
@@ -64,7 +65,10 @@ func forgotten(parts []fabric.Part, left *fabric.Fabric, lacking map[string]bool
 		if isGone {
 			outcome.Nodes = append(outcome.Nodes, part.Node.Label())
 		}
-		if !isGone && part.Port == "" && lacking[part.Node.GetId()] {
+		if isGone && troubled[health.FailedTarget][part.Node.GetId()] {
+			outcome.FailedTargets = append(outcome.FailedTargets, part.Node.Label())
+		}
+		if !isGone && part.Port == "" && troubled[health.LostDevice][part.Node.GetId()] {
 			outcome.DevicesOf = append(outcome.DevicesOf, part.Node.Label())
 		}
 		if !isGone && (part.Port == "" || slices.ContainsFunc(part.Links(), func(l *fabric.Link) bool { return isIn(left, l) })) {
@@ -109,6 +113,9 @@ func forgetSummary(outcome *api.ForgetOutcome, staying []string) string {
 	}
 	if len(staying) > 0 {
 		summary += ". Still there, and so still remembered: " + hostlist.Compress(staying)
+	}
+	if len(outcome.FailedTargets) > 0 {
+		summary += ". A target that the settings list stays a finding until you remove it there and send SIGHUP: " + hostlist.Compress(outcome.FailedTargets)
 	}
 	return summary
 }

@@ -18,4 +18,6 @@ type ForgetOutcome struct {
 	Links []Cable `json:"links"`
 	// DevicesOf has the names of the nodes that stay, and whose lost devices are no longer missed.
 	DevicesOf []string `json:"devices-of,omitempty"`
+	// FailedTargets has those of Nodes that were targets, and did not answer. Forgetting removes no target.
+	FailedTargets []string `json:"failed-targets,omitempty"`
 }

@@ -17,7 +17,7 @@ func forgetCommand() *cobra.Command {
 		Short: "Stop expecting nodes or cables that are gone for good",
 		Long: `Take nodes or cables out of the fabric as built, and so out of the exports and the findings.
 Of a node that still answers, only the cables and devices that it has lost go. Whatever
-comes back is remembered anew.`,
+comes back is remembered anew. A target stays until it is removed from the settings.`,
 		Example: "  rackvane forget 'gpu[07-08]' leaf1:swp7",
 		Args:    cobra.MinimumNArgs(1),
 	}

@@ -37,18 +37,19 @@ func ReadBuilt(ctx context.Context, from Reader, list string) (*fabric.Fabric, [
 	return built, parts, nil
 }
 
-// ReadLackingDevices returns the IDs of the nodes that list fewer devices than they have had.
-func ReadLackingDevices(ctx context.Context, from Reader) (map[string]bool, error) {
+// ReadTroubled returns, by kind of finding, the IDs of the nodes that have one, shown or hidden.
+func ReadTroubled(ctx context.Context, from Reader) (map[string]map[string]bool, error) {
 	s, err := source{ctx: ctx, reader: from}.readTopology(findingTables)
 	if err != nil {
 		return nil, err
 	}
 
-	lacking := map[string]bool{}
+	troubled := map[string]map[string]bool{}
 	note := func(row health.Row) {
-		if row.GetKind() == health.LostDevice {
-			lacking[row.GetNode()] = true
+		if troubled[row.GetKind()] == nil {
+			troubled[row.GetKind()] = map[string]bool{}
 		}
+		troubled[row.GetKind()][row.GetNode()] = true
 	}
 
 	for row := range mib.All[*yang.TopologyFinding](s) {
@@ -57,5 +58,5 @@ func ReadLackingDevices(ctx context.Context, from Reader) (map[string]bool, erro
 	for row := range mib.All[*yang.TopologyEffect](s) {
 		note(row)
 	}
-	return lacking, nil
+	return troubled, nil
 }
