@@ -111,7 +111,8 @@ var outages = map[string]fault{
 		row := &yang.TlsCertificate{Use: yang.CertificateUseIdentity, Subject: new("sw"), Ends: new(uint32(ends.Unix()))}
 		return one("ending-certificate", leaf.name, leaf.address), set(&leaf.rows, []yang.Row{row})
 	},
-	"two rails change places": swapRails,
+	"two rails change places":       swapRails,
+	"a cable moves to another unit": misplaceRail,
 }
 
 // flaws are there before the collector first starts.
@@ -120,7 +121,8 @@ var flaws = map[string]fault{
 		p := h.anyRail()
 		return one("missing-rail", p.name, p.peer.name), pull(p)
 	},
-	"two rails are swapped": swapRails,
+	"two rails are swapped":         swapRails,
+	"a cable leads to another unit": misplaceRail,
 	"a leaf lacks an uplink": func(h *hall) ([][]string, func()) {
 		p := h.anyUplink()
 		return one("few-uplinks", p.name, p.peer.name), pull(p)
@@ -192,6 +194,16 @@ func swapRails(h *hall) (want [][]string, mend func()) {
 
 	swap()
 	return one("swapped-rails", host.name, a.label, b.label), swap
+}
+
+func misplaceRail(h *hall) (want [][]string, mend func()) {
+	host, rail := oneOf(h, h.hosts), h.random.IntN(len(h.leaves[0]))
+	p := host.ports[rail]
+	right, wrong := p.peer, h.leaves[(host.unit+1)%len(h.leaves)][rail].addPort(p.speed)
+
+	pull(p)
+	connect(p, wrong)
+	return one("stray-cable", host.name, p.label+" leads to "+wrong.String()), func() { pull(p); connect(p, right) }
 }
 
 // plan makes today's cabling the plan.
@@ -305,6 +317,41 @@ func TestAnOutageOutlastsARestartAndTheTimeToForget(t *testing.T) {
 			})
 		})
 	}
+}
+
+// What place, diagnose and the schedulers read is the own leaf of a finding or an effect.
+func TestADeadLeafHarmsItsHostsAndASilentOneDoesNot(t *testing.T) {
+	inHalls(t, func(h *hall) {
+		expectHarmed := func(when string, want []string) {
+			h.settle()
+
+			var got []string
+			for effect := range mib.All[*yang.TopologyEffect](h.own()) {
+				if effect.GetOwn() {
+					got = append(got, effect.GetNodeName())
+				}
+			}
+			if slices.Sort(got); !slices.Equal(got, want) {
+				h.Errorf("%s: got %q, want %q", when, got, want)
+			}
+		}
+
+		var hosts []string
+		leaf := h.anyLeaf()
+		for _, p := range leaf.ports[len(h.spines):] {
+			hosts = append(hosts, p.peer.name)
+		}
+
+		h.start()
+		h.settle()
+
+		leaf.silent = true
+		expectHarmed("silent", nil)
+		leaf.off = true
+		expectHarmed("dead", hosts)
+		leaf.off = false
+		expectHarmed("silent again", nil)
+	})
 }
 
 // A pager would ring for a finding that showed for only a moment.

@@ -150,6 +150,25 @@ func TestRowsThatTellOfTrouble(t *testing.T) {
 	}
 }
 
+func TestAFailedGPUInThePoolIsOneFinding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, health.Server{Domain: "east"})
+		unavailable := func(name, fault string) yang.Row {
+			return &yang.PoolEntity{Guid: &name, Name: &name, Node: new("gpu1"), State: yang.EntityStateUnavailable, Fault: &fault}
+		}
+
+		b.put(unavailable("card0", "ECC"), unavailable("disk0", "worn out"))
+		b.expect(0, "failed-entity gpu1 card0; failed-entity gpu1 disk0")
+
+		b.targets.Publish(address, fixture.Snapshot(&yang.ComputeDevice{Name: new("card0"), Healthy: new(false), Reason: new("ECC")}))
+		b.put(&yang.TopologyNode{Id: new("gpu1"), Name: new("gpu1"), State: yang.ComputeStateFault})
+		b.expect(0, "failed-entity gpu1 disk0; fault gpu1 (1 failed-entity)")
+
+		b.put(&yang.PoolDevice{Guid: new("d"), Node: new("gpu1"), Name: new("gpus"), Fault: new("it cannot be measured: ECC")})
+		b.expect(0, "failed-entity gpu1 disk0; fault gpu1 (1 failed-pool-device, 1 failed-entity)")
+	})
+}
+
 func TestAServerWithNoTargetIsNotHealthy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, health.Server{Domain: "east"})

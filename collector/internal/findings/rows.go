@@ -113,7 +113,5 @@ func (e *entry) effectRow() *yang.TopologyEffect {
 			same.Set(effect, value)
 		}
 	}
-
-	effect.Own = new(false) // The fault is its cause's.
 	return effect
 }

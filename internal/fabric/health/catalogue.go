@@ -51,7 +51,7 @@ var Catalogue = []*Kind{
 		Severity: yang.SeverityCritical,
 		Bearing:  Obscures,
 		When:     "A target, or on a controller a domain, does not answer.",
-		Remedy:   "Check its power, its process and its credentials. If it is gone for good, remove it from the settings.",
+		Remedy:   "Check its power, its process and its credentials. If it is gone for good, remove it from the settings and send SIGHUP: 'rackvane forget' leaves it a target.",
 		rules:    []rule{eachTarget(failedTarget).alsoOnController()},
 	},
 	partialSweepKind,
@@ -96,7 +96,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "lost-cable",
 		Severity: yang.SeverityCritical,
-		When:     "A host's cable is lost.",
+		When:     "A host's cable is lost, or leads to a switch that is silent and has no uplink left.",
 		Remedy:   "Check the cable, its optics and both ports. If it is gone for good, run 'rackvane forget NODE:PORT'.",
 		Own:      true,
 		HiddenBy: []string{FailedTarget, "lost-switch", "lost-host"},
@@ -295,6 +295,14 @@ var Catalogue = []*Kind{
 		rules:    []rule{theFabric(swappedRails)},
 	},
 	{
+		Name:     "stray-cable",
+		Severity: yang.SeverityWarning,
+		When:     "A host's port leads to its rail's leaf in another group than the host's.",
+		Remedy:   "Move the cable to the leaf that its peers use.",
+		Own:      true,
+		rules:    []rule{theFabric(strayCables)},
+	},
+	{
 		Name:     "missing-leaf",
 		Severity: yang.SeverityWarning,
 		Bearing:  Slows,
@@ -350,6 +358,7 @@ var Catalogue = []*Kind{
 		Severity: yang.SeverityCritical,
 		When:     "A pooled device has failed.",
 		Remedy:   "It grants nothing until it recovers. Mend it, or take it out of its agent's settings.",
+		HiddenBy: []string{Fault},
 		rules:    []rule{eachRow(failedDevice)},
 	},
 	{
@@ -357,7 +366,7 @@ var Catalogue = []*Kind{
 		Severity: yang.SeverityWarning,
 		When:     "An entity that nobody holds has failed.",
 		Remedy:   "It is not granted until it recovers. See 'rackvane pool list'.",
-		HiddenBy: []string{"failed-pool-device"},
+		HiddenBy: []string{Fault, "failed-pool-device"},
 		rules:    []rule{eachRow(failedEntity)},
 	},
 	{

@@ -68,8 +68,8 @@ type Node struct {
 	targets []*Target
 	devices map[string]*yang.TopologyBuiltDevice
 
-	// alive and down are what isAlive and isDown last said, for the node's neighbours.
-	alive, down bool
+	// These are what isAlive, isDown and isDark last said, for the node's neighbours and cables.
+	alive, down, dark bool
 }
 
 func (n *Node) end(port string) End { return End{Node: n.id, Name: n.row.GetName(), Port: port} }

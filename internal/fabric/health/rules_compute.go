@@ -1,9 +1,11 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
+	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -15,10 +17,26 @@ func faultyNode(_ *World, n *Node) *Finding {
 		return nil
 	}
 
-	if n.live.GetReason() == "" {
-		return aboutNode(n.end(""), "it advertises that some of its compute has failed")
+	f := aboutNode(n.end(""), "%s", cmp.Or(n.live.GetReason(), "it advertises that some of its compute has failed"))
+	f.Covers = []Site{computeSite(n.id)}
+	return f
+}
+
+func computeSite(id string) Site { return Site{node: id, other: "compute"} }
+
+// faultSites returns the site of a node's fault, if that is what its pool tells of. The
+// pool quotes the reason of a measured device, and of nothing else that it lends.
+func (w *World) faultSites(node, poolFault string) []Site {
+	for _, n := range w.directory.Matches(node) {
+		for _, t := range n.targets {
+			for device := range mib.All[*yang.ComputeDevice](t.tree) {
+				if device.GetReason() != "" && strings.Contains(poolFault, device.GetReason()) {
+					return []Site{computeSite(n.id)}
+				}
+			}
+		}
 	}
-	return aboutNode(n.end(""), "%s", n.live.GetReason())
+	return nil
 }
 
 func aboutNIC(nic *yang.QpCacheNic, evidence string) *Finding {

@@ -60,8 +60,21 @@ func (n *Node) isAlive() bool { return n.answers() || slices.ContainsFunc(n.duti
 // isDown reports whether a node has a finding that explains the loss of its cables.
 func (n *Node) isDown() bool { return n.isSilent() || (!n.isHost() && n.lostWithSwitch() != nil) }
 
+// isDark reports whether a silent switch has lost all its uplinks, and nothing that answers
+// hears it. Its last report then vouches for no cable.
+func (n *Node) isDark() bool {
+	isLive := func(c *Cable) bool { return works(c) && !c.live.GetStale() }
+	if n.isHost() || !n.isSilent() || slices.ContainsFunc(n.duties(), isLive) {
+		return false
+	}
+
+	uplinks := n.cablesTo(func(far *Node) bool { return far.height() > n.height() })
+	return len(uplinks) > 0 && !slices.ContainsFunc(uplinks, works)
+}
+
 // spreadLoss makes due the nodes that read, across a lost cable, whether another is
-// alive or down. The second rests on the first, of the neighbours.
+// alive or down. The second rests on the first, of the neighbours. So it does the
+// cables of a switch that goes dark, or comes back.
 func (w *World) spreadLoss() {
 	spread := func(n *Node, last *bool, now bool) {
 		if *last == now {
@@ -81,6 +94,13 @@ func (w *World) spreadLoss() {
 	}
 	for _, n := range dueOf[*Node](w) {
 		spread(n, &n.down, n.isDown())
+
+		if dark := n.isDark(); dark != n.dark {
+			n.dark = dark
+			for _, c := range n.cables {
+				w.due.add(c)
+			}
+		}
 	}
 }
 
@@ -240,8 +260,12 @@ func (w *World) lostLink(c *Cable) *Finding {
 }
 
 func lostCable(w *World, c *Cable) *Finding {
-	if near, _ := c.sockets(); !c.carriesWork() || !near.isHost() {
+	near, far := c.sockets()
+	switch {
+	case !c.carriesWork() || !near.isHost():
 		return nil
+	case works(c) && far.dark && w.Controller == "":
+		return c.finding("its switch is silent, and has no uplink left")
 	}
 	return w.lostLink(c)
 }

@@ -38,6 +38,7 @@ func failedDevice(w *World, device *yang.PoolDevice) *Finding {
 
 	f := w.about(device.GetGuid(), words(device.GetNode(), device.GetName()), device.GetFault())
 	f.Near, f.Covers = End{Name: device.GetNode()}, []Site{deviceSite(device.GetGuid())}
+	f.Within = w.faultSites(device.GetNode(), device.GetFault())
 	return f
 }
 
@@ -63,7 +64,10 @@ func failedEntity(w *World, e *yang.PoolEntity) *Finding {
 	if e.GetFault() == "" || e.GetStale() || e.State != yang.EntityStateUnavailable {
 		return nil
 	}
-	return w.aboutEntity(e, e.GetFault())
+
+	f := w.aboutEntity(e, e.GetFault())
+	f.Within = append(f.Within, w.faultSites(e.GetNode(), e.GetFault())...)
+	return f
 }
 
 func isHeldInTrouble(e *yang.PoolEntity) bool {

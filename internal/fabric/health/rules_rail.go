@@ -179,6 +179,60 @@ func missingLeaves(in *Inspection) (findings []*Finding) {
 	return findings
 }
 
+// strayCables finds the cables that are on their rail, but at another group's leaf.
+func strayCables(in *Inspection) (findings []*Finding) {
+	for _, s := range in.squads() {
+		shared := s.sharedLeaves()
+		for _, host := range s.hosts {
+			strays := slices.DeleteFunc(uplinksOf(host), func(link *fabric.Link) bool {
+				leaf := link.Far(host)
+				return shared[leaf.Rail] == nil || leaf.Group == nil || leaf.Group == s.group || areCabled(host, shared[leaf.Rail])
+			})
+			if len(strays) > 0 && in.isComparable(host) {
+				findings = append(findings, strayFinding(host, strays, shared))
+			}
+		}
+	}
+	return findings
+}
+
+// strayFinding blames no one cable of a host that has as many in another group as in its own.
+func strayFinding(host *fabric.Node, strays []*fabric.Link, shared map[string]*fabric.Node) *Finding {
+	describe := func(link *fabric.Link) string {
+		leaf := link.Far(host)
+		return fmt.Sprintf("%s leads to %s", link.Port(host), endOf(leaf, link.Port(leaf)))
+	}
+
+	var texts []string
+	if 2*len(strays) >= railCount(host) {
+		for _, link := range uplinksOf(host) {
+			texts = append(texts, describe(link))
+		}
+		return aboutNode(endOf(host, ""), "its cables are split between groups: %s", listed(texts))
+	}
+
+	for _, link := range strays {
+		texts = append(texts, fmt.Sprintf("%s, and its peers' to %s", describe(link), shared[link.Far(host).Rail].Label()))
+	}
+	slices.SortFunc(texts, text.CompareNatural)
+
+	f := aboutNode(endOf(host, ""), "%s", strings.Join(texts, "; "))
+	f.Near.Port = strays[0].Port(host)
+	return f
+}
+
+// sharedLeaves returns, by rail, the leaf of the squad's group that at least three in four
+// of its hosts have. Where fewer do, the rail's leaves may divide the hosts otherwise by design.
+func (s squad) sharedLeaves() map[string]*fabric.Node {
+	shared := map[string]*fabric.Node{}
+	for _, leaf := range s.group.Nodes {
+		if leaf.Rail != "" && 4*countOf(s.hosts, func(host *fabric.Node) bool { return areCabled(host, leaf) }) >= 3*len(s.hosts) {
+			shared[leaf.Rail] = leaf
+		}
+	}
+	return shared
+}
+
 func swappedRails(in *Inspection) (findings []*Finding) {
 	for _, network := range in.networks() {
 		findings = append(findings, in.swappedRailsOf(network)...)
