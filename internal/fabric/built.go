@@ -53,6 +53,9 @@ func (f *Fabric) readLosses(s *mib.Snapshot) {
 	for _, n := range f.Nodes {
 		n.Lost = mib.Get(s, &yang.TopologyLostNode{Id: n.Id})
 	}
+	if s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 {
+		return
+	}
 	for _, link := range f.Links {
 		link.Lost = mib.Get(s, &yang.TopologyLostLink{Id: link.Id})
 	}

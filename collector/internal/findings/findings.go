@@ -33,7 +33,8 @@ func NewJudge(server health.Server, served, targets *mib.Store) *Judge {
 }
 
 func newJudge(server health.Server, served, targets *mib.Store) *Judge {
-	j := &Judge{served: served, world: health.NewWorld(server), ledger: newLedger()}
+	j := &Judge{served: served, ledger: newLedger()}
+	j.world = health.NewWorld(server, j.ledger)
 	j.loop = derive.New(j.step)
 	j.own = j.loop.Watch(served, mib.Self, j.world.OwnTables()...)
 	j.told = j.loop.Watch(targets, mib.Others, j.world.ToldTables()...)
@@ -57,7 +58,7 @@ func (j *Judge) step(now time.Time) (due time.Time) {
 		j.world.FollowTarget(d)
 	}
 
-	for subject, findings := range j.world.Judge(j.ledger.concerning) {
+	for subject, findings := range j.world.Judge() {
 		j.ledger.claim(now, subject, findings)
 	}
 

@@ -88,8 +88,11 @@ func newLedger() *ledger {
 	}
 }
 
-// concerning yields the subjects whose findings are within a site.
-func (l *ledger) concerning(site health.Site) iter.Seq[health.Subject] {
+// AnyWithin implements health.Standing.
+func (l *ledger) AnyWithin(site health.Site) bool { return len(l.within[site]) > 0 }
+
+// Concerning implements health.Standing.
+func (l *ledger) Concerning(site health.Site) iter.Seq[health.Subject] {
 	return func(yield func(health.Subject) bool) {
 		for e := range l.within[site] {
 			for subject := range e.claims {

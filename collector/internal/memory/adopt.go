@@ -93,7 +93,7 @@ func (m *Memory) adoptLink(id string, row *yang.TopologyBuiltLink) {
 func (m *Memory) adoptCable(heard *cable) *cable {
 	candidates := []*cable{m.cables[*heard.id]}
 	for _, e := range heard.ends {
-		candidates = append(candidates, m.sockets[socketOf(e.node, e.port)]...)
+		candidates = e.node.appendCablesAt(candidates, e.port)
 	}
 
 	for _, c := range candidates {

@@ -49,19 +49,6 @@ type end struct {
 	hears     bool // Whether it ever has.
 }
 
-// A socket is a port of a node.
-type socket struct {
-	node *node
-	port string
-}
-
-func socketOf(n *node, port string) socket {
-	if n == nil || port == "" {
-		return socket{}
-	}
-	return socket{node: n, port: portname.Fold(port)}
-}
-
 func (e end) names() []string { return append(fabric.Spellings(nil, e.spellings), e.port) }
 
 func (e end) answersTo(name string) bool {
@@ -129,18 +116,18 @@ func (m *Memory) learn(c, seen *cable) {
 		return
 	}
 
-	m.fileCable(c, false)
+	c.file(false)
 	for i := range c.ends {
 		c.ends[i] = ends[i].with(seen.ends[i])
 	}
 	c.medium, c.network, c.confidence = seen.medium, seen.network, c.surest(c.confidence, seen.confidence)
 	c.speed = most(c.speed, seen.speed)
-	m.fileCable(c, true)
+	c.file(true)
 	c.touch(m)
 }
 
 func (m *Memory) plug(c *cable) {
-	m.fileCable(c, true)
+	c.file(true)
 	for i, e := range c.ends {
 		if i == 0 || e.node != c.ends[0].node {
 			e.node.cables = append(e.node.cables, c)
@@ -150,17 +137,17 @@ func (m *Memory) plug(c *cable) {
 }
 
 func (m *Memory) unplug(c *cable) {
-	m.fileCable(c, false)
+	c.file(false)
 	for _, e := range c.ends {
 		e.node.cables = slices.DeleteFunc(e.node.cables, func(other *cable) bool { return other == c })
 		e.node.touch(m)
 	}
 }
 
-// fileCable puts a cable in the index of sockets, or takes it out.
-func (m *Memory) fileCable(c *cable, wanted bool) {
+// file puts a cable among its nodes' plugs, or takes it out.
+func (c *cable) file(wanted bool) {
 	for _, e := range c.ends {
-		m.sockets.keep(socketOf(e.node, e.port), c, wanted)
+		e.node.plugs.keep(e.port, c, wanted)
 	}
 }
 
@@ -235,6 +222,8 @@ func (m *Memory) judgeCable(c *cable) {
 	m.publishCable(c)
 }
 
+var lostLinks = yang.TableFor[*yang.TopologyLostLink]()
+
 func (m *Memory) publishCable(c *cable) {
 	s := min(c.ends[0].node.status, c.ends[1].node.status)
 	if c.dismissed || c.provisional {
@@ -246,7 +235,7 @@ func (m *Memory) publishCable(c *cable) {
 	m.publish(row, s)
 	if c.isLost() {
 		m.publish(c.lostRow(row), s)
-	} else {
+	} else if m.served.Len(lostLinks) > 0 {
 		m.publish(&yang.TopologyLostLink{Id: c.id}, hidden)
 	}
 }
@@ -302,7 +291,7 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 	case c.live == nil && len(m.targetsAt(c, true)) == 0:
 		m.orphan(c)
 		return gone
-	case c.live == nil && (min(m.statusOf(a), m.statusOf(b)) != remembered || m.isCrowded(c)):
+	case c.live == nil && (min(m.statusOf(a), m.statusOf(b)) != remembered || c.isCrowded()):
 		return gone
 	case m.hasNoCarrier(c) && !m.hasPassed(c, c.arrived.Add(carrierLag)):
 		return unknown
@@ -316,8 +305,8 @@ func (m *Memory) verdictOnCable(c *cable) verdict {
 	return m.witnessesVerdict(c)
 }
 
-func (m *Memory) isCrowded(c *cable) bool {
-	return slices.ContainsFunc(c.ends[:], func(e end) bool { return len(m.sockets[socketOf(e.node, e.port)]) > maxUnaccounted })
+func (c *cable) isCrowded() bool {
+	return slices.ContainsFunc(c.ends[:], func(e end) bool { return len(e.node.plugs.at(e.port)) > maxUnaccounted })
 }
 
 // listedVerdict judges a cable that only the operator told of, and that is off the map.

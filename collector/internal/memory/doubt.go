@@ -24,7 +24,7 @@ func (c *cable) hasMuteEnd() bool { return c.ends[0].node.isMute() || c.ends[1].
 func (m *Memory) rivals(c *cable) (all []*cable) {
 	for _, e := range c.ends {
 		for _, spelling := range e.names() {
-			all = append(all, m.sockets[socketOf(e.node, spelling)]...)
+			all = e.node.appendCablesAt(all, spelling)
 		}
 		if e.doubt == yang.PortDoubtUnnamed && e.node.isHost() { // Its address may be a spelling of any.
 			all = append(all, e.node.cables...)

@@ -185,12 +185,12 @@ func (m *Memory) inherit(c, old *cable, ends [2]end) {
 
 // enrich adds to a cable what was known of it before, or elsewhere.
 func (m *Memory) enrich(c *cable, ends [2]end, confidence yang.LinkConfidence) {
-	m.fileCable(c, false)
+	c.file(false)
 	for i := range c.ends {
 		c.ends[i] = ends[i].with(c.ends[i])
 	}
 	c.confidence = c.surest(confidence, c.confidence)
-	m.fileCable(c, true)
+	c.file(true)
 	c.touch(m)
 }
 

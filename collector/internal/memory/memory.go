@@ -49,7 +49,6 @@ type Memory struct {
 	named    index[string, *node] // By their folded names.
 	members  index[string, *node] // By the ID of the node that stands for them.
 	cables   map[string]*cable
-	sockets  index[socket, *cable]
 	targets  map[string]*target
 	speakers index[string, *target] // By the ID of their node.
 
@@ -104,7 +103,6 @@ func New(controller bool, chart Map, now time.Time) *Memory {
 		named:      index[string, *node]{},
 		members:    index[string, *node]{},
 		cables:     map[string]*cable{},
-		sockets:    index[socket, *cable]{},
 		targets:    map[string]*target{},
 		speakers:   index[string, *target]{},
 		toldNodes:  map[word]*node{},

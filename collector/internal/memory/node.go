@@ -19,6 +19,7 @@ type node struct {
 	live    *yang.TopologyNode // Nil while it is off the map.
 	lost    *yang.TopologyLostNode
 	cables  []*cable
+	plugs   plugs
 	status  status
 	devices fitted
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,7 +58,27 @@ func (s *shelf) load(ctx context.Context) error {
 
 // store writes the rows that a change has.
 func (s *shelf) store(ctx context.Context, d mib.Delta) error {
-	txn, records := s.rows.Begin(), map[string][]byte{}
+	stored, err := s.write(ctx, d)
+	s.follow(d, stored)
+	return err
+}
+
+// catchUp makes these the shelf's rows.
+func (s *shelf) catchUp(ctx context.Context, rows *mib.Snapshot) error {
+	d := mib.Delta{Before: s.rows, After: rows}
+	stored, err := s.write(ctx, d)
+	if err != nil {
+		s.follow(d, stored)
+		return err
+	}
+
+	s.rows = rows // Which shares its nodes with the next, so that their difference is soon found.
+	return nil
+}
+
+// write commits a change in batches, and returns how many of its rows are stored.
+func (s *shelf) write(ctx context.Context, d mib.Delta) (stored int, err error) {
+	records, taken := map[string][]byte{}, 0
 	commit := func(isLast bool) error {
 		records[versionKey], records[unfinishedKey] = []byte(strconv.Itoa(formatVersion)), []byte("true")
 		if isLast {
@@ -67,49 +88,68 @@ func (s *shelf) store(ctx context.Context, d mib.Delta) error {
 		if err := s.ledger.Commit(ctx, ledger.Batch{From: s.edition, To: s.edition + 1, Records: records}); err != nil {
 			return err
 		}
-		s.edition, s.rows, s.unfinished = s.edition+1, txn.Snapshot(), !isLast
-		records = map[string][]byte{}
+		s.edition, s.unfinished = s.edition+1, !isLast
+		records, stored = map[string][]byte{}, taken
 		return nil
 	}
 
-	for _, table := range storedTables {
-		for before, after := range d.Rows(table) {
-			if after == nil {
-				txn.Delete(before)
-				records[keyOf(before)] = nil
-			} else {
-				txn.Put(after)
-				records[keyOf(after)], _ = json.Marshal(running.Leaves(after)) // Strings always encode.
-			}
+	for before, after := range storedChanges(d) {
+		taken++
+		if after == nil {
+			records[keyOf(before)] = nil
+		} else {
+			records[keyOf(after)] = running.Record(after)
+		}
 
-			if len(records) < s.batchSize {
-				continue
-			}
-			if err := commit(false); err != nil {
-				return err
-			}
+		if len(records) < s.batchSize {
+			continue
+		}
+		if err := commit(false); err != nil {
+			return stored, err
 		}
 	}
 
-	if len(records) == 0 && !s.unfinished {
-		return nil
+	if len(records) > 0 || s.unfinished {
+		err = commit(true)
 	}
-	return commit(true)
+	return stored, err
 }
 
-// catchUp makes these the shelf's rows.
-func (s *shelf) catchUp(ctx context.Context, rows *mib.Snapshot) error {
-	err := s.store(ctx, mib.Delta{Before: s.rows, After: rows})
-	if err == nil {
-		s.rows = rows // Which shares its nodes with the next, so that their difference is soon found.
+// follow notes that the first rows of a change are stored.
+func (s *shelf) follow(d mib.Delta, stored int) {
+	txn := s.rows.Begin()
+	for before, after := range storedChanges(d) {
+		if stored == 0 {
+			break
+		}
+
+		stored--
+		if after == nil {
+			txn.Delete(before)
+		} else {
+			txn.Put(after)
+		}
 	}
-	return err
+	s.rows = txn.Snapshot()
+}
+
+// storedChanges yields a change's rows in the order of their writing.
+func storedChanges(d mib.Delta) iter.Seq2[yang.Row, yang.Row] {
+	return func(yield func(before, after yang.Row) bool) {
+		for _, table := range storedTables {
+			for before, after := range d.Rows(table) {
+				if !yield(before, after) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // keyOf joins a row's keys with slashes. Only the first may hold one.
 func keyOf(row yang.Row) string {
 	table := yang.TableOf(row)
-	var keys []string
+	keys := make([]string, 0, 2)
 	for _, column := range table.Keys {
 		key, _ := column.Get(row)
 		keys = append(keys, key.Text)

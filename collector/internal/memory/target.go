@@ -105,7 +105,7 @@ func (m *Memory) noteCarrier(t *target, port *yang.ComputePort, holds bool) {
 }
 
 func (m *Memory) touchPort(t *target, name string) {
-	for _, c := range m.sockets[socketOf(m.nodes[t.row.GetNode()], name)] {
+	for _, c := range m.nodes[t.row.GetNode()].appendCablesAt(nil, name) {
 		c.touch(m)
 	}
 }

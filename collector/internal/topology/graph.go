@@ -28,7 +28,7 @@ type Graph struct {
 	reports  map[string]*report
 	speakers index[devices.Key, *speaker]
 	nodes    map[string]*node
-	leads    index[socket, *lead]
+	leads    socketIndex
 	asides   index[string, fact]
 	listed   listedLinks
 	segments segments
@@ -61,7 +61,7 @@ func New() *Graph {
 		reports:  map[string]*report{},
 		speakers: index[devices.Key, *speaker]{},
 		nodes:    map[string]*node{},
-		leads:    index[socket, *lead]{},
+		leads:    socketIndex{},
 		asides:   index[string, fact]{},
 		held:     map[string]compute.Held{},
 		totals:   totals{domains: map[string]*tally.Sums{}},

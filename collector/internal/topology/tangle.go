@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"github.com/rackvane/rackvane/collector/internal/byport"
 	"github.com/rackvane/rackvane/collector/internal/topology/cables"
 )
 
@@ -9,6 +10,21 @@ import (
 type socket struct {
 	node *cables.Node
 	key  string
+}
+
+// A socketIndex has the leads at each socket.
+type socketIndex map[*cables.Node]byport.List[*lead]
+
+func (x socketIndex) at(s socket) byport.List[*lead] { return x[s.node].At(s.key) }
+
+func (x socketIndex) add(s socket, l *lead) { x[s.node] = x[s.node].With(s.key, l) }
+
+func (x socketIndex) remove(s socket, l *lead) {
+	if rest := x[s.node].Without(s.key, l); len(rest) > 0 {
+		x[s.node] = rest
+	} else {
+		delete(x, s.node)
+	}
 }
 
 func (l *lead) sockets() []socket {
@@ -30,8 +46,8 @@ func (g *Graph) replaceLeads(p *pair, leads []*lead) {
 		old.pair = nil
 		for _, at := range old.sockets() {
 			g.leads.remove(at, old)
-			if rivals := g.leads[at]; len(rivals) > 0 {
-				g.pending.judge = append(g.pending.judge, rivals[0]) // Its tangle has the others.
+			if rivals := g.leads.at(at); len(rivals) > 0 {
+				g.pending.judge = append(g.pending.judge, rivals[0].Value) // Its tangle has the others.
 			}
 		}
 	}
@@ -69,7 +85,7 @@ func (g *Graph) judge() {
 
 func (g *Graph) hasRival(l *lead) bool {
 	for _, at := range l.sockets() {
-		if len(g.leads[at]) > 1 {
+		if len(g.leads.at(at)) > 1 {
 			return true
 		}
 	}
@@ -89,10 +105,10 @@ func (g *Graph) tangleOf(first *lead, met *set[*lead]) []*lead {
 			}
 
 			searched.add(at)
-			for _, rival := range g.leads[at] {
-				if !met.has(rival) {
-					met.add(rival)
-					tangle = append(tangle, rival)
+			for _, rival := range g.leads.at(at) {
+				if !met.has(rival.Value) {
+					met.add(rival.Value)
+					tangle = append(tangle, rival.Value)
 				}
 			}
 		}

@@ -123,7 +123,7 @@ func (w *World) followPort(n *Node, port *yang.ComputePort) {
 		return
 	}
 
-	w.touched.add(n.end(port.GetName()).site())
+	w.touch(n.end(port.GetName()).site())
 	for _, c := range n.cables {
 		if c.touches(n, port.GetName()) {
 			w.due.add(c)
@@ -158,7 +158,7 @@ func (w *World) mute(row *yang.TopologyMaintenance, windows int) {
 	}
 
 	site := Site{node: row.GetNode(), port: row.GetPort()}
-	w.touched.add(site)
+	w.touch(site)
 	w.muted[site] += windows
 	if w.muted[site] == 0 {
 		delete(w.muted, site)
@@ -231,8 +231,8 @@ func remembered(lost *yang.TopologyLostNode) *yang.TopologyNode {
 }
 
 func (w *World) rename(n *Node, oldName string) {
-	w.touched.add(nameSite(names.Stem(oldName)))
-	w.touched.add(nameSite(names.Stem(n.row.GetName())))
+	w.touch(nameSite(names.Stem(oldName)))
+	w.touch(nameSite(names.Stem(n.row.GetName())))
 
 	if n.row == nil {
 		w.directory.Delete(n.id)
@@ -244,7 +244,7 @@ func (w *World) rename(n *Node, oldName string) {
 // disturb makes due all that reads a node.
 func (w *World) disturb(n *Node) {
 	w.due.add(n)
-	w.touched.add(nodeSite(n.id))
+	w.touch(nodeSite(n.id))
 
 	for _, t := range n.targets {
 		w.due.add(t)
@@ -252,7 +252,7 @@ func (w *World) disturb(n *Node) {
 	for _, c := range n.cables {
 		w.due.add(c)
 		w.due.add(c.far(n))
-		w.touched.add(nodeSite(c.far(n).id))
+		w.touch(nodeSite(c.far(n).id))
 	}
 }
 
@@ -305,11 +305,11 @@ func (w *World) disturbEnds(c *Cable) {
 	near, far := c.sockets()
 	for _, s := range []socket{near, far} {
 		w.due.add(s.Node)
-		w.touched.add(s.end().site())
+		w.touch(s.end().site())
 
 		// A domain may have named the port otherwise.
 		if w.Controller != "" && c.crossesDomains() {
-			w.touched.add(nodeSite(s.id))
+			w.touch(nodeSite(s.id))
 		}
 	}
 }
@@ -333,7 +333,7 @@ func (w *World) changeTarget(address string, change func(*Target)) {
 	w.attach(t)
 
 	w.due.add(t)
-	w.touched.add(targetSite(address))
+	w.touch(targetSite(address))
 	if t.row.GetState() != oldState || t.node != oldNode {
 		w.disturbTold(t)
 	}

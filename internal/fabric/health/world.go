@@ -30,7 +30,8 @@ func (s Server) role() yang.Roles {
 // beside it, whatever the size of the fabric. It is for one goroutine.
 type World struct {
 	Server
-	rules map[scope][]boundRule
+	rules    map[scope][]boundRule
+	standing Standing
 
 	own       *mib.Snapshot
 	targets   map[string]*Target
@@ -48,6 +49,14 @@ type World struct {
 
 	due     set[Subject]
 	touched set[Site]
+}
+
+// Standing are the findings that have been made. They change only by what Judge yields.
+type Standing interface {
+	// AnyWithin reports whether any is within a site.
+	AnyWithin(Site) bool
+	// Concerning yields the subjects of those that are.
+	Concerning(Site) iter.Seq[Subject]
 }
 
 // A Subject is what one run of the rules judges. It can be the key of a map.
@@ -87,10 +96,11 @@ func (s set[T]) keepIf(member T, belongs bool) {
 }
 
 // NewWorld returns the world of a server that has no tables yet.
-func NewWorld(s Server) *World {
+func NewWorld(s Server, standing Standing) *World {
 	return &World{
 		Server:    s,
 		rules:     rulesOf(s.role()),
+		standing:  standing,
 		targets:   map[string]*Target{},
 		nodes:     map[string]*Node{},
 		cables:    map[string]*Cable{},
@@ -108,7 +118,7 @@ func NewWorld(s Server) *World {
 // call ends the start.
 func (w *World) Inspected(findings []*Finding) {
 	if w.inspected == nil {
-		w.touched.add(startSite)
+		w.touch(startSite)
 	}
 	for id := range w.inspected {
 		w.due.add(id)
@@ -121,15 +131,22 @@ func (w *World) Inspected(findings []*Finding) {
 	}
 }
 
+// touch has the findings within a site judged again, since what they say and whether
+// they are muted depends on what is there.
+func (w *World) touch(site Site) {
+	if w.standing.AnyWithin(site) {
+		w.touched.add(site)
+	}
+}
+
 // Judge yields each subject that the changes since the last call bear on, with all
-// of its findings. concerning gives the subjects whose findings are within a site,
-// since what those say and whether they are muted depends on what is there.
-func (w *World) Judge(concerning func(Site) iter.Seq[Subject]) iter.Seq2[Subject, []*Finding] {
+// of its findings.
+func (w *World) Judge() iter.Seq2[Subject, []*Finding] {
 	w.due.add(server{})
 	w.regroup()
 	w.spreadLoss()
 	for site := range w.touched {
-		for subject := range concerning(site) {
+		for subject := range w.standing.Concerning(site) {
 			w.due.add(subject)
 		}
 	}

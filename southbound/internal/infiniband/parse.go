@@ -36,9 +36,6 @@ var (
 	prompt = regexp.MustCompile(`^(\(\S+\) )?(\[[^\]]*\]|PS [^>]*|\S*( ?\[[^\]]*\]| [~/]\S*)?) ?[$#%>❯]( |$)|^(exit|logout)$|^Connection to \S+ closed|^Script done`)
 	// What a terminal's log has beside the text.
 	escapes = regexp.MustCompile(`\x1b(\[[0-9;?]*[A-Za-z]|\][^\a]*\a)`)
-
-	// The spaces of a terminal, and of a page from which text was copied.
-	spaces = strings.NewReplacer("\t", " ", "\u00a0", " ")
 )
 
 // A parser reads the output of ibnetdiscover in either form.
@@ -87,7 +84,9 @@ func clean(line string) string {
 	if strings.Contains(line, "\x1b") {
 		line = escapes.ReplaceAllString(line, "")
 	}
-	return strings.TrimSpace(spaces.Replace(line))
+
+	// The spaces of a terminal, and of a page from which text was copied.
+	return strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(line, "\t", " "), "\u00a0", " "))
 }
 
 func (p *parser) read(line string) {
@@ -115,9 +114,12 @@ func (p *parser) read(line string) {
 // begins reports whether a line begins with one of some words, a number and a mark.
 func begins(line, mark string, words ...string) bool {
 	c := cursor{rest: line}
-	found := slices.ContainsFunc(words, c.skip)
+	if !slices.ContainsFunc(words, c.skip) {
+		return false
+	}
+
 	c.number(10, 32)
-	return found && !c.failed && strings.HasPrefix(c.rest, mark)
+	return !c.failed && strings.HasPrefix(c.rest, mark)
 }
 
 func (p *parser) unreadable(line string) string {
