@@ -24,12 +24,16 @@ type cost struct {
 }
 
 // BenchmarkSubnet runs the real collector on a dump of 704 switches and 12,160 cables,
-// and on about ten times that, until it has judged the whole fabric.
+// on about ten times that, and on 12,000 cables with 6,000 hosts of one adapter each,
+// until it has judged the whole fabric.
 func BenchmarkSubnet(b *testing.B) {
 	var first *cost
-	for _, pods := range []int{10, 100} {
-		design := ibdump.Design{Pods: pods, Racks: 13, Hosts: 10, Rails: 4, Spines: 12, Cores: 6}
-		cables := pods * (design.Racks*design.Rails*(design.Hosts+design.Spines) + design.Spines*design.Cores)
+	for _, design := range []ibdump.Design{
+		{Pods: 10, Racks: 13, Hosts: 10, Rails: 4, Spines: 12, Cores: 6},
+		{Pods: 100, Racks: 13, Hosts: 10, Rails: 4, Spines: 12, Cores: 6},
+		{Pods: 10, Racks: 50, Hosts: 12, Rails: 1, Spines: 10, Cores: 10},
+	} {
+		cables := design.Pods * (design.Racks*design.Rails*(design.Hosts+design.Spines) + design.Spines*design.Cores)
 
 		b.Run(fmt.Sprint("cables=", cables), func(b *testing.B) {
 			var got cost
