@@ -103,7 +103,7 @@ func TestAFaultyDumpDeletesNothingAndSaysWhy(t *testing.T) {
 		`line 25 is unreadable: "garbage"`:   ports + "garbage\n",
 		`line 24 is unreadable: "CA`:         ports[:len(ports)-20],
 		"line 25 gives a port a second":      ports + "SW 0 1 0x10 4x HDR - SW 0 9 0x99 ( 'a' - 'b' )",
-		"as in a dump that is cut short":     full[:strings.Index(full, "caguid")],
+		"as in a dump that is cut short":     strings.Split(full, "caguid")[0],
 		"it lacks 1 cable: ibwarn: mad_rpc:": "ibwarn: [41] mad_rpc: _do_madrpc failed\n" + pulled.Full(),
 		"no answer beyond port 1 of leaf1-0": "# Initiated from node 10 port 10\n" + pulled.Full() +
 			"query_smp.c:186; umad (DR path slid 0; dlid 0; 0,1,1 Attr 0x11:0) bad status 110; Connection timed out",
