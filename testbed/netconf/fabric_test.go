@@ -135,7 +135,7 @@ func settled(links int) func(*mib.Snapshot) error {
 func topologyOf(s *mib.Snapshot) *mib.Snapshot {
 	txn := s.Begin()
 	for table := range yang.Tables() {
-		if table.Module.Root != "topology" || table.Name == "target" || table.Name == "change" {
+		if table.Module.Root != "topology" || table.Name == "target" || table.Name == "built-target" || table.Name == "change" {
 			txn.Clear(table)
 		}
 	}

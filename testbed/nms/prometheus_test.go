@@ -82,7 +82,7 @@ func TestSNMPExporterScrapesLiveValues(t *testing.T) {
 		`rvNodeState_info{domain="east",id="`+faultyID+`",name="gpu01",rvNodeState="fault"} 1`,
 		`rvNodeReason="gpu7`,
 		`kind="fault",node="`+faultyID+`",node_name="gpu01",port="",severity="2",subject="gpu01"} 2`,
-		`rvQpNicSource_info{name="sim0",node="`+faultyID+`",node_name="gpu01",rvQpNicSource="simulated"} 1`)
+		`rvQpNicSource_info{domain="",name="sim0",node="`+faultyID+`",node_name="gpu01",rvQpNicSource="simulated"} 1`)
 	awaitPage(t, scrape+"rackvane_agent&target="+s.faulty.Addr("snmp"),
 		"rvLocalGraphicsMax 700\n", `rvDeviceHealthy{name="gpu7"} 2`, "# TYPE rvQpCountAccesses counter")
 }

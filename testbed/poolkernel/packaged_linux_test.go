@@ -24,6 +24,7 @@ var capabilities = map[string]int{
 	"CAP_LEASE":        unix.CAP_LEASE,
 	"CAP_NET_ADMIN":    unix.CAP_NET_ADMIN,
 	"CAP_NET_RAW":      unix.CAP_NET_RAW,
+	"CAP_SYSLOG":       unix.CAP_SYSLOG,
 	"CAP_SYS_ADMIN":    unix.CAP_SYS_ADMIN,
 	"CAP_SYS_MODULE":   unix.CAP_SYS_MODULE,
 	"CAP_SYS_PTRACE":   unix.CAP_SYS_PTRACE,
