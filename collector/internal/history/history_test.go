@@ -82,6 +82,24 @@ func TestStatesAreHistoryAndLoadIsNot(t *testing.T) {
 	})
 }
 
+func TestASilentDomainIsNoFlapOfItsNodes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		domain := func(state yang.TargetState, since uint32) *yang.TopologyTarget {
+			return &yang.TopologyTarget{Address: new("east:9340"), State: state, Since: &since}
+		}
+		silent := func(since uint32) *yang.TopologyNode {
+			return &yang.TopologyNode{Id: new("gpu1"), Stale: new(true), StaleSince: &since}
+		}
+
+		l := start(t, filepath.Join(t.TempDir(), "history"), 3)
+		l.show(one, domain(yang.TargetStateFresh, 100))
+		l.show(one, domain(yang.TargetStateFailed, 200), silent(200))
+		l.show(one, domain(yang.TargetStateFresh, 300))
+		l.show(one, domain(yang.TargetStateFresh, 300), silent(400))
+		l.expect("4 gpu1 changed serving -> stale", "5 gpu1 changed stale -> serving", "6 gpu1 changed serving -> stale !")
+	})
+}
+
 func TestARestartRecordsOnlyWhatChangedMeanwhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "history")

@@ -27,6 +27,9 @@ type subject struct {
 	NodeName string `json:"node-name,omitempty"`
 	Peer     string `json:"peer,omitempty"`
 	PeerName string `json:"peer-name,omitempty"`
+
+	// Unheard marks a node that is stale only because its whole domain or subnet is.
+	Unheard bool `json:"unheard,omitempty"`
 }
 
 type identity struct {
@@ -104,6 +107,7 @@ func transitions(d mib.Delta) iter.Seq2[subject, string] {
 	return func(yield func(subject, string) bool) {
 		past := labeller{snapshot: d.Before, labels: map[string]string{}}
 		present := labeller{snapshot: d.After, labels: map[string]string{}}
+		silences := silencesIn(d)
 
 		for _, table := range tables {
 			for before, after := range d.Rows(table) {
@@ -118,12 +122,26 @@ func transitions(d mib.Delta) iter.Seq2[subject, string] {
 				}
 				now := from.describe(row)
 				now.State = is
+				if node, isNode := row.(*yang.TopologyNode); isNode && is == stale {
+					now.Unheard = silences[node.GetStaleSince()]
+				}
 				if !yield(now, was) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// silencesIn returns the times at which targets fell silent that speak for many nodes, and are none.
+func silencesIn(d mib.Delta) map[uint32]bool {
+	silences := map[uint32]bool{}
+	for before, after := range mib.Changes[*yang.TopologyTarget](d) {
+		if after != nil && after.Node == nil && before.GetState() == yang.TargetStateFresh && after.State != yang.TargetStateFresh {
+			silences[after.GetSince()] = true
+		}
+	}
+	return silences
 }
 
 // An entry is a change in the log.
@@ -149,7 +167,7 @@ func (e entry) row() *yang.TopologyChange {
 	return &yang.TopologyChange{
 		Sequence: &e.Sequence, Time: &e.Time, Kind: kinds[e.Kind], Event: event,
 		Id: leaf(e.ID), Subject: leaf(e.Label), Detail: leaf(detail),
-		Flap: new(kinds[e.Kind] != yang.ChangeKindGrant && down(e.State) && !down(e.Was)),
+		Flap: new(kinds[e.Kind] != yang.ChangeKindGrant && down(e.State) && !down(e.Was) && !e.Unheard),
 		Node: leaf(e.Node), NodeName: leaf(e.NodeName), Peer: leaf(e.Peer), PeerName: leaf(e.PeerName),
 	}
 }
