@@ -131,13 +131,24 @@ func settled(links int) func(*mib.Snapshot) error {
 }
 
 // topologyOf returns /topology without the targets, which tell of the protocol,
-// and the history, which tells of timing.
+// and without the history and the times of losses, which tell of timing.
 func topologyOf(s *mib.Snapshot) *mib.Snapshot {
 	txn := s.Begin()
 	for table := range yang.Tables() {
 		if table.Module.Root != "topology" || table.Name == "target" || table.Name == "built-target" || table.Name == "change" {
 			txn.Clear(table)
 		}
+	}
+
+	for link := range mib.All[*yang.TopologyLostLink](s) {
+		timeless := *link
+		timeless.Since = nil
+		txn.Put(&timeless)
+	}
+	for finding := range mib.All[*yang.TopologyFinding](s) {
+		timeless := *finding
+		timeless.Since = nil
+		txn.Put(&timeless)
 	}
 	return txn.Snapshot()
 }
