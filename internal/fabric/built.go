@@ -7,19 +7,13 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-var builtTables = []*yang.Table{
+var builtTables = append([]*yang.Table{
 	yang.TableFor[*yang.TopologyMemory](),
 	yang.TableFor[*yang.TopologyBuiltNode](),
 	yang.TableFor[*yang.TopologyBuiltLink](),
 	yang.TableFor[*yang.TopologyLostNode](),
 	yang.TableFor[*yang.TopologyLostLink](),
-	yang.TableFor[*yang.TopologySetAside](),
-	yang.TableFor[*yang.TopologyPosition](),
-	yang.TableFor[*yang.TopologyManagementLink](),
-	yang.TableFor[*yang.TopologyGroup](),
-	yang.TableFor[*yang.TopologyFurtherGroup](),
-	yang.TableFor[*yang.TopologyNetwork](),
-}
+}, shapeTables...)
 
 var built = mib.NewView(buildAsBuilt, builtTables...)
 

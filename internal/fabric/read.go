@@ -12,9 +12,8 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-var graphTables = []*yang.Table{
-	yang.TableFor[*yang.TopologyNode](),
-	yang.TableFor[*yang.TopologyLink](),
+// shapeTables are those that readShape and readUndecided use.
+var shapeTables = []*yang.Table{
 	yang.TableFor[*yang.TopologySetAside](),
 	yang.TableFor[*yang.TopologyPosition](),
 	yang.TableFor[*yang.TopologyManagementLink](),
@@ -22,6 +21,11 @@ var graphTables = []*yang.Table{
 	yang.TableFor[*yang.TopologyFurtherGroup](),
 	yang.TableFor[*yang.TopologyNetwork](),
 }
+
+var graphTables = append([]*yang.Table{
+	yang.TableFor[*yang.TopologyNode](),
+	yang.TableFor[*yang.TopologyLink](),
+}, shapeTables...)
 
 var graph = mib.NewView(build, graphTables...)
 
