@@ -7,6 +7,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
+	"github.com/rackvane/rackvane/internal/sorting"
 )
 
 // maxAdvertised addresses leave room for a management network beside eight rails.
@@ -67,10 +68,10 @@ func advertisedOn(port int, all []candidate) (addresses []hardware.Address) {
 	all = slices.Clone(all)
 	slices.SortStableFunc(all, func(a, b candidate) int {
 		return cmp.Or(
-			falseFirst(a.inward, b.inward),
-			falseFirst(a.pointToPoint, b.pointToPoint),
-			falseFirst(a.IP.Is6(), b.IP.Is6()),
-			falseFirst(a.Index != port, b.Index != port),
+			sorting.FalseFirst(a.inward, b.inward),
+			sorting.FalseFirst(a.pointToPoint, b.pointToPoint),
+			sorting.FalseFirst(a.IP.Is6(), b.IP.Is6()),
+			sorting.FalseFirst(a.Index != port, b.Index != port),
 		)
 	})
 
@@ -80,16 +81,6 @@ func advertisedOn(port int, all []candidate) (addresses []hardware.Address) {
 		}
 	}
 	return addresses
-}
-
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
 }
 
 // managementOn returns the management addresses that are advertised on a port. A

@@ -8,6 +8,7 @@ import (
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/sorting"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -93,24 +94,14 @@ func (r *report) relayed(row *yang.TopologyNode) *yang.TopologyNode {
 func compareClaims(a, b claim) int {
 	if order := cmp.Or(
 		cmp.Compare(a.row.Source, b.row.Source),
-		compareFlags(a.row.GetStale(), b.row.GetStale()),
-		compareFlags(a.row.State == 0, b.row.State == 0),
-		compareFlags(a.from.account.CDP, b.from.account.CDP),
+		sorting.FalseFirst(a.row.GetStale(), b.row.GetStale()),
+		sorting.FalseFirst(a.row.State == 0, b.row.State == 0),
+		sorting.FalseFirst(a.from.account.CDP, b.from.account.CDP),
 		cmp.Compare(b.row.GetStaleSince(), a.row.GetStaleSince()),
 	); order != 0 {
 		return order
 	}
 	return cmp.Or(cmp.Compare(a.row.GetDomain(), b.row.GetDomain()), a.from.compare(b.from.fact))
-}
-
-func compareFlags(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
 }
 
 // merged returns the best claim, with what it lacks taken from the others, and

@@ -7,6 +7,7 @@ import (
 	"github.com/rackvane/rackvane/collector/internal/topology/cables"
 	"github.com/rackvane/rackvane/collector/internal/topology/ports"
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/sorting"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -115,7 +116,7 @@ func (n *node) choosePorts() portList {
 	}
 
 	best := slices.MinFunc(listers, func(a, b *speaker) int {
-		return cmp.Or(compareFlags(b.account.Computes, a.account.Computes), b.report.ports.Len()-a.report.ports.Len(), a.compare(b.fact))
+		return cmp.Or(sorting.FalseFirst(b.account.Computes, a.account.Computes), b.report.ports.Len()-a.report.ports.Len(), a.compare(b.fact))
 	})
 	return portList{ports: best.report.ports, lister: best.report, mayMiscount: !best.account.Computes}
 }
