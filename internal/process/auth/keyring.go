@@ -2,13 +2,12 @@ package auth
 
 import (
 	"cmp"
+	"container/list"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -24,7 +23,7 @@ type Keyring struct {
 	current atomic.Pointer[credentials]
 
 	mu      sync.Mutex
-	reviews map[*func()]struct{}
+	reviews list.List // Of func(), oldest first.
 }
 
 type credentials struct {
@@ -56,11 +55,8 @@ func (k *Keyring) Reload(files rackvane.TLS, users []rackvane.User) error {
 	}
 	k.current.Store(loaded)
 
-	k.mu.Lock()
-	reviews := slices.Collect(maps.Keys(k.reviews))
-	k.mu.Unlock()
-	for _, review := range reviews {
-		(*review)()
+	for _, review := range k.watchers() {
+		review()
 	}
 	return nil
 }
@@ -114,21 +110,28 @@ func loadAuthorities(base *x509.CertPool, setting, file string) (*x509.CertPool,
 	return authorities, nil
 }
 
-// watch calls review now and in each reload, until stop is called.
+// watch calls review now and in each reload, until stop is called. A reload takes the
+// oldest first, so a connection that is no longer trusted is closed before its calls are judged.
 func (k *Keyring) watch(review func()) (stop func()) {
 	k.mu.Lock()
-	if k.reviews == nil {
-		k.reviews = map[*func()]struct{}{}
-	}
-	k.reviews[&review] = struct{}{}
+	entry := k.reviews.PushBack(review)
 	k.mu.Unlock()
 
 	review()
 	return func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		delete(k.reviews, &review)
+		k.reviews.Remove(entry)
 	}
+}
+
+func (k *Keyring) watchers() (reviews []func()) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for entry := k.reviews.Front(); entry != nil; entry = entry.Next() {
+		reviews = append(reviews, entry.Value.(func()))
+	}
+	return reviews
 }
 
 // ServerTLS returns a listener's configuration, which follows reloads. A

@@ -111,6 +111,27 @@ func TestOnlyTheLossOfItsAuthorityEndsAConnection(t *testing.T) {
 	}
 }
 
+func TestAConnectionIsClosedBeforeItsCallsAreJudged(t *testing.T) {
+	m := meet(t)
+	const calls = 100
+	late := 0
+	for range calls {
+		t.Cleanup(m.login.Watch(func(_ auth.Identity, err error) {
+			if err != nil && m.accepted.Context().Err() != nil {
+				late++
+			}
+		}))
+	}
+
+	m.serverFiles.CA = fixture.Certificates(t)("other").CA
+	if err := m.server.Reload(m.serverFiles, admins); err != nil {
+		t.Fatal(err)
+	}
+	if late != calls {
+		t.Errorf("only %d of %d calls found the connection closed", late, calls)
+	}
+}
+
 func TestTheTargetsAuthorityVouchesForNobodyElse(t *testing.T) {
 	files, outsider := fixture.Certificates(t)("collector"), fixture.Certificates(t)("admin")
 	files.TargetCA = outsider.CA
