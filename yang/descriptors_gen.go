@@ -108,6 +108,7 @@ var modules = link(
 			tablePoolAddress,
 			tablePoolWipe,
 			tablePoolGap,
+			tablePoolStatedQuota,
 		},
 		Notifications: []*Notification{
 			{
@@ -184,6 +185,8 @@ var modules = link(
 			tableTopologySweptPort,
 			tableTopologyNetwork,
 			tableTopologyFurtherGroup,
+			tableTopologyTargetFile,
+			tableTopologyNodeOffer,
 		},
 		Notifications: []*Notification{
 			{
@@ -3694,6 +3697,38 @@ var tablePoolGap = &Table{
 	},
 }
 
+var tablePoolStatedQuota = &Table{
+	Name: "stated-quota", Object: "rvStatedQuota", Arc: 30,
+	ServedBy:    Collector,
+	Description: "The limits in the collector's settings.",
+	New:         func() Row { return new(PoolStatedQuota) },
+	Clone:       func(r Row) Row { return new(*r.(*PoolStatedQuota)) },
+	Columns: []*Column{
+		{
+			Name: "host", Object: "rvStatedQuotaHost", Arc: 1, Kind: String, MaxLength: 96, Key: true,
+			Description: "A host's name, or 'default' for each host that has no quota of its own.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolStatedQuota).Host) },
+			Set:         func(r Row, v Value) { r.(*PoolStatedQuota).Host = new(v.Text) },
+			Clear:       func(r Row) { r.(*PoolStatedQuota).Host = nil },
+		},
+		{
+			Name: "kind", Object: "rvStatedQuotaKind", Arc: 2, Kind: Enum, Key: true,
+			Enums:       []string{"ai", "memory", "storage", "network"},
+			Description: "What is limited.",
+			Get:         func(r Row) (Value, bool) { return getEnum(r.(*PoolStatedQuota).Kind) },
+			Set:         func(r Row, v Value) { r.(*PoolStatedQuota).Kind = PoolKind(v.Number + 1) },
+			Clear:       func(r Row) { r.(*PoolStatedQuota).Kind = 0 },
+		},
+		{
+			Name: "limit", Object: "rvStatedQuotaLimit", Arc: 3, Kind: Uint32,
+			Description: "The most entities that the host may hold.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolStatedQuota).Limit) },
+			Set:         func(r Row, v Value) { r.(*PoolStatedQuota).Limit = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*PoolStatedQuota).Limit = nil },
+		},
+	},
+}
+
 var tableTopologyTotals = &Table{
 	Name: "totals", Object: "rvTotals", Arc: 1,
 	ServedBy: Collector | Controller, PassedUp: true,
@@ -4404,7 +4439,7 @@ var tableTopologyTarget = &Table{
 		},
 		{
 			Name: "origin", Object: "rvTargetOrigin", Arc: 8, Kind: Enum,
-			Enums:       []string{"settings", "added", "discovered"},
+			Enums:       []string{"settings", "added", "discovered", "file", "joined"},
 			Description: "What named the target.",
 			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyTarget).Origin) },
 			Set:         func(r Row, v Value) { r.(*TopologyTarget).Origin = TargetOrigin(v.Number + 1) },
@@ -5581,7 +5616,7 @@ var tableTopologyBuiltTarget = &Table{
 		},
 		{
 			Name: "origin", Object: "rvAnswerOrigin", Arc: 3, Kind: Enum,
-			Enums:       []string{"settings", "added", "discovered"},
+			Enums:       []string{"settings", "added", "discovered", "file", "joined"},
 			Description: "What named the target.",
 			Get:         func(r Row) (Value, bool) { return getEnum(r.(*TopologyBuiltTarget).Origin) },
 			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).Origin = TargetOrigin(v.Number + 1) },
@@ -6809,6 +6844,61 @@ var tableTopologyFurtherGroup = &Table{
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFurtherGroup).Network) },
 			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Network = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFurtherGroup).Network = nil },
+		},
+	},
+}
+
+var tableTopologyTargetFile = &Table{
+	Name: "target-file", Object: "rvTargetFile", Arc: 70,
+	ServedBy:    Collector,
+	Description: "The table of targets that a collector follows, if it has one.",
+	New:         func() Row { return new(TopologyTargetFile) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologyTargetFile)) },
+	Columns: []*Column{
+		{
+			Name: "path", Object: "rvTargetFilePath", Arc: 1, Kind: String, MaxLength: 1024,
+			Description: "The file.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyTargetFile).Path) },
+			Set:         func(r Row, v Value) { r.(*TopologyTargetFile).Path = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyTargetFile).Path = nil },
+		},
+		{
+			Name: "targets", Object: "rvTargetFileTargets", Arc: 2, Kind: Uint32,
+			Description: "How many targets of it are in force.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTargetFile).Targets) },
+			Set:         func(r Row, v Value) { r.(*TopologyTargetFile).Targets = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyTargetFile).Targets = nil },
+		},
+		{
+			Name: "reason", Object: "rvTargetFileReason", Arc: 3, Kind: String, MaxLength: 1024,
+			Description: "Why the file as it is now is not in force; absent while it is.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyTargetFile).Reason) },
+			Set:         func(r Row, v Value) { r.(*TopologyTargetFile).Reason = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyTargetFile).Reason = nil },
+		},
+	},
+}
+
+var tableTopologyNodeOffer = &Table{
+	Name: "node-offer", Object: "rvNodeOffer", Arc: 71, Config: true,
+	ServedBy:    Collector | Controller,
+	Description: "Writing a row sets /compute/config/offer on a node's agent, which stores it. No row is kept here. A controller passes it on to the node's domain.",
+	New:         func() Row { return new(TopologyNodeOffer) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologyNodeOffer)) },
+	Columns: []*Column{
+		{
+			Name: "node", Object: "rvNodeOfferNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
+			Description: "The node.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNodeOffer).Node) },
+			Set:         func(r Row, v Value) { r.(*TopologyNodeOffer).Node = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyNodeOffer).Node = nil },
+		},
+		{
+			Name: "offer", Object: "rvNodeOfferOffer", Arc: 2, Kind: Bool,
+			Description: "Whether the node offers its capacity. Without it, the agent's settings decide again.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyNodeOffer).Offer) },
+			Set:         func(r Row, v Value) { r.(*TopologyNodeOffer).Offer = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*TopologyNodeOffer).Offer = nil },
 		},
 	},
 }

@@ -176,6 +176,10 @@ type PoolWipe = model.RackvanePool_Pool_Wipe
 // pool is not whole and current.
 type PoolGap = model.RackvanePool_Pool_Gap
 
+// PoolStatedQuota is a row of /pool/stated-quota. The limits in the
+// collector's settings.
+type PoolStatedQuota = model.RackvanePool_Pool_StatedQuota
+
 // TopologyTotals is a row of /topology/totals. Sums over the whole
 // topology.
 type TopologyTotals = model.RackvaneTopology_Topology_Totals
@@ -367,6 +371,15 @@ type TopologyNetwork = model.RackvaneTopology_Topology_Network
 // smallest group of each host in each network but that of its
 // position.
 type TopologyFurtherGroup = model.RackvaneTopology_Topology_FurtherGroup
+
+// TopologyTargetFile is a row of /topology/target-file. The table of
+// targets that a collector follows, if it has one.
+type TopologyTargetFile = model.RackvaneTopology_Topology_TargetFile
+
+// TopologyNodeOffer is a row of /topology/node-offer. Writing a row
+// sets /compute/config/offer on a node's agent, which stores it. No
+// row is kept here. A controller passes it on to the node's domain.
+type TopologyNodeOffer = model.RackvaneTopology_Topology_NodeOffer
 
 // ClusterLocal is a row of /cluster/local. The member that answers.
 type ClusterLocal = model.RackvaneCluster_Cluster_Local
@@ -703,6 +716,8 @@ const (
 	TargetOriginSettings   = model.RackvaneTopology_TargetOrigin_settings   // The settings file.
 	TargetOriginAdded      = model.RackvaneTopology_TargetOrigin_added      // The added-target table.
 	TargetOriginDiscovered = model.RackvaneTopology_TargetOrigin_discovered // A neighbour's management address.
+	TargetOriginFile       = model.RackvaneTopology_TargetOrigin_file       // The table that the setting targets-file names.
+	TargetOriginJoined     = model.RackvaneTopology_TargetOrigin_joined     // The node itself, with a token.
 )
 
 // TargetProtocol is the enumeration target-protocol; zero is an absent
@@ -820,6 +835,8 @@ func TableOf(row Row) *Table {
 		return tablePoolWipe
 	case *PoolGap:
 		return tablePoolGap
+	case *PoolStatedQuota:
+		return tablePoolStatedQuota
 	case *TopologyTotals:
 		return tableTopologyTotals
 	case *TopologyDomain:
@@ -900,6 +917,10 @@ func TableOf(row Row) *Table {
 		return tableTopologyNetwork
 	case *TopologyFurtherGroup:
 		return tableTopologyFurtherGroup
+	case *TopologyTargetFile:
+		return tableTopologyTargetFile
+	case *TopologyNodeOffer:
+		return tableTopologyNodeOffer
 	case *ClusterLocal:
 		return tableClusterLocal
 	case *ClusterMember:

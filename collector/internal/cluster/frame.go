@@ -102,7 +102,7 @@ func (r *frameReader) read(frame []byte) (h header, _ *mib.Snapshot, _ error) {
 		decoder = r.pool
 	case targetFrame:
 		if h.Address == mib.Self || h.Address == mib.Others || !targetAddress.Fits(h.Address) ||
-			h.Origin < yang.TargetOriginSettings || h.Origin > yang.TargetOriginDiscovered {
+			h.Origin < yang.TargetOriginSettings || h.Origin > yang.TargetOriginJoined {
 			return h, nil, errors.New("it sent a malformed target")
 		}
 
