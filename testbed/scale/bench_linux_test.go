@@ -26,15 +26,18 @@ const user = "operator"
 
 type simulation func(t testing.TB, identity rackvane.TLS, nodes int) targets
 
-// BenchmarkCollector gives each node a TLS connection of its own.
-func BenchmarkCollector(b *testing.B) { compare(b, "collector", agents, 1000, 10_000) }
+// flawed is the fabric of a collector's benchmark, which has findings.
+var flawed = design{Rails: 8, Flawed: true}
 
-func BenchmarkController(b *testing.B) { compare(b, "controller", domains, 10_000, 100_000) }
+// BenchmarkCollector gives each node a TLS connection of its own.
+func BenchmarkCollector(b *testing.B) { compare(b, "collector", flawed.agents, 1000, 10_000) }
+
+func BenchmarkController(b *testing.B) { compare(b, "controller", twoRails.domains, 10_000, 100_000) }
 
 // The benchmarks wait for exact sums, so this also checks the roles.
 func TestBothRolesFollowTheSimulations(t *testing.T) {
-	t.Run("collector", func(t *testing.T) { measure(t, "collector", agents, rackSize, 10, 0) })
-	t.Run("controller", func(t *testing.T) { measure(t, "controller", domains, 10*rackSize, 10, 0) })
+	t.Run("collector", func(t *testing.T) { measure(t, "collector", flawed.agents, rackSize, 10, 0) })
+	t.Run("controller", func(t *testing.T) { measure(t, "controller", twoRails.domains, 10*rackSize, 10, 0) })
 }
 
 // compare reports each size's cost, and its ratios to the first's.
@@ -51,6 +54,7 @@ func compare(b *testing.B, role string, simulate simulation, sizes ...int) {
 			b.ReportMetric(got.start, "start-cpu-s")
 			b.ReportMetric(got.idle*100, "idle-%-of-a-core")
 			b.ReportMetric(got.change*1e6, "change-cpu-us")
+			b.ReportMetric(got.counters, "counters-cpu-s")
 			b.ReportMetric(got.peakMiB, "peak-MiB")
 			if first == nil {
 				first = &got
@@ -64,8 +68,9 @@ func compare(b *testing.B, role string, simulate simulation, sizes ...int) {
 }
 
 // A cost is in the role's own CPU seconds: from its start until it has settled
-// with the whole fabric, for a second of rest, and for a change, less that of rest.
-type cost struct{ start, idle, change, peakMiB float64 }
+// with the whole fabric, for a second of rest, for a change, less that of rest, and for
+// a new sample of every port's counters.
+type cost struct{ start, idle, change, counters, peakMiB float64 }
 
 // measure makes each change when the last has reached a subscriber, so that none
 // is coalesced with another.
@@ -88,6 +93,7 @@ func measure(t testing.TB, role string, simulate simulation, nodes, changes int,
 			mib.Get(s, &yang.TopologyRail{Name: new("eth0")}).GetGraphicsFree() == free
 	}
 	await(complete)
+	await(func(s *mib.Snapshot) bool { return s.Len(yang.TableFor[*yang.TopologyFinding]()) >= simulated.findings })
 	if rest > 0 {
 		got.start, got.idle = settle(process, rest)
 	}
@@ -98,6 +104,14 @@ func measure(t testing.TB, role string, simulate simulation, nodes, changes int,
 		await(complete)
 	}
 	got.change = (process.CPUSeconds() - before - got.idle*time.Since(began).Seconds()) / float64(changes)
+
+	if simulated.resample != nil && rest > 0 {
+		before = process.CPUSeconds()
+		simulated.resample()
+		after, _ := settle(process, rest)
+		got.counters = after - before
+	}
+
 	got.peakMiB = process.PeakMiB()
 	return got
 }

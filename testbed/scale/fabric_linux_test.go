@@ -3,32 +3,59 @@ package scale
 import (
 	"fmt"
 	"iter"
+	"net"
 
 	"github.com/rackvane/rackvane/internal/fabric"
-	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// A simulated domain is racks of two leaves and 48 hosts. Each host has eight
-// GPUs and a cable to both leaves, and each leaf one to both of the domain's
-// spines, which are only heard.
 const (
 	rackSize = 50
-	leaves   = 2
 	spines   = 2
 	gpus     = 8
 )
 
-// A node is a place in a domain. Those of the spines are negative.
-type node struct{ domain, place int }
-
-func (n node) isHost() bool { return n.place%rackSize >= leaves }
-
-func (n node) id() *string {
-	return new(fmt.Sprintf("02:00:00:%02x:%02x:%02x", n.domain, uint8(n.place>>8), uint8(n.place)))
+// A design is that of a simulated domain: racks of 50 nodes, with a leaf for each rail and
+// hosts in the other places. Each host has eight GPUs and a cable to every leaf of its rack,
+// and each leaf one to both of the domain's spines, which are only heard.
+type design struct {
+	Rails int
+	// Flawed gives the last host of each rack a degraded GPU.
+	Flawed bool
 }
+
+var (
+	twoRails   = design{Rails: 2}
+	eightRails = design{Rails: 8}
+)
+
+// sums returns how many hosts and links a domain of so many nodes has.
+func (d design) sums(nodes int) (hosts, links int) {
+	hosts = nodes / rackSize * (rackSize - d.Rails)
+	return hosts, hosts*d.Rails + (nodes-hosts)*spines
+}
+
+// A node is a place in a domain. Those of the spines are negative.
+type node struct {
+	design
+	domain, place int
+}
+
+// at returns the node at another place of the domain.
+func (n node) at(place int) node { return node{design: n.design, domain: n.domain, place: place} }
+
+func (n node) isHost() bool { return n.place%rackSize >= n.Rails }
+
+func (n node) isFlawed() bool { return n.Flawed && n.place%rackSize == rackSize-1 }
+
+// mac returns the address of a port, or for 0 that of the chassis.
+func (n node) mac(port uint32) []byte {
+	return []byte{2, byte(port >> 8), byte(port), byte(n.domain), byte(n.place >> 8), byte(n.place)}
+}
+
+func (n node) id() *string { return new(net.HardwareAddr(n.mac(0)).String()) }
 
 func (n node) name() *string { return new(fmt.Sprintf("d%d-node%d", n.domain, n.place+spines)) }
 
@@ -42,13 +69,13 @@ func (n node) cables() iter.Seq[cable] {
 	rack, slot := n.place/rackSize, n.place%rackSize
 	return func(yield func(cable) bool) {
 		for other := -spines; other < rackSize; other++ {
-			c := cable{port: fmt.Sprint("swp", other), peerPort: fmt.Sprint("eth", slot), peer: node{n.domain, rack*rackSize + other}}
+			c := cable{port: fmt.Sprint("swp", other), peerPort: fmt.Sprint("eth", slot), peer: n.at(rack*rackSize + other)}
 			switch {
-			case n.isHost() && other >= 0 && other < leaves:
+			case n.isHost() && other >= 0 && other < n.Rails:
 				c.port, c.peerPort = fmt.Sprint("eth", other), fmt.Sprint("swp", slot)
 			case !n.isHost() && other < 0:
-				c = cable{port: fmt.Sprint("up", -other), peerPort: fmt.Sprint("swp", rack*leaves+slot), peer: node{n.domain, other}}
-			case n.isHost() || other < leaves:
+				c = cable{port: fmt.Sprint("up", -other), peerPort: fmt.Sprint("swp", rack*n.Rails+slot), peer: n.at(other)}
+			case n.isHost() || other < n.Rails:
 				continue
 			}
 			if !yield(c) {
@@ -56,12 +83,6 @@ func (n node) cables() iter.Seq[cable] {
 			}
 		}
 	}
-}
-
-// sums returns how many hosts and links a domain of so many nodes has.
-func sums(nodes int) (hosts, links int) {
-	hosts = nodes / rackSize * (rackSize - leaves)
-	return hosts, hosts*leaves + (nodes-hosts)*spines
 }
 
 // withCapacity fills in a row that uses the model's grouping of that name.
@@ -82,34 +103,11 @@ func (n node) withCapacity(row yang.Row) yang.Row {
 	return row
 }
 
-// agentTree returns what the node's agent would serve.
-func (n node) agentTree() *mib.Snapshot {
-	rows := []yang.Row{n.withCapacity(&yang.ComputeLocal{ChassisId: n.id(), Name: n.name()})}
-	var index uint32
-	for c := range n.cables() {
-		index++
-		rows = append(rows,
-			&yang.ComputePort{Index: new(index), Name: &c.port, PortId: &c.port, Mac: n.id(), Up: new(true)},
-			c.peer.withCapacity(&yang.ComputeRemote{
-				LocalPortIndex: new(index), Index: new(uint32(1)), LocalPort: &c.port,
-				ChassisId: c.peer.id(), PortId: &c.peerPort, SystemName: c.peer.name(),
-			}))
-	}
-	for i := 0; n.isHost() && i < gpus; i++ {
-		device := &yang.ComputeDevice{
-			Class: yang.ComputeClassGraphics, Model: new("simulated"), Healthy: new(true), Max: new(uint32(100)), Remaining: new(uint32(100)),
-		}
-		yang.TableOf(device).Keys[0].Set(device, yang.Value{Text: fmt.Sprint("gpu", i)})
-		rows = append(rows, device)
-	}
-	return fixture.Snapshot(rows...)
-}
-
 // collectorTree returns the topology that the collector of a domain would serve.
-func collectorTree(domain, nodes int) *mib.Snapshot {
+func (d design) collectorTree(domain, nodes int) *mib.Snapshot {
 	txn := new(mib.Snapshot).Begin()
 	for place := -spines; place < nodes; place++ {
-		n := node{domain, place}
+		n := node{design: d, domain: domain, place: place}
 		role := yang.NodeRoleSwitch
 		if n.isHost() {
 			role = yang.NodeRoleHost

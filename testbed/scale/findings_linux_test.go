@@ -46,7 +46,7 @@ func TestAPulledCableIsOneFindingAtTheController(t *testing.T) { pullCables(t, 2
 // took, and the CPU seconds that both roles spend on a pull or a plug, less those of rest.
 func pullCables(t testing.TB, nodes, pulls int, rest time.Duration) (delays []time.Duration, cpu float64) {
 	identity := fixture.Certificates(t)(user)
-	simulated := agents(t, identity, nodes)
+	simulated := eightRails.agents(t, identity, nodes)
 
 	var roles []*measured.Process
 	start := func(role string, own measured.Settings) (address string) {
@@ -79,8 +79,8 @@ func pullCables(t testing.TB, nodes, pulls int, rest time.Duration) (delays []ti
 	for turn := range pulls {
 		// The first leaf of a rack and its even hosts are served by this process.
 		leaf := turn % (nodes / rackSize) * rackSize
-		slot := leaves + 2*(turn%((rackSize-leaves)/2))
-		host := node{place: leaf + slot}
+		slot := eightRails.Rails + 2*(turn%((rackSize-eightRails.Rails)/2))
+		host := node{design: eightRails, place: leaf + slot}
 
 		pulled := time.Now()
 		plugHost, plugLeaf := pull(simulated.stores[host.place], "eth0"), pull(simulated.stores[leaf], fmt.Sprint("swp", slot))

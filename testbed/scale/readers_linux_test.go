@@ -62,7 +62,7 @@ var loads = []load{
 func BenchmarkReaders(b *testing.B) {
 	const nodes = 4000
 	identity := fixture.Certificates(b)(user)
-	fabric := leavesAlone(b, identity, nodes)
+	fabric := twoRails.leavesAlone(b, identity, nodes)
 	for _, users := range []int{1, crowdSize} {
 		for _, l := range loads {
 			b.Run(fmt.Sprintf("users=%d/%s", users, l.name), func(b *testing.B) {
@@ -77,7 +77,7 @@ func BenchmarkReaders(b *testing.B) {
 // BenchmarkReadersOfAgents is the same where each node has a connection of its own.
 func BenchmarkReadersOfAgents(b *testing.B) {
 	identity := fixture.Certificates(b)(user)
-	fabric := agents(b, identity, 4000)
+	fabric := twoRails.agents(b, identity, 4000)
 	for b.Loop() {
 		startSite(b, identity, fabric).report(b, loads[0], 1)
 	}
@@ -85,7 +85,7 @@ func BenchmarkReadersOfAgents(b *testing.B) {
 
 func TestEveryLargeReadIsAnswered(t *testing.T) {
 	identity := fixture.Certificates(t)(user)
-	s := startSite(t, identity, leavesAlone(t, identity, rackSize))
+	s := startSite(t, identity, twoRails.leavesAlone(t, identity, rackSize))
 	for _, l := range loads {
 		l.slow = false
 		if answered := s.crowd(t, l, 4, 2); answered != 4 {

@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,8 +25,11 @@ var quiet = slog.New(slog.DiscardHandler)
 type targets struct {
 	settings     measured.Settings
 	hosts, links int
+	findings     int
 	// takeGPU has one host, a different one for each turn, offer a hundredth less.
 	takeGPU func(turn int)
+	// resample, which only agents have, renews the counters of every port.
+	resample func()
 	// stores has, by place, those of the agents that this process serves.
 	stores map[int]*mib.Store
 }
@@ -51,12 +55,12 @@ func serve(t testing.TB, role string, identity rackvane.TLS, tree *mib.Snapshot)
 
 // agents serves a domain's nodes. Each takes two descriptors, so to stay under a
 // limit of 20,000, those in odd places are served by a second process.
-func agents(t testing.TB, identity rackvane.TLS, nodes int) targets {
-	addresses := startOddAgents(t, oddAgents{identity, nodes})
+func (d design) agents(t testing.TB, identity rackvane.TLS, nodes int) targets {
+	addresses, resampleOdd := startOddAgents(t, oddAgents{TLS: identity, Design: d, Nodes: nodes})
 	var hosts []*mib.Store
 	stores := map[int]*mib.Store{}
 	for place := 0; place < nodes; place += 2 {
-		n := node{place: place}
+		n := node{design: d, place: place}
 		address, store := serve(t, "agent", identity, n.agentTree())
 		addresses, stores[place] = append(addresses, address), store
 		if n.isHost() {
@@ -73,67 +77,80 @@ func agents(t testing.TB, identity rackvane.TLS, nodes int) targets {
 		row.GraphicsRemaining = new(row.GetGraphicsRemaining() - 1)
 		store.Update(func(txn *mib.Txn) { txn.Put(&row) })
 	}}
-	all.hosts, all.links = sums(nodes)
+	all.hosts, all.links = d.sums(nodes)
+	if d.Flawed {
+		all.findings = nodes / rackSize
+	}
+
 	all.stores = stores
+	all.resample = func() {
+		resampleOdd()
+		for _, store := range stores {
+			resample(store)
+		}
+	}
 	return all
 }
 
 // leavesAlone serves a domain's leaves, which hear the other nodes.
-func leavesAlone(t testing.TB, identity rackvane.TLS, nodes int) targets {
+func (d design) leavesAlone(t testing.TB, identity rackvane.TLS, nodes int) targets {
 	var list []measured.Settings
 	for place := range nodes {
-		if n := (node{place: place}); !n.isHost() {
+		if n := (node{design: d, place: place}); !n.isHost() {
 			address, _ := serve(t, "agent", identity, n.agentTree())
 			list = append(list, measured.Settings{"address": address})
 		}
 	}
 
 	all := targets{settings: measured.Settings{"domain": "d0", "targets": list}}
-	all.hosts, all.links = sums(nodes)
+	all.hosts, all.links = d.sums(nodes)
 	return all
 }
 
 // domains serves the topologies of ten domains that have so many nodes in all.
-func domains(t testing.TB, identity rackvane.TLS, nodes int) targets {
+func (d design) domains(t testing.TB, identity rackvane.TLS, nodes int) targets {
 	var stores [10]*mib.Store
 	var list []measured.Settings
 	each := nodes / len(stores)
 	for i := range stores {
 		var address string
-		address, stores[i] = serve(t, "collector", identity, collectorTree(i, each))
+		address, stores[i] = serve(t, "collector", identity, d.collectorTree(i, each))
 		list = append(list, measured.Settings{"name": fmt.Sprint("d", i), "address": address})
 	}
 	all := targets{settings: measured.Settings{"domains": list}, takeGPU: func(turn int) {
-		n := node{turn % len(stores), turn / len(stores) % each}
+		n := node{design: d, domain: turn % len(stores), place: turn / len(stores) % each}
 		if !n.isHost() {
-			n.place += leaves
+			n.place += d.Rails
 		}
 		row := *mib.Get(stores[n.domain].Snapshot(mib.Self), &yang.TopologyNode{Id: n.id()})
 		row.GraphicsRemaining = new(row.GetGraphicsRemaining() - 1)
 		stores[n.domain].Update(func(txn *mib.Txn) { txn.Put(&row) })
 	}}
-	all.hosts, all.links = sums(nodes)
+	all.hosts, all.links = d.sums(nodes)
 	return all
 }
 
-// oddAgents, in the environment, makes this binary serve half of a domain.
+// oddAgents, in the environment, makes this binary serve half of a domain. Each line of
+// its input has it renew their counters.
 type oddAgents struct {
-	TLS   rackvane.TLS
-	Nodes int
+	TLS    rackvane.TLS
+	Design design
+	Nodes  int
 }
 
 const oddAgentsVariable = "RACKVANETEST_AGENTS"
 
-func startOddAgents(t testing.TB, job oddAgents) (addresses []string) {
+func startOddAgents(t testing.TB, job oddAgents) (addresses []string, resample func()) {
 	encoded, err := json.Marshal(job)
 	if err != nil {
 		t.Fatal(err)
 	}
 	command := exec.Command(os.Args[0])
 	command.Env = append(os.Environ(), oddAgentsVariable+"="+string(encoded))
+	var orders io.Writer
 	output, err := command.StdoutPipe()
 	if err == nil {
-		_, err = command.StdinPipe() // Its closing ends the process, should this one die.
+		orders, err = command.StdinPipe() // Its closing ends the process, should this one die.
 	}
 	if err == nil {
 		measured.Start(t, command)
@@ -142,7 +159,7 @@ func startOddAgents(t testing.TB, job oddAgents) (addresses []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return addresses
+	return addresses, func() { _, _ = fmt.Fprintln(orders) }
 }
 
 func TestMain(m *testing.M) {
@@ -160,17 +177,24 @@ func serveOddAgents(encoded string) error {
 		return err
 	}
 	var addresses []string
+	var stores []*mib.Store
 	for place := 1; place < job.Nodes; place += 2 {
-		server, _, err := newServer("agent", job.TLS, node{place: place}.agentTree())
+		server, store, err := newServer("agent", job.TLS, node{design: job.Design, place: place}.agentTree())
 		if err != nil {
 			return err
 		}
 		go func() { fmt.Fprintln(os.Stderr, server.Run(context.Background())) }()
-		addresses = append(addresses, server.Addr("gnmi"))
+		addresses, stores = append(addresses, server.Addr("gnmi")), append(stores, store)
 	}
 	if err := json.NewEncoder(os.Stdout).Encode(addresses); err != nil {
 		return err
 	}
-	_, err := io.Copy(io.Discard, os.Stdin)
-	return err
+
+	orders := bufio.NewScanner(os.Stdin)
+	for orders.Scan() {
+		for _, store := range stores {
+			resample(store)
+		}
+	}
+	return orders.Err()
 }
