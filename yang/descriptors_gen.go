@@ -4214,7 +4214,7 @@ var tableTopologyLink = &Table{
 		},
 		{
 			Name: "network", Object: "rvLinkNetwork", Arc: 14, Kind: String, MaxLength: 64,
-			Description: "The network of which the link is part: 'management', which carries no work, or the name that its source gives, or else 'ethernet'.",
+			Description: "The network of which the link is part: 'management', which carries no work, or its name in /topology/network.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).Network) },
 			Set:         func(r Row, v Value) { r.(*TopologyLink).Network = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).Network = nil },
@@ -4858,7 +4858,7 @@ var tableTopologyRail = &Table{
 	Columns: []*Column{
 		{
 			Name: "name", Object: "rvRailName", Arc: 1, Kind: String, MaxLength: 64, Key: true,
-			Description: "That name, or the one that the operator states.",
+			Description: "That name, or the one that the operator states. If a better network has a rail of that name too, the name of this one's network and a slash come first.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRail).Name) },
 			Set:         func(r Row, v Value) { r.(*TopologyRail).Name = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyRail).Name = nil },
@@ -4869,6 +4869,13 @@ var tableTopologyRail = &Table{
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).Leaves) },
 			Set:         func(r Row, v Value) { r.(*TopologyRail).Leaves = new(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyRail).Leaves = nil },
+		},
+		{
+			Name: "network", Object: "rvRailNetwork", Arc: 3, Kind: String, MaxLength: 64,
+			Description: "The network of which it is part.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRail).Network) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).Network = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyRail).Network = nil },
 		},
 		{
 			Name: "nodes", Object: "rvRailNodes", Arc: 20, Kind: Uint32,
@@ -6510,6 +6517,20 @@ var tableTopologySchedulerClaim = &Table{
 			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Trouble = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Trouble = nil },
 		},
+		{
+			Name: "node-gpus", Object: "rvSchedClaimNodeGpus", Arc: 19, Kind: Uint32,
+			Description: "The GPUs that the scheduler has on the node to give out, held or not. They count only where no agent tells of the node.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySchedulerClaim).NodeGpus) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).NodeGpus = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologySchedulerClaim).NodeGpus = nil },
+		},
+		{
+			Name: "node-cpus", Object: "rvSchedClaimNodeCpus", Arc: 20, Kind: Uint32,
+			Description: "Likewise its CPUs.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySchedulerClaim).NodeCpus) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).NodeCpus = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologySchedulerClaim).NodeCpus = nil },
+		},
 	},
 }
 
@@ -6664,6 +6685,20 @@ var tableTopologyAssignment = &Table{
 			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Trouble = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Trouble = nil },
 		},
+		{
+			Name: "node-gpus", Object: "rvAssignNodeGpus", Arc: 19, Kind: Uint32,
+			Description: "The GPUs that the scheduler has on the node to give out, held or not. They count only where no agent tells of the node.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyAssignment).NodeGpus) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).NodeGpus = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyAssignment).NodeGpus = nil },
+		},
+		{
+			Name: "node-cpus", Object: "rvAssignNodeCpus", Arc: 20, Kind: Uint32,
+			Description: "Likewise its CPUs.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyAssignment).NodeCpus) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).NodeCpus = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyAssignment).NodeCpus = nil },
+		},
 	},
 }
 
@@ -6697,7 +6732,7 @@ var tableTopologySweep = &Table{
 		},
 		{
 			Name: "counters-problem", Object: "rvSweepCountersProblem", Arc: 4, Kind: String, MaxLength: 1024,
-			Description: "Why they are not, if the settings ask for them or they once were.",
+			Description: "Why they are not, if there is a command to read them.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweep).CountersProblem) },
 			Set:         func(r Row, v Value) { r.(*TopologySweep).CountersProblem = new(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySweep).CountersProblem = nil },
