@@ -28,15 +28,26 @@ func (l *Link) CarriesWork() bool { return !l.Management && l.A != l.B }
 
 // NetworkName returns the network of a link that carries work: its subnet, or else that of its switches.
 func (l *Link) NetworkName() string {
-	switch {
-	case l.IsSwept():
+	if l.IsSwept() {
 		return l.GetNetwork()
-	case l.A.IsSwitch():
-		return cmp.Or(l.A.Network, Ethernet)
-	case l.B.IsSwitch():
-		return cmp.Or(l.B.Network, Ethernet)
 	}
-	return Ethernet
+	return EthernetBetween(l.A.switchNetwork(), l.B.switchNetwork())
+}
+
+func (n *Node) switchNetwork() string {
+	if !n.IsSwitch() {
+		return ""
+	}
+	return n.Network
+}
+
+// EthernetBetween returns the network of an Ethernet link, given those of its ends that are
+// switches. The uplinks of a further network to the spines of the first are its own.
+func EthernetBetween(a, b string) string {
+	if a == "" || a == Ethernet {
+		return cmp.Or(b, Ethernet)
+	}
+	return a
 }
 
 // FindNetwork returns the name of a network, given in any letter case. The empty name
@@ -98,11 +109,13 @@ func (f *Fabric) Select(network string) *Fabric {
 		return has(name) && (network != "" || n.IsSwitch() || n.Network == name)
 	}
 
+	isOnIt := func(link *Link) bool { return link.CarriesWork() && has(link.NetworkName()) }
+
 	part := newFabric()
 	part.Networks = f.Networks
 	groups := part.copyGroups(f.Groups, has)
 	for _, n := range f.Nodes {
-		if n.IsSwitch() && !has(n.Network) {
+		if n.IsSwitch() && !has(n.Network) && !slices.ContainsFunc(n.Links, isOnIt) {
 			continue
 		}
 

@@ -37,6 +37,32 @@ func (s *Shaper) recount(d mib.Delta) {
 	}
 }
 
+type railKey struct{ network, name string }
+
+func railKeyOf(leaf *fabric.Node) railKey { return railKey{network: leaf.Network, name: leaf.Rail} }
+
+// railRows gives a rail's plain name to the best network that has one so called.
+func railRows(f *fabric.Fabric) map[railKey]*yang.TopologyRail {
+	rows, taken := map[railKey]*yang.TopologyRail{}, map[string]bool{}
+	for _, network := range f.Networks {
+		leaves := map[railKey]uint32{}
+		for _, n := range f.Nodes {
+			if n.Rail != "" && n.Network == network.GetName() {
+				leaves[railKeyOf(n)]++
+			}
+		}
+
+		for key, count := range leaves {
+			name := key.name
+			if taken[name] {
+				name = railName.Fit(key.network + "/" + name)
+			}
+			rows[key], taken[key.name] = &yang.TopologyRail{Name: &name, Network: network.Name, Leaves: &count}, true
+		}
+	}
+	return rows
+}
+
 // openAccounts returns an account for each group, leaf and rail, by what it is for.
 // The hosts count as they are on the map.
 func openAccounts(f *fabric.Fabric, topology *mib.Snapshot) (all map[any]*account, byHost accounts) {
@@ -45,17 +71,21 @@ func openAccounts(f *fabric.Fabric, topology *mib.Snapshot) (all map[any]*accoun
 		all[group] = &account{row: group.TopologyGroup}
 	}
 
+	rails := railRows(f)
+	for key, row := range rails {
+		all[key] = &account{row: row}
+	}
+
 	for _, leaf := range f.Nodes {
 		if leaf.Tier != fabric.Leaf {
 			continue
 		}
-		all[leaf] = &account{row: &yang.TopologyLeaf{Node: leaf.Id, Name: leaf.Name, Rail: position(leaf).Rail}}
-		if leaf.Rail != "" {
-			if all[leaf.Rail] == nil {
-				all[leaf.Rail] = &account{row: &yang.TopologyRail{Name: new(leaf.Rail), Leaves: new(uint32)}}
-			}
-			*all[leaf.Rail].row.(*yang.TopologyRail).Leaves++
+
+		row := &yang.TopologyLeaf{Node: leaf.Id, Name: leaf.Name}
+		if rail := rails[railKeyOf(leaf)]; rail != nil {
+			row.Rail = rail.Name
 		}
+		all[leaf] = &account{row: row}
 	}
 
 	for _, host := range f.Nodes {
@@ -64,7 +94,7 @@ func openAccounts(f *fabric.Fabric, topology *mib.Snapshot) (all map[any]*accoun
 		}
 		places := map[any]bool{}
 		for leaf := range peersIn(host, fabric.Leaf) {
-			places[leaf], places[leaf.Rail] = true, true
+			places[leaf], places[railKeyOf(leaf)] = true, true
 		}
 		for _, group := range host.Groups() {
 			for ; group != nil; group = group.Parent {

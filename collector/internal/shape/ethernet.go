@@ -59,12 +59,17 @@ func overlap(some []*fabric.Node, others map[*fabric.Node]bool) bool {
 
 // systemsOf returns first those that give a host the most, and of equals the one with the smaller leaves.
 func systemsOf(f *fabric.Fabric) []*system {
-	segments := f.Segments(func(link *fabric.Link) bool { return !link.IsSwept() })
-	segments.All = slices.DeleteFunc(segments.All, func(s *fabric.Segment) bool { return s.Switches[0].Network != "" || s.Switches[0].Management })
-	planes := joinPlanes(segments)
+	segments, side := ethernetSegments(f, nil), map[*fabric.Node]bool{}
+	for _, segment := range segments {
+		maps.Copy(side, sideSwitches(segment))
+	}
+	if len(side) > 0 {
+		segments = ethernetSegments(f, side)
+	}
+	planes := joinPlanes(segments, side)
 
 	byRoot := map[*fabric.Node]*system{}
-	for _, segment := range segments.All {
+	for _, segment := range segments {
 		root := planes.find(segment.Switches[0])
 		byRoot[root] = cmp.Or(byRoot[root], new(system))
 		byRoot[root].switches = append(byRoot[root].switches, segment.Switches...)
@@ -78,6 +83,12 @@ func systemsOf(f *fabric.Fabric) []*system {
 		return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.width, b.width), fabric.Compare(a.top, b.top))
 	})
 	return all
+}
+
+// ethernetSegments parts the side switches from the others.
+func ethernetSegments(f *fabric.Fabric, side map[*fabric.Node]bool) []*fabric.Segment {
+	found := f.Segments(func(link *fabric.Link) bool { return !link.IsSwept() && side[link.A] == side[link.B] })
+	return slices.DeleteFunc(found.All, func(s *fabric.Segment) bool { return s.Switches[0].Network != "" || s.Switches[0].Management })
 }
 
 func (s *system) measure() {
@@ -100,20 +111,20 @@ func (s *system) measure() {
 
 // joinPlanes joins two segments, by their first switches, if most leaves of one have a twin in
 // the other and they are as high. One that is only leaves may just lack its uplinks.
-func joinPlanes(segments fabric.Segments) forest {
+func joinPlanes(segments []*fabric.Segment, side map[*fabric.Node]bool) forest {
 	planes := forest{}
-	if len(segments.All) < 2 {
+	if len(segments) < 2 {
 		return planes
 	}
 
-	leaves := leavesIn(segments.All)
+	leaves := leavesIn(segments)
 	size, twinned := map[*fabric.Segment]int{}, map[[2]*fabric.Segment]int{}
 	for _, l := range leaves {
 		size[l.segment]++
 
 		found := map[*fabric.Segment]bool{}
 		for other := range l.shared {
-			if !found[other.segment] && l.isTwinOf(other) {
+			if !found[other.segment] && l.isTwinOf(other) && side[l.node] == side[other.node] {
 				found[other.segment] = true
 				twinned[[...]*fabric.Segment{l.segment, other.segment}]++
 			}
@@ -130,31 +141,37 @@ func joinPlanes(segments fabric.Segments) forest {
 
 // A leaf counts the hosts that it shares with each, itself included.
 type leaf struct {
-	segment *fabric.Segment
-	shared  map[*leaf]int
-	fastest uint32
+	node      *fabric.Node
+	segment   *fabric.Segment
+	downlinks []downlink
+	shared    map[*leaf]int
+	fastest   uint32
 	// merges is true if it has the hosts of two others that have none in common.
 	merges bool
 }
 
 func leavesIn(segments []*fabric.Segment) (all []*leaf) {
-	byHost := map[*fabric.Node][]*leaf{}
+	byHost := map[*fabric.Node]*[]downlink{}
 	for _, segment := range segments {
 		for _, n := range segment.Switches {
-			l := &leaf{segment: segment, shared: map[*leaf]int{}}
+			l := &leaf{node: n, segment: segment, shared: map[*leaf]int{}}
 			for peer, link := range n.Peers() {
-				if !peer.IsSwitch() && !slices.Contains(byHost[peer], l) {
-					byHost[peer], l.fastest = append(byHost[peer], l), max(l.fastest, link.GetSpeed())
+				if peer.IsSwitch() {
+					continue
 				}
+				if byHost[peer] == nil {
+					byHost[peer] = new([]downlink)
+				}
+				l.attach(downlink{leaf: l, port: link.Port(peer), ofHost: byHost[peer]}, link.GetSpeed())
 			}
 			all = append(all, l)
 		}
 	}
 
-	for _, leaves := range byHost {
-		for _, a := range leaves {
-			for _, b := range leaves {
-				a.shared[b]++
+	for _, l := range all {
+		for _, d := range l.downlinks {
+			for _, other := range *d.ofHost {
+				l.shared[other.leaf]++
 			}
 		}
 	}
@@ -170,10 +187,22 @@ func leavesIn(segments []*fabric.Segment) (all []*leaf) {
 	return slices.DeleteFunc(all, func(l *leaf) bool { return l.hosts() == 0 })
 }
 
-func (l *leaf) hosts() int { return l.shared[l] }
+func (l *leaf) attach(d downlink, speed uint32) {
+	l.fastest = max(l.fastest, speed)
+	if !slices.ContainsFunc(*d.ofHost, func(other downlink) bool { return other.leaf == l }) {
+		l.downlinks, *d.ofHost = append(l.downlinks, d), append(*d.ofHost, d)
+	}
+}
+
+func (l *leaf) hosts() int { return len(l.downlinks) }
+
+// hasHostsOf reports whether two leaves have much the same hosts.
+func (l *leaf) hasHostsOf(other *leaf) bool {
+	return 2*l.shared[other] > max(l.hosts(), other.hosts()) && l.merges == other.merges
+}
 
 // isTwinOf reports whether two leaves have much the same hosts, at much the same speed.
 func (l *leaf) isTwinOf(other *leaf) bool {
 	slower, faster := min(l.fastest, other.fastest), max(l.fastest, other.fastest)
-	return 2*l.shared[other] > max(l.hosts(), other.hosts()) && l.merges == other.merges && (slower == 0 || faster <= 2*slower)
+	return l.hasHostsOf(other) && (slower == 0 || faster <= 2*slower)
 }

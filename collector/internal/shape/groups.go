@@ -97,8 +97,8 @@ func raise(f *fabric.Fabric, network string, sets forest, tops map[*fabric.Node]
 
 func newGroup(f *fabric.Fabric, network string, level int, namesake *fabric.Node) *fabric.Group {
 	id := text.Digest(strconv.Itoa(level), namesake.GetId())
-	if !namesake.IsSwitch() && network != fabric.Ethernet {
-		id = text.Digest(id, network) // A host may name a group in each of its networks.
+	if network != fabric.Ethernet && (!namesake.IsSwitch() || namesake.Network != network) {
+		id = text.Digest(id, network) // A host, or a spine that they share, may name a group in several networks.
 	}
 
 	group := &fabric.Group{TopologyGroup: &yang.TopologyGroup{

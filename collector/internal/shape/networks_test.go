@@ -68,6 +68,14 @@ func TestEachNetworkHasItsOwnGroups(t *testing.T) {
 	orphan := slices.DeleteFunc(slices.Clone(rails), func(cable string) bool { return strings.HasPrefix(cable, "leaf1-3:up") })
 	roce := slices.Concat(fanOut("roce0", "a", 0, 1), fanOut("roce0", "b", 2, 3))
 
+	uplinks := func(switches ...string) (cables []string) {
+		for _, name := range switches {
+			cables = append(cables, name+":up spine0:"+name)
+		}
+		return cables
+	}
+	roceSpine := append(uplinks("a", "b"), roce...)
+
 	for name, c := range map[string]struct {
 		cables         [][]string
 		config         Config
@@ -85,6 +93,23 @@ func TestEachNetworkHasItsOwnGroups(t *testing.T) {
 		"more cables, and slower": {
 			cables:   [][]string{roce, frontEnd, fanOut("eno2", "front2", allHosts...)},
 			networks: "ethernet* ethernet-front", tree: "a(gpu0 gpu1) b(gpu2 gpu3)",
+		},
+		"a front end on the spines": {cables: [][]string{rails, frontEnd, uplinks("front")}, networks: "ethernet* ethernet-front", tree: onRails},
+		"storage on the spines, at no known speed": {
+			cables: [][]string{rails, fanOut("st0", "store", allHosts...), uplinks("store")}, networks: "ethernet* ethernet-store", tree: onRails,
+		},
+		"slow racks, whose top is on the spines": {
+			cables: [][]string{
+				roceSpine, fanOut("eno1", "tor1", 0, 2), fanOut("eno1", "tor2", 1, 3), {"tor1:9 agg:1", "tor2:9 agg:2"}, uplinks("agg"),
+				{"login1:eno1 tor3:1", "login2:eno1 tor3:2", "tor3:9 agg:3"},
+			},
+			networks: "ethernet* ethernet-agg", tree: "spine0(a(gpu0 gpu1) b(gpu2 gpu3))",
+		},
+		"storage whose last leaf has one group": {
+			cables: [][]string{
+				roceSpine, fanOut("roce0", "c", 4, 5), fanOut("st0", "s1", allHosts...), fanOut("st0", "s2", 4, 5), uplinks("c", "s1", "s2"),
+			},
+			networks: "ethernet* ethernet-s2", tree: "spine0(a(gpu0 gpu1) b(gpu2 gpu3) c(gpu4 gpu5))",
 		},
 		"InfiniBand, twice":      {cables: [][]string{subnet, storage, frontEnd}, networks: "disk ethernet fast*", tree: onSubnet},
 		"InfiniBand for storage": {cables: [][]string{roce, storage}, networks: "disk ethernet*", tree: "a(gpu0 gpu1) b(gpu2 gpu3)"},
@@ -113,6 +138,18 @@ func TestEachNetworkHasItsOwnGroups(t *testing.T) {
 	}
 }
 
+func TestRailsOfOneNameInTwoNetworksAreCountedApart(t *testing.T) {
+	otherHall := slices.Concat(fanOut("mlx5_0", "slow.a", 4, 5), fanOut("mlx5_1", "slow.b", 4, 5))
+
+	var got []string
+	for row := range mib.All[*yang.TopologyRail](site(t, Config{}, subnet, otherHall)) {
+		got = append(got, fmt.Sprintf("%s of %s: %d, %d", row.GetName(), row.GetNetwork(), row.GetLeaves(), row.GetNodes()))
+	}
+	if want := []string{"mlx5_0 of fast: 2, 4", "mlx5_1 of fast: 2, 4", "slow/mlx5_0 of slow: 1, 2", "slow/mlx5_1 of slow: 1, 2"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func asked[A any](t *testing.T, s *mib.Snapshot, q api.Question[A]) string {
 	t.Helper()
 	answered, err := answer.AskNow(t.Context(), answer.Stored{Store: new(mib.Store), Own: s}, q)
@@ -128,6 +165,8 @@ func asked[A any](t *testing.T, s *mib.Snapshot, q api.Question[A]) string {
 func TestQuestionsGoByOneNetwork(t *testing.T) {
 	s := site(t, Config{}, subnet, storage, frontEnd)
 	misnamed := site(t, Config{ComputeNetwork: "fsat"}, subnet, frontEnd)
+
+	onSpines := site(t, Config{}, railOptimised(2, 2), frontEnd, []string{"front:up spine0:front"})
 
 	txn := s.Begin()
 	for link := range mib.All[*yang.TopologyLink](s) {
@@ -152,6 +191,8 @@ func TestQuestionsGoByOneNetwork(t *testing.T) {
 		{got: asked(t, s, api.Impact{Node: "gpu0"}), want: "Network:fast OtherNetworks:[disk ethernet]"},
 		{got: asked(t, s, api.Impact{Node: "disk.x"}), want: "Network:disk "},
 		{got: asked(t, s, api.Impact{Node: "disk.x"}), want: "{Name:nas "},
+		{got: asked(t, onSpines, api.Impact{Node: "front:up"}), want: "Network:ethernet-front "},
+		{got: asked(t, onSpines, api.ExportSlurm{Network: "ethernet-front"}), want: "SwitchName=front Nodes=gpu[0-3]\nSwitchName=spine0 Switches=front"},
 		{got: asked(t, s, api.Diagnose{Hosts: "gpu[0,2]"}), want: "Switches:5 Cables:8 Hops:3"},
 		{got: asked(t, s, api.Diagnose{Hosts: "gpu[0,2]", Network: "disk"}), want: "Switches:1 Cables:2 Hops:1"},
 	} {

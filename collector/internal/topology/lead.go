@@ -105,7 +105,7 @@ func (d *draft) add(s ports.Sighting, source *hearing, a, b *ports.Port, byA boo
 	}
 	d.medium = cmp.Or(d.medium, relayed.Medium)
 	d.speed, d.lanes = cmp.Or(d.speed, relayed.Speed), cmp.Or(d.lanes, relayed.Lanes)
-	if relayed.GetNetwork() != fabric.Management { // Which links are is up to each server's own patterns.
+	if relayed.Medium == yang.LinkMediumInfiniband && relayed.GetNetwork() != fabric.Management { // Each server infers the others for itself.
 		d.network = cmp.Or(d.network, relayed.Network)
 	}
 }

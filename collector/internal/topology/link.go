@@ -58,7 +58,7 @@ func (l *lead) link(txn *mib.Txn) *yang.TopologyLink {
 	if l.row.Network != nil { // It has been published.
 		l.row = new(*l.row)
 	}
-	l.row.Confidence, l.row.Network = l.verdict.Confidence, networkOf(txn, l.row.Id, l.network)
+	l.row.Confidence, l.row.Network = l.verdict.Confidence, l.pair.networkOf(txn, l.row.Id, l.network)
 
 	table := yang.TableOf(l.row)
 	for _, h := range l.pair.hearings {

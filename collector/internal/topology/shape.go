@@ -28,7 +28,13 @@ func (g *Graph) Reshape(txn *mib.Txn, shape mib.Delta) {
 			continue // It will look for its position when it comes.
 		}
 
+		was := n.switchNetwork()
 		n.position = after
+		if fabric.EthernetBetween(was, "") != fabric.EthernetBetween(n.switchNetwork(), "") {
+			for _, p := range n.pairs {
+				g.pending.link.add(p)
+			}
+		}
 		if fabric.RoleOf(n.row, after) != n.row.Role {
 			g.pending.merge.add(n)
 		}
@@ -52,10 +58,25 @@ func positionOf(txn *mib.Txn, n *node) *yang.TopologyPosition {
 	return position
 }
 
-// networkOf returns a link's network, given the one that its source names, if any.
-func networkOf(txn *mib.Txn, linkID, named *string) *string {
+// switchNetwork returns that of a node's position, unless that is a host's.
+func (n *node) switchNetwork() string {
+	if n.position.GetTier() == fabric.Host {
+		return ""
+	}
+	return n.position.GetNetwork()
+}
+
+// networkOf returns the network of one of a pair's links, given its subnet, if it has one.
+func (p *pair) networkOf(txn *mib.Txn, linkID, subnet *string) *string {
 	if txn.Len(managementLinks) > 0 && txn.Row(managementLinks, mib.KeyOf(&yang.TopologyManagementLink{Id: linkID})) != nil {
 		return management
 	}
-	return cmp.Or(named, ethernet)
+	if subnet != nil {
+		return subnet
+	}
+
+	if name := fabric.EthernetBetween(p.a.switchNetwork(), p.b.switchNetwork()); name != fabric.Ethernet {
+		return new(name)
+	}
+	return ethernet
 }
