@@ -116,6 +116,23 @@ func (c *Client) write(ctx context.Context, ops ...mib.Op) error {
 	}
 }
 
+// awaitShown follows a table until it shows a change that has been stored. The command is
+// that which prints the table.
+func (c *Client) awaitShown(ctx context.Context, table *yang.Table, command string, shows func(*mib.Snapshot) bool) error {
+	waiting, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+
+	stopped := c.follow(waiting, func(m *mirror) (again bool) {
+		s, err := m.read(southbound.Query{Tables: []*yang.Table{table}})
+		return err != nil || !shows(s)
+	})
+
+	if stopped != nil && ctx.Err() == nil {
+		return answer.Errorf(api.ErrTimeout, "the change is stored, but the server does not show it yet (%v); see 'rackvane %s'", stopped, command)
+	}
+	return stopped
+}
+
 func (c *Client) timedOut() error {
 	return answer.Errorf(api.ErrTimeout, "%s: no complete answer in %s; check the address, or raise `timeout`", c.address, c.timeout)
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/rackvane/rackvane/internal/fabric/portname"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -144,19 +143,6 @@ func listParts(parts []fabric.Part) string {
 	return hostlist.Compress(subjects)
 }
 
-// awaitMaintenance follows the table until it shows a change that has been stored.
 func (c *Client) awaitMaintenance(ctx context.Context, shows func(*mib.Snapshot) bool) error {
-	waiting, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-
-	query := southbound.Query{Tables: []*yang.Table{yang.TableFor[*yang.TopologyMaintenance]()}}
-	stopped := c.follow(waiting, func(m *mirror) (again bool) {
-		s, err := m.read(query)
-		return err != nil || !shows(s)
-	})
-
-	if stopped != nil && ctx.Err() == nil {
-		return answer.Errorf(api.ErrTimeout, "the change is stored, but the server does not show it yet (%v); see 'rackvane maintenance list'", stopped)
-	}
-	return stopped
+	return c.awaitShown(ctx, yang.TableFor[*yang.TopologyMaintenance](), "maintenance list", shows)
 }

@@ -156,17 +156,6 @@ type Segment struct {
 	Nodes []string `json:"nodes"` // The IDs of those compute nodes.
 }
 
-// A Target is a device or a domain that the server reads.
-type Target struct {
-	Address  string `json:"address"`
-	Protocol string `json:"protocol"`
-	Name     string `json:"name,omitempty"`
-	Origin   string `json:"origin"`
-	// State is connecting, fresh or failed.
-	State  string `json:"state"`
-	Reason string `json:"reason,omitempty"`
-}
-
 // An Undiscovered is a target's neighbour that discovery does not dial.
 type Undiscovered struct {
 	ChassisID string   `json:"chassis-id"`

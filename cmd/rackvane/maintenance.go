@@ -10,7 +10,6 @@ import (
 
 	"github.com/rackvane/rackvane/client"
 	"github.com/rackvane/rackvane/client/api"
-	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/internal/answer"
 )
 
@@ -55,23 +54,12 @@ func maintenanceEndCommand() *cobra.Command {
 
 // changeMaintenance completes a command whose arguments are one host list.
 func changeMaintenance(cmd *cobra.Command, change func(context.Context, *client.Client, string) (*api.MaintenanceOutcome, error)) *cobra.Command {
-	c, out := settings.AddConnection(cmd), addOutput(cmd)
-
 	cmd.Args = cobra.MinimumNArgs(1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		server, err := c.Dial()
-		if err != nil {
-			return err
-		}
-		defer server.Close()
+	summary := func(outcome *api.MaintenanceOutcome) string { return outcome.Summary }
 
-		outcome, err := change(cmd.Context(), server, strings.Join(args, ","))
-		if err != nil {
-			return err
-		}
-		return out.print(tabled(outcome, func(p *page, outcome *api.MaintenanceOutcome) { p.linef("%s.", outcome.Summary) }))
-	}
-	return cmd
+	return changeCommand(cmd, summary, func(ctx context.Context, server *client.Client, args []string) (*api.MaintenanceOutcome, error) {
+		return change(ctx, server, strings.Join(args, ","))
+	})
 }
 
 func maintenanceListCommand() *cobra.Command {

@@ -287,6 +287,7 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 			server: controller, command: "check cabling PLAN", route: "check/cabling", posted: table,
 			question: typed(api.CheckCabling{Plan: []byte(table)}), has: `"correct": 1`,
 		},
+		{server: domain, command: "target list", route: "target/list", question: typed(api.TargetList{}), has: `"state": "failed"`},
 		{server: domain, command: "maintenance list", route: "maintenance/list", question: typed(api.MaintenanceList{}), has: `"user": "ann"`},
 		{server: domain, command: "diagnose gpu1 gpu3", route: "diagnose?hosts=gpu1,gpu3", question: typed(api.Diagnose{Hosts: "gpu1,gpu3"}), has: `"over-threshold"`},
 		{server: domain, command: "diagnose --job 4711", route: "diagnose?job=4711", question: typed(api.Diagnose{Job: "4711"}), has: `"suspects": []`},

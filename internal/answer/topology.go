@@ -23,7 +23,7 @@ func topology(src source, q api.Topology) (*api.TopologyAnswer, error) {
 	t := &api.TopologyAnswer{
 		Nodes:        nodesIn(s, q.ComputeOnly),
 		Networks:     networksIn(s),
-		Targets:      targetsIn(s),
+		Targets:      each(slices.Collect(mib.All[*yang.TopologyTarget](s)), TargetOf),
 		Undiscovered: undiscoveredIn(s),
 		Totals:       totalsIn(s),
 	}
@@ -180,21 +180,6 @@ func segmentsIn(s *mib.Snapshot) []api.Segment {
 		last.Nodes = append(last.Nodes, row.GetNode())
 	}
 	return segments
-}
-
-func targetsIn(s *mib.Snapshot) []api.Target {
-	targets := []api.Target{}
-	for row := range mib.All[*yang.TopologyTarget](s) {
-		targets = append(targets, api.Target{
-			Address:  row.GetAddress(),
-			Protocol: wordOf(row.Protocol),
-			Name:     row.GetName(),
-			Origin:   wordOf(row.Origin),
-			State:    wordOf(row.State),
-			Reason:   row.GetReason(),
-		})
-	}
-	return targets
 }
 
 func undiscoveredIn(s *mib.Snapshot) (all []api.Undiscovered) {

@@ -13,13 +13,12 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/faults"
+	"github.com/rackvane/rackvane/internal/wire/targettable"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
 const defaultMaxTargets = 10_000
-
-var defaultPorts = map[string]uint16{"gnmi": 9339, "snmp": 161, "netconf": 830}
 
 type rule struct {
 	prefix netip.Prefix
@@ -53,7 +52,7 @@ func NewPolicy(cfg rackvane.Discovery, check func(rackvane.Target) error) (Polic
 			continue
 		}
 		given.Protocol = cmp.Or(strings.ToLower(given.Protocol), "gnmi")
-		given.Port = cmp.Or(given.Port, defaultPorts[given.Protocol], defaultPorts["gnmi"])
+		given.Port = cmp.Or(given.Port, targettable.DefaultPort(given.Protocol))
 		r := rule{prefix: prefix.Masked(), DiscoveryRule: given}
 		if err := check(r.target(r.prefix.Addr())); err != nil {
 			found.Addf("discovery.allow[%d]: %w", i, err)
