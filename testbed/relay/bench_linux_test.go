@@ -3,9 +3,11 @@
 package relay_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"testing"
 	"time"
 
@@ -15,17 +17,12 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/northbound"
+	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/testbed/internal/measured"
 	"github.com/rackvane/rackvane/yang"
-)
-
-// Each target has 100 leaves that move: 10 counters in each of 10 rows.
-const (
-	rowsPerTarget = 10
-	leavesPerRow  = 10
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -35,7 +32,7 @@ var quiet = slog.New(slog.DiscardHandler)
 //
 //	go test ./testbed/relay -run '^$' -bench . -benchtime 1x
 func BenchmarkRelay(b *testing.B) {
-	const targets, rounds = 1000, 30
+	const targets, rounds = 1000, 50
 	f := newFleet(b, targets)
 	peers := map[string]result{}
 	for _, r := range relays() {
@@ -45,16 +42,18 @@ func BenchmarkRelay(b *testing.B) {
 				got = f.measure(b, r, rounds)
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(got.rows, "row-leaves/cpu-s")
-			b.ReportMetric(got.singles, "single-leaves/cpu-s")
+			for work, rate := range got.rates {
+				b.ReportMetric(rate, work+"-leaves/cpu-s")
+			}
 			b.ReportMetric(got.peakMiB, "peak-MiB")
 			if r.name != "rackvane" {
 				peers[r.name] = got
 				return
 			}
 			for name, peer := range peers {
-				b.ReportMetric(got.rows/peer.rows, "rows-x-"+name)
-				b.ReportMetric(got.singles/peer.singles, "singles-x-"+name)
+				for work, rate := range got.rates {
+					b.ReportMetric(rate/peer.rates[work], work+"-x-"+name)
+				}
 				b.ReportMetric(100*got.peakMiB/peer.peakMiB, "memory-%-of-"+name)
 			}
 		})
@@ -69,85 +68,69 @@ func TestEachRelayDeliversEveryLeaf(t *testing.T) {
 	}
 }
 
-// A fleet is the targets, which are agents' gNMI servers in this process.
-type fleet struct {
-	issue     func(name string, hosts ...string) rackvane.TLS
-	stores    []*mib.Store
-	addresses []string
-	value     uint64 // What the counters were last set to.
+// A result has the rate of each workload, in leaves a second of the relay's CPU time.
+type result struct {
+	rates   map[string]float64
+	peakMiB float64
 }
-
-var statistics = yang.TableFor[*yang.ComputeStatistics]()
-
-func newFleet(t testing.TB, targets int) *fleet {
-	f := &fleet{issue: fixture.Certificates(t)}
-	cfg := rackvane.Common{
-		TLS: f.issue("node"), Users: []rackvane.User{{Name: "relay"}},
-		GNMI: rackvane.GNMI{Listen: "127.0.0.1:0"}, Log: quiet,
-	}
-	for i := range targets {
-		store := new(mib.Store)
-		store.Publish(mib.Self, fixture.Snapshot(&yang.ComputeLocal{
-			Name: new(nodeName(i)), ChassisId: new(fmt.Sprintf("02:00:00:00:%02x:%02x", i>>8, i&0xff)),
-		}))
-		server, err := northbound.New(cfg, northbound.Source{Role: "agent", Name: nodeName(i), Store: store})
-		if err != nil {
-			t.Fatal(err)
-		}
-		fixture.Run(t, server.Run)
-		f.stores, f.addresses = append(f.stores, store), append(f.addresses, server.Addr("gnmi"))
-	}
-	for row := range rowsPerTarget {
-		f.change(row, leavesPerRow)
-	}
-	return f
-}
-
-func nodeName(i int) string { return fmt.Sprintf("node%04d", i) }
-
-// change gives some leaves of one row a new value, on every target.
-func (f *fleet) change(index, leaves int) {
-	f.value++
-	for _, store := range f.stores {
-		row := &yang.ComputeStatistics{Index: new(uint32(index + 1))}
-		if old := mib.Get(store.Snapshot(mib.Self), row); old != nil {
-			*row = *old
-		}
-		for _, column := range statistics.Columns[2:][:leaves] { // Past the index and the name.
-			column.Set(row, yang.Value{Number: f.value})
-		}
-		store.Update(func(txn *mib.Txn) { txn.Put(row) })
-	}
-}
-
-type result struct{ rows, singles, peakMiB float64 }
 
 // measure runs rounds of one notification from each target. A round begins when
 // the last has arrived in full, so that no relay gains by coalescing.
 func (f *fleet) measure(t testing.TB, r relay, rounds int) result {
-	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
 	job := job{Listen: measured.FreeAddress(t), Targets: f.addresses, TLS: f.issue("relay")}
-	process := measured.Start(t, r.command(t, job))
+	command := r.command(t, job)
+	command.Env = append(command.Environ(), "GOGC="+cmp.Or(os.Getenv("GOGC"), "40")) // As every role sets it.
+	process := measured.Start(t, command)
 	defer process.Stop()
 
 	stream, err := subscribe(ctx, job.Listen, f.issue("nms"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	await(t, stream, len(f.stores)*leavesPerRow, f.value)
+	await(t, stream, len(f.stores)*len(capacity.columns), f.value)
 
-	rate := func(leaves int) float64 {
-		f.change(0, leaves) // Not timed: it flushes what is left of the first sync.
-		await(t, stream, len(f.stores)*leaves, f.value)
-		began := process.CPUSeconds()
-		for round := range rounds {
-			f.change(round%rowsPerTarget, leaves)
-			await(t, stream, len(f.stores)*leaves, f.value)
-		}
-		return float64(rounds*len(f.stores)*leaves) / (process.CPUSeconds() - began)
+	round := func(w workload, number int) {
+		f.change(w, number)
+		await(t, stream, len(f.stores)*len(w.columns), f.value)
 	}
-	return result{singles: rate(1), rows: rate(leavesPerRow), peakMiB: process.PeakMiB()}
+
+	got := result{rates: map[string]float64{}}
+	for _, w := range workloads {
+		round(w, 0) // Not timed: it flushes what is left of the first sync.
+
+		began := process.CPUSeconds()
+		for number := range rounds {
+			round(w, number)
+		}
+		got.rates[w.name] = float64(rounds*len(f.stores)*len(w.columns)) / (process.CPUSeconds() - began)
+	}
+
+	got.peakMiB = process.PeakMiB()
+	if r.name == "rackvane" {
+		f.awaitTotals(t, job.Listen)
+	}
+	return got
+}
+
+// awaitTotals returns once a collector's topology has every cable and the latest capacity.
+func (f *fleet) awaitTotals(t testing.TB, address string) {
+	reader, err := southbound.NewClient(southbound.Config{TLS: f.issue("nms"), Log: quiet}, rackvane.Target{Address: address})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+
+	hosts := len(f.stores)
+	testenv.Within(t, time.Minute, func() error {
+		tree, err := reader.Fetch(t.Context(), southbound.Query{Tables: []*yang.Table{yang.TableFor[*yang.TopologyTotals]()}})
+		totals := mib.Get(tree, &yang.TopologyTotals{})
+		if err == nil && (int(totals.GetLinks()) != hosts*cablesPerHost || totals.GetGraphicsFree() != uint64(hosts)*f.value) {
+			err = fmt.Errorf("the totals are %s", fixture.Describe(totals))
+		}
+		return err
+	})
 }
 
 func dial(address string, files rackvane.TLS) (*grpc.ClientConn, error) {
@@ -188,7 +171,7 @@ func await(t testing.TB, stream gpb.GNMI_SubscribeClient, leaves int, value uint
 		}
 		for _, update := range response.GetUpdate().GetUpdate() {
 			path := update.GetPath().GetElem()
-			if name := path[len(path)-1].GetName(); update.GetVal().GetUintVal() == value && name != "index" {
+			if name := path[len(path)-1].GetName(); update.GetVal().GetUintVal() == value {
 				seen[[2]string{response.GetUpdate().GetPrefix().GetTarget(), name}] = true
 			}
 		}
