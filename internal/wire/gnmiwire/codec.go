@@ -26,7 +26,7 @@ const (
 type Encoded []byte
 
 // Codec is gRPC's protobuf codec, except that it sends an Encoded or a
-// mem.Buffer as it is, and receives into a Decoder.
+// mem.Buffer as it is.
 type Codec struct{}
 
 // Name returns the content subtype.
@@ -45,12 +45,5 @@ func (Codec) Marshal(v any) (mem.BufferSlice, error) {
 
 // Unmarshal reads a message.
 func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
-	decoder, ok := v.(*Decoder)
-	switch {
-	case !ok:
-		return encoding.GetCodecV2(proto.Name).Unmarshal(data, v)
-	case len(data) == 1:
-		return decoder.Decode(data[0].ReadOnlyData())
-	}
-	return decoder.Decode(data.Materialize())
+	return encoding.GetCodecV2(proto.Name).Unmarshal(data, v)
 }

@@ -42,10 +42,8 @@ func (d *Decoder) Synced() bool { return d.synced }
 // Snapshot returns the rows so far.
 func (d *Decoder) Snapshot() *mib.Snapshot { return d.txn.Snapshot() }
 
-// Err returns the failure that made the decoder useless, if any.
-func (d *Decoder) Err() error { return d.err }
-
-// Decode applies one response, of which it keeps no reference.
+// Decode applies one response, of which it keeps no reference. After an error the
+// decoder is useless.
 func (d *Decoder) Decode(response []byte) error {
 	for f := d.walk(response); d.err == nil && f.next(); {
 		switch f.tag {

@@ -60,7 +60,7 @@ func TestNotificationsAgreeWithTheRealProtos(t *testing.T) {
 						rt.Fatalf("got %v (%v), want %v", got, err, want)
 					}
 					if ofOurs.Decode(wire) != nil || ofTheirs.Decode(marshal(t, want)) != nil {
-						rt.Fatal(ofOurs.Err(), ofTheirs.Err())
+						rt.Fatal(ofOurs.err, ofTheirs.err)
 					}
 				}
 			}
@@ -227,7 +227,7 @@ func BenchmarkNotification(b *testing.B) {
 		decoder := NewDecoder()
 		for i := 0; b.Loop(); i++ {
 			if decoder.Decode(wires[i%2]) != nil || decoder.Snapshot() == nil {
-				b.Fatal(decoder.Err())
+				b.Fatal(decoder.err)
 			}
 		}
 	})

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strings"
 	"syscall"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/channel"
 	"github.com/rackvane/rackvane/southbound/internal/hostkey"
 )
 
@@ -38,7 +38,7 @@ func (c *connection) explain(ctx context.Context, err error) error {
 	message := text.Truncate(text.Clean(s.Message()), maxMessageBytes)
 	switch reason := gnmiwire.Reason(s); {
 	case s.Code() == codes.Unauthenticated:
-		c.socket.lost.Store(true) // The next try presents the certificate then in force.
+		c.lost.Store(true) // The next try presents the certificate then in force.
 		return mib.Refuse(reason, "%s refused the login: %s", address, message)
 	case reason != nil:
 		return mib.Refuse(reason, "%s", message)
@@ -47,21 +47,22 @@ func (c *connection) explain(ctx context.Context, err error) error {
 	case errors.Is(err, io.EOF):
 		return fmt.Errorf("%s ended the subscription", address)
 	case s.Code() == codes.DeadlineExceeded:
-		c.socket.lost.Store(true)
+		c.lost.Store(true)
 		return stoppedAnswering(address)
 	case !isStatus || s.Code() != codes.Unavailable:
 		return fmt.Errorf("%s: %s", address, message)
 	}
 
-	c.socket.lost.Store(true)
+	c.lost.Store(true)
 	if c.target.Plaintext && !c.answered.Load() {
 		return fmt.Errorf("%s: it does not speak gNMI without TLS; check the port, or remove plaintext", address)
 	}
-	if failure := c.socket.failure.Load(); failure != nil {
-		return explainTransport(c.target, *failure)
-	}
-	if strings.Contains(message, "keepalive") { // gRPC has no type for this.
+
+	switch failure := c.channel.Err(); {
+	case errors.Is(failure, channel.ErrSilent):
 		return stoppedAnswering(address)
+	case failure != nil && !errors.Is(failure, net.ErrClosed):
+		return explainTransport(c.target, failure)
 	}
 	return fmt.Errorf("lost the connection to %s (%s); check that it runs", address, message)
 }

@@ -20,12 +20,12 @@ type lateContext struct{ context.Context }
 func (lateContext) Deadline() (time.Time, bool) { return time.Now().Add(-time.Millisecond), true }
 
 func TestTheCallersOwnDeadlineIsNoFaultOfTheServer(t *testing.T) {
-	c := &connection{target: &rackvane.Target{Address: "a:1"}, socket: new(socket)}
+	c := &connection{target: &rackvane.Target{Address: "a:1"}}
 	expired := status.Error(codes.DeadlineExceeded, "context deadline exceeded")
 	for _, ending := range []error{expired, io.EOF} {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-		if err := c.explain(lateContext{ctx}, ending); !errors.Is(err, context.DeadlineExceeded) || c.socket.lost.Load() {
-			t.Errorf("after %v: got %v, and the connection is lost: %v", ending, err, c.socket.lost.Load())
+		if err := c.explain(lateContext{ctx}, ending); !errors.Is(err, context.DeadlineExceeded) || c.lost.Load() {
+			t.Errorf("after %v: got %v, and the connection is lost: %v", ending, err, c.lost.Load())
 		}
 		cancel()
 	}

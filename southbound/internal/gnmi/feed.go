@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/rackvane/rackvane/southbound/internal/channel"
 	"github.com/rackvane/rackvane/southbound/internal/openconfig"
 )
 
@@ -21,7 +22,7 @@ var errNoSamples = errors.New("it stopped sending samples")
 // A feed is one subscription to a switch, and what has come of it.
 type feed struct {
 	dialect dialect
-	stream  gpb.GNMI_SubscribeClient
+	stream  *channel.Call
 	// ctx is the stream's, and close ends it.
 	ctx   context.Context
 	close context.CancelCauseFunc
@@ -52,7 +53,8 @@ func (f *feed) sampled() bool { return f.dialect.mode != onChange }
 
 // receive returns the next message, or why the feed has ended.
 func (f *feed) receive() (*gpb.SubscribeResponse, error) {
-	response, err := f.stream.Recv()
+	response := new(gpb.SubscribeResponse)
+	err := f.stream.Receive(response)
 	if err != nil && f.ctx.Err() != nil {
 		return nil, context.Cause(f.ctx)
 	}

@@ -99,7 +99,7 @@ func (c *client) Edit(ctx context.Context, edit mib.Edit) error {
 	if err != nil {
 		return mib.Refuse(mib.ErrUnavailable, "%w", err) // Nothing was sent.
 	}
-	if _, err := conn.api.Set(conn.login(ctx), request); err != nil {
+	if err := conn.channel.Invoke(ctx, gpb.GNMI_Set_FullMethodName, request, new(gpb.SetResponse)); err != nil {
 		return conn.explain(ctx, err)
 	}
 	return nil
@@ -118,27 +118,23 @@ func (c *client) Follow(ctx context.Context, query session.Query, publish func(*
 		return conn.explain(ctx, err)
 	}
 
-	// Pings are chosen when dialling, so the first contact with a switch dials twice.
-	isSwitch := !slices.ContainsFunc(offer.GetSupportedModels(), func(m *gpb.ModelData) bool { return m.GetName() == ourModel })
-	c.dialer.noPings.Store(isSwitch)
-	if conn.noPings != isSwitch {
-		conn.socket.lost.Store(true)
-		if conn, err = c.dialer.connect(ctx); err != nil {
-			return err
-		}
+	if slices.ContainsFunc(offer.GetSupportedModels(), func(m *gpb.ModelData) bool { return m.GetName() == ourModel }) {
+		return conn.explain(ctx, conn.follow(ctx, query, c.dialer.patience.sync, publish))
 	}
 
-	if isSwitch {
-		return conn.explain(ctx, c.followSwitch(ctx, conn, offer.GetSupportedEncodings(), query, publish))
+	if err := conn.spareThePings(); err != nil {
+		return explainTransport(conn.target, cmp.Or(conn.channel.Err(), err))
 	}
-	return conn.explain(ctx, conn.follow(ctx, query, c.dialer.patience.sync, publish))
+	return conn.explain(ctx, c.followSwitch(ctx, conn, offer.GetSupportedEncodings(), query, publish))
 }
 
 // capabilities asks what the target has. One that cannot say has nothing of ours.
 func (c *connection) capabilities(ctx context.Context) (*gpb.CapabilityResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	offer, err := c.api.Capabilities(c.login(ctx), new(gpb.CapabilityRequest))
+
+	offer := new(gpb.CapabilityResponse)
+	err := c.channel.Invoke(ctx, gpb.GNMI_Capabilities_FullMethodName, new(gpb.CapabilityRequest), offer)
 	if status.Code(err) == codes.Unimplemented {
 		offer, err = new(gpb.CapabilityResponse), nil
 	}
@@ -187,9 +183,14 @@ func (c *connection) stream(ctx context.Context, query session.Query, decoder *g
 
 	var published *mib.Snapshot
 	for ctx.Err() == nil {
-		if err := stream.RecvMsg(decoder); err != nil {
-			return cmp.Or(decoder.Err(), err)
+		response, err := stream.Next()
+		if err == nil {
+			err = decoder.Decode(response)
 		}
+		if err != nil {
+			return err
+		}
+
 		if !decoder.Synced() {
 			silence.Reset(limit)
 			continue
@@ -214,7 +215,7 @@ func (c *connection) checkNode(ctx context.Context, query session.Query) error {
 	list.Mode, list.UpdatesOnly = gpb.SubscriptionList_ONCE, true
 	stream, err := c.subscribe(ctx, list)
 	if err == nil {
-		_, err = stream.Recv()
+		_, err = stream.Next()
 	}
 	return err
 }

@@ -234,7 +234,7 @@ func (r *switchReader) hasten(ctx context.Context, d dialect, started func()) {
 // publishChanges returns when the contact is lost.
 func (r *switchReader) publishChanges(ctx context.Context, publish func(*mib.Snapshot)) error {
 	txn := new(mib.Snapshot).Begin()
-	auth.PutExpiry(txn, r.conn.socket.verified)
+	auth.PutExpiry(txn, r.conn.verified)
 	device := openconfig.Switch{TLV: r.env.TLV, Interval: r.env.Interval, Base: txn.Snapshot()}
 
 	var published *mib.Snapshot
