@@ -2,102 +2,167 @@ package snmp_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/gosnmp/gosnmp"
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
-	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
-	"github.com/rackvane/rackvane/internal/wire/snmpwire"
 )
 
-const (
-	benchPorts     = 48
-	benchAddress   = "127.0.0.1:1161"
-	serverVariable = "RACKVANETEST_SNMP_SERVER"
-)
+const agentAddress = "127.0.0.1:1161"
 
-// BenchmarkBulkWalk compares the CPU time that server processes spend on each
-// varbind, for 48 ports with a neighbour each and 25 repetitions a request.
-// snmpd serves IF-MIB's tables, and lldpd serves LLDP-MIB through snmpd, whose
-// time counts with it. An agent beside lldpd serves each of those, and its own MIB.
+// BenchmarkBulkWalk compares the CPU time that snmpd and the shipped agent spend on each
+// varbind of IF-MIB's tables, with 400 ports that have a neighbour each.
 func BenchmarkBulkWalk(b *testing.B) {
-	if socket := os.Getenv(serverVariable); socket != "" {
-		cfg := listening()
-		cfg.Listen = benchAddress
-		realAgent(b, cfg, rackvane.LLDP{Mode: "lldpd", Socket: socket})
-		fmt.Println("serving")
-		select {} // until the benchmark kills this process
-	}
-	if !netns.EnterAsRoot(b) {
+	const ports = 400
+	binary, tools := enterBench(b)
+	if binary == "" {
 		return
 	}
-	tools := newNetSNMP(b, 0)
-	snmpd := tools.snmpd(masterAddress)
-	peer, socket := lldpd(b, benchPorts/2)
-	self, err := os.Executable()
-	check(b, err)
-	ours := netns.Current(b).Start("env", serverVariable+"="+socket, self, "-test.run=^$", "-test.bench=^BenchmarkBulkWalk$")
-	testenv.Eventually(b, func() error {
-		for _, server := range []string{snmpdAddress, benchAddress} {
-			names, _ := tools.run("snmpbulkwalk", v2c, server, ".1.0.8802.1.1.2.1.4.1.1.9")
-			if n := strings.Count(names, "STRING"); n != benchPorts {
-				return fmt.Errorf("%s has %d neighbours", server, n)
-			}
-		}
-		return contains(ours.Output(), "serving")
-	})
+
+	here := netns.Current(b)
+	for i := range ports / 2 {
+		netns.Cable(here, fmt.Sprint("a", i), here, fmt.Sprint("b", i))
+	}
+	snmpd := process{address: snmpdAddress, pids: family(b, tools.snmpd(masterAddress))}
+	ours := startAgent(tools, binary, "{mode: native}")
+	tools.awaitRows(ours, ".1.3.6.1.2.1.31.1.1.1.6", ports)
 
 	ifMIB := []string{".1.3.6.1.2.1.2.2", ".1.3.6.1.2.1.31.1.1"}
-	lldpMIB, ownMIB := []string{".1.0.8802.1.1.2.1.4"}, []string{".1.3.6.1.4.1.32473.1"}
-	toSnmpd, toUs, securely := dial(b, snmpdAddress), dial(b, benchAddress), dial(b, benchAddress)
-	snmpwire.User(nms).Configure(securely)
-	securely.MsgFlags |= gosnmp.Reportable
-	us := family(b, ours)
-	walks := map[string]*walk{
-		"snmpd":    {client: toSnmpd, roots: ifMIB, pids: family(b, snmpd)},
-		"lldpd":    {client: toSnmpd, roots: lldpMIB, pids: append(family(b, peer), snmpd.PID())},
-		"if-mib":   {client: toUs, roots: ifMIB, pids: us},
-		"lldp-mib": {client: toUs, roots: lldpMIB, pids: us},
-		"model":    {client: toUs, roots: ownMIB, pids: us},
-		"model-v3": {client: securely, roots: ownMIB, pids: us},
-	}
-	for b.Loop() {
-		for _, w := range walks {
-			w.run(b)
-		}
-	}
-	for name, w := range walks {
-		b.ReportMetric(w.cost(), name+"-ns/varbind")
-	}
-	b.ReportMetric(walks["snmpd"].cost()/walks["if-mib"].cost(), "snmpd/rackvane")
-	b.ReportMetric(walks["lldpd"].cost()/walks["lldp-mib"].cost(), "lldpd/rackvane")
+	compare(b, tools, "snmpd", snmpd, ours, map[string]walk{
+		"v2c":    {options: v2c + " -Cr25", roots: ifMIB},
+		"v2c-10": {options: v2c + " -Cr10", roots: ifMIB},
+		"v3":     {options: v3 + " -Cr25", roots: ifMIB},
+	})
 }
 
+// BenchmarkBulkWalkOfNeighbors is the same for LLDP-MIB, with 48 ports. lldpd
+// serves it through snmpd, whose time counts with it.
+func BenchmarkBulkWalkOfNeighbors(b *testing.B) {
+	const ports = 48
+	binary, tools := enterBench(b)
+	if binary == "" {
+		return
+	}
+
+	snmpd := tools.snmpd(masterAddress)
+	daemon, socket := lldpd(b, ports/2)
+	peer := process{address: snmpdAddress}
+	ours := startAgent(tools, binary, "{mode: lldpd, socket: "+socket+"}")
+	tools.awaitRows(peer, ".1.0.8802.1.1.2.1.4.1.1.9", ports)
+	tools.awaitRows(ours, ".1.0.8802.1.1.2.1.4.1.1.9", ports)
+	peer.pids = append(family(b, daemon), snmpd.PID())
+
+	compare(b, tools, "lldpd", peer, ours, map[string]walk{
+		"v2c": {options: v2c + " -Cr25", roots: []string{".1.0.8802.1.1.2.1.4"}},
+	})
+}
+
+// enterBench returns no binary in the process that has run the benchmark in its
+// namespaces. Whatever is missing fails the benchmark, as it does a test in CI.
+func enterBench(b *testing.B) (binary string, tools netSNMP) {
+	b.Setenv("CI", "true")
+	binary = fixture.Binary(b)
+	if !netns.EnterAsRoot(b) {
+		return "", netSNMP{}
+	}
+	return binary, numericNetSNMP(b)
+}
+
+// A process is a server's address, and the processes that work for it.
+type process struct {
+	address string
+	pids    []int
+}
+
+func startAgent(tools netSNMP, binary, lldp string) process {
+	settings := tools.write("agent.yaml", fmt.Sprintf(`
+lldp: %s
+snmp:
+  listen: %s
+  community: lab
+  users: [{name: %s, auth: %s, auth-password: %s, priv: %s, priv-password: %s}]
+`, lldp, agentAddress, nms.Name, nms.Auth, nms.AuthPassword, nms.Priv, nms.PrivPassword))
+
+	agent := netns.Current(tools.t).Start(binary, "agent", "--config", settings)
+	testenv.Eventually(tools.t, func() error { return contains(agent.Output(), agentAddress) })
+	return process{address: agentAddress, pids: []int{agent.PID()}}
+}
+
+// varbinds walks a subtree, and counts what it holds.
+func (n netSNMP) varbinds(of process, options, root string) int {
+	output, err := n.run("snmpbulkwalk", options, "-On", of.address, root)
+	if err != nil {
+		n.t.Fatalf("walking %s at %s: %v\n%.1000s", root, of.address, err, output)
+	}
+	return strings.Count("\n"+output, "\n"+root+".")
+}
+
+func (n netSNMP) awaitRows(of process, column string, want int) {
+	testenv.Eventually(n.t, func() error {
+		if got := n.varbinds(of, v2c, column); got != want {
+			return fmt.Errorf("%s has %d rows of %s, want %d", of.address, got, column, want)
+		}
+		return nil
+	})
+}
+
+// A walk is a way to run snmpbulkwalk.
 type walk struct {
-	client   *gosnmp.GoSNMP
-	roots    []string
-	pids     []int
+	options string
+	roots   []string
+}
+
+// A cost is all the CPU time that a server took while it was walked.
+type cost struct {
 	cpu      time.Duration
 	varbinds int
 }
 
-func (w *walk) run(b *testing.B) {
-	w.client.MaxRepetitions = 25
-	w.cpu -= cpuTime(b, w.pids)
-	for _, root := range w.roots {
-		check(b, w.client.BulkWalk(root, func(gosnmp.SnmpPDU) error { w.varbinds++; return nil }))
+// add walks for a second, so that each server pays for renewing its counters.
+func (c *cost) add(b *testing.B, tools netSNMP, of process, w walk) {
+	c.cpu -= cpuTime(b, of.pids)
+	for start := time.Now(); time.Since(start) < time.Second; {
+		for _, root := range w.roots {
+			found := tools.varbinds(of, w.options, root)
+			if found == 0 {
+				b.Fatalf("%s has nothing under %s", of.address, root)
+			}
+			c.varbinds += found
+		}
 	}
-	w.cpu += cpuTime(b, w.pids)
+	c.cpu += cpuTime(b, of.pids)
 }
 
-func (w *walk) cost() float64 { return float64(w.cpu) / float64(w.varbinds) }
+func (c *cost) each() float64 { return float64(c.cpu) / float64(c.varbinds) }
+
+// compare walks both servers by turns, and reports their costs and the ratio.
+func compare(b *testing.B, tools netSNMP, peerName string, peer, ours process, walks map[string]walk) {
+	type costs struct{ peer, ours cost }
+	spent := map[string]*costs{}
+	for name := range walks {
+		spent[name] = new(costs)
+	}
+
+	for b.Loop() {
+		for name, w := range walks {
+			spent[name].peer.add(b, tools, peer, w)
+			spent[name].ours.add(b, tools, ours, w)
+		}
+	}
+
+	b.ReportMetric(0, "ns/op")
+	for name, c := range spent {
+		b.ReportMetric(c.peer.each(), name+"-"+peerName+"-ns/varbind")
+		b.ReportMetric(c.ours.each(), name+"-rackvane-ns/varbind")
+		b.ReportMetric(c.peer.each()/c.ours.each(), name+"-"+peerName+"/rackvane")
+	}
+}
 
 // family returns the IDs of a process and its children.
 func family(b *testing.B, p *netns.Process) (pids []int) {

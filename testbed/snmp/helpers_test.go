@@ -109,13 +109,19 @@ func newNetSNMP(t testing.TB, enterprise mib.Enterprise) netSNMP {
 	if found, _ := filepath.Glob(filepath.Join(base, "IF-MIB*")); found == nil {
 		testenv.Missing(t, "%s has no IF-MIB; set RACKVANE_TEST_MIBS to a folder of the IETF's MIBs", base)
 	}
-	n := netSNMP{t: t, dir: t.TempDir()}
+
+	n := numericNetSNMP(t)
 	mibs := filepath.Dir(n.write("mibs/RACKVANE-MIB.txt", enterprise.Text()))
+	n.env = append(n.env, "MIBDIRS="+base+":"+mibs, "MIBS=RACKVANE-MIB:SNMPv2-MIB:IF-MIB:SNMP-FRAMEWORK-MIB:SNMP-USER-BASED-SM-MIB")
+	return n
+}
+
+// numericNetSNMP knows no object by its name, and so needs no MIB's text.
+func numericNetSNMP(t testing.TB) netSNMP {
+	t.Helper()
+	n := netSNMP{t: t, dir: t.TempDir()}
 	state := filepath.Dir(filepath.Dir(n.write("state/cert_indexes/.keep", "")))
-	n.env = []string{
-		"MIBDIRS=" + base + ":" + mibs, "MIBS=RACKVANE-MIB:SNMPv2-MIB:IF-MIB:SNMP-FRAMEWORK-MIB:SNMP-USER-BASED-SM-MIB",
-		"SNMPCONFPATH=" + state, "SNMP_PERSISTENT_DIR=" + state,
-	}
+	n.env = []string{"MIBS=", "SNMPCONFPATH=" + state, "SNMP_PERSISTENT_DIR=" + state}
 	return n
 }
 

@@ -38,6 +38,8 @@ func (n netSNMP) snmpd(master string) *netns.Process {
 	n.t.Helper()
 	return n.daemon("snmpd", `
 		rocommunity lab
+		createUser nms SHA-256 example-auth AES example-priv
+		rouser nms priv
 		sysName master
 		dontLogTCPWrappersConnects yes
 		master agentx
