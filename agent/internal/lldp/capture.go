@@ -1,21 +1,17 @@
 package lldp
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
-	"github.com/gopacket/gopacket/pcapgo"
+	"github.com/mdlayher/ethernet"
 	"github.com/mdlayher/lldp"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
+	"github.com/rackvane/rackvane/internal/wire/pcap"
 )
 
 // A Capture is what a packet capture says of its neighbours.
@@ -29,12 +25,9 @@ type Capture struct {
 	Truncated bool
 }
 
-// maxPacket is the longest packet that tcpdump and Wireshark write.
-const maxPacket = 256 << 10
-
 // ReadCapture reads a pcap or pcapng stream, of Ethernet or of Linux's "any" device.
 func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
-	next, err := openCapture(bufio.NewReader(r))
+	packets, err := pcap.NewReader(r)
 	if err != nil {
 		return Capture{}, fmt.Errorf("not a pcap or pcapng capture: %w", err)
 	}
@@ -47,7 +40,7 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 	)
 
 	for count := 0; ; count++ {
-		p, err := next()
+		packet, err := packets.Next()
 		capture.Truncated = errors.Is(err, io.ErrUnexpectedEOF)
 		if capture.Truncated || errors.Is(err, io.EOF) {
 			for _, port := range ports {
@@ -60,6 +53,7 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 			return Capture{}, fmt.Errorf("the capture is damaged after %d packets: %w", count, err)
 		}
 
+		p := captured(packet)
 		a, err := p.advertisement(tlv)
 		if errors.Is(err, errLinkType) {
 			if count == 0 {
@@ -78,16 +72,16 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 			continue
 		}
 
-		if ports[p.InterfaceIndex] == nil {
-			ports[p.InterfaceIndex] = new(tables)
+		if ports[p.Index] == nil {
+			ports[p.Index] = new(tables)
 		}
-		port, key := ports[p.InterfaceIndex], a.key()
+		port, key := ports[p.Index], a.key()
 		if a.TTL == 0 {
 			delete(port[p.group()], key)
 			continue
 		}
 
-		n := &Neighbor{Advertisement: a, LocalName: p.port}
+		n := &Neighbor{Advertisement: a, LocalName: p.Name}
 		n.Capacity, _ = a.capacity(tlv)
 		if known := port.nearest(key); known != nil {
 			n.Index = known.Index
@@ -98,20 +92,14 @@ func ReadCapture(r io.Reader, tlv compute.TLV) (Capture, error) {
 	}
 }
 
-// A captured packet is valid until the next one is read.
-type captured struct {
-	gopacket.CaptureInfo
-	data []byte
-	link layers.LinkType
-	port string // the interface's name, which only pcapng records
-}
+type captured pcap.Packet
 
 // group returns that of the packet's destination, which only Ethernet records.
 func (p *captured) group() int {
-	if p.link != layers.LinkTypeEthernet {
+	if p.Link != pcap.Ethernet {
 		return 0
 	}
-	return envelopeOf(p.data).group
+	return envelopeOf(p.Data).group
 }
 
 var errLinkType = errors.New("the capture holds no Ethernet frames")
@@ -119,59 +107,26 @@ var errLinkType = errors.New("the capture holds no Ethernet frames")
 func (p *captured) advertisement(tlv compute.TLV) (Advertisement, error) {
 	// header is the length of the link header, and at the place of its EtherType.
 	var header, at int
-	switch p.link {
-	case layers.LinkTypeEthernet:
+	switch p.Link {
+	case pcap.Ethernet:
 		header, at = 14, 12
-	case layers.LinkTypeLinuxSLL:
+	case pcap.LinuxSLL:
 		header, at = 16, 14
-	case layers.LinkTypeLinuxSLL2:
+	case pcap.LinuxSLL2:
 		header, at = 20, 0
 	default:
-		return Advertisement{}, fmt.Errorf("%w: its link type is %d", errLinkType, p.link)
+		return Advertisement{}, fmt.Errorf("%w: its link type is %d", errLinkType, p.Link)
 	}
 
-	for ; len(p.data) >= header; header, at = header+4, header+2 {
-		switch layers.EthernetType(binary.BigEndian.Uint16(p.data[at:])) {
-		case layers.EthernetTypeDot1Q, layers.EthernetTypeQinQ:
-		case layers.EthernetType(lldp.EtherType):
-			a, _, err := unmarshalPDU(p.data[header:], tlv)
+	for ; len(p.Data) >= header; header, at = header+4, header+2 {
+		switch ethernet.EtherType(binary.BigEndian.Uint16(p.Data[at:])) {
+		case ethernet.EtherTypeVLAN, ethernet.EtherTypeServiceVLAN:
+		case lldp.EtherType:
+			a, _, err := unmarshalPDU(p.Data[header:], tlv)
 			return a, err
 		default:
 			return Advertisement{}, errNotLLDP
 		}
 	}
 	return Advertisement{}, errNotLLDP
-}
-
-// openCapture returns a function that reads the next packet.
-func openCapture(r *bufio.Reader) (func() (captured, error), error) {
-	if magic, _ := r.Peek(4); bytes.Equal(magic, []byte("\n\r\r\n")) {
-		return openPcapng(r)
-	}
-
-	pcap, err := pcapgo.NewReader(r)
-	if err != nil {
-		return nil, err
-	}
-	pcap.SetSnaplen(maxPacket) // it sizes a buffer, and some writers understate it
-	return func() (p captured, err error) {
-		p.data, p.CaptureInfo, err = pcap.ZeroCopyReadPacketData()
-		p.link = pcap.LinkType()
-		return p, err
-	}, nil
-}
-
-func openPcapng(r io.Reader) (func() (captured, error), error) {
-	ng, err := pcapgo.NewNgReader(r, pcapgo.NgReaderOptions{WantMixedLinkType: true})
-	if err != nil {
-		return nil, err
-	}
-	return func() (p captured, err error) {
-		if p.data, p.CaptureInfo, err = ng.ReadPacketData(); err != nil {
-			return p, err
-		}
-		source, err := ng.Interface(p.InterfaceIndex)
-		p.link, p.port = source.LinkType, cmp.Or(source.Name, source.Description)
-		return p, err
-	}, nil
 }
