@@ -195,9 +195,14 @@ type Message struct {
 
 // Respond encodes the response to a request or an inform, as protected as it was.
 func (m *Message) Respond(status gosnmp.SNMPError, index uint8, varbinds []gosnmp.SnmpPDU) ([]byte, error) {
-	reply := m.reply(gosnmp.GetResponse, m.MsgFlags&gosnmp.AuthPriv, varbinds)
-	reply.Error, reply.ErrorIndex = status, index
+	reply := m.Envelope()
+	reply.Error, reply.ErrorIndex, reply.Variables = status, index, varbinds
 	return reply.MarshalMsg()
+}
+
+// Envelope returns that response without its content. In v3 it has the user's keys, and a new salt.
+func (m *Message) Envelope() *gosnmp.SnmpPacket {
+	return m.reply(gosnmp.GetResponse, m.MsgFlags&gosnmp.AuthPriv, nil)
 }
 
 func (m *Message) reply(kind gosnmp.PDUType, level gosnmp.SnmpV3MsgFlags, varbinds []gosnmp.SnmpPDU) *gosnmp.SnmpPacket {

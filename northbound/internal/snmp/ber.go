@@ -45,7 +45,7 @@ func appendInteger(b []byte, n int32) []byte {
 	return appendNumber(b, gosnmp.Integer, uint64(n), bits.Len32(uint32(n^n>>31)))
 }
 
-func appendOctets(b []byte, tag gosnmp.Asn1BER, octets string) []byte {
+func appendOctets[T string | []byte](b []byte, tag gosnmp.Asn1BER, octets T) []byte {
 	b, start := begin(b, tag)
 	return end(append(b, octets...), start)
 }
@@ -87,16 +87,28 @@ func appendVarbind(b []byte, name snmpwire.OID, v snmpwire.Value) []byte {
 	return end(b, start)
 }
 
-// appendResponse appends a v2c response around encoded varbinds. Unlike gosnmp,
-// it gives a negative request ID back as it came.
-func appendResponse(b []byte, request *gosnmp.SnmpPacket, status gosnmp.SNMPError, index uint8, varbinds []byte) []byte {
+// A pdu is a response's, with its varbinds encoded.
+type pdu struct {
+	requestID uint32
+	status    gosnmp.SNMPError
+	index     uint8
+	varbinds  []byte
+}
+
+// appendPDU, unlike gosnmp, gives a negative request ID back as it came.
+func appendPDU(b []byte, p pdu) []byte {
+	b, start := begin(b, gosnmp.GetResponse)
+	b = appendInteger(b, int32(p.requestID))
+	b = appendInteger(b, int32(p.status))
+	b = appendInteger(b, int32(p.index))
+	b, list := begin(b, gosnmp.Sequence)
+	return end(end(append(b, p.varbinds...), list), start)
+}
+
+// appendV2c appends a whole message.
+func appendV2c(b []byte, community string, p pdu) []byte {
 	b, message := begin(b, gosnmp.Sequence)
 	b = appendInteger(b, int32(gosnmp.Version2c))
-	b = appendOctets(b, gosnmp.OctetString, request.Community)
-	b, pdu := begin(b, gosnmp.GetResponse)
-	b = appendInteger(b, int32(request.RequestID))
-	b = appendInteger(b, int32(status))
-	b = appendInteger(b, int32(index))
-	b, list := begin(b, gosnmp.Sequence)
-	return end(end(end(append(b, varbinds...), list), pdu), message)
+	b = appendOctets(b, gosnmp.OctetString, community)
+	return end(appendPDU(b, p), message)
 }

@@ -17,13 +17,12 @@ const (
 type response struct {
 	request  *snmpwire.Message
 	room     int
-	varbinds []byte           // encoded; for v3 only to know their size
-	pdus     []gosnmp.SnmpPDU // for v3
+	varbinds []byte // encoded
 	message  []byte
 }
 
 func (r *response) reset(request *snmpwire.Message) {
-	r.request, r.varbinds, r.pdus = request, r.varbinds[:0], r.pdus[:0]
+	r.request, r.varbinds = request, r.varbinds[:0]
 	r.room = snmpwire.MaxMessage - envelopeV2c - len(request.Community)
 	if request.Version == gosnmp.Version3 {
 		r.room = int(min(request.MsgMaxSize, snmpwire.MaxMessage)) - envelopeV3
@@ -38,16 +37,13 @@ func (r *response) add(name snmpwire.OID, value snmpwire.Value) bool {
 		r.varbinds = r.varbinds[:before]
 		return false
 	}
-	if r.request.Version == gosnmp.Version3 {
-		r.pdus = append(r.pdus, snmpwire.Varbind{Name: name, Value: value}.PDU())
-	}
 	return true
 }
 
 func (r *response) empty() bool { return len(r.varbinds) == 0 }
 
 // encode returns the message, which is valid until the next reset.
-func (r *response) encode(status gosnmp.SNMPError) ([]byte, error) {
+func (r *response) encode(status gosnmp.SNMPError) (_ []byte, err error) {
 	var index uint8
 	switch status {
 	case gosnmp.NoError:
@@ -57,9 +53,11 @@ func (r *response) encode(status gosnmp.SNMPError) ([]byte, error) {
 		index = 1
 	}
 
+	answer := pdu{requestID: r.request.RequestID, status: status, index: index, varbinds: r.varbinds}
 	if r.request.Version == gosnmp.Version3 {
-		return r.request.Respond(status, index, r.pdus)
+		r.message, err = appendV3(r.message[:0], r.request.Envelope(), answer)
+	} else {
+		r.message = appendV2c(r.message[:0], r.request.Community, answer)
 	}
-	r.message = appendResponse(r.message[:0], r.request.SnmpPacket, status, index, r.varbinds)
-	return r.message, nil
+	return r.message, err
 }

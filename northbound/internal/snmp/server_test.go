@@ -48,11 +48,43 @@ func TestEncodingEqualsGosnmps(t *testing.T) {
 			v := snmpwire.Varbind{Name: drawOID(t), Value: drawValue(t)}
 			varbinds, packet.Variables = appendVarbind(varbinds, v.Name, v.Value), append(packet.Variables, v.PDU())
 		}
+		answer := pdu{requestID: packet.RequestID, status: packet.Error, index: packet.ErrorIndex, varbinds: varbinds}
+
 		want, err := packet.MarshalMsg()
-		if got := appendResponse(nil, packet, packet.Error, packet.ErrorIndex, varbinds); err != nil || !bytes.Equal(got, want) {
+		if got := appendV2c(nil, packet.Community, answer); err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("got  %x\nwant %x, %v", got, want, err)
 		}
+
+		drawV3(t, packet)
+		want, err = packet.MarshalMsg()
+		if got, ourErr := appendV3(nil, packet, answer); err != nil || ourErr != nil || !bytes.Equal(got, want) {
+			t.Fatalf("v3: got  %x, %v\nwant %x, %v", got, ourErr, want, err)
+		}
 	})
+}
+
+// drawV3 gives a packet one of the protections that a user can have.
+func drawV3(t *rapid.T, packet *gosnmp.SnmpPacket) {
+	octets := func(n int, label string) []byte { return rapid.SliceOfN(rapid.Byte(), n, n).Draw(t, label) }
+	auth := rapid.SampledFrom([]gosnmp.SnmpV3AuthProtocol{gosnmp.SHA, gosnmp.SHA224, gosnmp.SHA256, gosnmp.SHA384, gosnmp.SHA512}).Draw(t, "auth")
+
+	packet.Version, packet.SecurityModel = gosnmp.Version3, gosnmp.UserSecurityModel
+	packet.MsgFlags = rapid.SampledFrom([]gosnmp.SnmpV3MsgFlags{gosnmp.AuthNoPriv, gosnmp.AuthPriv}).Draw(t, "level")
+	packet.MsgID = rapid.Uint32Range(1<<24, math.MaxInt32).Draw(t, "message") // gosnmp always writes four octets
+	packet.MsgMaxSize, packet.ContextEngineID = snmpwire.MaxMessage, engine.ID
+	packet.SecurityParameters = &gosnmp.UsmSecurityParameters{
+		AuthoritativeEngineID:    engine.ID,
+		AuthoritativeEngineBoots: rapid.Uint32Max(math.MaxInt32).Draw(t, "boots"),
+		AuthoritativeEngineTime:  rapid.Uint32Max(math.MaxInt32).Draw(t, "time"),
+		UserName:                 rapid.StringN(1, -1, 32).Draw(t, "user"),
+		AuthenticationProtocol:   auth,
+		SecretKey:                octets(auth.HashType().Size(), "auth key"),
+		PrivacyProtocol:          gosnmp.AES, // The key's size tells the three apart.
+		PrivacyKey:               octets(8*rapid.IntRange(2, 4).Draw(t, "key size"), "priv key"),
+	}
+	if packet.MsgFlags == gosnmp.AuthPriv {
+		packet.SecurityParameters.(*gosnmp.UsmSecurityParameters).PrivacyParameters = octets(8, "salt")
+	}
 }
 
 var nms = snmpwire.User{Name: strings.Repeat("n", 32), Auth: "sha512", AuthPassword: "example-auth", PrivPassword: "example-priv"}
