@@ -1,6 +1,7 @@
 package snmpwire
 
 import (
+	"fmt"
 	"net"
 	"net/netip"
 
@@ -19,10 +20,10 @@ const readBuffer = 1 << 20
 // A Socket is a UDP port that answers from the address that it was asked at,
 // which managers and firewalls insist on. One goroutine reads and replies.
 type Socket struct {
-	conn     *net.UDPConn
+	port     *port
+	address  *net.UDPAddr
 	datagram []byte
 	control  []byte // tells the last datagram's destination, on a wildcard address
-	peer     netip.AddrPort
 }
 
 // Listen opens a Socket at the address that a setting gives.
@@ -33,7 +34,7 @@ func Listen(setting, address string) (*Socket, error) {
 	}
 	_ = conn.SetReadBuffer(readBuffer) // the kernel may grant less
 
-	s := &Socket{conn: conn, datagram: make([]byte, MaxMessage)}
+	s := &Socket{address: conn.LocalAddr().(*net.UDPAddr), datagram: make([]byte, MaxMessage)}
 	if s.Addr().IP.IsUnspecified() {
 		// Whichever family the socket is not of refuses.
 		if ipv6.NewPacketConn(conn).SetControlMessage(ipv6.FlagDst, true) == nil {
@@ -42,31 +43,32 @@ func Listen(setting, address string) (*Socket, error) {
 			s.control = ipv4.NewControlMessage(ipv4.FlagDst)
 		}
 	}
+
+	if s.port, err = newPort(conn); err != nil {
+		return nil, fmt.Errorf("%s: %w", setting, err)
+	}
 	return s, nil
 }
 
 // Addr returns the address that s listens on.
-func (s *Socket) Addr() *net.UDPAddr { return s.conn.LocalAddr().(*net.UDPAddr) }
+func (s *Socket) Addr() *net.UDPAddr { return s.address }
 
 // Close ends Read with net.ErrClosed.
-func (s *Socket) Close() error { return s.conn.Close() }
+func (s *Socket) Close() error { return s.port.close() }
 
 // Read returns the next datagram, which is valid until the next Read. One above
 // MaxMessage is cut short, and so is malformed.
 func (s *Socket) Read() ([]byte, netip.AddrPort, error) {
-	n, controlSize, _, peer, err := s.conn.ReadMsgUDPAddrPort(s.datagram, s.control[:cap(s.control)])
+	n, controlSize, peer, err := s.port.read(s.datagram, s.control[:cap(s.control)])
 	if err != nil {
 		return nil, netip.AddrPort{}, err
 	}
-	s.control, s.peer = s.control[:controlSize], peer
+	s.control = s.control[:controlSize]
 	return s.datagram[:n:n], netip.AddrPortFrom(peer.Addr().Unmap(), peer.Port()), nil
 }
 
 // Reply answers the datagram that Read returned last.
-func (s *Socket) Reply(message []byte) error {
-	_, _, err := s.conn.WriteMsgUDPAddrPort(message, s.source(), s.peer)
-	return err
-}
+func (s *Socket) Reply(message []byte) error { return s.port.reply(message, s.source()) }
 
 // source returns the control message that sets a reply's source address.
 func (s *Socket) source() []byte {
