@@ -187,6 +187,8 @@ var modules = link(
 			tableTopologyFurtherGroup,
 			tableTopologyTargetFile,
 			tableTopologyNodeOffer,
+			tableTopologyJoinToken,
+			tableTopologyJoinedNode,
 		},
 		Notifications: []*Notification{
 			{
@@ -6934,6 +6936,89 @@ var tableTopologyNodeOffer = &Table{
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyNodeOffer).Offer) },
 			Set:         func(r Row, v Value) { r.(*TopologyNodeOffer).Offer = new(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyNodeOffer).Offer = nil },
+		},
+	},
+}
+
+var tableTopologyJoinToken = &Table{
+	Name: "join-token", Object: "rvToken", Arc: 72, Config: true,
+	ServedBy:    Collector,
+	Description: "The tokens with which nodes may join. Each is removed some time after it has expired.",
+	New:         func() Row { return new(TopologyJoinToken) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologyJoinToken)) },
+	Columns: []*Column{
+		{
+			Name: "id", Object: "rvTokenId", Arc: 1, Kind: String, MaxLength: 12, Key: true,
+			Description: "The beginning of the digest.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinToken).Id) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Id = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyJoinToken).Id = nil },
+		},
+		{
+			Name: "digest", Object: "rvTokenDigest", Arc: 2, Kind: String, MaxLength: 64, Mandatory: true, Secret: true,
+			Description: "The SHA-256 of the token's secret, in hexadecimal.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinToken).Digest) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Digest = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyJoinToken).Digest = nil },
+		},
+		{
+			Name: "expires", Object: "rvTokenExpires", Arc: 3, Kind: Uint32, Units: "seconds", Mandatory: true,
+			Description: "When it stops letting nodes in.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyJoinToken).Expires) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Expires = new(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TopologyJoinToken).Expires = nil },
+		},
+		{
+			Name: "revoked", Object: "rvTokenRevoked", Arc: 4, Kind: Bool,
+			Description: "True if it has stopped before that.",
+			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyJoinToken).Revoked) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Revoked = new(v.Number != 0) },
+			Clear:       func(r Row) { r.(*TopologyJoinToken).Revoked = nil },
+		},
+		{
+			Name: "note", Object: "rvTokenNote", Arc: 5, Kind: String, MaxLength: 1024,
+			Description: "What it is for.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinToken).Note) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Note = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyJoinToken).Note = nil },
+		},
+	},
+}
+
+var tableTopologyJoinedNode = &Table{
+	Name: "joined-node", Object: "rvJoined", Arc: 73, Config: true,
+	ServedBy:    Collector,
+	Description: "The nodes that have joined. Each is a target, and may renew its certificate, until its row is removed.",
+	New:         func() Row { return new(TopologyJoinedNode) },
+	Clone:       func(r Row) Row { return new(*r.(*TopologyJoinedNode)) },
+	Columns: []*Column{
+		{
+			Name: "id", Object: "rvJoinedId", Arc: 1, Kind: String, MaxLength: 32, Key: true,
+			Description: "The first half of the SHA-256 of the node's public key, in hexadecimal.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinedNode).Id) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Id = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyJoinedNode).Id = nil },
+		},
+		{
+			Name: "name", Object: "rvJoinedName", Arc: 2, Kind: String, MaxLength: 255, Mandatory: true,
+			Description: "The name that the key holds.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinedNode).Name) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Name = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyJoinedNode).Name = nil },
+		},
+		{
+			Name: "address", Object: "rvJoinedAddress", Arc: 3, Kind: String, MaxLength: 96, Mandatory: true,
+			Description: "The IP address from which it last called, and its agent's port.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinedNode).Address) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Address = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyJoinedNode).Address = nil },
+		},
+		{
+			Name: "token", Object: "rvJoinedToken", Arc: 4, Kind: String, MaxLength: 1024,
+			Description: "The ID of the token with which it joined.",
+			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinedNode).Token) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Token = new(v.Text) },
+			Clear:       func(r Row) { r.(*TopologyJoinedNode).Token = nil },
 		},
 	},
 }

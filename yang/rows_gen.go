@@ -381,6 +381,16 @@ type TopologyTargetFile = model.RackvaneTopology_Topology_TargetFile
 // row is kept here. A controller passes it on to the node's domain.
 type TopologyNodeOffer = model.RackvaneTopology_Topology_NodeOffer
 
+// TopologyJoinToken is a row of /topology/join-token. The tokens with
+// which nodes may join. Each is removed some time after it has
+// expired.
+type TopologyJoinToken = model.RackvaneTopology_Topology_JoinToken
+
+// TopologyJoinedNode is a row of /topology/joined-node. The nodes that
+// have joined. Each is a target, and may renew its certificate, until
+// its row is removed.
+type TopologyJoinedNode = model.RackvaneTopology_Topology_JoinedNode
+
 // ClusterLocal is a row of /cluster/local. The member that answers.
 type ClusterLocal = model.RackvaneCluster_Cluster_Local
 
@@ -921,6 +931,10 @@ func TableOf(row Row) *Table {
 		return tableTopologyTargetFile
 	case *TopologyNodeOffer:
 		return tableTopologyNodeOffer
+	case *TopologyJoinToken:
+		return tableTopologyJoinToken
+	case *TopologyJoinedNode:
+		return tableTopologyJoinedNode
 	case *ClusterLocal:
 		return tableClusterLocal
 	case *ClusterMember:
