@@ -107,6 +107,7 @@ func claimsOf(scheduler string, n api.SchedulerNode) []*yang.TopologySchedulerCl
 	}
 
 	own := claim("")
+	own.NodeGpus, own.NodeCpus = countLeaf(n.GPUs), countLeaf(n.CPUs)
 	own.Drained, own.Reason = &n.Drained, textLeaf(n.Reason)
 	own.Action, own.Trouble = brakeActions[n.Action], textLeaf(n.Answers)
 

@@ -6,6 +6,7 @@ type Place struct {
 	GPUs      int    `param:"gpus" help:"the {number} of whole GPUs"`
 	Dedicated int    `param:"dedicated" help:"the {number} of whole FPGAs, NPUs or other accelerators"`
 	CPUs      int    `param:"cpus" help:"the {number} of logical CPUs"`
+	Nodes     int    `param:"nodes" help:"in place of those, the {number} of whole nodes; hosts whose load is not known are taken last"`
 	Network   string `param:"network" help:"the {name} of the network to go by (default: the compute network)"`
 	Model     string `param:"model" help:"{text} that the devices' model must contain"`
 	MixModels bool   `param:"mix-models" help:"let the devices be of several models"`
@@ -45,6 +46,10 @@ type Share struct {
 	Fault bool `json:"fault,omitempty"`
 	// Findings are the kinds of those that harm work on the node, which was taken for want of others.
 	Findings []string `json:"findings,omitempty"`
+	// ByScheduler is true for a node with no agent, of which only its scheduler says what is free.
+	ByScheduler bool `json:"by-scheduler,omitempty"`
+	// LoadUnknown is true for one that was chosen by its cables alone, and may well be busy.
+	LoadUnknown bool `json:"load-unknown,omitempty"`
 	// Estimated is true for a node that lists no devices, and was judged by its remaining capacity.
 	Estimated bool `json:"estimated,omitempty"`
 	Simulated bool `json:"simulated,omitempty"`

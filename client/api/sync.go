@@ -18,6 +18,9 @@ type SchedulerNode struct {
 	// Name is the scheduler's name for it, with or without a DNS domain.
 	Name string `json:"name"`
 	Jobs []Job  `json:"jobs"`
+	// GPUs and CPUs are all that the scheduler can give out there, or 0 if that is not known.
+	GPUs int `json:"gpus,omitempty"`
+	CPUs int `json:"cpus,omitempty"`
 	// Drained is true if no job starts there, whoever or whatever is the cause.
 	Drained bool   `json:"drained"`
 	Reason  string `json:"reason,omitempty"`

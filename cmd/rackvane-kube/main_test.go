@@ -225,7 +225,7 @@ func (s *site) faultTaints() {
 
 	// A cordon stays and brings no taint, and a taint that a person has lifted stays off.
 	s.changeNode("gpu3", "", "unschedulable: true")
-	s.until("Name:gpu3 Jobs:[] Drained:true Reason:cordoned", shown(s.rig, api.SyncShow{}))
+	s.until("Name:gpu3 Jobs:[] GPUs:8 CPUs:0 Drained:true Reason:cordoned", shown(s.rig, api.SyncShow{}))
 	s.agents["gpu3"].setFault(new("fell off the bus"))
 	s.agents["gpu1"].setFault(new("fell off the bus"))
 	s.until(ourTaint, s.node("gpu1"))

@@ -41,6 +41,7 @@ func placeCommand() *cobra.Command {
 	cmd.Long = `Find the tightest set of fresh nodes that offer their capacity and have this many
 whole devices idle, all of one model. With several kinds, each node gives its share
 of every kind. None is cut off or in maintenance, and one with a finding is taken last.
+A host with no agent counts as its scheduler says, or else only for --nodes.
 The answer is advice: nothing is reserved. It exits 1 if there is no room, and 2 for
 any other failure.`
 	cmd.Example = "  rackvane place --gpus 16 --model H100 --cpus 128\n" +
@@ -93,6 +94,8 @@ func tabulatePlacement(p *page, placed *api.PlaceAnswer) {
 			noteIf(n.Fault, "in fault"),
 			noteIf(len(n.Findings) > 0, "findings: "+strings.Join(n.Findings, ", ")),
 			noteIf(n.Estimated, "estimated: lists no devices"),
+			noteIf(n.ByScheduler, "no agent: free by its scheduler's word"),
+			noteIf(n.LoadUnknown, "load not known"),
 			noteIf(n.Simulated, "simulated"),
 		)
 		p.row(n.Name, n.Domain, n.Group, unlessZero(n.GPUs), unlessZero(n.Dedicated), unlessZero(n.CPUs), strings.Join(n.Models, ", "), notes)

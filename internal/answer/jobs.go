@@ -8,6 +8,7 @@ import (
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/placement"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -99,19 +100,20 @@ type holdings struct {
 	// By the nodes' IDs.
 	names             map[string]string
 	occupied, drained map[string]bool
+	listed            map[string]placement.Listing
 
 	gpus  uint64
 	stale bool
 }
 
 func readHoldings(s *mib.Snapshot) holdings {
-	h := holdings{names: map[string]string{}, occupied: map[string]bool{}, drained: map[string]bool{}}
+	h := holdings{names: map[string]string{}, occupied: map[string]bool{}, drained: map[string]bool{}, listed: map[string]placement.Listing{}}
 	for row := range mib.All[*yang.TopologyAssignment](s) {
 		if row.Node == nil {
 			continue
 		}
 
-		h.names[row.GetNode()] = row.GetName()
+		h.names[row.GetNode()], h.listed[row.GetNode()] = row.GetName(), listedWith(h.listed[row.GetNode()], row)
 		h.gpus, h.stale = h.gpus+uint64(row.GetGpus()), h.stale || row.GetStale()
 		if row.Job != nil {
 			h.occupied[row.GetNode()] = true
@@ -121,6 +123,18 @@ func readHoldings(s *mib.Snapshot) holdings {
 		}
 	}
 	return h
+}
+
+// listedWith adds a row to a node's listing. Two schedulers may tell of the same devices.
+func listedWith(l placement.Listing, row *yang.TopologyAssignment) placement.Listing {
+	l.Has[placement.GPUs] = max(l.Has[placement.GPUs], int(row.GetNodeGpus()))
+	l.Has[placement.CPUs] = max(l.Has[placement.CPUs], int(row.GetNodeCpus()))
+	l.Has[placement.Nodes] = 1
+
+	l.Held[placement.GPUs] += int(row.GetGpus())
+	l.Held[placement.CPUs] += int(row.GetCpus())
+	l.Drained, l.Stale = l.Drained || row.GetDrained(), l.Stale || row.GetStale()
+	return l
 }
 
 // shortage returns what to add to a refusal.

@@ -58,16 +58,12 @@ func otherNetworks(on *fabric.Fabric, parts []fabric.Part) (names []string, anyO
 	return names, anyOn
 }
 
-// networkOf returns the sentences of a placement about its network: which it is, if
-// there is a choice, and which of its hosts could not be weighed.
-func networkOf(s *mib.Snapshot, request placement.Request) (sentences string) {
+// networkOf returns a further sentence of a placement, if there is a choice of networks.
+func networkOf(s *mib.Snapshot, request placement.Request) string {
 	if f := fabric.Known(s); len(f.Networks) > 1 {
-		sentences = " Network: " + networkLabel(f, request.Network) + "."
+		return " Network: " + networkLabel(f, request.Network) + "."
 	}
-	if untold := request.Untold(s); untold != "" {
-		sentences += " Not considered: " + untold + "."
-	}
-	return sentences
+	return ""
 }
 
 func networksIn(s *mib.Snapshot) []api.Network {

@@ -17,7 +17,7 @@ import (
 
 func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 	request := placement.Request{
-		Amount:     placement.Amount{placement.GPUs: q.GPUs, placement.Accelerators: q.Dedicated, placement.CPUs: q.CPUs},
+		Amount:     placement.Amount{placement.GPUs: q.GPUs, placement.Accelerators: q.Dedicated, placement.CPUs: q.CPUs, placement.Nodes: q.Nodes},
 		Model:      q.Model,
 		MixModels:  q.MixModels,
 		Domain:     q.Domain,
@@ -43,7 +43,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		return nil, err
 	}
 	held := readHoldings(s)
-	request.Occupied = held.occupied
+	request.Occupied, request.Listed = held.occupied, held.listed
 
 	placed, err := placement.Place(s, request)
 	switch {
@@ -61,9 +61,27 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		Network: networkLabel(fabric.Known(s), request.Network),
 
 		Nodes: shares,
-		Reason: fmt.Sprintf("%s on %s%s%s%s", request.Amount, closeness(placed),
-			networkOf(s, request)+modelsOf(placed), lastResorts(shares), leftOut(placed.Avoided)) + held.caveat(),
+		Reason: headline(request, placed) + networkOf(s, request) + untoldOf(s, request, placed) + modelsOf(placed) +
+			lastResorts(shares) + leftOut(placed.Avoided) + held.caveat(),
 	}, nil
+}
+
+func headline(request placement.Request, placed placement.Placement) string {
+	if request.Amount[placement.Nodes] > 0 {
+		return "Whole nodes: " + closeness(placed)
+	}
+	return fmt.Sprintf("%s on %s", request.Amount, closeness(placed))
+}
+
+// untoldOf returns a further sentence if only a sweep tells of some hosts.
+func untoldOf(s *mib.Snapshot, request placement.Request, placed placement.Placement) string {
+	if placed.IsBlind() {
+		return " This goes by the cables alone: with no agent and no scheduler's adapter, it is not known whether these nodes are free."
+	}
+	if untold := request.Untold(s); untold != "" {
+		return " Not considered: " + untold + "."
+	}
+	return ""
 }
 
 func isStarting(s *mib.Snapshot) bool {
@@ -107,7 +125,7 @@ func boundsOf(f *fabric.Fabric, q api.Place) (among, excluded map[string]bool, _
 func placementError(err error) *api.Error {
 	switch {
 	case errors.Is(err, placement.ErrAmount):
-		return Errorf(api.ErrInvalid, "ask for 1 to %d with `gpus`, `dedicated` or `cpus`", placement.MaxWanted)
+		return Errorf(api.ErrInvalid, "ask for 1 to %d with `gpus`, `dedicated` or `cpus`, or else with `nodes`", placement.MaxWanted)
 	case errors.Is(err, placement.ErrModel):
 		return Errorf(api.ErrInvalid, "`model` chooses among GPUs or accelerators; give `gpus` or `dedicated`")
 	case errors.Is(err, placement.ErrNoRoom):
@@ -137,6 +155,8 @@ func shareOf(share placement.Share, held holdings) api.Share {
 		Simulated: n.GetSimulated(),
 
 		NVLinkDomain:  share.NVLinkDomain,
+		ByScheduler:   share.Basis == placement.ByScheduler,
+		LoadUnknown:   share.Basis == placement.ByNothing,
 		SchedulerName: held.names[n.GetId()],
 	}
 }

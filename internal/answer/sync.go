@@ -54,6 +54,7 @@ func nodesOfScheduler(s *mib.Snapshot, scheduler *yang.TopologyScheduler, judge 
 		if row.Job != nil {
 			n.Jobs = append(n.Jobs, api.Job{ID: row.GetJob(), GPUs: int(row.GetGpus()), CPUs: int(row.GetCpus())})
 		} else {
+			n.GPUs, n.CPUs = int(row.GetNodeGpus()), int(row.GetNodeCpus())
 			n.Drained, n.Reason = row.GetDrained(), row.GetReason()
 			n.Action, n.Answers = api.Action(wordOf(row.Action)), row.GetTrouble()
 		}

@@ -53,6 +53,8 @@ type Doubter interface {
 type Node struct {
 	Name string
 	Jobs []api.Job
+	// GPUs and CPUs are all that jobs can have there, or 0 if Jobs does not tell all that they hold.
+	GPUs, CPUs int
 	// Closed says why no job starts there, if a person or the scheduler has decided that.
 	Closed string
 	// Mark is the reason that TakeOut gave, while the node is out by it.

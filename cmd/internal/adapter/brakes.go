@@ -254,7 +254,10 @@ func (b *brakes) tell(r *record, message string) {
 
 func (r *record) report() api.SchedulerNode {
 	reason := cmp.Or(r.Closed, r.Mark)
-	return api.SchedulerNode{Name: r.Name, Jobs: r.Jobs, Drained: reason != "", Reason: reason, Action: r.action, Answers: r.answers}
+	return api.SchedulerNode{
+		Name: r.Name, Jobs: r.Jobs, GPUs: r.GPUs, CPUs: r.CPUs,
+		Drained: reason != "", Reason: reason, Action: r.action, Answers: r.answers,
+	}
 }
 
 // Summary returns the first of some failures, with the number of the others.

@@ -104,7 +104,9 @@ func (c *Cluster) Nodes(ctx context.Context) ([]adapter.Node, error) {
 
 	var nodes []adapter.Node
 	for _, n := range c.sortedNodes() {
-		nodes = append(nodes, adapter.Node{Name: n.Name, Jobs: jobs[n.Name], Closed: n.closed(), Mark: n.mark()})
+		nodes = append(nodes, adapter.Node{
+			Name: n.Name, Jobs: jobs[n.Name], GPUs: n.allocatable(c.cfg.GPUResources), Closed: n.closed(), Mark: n.mark(),
+		})
 	}
 	return nodes, nil
 }

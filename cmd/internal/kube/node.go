@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
@@ -18,7 +19,8 @@ type node struct {
 		Taints []taint `json:"taints"`
 	} `json:"spec"`
 	Status struct {
-		Conditions []condition `json:"conditions"`
+		Conditions  []condition                  `json:"conditions"`
+		Allocatable map[string]resource.Quantity `json:"allocatable"`
 	} `json:"status"`
 }
 
@@ -38,6 +40,15 @@ func (n *node) condition(conditionType string) condition {
 		}
 	}
 	return condition{}
+}
+
+// allocatable sums some of a node's resources.
+func (n *node) allocatable(resources []string) (sum int) {
+	for _, name := range resources {
+		amount := n.Status.Allocatable[name]
+		sum += int(amount.Value())
+	}
+	return sum
 }
 
 // closed says why no pod starts on a node. Others' taints are no such reason: GPU nodes

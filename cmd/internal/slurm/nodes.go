@@ -14,10 +14,10 @@ import (
 )
 
 // nodeFormat has the one field of free text last.
-const nodeFormat = "NodeList:|,StateComplete:|,CPUsState:|,GresUsed:|,Reason:"
+const nodeFormat = "NodeList:|,StateComplete:|,CPUsState:|,GresUsed:|,Gres:|,Reason:"
 
 var (
-	nodeLine = regexp.MustCompile(`^([^\s|]+)\|([^\s|]+)\|(\d+)/\d+/\d+/\d+\|([^|]*)\|(.*)$`)
+	nodeLine = regexp.MustCompile(`^([^\s|]+)\|([^\s|]+)\|(\d+)/\d+/\d+/(\d+)\|([^|]*)\|([^|]*)\|(.*)$`)
 	// closedStates are those in which Slurm starts no job until somebody acts. A node that
 	// merely does not respond is not among them: all are so for a moment after a change.
 	closedStates = []string{"drain", "down", "fail", "invalid_reg"}
@@ -45,9 +45,10 @@ func parseNodes(output string) (nodes []node, _ error) {
 			continue // The rest of a reason.
 		}
 
-		n := node{Node: adapter.Node{Name: fields[1]}, gpus: countGPUs(fields[4])}
+		n := node{Node: adapter.Node{Name: fields[1], GPUs: countGPUs(fields[6])}, gpus: countGPUs(fields[5])}
 		n.cpus, _ = strconv.Atoi(fields[3])
-		n.Closed, n.Mark = closure(strings.Split(strings.ToLower(fields[2]), "+"), fields[5])
+		n.CPUs, _ = strconv.Atoi(fields[4])
+		n.Closed, n.Mark = closure(strings.Split(strings.ToLower(fields[2]), "+"), fields[7])
 		nodes = append(nodes, n)
 	}
 

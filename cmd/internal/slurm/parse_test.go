@@ -19,15 +19,15 @@ func TestEverySpellingOfGPUsIsCounted(t *testing.T) {
 
 func TestOnlyOurOwnDrainIsAMark(t *testing.T) {
 	for line, want := range map[string]string{
-		"idle+not_responding|0/8/0/8|gpu:0|none":        "/",
-		"mixed+drain|1/0/7/8|gpu:1|rackvane: fault | x": "/rackvane: fault | x",
-		"idle+drain|0/0/8/8|gpu:0|see rackvane: fault":  "see rackvane: fault/",
-		"down+drain|0/0/8/8|gpu:0|rackvane: fault":      "down/rackvane: fault",
-		"down*|0/0/8/8|gpu:0|none":                      "down/",
-		"idle+fail|0/0/8/8|gpu:0|two\nlines":            "two/",
+		"idle+not_responding|0/8/0/8|gpu:0|gpu:h100:4(S:0-1)|none":        "/",
+		"mixed+drain|1/0/7/8|gpu:1|gpu:h100:4(S:0-1)|rackvane: fault | x": "/rackvane: fault | x",
+		"idle+drain|0/0/8/8|gpu:0|gpu:h100:4(S:0-1)|see rackvane: fault":  "see rackvane: fault/",
+		"down+drain|0/0/8/8|gpu:0|gpu:h100:4(S:0-1)|rackvane: fault":      "down/rackvane: fault",
+		"down*|0/0/8/8|gpu:0|gpu:h100:4(S:0-1)|none":                      "down/",
+		"idle+fail|0/0/8/8|gpu:0|gpu:h100:4(S:0-1)|two\nlines":            "two/",
 	} {
 		nodes, err := parseNodes("gpu1|" + line + "\ngpu1|" + line + "\n")
-		if err != nil || len(nodes) != 1 || nodes[0].Closed+"/"+nodes[0].Mark != want {
+		if err != nil || len(nodes) != 1 || nodes[0].GPUs != 4 || nodes[0].CPUs != 8 || nodes[0].Closed+"/"+nodes[0].Mark != want {
 			t.Errorf("%q: %+v, %v", line, nodes, err)
 		}
 	}

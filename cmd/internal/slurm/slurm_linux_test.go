@@ -74,7 +74,7 @@ func TestSlurmAndTheCollectorKnowEachOther(t *testing.T) {
 	// A job's GPUs are not placed, by the collector or by the controller.
 	r.slurm("salloc", "--no-shell", "--immediate=10", "--gres=gpu:2", "--nodelist=gpu1", "--comment=x\nJobId=2 y")
 	r.slurm("salloc", "--no-shell", "--immediate=10", "--gres=gpu:5", "--nodelist=gpu[1-2]", "--nodes=2", "--partition=hidden")
-	r.until("Name:gpu1 Jobs:[{ID:1 GPUs:2 CPUs:1} {ID:2 GPUs:5 CPUs:1}]", shown(r, controller, api.SyncShow{}))
+	r.until("Name:gpu1 Jobs:[{ID:1 GPUs:2 CPUs:1} {ID:2 GPUs:5 CPUs:1}] GPUs:8 CPUs:8 ", shown(r, controller, api.SyncShow{}))
 	r.until("12 GPUs short, with 20 whole and free", shown(r, r.server, api.Place{GPUs: 32}))
 	r.until("12 GPUs short, with 20 whole and free", shown(r, controller, api.Place{GPUs: 32}))
 	r.until("Jobs:[{Scheduler:slurm ID:2 Lost:[gpu2]", shown(r, controller, api.Impact{Node: "gpu2"}))

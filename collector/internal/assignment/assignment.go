@@ -181,7 +181,7 @@ func (b *Book) assignmentOf(c *claim) *yang.TopologyAssignment {
 		Id: new(text.Digest(b.domain, c.GetId())), Domain: present(b.domain),
 		Node: present(b.nodeNamed(c.GetName())), Stale: new(b.stale[c.GetScheduler()]),
 		Scheduler: c.Scheduler, Name: c.Name, Job: c.Job, Gpus: c.Gpus, Cpus: c.Cpus,
-		Drained: c.Drained, Reason: c.Reason, Action: c.Action, Trouble: c.Trouble,
+		NodeGpus: c.NodeGpus, NodeCpus: c.NodeCpus, Drained: c.Drained, Reason: c.Reason, Action: c.Action, Trouble: c.Trouble,
 	}
 }
 

@@ -21,7 +21,7 @@ func readStock(s *mib.Snapshot) stock {
 	return all
 }
 
-var classes = [...]yang.ComputeClass{
+var classes = [len(Amount{})]yang.ComputeClass{
 	GPUs: yang.ComputeClassGraphics, Accelerators: yang.ComputeClassDedicated, CPUs: yang.ComputeClassGeneral,
 }
 
@@ -44,7 +44,7 @@ func (c choice) takes(model string) bool { return c.models == nil || c.models[mo
 // choices returns at least one. Devices of no known model may be of any, so unless the
 // request names a model, each is also tried together with those.
 func (r Request) choices(all stock) []choice {
-	if r.lead() == CPUs || r.MixModels && r.Model == "" {
+	if r.lead() >= CPUs || r.MixModels && r.Model == "" {
 		return []choice{{}}
 	}
 

@@ -2,7 +2,6 @@ package placement
 
 import (
 	"github.com/rackvane/rackvane/internal/fabric"
-	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 )
 
@@ -26,20 +25,4 @@ func apartFrom(s *mib.Snapshot, network string) map[string]string {
 		}
 	}
 	return apart
-}
-
-// Untold has a phrase, or none, for the hosts of the request's network of which only a sweep tells. It
-// shows no GPUs and no load, so they may have room, and are never chosen.
-func (r Request) Untold(s *mib.Snapshot) string {
-	hosts := 0
-	for _, n := range r.working(s).Nodes {
-		if n.IsSweptHost() && n.State == 0 {
-			hosts++
-		}
-	}
-
-	if hosts == 0 {
-		return ""
-	}
-	return text.Counted(hosts, "host") + " that only a sweep shows, whose GPUs and load are not known without an agent"
 }

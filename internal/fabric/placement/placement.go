@@ -20,23 +20,25 @@ const MaxWanted = 100_000
 
 // The ways in which a request fails.
 var (
-	ErrAmount = fmt.Errorf("ask for 1 to %d GPUs, accelerators or CPUs", MaxWanted)
+	ErrAmount = fmt.Errorf("ask for 1 to %d GPUs, accelerators or CPUs, or else nodes", MaxWanted)
 	ErrModel  = errors.New("a model chooses among GPUs or accelerators; ask for some")
 	ErrNoRoom = errors.New("cannot place")
 )
 
 // An Amount is a number of whole devices, or logical CPUs, for each class. The
-// first class that is wanted leads: each node gives its share of the others.
-type Amount [3]int
+// first class that is wanted leads: each node gives its share of the others. Nodes
+// are whole, and are wanted only by themselves.
+type Amount [4]int
 
 // The classes of an Amount.
 const (
 	GPUs = iota
 	Accelerators
 	CPUs
+	Nodes
 )
 
-var nouns = [...]string{GPUs: "GPU", Accelerators: "accelerator", CPUs: "CPU"}
+var nouns = [...]string{GPUs: "GPU", Accelerators: "accelerator", CPUs: "CPU", Nodes: "node"}
 
 func (a Amount) lead() int { return slices.IndexFunc(a[:], func(n int) bool { return n > 0 }) }
 
@@ -69,17 +71,21 @@ type Request struct {
 	// WholeNodes takes only nodes that are wholly idle and not among the Occupied, and all of each.
 	WholeNodes bool
 	Occupied   map[string]bool
+	// Listed has what schedulers say of their nodes, by ID. It counts where no agent tells.
+	Listed map[string]Listing
 
 	choice choice
 	apart  map[string]string
+	// usualCables is that of a host whose load is not known, if such hosts may be taken.
+	usualCables int
 }
 
 // Check reports whether the request makes sense.
 func (r Request) Check() error {
 	switch {
-	case slices.Min(r.Amount[:]) < 0 || slices.Max(r.Amount[:]) > MaxWanted || r.lead() < 0:
+	case slices.Min(r.Amount[:]) < 0 || slices.Max(r.Amount[:]) > MaxWanted || r.lead() < 0, r.Amount[Nodes] > 0 && r.lead() != Nodes:
 		return ErrAmount
-	case r.Model != "" && r.lead() == CPUs:
+	case r.Model != "" && r.lead() >= CPUs:
 		return ErrModel
 	}
 	return nil
@@ -96,6 +102,7 @@ type Share struct {
 	// Estimated is true where the node lists no devices, so that its whole free
 	// ones were judged by its remaining capacity.
 	Estimated bool
+	Basis     Basis
 	// Findings are the kinds of those that harm work on the node.
 	Findings []string
 
@@ -134,6 +141,7 @@ func Tables() []*yang.Table {
 // ErrNoRoom, and says what is short.
 func Place(s *mib.Snapshot, r Request) (Placement, error) {
 	r.apart = apartFrom(s, r.Network)
+	r.WholeNodes = r.WholeNodes || r.lead() == Nodes
 
 	var (
 		all   = readStock(s)
@@ -151,6 +159,9 @@ func Place(s *mib.Snapshot, r Request) (Placement, error) {
 	switch {
 	case best.Shares != nil:
 		return best, nil
+	case r.mayGoByCables() && r.Untold(s) != "":
+		r.usualCables = medianCables(r.untoldHosts(s))
+		return Place(s, r)
 	case split != nil:
 		return Placement{}, split
 	}
@@ -238,7 +249,9 @@ func (r Request) exclusion(s *mib.Snapshot, n *fabric.Node) string {
 		return "on stale nodes"
 	case n.MemberOf != nil:
 		return "counted in the nodes that stand for them"
-	case !compute.Offers(n.TopologyNode):
+	case n.State == 0 && r.untoldExclusion(n) != "":
+		return r.untoldExclusion(n)
+	case n.State != 0 && !compute.Offers(n.TopologyNode):
 		return "on nodes that offer nothing"
 	case fabric.InMaintenance(s, n.GetId(), "") != nil:
 		return inMaintenance
@@ -258,7 +271,9 @@ func (r Request) isWhole(n *fabric.Node) bool {
 	switch {
 	case r.Occupied[n.GetId()], n.State == yang.ComputeStateFault, compute.IdleGPUs(n.TopologyNode) < n.GetGraphicsMax()/compute.Unit:
 		return false
-	case r.lead() == CPUs:
+	case n.State == 0:
+		return true
+	case r.lead() == CPUs, r.lead() == Nodes && n.GetGraphicsMax()+n.GetDedicatedMax() == 0:
 		return compute.IsUnused(n.GetGeneralRemaining(), n.GetGeneralMax())
 	}
 	return compute.IsUnused(n.GetDedicatedRemaining(), n.GetDedicatedMax())
@@ -267,14 +282,14 @@ func (r Request) isWhole(n *fabric.Node) bool {
 // offer returns how much of the leading class a node could give, with its share of the others.
 func (r Request) offer(n *fabric.Node, rows []*yang.TopologyInventory) Share {
 	lead := r.lead()
-	share := Share{Node: n, free: r.idle(n, rows, lead)}
+	share := Share{Node: n, Basis: r.basis(n), free: r.idle(n, rows, lead)}
 	if lead == GPUs {
 		share.NVLinkDomain = n.GetNvlinkDomain()
 	}
 	for class, wanted := range r.Amount {
 		if wanted > 0 {
 			share.free = min(share.free, r.idle(n, rows, class)*r.Amount[lead]/wanted)
-			share.Estimated = share.Estimated || class != CPUs && !lists(rows, class)
+			share.Estimated = share.Estimated || class < CPUs && n.State != 0 && !lists(rows, class)
 		}
 	}
 
@@ -292,6 +307,15 @@ func lists(rows []*yang.TopologyInventory, class int) bool {
 
 // idle returns how many whole units of a class a node has for the request.
 func (r Request) idle(n *fabric.Node, rows []*yang.TopologyInventory, class int) int {
+	switch {
+	case n.State == 0:
+		return r.idleUntold(n, class)
+	case class == Nodes && (n.IsSwitch() || r.Listed[n.GetId()].Drained):
+		return 0
+	case class == Nodes:
+		return 1
+	}
+
 	takes := func(model string) bool { return class != r.lead() || r.choice.takes(model) }
 	remaining := [...]uint32{GPUs: n.GetGraphicsRemaining(), Accelerators: n.GetDedicatedRemaining(), CPUs: n.GetGeneralRemaining()}[class]
 

@@ -20,12 +20,22 @@ func (r Request) shortage(s *mib.Snapshot, all stock) error {
 
 	message := fmt.Sprintf("%s: %s", r.Amount, strings.Join(r.lacks(s, all, nearest), "; "))
 	if unusable := r.unusable(s, all); len(unusable) > 0 {
-		message += "; idle but unusable: " + strings.Join(unusable, ", ")
+		message += "; " + r.unusableTitle() + ": " + strings.Join(unusable, ", ")
 	}
 	if untold := r.Untold(s); untold != "" {
-		message += "; not considered: " + untold
+		message += "; not considered: " + untold + "; run the agent there, or a scheduler's adapter such as 'rackvane sync slurm'"
+		if len(r.Listed) == 0 {
+			message += ", or ask for a number of `nodes`, which goes by the cables alone"
+		}
 	}
 	return fmt.Errorf("%w %s", ErrNoRoom, message)
+}
+
+func (r Request) unusableTitle() string {
+	if r.lead() == Nodes {
+		return "unusable" // They need not be idle.
+	}
+	return "idle but unusable"
 }
 
 // leadAlone returns the request for a choice of the leading class, without the rest.
@@ -39,6 +49,12 @@ func (r Request) leadAlone(c choice) Request {
 // lacks has a phrase for each class that is short, given the offers of the leading one.
 func (r Request) lacks(s *mib.Snapshot, all stock, offers []Share) (phrases []string) {
 	lead, idle := r.lead(), totalFree(offers)
+	if lead == Nodes {
+		return []string{fmt.Sprintf("only %d can be had", idle)}
+	}
+	if idle == 0 && r.Untold(s) != "" {
+		return []string{"none is known to be free"}
+	}
 	if idle < r.Amount[lead] {
 		return []string{fmt.Sprintf("%s short, with %d whole and free", so(r.Amount[lead]-idle, lead), idle)}
 	}
