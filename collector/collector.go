@@ -68,7 +68,7 @@ func (c *Collector) setUp(role string, cfg Config, ownParts ...func(Config) erro
 		return nil, err
 	}
 	c.daemon.Name, c.started = cfg.Domain, cfg
-	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpMemory, c.setUpShape, c.setUpHistory, c.setUpMaintenance, c.setUpRoster, c.setUpSurvey, c.setUpFindings}, ownParts...)
+	parts := append([]func(Config) error{c.setUpSouth, c.setUpTopology, c.setUpMemory, c.setUpShape, c.setUpHistory, c.setUpMaintenance, c.setUpOffers, c.setUpRoster, c.setUpSurvey, c.setUpFindings}, ownParts...)
 	for _, setUp := range append(parts, c.listen) {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, c.daemon.Close())

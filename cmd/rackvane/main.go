@@ -67,7 +67,7 @@ func oneLine(err error) string {
 	return text.Clean(strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; "))
 }
 
-// commands holds, for the root ("") and for each group, what builds its commands.
+// commands holds, for the root ("") and for the words of each group, what builds its commands.
 var commands = map[string][]func() *cobra.Command{}
 
 // register is called from the init function of each command's file.
@@ -91,14 +91,16 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 
-	for _, build := range commands[""] {
-		cmd := build()
-		for _, buildChild := range commands[cmd.Name()] {
-			cmd.AddCommand(buildChild())
-		}
-		root.AddCommand(cmd)
-	}
+	addCommands(root, "")
 	return root
+}
+
+func addCommands(parent *cobra.Command, words string) {
+	for _, build := range commands[words] {
+		cmd := build()
+		addCommands(cmd, strings.TrimSpace(words+" "+cmd.Name()))
+		parent.AddCommand(cmd)
+	}
 }
 
 // group returns a command that only holds others, and fails without one of them.

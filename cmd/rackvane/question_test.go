@@ -107,6 +107,8 @@ func stillDomain() *mib.Store {
 			&yang.PoolEntity{Guid: new("e"), DeviceGuid: new("d"), Kind: yang.PoolKindAi, State: yang.EntityStateActive, Request: new("job")},
 			&yang.PoolDemand{Key: new("k"), Id: new("job"), State: yang.DemandStateActive, Expires: new(uint32(2e9))},
 			&yang.PoolAudit{Sequence: new(uint32(1)), Time: new(uint32(1e9)), Action: new("request"), Request: new("job")},
+			&yang.PoolQuota{Host: new("gpu1"), Kind: yang.PoolKindAi, Limit: new(uint32(4))},
+			&yang.QpCacheOverride{Node: new("gpu1"), Threshold: new(uint32(7))},
 			&yang.QpCacheNic{Node: new("gpu1"), NodeName: new("gpu1"), Name: new("mlx5_0"), AboveThreshold: new(true), Activity: new(uint32(9))},
 			&yang.QpCacheCounters{Node: new("gpu1"), Nic: new("mlx5_0"), Swaps: new(uint64(3))},
 			&yang.QpCacheService{Node: new("gpu1"), Nic: new("mlx5_0"), Name: new("ring"), Qps: new(uint32(8))},
@@ -295,6 +297,8 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 		{server: domain, command: "pool list", route: "pool/list", question: typed(api.PoolList{}), has: `"expires": "2033-`},
 		{server: controller, command: "pool list", route: "pool/list", question: typed(api.PoolList{}), has: `"domain": "east"`},
 		{server: domain, command: "pool audit --id job", route: "pool/audit?id=job", question: typed(api.PoolAudit{ID: "job"}), has: `"action": "request"`},
+		{server: domain, command: "pool quota list", route: "pool/quota/list", question: typed(api.PoolQuotaList{}), has: `"limit": 4`},
+		{server: domain, command: "qp policy show", route: "qp/policy/show", question: typed(api.QPPolicyShow{}), has: `"threshold": 7`},
 		{server: domain, command: "qp show", route: "qp/show", question: typed(api.QPShow{}), has: `"swaps": 3`},
 		{
 			server: controller, command: "qp show --node gpu[1-2] --nic mlx5_0", route: "qp/show?node=gpu[1-2]&nic=mlx5_0",

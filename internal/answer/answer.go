@@ -31,6 +31,8 @@ var Kinds = []*Kind{
 	define("sync show", syncShow, "Show what the schedulers hold, and which of their nodes are fit for work"),
 	define("pool list", poolList, "Show the entities, who holds them, and the requests"),
 	define("pool audit", poolAudit, "Show who was given what, when and why"),
+	define("pool quota list", poolQuotaList, "Show the quotas, of the settings and as they were set"),
+	define("qp policy show", qpPolicyShow, "Show the stored policy and the overrides; what they leave out is up to the settings"),
 	define("qp show", qpShow, "Show each NIC's activity and mode"),
 	define("cluster show", clusterShow, "Show the members, the leader and each one's share"),
 	define("export slurm", exportSlurm, "Write Slurm's topology.conf"),

@@ -16,20 +16,13 @@ var (
 	selectionTable = yang.TableFor[*yang.QpCacheSelection]()
 )
 
-func overridePolicy(o *yang.QpCacheOverride) *yang.QpCachePolicy {
-	if o == nil {
-		return nil
-	}
-	return &yang.QpCachePolicy{Threshold: o.Threshold, Hysteresis: o.Hysteresis, Mode: o.Mode, Protected: o.Protected}
-}
-
 // policyFor returns what the collector says of a node. The leaves that it leaves
 // absent are up to the node's own settings.
 func policyFor(settings *yang.QpCachePolicy, config *mib.Snapshot, nic *yang.QpCacheNic) *yang.QpCachePolicy {
 	// An override whose name fits no better than another's does not apply.
 	byName, _ := overrides.Of(config).Find(nic.GetNodeName())
 	byID, _ := overrides.Of(config).Get(nic.GetNode())
-	return qppolicy.Merge(settings, mib.Get(config, &yang.QpCachePolicy{}), overridePolicy(byName), overridePolicy(byID))
+	return qppolicy.Merge(settings, mib.Get(config, &yang.QpCachePolicy{}), qppolicy.OfOverride(byName), qppolicy.OfOverride(byID))
 }
 
 // overrides finds them by the node that each names.

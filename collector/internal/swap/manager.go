@@ -79,7 +79,7 @@ func check(settings *yang.QpCachePolicy, proposed *mib.Snapshot) error {
 		return fmt.Errorf("%s/%w", policyTable.Path(), err)
 	}
 	for override := range mib.All[*yang.QpCacheOverride](proposed) {
-		if err := qppolicy.Check(qppolicy.Merge(defaults, overridePolicy(override))); err != nil {
+		if err := qppolicy.Check(qppolicy.Merge(defaults, qppolicy.OfOverride(override))); err != nil {
 			return fmt.Errorf("%s[node=%s]/%w", overrideTable.Path(), override.GetNode(), err)
 		}
 	}

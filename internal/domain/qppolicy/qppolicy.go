@@ -77,6 +77,14 @@ func Merge(layers ...*yang.QpCachePolicy) *yang.QpCachePolicy {
 	return merged
 }
 
+// OfOverride returns an override, which may be nil, as a layer.
+func OfOverride(o *yang.QpCacheOverride) *yang.QpCachePolicy {
+	if o == nil {
+		return nil
+	}
+	return &yang.QpCachePolicy{Threshold: o.Threshold, Hysteresis: o.Hysteresis, Mode: o.Mode, Protected: o.Protected}
+}
+
 // Defaults returns what holds where no layer says otherwise.
 func Defaults() *yang.QpCachePolicy {
 	return &yang.QpCachePolicy{

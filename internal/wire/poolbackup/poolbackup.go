@@ -23,11 +23,12 @@ const formatVersion = 2
 // ErrSuperseded is matched by the error for a file that is better than the ledger.
 var ErrSuperseded = errors.New("knows more than the collector's ledger, which was lost, restored or is out of date")
 
-// Tables returns the pool's tables, less those that hold what agents and domains report.
+// Tables returns the pool's tables, less those that hold what agents, domains and the settings tell.
 func Tables() []*yang.Table {
 	reports := []*yang.Table{
 		yang.TableFor[*yang.PoolHost](), yang.TableFor[*yang.PoolDevice](), yang.TableFor[*yang.PoolEntity](),
 		yang.TableFor[*yang.PoolAttachment](), yang.TableFor[*yang.PoolPort](), yang.TableFor[*yang.PoolGap](),
+		yang.TableFor[*yang.PoolStatedQuota](),
 	}
 
 	all := slices.Clone(yang.TableFor[*yang.PoolLocal]().Module.Tables)

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -205,6 +206,16 @@ func (t *term) catchUp(txn *mib.Txn) {
 	t.observer.catchUp(txn)
 }
 
+func (t *term) showStatedQuotas(txn *mib.Txn) {
+	host := yang.ColumnFor[*yang.PoolStatedQuota]("host")
+
+	var rows []*yang.PoolStatedQuota
+	for _, q := range t.cfg.Load().Quotas {
+		rows = append(rows, &yang.PoolStatedQuota{Host: new(host.Fit(q.Host)), Kind: q.Kind, Limit: new(uint32(min(int64(q.Limit), math.MaxUint32)))})
+	}
+	mib.Replace(txn, rows)
+}
+
 func (t *term) localRow(reason string) *yang.PoolLocal {
 	return t.scan.fill(&yang.PoolLocal{Name: grant.Leaf(t.cfg.Load().Domain), Epoch: new(t.stored), Reason: grant.Leaf(reason)})
 }
@@ -232,6 +243,7 @@ func (m *Manager) begin(ctx context.Context, l ledger.Ledger) (*term, error) {
 			}
 		}
 		t.catchUp(txn)
+		t.showStatedQuotas(txn)
 		txn.Put(t.localRow(mib.Get(txn.Snapshot(), &yang.PoolLocal{}).GetReason()))
 		t.engine.Preview(txn)
 	})
@@ -276,6 +288,7 @@ func (t *term) run(ctx context.Context) error {
 		case <-t.observer.topology.Ready():
 		case <-t.configured:
 			t.engine.Configure(*t.cfg.Load())
+			t.env.Served.Update(t.showStatedQuotas)
 		case outcome := <-orders.outcomes:
 			t.engine.SetRefusal(outcome.agent, outcome.refusal)
 		case received := <-t.calls:
