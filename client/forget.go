@@ -115,7 +115,7 @@ func forgetSummary(outcome *api.ForgetOutcome, staying []string) string {
 		summary += ". Still there, and so still remembered: " + hostlist.Compress(staying)
 	}
 	if len(outcome.FailedTargets) > 0 {
-		summary += ". A target that the settings list stays a finding until you remove it there and send SIGHUP: " + hostlist.Compress(outcome.FailedTargets)
+		summary += ". A target stays a finding until it is removed; see 'rackvane target remove': " + hostlist.Compress(outcome.FailedTargets)
 	}
 	return summary
 }

@@ -18,7 +18,7 @@ func TestForgettingSaysWhatEndsADeadTargetsFinding(t *testing.T) {
 	left := fabric.Read(fixture.Topology("gpu1:eth0 leaf1:1"))
 	got := forgotten(parts, left, map[string]map[string]bool{health.FailedTarget: {"gpu2": true}}).Summary
 
-	want := "Forgotten: gpu[2-3] and 2 cables. A target that the settings list stays a finding until you remove it there and send SIGHUP: gpu2"
+	want := "Forgotten: gpu[2-3] and 2 cables. A target stays a finding until it is removed; see 'rackvane target remove': gpu2"
 	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -18,9 +18,6 @@ func keysOf(list string, existing []string) ([]string, error) {
 	if err != nil {
 		return nil, answer.Errorf(api.ErrInvalid, "%v", err)
 	}
-	if len(listed) == 0 {
-		return nil, answer.Errorf(api.ErrInvalid, "the list of nodes is empty")
-	}
 
 	var rows names.Index[string]
 	note := func(key string) {

@@ -146,13 +146,13 @@ func (c *Collector) Addr(protocol string) string { return c.daemon.Addr(protocol
 func (c *Collector) Run(ctx context.Context) error { return c.daemon.Run(ctx) }
 
 // Reload puts in force those settings that can change without a restart:
-// certificates, users, targets, domains, discovery, cross-links, fabric, cabling,
+// certificates, users, targets, targets-file, domains, discovery, cross-links, fabric, cabling,
 // pool and qp-cache.
 func (c *Collector) Reload(cfg Config) error {
 	if err := cfg.check(c.controller); err != nil {
 		return err
 	}
-	restart.Warn(c.daemon.Log, c.started, cfg, "targets", "domains", "discovery", "cross-links", "fabric", "cabling",
+	restart.Warn(c.daemon.Log, c.started, cfg, "targets", "targets-file", "domains", "discovery", "cross-links", "fabric", "cabling",
 		"forget-after", "remember-for", "pool", "qp-cache", "etcd.tls.cert", "etcd.tls.key")
 	err := c.daemon.Reload(cfg.Common)
 	for _, reload := range c.reloads {

@@ -23,8 +23,10 @@ type Config struct {
 	// Domain names a collector's domain.
 	Domain string `mapstructure:"domain"`
 	// Targets are the devices that a collector reads.
-	Targets   []rackvane.Target  `mapstructure:"targets"`
-	Discovery rackvane.Discovery `mapstructure:"discovery"`
+	Targets []rackvane.Target `mapstructure:"targets"`
+	// TargetsFile is a CSV file of further targets, which is followed.
+	TargetsFile string             `mapstructure:"targets-file" setting:"path"`
+	Discovery   rackvane.Discovery `mapstructure:"discovery"`
 	// PollInterval is for targets that are polled. The default is 30s.
 	PollInterval time.Duration           `mapstructure:"poll-interval"`
 	Poller       rackvane.Poller         `mapstructure:"poller"`

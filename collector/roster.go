@@ -3,6 +3,7 @@ package collector
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/collector/internal/discovery"
+	"github.com/rackvane/rackvane/collector/internal/targetfile"
 	"github.com/rackvane/rackvane/internal/process/running"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
@@ -35,8 +37,8 @@ type targetSpec struct {
 	members []rackvane.Target
 }
 
-// A roster decides which targets there are: those in the settings, those added
-// by clients, and those discovered from either.
+// A roster decides which targets there are: those in the settings and in their file,
+// those added by clients, and those discovered from any.
 type roster struct {
 	controller bool
 	south      *southbound.Supervisor
@@ -47,7 +49,8 @@ type roster struct {
 	log        *slog.Logger
 
 	mu       sync.Mutex
-	settings rosterSettings
+	settings *rosterSettings // Nil until they are loaded.
+	filed    []rackvane.Target
 	seeds    []string // Sorted.
 	found    discovery.Found
 	all      []string // The seeds and what was found, sorted.
@@ -67,13 +70,56 @@ func (c *Collector) setUpRoster(cfg Config) error {
 	}
 	c.daemon.Configure(yang.TableFor[*yang.TopologyAddedTarget](), c.roster.checkAdded)
 	c.daemon.Go(c.roster.run)
-	c.reloads = append(c.reloads, c.roster.load)
+
+	// The file comes first, since what the first roster lacks is taken to be removed.
+	file, err := targetfile.Open(c.targetsFile(cfg), targetfile.Env{
+		StateDir: c.daemon.StateDir, Served: c.daemon.Store, Check: c.south.Check, Apply: c.roster.setFiled, Log: c.daemon.Log,
+	})
+	if err != nil {
+		return err
+	}
+	c.daemon.Go(file.Run)
+
+	// In either order, targets that move between the settings and the file are never absent.
+	c.reloads = append(c.reloads, func(cfg Config) error {
+		if c.targetsFile(cfg) == "" {
+			return errors.Join(c.roster.load(cfg), file.Follow(""))
+		}
+		if err := file.Follow(cfg.TargetsFile); err != nil {
+			return err
+		}
+		return c.roster.load(cfg)
+	})
 	return c.roster.load(cfg)
+}
+
+// targetsFile is none for a controller, which may share its settings with a collector.
+func (c *Collector) targetsFile(cfg Config) string {
+	if c.controller {
+		return ""
+	}
+	return cfg.TargetsFile
+}
+
+// setFiled takes the targets of the file, or on an error keeps the old.
+func (r *roster) setFiled(targets []rackvane.Target) (err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+
+	old := r.filed
+	r.filed = targets
+	if r.settings != nil {
+		err = r.apply(r.settings)
+	}
+	if err != nil {
+		r.filed = old
+	}
+	return err
 }
 
 // load takes new settings, or on an error keeps the old.
 func (r *roster) load(cfg Config) (err error) {
-	settings := rosterSettings{forgetAfter: cfg.forgetAfter()}
+	settings := &rosterSettings{forgetAfter: cfg.forgetAfter()}
 	if r.controller {
 		for _, domain := range cfg.Domains {
 			members := domainMembers(domain)
@@ -128,13 +174,18 @@ func addedTarget(row *yang.TopologyAddedTarget) rackvane.Target {
 }
 
 // apply works out the targets under these settings, and puts them in force.
-func (r *roster) apply(settings rosterSettings) error {
+func (r *roster) apply(settings *rosterSettings) error {
 	specs := map[string]targetSpec{}
 	for _, e := range settings.listed {
 		if _, again := specs[e.Address]; again {
 			return fmt.Errorf("target %s is listed twice; keep one", e.Address)
 		}
 		specs[e.Address] = e
+	}
+	for _, target := range r.filed {
+		if _, isListed := specs[target.Address]; !isListed {
+			specs[target.Address] = targetSpec{Target: target, origin: yang.TargetOriginFile, domain: settings.domain}
+		}
 	}
 	for row := range mib.All[*yang.TopologyAddedTarget](r.running.Snapshot()) {
 		specs[row.GetAddress()] = targetSpec{

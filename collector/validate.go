@@ -65,10 +65,10 @@ func (cfg Config) sharedFaults(controller bool) (found faults.List) {
 // check returns the faults in those settings that belong to no part.
 func (cfg Config) check(controller bool) error {
 	var found faults.List
-	if controller && (len(cfg.Targets) > 0 || len(cfg.Discovery.Allow) > 0) && len(cfg.Domains) == 0 {
+	if controller && (len(cfg.Targets) > 0 || cfg.TargetsFile != "" || len(cfg.Discovery.Allow) > 0) && len(cfg.Domains) == 0 {
 		found.Addf("a controller reads domains, not targets; list the collectors under domains")
 	}
-	if !controller && len(cfg.Domains) > 0 && len(cfg.Targets) == 0 {
+	if !controller && len(cfg.Domains) > 0 && len(cfg.Targets) == 0 && cfg.TargetsFile == "" {
 		found.Addf("a collector reads targets, not domains; run 'rackvane controller' for these settings")
 	}
 	if !cfg.clustered() && (cfg.Etcd.Advertise != "" || cfg.Etcd.Username != "" || cfg.Etcd.TLS != rackvane.TLS{}) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -157,4 +158,39 @@ gpu2   700        0           swap  -`)
 	east.stop()
 	succeed(t, second.args("qp policy reset")...)
 	second.awaitWords(nicsAt(second), "gpu2 10000 20 agent")
+}
+
+func TestATableOfTargetsIsFollowed(t *testing.T) {
+	s := newSite(t)
+	first, second := s.agent("gpu1"), s.agent("gpu2")
+	cfg := s.domain()
+	cfg.TargetsFile = tempFile(t, "targets.csv", "address\n"+first.address+"\n")
+	east := s.run(collector.New(cfg))
+	east.awaitWords(east.targets, "gpu1 file fresh")
+	refuse(t, east.args("target remove gpu1"), "targets-file")
+
+	findings := func() (kinds []string) {
+		report, _, _ := execute(t, east.args("check health -o json")...)
+		var health api.CheckHealthAnswer
+		if err := json.Unmarshal([]byte(report), &health); err != nil {
+			t.Fatal(err)
+		}
+		for _, f := range health.Findings {
+			kinds = append(kinds, f.Kind)
+		}
+		return slices.DeleteFunc(kinds, func(kind string) bool { return kind != "unusable-targets-file" })
+	}
+
+	rewrite(t, cfg.TargetsFile, "addr")
+	east.awaitWords(findings, "unusable-targets-file")
+	east.stop()
+	east = s.run(collector.New(cfg))
+	east.awaitWords(east.targets, "gpu1 file fresh")
+	if list := succeed(t, east.args("target list")...); !strings.Contains(list, "no header") {
+		t.Errorf("the list does not tell of the file:\n%s", list)
+	}
+
+	rewrite(t, cfg.TargetsFile, "address\n"+second.address+"\n")
+	east.awaitWords(east.states, "gpu2 serving")
+	east.awaitWords(findings)
 }

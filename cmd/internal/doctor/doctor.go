@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -113,6 +114,7 @@ func examineCollector(ctx context.Context, role string, cfg collector.Config, va
 		e.checkSNMPD(ctx)
 		if role == "collector" {
 			e.checkEtcd(ctx, cfg)
+			targets = slices.Concat(targets, e.readTargetsFile(cfg.TargetsFile))
 		}
 		poller := cfg.Poller
 		poller.Traps = rackvane.Traps{}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/domain/poolgap"
+	"github.com/rackvane/rackvane/internal/wire/targettable"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound"
 	"github.com/rackvane/rackvane/yang"
@@ -50,6 +51,28 @@ func (e *exam) checkTargets(ctx context.Context, cfg southbound.Config, targets 
 	}
 	_ = readers.Wait()
 	e.findings = append(e.findings, found...)
+}
+
+func (e *exam) readTargetsFile(path string) (targets []rackvane.Target) {
+	if path == "" {
+		return nil
+	}
+
+	content, err := os.ReadFile(path)
+	if err != nil {
+		e.add("targets", Broken, "targets-file: "+err.Error(), "correct the path, or the file's rights")
+		return nil
+	}
+	table, err := targettable.Parse(content, filepath.Dir(path))
+	if err != nil {
+		e.fail("targets", fmt.Errorf("targets-file %s: %w", path, err), "correct the file")
+		return nil
+	}
+
+	for _, row := range table.Rows {
+		targets = append(targets, row.Target)
+	}
+	return targets
 }
 
 func (e *exam) checkServer(ctx context.Context, server rackvane.Target) {

@@ -116,6 +116,7 @@ func TestRowsThatTellOfTrouble(t *testing.T) {
 		},
 		{own: []yang.Row{&yang.ClusterLocal{Loss: new("it came back empty")}}, want: "etcd-data-lost etcd of east"},
 		{own: []yang.Row{&yang.ClusterMember{Address: new("b:1"), Reason: new("refused")}}, want: "unreachable-member member b:1"},
+		{own: []yang.Row{&yang.TopologyTargetFile{Path: new("targets.csv"), Reason: new("no header")}}, want: "unusable-targets-file east"},
 		{own: []yang.Row{&yang.TopologyMemory{Reason: new("no space")}}, want: "unstored-memory east"},
 		{own: []yang.Row{&yang.TopologyTotals{UnresolvedLinks: new(uint32(1))}}, wait: 10 * time.Second, want: "unresolved-link cross-links of east"},
 		{own: []yang.Row{&yang.TopologyTarget{Address: new("b:1"), State: yang.TargetStateConnecting}}, want: "unread-target b:1"},

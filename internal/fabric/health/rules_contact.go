@@ -96,6 +96,13 @@ func failedTarget(w *World, t *Target) *Finding {
 	return f
 }
 
+func unusableTargetsFile(w *World, file *yang.TopologyTargetFile) *Finding {
+	if file.Reason == nil {
+		return nil
+	}
+	return w.about(w.Controller, w.label(), file.GetPath()+": "+file.GetReason())
+}
+
 func outdatedDomain(w *World, t *Target) *Finding {
 	if w.Controller == "" || !t.answers() || mib.Get(t.tree, &yang.TopologyHealth{}) != nil {
 		return nil

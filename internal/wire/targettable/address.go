@@ -47,9 +47,13 @@ func Addresses(list string, defaultPort uint16) ([]string, error) {
 		_, notIP := netip.ParseAddr(host)
 		number, notPort := strconv.ParseUint(port, 10, 16)
 		if (notIP != nil && !hostName.MatchString(host)) || notPort != nil || number == 0 {
-			return nil, fmt.Errorf("%q is no address; give HOST or HOST:PORT", given)
+			return nil, notAnAddress(given)
 		}
 		addresses[i] = net.JoinHostPort(host, strconv.FormatUint(number, 10))
 	}
 	return addresses, nil
+}
+
+func notAnAddress(given string) error {
+	return fmt.Errorf("%q is no address; give HOST or HOST:PORT", given)
 }
