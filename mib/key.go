@@ -13,7 +13,14 @@ type Key string
 
 // KeyOf returns a row's key. An absent key leaf counts as zero or empty.
 func KeyOf(row yang.Row) Key {
-	var space [64]byte
+	var space keySpace
+	return Key(space.keyOf(row))
+}
+
+// A keySpace lets a key be looked up without allocating it.
+type keySpace [64]byte
+
+func (space *keySpace) keyOf(row yang.Row) []byte {
 	key := space[:0]
 	for _, column := range yang.TableOf(row).Keys {
 		v, _ := column.Get(row)
@@ -23,7 +30,7 @@ func KeyOf(row yang.Row) Key {
 			key = binary.BigEndian.AppendUint32(key, uint32(v.Number))
 		}
 	}
-	return Key(key)
+	return key
 }
 
 // AppendIndex appends the key's SNMP index to an object identifier: an arc for

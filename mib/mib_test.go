@@ -32,22 +32,41 @@ func TestSnapshotsBehaveAsFrozenMaps(t *testing.T) {
 		txn := new(mib.Snapshot).Begin()
 		model := map[uint32]string{}
 		snapshots, models := []*mib.Snapshot{nil}, []map[uint32]string{{}}
-		for range rapid.IntRange(1, 200).Draw(t, "steps") {
-			index := rapid.Uint32Range(0, 40).Draw(t, "index")
-			switch rapid.IntRange(0, 5).Draw(t, "action") {
-			case 0:
+		for range rapid.IntRange(1, 40).Draw(t, "steps") {
+			// Long runs make trees of several levels, and empty whole branches of them.
+			first := rapid.Uint32Range(0, 600).Draw(t, "first")
+			end := first + rapid.SampledFrom([]uint32{1, 1, 20, 600}).Draw(t, "length")
+			stride := rapid.Uint32Range(1, 3).Draw(t, "stride")
+			name := rapid.SampledFrom([]string{"a", "b", ""}).Draw(t, "name")
+
+			for index := first; index < end; index += stride {
+				if name == "" {
+					txn.Delete(port(index, ""))
+					delete(model, index)
+				} else {
+					txn.Put(port(index, name))
+					model[index] = name
+				}
+			}
+			if rapid.Bool().Draw(t, "commit") {
 				snapshots, models = append(snapshots, txn.Snapshot()), append(models, maps.Clone(model))
-			case 1, 2:
-				txn.Delete(port(index, ""))
-				delete(model, index)
-			default:
-				model[index] = rapid.SampledFrom([]string{"a", "b"}).Draw(t, "name")
-				txn.Put(port(index, model[index]))
 			}
 		}
+
+		start := rapid.Uint32Range(0, 1200).Draw(t, "start")
+		startKey := mib.KeyOf(port(start, ""))
 		for i, s := range snapshots {
 			if got := portNames(s); !maps.Equal(got, models[i]) || s.Len(portTable) != len(got) {
 				t.Fatalf("snapshot %d has %v (Len %d), want %v", i, got, s.Len(portTable), models[i])
+			}
+
+			var rest []uint32
+			for _, row := range s.RowsFrom(portTable, func(key mib.Key) bool { return key >= startKey }) {
+				rest = append(rest, row.(*yang.ComputePort).GetIndex())
+			}
+			want := slices.DeleteFunc(slices.Sorted(maps.Keys(models[i])), func(index uint32) bool { return index < start })
+			if !slices.Equal(rest, want) {
+				t.Fatalf("snapshot %d has %v from %d on, want %v", i, rest, start, want)
 			}
 		}
 

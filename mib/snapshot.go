@@ -88,7 +88,7 @@ func (s *Snapshot) root(table *yang.Table) tableRoot {
 func (s *Snapshot) Len(table *yang.Table) int { return s.root(table).rows }
 
 // Row returns the row that has a key, or nil.
-func (s *Snapshot) Row(table *yang.Table, key Key) yang.Row { return s.root(table).root.find(key) }
+func (s *Snapshot) Row(table *yang.Table, key Key) yang.Row { return s.root(table).root.find(key).row }
 
 // Rows yields a table's rows in SNMP index order.
 func (s *Snapshot) Rows(table *yang.Table) iter.Seq2[Key, yang.Row] { return s.RowsFrom(table, nil) }
@@ -102,7 +102,8 @@ func (s *Snapshot) RowsFrom(table *yang.Table, from func(Key) bool) iter.Seq2[Ke
 // Get returns the row that has the keys of like, or nil. For a container, like
 // is any row of its type.
 func Get[R yang.Row](s *Snapshot, like R) R {
-	row, _ := s.Row(yang.TableOf(like), KeyOf(like)).(R)
+	var space keySpace
+	row, _ := s.Row(yang.TableOf(like), Key(space.keyOf(like))).(R)
 	return row
 }
 

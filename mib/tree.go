@@ -1,37 +1,62 @@
 package mib
 
 import (
-	"hash/maphash"
+	"slices"
+	"sort"
 
 	"github.com/rackvane/rackvane/yang"
 )
 
-// A node is the root of a persistent treap. Priorities are hashes of the keys,
-// so a set of keys has one shape whatever its history, and two versions of a
-// table share every subtree in which they agree.
+// fanout is the most that a node holds. A change copies one node of each level.
+const fanout = 16
+
+// A node is the root of a persistent B+ tree, and nil an empty one. Two versions of a
+// table share every node that no change between them has reached.
+//
+// Nodes are split when full, dropped when empty, and never merged. So a tree is as high as
+// the logarithm of the number of rows that it has ever taken, whatever their keys.
 type node struct {
-	key         Key
-	row         yang.Row
-	left, right *node
-	priority    uint64
-	owner       uint64 // The transaction that made the node, and alone may change it.
+	entries  []entry  // Only a leaf has these,
+	branches []branch // and only another node these.
+	height   int      // Zero for a leaf.
+	owner    uint64   // The transaction that made the node, and alone may change it.
 }
 
-// The seed is secret so that nobody can choose keys that unbalance a tree.
-var prioritySeed = maphash.MakeSeed()
+type entry struct {
+	key Key
+	row yang.Row
+}
 
-func (n *node) find(key Key) yang.Row {
-	for n != nil {
-		switch {
-		case key < n.key:
-			n = n.left
-		case key > n.key:
-			n = n.right
-		default:
-			return n.row
-		}
+// A branch has the keys from its own up to the next one's. The first also has any before its own.
+type branch struct {
+	from Key
+	*node
+}
+
+// seek returns the first of a leaf's entries that is not before a key, and whether it has that key.
+func (n *node) seek(key Key) (at int, found bool) {
+	at = sort.Search(len(n.entries), func(i int) bool { return n.entries[i].key >= key })
+	return at, at < len(n.entries) && n.entries[at].key == key
+}
+
+// branchFor returns the place of the branch to which a key belongs.
+func (n *node) branchFor(key Key) int {
+	return sort.Search(len(n.branches)-1, func(i int) bool { return n.branches[i+1].from > key })
+}
+
+// find returns the entry that has a key, or the zero one.
+func (n *node) find(key Key) entry {
+	if n == nil {
+		return entry{}
 	}
-	return nil
+
+	for n.height > 0 {
+		n = n.branches[n.branchFor(key)].node
+	}
+	if at, found := n.seek(key); found {
+		return n.entries[at]
+	}
+	return entry{}
 }
 
 // ownedBy returns n, or a copy of it, that owner may change.
@@ -39,126 +64,124 @@ func (n *node) ownedBy(owner uint64) *node {
 	if n.owner == owner {
 		return n
 	}
-	clone := *n
-	clone.owner = owner
-	return &clone
+	return &node{entries: slices.Clone(n.entries), branches: slices.Clone(n.branches), height: n.height, owner: owner}
 }
 
-func (n *node) put(owner uint64, key Key, row yang.Row) *node {
+// put returns the tree with an entry, in place of any that has its key.
+func (n *node) put(owner uint64, e entry) *node {
 	if n == nil {
-		return &node{key: key, row: row, priority: maphash.String(prioritySeed, string(key)), owner: owner}
+		return &node{entries: []entry{e}, owner: owner}
 	}
 
 	n = n.ownedBy(owner)
-	switch {
-	case key < n.key:
-		n.left = n.left.put(owner, key, row)
-		if top := n.left; top.priority > n.priority {
-			n.left, top.right = top.right, n
-			return top
-		}
-	case key > n.key:
-		n.right = n.right.put(owner, key, row)
-		if top := n.right; top.priority > n.priority {
-			n.right, top.left = top.left, n
-			return top
-		}
-	default:
-		n.row = row
+	sibling := n.insert(e, true)
+	if sibling.node != nil {
+		return &node{branches: []branch{{node: n}, sibling}, height: n.height + 1, owner: owner}
 	}
 	return n
 }
 
-// delete removes a key that the tree holds.
+// insert changes a node that is owned. If that splits it, it returns the upper part.
+func (n *node) insert(e entry, isLast bool) (sibling branch) {
+	if n.height == 0 {
+		at, found := n.seek(e.key)
+		if found {
+			n.entries[at] = e
+			return branch{}
+		}
+
+		var upper []entry
+		n.entries, upper = insertOrSplit(n.entries, at, e, isLast)
+		if upper == nil {
+			return branch{}
+		}
+		return branch{from: upper[0].key, node: &node{entries: upper, owner: n.owner}}
+	}
+
+	at := n.branchFor(e.key)
+	n.branches[at].node = n.branches[at].ownedBy(n.owner)
+	added := n.branches[at].insert(e, isLast && at == len(n.branches)-1)
+	if added.node == nil {
+		return branch{}
+	}
+
+	var upper []branch
+	n.branches, upper = insertOrSplit(n.branches, at+1, added, isLast)
+	if upper == nil {
+		return branch{}
+	}
+	return branch{from: upper[0].from, node: &node{branches: upper, height: n.height, owner: n.owner}}
+}
+
+// insertOrSplit inserts an item among a node's, and parts them if they are too many. What
+// comes after all others of its level starts a new node, so rows that come in order fill theirs.
+func insertOrSplit[T any](items []T, at int, item T, isLast bool) (lower, upper []T) {
+	const half = fanout / 2
+	switch {
+	case len(items) < fanout:
+		return slices.Insert(items, at, item), nil
+	case at == fanout && isLast:
+		return items, []T{item}
+	case at <= half:
+		upper = slices.Clone(items[half:])
+		return slices.Insert(slices.Delete(items, half, fanout), at, item), upper
+	}
+	return slices.Clone(items[:half]), slices.Insert(slices.Delete(items, 0, half), at-half, item)
+}
+
+// delete returns the tree without a key that it holds.
 func (n *node) delete(owner uint64, key Key) *node {
-	if key == n.key {
-		return join(owner, n.left, n.right)
-	}
-	n = n.ownedBy(owner)
-	if key < n.key {
-		n.left = n.left.delete(owner, key)
-	} else {
-		n.right = n.right.delete(owner, key)
+	n = n.remove(owner, key)
+	for n != nil && len(n.branches) == 1 {
+		n = n.branches[0].node
 	}
 	return n
 }
 
-// join makes one tree of two, where every key of low is below those of high.
-func join(owner uint64, low, high *node) *node {
-	switch {
-	case low == nil:
-		return high
-	case high == nil:
-		return low
-	case low.priority > high.priority:
-		low = low.ownedBy(owner)
-		low.right = join(owner, low.right, high)
-		return low
-	default:
-		high = high.ownedBy(owner)
-		high.left = join(owner, low, high.left)
-		return high
+// remove is delete for a node that must keep its height.
+func (n *node) remove(owner uint64, key Key) *node {
+	n = n.ownedBy(owner)
+	if n.height == 0 {
+		at, _ := n.seek(key)
+		n.entries = slices.Delete(n.entries, at, at+1)
+	} else {
+		at := n.branchFor(key)
+		n.branches[at].node = n.branches[at].remove(owner, key)
+		if n.branches[at].node == nil {
+			n.branches = slices.Delete(n.branches, at, at+1)
+		}
 	}
+
+	if len(n.entries)+len(n.branches) == 0 {
+		return nil
+	}
+	return n
 }
 
 // ascend yields rows in order from the first whose key satisfies from, which is
 // nil for the start. It reports whether yield wants more.
 func (n *node) ascend(from func(Key) bool, yield func(Key, yang.Row) bool) bool {
-	for ; n != nil; n = n.right {
-		if from != nil && !from(n.key) {
-			continue
+	if n == nil {
+		return true
+	}
+
+	entries, branches := n.entries, n.branches
+	if from != nil && n.height == 0 {
+		entries = entries[sort.Search(len(entries), func(i int) bool { return from(entries[i].key) }):]
+	} else if from != nil {
+		branches = branches[sort.Search(len(branches)-1, func(i int) bool { return from(branches[i+1].from) }):]
+	}
+
+	for _, e := range entries {
+		if !yield(e.key, e.row) {
+			return false
 		}
-		if !n.left.ascend(from, yield) || !yield(n.key, n.row) {
+	}
+	for _, b := range branches {
+		if !b.ascend(from, yield) {
 			return false
 		}
 		from = nil
 	}
 	return true
-}
-
-// diff yields, in key order, each pair of rows that are not the same pointer; a
-// side that lacks the key gives nil. It does not enter subtrees that the two
-// share, and reports whether yield wants more.
-func diff(a, b *node, yield func(before, after yang.Row) bool) bool {
-	return diffBetween(a, b, nil, nil, yield)
-}
-
-// diffBetween is diff for the keys strictly between those of low and high.
-func diffBetween(a, b, low, high *node, yield func(before, after yang.Row) bool) bool {
-	a, b = a.within(low, high), b.within(low, high)
-	if a == b {
-		return true
-	}
-
-	// A key that both sides hold has one priority, so the higher of two
-	// different roots is absent from the other side.
-	var pivot *node
-	var before, after yang.Row
-	switch {
-	case a != nil && b != nil && a.key == b.key:
-		pivot, before, after = a, a.row, b.row
-	case b == nil || (a != nil && a.priority > b.priority):
-		pivot, before = a, a.row
-	default:
-		pivot, after = b, b.row
-	}
-
-	return diffBetween(a, b, low, pivot, yield) &&
-		(before == after || yield(before, after)) &&
-		diffBetween(a, b, pivot, high, yield)
-}
-
-// within returns the topmost node whose key lies strictly between the bounds.
-func (n *node) within(low, high *node) *node {
-	for n != nil {
-		switch {
-		case low != nil && n.key <= low.key:
-			n = n.right
-		case high != nil && n.key >= high.key:
-			n = n.left
-		default:
-			return n
-		}
-	}
-	return nil
 }

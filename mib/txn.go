@@ -36,26 +36,31 @@ func (t *Txn) Len(table *yang.Table) int { return t.snapshot.Len(table) }
 // Put adds a row, or replaces the one with the same keys unless it is equal.
 // The caller must not change the row afterwards.
 func (t *Txn) Put(row yang.Row) {
-	table, key := yang.TableOf(row), KeyOf(row)
+	table := yang.TableOf(row)
 	if t.dropsSecrets && table.Config {
 		row = withoutSecrets(table, row)
 	}
 
-	old := t.Row(table, key)
-	if old != nil && table.Equal(old, row) {
+	var space keySpace
+	key := space.keyOf(row)
+	e := t.snapshot.root(table).root.find(Key(key))
+	if e.row != nil && table.Equal(e.row, row) {
 		return
 	}
 
 	changing := t.change(table)
-	changing.root = changing.root.put(t.owner, key, row)
-	if old == nil {
+	if e.row == nil {
+		e.key = Key(key)
 		changing.rows++
 	}
+	e.row = row
+	changing.root = changing.root.put(t.owner, e)
 }
 
 // Delete removes the row that has the keys of like, if there is one.
 func (t *Txn) Delete(like yang.Row) {
-	table, key := yang.TableOf(like), KeyOf(like)
+	var space keySpace
+	table, key := yang.TableOf(like), Key(space.keyOf(like))
 	if t.Row(table, key) != nil {
 		changing := t.change(table)
 		changing.root = changing.root.delete(t.owner, key)
