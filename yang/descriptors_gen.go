@@ -268,124 +268,151 @@ var tableComputeLocal = &Table{
 	Description: "The local MIB: what this node says of itself.",
 	New:         func() Row { return new(ComputeLocal) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeLocal)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputeLocal), y.(*ComputeLocal)
+		return SameLeaf(a.ChassisId, b.ChassisId) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Description, b.Description) &&
+			SameLeaf(a.ManagementAddress, b.ManagementAddress) &&
+			SameLeaf(a.Simulated, b.Simulated) &&
+			SameLeaf(a.Offer, b.Offer) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.CapacityChanges, b.CapacityChanges) &&
+			SameLeaf(a.ChassisIdSubtype, b.ChassisIdSubtype) &&
+			SameLeaf(a.Capabilities, b.Capabilities) &&
+			SameLeaf(a.EnabledCapabilities, b.EnabledCapabilities) &&
+			SameLeaf(a.LldpMode, b.LldpMode) &&
+			SameLeaf(a.LldpProblem, b.LldpProblem) &&
+			SameLeaf(a.LldpInterval, b.LldpInterval) &&
+			SameLeaf(a.LldpHold, b.LldpHold) &&
+			SameLeaf(a.AdvertisedName, b.AdvertisedName) &&
+			SameLeaf(a.CdpDeviceId, b.CdpDeviceId) &&
+			a.State == b.State &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralRemaining, b.GeneralRemaining) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsRemaining, b.GraphicsRemaining) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedRemaining, b.DedicatedRemaining)
+	},
 	Columns: []*Column{
 		{
 			Name: "chassis-id", Object: "rvLocalChassisId", Arc: 1, Kind: String, MaxLength: 1024,
 			Description: "The node's LLDP chassis ID; a MAC address is lower case with colons.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeLocal).ChassisId) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).ChassisId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).ChassisId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeLocal).ChassisId = nil },
 		},
 		{
 			Name: "name", Object: "rvLocalName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The node's name, sent as its LLDP system name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeLocal).Name) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeLocal).Name = nil },
 		},
 		{
 			Name: "description", Object: "rvLocalDescription", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The node's LLDP system description.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeLocal).Description) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).Description = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).Description = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeLocal).Description = nil },
 		},
 		{
 			Name: "management-address", Object: "rvLocalManagementAddress", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The address that the node advertises for management.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeLocal).ManagementAddress) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).ManagementAddress = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).ManagementAddress = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeLocal).ManagementAddress = nil },
 		},
 		{
 			Name: "simulated", Object: "rvLocalSimulated", Arc: 5, Kind: Bool,
 			Description: "True if the node's capacity is simulated.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeLocal).Simulated) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).Simulated = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).Simulated = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeLocal).Simulated = nil },
 		},
 		{
 			Name: "offer", Object: "rvLocalOffer", Arc: 6, Kind: Bool,
 			Description: "True if the node offers its capacity to the network.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeLocal).Offer) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).Offer = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).Offer = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeLocal).Offer = nil },
 		},
 		{
 			Name: "reason", Object: "rvLocalReason", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "What has failed, while the state is fault.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeLocal).Reason) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeLocal).Reason = nil },
 		},
 		{
 			Name: "capacity-changes", Object: "rvLocalCapacityChanges", Arc: 8, Kind: Counter,
 			Description: "Changes of state, of a maximum, or of a remainder beyond the dead band.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).CapacityChanges) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).CapacityChanges = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).CapacityChanges = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeLocal).CapacityChanges = nil },
 		},
 		{
 			Name: "chassis-id-subtype", Object: "rvLocalChassisIdSubtype", Arc: 9, Kind: Uint32,
 			Description: "The kind of chassis ID, as IEEE 802.1AB numbers it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).ChassisIdSubtype) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).ChassisIdSubtype = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).ChassisIdSubtype = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).ChassisIdSubtype = nil },
 		},
 		{
 			Name: "capabilities", Object: "rvLocalCapabilities", Arc: 10, Kind: Uint32,
 			Description: "The system capabilities that the node advertises, as the 16 bits of IEEE 802.1AB.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).Capabilities) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).Capabilities = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).Capabilities = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).Capabilities = nil },
 		},
 		{
 			Name: "enabled-capabilities", Object: "rvLocalEnabledCapabilities", Arc: 11, Kind: Uint32,
 			Description: "Those of the capabilities that are in use.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).EnabledCapabilities) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).EnabledCapabilities = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).EnabledCapabilities = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).EnabledCapabilities = nil },
 		},
 		{
 			Name: "lldp-mode", Object: "rvLocalLldpMode", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "Who speaks LLDP for the node now: 'native', 'lldpd' or 'off'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeLocal).LldpMode) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).LldpMode = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).LldpMode = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeLocal).LldpMode = nil },
 		},
 		{
 			Name: "lldp-problem", Object: "rvLocalLldpProblem", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "Why the node does not speak LLDP though it should.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeLocal).LldpProblem) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).LldpProblem = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).LldpProblem = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeLocal).LldpProblem = nil },
 		},
 		{
 			Name: "lldp-interval", Object: "rvLocalLldpInterval", Arc: 14, Kind: Uint32, Units: "seconds",
 			Description: "The time between the agent's periodic frames.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).LldpInterval) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).LldpInterval = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).LldpInterval = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).LldpInterval = nil },
 		},
 		{
 			Name: "lldp-hold", Object: "rvLocalLldpHold", Arc: 15, Kind: Uint32,
 			Description: "The number of intervals for which the agent's frames stay valid.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).LldpHold) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).LldpHold = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).LldpHold = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).LldpHold = nil },
 		},
 		{
 			Name: "advertised-name", Object: "rvLocalAdvertisedName", Arc: 16, Kind: String, MaxLength: 1024,
 			Description: "The system name that LLDP sends, where it differs from the node's own.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeLocal).AdvertisedName) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).AdvertisedName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).AdvertisedName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeLocal).AdvertisedName = nil },
 		},
 		{
 			Name: "cdp-device-id", Object: "rvLocalCdpDeviceId", Arc: 17, Kind: String, MaxLength: 1024,
 			Description: "The device ID that CDP sends.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeLocal).CdpDeviceId) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).CdpDeviceId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).CdpDeviceId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeLocal).CdpDeviceId = nil },
 		},
 		{
@@ -400,42 +427,42 @@ var tableComputeLocal = &Table{
 			Name: "general-max", Object: "rvLocalGeneralMax", Arc: 41, Kind: Uint32, Units: "hundredths",
 			Description: "All working CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).GeneralMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).GeneralMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).GeneralMax = nil },
 		},
 		{
 			Name: "general-remaining", Object: "rvLocalGeneralRemaining", Arc: 42, Kind: Uint32, Units: "hundredths",
 			Description: "Unused CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).GeneralRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).GeneralRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).GeneralRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).GeneralRemaining = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvLocalGraphicsMax", Arc: 43, Kind: Uint32, Units: "hundredths",
 			Description: "All working GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).GraphicsMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).GraphicsMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-remaining", Object: "rvLocalGraphicsRemaining", Arc: 44, Kind: Uint32, Units: "hundredths",
 			Description: "Unused GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).GraphicsRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).GraphicsRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).GraphicsRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).GraphicsRemaining = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvLocalDedicatedMax", Arc: 45, Kind: Uint32, Units: "hundredths",
 			Description: "All working accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).DedicatedMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).DedicatedMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-remaining", Object: "rvLocalDedicatedRemaining", Arc: 46, Kind: Uint32, Units: "hundredths",
 			Description: "Unused accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeLocal).DedicatedRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeLocal).DedicatedRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeLocal).DedicatedRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeLocal).DedicatedRemaining = nil },
 		},
 	},
@@ -447,82 +474,110 @@ var tableComputeRemote = &Table{
 	Description: "The remote MIB: a row for each LLDP neighbour.",
 	New:         func() Row { return new(ComputeRemote) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeRemote)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputeRemote), y.(*ComputeRemote)
+		return SameLeaf(a.LocalPortIndex, b.LocalPortIndex) &&
+			SameLeaf(a.Index, b.Index) &&
+			SameLeaf(a.LocalPort, b.LocalPort) &&
+			SameLeaf(a.ChassisId, b.ChassisId) &&
+			SameLeaf(a.PortId, b.PortId) &&
+			SameLeaf(a.SystemName, b.SystemName) &&
+			SameLeaf(a.SystemDescription, b.SystemDescription) &&
+			SameLeaf(a.PortDescription, b.PortDescription) &&
+			SameLeaf(a.ManagementAddress, b.ManagementAddress) &&
+			SameLeaf(a.ChassisIdSubtype, b.ChassisIdSubtype) &&
+			SameLeaf(a.PortIdSubtype, b.PortIdSubtype) &&
+			sameOctets(a.ChassisIdOctets, b.ChassisIdOctets) &&
+			sameOctets(a.PortIdOctets, b.PortIdOctets) &&
+			SameLeaf(a.Capabilities, b.Capabilities) &&
+			SameLeaf(a.EnabledCapabilities, b.EnabledCapabilities) &&
+			SameLeaf(a.Ttl, b.Ttl) &&
+			SameLeaf(a.OtherManagementAddresses, b.OtherManagementAddresses) &&
+			SameLeaf(a.Cdp, b.Cdp) &&
+			a.State == b.State &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralRemaining, b.GeneralRemaining) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsRemaining, b.GraphicsRemaining) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedRemaining, b.DedicatedRemaining)
+	},
 	Columns: []*Column{
 		{
 			Name: "local-port-index", Object: "rvRemoteLocalPortIndex", Arc: 1, Kind: Uint32, Key: true,
 			Description: "The index of the port that hears the neighbour.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).LocalPortIndex) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).LocalPortIndex = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).LocalPortIndex = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).LocalPortIndex = nil },
 		},
 		{
 			Name: "index", Object: "rvRemoteIndex", Arc: 2, Kind: Uint32, Key: true,
 			Description: "Tells neighbours on a port apart; kept while the neighbour stays.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).Index) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).Index = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).Index = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).Index = nil },
 		},
 		{
 			Name: "local-port", Object: "rvRemoteLocalPort", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The name of the port that hears the neighbour.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).LocalPort) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).LocalPort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).LocalPort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeRemote).LocalPort = nil },
 		},
 		{
 			Name: "chassis-id", Object: "rvRemoteChassisId", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The neighbour's chassis ID as text.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).ChassisId) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).ChassisId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).ChassisId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeRemote).ChassisId = nil },
 		},
 		{
 			Name: "port-id", Object: "rvRemotePortId", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The neighbour's port ID as text.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).PortId) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).PortId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).PortId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeRemote).PortId = nil },
 		},
 		{
 			Name: "system-name", Object: "rvRemoteSystemName", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "The neighbour's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).SystemName) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).SystemName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).SystemName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeRemote).SystemName = nil },
 		},
 		{
 			Name: "system-description", Object: "rvRemoteSystemDescription", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "The neighbour's description of itself.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).SystemDescription) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).SystemDescription = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).SystemDescription = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeRemote).SystemDescription = nil },
 		},
 		{
 			Name: "port-description", Object: "rvRemotePortDescription", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "The neighbour's description of its port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).PortDescription) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).PortDescription = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).PortDescription = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeRemote).PortDescription = nil },
 		},
 		{
 			Name: "management-address", Object: "rvRemoteManagementAddress", Arc: 9, Kind: String, MaxLength: 1024,
 			Description: "The neighbour's first IP management address, a routable one if it has any.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).ManagementAddress) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).ManagementAddress = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).ManagementAddress = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeRemote).ManagementAddress = nil },
 		},
 		{
 			Name: "chassis-id-subtype", Object: "rvRemoteChassisIdSubtype", Arc: 10, Kind: Uint32,
 			Description: "The kind of chassis ID, as IEEE 802.1AB numbers it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).ChassisIdSubtype) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).ChassisIdSubtype = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).ChassisIdSubtype = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).ChassisIdSubtype = nil },
 		},
 		{
 			Name: "port-id-subtype", Object: "rvRemotePortIdSubtype", Arc: 11, Kind: Uint32,
 			Description: "The kind of port ID, as IEEE 802.1AB numbers it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).PortIdSubtype) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).PortIdSubtype = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).PortIdSubtype = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).PortIdSubtype = nil },
 		},
 		{
@@ -543,35 +598,35 @@ var tableComputeRemote = &Table{
 			Name: "capabilities", Object: "rvRemoteCapabilities", Arc: 14, Kind: Uint32,
 			Description: "The neighbour's system capabilities, as the 16 bits of IEEE 802.1AB.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).Capabilities) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).Capabilities = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).Capabilities = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).Capabilities = nil },
 		},
 		{
 			Name: "enabled-capabilities", Object: "rvRemoteEnabledCapabilities", Arc: 15, Kind: Uint32,
 			Description: "Those of the capabilities that are in use.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).EnabledCapabilities) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).EnabledCapabilities = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).EnabledCapabilities = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).EnabledCapabilities = nil },
 		},
 		{
 			Name: "ttl", Object: "rvRemoteTtl", Arc: 16, Kind: Uint32, Units: "seconds",
 			Description: "How long each of the neighbour's frames stays valid.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).Ttl) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).Ttl = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).Ttl = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).Ttl = nil },
 		},
 		{
 			Name: "other-management-addresses", Object: "rvRemoteOtherManagementAddresses", Arc: 17, Kind: String, MaxLength: 1024,
 			Description: "The neighbour's further IP management addresses, separated by spaces.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeRemote).OtherManagementAddresses) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).OtherManagementAddresses = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).OtherManagementAddresses = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeRemote).OtherManagementAddresses = nil },
 		},
 		{
 			Name: "cdp", Object: "rvRemoteCdp", Arc: 18, Kind: Bool,
 			Description: "True if the neighbour is known only from CDP. Its chassis ID is then CDP's device ID.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeRemote).Cdp) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).Cdp = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).Cdp = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeRemote).Cdp = nil },
 		},
 		{
@@ -586,42 +641,42 @@ var tableComputeRemote = &Table{
 			Name: "general-max", Object: "rvRemoteGeneralMax", Arc: 41, Kind: Uint32, Units: "hundredths",
 			Description: "All working CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).GeneralMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).GeneralMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).GeneralMax = nil },
 		},
 		{
 			Name: "general-remaining", Object: "rvRemoteGeneralRemaining", Arc: 42, Kind: Uint32, Units: "hundredths",
 			Description: "Unused CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).GeneralRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).GeneralRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).GeneralRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).GeneralRemaining = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvRemoteGraphicsMax", Arc: 43, Kind: Uint32, Units: "hundredths",
 			Description: "All working GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).GraphicsMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).GraphicsMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-remaining", Object: "rvRemoteGraphicsRemaining", Arc: 44, Kind: Uint32, Units: "hundredths",
 			Description: "Unused GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).GraphicsRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).GraphicsRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).GraphicsRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).GraphicsRemaining = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvRemoteDedicatedMax", Arc: 45, Kind: Uint32, Units: "hundredths",
 			Description: "All working accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).DedicatedMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).DedicatedMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-remaining", Object: "rvRemoteDedicatedRemaining", Arc: 46, Kind: Uint32, Units: "hundredths",
 			Description: "Unused accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeRemote).DedicatedRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeRemote).DedicatedRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeRemote).DedicatedRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeRemote).DedicatedRemaining = nil },
 		},
 	},
@@ -633,12 +688,53 @@ var tableComputeDevice = &Table{
 	Description: "A row for the CPUs, and one for each GPU and accelerator.",
 	New:         func() Row { return new(ComputeDevice) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeDevice)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputeDevice), y.(*ComputeDevice)
+		return SameLeaf(a.Name, b.Name) &&
+			a.Class == b.Class &&
+			SameLeaf(a.Model, b.Model) &&
+			SameLeaf(a.Max, b.Max) &&
+			SameLeaf(a.Remaining, b.Remaining) &&
+			SameLeaf(a.Memory, b.Memory) &&
+			SameLeaf(a.MemoryFree, b.MemoryFree) &&
+			SameLeaf(a.Healthy, b.Healthy) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.Note, b.Note) &&
+			SameLeaf(a.Uuid, b.Uuid) &&
+			SameLeaf(a.PciAddress, b.PciAddress) &&
+			SameLeaf(a.Minor, b.Minor) &&
+			SameLeaf(a.DriverVersion, b.DriverVersion) &&
+			SameLeaf(a.Processes, b.Processes) &&
+			SameLeaf(a.Mig, b.Mig) &&
+			SameLeaf(a.Lent, b.Lent) &&
+			SameLeaf(a.NumaNode, b.NumaNode) &&
+			SameLeaf(a.Nic, b.Nic) &&
+			SameLeaf(a.NicRdmaDevice, b.NicRdmaDevice) &&
+			a.NicPath == b.NicPath &&
+			SameLeaf(a.Clock, b.Clock) &&
+			SameLeaf(a.MaxClock, b.MaxClock) &&
+			SameLeaf(a.PcieWidth, b.PcieWidth) &&
+			SameLeaf(a.PcieMaxWidth, b.PcieMaxWidth) &&
+			SameLeaf(a.NvlinkCluster, b.NvlinkCluster) &&
+			SameLeaf(a.NvlinkClique, b.NvlinkClique) &&
+			SameLeaf(a.NvlinksUp, b.NvlinksUp) &&
+			SameLeaf(a.NvlinksDown, b.NvlinksDown) &&
+			SameLeaf(a.FabricState, b.FabricState) &&
+			SameLeaf(a.EccErrors, b.EccErrors) &&
+			SameLeaf(a.RemapPending, b.RemapPending) &&
+			SameLeaf(a.RemapFailed, b.RemapFailed) &&
+			SameLeaf(a.RecoveryAction, b.RecoveryAction) &&
+			SameLeaf(a.ThermalSlowdown, b.ThermalSlowdown) &&
+			SameLeaf(a.PowerBrake, b.PowerBrake) &&
+			SameLeaf(a.Xid, b.Xid) &&
+			SameLeaf(a.Warning, b.Warning)
+	},
 	Columns: []*Column{
 		{
 			Name: "name", Object: "rvDeviceName", Arc: 1, Kind: String, MaxLength: 64, Key: true,
 			Description: "The device's name on this node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).Name) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Name = nil },
 		},
 		{
@@ -653,126 +749,126 @@ var tableComputeDevice = &Table{
 			Name: "model", Object: "rvDeviceModel", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The maker's name for the device.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).Model) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Model = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Model = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Model = nil },
 		},
 		{
 			Name: "max", Object: "rvDeviceMax", Arc: 4, Kind: Uint32, Units: "hundredths",
 			Description: "The device's capacity; zero while it is not healthy.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).Max) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Max = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Max = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Max = nil },
 		},
 		{
 			Name: "remaining", Object: "rvDeviceRemaining", Arc: 5, Kind: Uint32, Units: "hundredths",
 			Description: "The unused part of that capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).Remaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Remaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Remaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Remaining = nil },
 		},
 		{
 			Name: "memory", Object: "rvDeviceMemory", Arc: 6, Kind: Uint64, Units: "bytes",
 			Description: "The size of the device's memory.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).Memory) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Memory = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Memory = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Memory = nil },
 		},
 		{
 			Name: "memory-free", Object: "rvDeviceMemoryFree", Arc: 7, Kind: Uint64, Units: "bytes",
 			Description: "The unused part of that memory.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).MemoryFree) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).MemoryFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).MemoryFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeDevice).MemoryFree = nil },
 		},
 		{
 			Name: "healthy", Object: "rvDeviceHealthy", Arc: 8, Kind: Bool,
 			Description: "False if the device, or the probe that reads it, has failed.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeDevice).Healthy) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Healthy = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Healthy = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Healthy = nil },
 		},
 		{
 			Name: "reason", Object: "rvDeviceReason", Arc: 9, Kind: String, MaxLength: 1024,
 			Description: "Why the device is not healthy.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).Reason) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Reason = nil },
 		},
 		{
 			Name: "note", Object: "rvDeviceNote", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "What in the figures is assumed, not measured.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).Note) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Note = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Note = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Note = nil },
 		},
 		{
 			Name: "uuid", Object: "rvDeviceUuid", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "The GPU's UUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).Uuid) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Uuid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Uuid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Uuid = nil },
 		},
 		{
 			Name: "pci-address", Object: "rvDevicePciAddress", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "The device's PCI address, as Linux spells it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).PciAddress) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).PciAddress = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).PciAddress = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).PciAddress = nil },
 		},
 		{
 			Name: "minor", Object: "rvDeviceMinor", Arc: 13, Kind: Uint32,
 			Description: "The N of its device file, /dev/nvidiaN.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).Minor) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Minor = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Minor = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Minor = nil },
 		},
 		{
 			Name: "driver-version", Object: "rvDeviceDriverVersion", Arc: 14, Kind: String, MaxLength: 1024,
 			Description: "The version of its driver.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).DriverVersion) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).DriverVersion = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).DriverVersion = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).DriverVersion = nil },
 		},
 		{
 			Name: "processes", Object: "rvDeviceProcesses", Arc: 15, Kind: Uint32,
 			Description: "How many processes hold it; absent where the driver does not tell.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).Processes) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Processes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Processes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Processes = nil },
 		},
 		{
 			Name: "mig", Object: "rvDeviceMig", Arc: 16, Kind: Bool,
 			Description: "True while it is in MIG mode: it is then its slices, and never a whole GPU.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeDevice).Mig) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Mig = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Mig = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Mig = nil },
 		},
 		{
 			Name: "lent", Object: "rvDeviceLent", Arc: 17, Kind: Bool,
 			Description: "True while the pool has granted it. Nothing of it then remains.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeDevice).Lent) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Lent = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Lent = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Lent = nil },
 		},
 		{
 			Name: "numa-node", Object: "rvDeviceNumaNode", Arc: 18, Kind: Uint32,
 			Description: "The NUMA node to which it is attached.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).NumaNode) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).NumaNode = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).NumaNode = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).NumaNode = nil },
 		},
 		{
 			Name: "nic", Object: "rvDeviceNic", Arc: 19, Kind: String, MaxLength: 1024,
 			Description: "The interface of the NIC that is nearest to it in the PCI tree.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).Nic) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Nic = nil },
 		},
 		{
 			Name: "nic-rdma-device", Object: "rvDeviceNicRdmaDevice", Arc: 20, Kind: String, MaxLength: 1024,
 			Description: "That NIC's RDMA device, such as mlx5_0.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).NicRdmaDevice) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).NicRdmaDevice = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).NicRdmaDevice = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).NicRdmaDevice = nil },
 		},
 		{
@@ -787,119 +883,119 @@ var tableComputeDevice = &Table{
 			Name: "clock", Object: "rvDeviceClock", Arc: 22, Kind: Uint32, Units: "megahertz",
 			Description: "The clock of its multiprocessors.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).Clock) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Clock = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Clock = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Clock = nil },
 		},
 		{
 			Name: "max-clock", Object: "rvDeviceMaxClock", Arc: 23, Kind: Uint32, Units: "megahertz",
 			Description: "The highest that this clock can be.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).MaxClock) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).MaxClock = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).MaxClock = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).MaxClock = nil },
 		},
 		{
 			Name: "pcie-width", Object: "rvDevicePcieWidth", Arc: 24, Kind: Uint32,
 			Description: "The lanes of its PCIe link that are in use.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).PcieWidth) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).PcieWidth = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).PcieWidth = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).PcieWidth = nil },
 		},
 		{
 			Name: "pcie-max-width", Object: "rvDevicePcieMaxWidth", Arc: 25, Kind: Uint32,
 			Description: "The lanes that it and its slot both have.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).PcieMaxWidth) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).PcieMaxWidth = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).PcieMaxWidth = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).PcieMaxWidth = nil },
 		},
 		{
 			Name: "nvlink-cluster", Object: "rvDeviceNvlinkCluster", Arc: 26, Kind: String, MaxLength: 1024,
 			Description: "The UUID of its NVLink cluster; absent if it is in none. With nvlink-clique it names an NVLink domain.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).NvlinkCluster) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).NvlinkCluster = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).NvlinkCluster = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).NvlinkCluster = nil },
 		},
 		{
 			Name: "nvlink-clique", Object: "rvDeviceNvlinkClique", Arc: 27, Kind: Uint32,
 			Description: "Its clique within that cluster.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).NvlinkClique) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).NvlinkClique = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).NvlinkClique = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).NvlinkClique = nil },
 		},
 		{
 			Name: "nvlinks-up", Object: "rvDeviceNvlinksUp", Arc: 28, Kind: Uint32,
 			Description: "How many of its NVLinks are active.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).NvlinksUp) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).NvlinksUp = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).NvlinksUp = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).NvlinksUp = nil },
 		},
 		{
 			Name: "nvlinks-down", Object: "rvDeviceNvlinksDown", Arc: 29, Kind: Uint32,
 			Description: "How many of its NVLinks are inactive.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).NvlinksDown) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).NvlinksDown = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).NvlinksDown = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).NvlinksDown = nil },
 		},
 		{
 			Name: "fabric-state", Object: "rvDeviceFabricState", Arc: 30, Kind: String, MaxLength: 1024,
 			Description: "How far it has registered with the NVLink fabric, in the driver's words. It is a fault to stay short of Completed.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).FabricState) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).FabricState = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).FabricState = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).FabricState = nil },
 		},
 		{
 			Name: "ecc-errors", Object: "rvDeviceEccErrors", Arc: 31, Kind: Uint64,
 			Description: "Uncorrected ECC errors since the driver was loaded. Any is a fault.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).EccErrors) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).EccErrors = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).EccErrors = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeDevice).EccErrors = nil },
 		},
 		{
 			Name: "remap-pending", Object: "rvDeviceRemapPending", Arc: 32, Kind: Bool,
 			Description: "True while rows or pages of its memory wait for a reset to be replaced, which is a fault.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeDevice).RemapPending) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).RemapPending = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).RemapPending = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeDevice).RemapPending = nil },
 		},
 		{
 			Name: "remap-failed", Object: "rvDeviceRemapFailed", Arc: 33, Kind: Bool,
 			Description: "True if a row of its memory could not be replaced, which is a fault.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeDevice).RemapFailed) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).RemapFailed = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).RemapFailed = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeDevice).RemapFailed = nil },
 		},
 		{
 			Name: "recovery-action", Object: "rvDeviceRecoveryAction", Arc: 34, Kind: String, MaxLength: 1024,
 			Description: "What the driver says must be done to it. Any but None is a fault.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).RecoveryAction) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).RecoveryAction = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).RecoveryAction = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).RecoveryAction = nil },
 		},
 		{
 			Name: "thermal-slowdown", Object: "rvDeviceThermalSlowdown", Arc: 35, Kind: Bool,
 			Description: "True while its hardware slows it for heat.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeDevice).ThermalSlowdown) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).ThermalSlowdown = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).ThermalSlowdown = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeDevice).ThermalSlowdown = nil },
 		},
 		{
 			Name: "power-brake", Object: "rvDevicePowerBrake", Arc: 36, Kind: Bool,
 			Description: "True while its power supply slows it.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeDevice).PowerBrake) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).PowerBrake = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).PowerBrake = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeDevice).PowerBrake = nil },
 		},
 		{
 			Name: "xid", Object: "rvDeviceXid", Arc: 37, Kind: Uint32,
 			Description: "The gravest Xid in the kernel's log since this boot or its last reset: 0 for none, and absent if the log cannot be read.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeDevice).Xid) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Xid = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Xid = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Xid = nil },
 		},
 		{
 			Name: "warning", Object: "rvDeviceWarning", Arc: 38, Kind: String, MaxLength: 1024,
 			Description: "What is wrong with it that leaves it usable.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeDevice).Warning) },
-			Set:         func(r Row, v Value) { r.(*ComputeDevice).Warning = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeDevice).Warning = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeDevice).Warning = nil },
 		},
 	},
@@ -911,75 +1007,101 @@ var tableComputePort = &Table{
 	Description: "The node's ports, with each name by which a neighbour may know them.",
 	New:         func() Row { return new(ComputePort) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputePort)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputePort), y.(*ComputePort)
+		return SameLeaf(a.Index, b.Index) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.PortId, b.PortId) &&
+			SameLeaf(a.Description, b.Description) &&
+			SameLeaf(a.Alias, b.Alias) &&
+			SameLeaf(a.Mac, b.Mac) &&
+			SameLeaf(a.Up, b.Up) &&
+			SameLeaf(a.PortIdSubtype, b.PortIdSubtype) &&
+			SameLeaf(a.IfIndex, b.IfIndex) &&
+			SameLeaf(a.LongName, b.LongName) &&
+			a.Kind == b.Kind &&
+			SameLeaf(a.Parent, b.Parent) &&
+			SameLeaf(a.Aggregate, b.Aggregate) &&
+			SameLeaf(a.PermanentMac, b.PermanentMac) &&
+			SameLeaf(a.Enabled, b.Enabled) &&
+			SameLeaf(a.Speed, b.Speed) &&
+			SameLeaf(a.Mtu, b.Mtu) &&
+			SameLeaf(a.LastChange, b.LastChange) &&
+			SameLeaf(a.Lanes, b.Lanes) &&
+			SameLeaf(a.LaneSpeed, b.LaneSpeed) &&
+			SameLeaf(a.Promiscuous, b.Promiscuous) &&
+			SameLeaf(a.Guid, b.Guid) &&
+			SameLeaf(a.RdmaState, b.RdmaState)
+	},
 	Columns: []*Column{
 		{
 			Name: "index", Object: "rvPortIndex", Arc: 1, Kind: Uint32, Key: true,
 			Description: "The port's ifIndex, or its LLDP port number where that is unknown.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePort).Index) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Index = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Index = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePort).Index = nil },
 		},
 		{
 			Name: "name", Object: "rvPortName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The interface name (ifName).",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).Name) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).Name = nil },
 		},
 		{
 			Name: "port-id", Object: "rvPortPortId", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The port ID that LLDP advertises, as text.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).PortId) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).PortId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).PortId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).PortId = nil },
 		},
 		{
 			Name: "description", Object: "rvPortDescription", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The port description that LLDP advertises, or ifDescr.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).Description) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Description = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Description = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).Description = nil },
 		},
 		{
 			Name: "alias", Object: "rvPortAlias", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The operator's name for the port (ifAlias).",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).Alias) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Alias = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Alias = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).Alias = nil },
 		},
 		{
 			Name: "mac", Object: "rvPortMac", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "The port's MAC address.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).Mac) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Mac = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Mac = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).Mac = nil },
 		},
 		{
 			Name: "up", Object: "rvPortUp", Arc: 7, Kind: Bool,
 			Description: "True while the port has carrier.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputePort).Up) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Up = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Up = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputePort).Up = nil },
 		},
 		{
 			Name: "port-id-subtype", Object: "rvPortPortIdSubtype", Arc: 8, Kind: Uint32,
 			Description: "The kind of port ID, as IEEE 802.1AB numbers it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePort).PortIdSubtype) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).PortIdSubtype = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).PortIdSubtype = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePort).PortIdSubtype = nil },
 		},
 		{
 			Name: "if-index", Object: "rvPortIfIndex", Arc: 9, Kind: Uint32,
 			Description: "The port's ifIndex, where the source could not make that its index.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePort).IfIndex) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).IfIndex = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).IfIndex = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePort).IfIndex = nil },
 		},
 		{
 			Name: "long-name", Object: "rvPortLongName", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "The ifDescr, where it differs from the name and from the description.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).LongName) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).LongName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).LongName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).LongName = nil },
 		},
 		{
@@ -994,84 +1116,84 @@ var tableComputePort = &Table{
 			Name: "parent", Object: "rvPortParent", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "For a logical interface, the name of the one on which it lies.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).Parent) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Parent = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Parent = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).Parent = nil },
 		},
 		{
 			Name: "aggregate", Object: "rvPortAggregate", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "For a member of a LAG or a bond, the name of that.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).Aggregate) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Aggregate = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Aggregate = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).Aggregate = nil },
 		},
 		{
 			Name: "permanent-mac", Object: "rvPortPermanentMac", Arc: 14, Kind: String, MaxLength: 1024,
 			Description: "The MAC address that the hardware came with, where the port now has another.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).PermanentMac) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).PermanentMac = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).PermanentMac = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).PermanentMac = nil },
 		},
 		{
 			Name: "enabled", Object: "rvPortEnabled", Arc: 20, Kind: Bool,
 			Description: "False while the port is shut down by its operator.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputePort).Enabled) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Enabled = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Enabled = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputePort).Enabled = nil },
 		},
 		{
 			Name: "speed", Object: "rvPortSpeed", Arc: 21, Kind: Uint32, Units: "megabits per second",
 			Description: "The speed at which the link runs; never zero.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePort).Speed) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Speed = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Speed = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePort).Speed = nil },
 		},
 		{
 			Name: "mtu", Object: "rvPortMtu", Arc: 22, Kind: Uint32, Units: "bytes",
 			Description: "The MTU as the device states it; never zero. Some devices count the Ethernet header in, and some do not.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePort).Mtu) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Mtu = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Mtu = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePort).Mtu = nil },
 		},
 		{
 			Name: "last-change", Object: "rvPortLastChange", Arc: 23, Kind: Uint32, Units: "seconds",
 			Description: "When the port last gained or lost carrier.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePort).LastChange) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).LastChange = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).LastChange = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePort).LastChange = nil },
 		},
 		{
 			Name: "lanes", Object: "rvPortLanes", Arc: 24, Kind: Uint32,
 			Description: "The width at which the link runs: 4 for InfiniBand's 4x.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePort).Lanes) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Lanes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Lanes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePort).Lanes = nil },
 		},
 		{
 			Name: "lane-speed", Object: "rvPortLaneSpeed", Arc: 25, Kind: Uint32, Units: "megabits per second",
 			Description: "The nominal speed of each lane: 100000 for NDR.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePort).LaneSpeed) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).LaneSpeed = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).LaneSpeed = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePort).LaneSpeed = nil },
 		},
 		{
 			Name: "promiscuous", Object: "rvPortPromiscuous", Arc: 26, Kind: Bool,
 			Description: "True while the port takes frames for any address.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputePort).Promiscuous) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Promiscuous = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Promiscuous = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputePort).Promiscuous = nil },
 		},
 		{
 			Name: "guid", Object: "rvPortGuid", Arc: 27, Kind: String, MaxLength: 1024,
 			Description: "An InfiniBand port's GUID, as 0x and 16 digits in lower case. A sweep's cable at that GUID is this port's.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).Guid) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).Guid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).Guid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).Guid = nil },
 		},
 		{
 			Name: "rdma-state", Object: "rvPortRdmaState", Arc: 28, Kind: String, MaxLength: 1024,
 			Description: "An RDMA port's logical state: 'down', 'init', 'armed' or 'active'. It carries work only when active.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePort).RdmaState) },
-			Set:         func(r Row, v Value) { r.(*ComputePort).RdmaState = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePort).RdmaState = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePort).RdmaState = nil },
 		},
 	},
@@ -1083,47 +1205,63 @@ var tableComputeMember = &Table{
 	Description: "The machines that this node stands for. The node's capacity includes that of each member that is not stale.",
 	New:         func() Row { return new(ComputeMember) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeMember)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputeMember), y.(*ComputeMember)
+		return SameLeaf(a.Address, b.Address) &&
+			SameLeaf(a.ChassisId, b.ChassisId) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Stale, b.Stale) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.StaleSince, b.StaleSince) &&
+			a.State == b.State &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralRemaining, b.GeneralRemaining) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsRemaining, b.GraphicsRemaining) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedRemaining, b.DedicatedRemaining)
+	},
 	Columns: []*Column{
 		{
 			Name: "address", Object: "rvMemberAddress", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "Where the member's agent is reached.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeMember).Address) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeMember).Address = nil },
 		},
 		{
 			Name: "chassis-id", Object: "rvMemberChassisId", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The member's chassis ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeMember).ChassisId) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).ChassisId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).ChassisId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeMember).ChassisId = nil },
 		},
 		{
 			Name: "name", Object: "rvMemberName", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The member's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeMember).Name) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeMember).Name = nil },
 		},
 		{
 			Name: "stale", Object: "rvMemberStale", Arc: 4, Kind: Bool,
 			Description: "True while the member is not counted, as when its agent does not answer.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeMember).Stale) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeMember).Stale = nil },
 		},
 		{
 			Name: "reason", Object: "rvMemberReason", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "Why the member is not counted.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeMember).Reason) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeMember).Reason = nil },
 		},
 		{
 			Name: "stale-since", Object: "rvMemberStaleSince", Arc: 6, Kind: Uint32, Units: "seconds",
 			Description: "When contact was lost with a member that had answered.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeMember).StaleSince) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).StaleSince = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).StaleSince = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeMember).StaleSince = nil },
 		},
 		{
@@ -1138,42 +1276,42 @@ var tableComputeMember = &Table{
 			Name: "general-max", Object: "rvMemberGeneralMax", Arc: 41, Kind: Uint32, Units: "hundredths",
 			Description: "All working CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeMember).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).GeneralMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).GeneralMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeMember).GeneralMax = nil },
 		},
 		{
 			Name: "general-remaining", Object: "rvMemberGeneralRemaining", Arc: 42, Kind: Uint32, Units: "hundredths",
 			Description: "Unused CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeMember).GeneralRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).GeneralRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).GeneralRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeMember).GeneralRemaining = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvMemberGraphicsMax", Arc: 43, Kind: Uint32, Units: "hundredths",
 			Description: "All working GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeMember).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).GraphicsMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).GraphicsMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeMember).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-remaining", Object: "rvMemberGraphicsRemaining", Arc: 44, Kind: Uint32, Units: "hundredths",
 			Description: "Unused GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeMember).GraphicsRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).GraphicsRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).GraphicsRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeMember).GraphicsRemaining = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvMemberDedicatedMax", Arc: 45, Kind: Uint32, Units: "hundredths",
 			Description: "All working accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeMember).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).DedicatedMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).DedicatedMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeMember).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-remaining", Object: "rvMemberDedicatedRemaining", Arc: 46, Kind: Uint32, Units: "hundredths",
 			Description: "Unused accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeMember).DedicatedRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeMember).DedicatedRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeMember).DedicatedRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeMember).DedicatedRemaining = nil },
 		},
 	},
@@ -1185,54 +1323,64 @@ var tableComputeConfig = &Table{
 	Description: "Settings changed while the agent runs. They are stored, and outrank the settings file.",
 	New:         func() Row { return new(ComputeConfig) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeConfig)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputeConfig), y.(*ComputeConfig)
+		return SameLeaf(a.Offer, b.Offer) &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralRemaining, b.GeneralRemaining) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsRemaining, b.GraphicsRemaining) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedRemaining, b.DedicatedRemaining)
+	},
 	Columns: []*Column{
 		{
 			Name: "offer", Object: "rvConfigOffer", Arc: 1, Kind: Bool,
 			Description: "Whether the node offers its capacity to the network.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeConfig).Offer) },
-			Set:         func(r Row, v Value) { r.(*ComputeConfig).Offer = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeConfig).Offer = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeConfig).Offer = nil },
 		},
 		{
 			Name: "general-max", Object: "rvConfigGeneralMax", Arc: 2, Kind: Uint32, Units: "hundredths",
 			Description: "States the CPU capacity in place of measuring it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeConfig).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeConfig).GeneralMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeConfig).GeneralMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeConfig).GeneralMax = nil },
 		},
 		{
 			Name: "general-remaining", Object: "rvConfigGeneralRemaining", Arc: 3, Kind: Uint32, Units: "hundredths",
 			Description: "The unused part of the stated CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeConfig).GeneralRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeConfig).GeneralRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeConfig).GeneralRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeConfig).GeneralRemaining = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvConfigGraphicsMax", Arc: 4, Kind: Uint32, Units: "hundredths",
 			Description: "States the GPU capacity in place of measuring it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeConfig).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeConfig).GraphicsMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeConfig).GraphicsMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeConfig).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-remaining", Object: "rvConfigGraphicsRemaining", Arc: 5, Kind: Uint32, Units: "hundredths",
 			Description: "The unused part of the stated GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeConfig).GraphicsRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeConfig).GraphicsRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeConfig).GraphicsRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeConfig).GraphicsRemaining = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvConfigDedicatedMax", Arc: 6, Kind: Uint32, Units: "hundredths",
 			Description: "States the accelerator capacity in place of measuring it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeConfig).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*ComputeConfig).DedicatedMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeConfig).DedicatedMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeConfig).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-remaining", Object: "rvConfigDedicatedRemaining", Arc: 7, Kind: Uint32, Units: "hundredths",
 			Description: "The unused part of the stated accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeConfig).DedicatedRemaining) },
-			Set:         func(r Row, v Value) { r.(*ComputeConfig).DedicatedRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeConfig).DedicatedRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeConfig).DedicatedRemaining = nil },
 		},
 	},
@@ -1244,103 +1392,120 @@ var tableComputeStatistics = &Table{
 	Description: "Each port's LLDP counters. They are at most a second old or, where lldpd speaks, one interval.",
 	New:         func() Row { return new(ComputeStatistics) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeStatistics)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputeStatistics), y.(*ComputeStatistics)
+		return SameLeaf(a.Index, b.Index) &&
+			SameLeaf(a.Port, b.Port) &&
+			SameLeaf(a.FramesOut, b.FramesOut) &&
+			SameLeaf(a.FramesIn, b.FramesIn) &&
+			SameLeaf(a.FramesDiscarded, b.FramesDiscarded) &&
+			SameLeaf(a.FramesInErrors, b.FramesInErrors) &&
+			SameLeaf(a.TlvsDiscarded, b.TlvsDiscarded) &&
+			SameLeaf(a.TlvsUnrecognized, b.TlvsUnrecognized) &&
+			SameLeaf(a.ComputeInvalid, b.ComputeInvalid) &&
+			SameLeaf(a.Inserts, b.Inserts) &&
+			SameLeaf(a.Deletes, b.Deletes) &&
+			SameLeaf(a.Ageouts, b.Ageouts) &&
+			SameLeaf(a.Drops, b.Drops) &&
+			SameLeaf(a.LastChange, b.LastChange)
+	},
 	Columns: []*Column{
 		{
 			Name: "index", Object: "rvStatsIndex", Arc: 1, Kind: Uint32, Key: true,
 			Description: "The port's index.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).Index) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Index = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Index = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).Index = nil },
 		},
 		{
 			Name: "port", Object: "rvStatsPort", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The port's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeStatistics).Port) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Port = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Port = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).Port = nil },
 		},
 		{
 			Name: "frames-out", Object: "rvStatsFramesOut", Arc: 3, Kind: Counter,
 			Description: "Frames sent.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).FramesOut) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).FramesOut = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).FramesOut = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).FramesOut = nil },
 		},
 		{
 			Name: "frames-in", Object: "rvStatsFramesIn", Arc: 4, Kind: Counter,
 			Description: "Well-formed frames received.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).FramesIn) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).FramesIn = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).FramesIn = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).FramesIn = nil },
 		},
 		{
 			Name: "frames-discarded", Object: "rvStatsFramesDiscarded", Arc: 5, Kind: Counter,
 			Description: "Frames that were malformed, or found no room.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).FramesDiscarded) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).FramesDiscarded = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).FramesDiscarded = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).FramesDiscarded = nil },
 		},
 		{
 			Name: "frames-in-errors", Object: "rvStatsFramesInErrors", Arc: 6, Kind: Counter,
 			Description: "Frames that were malformed.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).FramesInErrors) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).FramesInErrors = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).FramesInErrors = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).FramesInErrors = nil },
 		},
 		{
 			Name: "tlvs-discarded", Object: "rvStatsTlvsDiscarded", Arc: 7, Kind: Counter,
 			Description: "Optional TLVs that were malformed, repeated or too many.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).TlvsDiscarded) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).TlvsDiscarded = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).TlvsDiscarded = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).TlvsDiscarded = nil },
 		},
 		{
 			Name: "tlvs-unrecognized", Object: "rvStatsTlvsUnrecognized", Arc: 8, Kind: Counter,
 			Description: "TLVs of a type or organisation that the agent does not read.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).TlvsUnrecognized) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).TlvsUnrecognized = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).TlvsUnrecognized = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).TlvsUnrecognized = nil },
 		},
 		{
 			Name: "compute-invalid", Object: "rvStatsComputeInvalid", Arc: 9, Kind: Counter,
 			Description: "Compute TLVs that were ignored for their length, or because more remained than the maximum.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).ComputeInvalid) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).ComputeInvalid = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).ComputeInvalid = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).ComputeInvalid = nil },
 		},
 		{
 			Name: "inserts", Object: "rvStatsInserts", Arc: 10, Kind: Counter,
 			Description: "Neighbours that appeared.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).Inserts) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Inserts = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Inserts = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).Inserts = nil },
 		},
 		{
 			Name: "deletes", Object: "rvStatsDeletes", Arc: 11, Kind: Counter,
 			Description: "Neighbours that went, for any reason.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).Deletes) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Deletes = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Deletes = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).Deletes = nil },
 		},
 		{
 			Name: "ageouts", Object: "rvStatsAgeouts", Arc: 12, Kind: Counter,
 			Description: "Neighbours that went because their TTL ended.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).Ageouts) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Ageouts = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Ageouts = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).Ageouts = nil },
 		},
 		{
 			Name: "drops", Object: "rvStatsDrops", Arc: 13, Kind: Counter,
 			Description: "Frames of new neighbours for which the port had no room.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).Drops) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Drops = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).Drops = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).Drops = nil },
 		},
 		{
 			Name: "last-change", Object: "rvStatsLastChange", Arc: 14, Kind: Uint32, Units: "seconds",
 			Description: "When a neighbour on the port last appeared, changed or went.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeStatistics).LastChange) },
-			Set:         func(r Row, v Value) { r.(*ComputeStatistics).LastChange = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeStatistics).LastChange = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeStatistics).LastChange = nil },
 		},
 	},
@@ -1352,75 +1517,88 @@ var tableComputeSlice = &Table{
 	Description: "A row for each slice of a GPU that is in MIG mode.",
 	New:         func() Row { return new(ComputeSlice) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputeSlice)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputeSlice), y.(*ComputeSlice)
+		return SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Device, b.Device) &&
+			SameLeaf(a.Index, b.Index) &&
+			SameLeaf(a.Profile, b.Profile) &&
+			SameLeaf(a.GpuInstance, b.GpuInstance) &&
+			SameLeaf(a.ComputeInstance, b.ComputeInstance) &&
+			SameLeaf(a.Share, b.Share) &&
+			SameLeaf(a.Memory, b.Memory) &&
+			SameLeaf(a.Processes, b.Processes) &&
+			SameLeaf(a.Lent, b.Lent)
+	},
 	Columns: []*Column{
 		{
 			Name: "name", Object: "rvSliceName", Arc: 1, Kind: String, MaxLength: 64, Key: true,
 			Description: "The slice's UUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeSlice).Name) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeSlice).Name = nil },
 		},
 		{
 			Name: "device", Object: "rvSliceDevice", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The name of its GPU.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeSlice).Device) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).Device = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).Device = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeSlice).Device = nil },
 		},
 		{
 			Name: "index", Object: "rvSliceIndex", Arc: 3, Kind: Uint32,
 			Description: "Its number on that GPU.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeSlice).Index) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).Index = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).Index = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeSlice).Index = nil },
 		},
 		{
 			Name: "profile", Object: "rvSliceProfile", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "Its size, such as 3g.40gb.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputeSlice).Profile) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).Profile = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).Profile = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputeSlice).Profile = nil },
 		},
 		{
 			Name: "gpu-instance", Object: "rvSliceGpuInstance", Arc: 5, Kind: Uint32,
 			Description: "The ID of its GPU instance.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeSlice).GpuInstance) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).GpuInstance = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).GpuInstance = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeSlice).GpuInstance = nil },
 		},
 		{
 			Name: "compute-instance", Object: "rvSliceComputeInstance", Arc: 6, Kind: Uint32,
 			Description: "The ID of its compute instance.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeSlice).ComputeInstance) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).ComputeInstance = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).ComputeInstance = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeSlice).ComputeInstance = nil },
 		},
 		{
 			Name: "share", Object: "rvSliceShare", Arc: 7, Kind: Uint32, Units: "hundredths",
 			Description: "Its part of the GPU's capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeSlice).Share) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).Share = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).Share = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeSlice).Share = nil },
 		},
 		{
 			Name: "memory", Object: "rvSliceMemory", Arc: 8, Kind: Uint64, Units: "bytes",
 			Description: "The size of its memory.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeSlice).Memory) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).Memory = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).Memory = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputeSlice).Memory = nil },
 		},
 		{
 			Name: "processes", Object: "rvSliceProcesses", Arc: 9, Kind: Uint32,
 			Description: "How many processes hold it; absent where the driver does not tell.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputeSlice).Processes) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).Processes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).Processes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputeSlice).Processes = nil },
 		},
 		{
 			Name: "lent", Object: "rvSliceLent", Arc: 10, Kind: Bool,
 			Description: "True while the pool has granted it.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ComputeSlice).Lent) },
-			Set:         func(r Row, v Value) { r.(*ComputeSlice).Lent = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ComputeSlice).Lent = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ComputeSlice).Lent = nil },
 		},
 	},
@@ -1432,201 +1610,232 @@ var tableComputePortCounters = &Table{
 	Description: "Each port's counters, as its device gives them. One that the device lacks is absent. A row changes when the port's rates are renewed, so that of an idle port grows old; whoever polls an agent gets a new sample.",
 	New:         func() Row { return new(ComputePortCounters) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputePortCounters)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputePortCounters), y.(*ComputePortCounters)
+		return SameLeaf(a.Index, b.Index) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Sampled, b.Sampled) &&
+			SameLeaf(a.Discontinuity, b.Discontinuity) &&
+			SameLeaf(a.Saturated, b.Saturated) &&
+			SameLeaf(a.CarrierChanges, b.CarrierChanges) &&
+			SameLeaf(a.InOctets, b.InOctets) &&
+			SameLeaf(a.OutOctets, b.OutOctets) &&
+			SameLeaf(a.InPackets, b.InPackets) &&
+			SameLeaf(a.OutPackets, b.OutPackets) &&
+			SameLeaf(a.InMulticast, b.InMulticast) &&
+			SameLeaf(a.OutMulticast, b.OutMulticast) &&
+			SameLeaf(a.InBroadcast, b.InBroadcast) &&
+			SameLeaf(a.OutBroadcast, b.OutBroadcast) &&
+			SameLeaf(a.InDiscards, b.InDiscards) &&
+			SameLeaf(a.OutDiscards, b.OutDiscards) &&
+			SameLeaf(a.InErrors, b.InErrors) &&
+			SameLeaf(a.OutErrors, b.OutErrors) &&
+			SameLeaf(a.CrcErrors, b.CrcErrors) &&
+			SameLeaf(a.SymbolErrors, b.SymbolErrors) &&
+			SameLeaf(a.LinkRecoveries, b.LinkRecoveries) &&
+			SameLeaf(a.InPauses, b.InPauses) &&
+			SameLeaf(a.OutPauses, b.OutPauses) &&
+			SameLeaf(a.Paused, b.Paused) &&
+			SameLeaf(a.OutWaits, b.OutWaits) &&
+			SameLeaf(a.EcnMarked, b.EcnMarked) &&
+			SameLeaf(a.InCnps, b.InCnps) &&
+			SameLeaf(a.OutCnps, b.OutCnps)
+	},
 	Columns: []*Column{
 		{
 			Name: "index", Object: "rvPortCountersIndex", Arc: 1, Kind: Uint32, Key: true,
 			Description: "The port's index.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).Index) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Index = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Index = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).Index = nil },
 		},
 		{
 			Name: "name", Object: "rvPortCountersName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The port's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePortCounters).Name) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).Name = nil },
 		},
 		{
 			Name: "sampled", Object: "rvPortCountersSampled", Arc: 3, Kind: Uint32, Units: "seconds",
 			Description: "When the counters were read.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).Sampled) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Sampled = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Sampled = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).Sampled = nil },
 		},
 		{
 			Name: "discontinuity", Object: "rvPortCountersDiscontinuity", Arc: 4, Kind: Uint32, Units: "seconds",
 			Description: "When a counter was last seen to wrap or start over. Two samples can be subtracted only if they agree in this.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).Discontinuity) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Discontinuity = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Discontinuity = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).Discontinuity = nil },
 		},
 		{
 			Name: "saturated", Object: "rvPortCountersSaturated", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The names of the counters that stand at their maximum and so count no more, separated by spaces.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePortCounters).Saturated) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Saturated = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Saturated = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).Saturated = nil },
 		},
 		{
 			Name: "carrier-changes", Object: "rvPortCountersCarrierChanges", Arc: 6, Kind: Counter,
 			Description: "Gains and losses of carrier: a flap is two.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).CarrierChanges) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).CarrierChanges = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).CarrierChanges = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).CarrierChanges = nil },
 		},
 		{
 			Name: "in-octets", Object: "rvPortCountersInOctets", Arc: 7, Kind: Counter, Units: "octets",
 			Description: "Octets received.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).InOctets) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InOctets = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InOctets = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).InOctets = nil },
 		},
 		{
 			Name: "out-octets", Object: "rvPortCountersOutOctets", Arc: 8, Kind: Counter, Units: "octets",
 			Description: "Octets sent.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutOctets) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutOctets = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutOctets = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).OutOctets = nil },
 		},
 		{
 			Name: "in-packets", Object: "rvPortCountersInPackets", Arc: 9, Kind: Counter,
 			Description: "Packets received, to any kind of address.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).InPackets) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InPackets = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InPackets = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).InPackets = nil },
 		},
 		{
 			Name: "out-packets", Object: "rvPortCountersOutPackets", Arc: 10, Kind: Counter,
 			Description: "Packets sent, to any kind of address.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutPackets) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutPackets = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutPackets = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).OutPackets = nil },
 		},
 		{
 			Name: "in-multicast", Object: "rvPortCountersInMulticast", Arc: 11, Kind: Counter,
 			Description: "Those of in-packets that were multicast.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).InMulticast) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InMulticast = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InMulticast = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).InMulticast = nil },
 		},
 		{
 			Name: "out-multicast", Object: "rvPortCountersOutMulticast", Arc: 12, Kind: Counter,
 			Description: "Those of out-packets that were multicast.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutMulticast) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutMulticast = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutMulticast = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).OutMulticast = nil },
 		},
 		{
 			Name: "in-broadcast", Object: "rvPortCountersInBroadcast", Arc: 13, Kind: Counter,
 			Description: "Those of in-packets that were broadcast.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).InBroadcast) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InBroadcast = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InBroadcast = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).InBroadcast = nil },
 		},
 		{
 			Name: "out-broadcast", Object: "rvPortCountersOutBroadcast", Arc: 14, Kind: Counter,
 			Description: "Those of out-packets that were broadcast.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutBroadcast) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutBroadcast = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutBroadcast = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).OutBroadcast = nil },
 		},
 		{
 			Name: "in-discards", Object: "rvPortCountersInDiscards", Arc: 15, Kind: Counter,
 			Description: "Sound packets that were received and dropped.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).InDiscards) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InDiscards = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InDiscards = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).InDiscards = nil },
 		},
 		{
 			Name: "out-discards", Object: "rvPortCountersOutDiscards", Arc: 16, Kind: Counter,
 			Description: "Sound packets that were dropped before they were sent.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutDiscards) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutDiscards = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutDiscards = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).OutDiscards = nil },
 		},
 		{
 			Name: "in-errors", Object: "rvPortCountersInErrors", Arc: 17, Kind: Counter,
 			Description: "Packets that arrived damaged.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).InErrors) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InErrors = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InErrors = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).InErrors = nil },
 		},
 		{
 			Name: "out-errors", Object: "rvPortCountersOutErrors", Arc: 18, Kind: Counter,
 			Description: "Packets that could not be sent for an error.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutErrors) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutErrors = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutErrors = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).OutErrors = nil },
 		},
 		{
 			Name: "crc-errors", Object: "rvPortCountersCrcErrors", Arc: 19, Kind: Counter,
 			Description: "Those of in-errors that failed their checksum.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).CrcErrors) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).CrcErrors = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).CrcErrors = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).CrcErrors = nil },
 		},
 		{
 			Name: "symbol-errors", Object: "rvPortCountersSymbolErrors", Arc: 20, Kind: Counter,
 			Description: "Errors on the lanes that were not corrected.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).SymbolErrors) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).SymbolErrors = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).SymbolErrors = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).SymbolErrors = nil },
 		},
 		{
 			Name: "link-recoveries", Object: "rvPortCountersLinkRecoveries", Arc: 21, Kind: Counter,
 			Description: "Times that the link trained again after errors, and stayed up.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).LinkRecoveries) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).LinkRecoveries = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).LinkRecoveries = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).LinkRecoveries = nil },
 		},
 		{
 			Name: "in-pauses", Object: "rvPortCountersInPauses", Arc: 22, Kind: Counter,
 			Description: "Pause frames received: PFC of any priority, and IEEE 802.3x.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).InPauses) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InPauses = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InPauses = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).InPauses = nil },
 		},
 		{
 			Name: "out-pauses", Object: "rvPortCountersOutPauses", Arc: 23, Kind: Counter,
 			Description: "Pause frames sent, likewise.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutPauses) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutPauses = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutPauses = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).OutPauses = nil },
 		},
 		{
 			Name: "paused", Object: "rvPortCountersPaused", Arc: 24, Kind: Counter, Units: "microseconds",
 			Description: "How long the peer has kept the port from sending, summed over the priorities.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).Paused) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Paused = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).Paused = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).Paused = nil },
 		},
 		{
 			Name: "out-waits", Object: "rvPortCountersOutWaits", Arc: 25, Kind: Counter,
 			Description: "Ticks in which an InfiniBand port had data and no credit to send it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutWaits) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutWaits = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutWaits = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).OutWaits = nil },
 		},
 		{
 			Name: "ecn-marked", Object: "rvPortCountersEcnMarked", Arc: 26, Kind: Counter,
 			Description: "Packets with ECN's congestion mark: those that a switch marked, or the RoCE packets that a NIC received so.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).EcnMarked) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).EcnMarked = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).EcnMarked = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).EcnMarked = nil },
 		},
 		{
 			Name: "in-cnps", Object: "rvPortCountersInCnps", Arc: 27, Kind: Counter,
 			Description: "RoCE congestion notifications that slowed this port down.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).InCnps) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InCnps = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).InCnps = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).InCnps = nil },
 		},
 		{
 			Name: "out-cnps", Object: "rvPortCountersOutCnps", Arc: 28, Kind: Counter,
 			Description: "RoCE congestion notifications sent.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortCounters).OutCnps) },
-			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutCnps = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*ComputePortCounters).OutCnps = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*ComputePortCounters).OutCnps = nil },
 		},
 	},
@@ -1638,117 +1847,136 @@ var tableComputePortRates = &Table{
 	Description: "How each port's counters rise. A rate is the mean since the last renewal, rounded to two significant digits, so an idle or steady port's row stays as it is. A leaf is absent until two samples have its counter.",
 	New:         func() Row { return new(ComputePortRates) },
 	Clone:       func(r Row) Row { return new(*r.(*ComputePortRates)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ComputePortRates), y.(*ComputePortRates)
+		return SameLeaf(a.Index, b.Index) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.CarrierChanges, b.CarrierChanges) &&
+			SameLeaf(a.Errors, b.Errors) &&
+			SameLeaf(a.LastError, b.LastError) &&
+			SameLeaf(a.Saturated, b.Saturated) &&
+			SameLeaf(a.InTraffic, b.InTraffic) &&
+			SameLeaf(a.OutTraffic, b.OutTraffic) &&
+			SameLeaf(a.Discards, b.Discards) &&
+			SameLeaf(a.InPauses, b.InPauses) &&
+			SameLeaf(a.OutPauses, b.OutPauses) &&
+			SameLeaf(a.Paused, b.Paused) &&
+			SameLeaf(a.PausingSince, b.PausingSince) &&
+			SameLeaf(a.OutWaits, b.OutWaits) &&
+			SameLeaf(a.EcnMarked, b.EcnMarked) &&
+			SameLeaf(a.InCnps, b.InCnps)
+	},
 	Columns: []*Column{
 		{
 			Name: "index", Object: "rvPortRatesIndex", Arc: 1, Kind: Uint32, Key: true,
 			Description: "The port's index.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).Index) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).Index = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).Index = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).Index = nil },
 		},
 		{
 			Name: "name", Object: "rvPortRatesName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The port's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePortRates).Name) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePortRates).Name = nil },
 		},
 		{
 			Name: "carrier-changes", Object: "rvPortRatesCarrierChanges", Arc: 3, Kind: Uint32,
 			Description: "Gains and losses of carrier in the last ten minutes: a flap is two. For a device that does not count them, the least that explains its samples.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).CarrierChanges) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).CarrierChanges = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).CarrierChanges = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).CarrierChanges = nil },
 		},
 		{
 			Name: "errors", Object: "rvPortRatesErrors", Arc: 4, Kind: Uint32,
 			Description: "Damaged packets, symbol errors and link recoveries in the last ten minutes.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).Errors) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).Errors = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).Errors = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).Errors = nil },
 		},
 		{
 			Name: "last-error", Object: "rvPortRatesLastError", Arc: 5, Kind: Uint32, Units: "seconds",
 			Description: "The sample that showed the latest of those.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).LastError) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).LastError = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).LastError = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).LastError = nil },
 		},
 		{
 			Name: "saturated", Object: "rvPortRatesSaturated", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "As in port-counters. What such a counter would have added is missing here.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ComputePortRates).Saturated) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).Saturated = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).Saturated = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ComputePortRates).Saturated = nil },
 		},
 		{
 			Name: "in-traffic", Object: "rvPortRatesInTraffic", Arc: 7, Kind: Uint32, Units: "megabits per second",
 			Description: "Traffic received.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).InTraffic) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).InTraffic = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).InTraffic = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).InTraffic = nil },
 		},
 		{
 			Name: "out-traffic", Object: "rvPortRatesOutTraffic", Arc: 8, Kind: Uint32, Units: "megabits per second",
 			Description: "Traffic sent.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).OutTraffic) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).OutTraffic = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).OutTraffic = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).OutTraffic = nil },
 		},
 		{
 			Name: "discards", Object: "rvPortRatesDiscards", Arc: 9, Kind: Uint32, Units: "packets per second",
 			Description: "Sound packets dropped, in both directions.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).Discards) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).Discards = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).Discards = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).Discards = nil },
 		},
 		{
 			Name: "in-pauses", Object: "rvPortRatesInPauses", Arc: 10, Kind: Uint32, Units: "frames per second",
 			Description: "Pause frames received.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).InPauses) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).InPauses = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).InPauses = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).InPauses = nil },
 		},
 		{
 			Name: "out-pauses", Object: "rvPortRatesOutPauses", Arc: 11, Kind: Uint32, Units: "frames per second",
 			Description: "Pause frames sent.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).OutPauses) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).OutPauses = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).OutPauses = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).OutPauses = nil },
 		},
 		{
 			Name: "paused", Object: "rvPortRatesPaused", Arc: 12, Kind: Uint32, Units: "percent",
 			Description: "The share of the time in which the peer kept the port from sending.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).Paused) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).Paused = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).Paused = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).Paused = nil },
 		},
 		{
 			Name: "pausing-since", Object: "rvPortRatesPausingSince", Arc: 13, Kind: Uint32, Units: "seconds",
 			Description: "Since when in-pauses or out-pauses has been above zero without a break.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).PausingSince) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).PausingSince = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).PausingSince = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).PausingSince = nil },
 		},
 		{
 			Name: "out-waits", Object: "rvPortRatesOutWaits", Arc: 14, Kind: Uint32, Units: "ticks per second",
 			Description: "Ticks spent waiting for InfiniBand credit.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).OutWaits) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).OutWaits = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).OutWaits = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).OutWaits = nil },
 		},
 		{
 			Name: "ecn-marked", Object: "rvPortRatesEcnMarked", Arc: 15, Kind: Uint32, Units: "packets per second",
 			Description: "Packets with ECN's congestion mark.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).EcnMarked) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).EcnMarked = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).EcnMarked = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).EcnMarked = nil },
 		},
 		{
 			Name: "in-cnps", Object: "rvPortRatesInCnps", Arc: 16, Kind: Uint32, Units: "packets per second",
 			Description: "RoCE congestion notifications that slowed this port down.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ComputePortRates).InCnps) },
-			Set:         func(r Row, v Value) { r.(*ComputePortRates).InCnps = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ComputePortRates).InCnps = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ComputePortRates).InCnps = nil },
 		},
 	},
@@ -1760,54 +1988,75 @@ var tableQpCacheNic = &Table{
 	Description: "A row for each RDMA NIC.",
 	New:         func() Row { return new(QpCacheNic) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheNic)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheNic), y.(*QpCacheNic)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.NodeName, b.NodeName) &&
+			SameLeaf(a.Capacity, b.Capacity) &&
+			SameLeaf(a.Qps, b.Qps) &&
+			SameLeaf(a.ActiveQps, b.ActiveQps) &&
+			SameLeaf(a.Activity, b.Activity) &&
+			a.Source == b.Source &&
+			SameLeaf(a.Threshold, b.Threshold) &&
+			SameLeaf(a.Hysteresis, b.Hysteresis) &&
+			SameLeaf(a.AboveThreshold, b.AboveThreshold) &&
+			a.Mode == b.Mode &&
+			a.ModeChosenBy == b.ModeChosenBy &&
+			a.Driver == b.Driver &&
+			SameLeaf(a.StandingAside, b.StandingAside) &&
+			SameLeaf(a.Problem, b.Problem) &&
+			SameLeaf(a.Stale, b.Stale) &&
+			SameLeaf(a.Domain, b.Domain)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvQpNicNode", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The node that has the NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNic).Node) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Node = nil },
 		},
 		{
 			Name: "name", Object: "rvQpNicName", Arc: 2, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNic).Name) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Name = nil },
 		},
 		{
 			Name: "node-name", Object: "rvQpNicNodeName", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNic).NodeName) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).NodeName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).NodeName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNic).NodeName = nil },
 		},
 		{
 			Name: "capacity", Object: "rvQpNicCapacity", Arc: 4, Kind: Uint32, Units: "contexts",
 			Description: "How many contexts the NIC holds, as the agent's settings state it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNic).Capacity) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Capacity = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Capacity = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Capacity = nil },
 		},
 		{
 			Name: "qps", Object: "rvQpNicQps", Arc: 5, Kind: Uint32,
 			Description: "The QPs that exist.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNic).Qps) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Qps = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Qps = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Qps = nil },
 		},
 		{
 			Name: "active-qps", Object: "rvQpNicActiveQps", Arc: 6, Kind: Uint32,
 			Description: "The QPs that had traffic in the last sample.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNic).ActiveQps) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).ActiveQps = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).ActiveQps = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNic).ActiveQps = nil },
 		},
 		{
 			Name: "activity", Object: "rvQpNicActivity", Arc: 7, Kind: Uint32, Units: "exchanges per second",
 			Description: "The rate of exchanges between the NIC and host memory that there would be without swapping. It is absent until there are two samples, and while an estimate under the threshold leaves out traffic whose QPs cannot be seen.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNic).Activity) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Activity = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Activity = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Activity = nil },
 		},
 		{
@@ -1822,21 +2071,21 @@ var tableQpCacheNic = &Table{
 			Name: "threshold", Object: "rvQpNicThreshold", Arc: 9, Kind: Uint32, Units: "exchanges per second",
 			Description: "The threshold in force.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNic).Threshold) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Threshold = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Threshold = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Threshold = nil },
 		},
 		{
 			Name: "hysteresis", Object: "rvQpNicHysteresis", Arc: 10, Kind: Uint32, Units: "percent",
 			Description: "The hysteresis in force.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNic).Hysteresis) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Hysteresis = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Hysteresis = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Hysteresis = nil },
 		},
 		{
 			Name: "above-threshold", Object: "rvQpNicAboveThreshold", Arc: 11, Kind: Bool,
 			Description: "True from when activity exceeds the threshold until it falls by the hysteresis below it.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*QpCacheNic).AboveThreshold) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).AboveThreshold = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).AboveThreshold = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*QpCacheNic).AboveThreshold = nil },
 		},
 		{
@@ -1867,28 +2116,28 @@ var tableQpCacheNic = &Table{
 			Name: "standing-aside", Object: "rvQpNicStandingAside", Arc: 15, Kind: Bool,
 			Description: "True if the mode is swap, but traffic has no schedule on which swapping would beat LRU.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*QpCacheNic).StandingAside) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).StandingAside = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).StandingAside = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*QpCacheNic).StandingAside = nil },
 		},
 		{
 			Name: "problem", Object: "rvQpNicProblem", Arc: 16, Kind: String, MaxLength: 1024,
 			Description: "What is not working, such as the miss counter or the driver, or that the QPs which the kernel lists do not explain the port's packets.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNic).Problem) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Problem = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Problem = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Problem = nil },
 		},
 		{
 			Name: "stale", Object: "rvQpNicStale", Arc: 17, Kind: Bool,
 			Description: "Above the agent, true while the node or its domain is silent.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*QpCacheNic).Stale) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Stale = nil },
 		},
 		{
 			Name: "domain", Object: "rvQpNicDomain", Arc: 18, Kind: String, MaxLength: 1024,
 			Description: "On a controller, the domain that reads the node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNic).Domain) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNic).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNic).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNic).Domain = nil },
 		},
 	},
@@ -1900,89 +2149,104 @@ var tableQpCacheCounters = &Table{
 	Description: "What swapping and sharing have done. Unless the NIC is simulated, exchanges and contexts are counted in the agent's model of the cache; under the driver advice they say what would have happened.",
 	New:         func() Row { return new(QpCacheCounters) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheCounters)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheCounters), y.(*QpCacheCounters)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Nic, b.Nic) &&
+			SameLeaf(a.Accesses, b.Accesses) &&
+			SameLeaf(a.LruExchanges, b.LruExchanges) &&
+			SameLeaf(a.Exchanges, b.Exchanges) &&
+			SameLeaf(a.Moved, b.Moved) &&
+			SameLeaf(a.Swaps, b.Swaps) &&
+			SameLeaf(a.Admitted, b.Admitted) &&
+			SameLeaf(a.Refused, b.Refused) &&
+			SameLeaf(a.PlacedAgain, b.PlacedAgain) &&
+			SameLeaf(a.Tasks, b.Tasks) &&
+			SameLeaf(a.Sharing, b.Sharing)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvQpCountNode", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The node that has the NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheCounters).Node) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Node = nil },
 		},
 		{
 			Name: "nic", Object: "rvQpCountNic", Arc: 2, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheCounters).Nic) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Nic = nil },
 		},
 		{
 			Name: "accesses", Object: "rvQpCountAccesses", Arc: 3, Kind: Counter,
 			Description: "The accesses that the policy has seen. The kernel shows one for each active QP in each sample.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).Accesses) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Accesses = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Accesses = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Accesses = nil },
 		},
 		{
 			Name: "lru-exchanges", Object: "rvQpCountLruExchanges", Arc: 4, Kind: Counter,
 			Description: "The exchanges, of one context each, that plain LRU needs for them.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).LruExchanges) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).LruExchanges = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).LruExchanges = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).LruExchanges = nil },
 		},
 		{
 			Name: "exchanges", Object: "rvQpCountExchanges", Arc: 5, Kind: Counter,
 			Description: "The exchanges that they need under the policy.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).Exchanges) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Exchanges = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Exchanges = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Exchanges = nil },
 		},
 		{
 			Name: "moved", Object: "rvQpCountMoved", Arc: 6, Kind: Counter, Units: "contexts",
 			Description: "The contexts brought into the NIC under the policy.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).Moved) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Moved = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Moved = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Moved = nil },
 		},
 		{
 			Name: "swaps", Object: "rvQpCountSwaps", Arc: 7, Kind: Counter,
 			Description: "The times that a set was brought in.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).Swaps) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Swaps = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Swaps = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Swaps = nil },
 		},
 		{
 			Name: "admitted", Object: "rvQpCountAdmitted", Arc: 8, Kind: Counter,
 			Description: "The tasks that asked for a QP.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).Admitted) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Admitted = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Admitted = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Admitted = nil },
 		},
 		{
 			Name: "refused", Object: "rvQpCountRefused", Arc: 9, Kind: Counter,
 			Description: "Those of them that were told to share one.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).Refused) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Refused = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Refused = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Refused = nil },
 		},
 		{
 			Name: "placed-again", Object: "rvQpCountPlacedAgain", Arc: 10, Kind: Counter,
 			Description: "The times that a sharing task had to move.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).PlacedAgain) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).PlacedAgain = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).PlacedAgain = counterLeaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).PlacedAgain = nil },
 		},
 		{
 			Name: "tasks", Object: "rvQpCountTasks", Arc: 11, Kind: Uint32,
 			Description: "The admitted tasks that are running.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).Tasks) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Tasks = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Tasks = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Tasks = nil },
 		},
 		{
 			Name: "sharing", Object: "rvQpCountSharing", Arc: 12, Kind: Uint32,
 			Description: "Those of them that share a QP: the QPs saved.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheCounters).Sharing) },
-			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Sharing = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheCounters).Sharing = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheCounters).Sharing = nil },
 		},
 	},
@@ -1994,54 +2258,64 @@ var tableQpCacheSet = &Table{
 	Description: "The learned schedule: the first 64 services of the rotation, in the order in which the NIC serves them.",
 	New:         func() Row { return new(QpCacheSet) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheSet)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheSet), y.(*QpCacheSet)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Nic, b.Nic) &&
+			SameLeaf(a.Position, b.Position) &&
+			SameLeaf(a.Service, b.Service) &&
+			SameLeaf(a.Qps, b.Qps) &&
+			SameLeaf(a.Resident, b.Resident) &&
+			SameLeaf(a.Numbers, b.Numbers)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvQpSetNode", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The node that has the NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheSet).Node) },
-			Set:         func(r Row, v Value) { r.(*QpCacheSet).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheSet).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheSet).Node = nil },
 		},
 		{
 			Name: "nic", Object: "rvQpSetNic", Arc: 2, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheSet).Nic) },
-			Set:         func(r Row, v Value) { r.(*QpCacheSet).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheSet).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheSet).Nic = nil },
 		},
 		{
 			Name: "position", Object: "rvQpSetPosition", Arc: 3, Kind: Uint32, Key: true,
 			Description: "The place in the order, from 1.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheSet).Position) },
-			Set:         func(r Row, v Value) { r.(*QpCacheSet).Position = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheSet).Position = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheSet).Position = nil },
 		},
 		{
 			Name: "service", Object: "rvQpSetService", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The service.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheSet).Service) },
-			Set:         func(r Row, v Value) { r.(*QpCacheSet).Service = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheSet).Service = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheSet).Service = nil },
 		},
 		{
 			Name: "qps", Object: "rvQpSetQps", Arc: 5, Kind: Uint32,
 			Description: "The size of its set.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheSet).Qps) },
-			Set:         func(r Row, v Value) { r.(*QpCacheSet).Qps = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheSet).Qps = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheSet).Qps = nil },
 		},
 		{
 			Name: "resident", Object: "rvQpSetResident", Arc: 6, Kind: Uint32,
 			Description: "How many of those contexts the NIC holds, in the agent's model.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheSet).Resident) },
-			Set:         func(r Row, v Value) { r.(*QpCacheSet).Resident = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheSet).Resident = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheSet).Resident = nil },
 		},
 		{
 			Name: "numbers", Object: "rvQpSetNumbers", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "The QPs of its set.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheSet).Numbers) },
-			Set:         func(r Row, v Value) { r.(*QpCacheSet).Numbers = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheSet).Numbers = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheSet).Numbers = nil },
 		},
 	},
@@ -2053,61 +2327,72 @@ var tableQpCacheNextSwap = &Table{
 	Description: "The swap that the next turn will need. A NIC that is sharing, or standing aside, has no row.",
 	New:         func() Row { return new(QpCacheNextSwap) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheNextSwap)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheNextSwap), y.(*QpCacheNextSwap)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Nic, b.Nic) &&
+			SameLeaf(a.Service, b.Service) &&
+			SameLeaf(a.Advice, b.Advice) &&
+			SameLeaf(a.Load, b.Load) &&
+			SameLeaf(a.Evict, b.Evict) &&
+			SameLeaf(a.LoadNumbers, b.LoadNumbers) &&
+			SameLeaf(a.EvictNumbers, b.EvictNumbers)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvQpNextNode", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The node that has the NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNextSwap).Node) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNextSwap).Node = nil },
 		},
 		{
 			Name: "nic", Object: "rvQpNextNic", Arc: 2, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNextSwap).Nic) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNextSwap).Nic = nil },
 		},
 		{
 			Name: "service", Object: "rvQpNextService", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The service that is due.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNextSwap).Service) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Service = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Service = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNextSwap).Service = nil },
 		},
 		{
 			Name: "advice", Object: "rvQpNextAdvice", Arc: 4, Kind: Bool,
 			Description: "True if nothing will carry this swap out.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*QpCacheNextSwap).Advice) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Advice = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Advice = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*QpCacheNextSwap).Advice = nil },
 		},
 		{
 			Name: "load", Object: "rvQpNextLoad", Arc: 5, Kind: Uint32, Units: "contexts",
 			Description: "How many contexts to bring in.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNextSwap).Load) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Load = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Load = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNextSwap).Load = nil },
 		},
 		{
 			Name: "evict", Object: "rvQpNextEvict", Arc: 6, Kind: Uint32, Units: "contexts",
 			Description: "How many to put out.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheNextSwap).Evict) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Evict = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).Evict = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheNextSwap).Evict = nil },
 		},
 		{
 			Name: "load-numbers", Object: "rvQpNextLoadNumbers", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "The QPs to bring in.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNextSwap).LoadNumbers) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).LoadNumbers = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).LoadNumbers = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNextSwap).LoadNumbers = nil },
 		},
 		{
 			Name: "evict-numbers", Object: "rvQpNextEvictNumbers", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "The QPs to put out.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheNextSwap).EvictNumbers) },
-			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).EvictNumbers = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheNextSwap).EvictNumbers = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheNextSwap).EvictNumbers = nil },
 		},
 	},
@@ -2119,54 +2404,64 @@ var tableQpCacheService = &Table{
 	Description: "The 64 services that cause the most activity, or else traffic.",
 	New:         func() Row { return new(QpCacheService) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheService)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheService), y.(*QpCacheService)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Nic, b.Nic) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Qps, b.Qps) &&
+			SameLeaf(a.ActiveQps, b.ActiveQps) &&
+			SameLeaf(a.Rate, b.Rate) &&
+			SameLeaf(a.Activity, b.Activity)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvQpServiceNode", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The node that has the NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheService).Node) },
-			Set:         func(r Row, v Value) { r.(*QpCacheService).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheService).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheService).Node = nil },
 		},
 		{
 			Name: "nic", Object: "rvQpServiceNic", Arc: 2, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheService).Nic) },
-			Set:         func(r Row, v Value) { r.(*QpCacheService).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheService).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheService).Nic = nil },
 		},
 		{
 			Name: "name", Object: "rvQpServiceName", Arc: 3, Kind: String, MaxLength: 48, Key: true,
 			Description: "The service.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheService).Name) },
-			Set:         func(r Row, v Value) { r.(*QpCacheService).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheService).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheService).Name = nil },
 		},
 		{
 			Name: "qps", Object: "rvQpServiceQps", Arc: 4, Kind: Uint32,
 			Description: "Its QPs.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheService).Qps) },
-			Set:         func(r Row, v Value) { r.(*QpCacheService).Qps = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheService).Qps = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheService).Qps = nil },
 		},
 		{
 			Name: "active-qps", Object: "rvQpServiceActiveQps", Arc: 5, Kind: Uint32,
 			Description: "Those that had traffic in the last sample.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheService).ActiveQps) },
-			Set:         func(r Row, v Value) { r.(*QpCacheService).ActiveQps = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheService).ActiveQps = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheService).ActiveQps = nil },
 		},
 		{
 			Name: "rate", Object: "rvQpServiceRate", Arc: 6, Kind: Uint64, Units: "packets per second",
 			Description: "Their traffic, in both directions.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheService).Rate) },
-			Set:         func(r Row, v Value) { r.(*QpCacheService).Rate = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheService).Rate = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheService).Rate = nil },
 		},
 		{
 			Name: "activity", Object: "rvQpServiceActivity", Arc: 7, Kind: Uint32, Units: "exchanges per second",
 			Description: "Its part of the NIC's activity, as the agent's model divides it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheService).Activity) },
-			Set:         func(r Row, v Value) { r.(*QpCacheService).Activity = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheService).Activity = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheService).Activity = nil },
 		},
 	},
@@ -2178,61 +2473,72 @@ var tableQpCachePeer = &Table{
 	Description: "Traffic with the 128 busiest peers.",
 	New:         func() Row { return new(QpCachePeer) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCachePeer)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCachePeer), y.(*QpCachePeer)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Nic, b.Nic) &&
+			SameLeaf(a.Address, b.Address) &&
+			SameLeaf(a.Qps, b.Qps) &&
+			SameLeaf(a.Rate, b.Rate) &&
+			SameLeaf(a.BulkTasks, b.BulkTasks) &&
+			SameLeaf(a.SmallTasks, b.SmallTasks) &&
+			SameLeaf(a.Sharing, b.Sharing)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvQpPeerNode", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The node that has the NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCachePeer).Node) },
-			Set:         func(r Row, v Value) { r.(*QpCachePeer).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCachePeer).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCachePeer).Node = nil },
 		},
 		{
 			Name: "nic", Object: "rvQpPeerNic", Arc: 2, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCachePeer).Nic) },
-			Set:         func(r Row, v Value) { r.(*QpCachePeer).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCachePeer).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCachePeer).Nic = nil },
 		},
 		{
 			Name: "address", Object: "rvQpPeerAddress", Arc: 3, Kind: String, MaxLength: 48, Key: true,
 			Description: "The peer's address or name. It is 'unknown' for QPs that were neither connected by rdma_cm nor reported by an admitted task.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCachePeer).Address) },
-			Set:         func(r Row, v Value) { r.(*QpCachePeer).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCachePeer).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCachePeer).Address = nil },
 		},
 		{
 			Name: "qps", Object: "rvQpPeerQps", Arc: 4, Kind: Uint32,
 			Description: "The QPs to the peer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCachePeer).Qps) },
-			Set:         func(r Row, v Value) { r.(*QpCachePeer).Qps = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCachePeer).Qps = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCachePeer).Qps = nil },
 		},
 		{
 			Name: "rate", Object: "rvQpPeerRate", Arc: 5, Kind: Uint64, Units: "packets per second",
 			Description: "Their traffic, in both directions.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCachePeer).Rate) },
-			Set:         func(r Row, v Value) { r.(*QpCachePeer).Rate = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCachePeer).Rate = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCachePeer).Rate = nil },
 		},
 		{
 			Name: "bulk-tasks", Object: "rvQpPeerBulkTasks", Arc: 6, Kind: Uint32,
 			Description: "The admitted bulk tasks.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCachePeer).BulkTasks) },
-			Set:         func(r Row, v Value) { r.(*QpCachePeer).BulkTasks = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCachePeer).BulkTasks = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCachePeer).BulkTasks = nil },
 		},
 		{
 			Name: "small-tasks", Object: "rvQpPeerSmallTasks", Arc: 7, Kind: Uint32,
 			Description: "The admitted small tasks.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCachePeer).SmallTasks) },
-			Set:         func(r Row, v Value) { r.(*QpCachePeer).SmallTasks = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCachePeer).SmallTasks = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCachePeer).SmallTasks = nil },
 		},
 		{
 			Name: "sharing", Object: "rvQpPeerSharing", Arc: 8, Kind: Uint32,
 			Description: "Those small tasks that use a bulk task's QP.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCachePeer).Sharing) },
-			Set:         func(r Row, v Value) { r.(*QpCachePeer).Sharing = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCachePeer).Sharing = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCachePeer).Sharing = nil },
 		},
 	},
@@ -2244,61 +2550,72 @@ var tableQpCacheBusiest = &Table{
 	Description: "The 16 QPs that had the most traffic in the last sample.",
 	New:         func() Row { return new(QpCacheBusiest) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheBusiest)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheBusiest), y.(*QpCacheBusiest)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Nic, b.Nic) &&
+			SameLeaf(a.Rank, b.Rank) &&
+			SameLeaf(a.Number, b.Number) &&
+			SameLeaf(a.Service, b.Service) &&
+			SameLeaf(a.Peer, b.Peer) &&
+			SameLeaf(a.Pid, b.Pid) &&
+			SameLeaf(a.Rate, b.Rate)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvQpBusyNode", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The node that has the NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheBusiest).Node) },
-			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheBusiest).Node = nil },
 		},
 		{
 			Name: "nic", Object: "rvQpBusyNic", Arc: 2, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheBusiest).Nic) },
-			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheBusiest).Nic = nil },
 		},
 		{
 			Name: "rank", Object: "rvQpBusyRank", Arc: 3, Kind: Uint32, Key: true,
 			Description: "1 for the busiest.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheBusiest).Rank) },
-			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Rank = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Rank = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheBusiest).Rank = nil },
 		},
 		{
 			Name: "number", Object: "rvQpBusyNumber", Arc: 4, Kind: Uint32,
 			Description: "The QP's number.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheBusiest).Number) },
-			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Number = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Number = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheBusiest).Number = nil },
 		},
 		{
 			Name: "service", Object: "rvQpBusyService", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "Its service.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheBusiest).Service) },
-			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Service = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Service = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheBusiest).Service = nil },
 		},
 		{
 			Name: "peer", Object: "rvQpBusyPeer", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "Its peer, where known.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheBusiest).Peer) },
-			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Peer = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Peer = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheBusiest).Peer = nil },
 		},
 		{
 			Name: "pid", Object: "rvQpBusyPid", Arc: 7, Kind: Uint32,
 			Description: "The process that owns it. The kernel's QPs have none.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheBusiest).Pid) },
-			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Pid = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Pid = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheBusiest).Pid = nil },
 		},
 		{
 			Name: "rate", Object: "rvQpBusyRate", Arc: 8, Kind: Uint64, Units: "packets per second",
 			Description: "Its traffic, in both directions.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheBusiest).Rate) },
-			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Rate = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheBusiest).Rate = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheBusiest).Rate = nil },
 		},
 	},
@@ -2310,19 +2627,26 @@ var tableQpCachePolicy = &Table{
 	Description: "On a collector, the defaults for the domain. On an agent, the policy for its NICs, which a collector overwrites. It is stored, and outranks the settings file. A controller passes each change on to its domains, and shows the leaves on which they all agree.",
 	New:         func() Row { return new(QpCachePolicy) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCachePolicy)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCachePolicy), y.(*QpCachePolicy)
+		return SameLeaf(a.Threshold, b.Threshold) &&
+			SameLeaf(a.Hysteresis, b.Hysteresis) &&
+			a.Mode == b.Mode &&
+			SameLeaf(a.Protected, b.Protected)
+	},
 	Columns: []*Column{
 		{
 			Name: "threshold", Object: "rvQpPolicyThreshold", Arc: 10, Kind: Uint32, Units: "exchanges per second",
 			Description: "The activity above which a NIC swaps. The default is 10000.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCachePolicy).Threshold) },
-			Set:         func(r Row, v Value) { r.(*QpCachePolicy).Threshold = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCachePolicy).Threshold = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCachePolicy).Threshold = nil },
 		},
 		{
 			Name: "hysteresis", Object: "rvQpPolicyHysteresis", Arc: 11, Kind: Uint32, Units: "percent",
 			Description: "How far below the threshold activity must fall before a NIC shares again. The default is 20.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCachePolicy).Hysteresis) },
-			Set:         func(r Row, v Value) { r.(*QpCachePolicy).Hysteresis = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCachePolicy).Hysteresis = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCachePolicy).Hysteresis = nil },
 		},
 		{
@@ -2337,7 +2661,7 @@ var tableQpCachePolicy = &Table{
 			Name: "protected", Object: "rvQpPolicyProtected", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "The services that need a QP to themselves, separated by commas; * and ? are wildcards. Protection adds up: a node has that of its own settings, of the domain and of its override.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCachePolicy).Protected) },
-			Set:         func(r Row, v Value) { r.(*QpCachePolicy).Protected = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCachePolicy).Protected = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCachePolicy).Protected = nil },
 		},
 	},
@@ -2349,26 +2673,34 @@ var tableQpCacheOverride = &Table{
 	Description: "On a collector, what differs from the defaults on one node. A controller treats it as it does the policy.",
 	New:         func() Row { return new(QpCacheOverride) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheOverride)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheOverride), y.(*QpCacheOverride)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Threshold, b.Threshold) &&
+			SameLeaf(a.Hysteresis, b.Hysteresis) &&
+			a.Mode == b.Mode &&
+			SameLeaf(a.Protected, b.Protected)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvQpOverrideNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The node's name or, outranking that, its chassis ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheOverride).Node) },
-			Set:         func(r Row, v Value) { r.(*QpCacheOverride).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheOverride).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheOverride).Node = nil },
 		},
 		{
 			Name: "threshold", Object: "rvQpOverrideThreshold", Arc: 10, Kind: Uint32, Units: "exchanges per second",
 			Description: "The activity above which a NIC swaps. The default is 10000.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheOverride).Threshold) },
-			Set:         func(r Row, v Value) { r.(*QpCacheOverride).Threshold = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheOverride).Threshold = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheOverride).Threshold = nil },
 		},
 		{
 			Name: "hysteresis", Object: "rvQpOverrideHysteresis", Arc: 11, Kind: Uint32, Units: "percent",
 			Description: "How far below the threshold activity must fall before a NIC shares again. The default is 20.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheOverride).Hysteresis) },
-			Set:         func(r Row, v Value) { r.(*QpCacheOverride).Hysteresis = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheOverride).Hysteresis = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheOverride).Hysteresis = nil },
 		},
 		{
@@ -2383,7 +2715,7 @@ var tableQpCacheOverride = &Table{
 			Name: "protected", Object: "rvQpOverrideProtected", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "The services that need a QP to themselves, separated by commas; * and ? are wildcards. Protection adds up: a node has that of its own settings, of the domain and of its override.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheOverride).Protected) },
-			Set:         func(r Row, v Value) { r.(*QpCacheOverride).Protected = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheOverride).Protected = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheOverride).Protected = nil },
 		},
 	},
@@ -2395,12 +2727,17 @@ var tableQpCacheSelection = &Table{
 	Description: "On an agent, the modes that its collector has selected. They are stored, and hold while the collector is away. For a NIC with no row, the agent chooses.",
 	New:         func() Row { return new(QpCacheSelection) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheSelection)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheSelection), y.(*QpCacheSelection)
+		return SameLeaf(a.Nic, b.Nic) &&
+			a.Mode == b.Mode
+	},
 	Columns: []*Column{
 		{
 			Name: "nic", Object: "rvQpSelectNic", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheSelection).Nic) },
-			Set:         func(r Row, v Value) { r.(*QpCacheSelection).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheSelection).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheSelection).Nic = nil },
 		},
 		{
@@ -2420,19 +2757,24 @@ var tableQpCacheRecording = &Table{
 	Description: "On an agent, the NICs whose accesses are published as a trace. A row is not stored, and goes when its lease ends.",
 	New:         func() Row { return new(QpCacheRecording) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheRecording)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheRecording), y.(*QpCacheRecording)
+		return SameLeaf(a.Nic, b.Nic) &&
+			SameLeaf(a.Lease, b.Lease)
+	},
 	Columns: []*Column{
 		{
 			Name: "nic", Object: "rvQpRecordNic", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheRecording).Nic) },
-			Set:         func(r Row, v Value) { r.(*QpCacheRecording).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheRecording).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheRecording).Nic = nil },
 		},
 		{
 			Name: "lease", Object: "rvQpRecordLease", Arc: 2, Kind: Uint32, Units: "seconds", Mandatory: true,
 			Description: "How long to record, from each write of the row.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheRecording).Lease) },
-			Set:         func(r Row, v Value) { r.(*QpCacheRecording).Lease = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheRecording).Lease = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheRecording).Lease = nil },
 		},
 	},
@@ -2444,26 +2786,33 @@ var tableQpCacheTrace = &Table{
 	Description: "On an agent, the latest 2048 chunks of each recording.",
 	New:         func() Row { return new(QpCacheTrace) },
 	Clone:       func(r Row) Row { return new(*r.(*QpCacheTrace)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*QpCacheTrace), y.(*QpCacheTrace)
+		return SameLeaf(a.Nic, b.Nic) &&
+			SameLeaf(a.Sequence, b.Sequence) &&
+			SameLeaf(a.Time, b.Time) &&
+			sameOctets(a.Accesses, b.Accesses)
+	},
 	Columns: []*Column{
 		{
 			Name: "nic", Object: "rvQpTraceNic", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The NIC.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*QpCacheTrace).Nic) },
-			Set:         func(r Row, v Value) { r.(*QpCacheTrace).Nic = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*QpCacheTrace).Nic = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*QpCacheTrace).Nic = nil },
 		},
 		{
 			Name: "sequence", Object: "rvQpTraceSequence", Arc: 2, Kind: Uint32, Key: true,
 			Description: "Rises by one with each chunk. A gap is a loss.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheTrace).Sequence) },
-			Set:         func(r Row, v Value) { r.(*QpCacheTrace).Sequence = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*QpCacheTrace).Sequence = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*QpCacheTrace).Sequence = nil },
 		},
 		{
 			Name: "time", Object: "rvQpTraceTime", Arc: 3, Kind: Uint64, Units: "microseconds",
 			Description: "When the chunk's sample ended, from the agent's start.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*QpCacheTrace).Time) },
-			Set:         func(r Row, v Value) { r.(*QpCacheTrace).Time = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*QpCacheTrace).Time = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*QpCacheTrace).Time = nil },
 		},
 		{
@@ -2482,54 +2831,64 @@ var tablePoolLocal = &Table{
 	Description: "The agent, or the manager.",
 	New:         func() Row { return new(PoolLocal) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolLocal)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolLocal), y.(*PoolLocal)
+		return SameLeaf(a.Guid, b.Guid) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Machine, b.Machine) &&
+			SameLeaf(a.Epoch, b.Epoch) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.Scanning, b.Scanning) &&
+			SameLeaf(a.UnreadTargets, b.UnreadTargets)
+	},
 	Columns: []*Column{
 		{
 			Name: "guid", Object: "rvPoolLocalGuid", Arc: 1, Kind: String, MaxLength: 36,
 			Description: "The agent's GUID: random, and kept in its state folder.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolLocal).Guid) },
-			Set:         func(r Row, v Value) { r.(*PoolLocal).Guid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolLocal).Guid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolLocal).Guid = nil },
 		},
 		{
 			Name: "name", Object: "rvPoolLocalName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The node's or the domain's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolLocal).Name) },
-			Set:         func(r Row, v Value) { r.(*PoolLocal).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolLocal).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolLocal).Name = nil },
 		},
 		{
 			Name: "machine", Object: "rvPoolLocalMachine", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "Equal for agents that share a running kernel.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolLocal).Machine) },
-			Set:         func(r Row, v Value) { r.(*PoolLocal).Machine = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolLocal).Machine = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolLocal).Machine = nil },
 		},
 		{
 			Name: "epoch", Object: "rvPoolLocalEpoch", Arc: 4, Kind: Uint64,
 			Description: "The manager's epoch; on an agent, the highest that it has seen. A collector that has not read its ledger has none: its pool is then not known, rather than empty.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolLocal).Epoch) },
-			Set:         func(r Row, v Value) { r.(*PoolLocal).Epoch = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolLocal).Epoch = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolLocal).Epoch = nil },
 		},
 		{
 			Name: "reason", Object: "rvPoolLocalReason", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "Why the manager cannot decide anything now.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolLocal).Reason) },
-			Set:         func(r Row, v Value) { r.(*PoolLocal).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolLocal).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolLocal).Reason = nil },
 		},
 		{
 			Name: "scanning", Object: "rvPoolLocalScanning", Arc: 10, Kind: Bool,
 			Description: "True from a manager's start until it has tried each target.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolLocal).Scanning) },
-			Set:         func(r Row, v Value) { r.(*PoolLocal).Scanning = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolLocal).Scanning = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolLocal).Scanning = nil },
 		},
 		{
 			Name: "unread-targets", Object: "rvPoolLocalUnreadTargets", Arc: 11, Kind: Uint32,
 			Description: "The gNMI and NETCONF targets of which the manager has no report. Their devices and hosts, if they have any, are not listed.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolLocal).UnreadTargets) },
-			Set:         func(r Row, v Value) { r.(*PoolLocal).UnreadTargets = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolLocal).UnreadTargets = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolLocal).UnreadTargets = nil },
 		},
 	},
@@ -2541,33 +2900,40 @@ var tablePoolHost = &Table{
 	Description: "The agents that use entities.",
 	New:         func() Row { return new(PoolHost) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolHost)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolHost), y.(*PoolHost)
+		return SameLeaf(a.Guid, b.Guid) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Stale, b.Stale)
+	},
 	Columns: []*Column{
 		{
 			Name: "guid", Object: "rvPoolHostGuid", Arc: 1, Kind: String, MaxLength: 36, Key: true,
 			Description: "The agent's GUID, which is the host's permission identity.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolHost).Guid) },
-			Set:         func(r Row, v Value) { r.(*PoolHost).Guid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolHost).Guid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolHost).Guid = nil },
 		},
 		{
 			Name: "name", Object: "rvPoolHostName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolHost).Name) },
-			Set:         func(r Row, v Value) { r.(*PoolHost).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolHost).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolHost).Name = nil },
 		},
 		{
 			Name: "domain", Object: "rvPoolHostDomain", Arc: 40, Kind: String, MaxLength: 1024,
 			Description: "The domain that manages it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolHost).Domain) },
-			Set:         func(r Row, v Value) { r.(*PoolHost).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolHost).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolHost).Domain = nil },
 		},
 		{
 			Name: "stale", Object: "rvPoolHostStale", Arc: 41, Kind: Bool,
 			Description: "True if its agent, or its domain, cannot be reached.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolHost).Stale) },
-			Set:         func(r Row, v Value) { r.(*PoolHost).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolHost).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolHost).Stale = nil },
 		},
 	},
@@ -2579,68 +2945,80 @@ var tablePoolDevice = &Table{
 	Description: "Each resource device, as its physical entity.",
 	New:         func() Row { return new(PoolDevice) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolDevice)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolDevice), y.(*PoolDevice)
+		return SameLeaf(a.Guid, b.Guid) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Backend, b.Backend) &&
+			SameLeaf(a.Entities, b.Entities) &&
+			SameLeaf(a.Simulated, b.Simulated) &&
+			SameLeaf(a.Fault, b.Fault) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Stale, b.Stale)
+	},
 	Columns: []*Column{
 		{
 			Name: "guid", Object: "rvPoolDeviceGuid", Arc: 1, Kind: String, MaxLength: 36, Key: true,
 			Description: "The device's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDevice).Guid) },
-			Set:         func(r Row, v Value) { r.(*PoolDevice).Guid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDevice).Guid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDevice).Guid = nil },
 		},
 		{
 			Name: "name", Object: "rvPoolDeviceName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The device's name in its agent's settings.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDevice).Name) },
-			Set:         func(r Row, v Value) { r.(*PoolDevice).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDevice).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDevice).Name = nil },
 		},
 		{
 			Name: "node", Object: "rvPoolDeviceNode", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The name of the node that holds it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDevice).Node) },
-			Set:         func(r Row, v Value) { r.(*PoolDevice).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDevice).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDevice).Node = nil },
 		},
 		{
 			Name: "backend", Object: "rvPoolDeviceBackend", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "What drives it, such as nvme-tcp.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDevice).Backend) },
-			Set:         func(r Row, v Value) { r.(*PoolDevice).Backend = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDevice).Backend = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDevice).Backend = nil },
 		},
 		{
 			Name: "entities", Object: "rvPoolDeviceEntities", Arc: 5, Kind: Uint32,
 			Description: "The functional entities carved from it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolDevice).Entities) },
-			Set:         func(r Row, v Value) { r.(*PoolDevice).Entities = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolDevice).Entities = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolDevice).Entities = nil },
 		},
 		{
 			Name: "simulated", Object: "rvPoolDeviceSimulated", Arc: 6, Kind: Bool,
 			Description: "True if there is no hardware behind it.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolDevice).Simulated) },
-			Set:         func(r Row, v Value) { r.(*PoolDevice).Simulated = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolDevice).Simulated = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolDevice).Simulated = nil },
 		},
 		{
 			Name: "fault", Object: "rvPoolDeviceFault", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "Why the whole device has failed.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDevice).Fault) },
-			Set:         func(r Row, v Value) { r.(*PoolDevice).Fault = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDevice).Fault = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDevice).Fault = nil },
 		},
 		{
 			Name: "domain", Object: "rvPoolDeviceDomain", Arc: 40, Kind: String, MaxLength: 1024,
 			Description: "The domain that manages it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDevice).Domain) },
-			Set:         func(r Row, v Value) { r.(*PoolDevice).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDevice).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDevice).Domain = nil },
 		},
 		{
 			Name: "stale", Object: "rvPoolDeviceStale", Arc: 41, Kind: Bool,
 			Description: "True if its agent, or its domain, cannot be reached.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolDevice).Stale) },
-			Set:         func(r Row, v Value) { r.(*PoolDevice).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolDevice).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolDevice).Stale = nil },
 		},
 	},
@@ -2652,40 +3030,72 @@ var tablePoolEntity = &Table{
 	Description: "Each functional entity, and who holds it.",
 	New:         func() Row { return new(PoolEntity) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolEntity)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolEntity), y.(*PoolEntity)
+		return SameLeaf(a.Guid, b.Guid) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Device, b.Device) &&
+			SameLeaf(a.DeviceGuid, b.DeviceGuid) &&
+			SameLeaf(a.Node, b.Node) &&
+			a.Kind == b.Kind &&
+			SameLeaf(a.Size, b.Size) &&
+			SameLeaf(a.Model, b.Model) &&
+			SameLeaf(a.Simulated, b.Simulated) &&
+			SameLeaf(a.SameMachine, b.SameMachine) &&
+			SameLeaf(a.CutsOff, b.CutsOff) &&
+			SameLeaf(a.Fault, b.Fault) &&
+			SameLeaf(a.Host, b.Host) &&
+			SameLeaf(a.HostGuid, b.HostGuid) &&
+			SameLeaf(a.Request, b.Request) &&
+			SameLeaf(a.Identity, b.Identity) &&
+			SameLeaf(a.Unique, b.Unique) &&
+			SameLeaf(a.Missing, b.Missing) &&
+			SameLeaf(a.Suspended, b.Suspended) &&
+			a.State == b.State &&
+			SameLeaf(a.Generation, b.Generation) &&
+			SameLeaf(a.EntityId, b.EntityId) &&
+			SameLeaf(a.TokenDigest, b.TokenDigest) &&
+			SameLeaf(a.Handle, b.Handle) &&
+			SameLeaf(a.LocalDevice, b.LocalDevice) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.Busy, b.Busy) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Stale, b.Stale)
+	},
 	Columns: []*Column{
 		{
 			Name: "guid", Object: "rvEntityGuid", Arc: 1, Kind: String, MaxLength: 36, Key: true,
 			Description: "The entity's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Guid) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Guid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Guid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Guid = nil },
 		},
 		{
 			Name: "name", Object: "rvEntityName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The entity's name in its device.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Name) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Name = nil },
 		},
 		{
 			Name: "device", Object: "rvEntityDevice", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The device's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Device) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Device = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Device = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Device = nil },
 		},
 		{
 			Name: "device-guid", Object: "rvEntityDeviceGuid", Arc: 4, Kind: String, MaxLength: 36,
 			Description: "The device's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).DeviceGuid) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).DeviceGuid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).DeviceGuid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).DeviceGuid = nil },
 		},
 		{
 			Name: "node", Object: "rvEntityNode", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The name of the node that holds the device.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Node) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Node = nil },
 		},
 		{
@@ -2700,91 +3110,91 @@ var tablePoolEntity = &Table{
 			Name: "size", Object: "rvEntitySize", Arc: 7, Kind: Uint64, Units: "bytes",
 			Description: "Its size, if it has one.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolEntity).Size) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Size = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Size = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolEntity).Size = nil },
 		},
 		{
 			Name: "model", Object: "rvEntityModel", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "Its model, if it has one.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Model) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Model = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Model = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Model = nil },
 		},
 		{
 			Name: "simulated", Object: "rvEntitySimulated", Arc: 9, Kind: Bool,
 			Description: "True if there is no hardware behind it.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).Simulated) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Simulated = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Simulated = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolEntity).Simulated = nil },
 		},
 		{
 			Name: "same-machine", Object: "rvEntitySameMachine", Arc: 10, Kind: Bool,
 			Description: "True if only hosts on the device's machine can use it.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).SameMachine) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).SameMachine = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).SameMachine = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolEntity).SameMachine = nil },
 		},
 		{
 			Name: "cuts-off", Object: "rvEntityCutsOff", Arc: 11, Kind: Bool,
 			Description: "True if the device can take it from a host that does not answer.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).CutsOff) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).CutsOff = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).CutsOff = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolEntity).CutsOff = nil },
 		},
 		{
 			Name: "fault", Object: "rvEntityFault", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "Why it, or its device, has failed.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Fault) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Fault = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Fault = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Fault = nil },
 		},
 		{
 			Name: "host", Object: "rvEntityHost", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "The name of the host that holds it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Host) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Host = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Host = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Host = nil },
 		},
 		{
 			Name: "host-guid", Object: "rvEntityHostGuid", Arc: 14, Kind: String, MaxLength: 36,
 			Description: "That host's permission identity.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).HostGuid) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).HostGuid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).HostGuid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).HostGuid = nil },
 		},
 		{
 			Name: "request", Object: "rvEntityRequest", Arc: 15, Kind: String, MaxLength: 64,
 			Description: "The request that it serves.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Request) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Request = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Request = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Request = nil },
 		},
 		{
 			Name: "identity", Object: "rvEntityIdentity", Arc: 16, Kind: String, MaxLength: 16,
 			Description: "On an agent, what the entity is, whatever it is called: a digest of a disk's serial number, a file's inode or a function's address.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Identity) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Identity = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Identity = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Identity = nil },
 		},
 		{
 			Name: "unique", Object: "rvEntityUnique", Arc: 17, Kind: Bool,
 			Description: "On an agent, true if that identity is the same on any machine.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).Unique) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Unique = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Unique = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolEntity).Unique = nil },
 		},
 		{
 			Name: "missing", Object: "rvEntityMissing", Arc: 18, Kind: Bool,
 			Description: "On an agent, true if no device lists it, or its hardware cannot be found. Its identity is then that of its latest grant.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).Missing) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Missing = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Missing = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolEntity).Missing = nil },
 		},
 		{
 			Name: "suspended", Object: "rvEntitySuspended", Arc: 19, Kind: Bool,
 			Description: "On an agent that restarted, true while an unfinished wipe waits for the manager's word.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).Suspended) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Suspended = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Suspended = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolEntity).Suspended = nil },
 		},
 		{
@@ -2799,63 +3209,63 @@ var tablePoolEntity = &Table{
 			Name: "generation", Object: "rvEntityGeneration", Arc: 21, Kind: Uint64,
 			Description: "Rises with each grant of the entity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolEntity).Generation) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Generation = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Generation = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolEntity).Generation = nil },
 		},
 		{
 			Name: "entity-id", Object: "rvEntityEntityId", Arc: 22, Kind: Uint32,
 			Description: "A short name for the granted entity, unique in its domain.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolEntity).EntityId) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).EntityId = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).EntityId = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolEntity).EntityId = nil },
 		},
 		{
 			Name: "token-digest", Object: "rvEntityTokenDigest", Arc: 23, Kind: String, MaxLength: 16,
 			Description: "On an agent, tells the manager which token is in force.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).TokenDigest) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).TokenDigest = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).TokenDigest = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).TokenDigest = nil },
 		},
 		{
 			Name: "handle", Object: "rvEntityHandle", Arc: 24, Kind: String, MaxLength: 1024,
 			Description: "On an agent, what the host needs to attach, such as an address.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Handle) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Handle = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Handle = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Handle = nil },
 		},
 		{
 			Name: "local-device", Object: "rvEntityLocalDevice", Arc: 25, Kind: String, MaxLength: 1024,
 			Description: "What the host calls the entity, such as /dev/nvme1n1.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).LocalDevice) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).LocalDevice = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).LocalDevice = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).LocalDevice = nil },
 		},
 		{
 			Name: "reason", Object: "rvEntityReason", Arc: 26, Kind: String, MaxLength: 1024,
 			Description: "What the entity waits for, or the last error.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Reason) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Reason = nil },
 		},
 		{
 			Name: "busy", Object: "rvEntityBusy", Arc: 35, Kind: String, MaxLength: 1024,
 			Description: "On an agent, what uses a sound entity outside the pool. It is not granted meanwhile.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Busy) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Busy = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Busy = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Busy = nil },
 		},
 		{
 			Name: "domain", Object: "rvEntityDomain", Arc: 40, Kind: String, MaxLength: 1024,
 			Description: "The domain that manages it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolEntity).Domain) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolEntity).Domain = nil },
 		},
 		{
 			Name: "stale", Object: "rvEntityStale", Arc: 41, Kind: Bool,
 			Description: "True if its agent, or its domain, cannot be reached.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolEntity).Stale) },
-			Set:         func(r Row, v Value) { r.(*PoolEntity).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolEntity).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolEntity).Stale = nil },
 		},
 	},
@@ -2867,19 +3277,31 @@ var tablePoolAttachment = &Table{
 	Description: "On a host, each entity that it holds or has held.",
 	New:         func() Row { return new(PoolAttachment) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolAttachment)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolAttachment), y.(*PoolAttachment)
+		return SameLeaf(a.Guid, b.Guid) &&
+			SameLeaf(a.Request, b.Request) &&
+			a.State == b.State &&
+			SameLeaf(a.Generation, b.Generation) &&
+			SameLeaf(a.EntityId, b.EntityId) &&
+			SameLeaf(a.TokenDigest, b.TokenDigest) &&
+			SameLeaf(a.Handle, b.Handle) &&
+			SameLeaf(a.LocalDevice, b.LocalDevice) &&
+			SameLeaf(a.Reason, b.Reason)
+	},
 	Columns: []*Column{
 		{
 			Name: "guid", Object: "rvPoolAttachedGuid", Arc: 1, Kind: String, MaxLength: 36, Key: true,
 			Description: "The entity's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAttachment).Guid) },
-			Set:         func(r Row, v Value) { r.(*PoolAttachment).Guid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAttachment).Guid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAttachment).Guid = nil },
 		},
 		{
 			Name: "request", Object: "rvPoolAttachedRequest", Arc: 2, Kind: String, MaxLength: 64,
 			Description: "The request that it serves.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAttachment).Request) },
-			Set:         func(r Row, v Value) { r.(*PoolAttachment).Request = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAttachment).Request = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAttachment).Request = nil },
 		},
 		{
@@ -2894,42 +3316,42 @@ var tablePoolAttachment = &Table{
 			Name: "generation", Object: "rvPoolAttachedGeneration", Arc: 21, Kind: Uint64,
 			Description: "Rises with each grant of the entity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolAttachment).Generation) },
-			Set:         func(r Row, v Value) { r.(*PoolAttachment).Generation = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolAttachment).Generation = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolAttachment).Generation = nil },
 		},
 		{
 			Name: "entity-id", Object: "rvPoolAttachedEntityId", Arc: 22, Kind: Uint32,
 			Description: "A short name for the granted entity, unique in its domain.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolAttachment).EntityId) },
-			Set:         func(r Row, v Value) { r.(*PoolAttachment).EntityId = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolAttachment).EntityId = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolAttachment).EntityId = nil },
 		},
 		{
 			Name: "token-digest", Object: "rvPoolAttachedTokenDigest", Arc: 23, Kind: String, MaxLength: 16,
 			Description: "On an agent, tells the manager which token is in force.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAttachment).TokenDigest) },
-			Set:         func(r Row, v Value) { r.(*PoolAttachment).TokenDigest = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAttachment).TokenDigest = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAttachment).TokenDigest = nil },
 		},
 		{
 			Name: "handle", Object: "rvPoolAttachedHandle", Arc: 24, Kind: String, MaxLength: 1024,
 			Description: "On an agent, what the host needs to attach, such as an address.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAttachment).Handle) },
-			Set:         func(r Row, v Value) { r.(*PoolAttachment).Handle = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAttachment).Handle = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAttachment).Handle = nil },
 		},
 		{
 			Name: "local-device", Object: "rvPoolAttachedLocalDevice", Arc: 25, Kind: String, MaxLength: 1024,
 			Description: "What the host calls the entity, such as /dev/nvme1n1.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAttachment).LocalDevice) },
-			Set:         func(r Row, v Value) { r.(*PoolAttachment).LocalDevice = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAttachment).LocalDevice = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAttachment).LocalDevice = nil },
 		},
 		{
 			Name: "reason", Object: "rvPoolAttachedReason", Arc: 26, Kind: String, MaxLength: 1024,
 			Description: "What the entity waits for, or the last error.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAttachment).Reason) },
-			Set:         func(r Row, v Value) { r.(*PoolAttachment).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAttachment).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAttachment).Reason = nil },
 		},
 	},
@@ -2941,33 +3363,52 @@ var tablePoolDemand = &Table{
 	Description: "How far each request is met.",
 	New:         func() Row { return new(PoolDemand) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolDemand)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolDemand), y.(*PoolDemand)
+		return SameLeaf(a.Key, b.Key) &&
+			SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Host, b.Host) &&
+			SameLeaf(a.HostGuid, b.HostGuid) &&
+			a.Kind == b.Kind &&
+			a.Origin == b.Origin &&
+			a.State == b.State &&
+			SameLeaf(a.Wanted, b.Wanted) &&
+			SameLeaf(a.Active, b.Active) &&
+			SameLeaf(a.Returned, b.Returned) &&
+			SameLeaf(a.Ticket, b.Ticket) &&
+			SameLeaf(a.Expires, b.Expires) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.Unmeetable, b.Unmeetable) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Stale, b.Stale)
+	},
 	Columns: []*Column{
 		{
 			Name: "key", Object: "rvDemandKey", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "Stands for the domain and the ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDemand).Key) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Key = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Key = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDemand).Key = nil },
 		},
 		{
 			Name: "id", Object: "rvDemandId", Arc: 2, Kind: String, MaxLength: 64,
 			Description: "The request's ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDemand).Id) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDemand).Id = nil },
 		},
 		{
 			Name: "host", Object: "rvDemandHost", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The host's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDemand).Host) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Host = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Host = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDemand).Host = nil },
 		},
 		{
 			Name: "host-guid", Object: "rvDemandHostGuid", Arc: 4, Kind: String, MaxLength: 36,
 			Description: "The host's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDemand).HostGuid) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).HostGuid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).HostGuid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDemand).HostGuid = nil },
 		},
 		{
@@ -2998,63 +3439,63 @@ var tablePoolDemand = &Table{
 			Name: "wanted", Object: "rvDemandWanted", Arc: 8, Kind: Uint32,
 			Description: "The entities that it should have now.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolDemand).Wanted) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Wanted = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Wanted = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolDemand).Wanted = nil },
 		},
 		{
 			Name: "active", Object: "rvDemandActive", Arc: 9, Kind: Uint32,
 			Description: "Those in the host's hands.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolDemand).Active) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Active = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Active = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolDemand).Active = nil },
 		},
 		{
 			Name: "returned", Object: "rvDemandReturned", Arc: 10, Kind: Uint32,
 			Description: "Those that an operator released singly.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolDemand).Returned) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Returned = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Returned = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolDemand).Returned = nil },
 		},
 		{
 			Name: "ticket", Object: "rvDemandTicket", Arc: 11, Kind: Uint64,
 			Description: "Its place in the queue, the lowest first.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolDemand).Ticket) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Ticket = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Ticket = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolDemand).Ticket = nil },
 		},
 		{
 			Name: "expires", Object: "rvDemandExpires", Arc: 12, Kind: Uint32, Units: "seconds",
 			Description: "When its lease ends.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolDemand).Expires) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Expires = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Expires = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolDemand).Expires = nil },
 		},
 		{
 			Name: "reason", Object: "rvDemandReason", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "What is short, while it waits; otherwise why it holds more than it should.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDemand).Reason) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDemand).Reason = nil },
 		},
 		{
 			Name: "unmeetable", Object: "rvDemandUnmeetable", Arc: 14, Kind: Bool,
 			Description: "True while it waits for more than the devices in use or its quota could give, even if all others released theirs.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolDemand).Unmeetable) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Unmeetable = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Unmeetable = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolDemand).Unmeetable = nil },
 		},
 		{
 			Name: "domain", Object: "rvDemandDomain", Arc: 40, Kind: String, MaxLength: 1024,
 			Description: "The domain that manages it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDemand).Domain) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDemand).Domain = nil },
 		},
 		{
 			Name: "stale", Object: "rvDemandStale", Arc: 41, Kind: Bool,
 			Description: "True if its agent, or its domain, cannot be reached.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolDemand).Stale) },
-			Set:         func(r Row, v Value) { r.(*PoolDemand).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolDemand).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolDemand).Stale = nil },
 		},
 	},
@@ -3066,54 +3507,64 @@ var tablePoolPort = &Table{
 	Description: "The ports that carry pool traffic.",
 	New:         func() Row { return new(PoolPort) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolPort)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolPort), y.(*PoolPort)
+		return SameLeaf(a.Agent, b.Agent) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Address, b.Address) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Stale, b.Stale)
+	},
 	Columns: []*Column{
 		{
 			Name: "agent", Object: "rvPoolPortAgent", Arc: 1, Kind: String, MaxLength: 36, Key: true,
 			Description: "The agent's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolPort).Agent) },
-			Set:         func(r Row, v Value) { r.(*PoolPort).Agent = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolPort).Agent = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolPort).Agent = nil },
 		},
 		{
 			Name: "name", Object: "rvPoolPortName", Arc: 2, Kind: String, MaxLength: 64, Key: true,
 			Description: "The interface's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolPort).Name) },
-			Set:         func(r Row, v Value) { r.(*PoolPort).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolPort).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolPort).Name = nil },
 		},
 		{
 			Name: "node", Object: "rvPoolPortNode", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolPort).Node) },
-			Set:         func(r Row, v Value) { r.(*PoolPort).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolPort).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolPort).Node = nil },
 		},
 		{
 			Name: "address", Object: "rvPoolPortAddress", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The address in force that the manager gave it, with its prefix length.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolPort).Address) },
-			Set:         func(r Row, v Value) { r.(*PoolPort).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolPort).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolPort).Address = nil },
 		},
 		{
 			Name: "reason", Object: "rvPoolPortReason", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "Why the address could not be set.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolPort).Reason) },
-			Set:         func(r Row, v Value) { r.(*PoolPort).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolPort).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolPort).Reason = nil },
 		},
 		{
 			Name: "domain", Object: "rvPoolPortDomain", Arc: 40, Kind: String, MaxLength: 1024,
 			Description: "The domain that manages it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolPort).Domain) },
-			Set:         func(r Row, v Value) { r.(*PoolPort).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolPort).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolPort).Domain = nil },
 		},
 		{
 			Name: "stale", Object: "rvPoolPortStale", Arc: 41, Kind: Bool,
 			Description: "True if its agent, or its domain, cannot be reached.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolPort).Stale) },
-			Set:         func(r Row, v Value) { r.(*PoolPort).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolPort).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolPort).Stale = nil },
 		},
 	},
@@ -3125,61 +3576,72 @@ var tablePoolAudit = &Table{
 	Description: "The latest entries of the ledger's audit trail.",
 	New:         func() Row { return new(PoolAudit) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolAudit)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolAudit), y.(*PoolAudit)
+		return SameLeaf(a.Sequence, b.Sequence) &&
+			SameLeaf(a.Time, b.Time) &&
+			SameLeaf(a.User, b.User) &&
+			SameLeaf(a.Action, b.Action) &&
+			SameLeaf(a.Request, b.Request) &&
+			SameLeaf(a.Entity, b.Entity) &&
+			SameLeaf(a.Host, b.Host) &&
+			SameLeaf(a.Detail, b.Detail)
+	},
 	Columns: []*Column{
 		{
 			Name: "sequence", Object: "rvAuditSequence", Arc: 1, Kind: Uint32, Key: true,
 			Description: "Rises by one with each entry.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolAudit).Sequence) },
-			Set:         func(r Row, v Value) { r.(*PoolAudit).Sequence = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolAudit).Sequence = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolAudit).Sequence = nil },
 		},
 		{
 			Name: "time", Object: "rvAuditTime", Arc: 2, Kind: Uint32, Units: "seconds",
 			Description: "When it was decided.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolAudit).Time) },
-			Set:         func(r Row, v Value) { r.(*PoolAudit).Time = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolAudit).Time = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolAudit).Time = nil },
 		},
 		{
 			Name: "user", Object: "rvAuditUser", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "Who asked; absent for the manager's own decisions.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAudit).User) },
-			Set:         func(r Row, v Value) { r.(*PoolAudit).User = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAudit).User = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAudit).User = nil },
 		},
 		{
 			Name: "action", Object: "rvAuditAction", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "One word, such as reserve or free.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAudit).Action) },
-			Set:         func(r Row, v Value) { r.(*PoolAudit).Action = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAudit).Action = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAudit).Action = nil },
 		},
 		{
 			Name: "request", Object: "rvAuditRequest", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The request's ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAudit).Request) },
-			Set:         func(r Row, v Value) { r.(*PoolAudit).Request = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAudit).Request = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAudit).Request = nil },
 		},
 		{
 			Name: "entity", Object: "rvAuditEntity", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "The entity's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAudit).Entity) },
-			Set:         func(r Row, v Value) { r.(*PoolAudit).Entity = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAudit).Entity = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAudit).Entity = nil },
 		},
 		{
 			Name: "host", Object: "rvAuditHost", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "The host's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAudit).Host) },
-			Set:         func(r Row, v Value) { r.(*PoolAudit).Host = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAudit).Host = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAudit).Host = nil },
 		},
 		{
 			Name: "detail", Object: "rvAuditDetail", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "The cause, or what was set.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAudit).Detail) },
-			Set:         func(r Row, v Value) { r.(*PoolAudit).Detail = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAudit).Detail = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAudit).Detail = nil },
 		},
 	},
@@ -3191,19 +3653,33 @@ var tablePoolRequest = &Table{
 	Description: "What hosts need. A new row is met whole or refused, unless it may queue. Writing it again is safe, changing it is refused, and deleting it releases its entities. On an agent: the demands in its settings.",
 	New:         func() Row { return new(PoolRequest) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolRequest)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolRequest), y.(*PoolRequest)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Host, b.Host) &&
+			a.Kind == b.Kind &&
+			SameLeaf(a.Count, b.Count) &&
+			SameLeaf(a.MinSize, b.MinSize) &&
+			SameLeaf(a.Model, b.Model) &&
+			a.Policy == b.Policy &&
+			SameLeaf(a.Lease, b.Lease) &&
+			SameLeaf(a.Repeat, b.Repeat) &&
+			SameLeaf(a.Queue, b.Queue) &&
+			SameLeaf(a.ReplaceOnFault, b.ReplaceOnFault)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvRequestId", Arc: 1, Kind: String, MaxLength: 64, Key: true,
 			Description: "Chosen by the writer.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolRequest).Id) },
-			Set:         func(r Row, v Value) { r.(*PoolRequest).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolRequest).Id = nil },
 		},
 		{
 			Name: "host", Object: "rvRequestHost", Arc: 2, Kind: String, MaxLength: 255, Mandatory: true,
 			Description: "The host's name or GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolRequest).Host) },
-			Set:         func(r Row, v Value) { r.(*PoolRequest).Host = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).Host = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolRequest).Host = nil },
 		},
 		{
@@ -3218,21 +3694,21 @@ var tablePoolRequest = &Table{
 			Name: "count", Object: "rvRequestCount", Arc: 4, Kind: Uint32, Mandatory: true,
 			Description: "How many, from 1 to 256.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolRequest).Count) },
-			Set:         func(r Row, v Value) { r.(*PoolRequest).Count = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).Count = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolRequest).Count = nil },
 		},
 		{
 			Name: "min-size", Object: "rvRequestMinSize", Arc: 5, Kind: Uint64, Units: "bytes",
 			Description: "The least size of each.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolRequest).MinSize) },
-			Set:         func(r Row, v Value) { r.(*PoolRequest).MinSize = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).MinSize = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolRequest).MinSize = nil },
 		},
 		{
 			Name: "model", Object: "rvRequestModel", Arc: 6, Kind: String, MaxLength: 255,
 			Description: "The model of each, in any letter case.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolRequest).Model) },
-			Set:         func(r Row, v Value) { r.(*PoolRequest).Model = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).Model = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolRequest).Model = nil },
 		},
 		{
@@ -3247,28 +3723,28 @@ var tablePoolRequest = &Table{
 			Name: "lease", Object: "rvRequestLease", Arc: 8, Kind: Uint32, Units: "seconds",
 			Description: "How long the host keeps them; absent for good.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolRequest).Lease) },
-			Set:         func(r Row, v Value) { r.(*PoolRequest).Lease = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).Lease = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolRequest).Lease = nil },
 		},
 		{
 			Name: "repeat", Object: "rvRequestRepeat", Arc: 9, Kind: Bool,
 			Description: "True to queue again after each lease.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolRequest).Repeat) },
-			Set:         func(r Row, v Value) { r.(*PoolRequest).Repeat = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).Repeat = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolRequest).Repeat = nil },
 		},
 		{
 			Name: "queue", Object: "rvRequestQueue", Arc: 10, Kind: Bool,
 			Description: "True to wait in line if it cannot be met now.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolRequest).Queue) },
-			Set:         func(r Row, v Value) { r.(*PoolRequest).Queue = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).Queue = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolRequest).Queue = nil },
 		},
 		{
 			Name: "replace-on-fault", Object: "rvRequestReplaceOnFault", Arc: 11, Kind: Bool,
 			Description: "True to have a memory or storage entity that fails taken back, wiped and replaced, as those of the other kinds always are.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolRequest).ReplaceOnFault) },
-			Set:         func(r Row, v Value) { r.(*PoolRequest).ReplaceOnFault = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolRequest).ReplaceOnFault = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolRequest).ReplaceOnFault = nil },
 		},
 	},
@@ -3280,26 +3756,32 @@ var tablePoolRelease = &Table{
 	Description: "Takes one entity from a request, which gets no other for it. The row goes once the entity is free.",
 	New:         func() Row { return new(PoolRelease) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolRelease)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolRelease), y.(*PoolRelease)
+		return SameLeaf(a.Request, b.Request) &&
+			SameLeaf(a.Entity, b.Entity) &&
+			SameLeaf(a.Force, b.Force)
+	},
 	Columns: []*Column{
 		{
 			Name: "request", Object: "rvReleaseRequest", Arc: 1, Kind: String, MaxLength: 64, Key: true,
 			Description: "The request's ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolRelease).Request) },
-			Set:         func(r Row, v Value) { r.(*PoolRelease).Request = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolRelease).Request = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolRelease).Request = nil },
 		},
 		{
 			Name: "entity", Object: "rvReleaseEntity", Arc: 2, Kind: String, MaxLength: 36, Key: true,
 			Description: "The entity's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolRelease).Entity) },
-			Set:         func(r Row, v Value) { r.(*PoolRelease).Entity = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolRelease).Entity = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolRelease).Entity = nil },
 		},
 		{
 			Name: "force", Object: "rvReleaseForce", Arc: 3, Kind: Bool,
 			Description: "True to vouch that the host has stopped using the entity. It ends a quarantine. An entity that cannot be wiped now is wiped when it turns up again.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolRelease).Force) },
-			Set:         func(r Row, v Value) { r.(*PoolRelease).Force = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolRelease).Force = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolRelease).Force = nil },
 		},
 	},
@@ -3311,19 +3793,24 @@ var tablePoolDrain = &Table{
 	Description: "Devices that get no new grants.",
 	New:         func() Row { return new(PoolDrain) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolDrain)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolDrain), y.(*PoolDrain)
+		return SameLeaf(a.Device, b.Device) &&
+			SameLeaf(a.Evict, b.Evict)
+	},
 	Columns: []*Column{
 		{
 			Name: "device", Object: "rvDrainDevice", Arc: 1, Kind: String, MaxLength: 36, Key: true,
 			Description: "The device's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolDrain).Device) },
-			Set:         func(r Row, v Value) { r.(*PoolDrain).Device = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolDrain).Device = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolDrain).Device = nil },
 		},
 		{
 			Name: "evict", Object: "rvDrainEvict", Arc: 2, Kind: Bool,
 			Description: "Setting it reclaims and wipes the entities that are granted at that moment, and meets their demands elsewhere. The manager clears it if it later finds another grant on the device.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolDrain).Evict) },
-			Set:         func(r Row, v Value) { r.(*PoolDrain).Evict = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolDrain).Evict = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolDrain).Evict = nil },
 		},
 	},
@@ -3335,12 +3822,18 @@ var tablePoolQuota = &Table{
 	Description: "Limits that outrank those in the collector's settings. Lowering one reclaims the host's newest ai and network entities. Of memory and storage it only stops new grants.",
 	New:         func() Row { return new(PoolQuota) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolQuota)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolQuota), y.(*PoolQuota)
+		return SameLeaf(a.Host, b.Host) &&
+			a.Kind == b.Kind &&
+			SameLeaf(a.Limit, b.Limit)
+	},
 	Columns: []*Column{
 		{
 			Name: "host", Object: "rvQuotaHost", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "A host's name, or 'default' for each host that has no quota of its own.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolQuota).Host) },
-			Set:         func(r Row, v Value) { r.(*PoolQuota).Host = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolQuota).Host = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolQuota).Host = nil },
 		},
 		{
@@ -3355,7 +3848,7 @@ var tablePoolQuota = &Table{
 			Name: "limit", Object: "rvQuotaLimit", Arc: 3, Kind: Uint32, Mandatory: true,
 			Description: "The most entities that the host may hold.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolQuota).Limit) },
-			Set:         func(r Row, v Value) { r.(*PoolQuota).Limit = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolQuota).Limit = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolQuota).Limit = nil },
 		},
 	},
@@ -3367,33 +3860,52 @@ var tablePoolGrant = &Table{
 	Description: "The manager's orders to a device. On a collector: the ledger's grants, which only the manager writes.",
 	New:         func() Row { return new(PoolGrant) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolGrant)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolGrant), y.(*PoolGrant)
+		return SameLeaf(a.Guid, b.Guid) &&
+			SameLeaf(a.Generation, b.Generation) &&
+			SameLeaf(a.Host, b.Host) &&
+			SameLeaf(a.Released, b.Released) &&
+			SameLeaf(a.Token, b.Token) &&
+			SameLeaf(a.EntityId, b.EntityId) &&
+			SameLeaf(a.Request, b.Request) &&
+			SameLeaf(a.FormerGuid, b.FormerGuid) &&
+			SameLeaf(a.FormerGeneration, b.FormerGeneration) &&
+			SameLeaf(a.Exported, b.Exported) &&
+			SameLeaf(a.Identity, b.Identity) &&
+			SameLeaf(a.Unique, b.Unique) &&
+			SameLeaf(a.ChassisId, b.ChassisId) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Device, b.Device) &&
+			SameLeaf(a.Name, b.Name)
+	},
 	Columns: []*Column{
 		{
 			Name: "guid", Object: "rvGrantGuid", Arc: 1, Kind: String, MaxLength: 36, Key: true,
 			Description: "The entity.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Guid) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Guid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Guid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).Guid = nil },
 		},
 		{
 			Name: "generation", Object: "rvGrantGeneration", Arc: 2, Kind: Uint64, Mandatory: true,
 			Description: "An agent refuses one that it has released, or a lower one.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolGrant).Generation) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Generation = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Generation = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolGrant).Generation = nil },
 		},
 		{
 			Name: "host", Object: "rvGrantHost", Arc: 3, Kind: String, MaxLength: 36, Mandatory: true,
 			Description: "The host's permission identity.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Host) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Host = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Host = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).Host = nil },
 		},
 		{
 			Name: "released", Object: "rvGrantReleased", Arc: 4, Kind: Bool,
 			Description: "True to end this generation, whether or not it ever began.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolGrant).Released) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Released = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Released = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolGrant).Released = nil },
 		},
 		{
@@ -3407,77 +3919,77 @@ var tablePoolGrant = &Table{
 			Name: "entity-id", Object: "rvGrantEntityId", Arc: 6, Kind: Uint32,
 			Description: "The entity's short name.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolGrant).EntityId) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).EntityId = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).EntityId = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolGrant).EntityId = nil },
 		},
 		{
 			Name: "request", Object: "rvGrantRequest", Arc: 7, Kind: String, MaxLength: 64,
 			Description: "The request that the entity serves.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Request) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Request = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Request = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).Request = nil },
 		},
 		{
 			Name: "former-guid", Object: "rvGrantFormerGuid", Arc: 8, Kind: String, MaxLength: 36,
 			Description: "In a release, the entity of an earlier grant that is to be revoked here. Without an identity, that grant's hardware has been replaced, and nothing is wiped.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).FormerGuid) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).FormerGuid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).FormerGuid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).FormerGuid = nil },
 		},
 		{
 			Name: "former-generation", Object: "rvGrantFormerGeneration", Arc: 9, Kind: Uint64,
 			Description: "The generation of that grant.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolGrant).FormerGeneration) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).FormerGeneration = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).FormerGeneration = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolGrant).FormerGeneration = nil },
 		},
 		{
 			Name: "exported", Object: "rvGrantExported", Arc: 10, Kind: Bool,
 			Description: "On a collector, true once the device has admitted the host.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolGrant).Exported) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Exported = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Exported = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolGrant).Exported = nil },
 		},
 		{
 			Name: "identity", Object: "rvGrantIdentity", Arc: 30, Kind: String, MaxLength: 16,
 			Description: "The entity's identity. In an order, it says that a host has had this generation, so that a device which has lost its record of it takes the grant up again, or wipes the entity.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Identity) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Identity = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Identity = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).Identity = nil },
 		},
 		{
 			Name: "unique", Object: "rvGrantUnique", Arc: 31, Kind: Bool,
 			Description: "True if that identity is the same on any machine.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolGrant).Unique) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Unique = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Unique = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolGrant).Unique = nil },
 		},
 		{
 			Name: "chassis-id", Object: "rvGrantChassisId", Arc: 32, Kind: String, MaxLength: 1024,
 			Description: "The chassis ID of the node that holds the device.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).ChassisId) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).ChassisId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).ChassisId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).ChassisId = nil },
 		},
 		{
 			Name: "node", Object: "rvGrantNode", Arc: 33, Kind: String, MaxLength: 1024,
 			Description: "That node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Node) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).Node = nil },
 		},
 		{
 			Name: "device", Object: "rvGrantDevice", Arc: 34, Kind: String, MaxLength: 1024,
 			Description: "The device's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Device) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Device = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Device = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).Device = nil },
 		},
 		{
 			Name: "name", Object: "rvGrantName", Arc: 35, Kind: String, MaxLength: 1024,
 			Description: "The entity's name in its device.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGrant).Name) },
-			Set:         func(r Row, v Value) { r.(*PoolGrant).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGrant).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGrant).Name = nil },
 		},
 	},
@@ -3489,33 +4001,44 @@ var tablePoolRegistration = &Table{
 	Description: "The manager's orders to a host.",
 	New:         func() Row { return new(PoolRegistration) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolRegistration)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolRegistration), y.(*PoolRegistration)
+		return SameLeaf(a.Guid, b.Guid) &&
+			SameLeaf(a.Generation, b.Generation) &&
+			SameLeaf(a.Host, b.Host) &&
+			SameLeaf(a.Released, b.Released) &&
+			SameLeaf(a.Token, b.Token) &&
+			SameLeaf(a.EntityId, b.EntityId) &&
+			SameLeaf(a.Request, b.Request) &&
+			SameLeaf(a.Handle, b.Handle)
+	},
 	Columns: []*Column{
 		{
 			Name: "guid", Object: "rvRegistrationGuid", Arc: 1, Kind: String, MaxLength: 36, Key: true,
 			Description: "The entity.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolRegistration).Guid) },
-			Set:         func(r Row, v Value) { r.(*PoolRegistration).Guid = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolRegistration).Guid = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolRegistration).Guid = nil },
 		},
 		{
 			Name: "generation", Object: "rvRegistrationGeneration", Arc: 2, Kind: Uint64, Mandatory: true,
 			Description: "An agent refuses one that it has released, or a lower one.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolRegistration).Generation) },
-			Set:         func(r Row, v Value) { r.(*PoolRegistration).Generation = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolRegistration).Generation = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolRegistration).Generation = nil },
 		},
 		{
 			Name: "host", Object: "rvRegistrationHost", Arc: 3, Kind: String, MaxLength: 36, Mandatory: true,
 			Description: "The host's permission identity.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolRegistration).Host) },
-			Set:         func(r Row, v Value) { r.(*PoolRegistration).Host = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolRegistration).Host = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolRegistration).Host = nil },
 		},
 		{
 			Name: "released", Object: "rvRegistrationReleased", Arc: 4, Kind: Bool,
 			Description: "True to end this generation, whether or not it ever began.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolRegistration).Released) },
-			Set:         func(r Row, v Value) { r.(*PoolRegistration).Released = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolRegistration).Released = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolRegistration).Released = nil },
 		},
 		{
@@ -3529,21 +4052,21 @@ var tablePoolRegistration = &Table{
 			Name: "entity-id", Object: "rvRegistrationEntityId", Arc: 6, Kind: Uint32,
 			Description: "The entity's short name.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolRegistration).EntityId) },
-			Set:         func(r Row, v Value) { r.(*PoolRegistration).EntityId = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolRegistration).EntityId = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolRegistration).EntityId = nil },
 		},
 		{
 			Name: "request", Object: "rvRegistrationRequest", Arc: 7, Kind: String, MaxLength: 64,
 			Description: "The request that the entity serves.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolRegistration).Request) },
-			Set:         func(r Row, v Value) { r.(*PoolRegistration).Request = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolRegistration).Request = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolRegistration).Request = nil },
 		},
 		{
 			Name: "handle", Object: "rvRegistrationHandle", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "What the device said that the host needs.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolRegistration).Handle) },
-			Set:         func(r Row, v Value) { r.(*PoolRegistration).Handle = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolRegistration).Handle = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolRegistration).Handle = nil },
 		},
 	},
@@ -3555,26 +4078,32 @@ var tablePoolAddress = &Table{
 	Description: "The addresses that the manager has given to ports.",
 	New:         func() Row { return new(PoolAddress) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolAddress)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolAddress), y.(*PoolAddress)
+		return SameLeaf(a.Agent, b.Agent) &&
+			SameLeaf(a.Port, b.Port) &&
+			SameLeaf(a.Address, b.Address)
+	},
 	Columns: []*Column{
 		{
 			Name: "agent", Object: "rvPoolAddressAgent", Arc: 1, Kind: String, MaxLength: 36, Key: true,
 			Description: "The agent's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAddress).Agent) },
-			Set:         func(r Row, v Value) { r.(*PoolAddress).Agent = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAddress).Agent = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAddress).Agent = nil },
 		},
 		{
 			Name: "port", Object: "rvPoolAddressPort", Arc: 2, Kind: String, MaxLength: 64, Key: true,
 			Description: "The interface's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAddress).Port) },
-			Set:         func(r Row, v Value) { r.(*PoolAddress).Port = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAddress).Port = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAddress).Port = nil },
 		},
 		{
 			Name: "address", Object: "rvPoolAddressAddress", Arc: 3, Kind: String, MaxLength: 64, Mandatory: true,
 			Description: "An IP address with its prefix length.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolAddress).Address) },
-			Set:         func(r Row, v Value) { r.(*PoolAddress).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolAddress).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolAddress).Address = nil },
 		},
 	},
@@ -3586,75 +4115,88 @@ var tablePoolWipe = &Table{
 	Description: "Grants that were released by force while their hardware was missing. It is wiped when it turns up again, under whatever name.",
 	New:         func() Row { return new(PoolWipe) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolWipe)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolWipe), y.(*PoolWipe)
+		return SameLeaf(a.Key, b.Key) &&
+			SameLeaf(a.Entity, b.Entity) &&
+			SameLeaf(a.Generation, b.Generation) &&
+			SameLeaf(a.Host, b.Host) &&
+			SameLeaf(a.Identity, b.Identity) &&
+			SameLeaf(a.Unique, b.Unique) &&
+			SameLeaf(a.ChassisId, b.ChassisId) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Device, b.Device) &&
+			SameLeaf(a.Name, b.Name)
+	},
 	Columns: []*Column{
 		{
 			Name: "key", Object: "rvPoolWipeKey", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "Stands for the entity and the generation.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Key) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).Key = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Key = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolWipe).Key = nil },
 		},
 		{
 			Name: "entity", Object: "rvPoolWipeEntity", Arc: 2, Kind: String, MaxLength: 36,
 			Description: "The GUID under which it was granted.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Entity) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).Entity = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Entity = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolWipe).Entity = nil },
 		},
 		{
 			Name: "generation", Object: "rvPoolWipeGeneration", Arc: 3, Kind: Uint64,
 			Description: "The generation of that grant.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolWipe).Generation) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).Generation = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Generation = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*PoolWipe).Generation = nil },
 		},
 		{
 			Name: "host", Object: "rvPoolWipeHost", Arc: 4, Kind: String, MaxLength: 36,
 			Description: "The host that held it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Host) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).Host = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Host = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolWipe).Host = nil },
 		},
 		{
 			Name: "identity", Object: "rvPoolWipeIdentity", Arc: 30, Kind: String, MaxLength: 16,
 			Description: "The entity's identity. In an order, it says that a host has had this generation, so that a device which has lost its record of it takes the grant up again, or wipes the entity.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Identity) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).Identity = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Identity = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolWipe).Identity = nil },
 		},
 		{
 			Name: "unique", Object: "rvPoolWipeUnique", Arc: 31, Kind: Bool,
 			Description: "True if that identity is the same on any machine.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*PoolWipe).Unique) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).Unique = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Unique = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*PoolWipe).Unique = nil },
 		},
 		{
 			Name: "chassis-id", Object: "rvPoolWipeChassisId", Arc: 32, Kind: String, MaxLength: 1024,
 			Description: "The chassis ID of the node that holds the device.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).ChassisId) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).ChassisId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).ChassisId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolWipe).ChassisId = nil },
 		},
 		{
 			Name: "node", Object: "rvPoolWipeNode", Arc: 33, Kind: String, MaxLength: 1024,
 			Description: "That node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Node) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolWipe).Node = nil },
 		},
 		{
 			Name: "device", Object: "rvPoolWipeDevice", Arc: 34, Kind: String, MaxLength: 1024,
 			Description: "The device's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Device) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).Device = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Device = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolWipe).Device = nil },
 		},
 		{
 			Name: "name", Object: "rvPoolWipeName", Arc: 35, Kind: String, MaxLength: 1024,
 			Description: "The entity's name in its device.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolWipe).Name) },
-			Set:         func(r Row, v Value) { r.(*PoolWipe).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolWipe).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolWipe).Name = nil },
 		},
 	},
@@ -3666,19 +4208,26 @@ var tablePoolGap = &Table{
 	Description: "On a controller, each domain whose pool is not whole and current.",
 	New:         func() Row { return new(PoolGap) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolGap)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolGap), y.(*PoolGap)
+		return SameLeaf(a.Key, b.Key) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			a.Kind == b.Kind &&
+			SameLeaf(a.Reason, b.Reason)
+	},
 	Columns: []*Column{
 		{
 			Name: "key", Object: "rvPoolGapKey", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "Stands for the way to the domain.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGap).Key) },
-			Set:         func(r Row, v Value) { r.(*PoolGap).Key = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGap).Key = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGap).Key = nil },
 		},
 		{
 			Name: "domain", Object: "rvPoolGapDomain", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The domain's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGap).Domain) },
-			Set:         func(r Row, v Value) { r.(*PoolGap).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGap).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGap).Domain = nil },
 		},
 		{
@@ -3693,7 +4242,7 @@ var tablePoolGap = &Table{
 			Name: "reason", Object: "rvPoolGapReason", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The cause.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolGap).Reason) },
-			Set:         func(r Row, v Value) { r.(*PoolGap).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolGap).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolGap).Reason = nil },
 		},
 	},
@@ -3705,12 +4254,18 @@ var tablePoolStatedQuota = &Table{
 	Description: "The limits in the collector's settings.",
 	New:         func() Row { return new(PoolStatedQuota) },
 	Clone:       func(r Row) Row { return new(*r.(*PoolStatedQuota)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*PoolStatedQuota), y.(*PoolStatedQuota)
+		return SameLeaf(a.Host, b.Host) &&
+			a.Kind == b.Kind &&
+			SameLeaf(a.Limit, b.Limit)
+	},
 	Columns: []*Column{
 		{
 			Name: "host", Object: "rvStatedQuotaHost", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "A host's name, or 'default' for each host that has no quota of its own.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*PoolStatedQuota).Host) },
-			Set:         func(r Row, v Value) { r.(*PoolStatedQuota).Host = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*PoolStatedQuota).Host = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*PoolStatedQuota).Host = nil },
 		},
 		{
@@ -3725,7 +4280,7 @@ var tablePoolStatedQuota = &Table{
 			Name: "limit", Object: "rvStatedQuotaLimit", Arc: 3, Kind: Uint32,
 			Description: "The most entities that the host may hold.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*PoolStatedQuota).Limit) },
-			Set:         func(r Row, v Value) { r.(*PoolStatedQuota).Limit = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*PoolStatedQuota).Limit = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*PoolStatedQuota).Limit = nil },
 		},
 	},
@@ -3737,96 +4292,112 @@ var tableTopologyTotals = &Table{
 	Description: "Sums over the whole topology.",
 	New:         func() Row { return new(TopologyTotals) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyTotals)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyTotals), y.(*TopologyTotals)
+		return SameLeaf(a.Links, b.Links) &&
+			SameLeaf(a.UnresolvedLinks, b.UnresolvedLinks) &&
+			SameLeaf(a.Nodes, b.Nodes) &&
+			SameLeaf(a.ComputeNodes, b.ComputeNodes) &&
+			SameLeaf(a.StaleNodes, b.StaleNodes) &&
+			SameLeaf(a.FaultNodes, b.FaultNodes) &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralFree, b.GeneralFree) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsFree, b.GraphicsFree) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedFree, b.DedicatedFree) &&
+			SameLeaf(a.IdleGpus, b.IdleGpus)
+	},
 	Columns: []*Column{
 		{
 			Name: "links", Object: "rvTotalsLinks", Arc: 1, Kind: Uint32,
 			Description: "All links.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).Links) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).Links = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).Links = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyTotals).Links = nil },
 		},
 		{
 			Name: "unresolved-links", Object: "rvTotalsUnresolvedLinks", Arc: 2, Kind: Uint32,
 			Description: "Links that the operator listed whose ends name no node, or several.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).UnresolvedLinks) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).UnresolvedLinks = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).UnresolvedLinks = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyTotals).UnresolvedLinks = nil },
 		},
 		{
 			Name: "nodes", Object: "rvTotalsNodes", Arc: 20, Kind: Uint32,
 			Description: "All nodes.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).Nodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).Nodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).Nodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyTotals).Nodes = nil },
 		},
 		{
 			Name: "compute-nodes", Object: "rvTotalsComputeNodes", Arc: 21, Kind: Uint32,
 			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).ComputeNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).ComputeNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).ComputeNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyTotals).ComputeNodes = nil },
 		},
 		{
 			Name: "stale-nodes", Object: "rvTotalsStaleNodes", Arc: 22, Kind: Uint32,
 			Description: "Nodes whose data is stale.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).StaleNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).StaleNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).StaleNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyTotals).StaleNodes = nil },
 		},
 		{
 			Name: "fault-nodes", Object: "rvTotalsFaultNodes", Arc: 23, Kind: Uint32,
 			Description: "Nodes in the state fault.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).FaultNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).FaultNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).FaultNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyTotals).FaultNodes = nil },
 		},
 		{
 			Name: "general-max", Object: "rvTotalsGeneralMax", Arc: 24, Kind: Uint64, Units: "hundredths",
 			Description: "Working CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).GeneralMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).GeneralMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyTotals).GeneralMax = nil },
 		},
 		{
 			Name: "general-free", Object: "rvTotalsGeneralFree", Arc: 25, Kind: Uint64, Units: "hundredths",
 			Description: "Unused CPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).GeneralFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).GeneralFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).GeneralFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyTotals).GeneralFree = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvTotalsGraphicsMax", Arc: 26, Kind: Uint64, Units: "hundredths",
 			Description: "Working GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).GraphicsMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).GraphicsMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyTotals).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-free", Object: "rvTotalsGraphicsFree", Arc: 27, Kind: Uint64, Units: "hundredths",
 			Description: "Unused GPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).GraphicsFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).GraphicsFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).GraphicsFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyTotals).GraphicsFree = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvTotalsDedicatedMax", Arc: 28, Kind: Uint64, Units: "hundredths",
 			Description: "Working accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).DedicatedMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).DedicatedMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyTotals).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-free", Object: "rvTotalsDedicatedFree", Arc: 29, Kind: Uint64, Units: "hundredths",
 			Description: "Unused accelerator capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).DedicatedFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).DedicatedFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).DedicatedFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyTotals).DedicatedFree = nil },
 		},
 		{
 			Name: "idle-gpus", Object: "rvTotalsIdleGpus", Arc: 30, Kind: Uint64,
 			Description: "Whole GPUs on offer that nothing holds.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTotals).IdleGpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyTotals).IdleGpus = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyTotals).IdleGpus = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyTotals).IdleGpus = nil },
 		},
 	},
@@ -3838,89 +4409,104 @@ var tableTopologyDomain = &Table{
 	Description: "Sums over each domain that has nodes.",
 	New:         func() Row { return new(TopologyDomain) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyDomain)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyDomain), y.(*TopologyDomain)
+		return SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Nodes, b.Nodes) &&
+			SameLeaf(a.ComputeNodes, b.ComputeNodes) &&
+			SameLeaf(a.StaleNodes, b.StaleNodes) &&
+			SameLeaf(a.FaultNodes, b.FaultNodes) &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralFree, b.GeneralFree) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsFree, b.GraphicsFree) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedFree, b.DedicatedFree) &&
+			SameLeaf(a.IdleGpus, b.IdleGpus)
+	},
 	Columns: []*Column{
 		{
 			Name: "name", Object: "rvDomainName", Arc: 1, Kind: String, MaxLength: 64, Key: true,
 			Description: "The domain's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyDomain).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyDomain).Name = nil },
 		},
 		{
 			Name: "nodes", Object: "rvDomainNodes", Arc: 20, Kind: Uint32,
 			Description: "All nodes.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).Nodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).Nodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).Nodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyDomain).Nodes = nil },
 		},
 		{
 			Name: "compute-nodes", Object: "rvDomainComputeNodes", Arc: 21, Kind: Uint32,
 			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).ComputeNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).ComputeNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).ComputeNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyDomain).ComputeNodes = nil },
 		},
 		{
 			Name: "stale-nodes", Object: "rvDomainStaleNodes", Arc: 22, Kind: Uint32,
 			Description: "Nodes whose data is stale.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).StaleNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).StaleNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).StaleNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyDomain).StaleNodes = nil },
 		},
 		{
 			Name: "fault-nodes", Object: "rvDomainFaultNodes", Arc: 23, Kind: Uint32,
 			Description: "Nodes in the state fault.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).FaultNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).FaultNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).FaultNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyDomain).FaultNodes = nil },
 		},
 		{
 			Name: "general-max", Object: "rvDomainGeneralMax", Arc: 24, Kind: Uint64, Units: "hundredths",
 			Description: "Working CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).GeneralMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).GeneralMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyDomain).GeneralMax = nil },
 		},
 		{
 			Name: "general-free", Object: "rvDomainGeneralFree", Arc: 25, Kind: Uint64, Units: "hundredths",
 			Description: "Unused CPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).GeneralFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).GeneralFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).GeneralFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyDomain).GeneralFree = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvDomainGraphicsMax", Arc: 26, Kind: Uint64, Units: "hundredths",
 			Description: "Working GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).GraphicsMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).GraphicsMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyDomain).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-free", Object: "rvDomainGraphicsFree", Arc: 27, Kind: Uint64, Units: "hundredths",
 			Description: "Unused GPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).GraphicsFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).GraphicsFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).GraphicsFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyDomain).GraphicsFree = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvDomainDedicatedMax", Arc: 28, Kind: Uint64, Units: "hundredths",
 			Description: "Working accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).DedicatedMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).DedicatedMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyDomain).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-free", Object: "rvDomainDedicatedFree", Arc: 29, Kind: Uint64, Units: "hundredths",
 			Description: "Unused accelerator capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).DedicatedFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).DedicatedFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).DedicatedFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyDomain).DedicatedFree = nil },
 		},
 		{
 			Name: "idle-gpus", Object: "rvDomainIdleGpus", Arc: 30, Kind: Uint64,
 			Description: "Whole GPUs on offer that nothing holds.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyDomain).IdleGpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyDomain).IdleGpus = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyDomain).IdleGpus = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyDomain).IdleGpus = nil },
 		},
 	},
@@ -3932,26 +4518,54 @@ var tableTopologyNode = &Table{
 	Description: "Every known node. The hosts in the state reserved, serving or fault are the nodes of the compute topology.",
 	New:         func() Row { return new(TopologyNode) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyNode)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyNode), y.(*TopologyNode)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			a.Source == b.Source &&
+			SameLeaf(a.Stale, b.Stale) &&
+			SameLeaf(a.StaleSince, b.StaleSince) &&
+			SameLeaf(a.Simulated, b.Simulated) &&
+			SameLeaf(a.ManagementAddress, b.ManagementAddress) &&
+			SameLeaf(a.Description, b.Description) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.MemberOf, b.MemberOf) &&
+			SameLeaf(a.Segment, b.Segment) &&
+			a.Role == b.Role &&
+			SameLeaf(a.OtherIds, b.OtherIds) &&
+			SameLeaf(a.EnabledCapabilities, b.EnabledCapabilities) &&
+			SameLeaf(a.AdvertisedName, b.AdvertisedName) &&
+			SameLeaf(a.NvlinkDomain, b.NvlinkDomain) &&
+			SameLeaf(a.IdleGpus, b.IdleGpus) &&
+			a.State == b.State &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralRemaining, b.GeneralRemaining) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsRemaining, b.GraphicsRemaining) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedRemaining, b.DedicatedRemaining)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvNodeId", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The node's chassis ID or, where that is not its alone, one made from its name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).Id = nil },
 		},
 		{
 			Name: "name", Object: "rvNodeName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The node's name, which need not be unique.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).Name = nil },
 		},
 		{
 			Name: "domain", Object: "rvNodeDomain", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The domain whose report of the node is the best.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).Domain = nil },
 		},
 		{
@@ -3966,56 +4580,56 @@ var tableTopologyNode = &Table{
 			Name: "stale", Object: "rvNodeStale", Arc: 5, Kind: Bool,
 			Description: "True if that report's target is silent.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyNode).Stale) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyNode).Stale = nil },
 		},
 		{
 			Name: "stale-since", Object: "rvNodeStaleSince", Arc: 6, Kind: Uint32, Units: "seconds",
 			Description: "When contact with that target was lost.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).StaleSince) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).StaleSince = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).StaleSince = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).StaleSince = nil },
 		},
 		{
 			Name: "simulated", Object: "rvNodeSimulated", Arc: 7, Kind: Bool,
 			Description: "True if the node says that it is simulated.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyNode).Simulated) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).Simulated = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).Simulated = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyNode).Simulated = nil },
 		},
 		{
 			Name: "management-address", Object: "rvNodeManagementAddress", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "The address that the node advertises for management.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).ManagementAddress) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).ManagementAddress = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).ManagementAddress = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).ManagementAddress = nil },
 		},
 		{
 			Name: "description", Object: "rvNodeDescription", Arc: 9, Kind: String, MaxLength: 1024,
 			Description: "The node's LLDP system description.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).Description) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).Description = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).Description = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).Description = nil },
 		},
 		{
 			Name: "reason", Object: "rvNodeReason", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "What has failed, while the state is fault.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).Reason = nil },
 		},
 		{
 			Name: "member-of", Object: "rvNodeMemberOf", Arc: 11, Kind: String, MaxLength: 96,
 			Description: "The node whose capacity includes this one's.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).MemberOf) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).MemberOf = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).MemberOf = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).MemberOf = nil },
 		},
 		{
 			Name: "segment", Object: "rvNodeSegment", Arc: 12, Kind: String, MaxLength: 16,
 			Description: "For a switch, the forwarding segment of which it is part.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).Segment) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).Segment = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).Segment = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).Segment = nil },
 		},
 		{
@@ -4030,35 +4644,35 @@ var tableTopologyNode = &Table{
 			Name: "other-ids", Object: "rvNodeOtherIds", Arc: 14, Kind: String, MaxLength: 1024,
 			Description: "The further chassis IDs under which the node is heard, separated by '|'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).OtherIds) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).OtherIds = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).OtherIds = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).OtherIds = nil },
 		},
 		{
 			Name: "enabled-capabilities", Object: "rvNodeEnabledCapabilities", Arc: 15, Kind: Uint32,
 			Description: "The system capabilities that the node has in use, as the 16 bits of IEEE 802.1AB.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).EnabledCapabilities) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).EnabledCapabilities = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).EnabledCapabilities = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).EnabledCapabilities = nil },
 		},
 		{
 			Name: "advertised-name", Object: "rvNodeAdvertisedName", Arc: 16, Kind: String, MaxLength: 1024,
 			Description: "The name that its LLDP sends, where that is another.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).AdvertisedName) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).AdvertisedName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).AdvertisedName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).AdvertisedName = nil },
 		},
 		{
 			Name: "nvlink-domain", Object: "rvNodeNvlinkDomain", Arc: 17, Kind: String, MaxLength: 1024,
 			Description: "The NVLink domain of all its healthy GPUs, as the cluster's UUID, a dot and the clique. Absent if they are in none, or in several.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNode).NvlinkDomain) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).NvlinkDomain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).NvlinkDomain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNode).NvlinkDomain = nil },
 		},
 		{
 			Name: "idle-gpus", Object: "rvNodeIdleGpus", Arc: 30, Kind: Uint32,
 			Description: "How many of its GPUs are whole and idle; absent if it lists none.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).IdleGpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).IdleGpus = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).IdleGpus = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).IdleGpus = nil },
 		},
 		{
@@ -4073,42 +4687,42 @@ var tableTopologyNode = &Table{
 			Name: "general-max", Object: "rvNodeGeneralMax", Arc: 41, Kind: Uint32, Units: "hundredths",
 			Description: "All working CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).GeneralMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).GeneralMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).GeneralMax = nil },
 		},
 		{
 			Name: "general-remaining", Object: "rvNodeGeneralRemaining", Arc: 42, Kind: Uint32, Units: "hundredths",
 			Description: "Unused CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).GeneralRemaining) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).GeneralRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).GeneralRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).GeneralRemaining = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvNodeGraphicsMax", Arc: 43, Kind: Uint32, Units: "hundredths",
 			Description: "All working GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).GraphicsMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).GraphicsMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-remaining", Object: "rvNodeGraphicsRemaining", Arc: 44, Kind: Uint32, Units: "hundredths",
 			Description: "Unused GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).GraphicsRemaining) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).GraphicsRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).GraphicsRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).GraphicsRemaining = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvNodeDedicatedMax", Arc: 45, Kind: Uint32, Units: "hundredths",
 			Description: "All working accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).DedicatedMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).DedicatedMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-remaining", Object: "rvNodeDedicatedRemaining", Arc: 46, Kind: Uint32, Units: "hundredths",
 			Description: "Unused accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNode).DedicatedRemaining) },
-			Set:         func(r Row, v Value) { r.(*TopologyNode).DedicatedRemaining = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNode).DedicatedRemaining = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNode).DedicatedRemaining = nil },
 		},
 	},
@@ -4120,40 +4734,66 @@ var tableTopologyLink = &Table{
 	Description: "Every cable, once. End a is the one that sorts first.",
 	New:         func() Row { return new(TopologyLink) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyLink)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyLink), y.(*TopologyLink)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.ANode, b.ANode) &&
+			SameLeaf(a.APort, b.APort) &&
+			SameLeaf(a.BNode, b.BNode) &&
+			SameLeaf(a.BPort, b.BPort) &&
+			a.SeenBy == b.SeenBy &&
+			SameLeaf(a.Listed, b.Listed) &&
+			SameLeaf(a.Stale, b.Stale) &&
+			SameLeaf(a.CrossDomain, b.CrossDomain) &&
+			SameLeaf(a.Direct, b.Direct) &&
+			SameLeaf(a.APortId, b.APortId) &&
+			SameLeaf(a.BPortId, b.BPortId) &&
+			a.Medium == b.Medium &&
+			SameLeaf(a.Network, b.Network) &&
+			a.Confidence == b.Confidence &&
+			SameLeaf(a.Evidence, b.Evidence) &&
+			SameLeaf(a.ASpellings, b.ASpellings) &&
+			SameLeaf(a.BSpellings, b.BSpellings) &&
+			a.ADoubt == b.ADoubt &&
+			a.BDoubt == b.BDoubt &&
+			SameLeaf(a.Speed, b.Speed) &&
+			SameLeaf(a.Lanes, b.Lanes) &&
+			SameLeaf(a.PortSpeed, b.PortSpeed)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvLinkId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the link's two nodes and ports.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).Id = nil },
 		},
 		{
 			Name: "a-node", Object: "rvLinkANode", Arc: 2, Kind: String, MaxLength: 96,
 			Description: "The node at end a.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).ANode) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).ANode = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).ANode = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).ANode = nil },
 		},
 		{
 			Name: "a-port", Object: "rvLinkAPort", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The port at end a, by its interface name where that is known.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).APort) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).APort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).APort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).APort = nil },
 		},
 		{
 			Name: "b-node", Object: "rvLinkBNode", Arc: 4, Kind: String, MaxLength: 96,
 			Description: "The node at end b.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).BNode) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).BNode = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).BNode = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).BNode = nil },
 		},
 		{
 			Name: "b-port", Object: "rvLinkBPort", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The port at end b, by its interface name where that is known.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).BPort) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).BPort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).BPort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).BPort = nil },
 		},
 		{
@@ -4168,42 +4808,42 @@ var tableTopologyLink = &Table{
 			Name: "listed", Object: "rvLinkListed", Arc: 7, Kind: Bool,
 			Description: "True if the operator listed the link, seen or not.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyLink).Listed) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).Listed = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Listed = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyLink).Listed = nil },
 		},
 		{
 			Name: "stale", Object: "rvLinkStale", Arc: 8, Kind: Bool,
 			Description: "True if every target that told of the link is silent.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyLink).Stale) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyLink).Stale = nil },
 		},
 		{
 			Name: "cross-domain", Object: "rvLinkCrossDomain", Arc: 9, Kind: Bool,
 			Description: "True if the ends lie in different domains.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyLink).CrossDomain) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).CrossDomain = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).CrossDomain = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyLink).CrossDomain = nil },
 		},
 		{
 			Name: "direct", Object: "rvLinkDirect", Arc: 10, Kind: Bool,
 			Description: "True if both ends are compute nodes: a link of the compute topology.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyLink).Direct) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).Direct = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Direct = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyLink).Direct = nil },
 		},
 		{
 			Name: "a-port-id", Object: "rvLinkAPortId", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "The LLDP port ID of end a, where it differs from a-port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).APortId) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).APortId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).APortId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).APortId = nil },
 		},
 		{
 			Name: "b-port-id", Object: "rvLinkBPortId", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "The LLDP port ID of end b, where it differs from b-port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).BPortId) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).BPortId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).BPortId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).BPortId = nil },
 		},
 		{
@@ -4218,7 +4858,7 @@ var tableTopologyLink = &Table{
 			Name: "network", Object: "rvLinkNetwork", Arc: 14, Kind: String, MaxLength: 64,
 			Description: "The network of which the link is part: 'management', which carries no work, or its name in /topology/network.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).Network) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).Network = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Network = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).Network = nil },
 		},
 		{
@@ -4233,21 +4873,21 @@ var tableTopologyLink = &Table{
 			Name: "evidence", Object: "rvLinkEvidence", Arc: 16, Kind: String, MaxLength: 1024,
 			Description: "What the link rests on, as words separated by spaces: the protocols that show it, and what it took to name its ports.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).Evidence) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).Evidence = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Evidence = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).Evidence = nil },
 		},
 		{
 			Name: "a-spellings", Object: "rvLinkASpellings", Arc: 17, Kind: String, MaxLength: 1024,
 			Description: "The further spellings of the port at end a, separated by '|'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).ASpellings) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).ASpellings = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).ASpellings = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).ASpellings = nil },
 		},
 		{
 			Name: "b-spellings", Object: "rvLinkBSpellings", Arc: 18, Kind: String, MaxLength: 1024,
 			Description: "The further spellings of the port at end b, separated by '|'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLink).BSpellings) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).BSpellings = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).BSpellings = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLink).BSpellings = nil },
 		},
 		{
@@ -4270,21 +4910,21 @@ var tableTopologyLink = &Table{
 			Name: "speed", Object: "rvLinkSpeed", Arc: 21, Kind: Uint32, Units: "megabits per second",
 			Description: "The nominal speed of all its lanes together, where a sweep tells it. That of any other link is in its ports' rows.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLink).Speed) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).Speed = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Speed = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLink).Speed = nil },
 		},
 		{
 			Name: "lanes", Object: "rvLinkLanes", Arc: 22, Kind: Uint32,
 			Description: "The width at which it runs: 4 for InfiniBand's 4x.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLink).Lanes) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).Lanes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).Lanes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLink).Lanes = nil },
 		},
 		{
 			Name: "port-speed", Object: "rvLinkPortSpeed", Arc: 23, Kind: Uint32, Units: "megabits per second",
 			Description: "For a link with no speed of its own, that of a port which hears the other.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLink).PortSpeed) },
-			Set:         func(r Row, v Value) { r.(*TopologyLink).PortSpeed = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLink).PortSpeed = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLink).PortSpeed = nil },
 		},
 	},
@@ -4296,26 +4936,32 @@ var tableTopologyAttachment = &Table{
 	Description: "The rest of the compute topology. A forwarding segment is a set of switches joined by links that carry work; compute nodes attached to the same one reach each other through it.",
 	New:         func() Row { return new(TopologyAttachment) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyAttachment)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyAttachment), y.(*TopologyAttachment)
+		return SameLeaf(a.Segment, b.Segment) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Links, b.Links)
+	},
 	Columns: []*Column{
 		{
 			Name: "segment", Object: "rvAttachmentSegment", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the lowest node ID in the segment.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAttachment).Segment) },
-			Set:         func(r Row, v Value) { r.(*TopologyAttachment).Segment = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAttachment).Segment = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAttachment).Segment = nil },
 		},
 		{
 			Name: "node", Object: "rvAttachmentNode", Arc: 2, Kind: String, MaxLength: 96, Key: true,
 			Description: "A compute node cabled to the segment.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAttachment).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyAttachment).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAttachment).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAttachment).Node = nil },
 		},
 		{
 			Name: "links", Object: "rvAttachmentLinks", Arc: 3, Kind: Uint32,
 			Description: "The number of those cables.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyAttachment).Links) },
-			Set:         func(r Row, v Value) { r.(*TopologyAttachment).Links = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyAttachment).Links = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyAttachment).Links = nil },
 		},
 	},
@@ -4327,19 +4973,29 @@ var tableTopologyInventory = &Table{
 	Description: "The healthy GPUs and accelerators of each node that lists its devices, by model.",
 	New:         func() Row { return new(TopologyInventory) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyInventory)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyInventory), y.(*TopologyInventory)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Id, b.Id) &&
+			a.Class == b.Class &&
+			SameLeaf(a.Model, b.Model) &&
+			SameLeaf(a.Devices, b.Devices) &&
+			SameLeaf(a.Idle, b.Idle) &&
+			SameLeaf(a.NvlinkDomain, b.NvlinkDomain)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvStockNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The node that holds the devices.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyInventory).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyInventory).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyInventory).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyInventory).Node = nil },
 		},
 		{
 			Name: "id", Object: "rvStockId", Arc: 2, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the class and the model.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyInventory).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyInventory).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyInventory).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyInventory).Id = nil },
 		},
 		{
@@ -4354,28 +5010,28 @@ var tableTopologyInventory = &Table{
 			Name: "model", Object: "rvStockModel", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The maker's name for the devices.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyInventory).Model) },
-			Set:         func(r Row, v Value) { r.(*TopologyInventory).Model = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyInventory).Model = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyInventory).Model = nil },
 		},
 		{
 			Name: "devices", Object: "rvStockDevices", Arc: 5, Kind: Uint32,
 			Description: "How many the node has.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyInventory).Devices) },
-			Set:         func(r Row, v Value) { r.(*TopologyInventory).Devices = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyInventory).Devices = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyInventory).Devices = nil },
 		},
 		{
 			Name: "idle", Object: "rvStockIdle", Arc: 6, Kind: Uint32,
 			Description: "How many of them are whole and free: at least 95% unused, with no process, and not in MIG mode.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyInventory).Idle) },
-			Set:         func(r Row, v Value) { r.(*TopologyInventory).Idle = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyInventory).Idle = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyInventory).Idle = nil },
 		},
 		{
 			Name: "nvlink-domain", Object: "rvStockNvlinkDomain", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "The NVLink domain that they are all in, if there is one.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyInventory).NvlinkDomain) },
-			Set:         func(r Row, v Value) { r.(*TopologyInventory).NvlinkDomain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyInventory).NvlinkDomain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyInventory).NvlinkDomain = nil },
 		},
 	},
@@ -4387,12 +5043,23 @@ var tableTopologyTarget = &Table{
 	Description: "The devices, or on a controller the domains, that are read.",
 	New:         func() Row { return new(TopologyTarget) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyTarget)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyTarget), y.(*TopologyTarget)
+		return SameLeaf(a.Address, b.Address) &&
+			a.Protocol == b.Protocol &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Node, b.Node) &&
+			a.State == b.State &&
+			SameLeaf(a.Since, b.Since) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			a.Origin == b.Origin
+	},
 	Columns: []*Column{
 		{
 			Name: "address", Object: "rvTargetAddress", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The target's host and port, or its subnet's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyTarget).Address) },
-			Set:         func(r Row, v Value) { r.(*TopologyTarget).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyTarget).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyTarget).Address = nil },
 		},
 		{
@@ -4407,14 +5074,14 @@ var tableTopologyTarget = &Table{
 			Name: "name", Object: "rvTargetName", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The node's or domain's name, which as a gNMI target selects its own tree.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyTarget).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyTarget).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyTarget).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyTarget).Name = nil },
 		},
 		{
 			Name: "node", Object: "rvTargetNode", Arc: 4, Kind: String, MaxLength: 96,
 			Description: "The node that answered.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyTarget).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyTarget).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyTarget).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyTarget).Node = nil },
 		},
 		{
@@ -4429,14 +5096,14 @@ var tableTopologyTarget = &Table{
 			Name: "since", Object: "rvTargetSince", Arc: 6, Kind: Uint32, Units: "seconds",
 			Description: "When that state began.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTarget).Since) },
-			Set:         func(r Row, v Value) { r.(*TopologyTarget).Since = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyTarget).Since = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyTarget).Since = nil },
 		},
 		{
 			Name: "reason", Object: "rvTargetReason", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "Why the last attempt failed.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyTarget).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologyTarget).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyTarget).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyTarget).Reason = nil },
 		},
 		{
@@ -4456,12 +5123,27 @@ var tableTopologyAddedTarget = &Table{
 	Description: "Targets added while the collector runs. They are stored, and outrank one with the same address in the settings file.",
 	New:         func() Row { return new(TopologyAddedTarget) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyAddedTarget)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyAddedTarget), y.(*TopologyAddedTarget)
+		return SameLeaf(a.Address, b.Address) &&
+			a.Protocol == b.Protocol &&
+			SameLeaf(a.Username, b.Username) &&
+			SameLeaf(a.Password, b.Password) &&
+			SameLeaf(a.Community, b.Community) &&
+			SameLeaf(a.Auth, b.Auth) &&
+			SameLeaf(a.AuthPassword, b.AuthPassword) &&
+			SameLeaf(a.Priv, b.Priv) &&
+			SameLeaf(a.PrivPassword, b.PrivPassword) &&
+			SameLeaf(a.HostKey, b.HostKey) &&
+			SameLeaf(a.ServerName, b.ServerName) &&
+			SameLeaf(a.Plaintext, b.Plaintext)
+	},
 	Columns: []*Column{
 		{
 			Name: "address", Object: "rvAddedAddress", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The target's host and port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAddedTarget).Address) },
-			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAddedTarget).Address = nil },
 		},
 		{
@@ -4476,7 +5158,7 @@ var tableTopologyAddedTarget = &Table{
 			Name: "username", Object: "rvAddedUsername", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The gNMI, NETCONF or SNMPv3 user.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAddedTarget).Username) },
-			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Username = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Username = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAddedTarget).Username = nil },
 		},
 		{
@@ -4497,7 +5179,7 @@ var tableTopologyAddedTarget = &Table{
 			Name: "auth", Object: "rvAddedAuth", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "The SNMPv3 authentication protocol, as in the settings file.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAddedTarget).Auth) },
-			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Auth = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Auth = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAddedTarget).Auth = nil },
 		},
 		{
@@ -4511,7 +5193,7 @@ var tableTopologyAddedTarget = &Table{
 			Name: "priv", Object: "rvAddedPriv", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "The SNMPv3 privacy protocol, as in the settings file.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAddedTarget).Priv) },
-			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Priv = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Priv = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAddedTarget).Priv = nil },
 		},
 		{
@@ -4525,21 +5207,21 @@ var tableTopologyAddedTarget = &Table{
 			Name: "host-key", Object: "rvAddedHostKey", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "The fingerprint of a NETCONF or gNMI target's key, or accept-new.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAddedTarget).HostKey) },
-			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).HostKey = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).HostKey = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAddedTarget).HostKey = nil },
 		},
 		{
 			Name: "server-name", Object: "rvAddedServerName", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "The name in the target's certificate, if that is not its host.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAddedTarget).ServerName) },
-			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).ServerName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).ServerName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAddedTarget).ServerName = nil },
 		},
 		{
 			Name: "plaintext", Object: "rvAddedPlaintext", Arc: 12, Kind: Bool,
 			Description: "True if a gNMI target is read without TLS.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyAddedTarget).Plaintext) },
-			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Plaintext = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyAddedTarget).Plaintext = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyAddedTarget).Plaintext = nil },
 		},
 	},
@@ -4551,47 +5233,56 @@ var tableTopologyPosition = &Table{
 	Description: "Each node's place in the fabric as built, inferred from the links unless the operator states it.",
 	New:         func() Row { return new(TopologyPosition) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyPosition)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyPosition), y.(*TopologyPosition)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Tier, b.Tier) &&
+			SameLeaf(a.Group, b.Group) &&
+			SameLeaf(a.Rail, b.Rail) &&
+			SameLeaf(a.Management, b.Management) &&
+			SameLeaf(a.Network, b.Network)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvPositionNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyPosition).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyPosition).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyPosition).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyPosition).Node = nil },
 		},
 		{
 			Name: "tier", Object: "rvPositionTier", Arc: 2, Kind: Uint32,
 			Description: "0 for a host, 1 for a leaf, 2 for a spine, and so on; absent where the links do not tell.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyPosition).Tier) },
-			Set:         func(r Row, v Value) { r.(*TopologyPosition).Tier = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyPosition).Tier = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyPosition).Tier = nil },
 		},
 		{
 			Name: "group", Object: "rvPositionGroup", Arc: 3, Kind: String, MaxLength: 16,
 			Description: "The smallest group that holds the node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyPosition).Group) },
-			Set:         func(r Row, v Value) { r.(*TopologyPosition).Group = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyPosition).Group = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyPosition).Group = nil },
 		},
 		{
 			Name: "rail", Object: "rvPositionRail", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "For a leaf, the rail of which it is part.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyPosition).Rail) },
-			Set:         func(r Row, v Value) { r.(*TopologyPosition).Rail = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyPosition).Rail = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyPosition).Rail = nil },
 		},
 		{
 			Name: "management", Object: "rvPositionManagement", Arc: 5, Kind: Bool,
 			Description: "True if the node belongs to the management network, and so has no tier.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyPosition).Management) },
-			Set:         func(r Row, v Value) { r.(*TopologyPosition).Management = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyPosition).Management = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyPosition).Management = nil },
 		},
 		{
 			Name: "network", Object: "rvPositionNetwork", Arc: 6, Kind: String, MaxLength: 64,
 			Description: "A switch's network, or the best of a host's: the one in which it has that group.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyPosition).Network) },
-			Set:         func(r Row, v Value) { r.(*TopologyPosition).Network = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyPosition).Network = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyPosition).Network = nil },
 		},
 	},
@@ -4603,19 +5294,24 @@ var tableTopologyManagementLink = &Table{
 	Description: "The links that the fabric's shape leaves out.",
 	New:         func() Row { return new(TopologyManagementLink) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyManagementLink)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyManagementLink), y.(*TopologyManagementLink)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Rule, b.Rule)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvManagementLinkId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The link's ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyManagementLink).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyManagementLink).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyManagementLink).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyManagementLink).Id = nil },
 		},
 		{
 			Name: "rule", Object: "rvManagementLinkRule", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The pattern that marks it as part of the management network.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyManagementLink).Rule) },
-			Set:         func(r Row, v Value) { r.(*TopologyManagementLink).Rule = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyManagementLink).Rule = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyManagementLink).Rule = nil },
 		},
 	},
@@ -4627,117 +5323,136 @@ var tableTopologyGroup = &Table{
 	Description: "The fabric as a tree. A group of level 1 is a leaf with its hosts, or the leaves that share their hosts, as rails do. One of a higher level is the groups that reach each other through switches of that tier.",
 	New:         func() Row { return new(TopologyGroup) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyGroup)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyGroup), y.(*TopologyGroup)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Level, b.Level) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Parent, b.Parent) &&
+			SameLeaf(a.Network, b.Network) &&
+			SameLeaf(a.Nodes, b.Nodes) &&
+			SameLeaf(a.ComputeNodes, b.ComputeNodes) &&
+			SameLeaf(a.StaleNodes, b.StaleNodes) &&
+			SameLeaf(a.FaultNodes, b.FaultNodes) &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralFree, b.GeneralFree) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsFree, b.GraphicsFree) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedFree, b.DedicatedFree) &&
+			SameLeaf(a.IdleGpus, b.IdleGpus)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvGroupId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the group's level and of the node that names it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyGroup).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyGroup).Id = nil },
 		},
 		{
 			Name: "level", Object: "rvGroupLevel", Arc: 2, Kind: Uint32,
 			Description: "The group's height in the tree.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).Level) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).Level = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).Level = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyGroup).Level = nil },
 		},
 		{
 			Name: "name", Object: "rvGroupName", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The name of its first switch of the highest tier.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyGroup).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyGroup).Name = nil },
 		},
 		{
 			Name: "parent", Object: "rvGroupParent", Arc: 4, Kind: String, MaxLength: 16,
 			Description: "The next larger group, if there is one.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyGroup).Parent) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).Parent = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).Parent = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyGroup).Parent = nil },
 		},
 		{
 			Name: "network", Object: "rvGroupNetwork", Arc: 5, Kind: String, MaxLength: 64,
 			Description: "The network of which the group is part.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyGroup).Network) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).Network = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).Network = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyGroup).Network = nil },
 		},
 		{
 			Name: "nodes", Object: "rvGroupNodes", Arc: 20, Kind: Uint32,
 			Description: "All nodes.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).Nodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).Nodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).Nodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyGroup).Nodes = nil },
 		},
 		{
 			Name: "compute-nodes", Object: "rvGroupComputeNodes", Arc: 21, Kind: Uint32,
 			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).ComputeNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).ComputeNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).ComputeNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyGroup).ComputeNodes = nil },
 		},
 		{
 			Name: "stale-nodes", Object: "rvGroupStaleNodes", Arc: 22, Kind: Uint32,
 			Description: "Nodes whose data is stale.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).StaleNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).StaleNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).StaleNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyGroup).StaleNodes = nil },
 		},
 		{
 			Name: "fault-nodes", Object: "rvGroupFaultNodes", Arc: 23, Kind: Uint32,
 			Description: "Nodes in the state fault.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).FaultNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).FaultNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).FaultNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyGroup).FaultNodes = nil },
 		},
 		{
 			Name: "general-max", Object: "rvGroupGeneralMax", Arc: 24, Kind: Uint64, Units: "hundredths",
 			Description: "Working CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).GeneralMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).GeneralMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyGroup).GeneralMax = nil },
 		},
 		{
 			Name: "general-free", Object: "rvGroupGeneralFree", Arc: 25, Kind: Uint64, Units: "hundredths",
 			Description: "Unused CPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).GeneralFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).GeneralFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).GeneralFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyGroup).GeneralFree = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvGroupGraphicsMax", Arc: 26, Kind: Uint64, Units: "hundredths",
 			Description: "Working GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).GraphicsMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).GraphicsMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyGroup).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-free", Object: "rvGroupGraphicsFree", Arc: 27, Kind: Uint64, Units: "hundredths",
 			Description: "Unused GPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).GraphicsFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).GraphicsFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).GraphicsFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyGroup).GraphicsFree = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvGroupDedicatedMax", Arc: 28, Kind: Uint64, Units: "hundredths",
 			Description: "Working accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).DedicatedMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).DedicatedMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyGroup).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-free", Object: "rvGroupDedicatedFree", Arc: 29, Kind: Uint64, Units: "hundredths",
 			Description: "Unused accelerator capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).DedicatedFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).DedicatedFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).DedicatedFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyGroup).DedicatedFree = nil },
 		},
 		{
 			Name: "idle-gpus", Object: "rvGroupIdleGpus", Arc: 30, Kind: Uint64,
 			Description: "Whole GPUs on offer that nothing holds.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyGroup).IdleGpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyGroup).IdleGpus = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyGroup).IdleGpus = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyGroup).IdleGpus = nil },
 		},
 	},
@@ -4749,103 +5464,120 @@ var tableTopologyLeaf = &Table{
 	Description: "Sums over the hosts that are cabled to each leaf. A host with several leaves counts under each.",
 	New:         func() Row { return new(TopologyLeaf) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyLeaf)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyLeaf), y.(*TopologyLeaf)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Rail, b.Rail) &&
+			SameLeaf(a.Nodes, b.Nodes) &&
+			SameLeaf(a.ComputeNodes, b.ComputeNodes) &&
+			SameLeaf(a.StaleNodes, b.StaleNodes) &&
+			SameLeaf(a.FaultNodes, b.FaultNodes) &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralFree, b.GeneralFree) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsFree, b.GraphicsFree) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedFree, b.DedicatedFree) &&
+			SameLeaf(a.IdleGpus, b.IdleGpus)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvLeafNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The leaf.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLeaf).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).Node = nil },
 		},
 		{
 			Name: "name", Object: "rvLeafName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The leaf's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLeaf).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).Name = nil },
 		},
 		{
 			Name: "rail", Object: "rvLeafRail", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The rail of which it is part.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLeaf).Rail) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).Rail = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).Rail = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).Rail = nil },
 		},
 		{
 			Name: "nodes", Object: "rvLeafNodes", Arc: 20, Kind: Uint32,
 			Description: "All nodes.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).Nodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).Nodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).Nodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).Nodes = nil },
 		},
 		{
 			Name: "compute-nodes", Object: "rvLeafComputeNodes", Arc: 21, Kind: Uint32,
 			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).ComputeNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).ComputeNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).ComputeNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).ComputeNodes = nil },
 		},
 		{
 			Name: "stale-nodes", Object: "rvLeafStaleNodes", Arc: 22, Kind: Uint32,
 			Description: "Nodes whose data is stale.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).StaleNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).StaleNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).StaleNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).StaleNodes = nil },
 		},
 		{
 			Name: "fault-nodes", Object: "rvLeafFaultNodes", Arc: 23, Kind: Uint32,
 			Description: "Nodes in the state fault.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).FaultNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).FaultNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).FaultNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).FaultNodes = nil },
 		},
 		{
 			Name: "general-max", Object: "rvLeafGeneralMax", Arc: 24, Kind: Uint64, Units: "hundredths",
 			Description: "Working CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).GeneralMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).GeneralMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).GeneralMax = nil },
 		},
 		{
 			Name: "general-free", Object: "rvLeafGeneralFree", Arc: 25, Kind: Uint64, Units: "hundredths",
 			Description: "Unused CPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).GeneralFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).GeneralFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).GeneralFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).GeneralFree = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvLeafGraphicsMax", Arc: 26, Kind: Uint64, Units: "hundredths",
 			Description: "Working GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).GraphicsMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).GraphicsMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-free", Object: "rvLeafGraphicsFree", Arc: 27, Kind: Uint64, Units: "hundredths",
 			Description: "Unused GPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).GraphicsFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).GraphicsFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).GraphicsFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).GraphicsFree = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvLeafDedicatedMax", Arc: 28, Kind: Uint64, Units: "hundredths",
 			Description: "Working accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).DedicatedMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).DedicatedMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-free", Object: "rvLeafDedicatedFree", Arc: 29, Kind: Uint64, Units: "hundredths",
 			Description: "Unused accelerator capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).DedicatedFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).DedicatedFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).DedicatedFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).DedicatedFree = nil },
 		},
 		{
 			Name: "idle-gpus", Object: "rvLeafIdleGpus", Arc: 30, Kind: Uint64,
 			Description: "Whole GPUs on offer that nothing holds.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLeaf).IdleGpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyLeaf).IdleGpus = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyLeaf).IdleGpus = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyLeaf).IdleGpus = nil },
 		},
 	},
@@ -4857,103 +5589,120 @@ var tableTopologyRail = &Table{
 	Description: "Sums over the hosts that are cabled to each rail. A rail is the leaves to which hosts with several leaves bring a port of the same name.",
 	New:         func() Row { return new(TopologyRail) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyRail)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyRail), y.(*TopologyRail)
+		return SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Leaves, b.Leaves) &&
+			SameLeaf(a.Network, b.Network) &&
+			SameLeaf(a.Nodes, b.Nodes) &&
+			SameLeaf(a.ComputeNodes, b.ComputeNodes) &&
+			SameLeaf(a.StaleNodes, b.StaleNodes) &&
+			SameLeaf(a.FaultNodes, b.FaultNodes) &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GeneralFree, b.GeneralFree) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.GraphicsFree, b.GraphicsFree) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.DedicatedFree, b.DedicatedFree) &&
+			SameLeaf(a.IdleGpus, b.IdleGpus)
+	},
 	Columns: []*Column{
 		{
 			Name: "name", Object: "rvRailName", Arc: 1, Kind: String, MaxLength: 64, Key: true,
 			Description: "That name, or the one that the operator states. If a better network has a rail of that name too, the name of this one's network and a slash come first.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRail).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyRail).Name = nil },
 		},
 		{
 			Name: "leaves", Object: "rvRailLeaves", Arc: 2, Kind: Uint32,
 			Description: "The number of its leaves.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).Leaves) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).Leaves = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).Leaves = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyRail).Leaves = nil },
 		},
 		{
 			Name: "network", Object: "rvRailNetwork", Arc: 3, Kind: String, MaxLength: 64,
 			Description: "The network of which it is part.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRail).Network) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).Network = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).Network = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyRail).Network = nil },
 		},
 		{
 			Name: "nodes", Object: "rvRailNodes", Arc: 20, Kind: Uint32,
 			Description: "All nodes.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).Nodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).Nodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).Nodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyRail).Nodes = nil },
 		},
 		{
 			Name: "compute-nodes", Object: "rvRailComputeNodes", Arc: 21, Kind: Uint32,
 			Description: "Hosts that tell of their compute.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).ComputeNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).ComputeNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).ComputeNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyRail).ComputeNodes = nil },
 		},
 		{
 			Name: "stale-nodes", Object: "rvRailStaleNodes", Arc: 22, Kind: Uint32,
 			Description: "Nodes whose data is stale.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).StaleNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).StaleNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).StaleNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyRail).StaleNodes = nil },
 		},
 		{
 			Name: "fault-nodes", Object: "rvRailFaultNodes", Arc: 23, Kind: Uint32,
 			Description: "Nodes in the state fault.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).FaultNodes) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).FaultNodes = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).FaultNodes = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyRail).FaultNodes = nil },
 		},
 		{
 			Name: "general-max", Object: "rvRailGeneralMax", Arc: 24, Kind: Uint64, Units: "hundredths",
 			Description: "Working CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).GeneralMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).GeneralMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyRail).GeneralMax = nil },
 		},
 		{
 			Name: "general-free", Object: "rvRailGeneralFree", Arc: 25, Kind: Uint64, Units: "hundredths",
 			Description: "Unused CPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).GeneralFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).GeneralFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).GeneralFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyRail).GeneralFree = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvRailGraphicsMax", Arc: 26, Kind: Uint64, Units: "hundredths",
 			Description: "Working GPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).GraphicsMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).GraphicsMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyRail).GraphicsMax = nil },
 		},
 		{
 			Name: "graphics-free", Object: "rvRailGraphicsFree", Arc: 27, Kind: Uint64, Units: "hundredths",
 			Description: "Unused GPU capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).GraphicsFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).GraphicsFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).GraphicsFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyRail).GraphicsFree = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvRailDedicatedMax", Arc: 28, Kind: Uint64, Units: "hundredths",
 			Description: "Working accelerator capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).DedicatedMax = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).DedicatedMax = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyRail).DedicatedMax = nil },
 		},
 		{
 			Name: "dedicated-free", Object: "rvRailDedicatedFree", Arc: 29, Kind: Uint64, Units: "hundredths",
 			Description: "Unused accelerator capacity on offer.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).DedicatedFree) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).DedicatedFree = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).DedicatedFree = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyRail).DedicatedFree = nil },
 		},
 		{
 			Name: "idle-gpus", Object: "rvRailIdleGpus", Arc: 30, Kind: Uint64,
 			Description: "Whole GPUs on offer that nothing holds.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyRail).IdleGpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyRail).IdleGpus = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyRail).IdleGpus = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyRail).IdleGpus = nil },
 		},
 	},
@@ -4965,19 +5714,34 @@ var tableTopologyChange = &Table{
 	Description: "The latest changes to nodes, links and grants, kept across restarts.",
 	New:         func() Row { return new(TopologyChange) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyChange)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyChange), y.(*TopologyChange)
+		return SameLeaf(a.Sequence, b.Sequence) &&
+			SameLeaf(a.Time, b.Time) &&
+			a.Kind == b.Kind &&
+			a.Event == b.Event &&
+			SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Subject, b.Subject) &&
+			SameLeaf(a.Detail, b.Detail) &&
+			SameLeaf(a.Flap, b.Flap) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.NodeName, b.NodeName) &&
+			SameLeaf(a.Peer, b.Peer) &&
+			SameLeaf(a.PeerName, b.PeerName)
+	},
 	Columns: []*Column{
 		{
 			Name: "sequence", Object: "rvChangeSequence", Arc: 1, Kind: Uint32, Key: true,
 			Description: "One more than that of the change before.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyChange).Sequence) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).Sequence = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).Sequence = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyChange).Sequence = nil },
 		},
 		{
 			Name: "time", Object: "rvChangeTime", Arc: 2, Kind: Uint32, Units: "seconds",
 			Description: "When the change was noticed.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyChange).Time) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).Time = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).Time = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyChange).Time = nil },
 		},
 		{
@@ -5000,56 +5764,56 @@ var tableTopologyChange = &Table{
 			Name: "id", Object: "rvChangeId", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The node's or link's ID, or the entity's GUID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyChange).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyChange).Id = nil },
 		},
 		{
 			Name: "subject", Object: "rvChangeSubject", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "The thing as people know it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyChange).Subject) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).Subject = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).Subject = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyChange).Subject = nil },
 		},
 		{
 			Name: "detail", Object: "rvChangeDetail", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "Its state, and the one before.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyChange).Detail) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).Detail = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).Detail = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyChange).Detail = nil },
 		},
 		{
 			Name: "flap", Object: "rvChangeFlap", Arc: 8, Kind: Bool,
 			Description: "True if a node or link went, fell silent or failed.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyChange).Flap) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).Flap = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).Flap = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyChange).Flap = nil },
 		},
 		{
 			Name: "node", Object: "rvChangeNode", Arc: 9, Kind: String, MaxLength: 1024,
 			Description: "The ID of the node, of the link's end a, or of nothing for a grant.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyChange).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyChange).Node = nil },
 		},
 		{
 			Name: "node-name", Object: "rvChangeNodeName", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "That node's name; for a grant, the host's.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyChange).NodeName) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).NodeName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).NodeName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyChange).NodeName = nil },
 		},
 		{
 			Name: "peer", Object: "rvChangePeer", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "The ID of the link's end b.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyChange).Peer) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).Peer = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).Peer = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyChange).Peer = nil },
 		},
 		{
 			Name: "peer-name", Object: "rvChangePeerName", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "That node's name; for a grant, that of the device's node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyChange).PeerName) },
-			Set:         func(r Row, v Value) { r.(*TopologyChange).PeerName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyChange).PeerName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyChange).PeerName = nil },
 		},
 	},
@@ -5061,40 +5825,48 @@ var tableTopologyRoute = &Table{
 	Description: "On a controller, the way by which it knows each domain, and each controller, itself included. One that finds itself on another's route does not take that domain's rows back.",
 	New:         func() Row { return new(TopologyRoute) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyRoute)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyRoute), y.(*TopologyRoute)
+		return SameLeaf(a.Key, b.Key) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Controller, b.Controller) &&
+			SameLeaf(a.Via, b.Via) &&
+			SameLeaf(a.Stale, b.Stale)
+	},
 	Columns: []*Column{
 		{
 			Name: "key", Object: "rvRouteKey", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "Stands for the domain, or for the controller.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRoute).Key) },
-			Set:         func(r Row, v Value) { r.(*TopologyRoute).Key = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Key = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyRoute).Key = nil },
 		},
 		{
 			Name: "domain", Object: "rvRouteDomain", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The domain's name; absent for a controller.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRoute).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyRoute).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyRoute).Domain = nil },
 		},
 		{
 			Name: "controller", Object: "rvRouteController", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The controller's ID, which is new at each of its starts.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRoute).Controller) },
-			Set:         func(r Row, v Value) { r.(*TopologyRoute).Controller = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Controller = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyRoute).Controller = nil },
 		},
 		{
 			Name: "via", Object: "rvRouteVia", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The IDs of the controllers on the way, with spaces between them and this one's last.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyRoute).Via) },
-			Set:         func(r Row, v Value) { r.(*TopologyRoute).Via = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Via = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyRoute).Via = nil },
 		},
 		{
 			Name: "stale", Object: "rvRouteStale", Arc: 5, Kind: Bool,
 			Description: "True if a target on the way is silent.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyRoute).Stale) },
-			Set:         func(r Row, v Value) { r.(*TopologyRoute).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyRoute).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyRoute).Stale = nil },
 		},
 	},
@@ -5106,54 +5878,65 @@ var tableTopologySetAside = &Table{
 	Description: "What ports hear that makes no link, and why.",
 	New:         func() Row { return new(TopologySetAside) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologySetAside)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologySetAside), y.(*TopologySetAside)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Port, b.Port) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.HeardNode, b.HeardNode) &&
+			SameLeaf(a.HeardName, b.HeardName) &&
+			SameLeaf(a.HeardPort, b.HeardPort) &&
+			a.Reason == b.Reason
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvAsideId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the two nodes and ports.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySetAside).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologySetAside).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySetAside).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySetAside).Id = nil },
 		},
 		{
 			Name: "node", Object: "rvAsideNode", Arc: 2, Kind: String, MaxLength: 96,
 			Description: "The node that hears.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySetAside).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologySetAside).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySetAside).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySetAside).Node = nil },
 		},
 		{
 			Name: "port", Object: "rvAsidePort", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The port that hears.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySetAside).Port) },
-			Set:         func(r Row, v Value) { r.(*TopologySetAside).Port = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySetAside).Port = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySetAside).Port = nil },
 		},
 		{
 			Name: "domain", Object: "rvAsideDomain", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "That node's domain.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySetAside).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologySetAside).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySetAside).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySetAside).Domain = nil },
 		},
 		{
 			Name: "heard-node", Object: "rvAsideHeardNode", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The ID of what is heard. A second speaker is no node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySetAside).HeardNode) },
-			Set:         func(r Row, v Value) { r.(*TopologySetAside).HeardNode = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySetAside).HeardNode = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySetAside).HeardNode = nil },
 		},
 		{
 			Name: "heard-name", Object: "rvAsideHeardName", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "Its name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySetAside).HeardName) },
-			Set:         func(r Row, v Value) { r.(*TopologySetAside).HeardName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySetAside).HeardName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySetAside).HeardName = nil },
 		},
 		{
 			Name: "heard-port", Object: "rvAsideHeardPort", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "Its port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySetAside).HeardPort) },
-			Set:         func(r Row, v Value) { r.(*TopologySetAside).HeardPort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySetAside).HeardPort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySetAside).HeardPort = nil },
 		},
 		{
@@ -5173,61 +5956,72 @@ var tableTopologyMaintenanceWindow = &Table{
 	Description: "Puts a node or a port in maintenance. The server fills in what the writer does not give. A controller passes a row on to the domains that know the node, and keeps none.",
 	New:         func() Row { return new(TopologyMaintenanceWindow) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyMaintenanceWindow)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyMaintenanceWindow), y.(*TopologyMaintenanceWindow)
+		return SameLeaf(a.Subject, b.Subject) &&
+			SameLeaf(a.Until, b.Until) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.User, b.User) &&
+			SameLeaf(a.Since, b.Since) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.NodeName, b.NodeName) &&
+			SameLeaf(a.Port, b.Port)
+	},
 	Columns: []*Column{
 		{
 			Name: "subject", Object: "rvWindowSubject", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "A node's name or ID, alone or with a colon and a port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenanceWindow).Subject) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Subject = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Subject = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenanceWindow).Subject = nil },
 		},
 		{
 			Name: "until", Object: "rvWindowUntil", Arc: 2, Kind: Uint32, Units: "seconds", Mandatory: true,
 			Description: "When the maintenance ends.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyMaintenanceWindow).Until) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Until = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Until = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyMaintenanceWindow).Until = nil },
 		},
 		{
 			Name: "reason", Object: "rvWindowReason", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "Why the maintenance is needed.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenanceWindow).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenanceWindow).Reason = nil },
 		},
 		{
 			Name: "user", Object: "rvWindowUser", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "Who asked. The server sets it to the login, after any name that is given.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenanceWindow).User) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).User = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).User = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenanceWindow).User = nil },
 		},
 		{
 			Name: "since", Object: "rvWindowSince", Arc: 5, Kind: Uint32, Units: "seconds",
 			Description: "When the window was first written; set by the server.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyMaintenanceWindow).Since) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Since = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Since = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyMaintenanceWindow).Since = nil },
 		},
 		{
 			Name: "node", Object: "rvWindowNode", Arc: 6, Kind: String, MaxLength: 96,
 			Description: "The ID that the node had then; set by the server.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenanceWindow).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenanceWindow).Node = nil },
 		},
 		{
 			Name: "node-name", Object: "rvWindowNodeName", Arc: 7, Kind: String, MaxLength: 1024,
 			Description: "The name that it had then, which finds its replacement; set by the server.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenanceWindow).NodeName) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).NodeName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).NodeName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenanceWindow).NodeName = nil },
 		},
 		{
 			Name: "port", Object: "rvWindowPort", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "The port; set by the server.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenanceWindow).Port) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Port = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenanceWindow).Port = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenanceWindow).Port = nil },
 		},
 	},
@@ -5239,19 +6033,24 @@ var tableTopologyForget = &Table{
 	Description: "Writing a row takes a node, or the cable of a port, out of the fabric as built. Of what is still there, only what it has lost goes. No row is kept. A controller also passes it on to the domains that know the node.",
 	New:         func() Row { return new(TopologyForget) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyForget)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyForget), y.(*TopologyForget)
+		return SameLeaf(a.Subject, b.Subject) &&
+			SameLeaf(a.Reason, b.Reason)
+	},
 	Columns: []*Column{
 		{
 			Name: "subject", Object: "rvForgetSubject", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "A node's name or ID, alone or with a colon and a port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyForget).Subject) },
-			Set:         func(r Row, v Value) { r.(*TopologyForget).Subject = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyForget).Subject = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyForget).Subject = nil },
 		},
 		{
 			Name: "reason", Object: "rvForgetReason", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "Why, for the server's log.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyForget).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologyForget).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyForget).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyForget).Reason = nil },
 		},
 	},
@@ -5263,26 +6062,33 @@ var tableTopologyUndiscovered = &Table{
 	Description: "While discovery is on, the neighbours of targets that are no targets themselves.",
 	New:         func() Row { return new(TopologyUndiscovered) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyUndiscovered)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyUndiscovered), y.(*TopologyUndiscovered)
+		return SameLeaf(a.ChassisId, b.ChassisId) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Addresses, b.Addresses) &&
+			a.Reason == b.Reason
+	},
 	Columns: []*Column{
 		{
 			Name: "chassis-id", Object: "rvUndiscoveredChassisId", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The chassis ID that the neighbour advertises.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyUndiscovered).ChassisId) },
-			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).ChassisId = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).ChassisId = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyUndiscovered).ChassisId = nil },
 		},
 		{
 			Name: "name", Object: "rvUndiscoveredName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The neighbour's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyUndiscovered).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyUndiscovered).Name = nil },
 		},
 		{
 			Name: "addresses", Object: "rvUndiscoveredAddresses", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "Its management addresses, separated by spaces.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyUndiscovered).Addresses) },
-			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).Addresses = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyUndiscovered).Addresses = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyUndiscovered).Addresses = nil },
 		},
 		{
@@ -5302,26 +6108,32 @@ var tableTopologySurvey = &Table{
 	Description: "Whether the first reading of the targets is over. Until it is, the other tables may lack whole parts of the fabric.",
 	New:         func() Row { return new(TopologySurvey) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologySurvey)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologySurvey), y.(*TopologySurvey)
+		return SameLeaf(a.Complete, b.Complete) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.Depth, b.Depth)
+	},
 	Columns: []*Column{
 		{
 			Name: "complete", Object: "rvSurveyComplete", Arc: 1, Kind: Bool,
 			Description: "True once every target has been read or given up on, and the shape has been inferred. On a controller it is false again while the survey of one of its domains is.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologySurvey).Complete) },
-			Set:         func(r Row, v Value) { r.(*TopologySurvey).Complete = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologySurvey).Complete = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologySurvey).Complete = nil },
 		},
 		{
 			Name: "reason", Object: "rvSurveyReason", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "What is awaited, while the survey is not complete.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySurvey).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologySurvey).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySurvey).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySurvey).Reason = nil },
 		},
 		{
 			Name: "depth", Object: "rvSurveyDepth", Arc: 3, Kind: Uint32,
 			Description: "How many controllers have passed that reason on. They ignore one that has gone round in a circle.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySurvey).Depth) },
-			Set:         func(r Row, v Value) { r.(*TopologySurvey).Depth = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySurvey).Depth = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySurvey).Depth = nil },
 		},
 	},
@@ -5333,40 +6145,48 @@ var tableTopologyMemory = &Table{
 	Description: "The state of the memory: the tables of the fabric as built, which are stored.",
 	New:         func() Row { return new(TopologyMemory) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyMemory)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyMemory), y.(*TopologyMemory)
+		return SameLeaf(a.Complete, b.Complete) &&
+			SameLeaf(a.Surveyed, b.Surveyed) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.Edition, b.Edition) &&
+			SameLeaf(a.Settled, b.Settled)
+	},
 	Columns: []*Column{
 		{
 			Name: "complete", Object: "rvMemoryComplete", Arc: 1, Kind: Bool,
 			Description: "True while the memory has what every target once told, so that the fabric as built is whole even during a survey.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyMemory).Complete) },
-			Set:         func(r Row, v Value) { r.(*TopologyMemory).Complete = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyMemory).Complete = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyMemory).Complete = nil },
 		},
 		{
 			Name: "surveyed", Object: "rvMemorySurveyed", Arc: 2, Kind: Bool,
 			Description: "True once any survey has ended, in this run or an earlier one.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyMemory).Surveyed) },
-			Set:         func(r Row, v Value) { r.(*TopologyMemory).Surveyed = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyMemory).Surveyed = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyMemory).Surveyed = nil },
 		},
 		{
 			Name: "reason", Object: "rvMemoryReason", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "Why the memory cannot be stored; absent while it can.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMemory).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologyMemory).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMemory).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMemory).Reason = nil },
 		},
 		{
 			Name: "edition", Object: "rvMemoryEdition", Arc: 4, Kind: Uint64,
 			Description: "In a cluster, rises with each write to etcd, and tells whether a member's copy is behind.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyMemory).Edition) },
-			Set:         func(r Row, v Value) { r.(*TopologyMemory).Edition = new(v.Number) },
+			Set:         func(r Row, v Value) { r.(*TopologyMemory).Edition = wideNumbers.leaf(v.Number) },
 			Clear:       func(r Row) { r.(*TopologyMemory).Edition = nil },
 		},
 		{
 			Name: "settled", Object: "rvMemorySettled", Arc: 5, Kind: Bool,
 			Description: "True while all that is remembered is on the map or lost, and nothing is still awaited.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyMemory).Settled) },
-			Set:         func(r Row, v Value) { r.(*TopologyMemory).Settled = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyMemory).Settled = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyMemory).Settled = nil },
 		},
 	},
@@ -5378,26 +6198,44 @@ var tableTopologyBuiltNode = &Table{
 	Description: "The nodes as built: those that are on the map, and those that should be. A visitor has a row only while it is on the map.",
 	New:         func() Row { return new(TopologyBuiltNode) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyBuiltNode)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyBuiltNode), y.(*TopologyBuiltNode)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			a.Source == b.Source &&
+			SameLeaf(a.OtherIds, b.OtherIds) &&
+			SameLeaf(a.EnabledCapabilities, b.EnabledCapabilities) &&
+			SameLeaf(a.MemberOf, b.MemberOf) &&
+			SameLeaf(a.Simulated, b.Simulated) &&
+			a.State == b.State &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.Description, b.Description) &&
+			SameLeaf(a.NvlinkDomain, b.NvlinkDomain) &&
+			SameLeaf(a.Via, b.Via)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvBuiltId", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The ID that the node last had.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).Id = nil },
 		},
 		{
 			Name: "name", Object: "rvBuiltName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).Name = nil },
 		},
 		{
 			Name: "domain", Object: "rvBuiltDomain", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The node's domain.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).Domain = nil },
 		},
 		{
@@ -5412,28 +6250,28 @@ var tableTopologyBuiltNode = &Table{
 			Name: "other-ids", Object: "rvBuiltOtherIds", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The further chassis IDs under which it is heard, separated by '|'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).OtherIds) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).OtherIds = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).OtherIds = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).OtherIds = nil },
 		},
 		{
 			Name: "enabled-capabilities", Object: "rvBuiltEnabledCapabilities", Arc: 6, Kind: Uint32,
 			Description: "The system capabilities that it has in use, as the 16 bits of IEEE 802.1AB.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltNode).EnabledCapabilities) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).EnabledCapabilities = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).EnabledCapabilities = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).EnabledCapabilities = nil },
 		},
 		{
 			Name: "member-of", Object: "rvBuiltMemberOf", Arc: 7, Kind: String, MaxLength: 96,
 			Description: "The node whose capacity includes this one's.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).MemberOf) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).MemberOf = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).MemberOf = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).MemberOf = nil },
 		},
 		{
 			Name: "simulated", Object: "rvBuiltSimulated", Arc: 8, Kind: Bool,
 			Description: "True if the node says that it is simulated.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyBuiltNode).Simulated) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Simulated = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Simulated = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).Simulated = nil },
 		},
 		{
@@ -5448,42 +6286,42 @@ var tableTopologyBuiltNode = &Table{
 			Name: "general-max", Object: "rvBuiltGeneralMax", Arc: 10, Kind: Uint32, Units: "hundredths",
 			Description: "Its CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltNode).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).GeneralMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).GeneralMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).GeneralMax = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvBuiltGraphicsMax", Arc: 11, Kind: Uint32, Units: "hundredths",
 			Description: "The most GPU capacity that it has had.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltNode).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).GraphicsMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).GraphicsMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).GraphicsMax = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvBuiltDedicatedMax", Arc: 12, Kind: Uint32, Units: "hundredths",
 			Description: "The most accelerator capacity that it has had.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltNode).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).DedicatedMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).DedicatedMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).DedicatedMax = nil },
 		},
 		{
 			Name: "description", Object: "rvBuiltDescription", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "The node's LLDP system description.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).Description) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Description = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Description = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).Description = nil },
 		},
 		{
 			Name: "nvlink-domain", Object: "rvBuiltNvlinkDomain", Arc: 14, Kind: String, MaxLength: 1024,
 			Description: "The NVLink domain in which its GPUs were last seen.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).NvlinkDomain) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).NvlinkDomain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).NvlinkDomain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).NvlinkDomain = nil },
 		},
 		{
 			Name: "via", Object: "rvBuiltVia", Arc: 20, Kind: String, MaxLength: 1024,
 			Description: "On a controller, the address of the domain that tells of the node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltNode).Via) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Via = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltNode).Via = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltNode).Via = nil },
 		},
 	},
@@ -5495,40 +6333,57 @@ var tableTopologyBuiltLink = &Table{
 	Description: "The cables as built, between those nodes.",
 	New:         func() Row { return new(TopologyBuiltLink) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyBuiltLink)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyBuiltLink), y.(*TopologyBuiltLink)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.ANode, b.ANode) &&
+			SameLeaf(a.APort, b.APort) &&
+			SameLeaf(a.BNode, b.BNode) &&
+			SameLeaf(a.BPort, b.BPort) &&
+			a.SeenBy == b.SeenBy &&
+			a.Medium == b.Medium &&
+			SameLeaf(a.Network, b.Network) &&
+			a.Confidence == b.Confidence &&
+			SameLeaf(a.ASpellings, b.ASpellings) &&
+			SameLeaf(a.BSpellings, b.BSpellings) &&
+			a.ADoubt == b.ADoubt &&
+			a.BDoubt == b.BDoubt &&
+			SameLeaf(a.Speed, b.Speed)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvCableId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The ID that the link last had.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltLink).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).Id = nil },
 		},
 		{
 			Name: "a-node", Object: "rvCableANode", Arc: 2, Kind: String, MaxLength: 96,
 			Description: "The node at end a.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltLink).ANode) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).ANode = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).ANode = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).ANode = nil },
 		},
 		{
 			Name: "a-port", Object: "rvCableAPort", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The port at end a, by the best name that it has had.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltLink).APort) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).APort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).APort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).APort = nil },
 		},
 		{
 			Name: "b-node", Object: "rvCableBNode", Arc: 4, Kind: String, MaxLength: 96,
 			Description: "The node at end b.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltLink).BNode) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).BNode = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).BNode = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).BNode = nil },
 		},
 		{
 			Name: "b-port", Object: "rvCableBPort", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The port at end b, by the best name that it has had.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltLink).BPort) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).BPort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).BPort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).BPort = nil },
 		},
 		{
@@ -5551,7 +6406,7 @@ var tableTopologyBuiltLink = &Table{
 			Name: "network", Object: "rvCableNetwork", Arc: 8, Kind: String, MaxLength: 64,
 			Description: "The network of which the link was last part.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltLink).Network) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).Network = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).Network = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).Network = nil },
 		},
 		{
@@ -5566,14 +6421,14 @@ var tableTopologyBuiltLink = &Table{
 			Name: "a-spellings", Object: "rvCableASpellings", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "The further spellings of the port at end a, separated by '|'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltLink).ASpellings) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).ASpellings = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).ASpellings = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).ASpellings = nil },
 		},
 		{
 			Name: "b-spellings", Object: "rvCableBSpellings", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "The further spellings of the port at end b, separated by '|'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltLink).BSpellings) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).BSpellings = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).BSpellings = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).BSpellings = nil },
 		},
 		{
@@ -5596,7 +6451,7 @@ var tableTopologyBuiltLink = &Table{
 			Name: "speed", Object: "rvCableSpeed", Arc: 14, Kind: Uint32, Units: "megabits per second",
 			Description: "The greatest speed that the link has had.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltLink).Speed) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).Speed = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltLink).Speed = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyBuiltLink).Speed = nil },
 		},
 	},
@@ -5608,19 +6463,27 @@ var tableTopologyBuiltTarget = &Table{
 	Description: "The targets that have answered, or that a survey has given up on.",
 	New:         func() Row { return new(TopologyBuiltTarget) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyBuiltTarget)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyBuiltTarget), y.(*TopologyBuiltTarget)
+		return SameLeaf(a.Address, b.Address) &&
+			SameLeaf(a.Node, b.Node) &&
+			a.Origin == b.Origin &&
+			SameLeaf(a.SilentSince, b.SilentSince) &&
+			SameLeaf(a.Forgotten, b.Forgotten)
+	},
 	Columns: []*Column{
 		{
 			Name: "address", Object: "rvAnswerAddress", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The target's host and port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltTarget).Address) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltTarget).Address = nil },
 		},
 		{
 			Name: "node", Object: "rvAnswerNode", Arc: 2, Kind: String, MaxLength: 96,
 			Description: "The node that last answered there.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltTarget).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltTarget).Node = nil },
 		},
 		{
@@ -5635,14 +6498,14 @@ var tableTopologyBuiltTarget = &Table{
 			Name: "silent-since", Object: "rvAnswerSilentSince", Arc: 4, Kind: Uint32, Units: "seconds",
 			Description: "When it stopped answering; absent while it answers.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltTarget).SilentSince) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).SilentSince = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).SilentSince = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyBuiltTarget).SilentSince = nil },
 		},
 		{
 			Name: "forgotten", Object: "rvAnswerForgotten", Arc: 5, Kind: Bool,
 			Description: "True if its node was forgotten while it was silent. What it last told then stays off the map.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyBuiltTarget).Forgotten) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).Forgotten = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltTarget).Forgotten = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyBuiltTarget).Forgotten = nil },
 		},
 	},
@@ -5654,26 +6517,35 @@ var tableTopologyBuiltDevice = &Table{
 	Description: "The GPUs and accelerators that each node has listed.",
 	New:         func() Row { return new(TopologyBuiltDevice) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyBuiltDevice)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyBuiltDevice), y.(*TopologyBuiltDevice)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Name, b.Name) &&
+			a.Class == b.Class &&
+			SameLeaf(a.Model, b.Model) &&
+			SameLeaf(a.LostSince, b.LostSince)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvFittedNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The node that holds the device.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Node = nil },
 		},
 		{
 			Name: "id", Object: "rvFittedId", Arc: 2, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the device's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Id = nil },
 		},
 		{
 			Name: "name", Object: "rvFittedName", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The device's name on that node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Name = nil },
 		},
 		{
@@ -5688,14 +6560,14 @@ var tableTopologyBuiltDevice = &Table{
 			Name: "model", Object: "rvFittedModel", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The maker's name for the device.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyBuiltDevice).Model) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Model = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).Model = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyBuiltDevice).Model = nil },
 		},
 		{
 			Name: "lost-since", Object: "rvFittedLostSince", Arc: 6, Kind: Uint32, Units: "seconds",
 			Description: "When the node's report first lacked it; absent while it is listed, healthy or not.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyBuiltDevice).LostSince) },
-			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).LostSince = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyBuiltDevice).LostSince = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyBuiltDevice).LostSince = nil },
 		},
 	},
@@ -5707,26 +6579,44 @@ var tableTopologyLostNode = &Table{
 	Description: "The nodes as built that have left the map. One that is stale is still on it, and after a start one is not lost until something shows it to be.",
 	New:         func() Row { return new(TopologyLostNode) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyLostNode)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyLostNode), y.(*TopologyLostNode)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			a.Source == b.Source &&
+			SameLeaf(a.OtherIds, b.OtherIds) &&
+			SameLeaf(a.EnabledCapabilities, b.EnabledCapabilities) &&
+			SameLeaf(a.MemberOf, b.MemberOf) &&
+			SameLeaf(a.Simulated, b.Simulated) &&
+			a.State == b.State &&
+			SameLeaf(a.GeneralMax, b.GeneralMax) &&
+			SameLeaf(a.GraphicsMax, b.GraphicsMax) &&
+			SameLeaf(a.DedicatedMax, b.DedicatedMax) &&
+			SameLeaf(a.Description, b.Description) &&
+			SameLeaf(a.NvlinkDomain, b.NvlinkDomain) &&
+			SameLeaf(a.Since, b.Since)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvGoneId", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The ID that the node last had.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostNode).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).Id = nil },
 		},
 		{
 			Name: "name", Object: "rvGoneName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostNode).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).Name = nil },
 		},
 		{
 			Name: "domain", Object: "rvGoneDomain", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The node's domain.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostNode).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).Domain = nil },
 		},
 		{
@@ -5741,28 +6631,28 @@ var tableTopologyLostNode = &Table{
 			Name: "other-ids", Object: "rvGoneOtherIds", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The further chassis IDs under which it is heard, separated by '|'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostNode).OtherIds) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).OtherIds = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).OtherIds = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).OtherIds = nil },
 		},
 		{
 			Name: "enabled-capabilities", Object: "rvGoneEnabledCapabilities", Arc: 6, Kind: Uint32,
 			Description: "The system capabilities that it has in use, as the 16 bits of IEEE 802.1AB.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLostNode).EnabledCapabilities) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).EnabledCapabilities = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).EnabledCapabilities = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).EnabledCapabilities = nil },
 		},
 		{
 			Name: "member-of", Object: "rvGoneMemberOf", Arc: 7, Kind: String, MaxLength: 96,
 			Description: "The node whose capacity includes this one's.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostNode).MemberOf) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).MemberOf = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).MemberOf = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).MemberOf = nil },
 		},
 		{
 			Name: "simulated", Object: "rvGoneSimulated", Arc: 8, Kind: Bool,
 			Description: "True if the node says that it is simulated.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyLostNode).Simulated) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Simulated = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Simulated = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).Simulated = nil },
 		},
 		{
@@ -5777,42 +6667,42 @@ var tableTopologyLostNode = &Table{
 			Name: "general-max", Object: "rvGoneGeneralMax", Arc: 10, Kind: Uint32, Units: "hundredths",
 			Description: "Its CPU capacity.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLostNode).GeneralMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).GeneralMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).GeneralMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).GeneralMax = nil },
 		},
 		{
 			Name: "graphics-max", Object: "rvGoneGraphicsMax", Arc: 11, Kind: Uint32, Units: "hundredths",
 			Description: "The most GPU capacity that it has had.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLostNode).GraphicsMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).GraphicsMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).GraphicsMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).GraphicsMax = nil },
 		},
 		{
 			Name: "dedicated-max", Object: "rvGoneDedicatedMax", Arc: 12, Kind: Uint32, Units: "hundredths",
 			Description: "The most accelerator capacity that it has had.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLostNode).DedicatedMax) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).DedicatedMax = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).DedicatedMax = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).DedicatedMax = nil },
 		},
 		{
 			Name: "description", Object: "rvGoneDescription", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "The node's LLDP system description.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostNode).Description) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Description = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Description = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).Description = nil },
 		},
 		{
 			Name: "nvlink-domain", Object: "rvGoneNvlinkDomain", Arc: 14, Kind: String, MaxLength: 1024,
 			Description: "The NVLink domain in which its GPUs were last seen.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostNode).NvlinkDomain) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).NvlinkDomain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).NvlinkDomain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).NvlinkDomain = nil },
 		},
 		{
 			Name: "since", Object: "rvGoneSince", Arc: 20, Kind: Uint32, Units: "seconds",
 			Description: "When it fell silent, or was no longer heard.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLostNode).Since) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Since = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostNode).Since = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLostNode).Since = nil },
 		},
 	},
@@ -5824,40 +6714,62 @@ var tableTopologyLostLink = &Table{
 	Description: "The cables as built that are known not to work, or of which nothing tells any more. The table of links may still have one, by the word of a silent target or of an old poll.",
 	New:         func() Row { return new(TopologyLostLink) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyLostLink)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyLostLink), y.(*TopologyLostLink)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.ANode, b.ANode) &&
+			SameLeaf(a.APort, b.APort) &&
+			SameLeaf(a.BNode, b.BNode) &&
+			SameLeaf(a.BPort, b.BPort) &&
+			a.SeenBy == b.SeenBy &&
+			a.Medium == b.Medium &&
+			SameLeaf(a.Network, b.Network) &&
+			a.Confidence == b.Confidence &&
+			SameLeaf(a.ASpellings, b.ASpellings) &&
+			SameLeaf(a.BSpellings, b.BSpellings) &&
+			a.ADoubt == b.ADoubt &&
+			a.BDoubt == b.BDoubt &&
+			SameLeaf(a.Speed, b.Speed) &&
+			SameLeaf(a.Since, b.Since) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.AName, b.AName) &&
+			SameLeaf(a.BName, b.BName) &&
+			SameLeaf(a.NoCarrier, b.NoCarrier)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvLostId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The ID that the link last had.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).Id = nil },
 		},
 		{
 			Name: "a-node", Object: "rvLostANode", Arc: 2, Kind: String, MaxLength: 96,
 			Description: "The node at end a.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).ANode) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).ANode = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).ANode = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).ANode = nil },
 		},
 		{
 			Name: "a-port", Object: "rvLostAPort", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The port at end a, by the best name that it has had.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).APort) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).APort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).APort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).APort = nil },
 		},
 		{
 			Name: "b-node", Object: "rvLostBNode", Arc: 4, Kind: String, MaxLength: 96,
 			Description: "The node at end b.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).BNode) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).BNode = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).BNode = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).BNode = nil },
 		},
 		{
 			Name: "b-port", Object: "rvLostBPort", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The port at end b, by the best name that it has had.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).BPort) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).BPort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).BPort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).BPort = nil },
 		},
 		{
@@ -5880,7 +6792,7 @@ var tableTopologyLostLink = &Table{
 			Name: "network", Object: "rvLostNetwork", Arc: 8, Kind: String, MaxLength: 64,
 			Description: "The network of which the link was last part.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).Network) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Network = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Network = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).Network = nil },
 		},
 		{
@@ -5895,14 +6807,14 @@ var tableTopologyLostLink = &Table{
 			Name: "a-spellings", Object: "rvLostASpellings", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "The further spellings of the port at end a, separated by '|'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).ASpellings) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).ASpellings = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).ASpellings = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).ASpellings = nil },
 		},
 		{
 			Name: "b-spellings", Object: "rvLostBSpellings", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "The further spellings of the port at end b, separated by '|'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).BSpellings) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).BSpellings = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).BSpellings = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).BSpellings = nil },
 		},
 		{
@@ -5925,42 +6837,42 @@ var tableTopologyLostLink = &Table{
 			Name: "speed", Object: "rvLostSpeed", Arc: 14, Kind: Uint32, Units: "megabits per second",
 			Description: "The greatest speed that the link has had.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLostLink).Speed) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Speed = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Speed = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).Speed = nil },
 		},
 		{
 			Name: "since", Object: "rvLostSince", Arc: 20, Kind: Uint32, Units: "seconds",
 			Description: "When it was found to be lost.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyLostLink).Since) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Since = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Since = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).Since = nil },
 		},
 		{
 			Name: "domain", Object: "rvLostDomain", Arc: 21, Kind: String, MaxLength: 1024,
 			Description: "The domain of end a.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).Domain = nil },
 		},
 		{
 			Name: "a-name", Object: "rvLostAName", Arc: 22, Kind: String, MaxLength: 1024,
 			Description: "The name of the node at end a.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).AName) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).AName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).AName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).AName = nil },
 		},
 		{
 			Name: "b-name", Object: "rvLostBName", Arc: 23, Kind: String, MaxLength: 1024,
 			Description: "The name of the node at end b.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyLostLink).BName) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).BName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).BName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).BName = nil },
 		},
 		{
 			Name: "no-carrier", Object: "rvLostNoCarrier", Arc: 24, Kind: Bool,
 			Description: "True if an end that answers says that its port has no carrier.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyLostLink).NoCarrier) },
-			Set:         func(r Row, v Value) { r.(*TopologyLostLink).NoCarrier = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyLostLink).NoCarrier = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyLostLink).NoCarrier = nil },
 		},
 	},
@@ -5972,19 +6884,24 @@ var tableTopologyCutOff = &Table{
 	Description: "The hosts that lost cables have parted from the rest: none of their cables is left, or each leads to a part that has lost its way up.",
 	New:         func() Row { return new(TopologyCutOff) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyCutOff)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyCutOff), y.(*TopologyCutOff)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Name, b.Name)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvCutNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The host.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyCutOff).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyCutOff).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyCutOff).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyCutOff).Node = nil },
 		},
 		{
 			Name: "name", Object: "rvCutName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The host's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyCutOff).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyCutOff).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyCutOff).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyCutOff).Name = nil },
 		},
 	},
@@ -5996,75 +6913,88 @@ var tableTopologyMaintenance = &Table{
 	Description: "The nodes and ports that are in maintenance now. A row goes when its time ends.",
 	New:         func() Row { return new(TopologyMaintenance) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyMaintenance)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyMaintenance), y.(*TopologyMaintenance)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.NodeName, b.NodeName) &&
+			SameLeaf(a.Port, b.Port) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Subject, b.Subject) &&
+			SameLeaf(a.Since, b.Since) &&
+			SameLeaf(a.Until, b.Until) &&
+			SameLeaf(a.User, b.User) &&
+			SameLeaf(a.Reason, b.Reason)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvMaintId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the node's ID and the port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenance).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).Id = nil },
 		},
 		{
 			Name: "node", Object: "rvMaintNode", Arc: 2, Kind: String, MaxLength: 96,
 			Description: "The node, under the ID that it has now.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenance).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).Node = nil },
 		},
 		{
 			Name: "node-name", Object: "rvMaintNodeName", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenance).NodeName) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).NodeName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).NodeName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).NodeName = nil },
 		},
 		{
 			Name: "port", Object: "rvMaintPort", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The port, by the name that its link gives it; absent for the whole node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenance).Port) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Port = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Port = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).Port = nil },
 		},
 		{
 			Name: "domain", Object: "rvMaintDomain", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "The domain whose collector holds the window.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenance).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).Domain = nil },
 		},
 		{
 			Name: "subject", Object: "rvMaintSubject", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "The key of the window.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenance).Subject) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Subject = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Subject = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).Subject = nil },
 		},
 		{
 			Name: "since", Object: "rvMaintSince", Arc: 7, Kind: Uint32, Units: "seconds",
 			Description: "When the maintenance began.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyMaintenance).Since) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Since = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Since = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).Since = nil },
 		},
 		{
 			Name: "until", Object: "rvMaintUntil", Arc: 8, Kind: Uint32, Units: "seconds",
 			Description: "When it ends.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyMaintenance).Until) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Until = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Until = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).Until = nil },
 		},
 		{
 			Name: "user", Object: "rvMaintUser", Arc: 9, Kind: String, MaxLength: 1024,
 			Description: "Who asked for it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenance).User) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).User = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).User = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).User = nil },
 		},
 		{
 			Name: "reason", Object: "rvMaintReason", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "Why.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyMaintenance).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyMaintenance).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyMaintenance).Reason = nil },
 		},
 	},
@@ -6076,19 +7006,42 @@ var tableTopologyFinding = &Table{
 	Description: "All that is wrong, each fault once. What another finding explains is an effect, and not listed here.",
 	New:         func() Row { return new(TopologyFinding) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyFinding)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyFinding), y.(*TopologyFinding)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Kind, b.Kind) &&
+			a.Severity == b.Severity &&
+			SameLeaf(a.Subject, b.Subject) &&
+			SameLeaf(a.Evidence, b.Evidence) &&
+			SameLeaf(a.Remedy, b.Remedy) &&
+			SameLeaf(a.Since, b.Since) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.NodeName, b.NodeName) &&
+			SameLeaf(a.Port, b.Port) &&
+			SameLeaf(a.Peer, b.Peer) &&
+			SameLeaf(a.PeerName, b.PeerName) &&
+			SameLeaf(a.PeerPort, b.PeerPort) &&
+			SameLeaf(a.Link, b.Link) &&
+			SameLeaf(a.Own, b.Own) &&
+			SameLeaf(a.Muted, b.Muted) &&
+			SameLeaf(a.Controller, b.Controller) &&
+			SameLeaf(a.Hides, b.Hides) &&
+			SameLeaf(a.Effects, b.Effects)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvFindingId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "Stands for the kind and for what it is about. It stays while the trouble lasts, and is the same on every server that shows it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Id = nil },
 		},
 		{
 			Name: "kind", Object: "rvFindingKind", Arc: 2, Kind: String, MaxLength: 32,
 			Description: "The rule that found it, such as lost-cable. The manual lists them.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Kind) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Kind = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Kind = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Kind = nil },
 		},
 		{
@@ -6103,119 +7056,119 @@ var tableTopologyFinding = &Table{
 			Name: "subject", Object: "rvFindingSubject", Arc: 4, Kind: String, MaxLength: 255,
 			Description: "What it is about, as people know that.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Subject) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Subject = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Subject = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Subject = nil },
 		},
 		{
 			Name: "evidence", Object: "rvFindingEvidence", Arc: 5, Kind: String, MaxLength: 512,
 			Description: "What was seen.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Evidence) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Evidence = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Evidence = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Evidence = nil },
 		},
 		{
 			Name: "remedy", Object: "rvFindingRemedy", Arc: 6, Kind: String, MaxLength: 255,
 			Description: "What to do.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Remedy) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Remedy = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Remedy = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Remedy = nil },
 		},
 		{
 			Name: "since", Object: "rvFindingSince", Arc: 7, Kind: Uint32, Units: "seconds",
 			Description: "When it began, as far as that is known, and otherwise when it was first seen.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyFinding).Since) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Since = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Since = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Since = nil },
 		},
 		{
 			Name: "domain", Object: "rvFindingDomain", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "The domain in which it lies. Absent for a controller's finding that lies in none.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Domain = nil },
 		},
 		{
 			Name: "node", Object: "rvFindingNode", Arc: 9, Kind: String, MaxLength: 96,
 			Description: "The node that it is about; of a cable's two, the one nearer to the hosts.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Node = nil },
 		},
 		{
 			Name: "node-name", Object: "rvFindingNodeName", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "That node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).NodeName) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).NodeName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).NodeName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).NodeName = nil },
 		},
 		{
 			Name: "port", Object: "rvFindingPort", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "That node's port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Port) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Port = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Port = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Port = nil },
 		},
 		{
 			Name: "peer", Object: "rvFindingPeer", Arc: 12, Kind: String, MaxLength: 96,
 			Description: "The node at the cable's other end.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Peer) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Peer = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Peer = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Peer = nil },
 		},
 		{
 			Name: "peer-name", Object: "rvFindingPeerName", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "That node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).PeerName) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).PeerName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).PeerName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).PeerName = nil },
 		},
 		{
 			Name: "peer-port", Object: "rvFindingPeerPort", Arc: 14, Kind: String, MaxLength: 1024,
 			Description: "That node's port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).PeerPort) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).PeerPort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).PeerPort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).PeerPort = nil },
 		},
 		{
 			Name: "link", Object: "rvFindingLink", Arc: 15, Kind: String, MaxLength: 16,
 			Description: "The cable's ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Link) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Link = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Link = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Link = nil },
 		},
 		{
 			Name: "own", Object: "rvFindingOwn", Arc: 16, Kind: Bool,
 			Description: "True if the fault lies in the node or its cable and harms work there. False if it lies elsewhere, or is a lack of knowledge.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyFinding).Own) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Own = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Own = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Own = nil },
 		},
 		{
 			Name: "muted", Object: "rvFindingMuted", Arc: 17, Kind: Bool,
 			Description: "True while the node, the peer or one of the ports is in maintenance.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyFinding).Muted) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Muted = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Muted = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Muted = nil },
 		},
 		{
 			Name: "controller", Object: "rvFindingController", Arc: 18, Kind: String, MaxLength: 1024,
 			Description: "The ID of the controller that found it, as in a route. Absent if a collector did.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Controller) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Controller = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Controller = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Controller = nil },
 		},
 		{
 			Name: "hides", Object: "rvFindingHides", Arc: 30, Kind: Uint32,
 			Description: "The number of its effects.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyFinding).Hides) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Hides = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Hides = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Hides = nil },
 		},
 		{
 			Name: "effects", Object: "rvFindingEffects", Arc: 31, Kind: String, MaxLength: 255,
 			Description: "Their number by kind, such as '1 lost-switch, 17 lost-cable'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFinding).Effects) },
-			Set:         func(r Row, v Value) { r.(*TopologyFinding).Effects = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFinding).Effects = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFinding).Effects = nil },
 		},
 	},
@@ -6227,19 +7180,41 @@ var tableTopologyEffect = &Table{
 	Description: "The findings that another explains, and so hides. They raise no alarm, and tell what a fault means for each node.",
 	New:         func() Row { return new(TopologyEffect) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyEffect)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyEffect), y.(*TopologyEffect)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Kind, b.Kind) &&
+			a.Severity == b.Severity &&
+			SameLeaf(a.Subject, b.Subject) &&
+			SameLeaf(a.Evidence, b.Evidence) &&
+			SameLeaf(a.Remedy, b.Remedy) &&
+			SameLeaf(a.Since, b.Since) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.NodeName, b.NodeName) &&
+			SameLeaf(a.Port, b.Port) &&
+			SameLeaf(a.Peer, b.Peer) &&
+			SameLeaf(a.PeerName, b.PeerName) &&
+			SameLeaf(a.PeerPort, b.PeerPort) &&
+			SameLeaf(a.Link, b.Link) &&
+			SameLeaf(a.Own, b.Own) &&
+			SameLeaf(a.Muted, b.Muted) &&
+			SameLeaf(a.Controller, b.Controller) &&
+			SameLeaf(a.Cause, b.Cause)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvEffectId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "Stands for the kind and for what it is about. It stays while the trouble lasts, and is the same on every server that shows it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Id = nil },
 		},
 		{
 			Name: "kind", Object: "rvEffectKind", Arc: 2, Kind: String, MaxLength: 32,
 			Description: "The rule that found it, such as lost-cable. The manual lists them.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Kind) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Kind = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Kind = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Kind = nil },
 		},
 		{
@@ -6254,112 +7229,112 @@ var tableTopologyEffect = &Table{
 			Name: "subject", Object: "rvEffectSubject", Arc: 4, Kind: String, MaxLength: 255,
 			Description: "What it is about, as people know that.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Subject) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Subject = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Subject = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Subject = nil },
 		},
 		{
 			Name: "evidence", Object: "rvEffectEvidence", Arc: 5, Kind: String, MaxLength: 512,
 			Description: "What was seen.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Evidence) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Evidence = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Evidence = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Evidence = nil },
 		},
 		{
 			Name: "remedy", Object: "rvEffectRemedy", Arc: 6, Kind: String, MaxLength: 255,
 			Description: "What to do.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Remedy) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Remedy = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Remedy = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Remedy = nil },
 		},
 		{
 			Name: "since", Object: "rvEffectSince", Arc: 7, Kind: Uint32, Units: "seconds",
 			Description: "When it began, as far as that is known, and otherwise when it was first seen.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyEffect).Since) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Since = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Since = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Since = nil },
 		},
 		{
 			Name: "domain", Object: "rvEffectDomain", Arc: 8, Kind: String, MaxLength: 1024,
 			Description: "The domain in which it lies. Absent for a controller's finding that lies in none.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Domain = nil },
 		},
 		{
 			Name: "node", Object: "rvEffectNode", Arc: 9, Kind: String, MaxLength: 96,
 			Description: "The node that it is about; of a cable's two, the one nearer to the hosts.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Node = nil },
 		},
 		{
 			Name: "node-name", Object: "rvEffectNodeName", Arc: 10, Kind: String, MaxLength: 1024,
 			Description: "That node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).NodeName) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).NodeName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).NodeName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).NodeName = nil },
 		},
 		{
 			Name: "port", Object: "rvEffectPort", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "That node's port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Port) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Port = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Port = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Port = nil },
 		},
 		{
 			Name: "peer", Object: "rvEffectPeer", Arc: 12, Kind: String, MaxLength: 96,
 			Description: "The node at the cable's other end.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Peer) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Peer = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Peer = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Peer = nil },
 		},
 		{
 			Name: "peer-name", Object: "rvEffectPeerName", Arc: 13, Kind: String, MaxLength: 1024,
 			Description: "That node's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).PeerName) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).PeerName = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).PeerName = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).PeerName = nil },
 		},
 		{
 			Name: "peer-port", Object: "rvEffectPeerPort", Arc: 14, Kind: String, MaxLength: 1024,
 			Description: "That node's port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).PeerPort) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).PeerPort = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).PeerPort = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).PeerPort = nil },
 		},
 		{
 			Name: "link", Object: "rvEffectLink", Arc: 15, Kind: String, MaxLength: 16,
 			Description: "The cable's ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Link) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Link = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Link = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Link = nil },
 		},
 		{
 			Name: "own", Object: "rvEffectOwn", Arc: 16, Kind: Bool,
 			Description: "True if the fault lies in the node or its cable and harms work there. False if it lies elsewhere, or is a lack of knowledge.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyEffect).Own) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Own = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Own = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Own = nil },
 		},
 		{
 			Name: "muted", Object: "rvEffectMuted", Arc: 17, Kind: Bool,
 			Description: "True while the node, the peer or one of the ports is in maintenance.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyEffect).Muted) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Muted = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Muted = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Muted = nil },
 		},
 		{
 			Name: "controller", Object: "rvEffectController", Arc: 18, Kind: String, MaxLength: 1024,
 			Description: "The ID of the controller that found it, as in a route. Absent if a collector did.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Controller) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Controller = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Controller = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Controller = nil },
 		},
 		{
 			Name: "cause", Object: "rvEffectCause", Arc: 30, Kind: String, MaxLength: 16,
 			Description: "The ID of the finding that hides it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyEffect).Cause) },
-			Set:         func(r Row, v Value) { r.(*TopologyEffect).Cause = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyEffect).Cause = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyEffect).Cause = nil },
 		},
 	},
@@ -6371,26 +7346,32 @@ var tableTopologyHealth = &Table{
 	Description: "The number of findings. A server that lacks this does not judge, and its lack of findings means nothing.",
 	New:         func() Row { return new(TopologyHealth) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyHealth)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyHealth), y.(*TopologyHealth)
+		return SameLeaf(a.Critical, b.Critical) &&
+			SameLeaf(a.Warning, b.Warning) &&
+			SameLeaf(a.Muted, b.Muted)
+	},
 	Columns: []*Column{
 		{
 			Name: "critical", Object: "rvHealthCritical", Arc: 1, Kind: Uint32,
 			Description: "Critical findings that are not muted.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyHealth).Critical) },
-			Set:         func(r Row, v Value) { r.(*TopologyHealth).Critical = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyHealth).Critical = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyHealth).Critical = nil },
 		},
 		{
 			Name: "warning", Object: "rvHealthWarning", Arc: 2, Kind: Uint32,
 			Description: "Warnings that are not muted.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyHealth).Warning) },
-			Set:         func(r Row, v Value) { r.(*TopologyHealth).Warning = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyHealth).Warning = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyHealth).Warning = nil },
 		},
 		{
 			Name: "muted", Object: "rvHealthMuted", Arc: 3, Kind: Uint32,
 			Description: "Muted findings.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyHealth).Muted) },
-			Set:         func(r Row, v Value) { r.(*TopologyHealth).Muted = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyHealth).Muted = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyHealth).Muted = nil },
 		},
 	},
@@ -6402,40 +7383,48 @@ var tableTopologySchedulerReport = &Table{
 	Description: "The schedulers whose adapters write here. An adapter writes its row again before valid-for has passed. A row's claims go with it.",
 	New:         func() Row { return new(TopologySchedulerReport) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologySchedulerReport)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologySchedulerReport), y.(*TopologySchedulerReport)
+		return SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Reported, b.Reported) &&
+			SameLeaf(a.ValidFor, b.ValidFor) &&
+			SameLeaf(a.Withheld, b.Withheld) &&
+			SameLeaf(a.Problem, b.Problem)
+	},
 	Columns: []*Column{
 		{
 			Name: "name", Object: "rvSchedReportName", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The scheduler's name, such as slurm.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySchedulerReport).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerReport).Name = nil },
 		},
 		{
 			Name: "reported", Object: "rvSchedReportReported", Arc: 2, Kind: Uint32, Units: "seconds",
 			Description: "When the row was last written; set by the server.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySchedulerReport).Reported) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).Reported = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).Reported = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySchedulerReport).Reported = nil },
 		},
 		{
 			Name: "valid-for", Object: "rvSchedReportValidFor", Arc: 10, Kind: Uint32,
 			Description: "For how many seconds the claims count as current; 30 unless given.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySchedulerReport).ValidFor) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).ValidFor = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).ValidFor = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySchedulerReport).ValidFor = nil },
 		},
 		{
 			Name: "withheld", Object: "rvSchedReportWithheld", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "The unfit nodes that stay in service since too many are out.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySchedulerReport).Withheld) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).Withheld = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).Withheld = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerReport).Withheld = nil },
 		},
 		{
 			Name: "problem", Object: "rvSchedReportProblem", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "What the adapter has failed to do in its scheduler.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySchedulerReport).Problem) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).Problem = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerReport).Problem = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerReport).Problem = nil },
 		},
 	},
@@ -6447,61 +7436,76 @@ var tableTopologySchedulerClaim = &Table{
 	Description: "What schedulers hold, as their adapters write it.",
 	New:         func() Row { return new(TopologySchedulerClaim) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologySchedulerClaim)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologySchedulerClaim), y.(*TopologySchedulerClaim)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Scheduler, b.Scheduler) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Job, b.Job) &&
+			SameLeaf(a.Gpus, b.Gpus) &&
+			SameLeaf(a.Cpus, b.Cpus) &&
+			SameLeaf(a.Drained, b.Drained) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			a.Action == b.Action &&
+			SameLeaf(a.Trouble, b.Trouble) &&
+			SameLeaf(a.NodeGpus, b.NodeGpus) &&
+			SameLeaf(a.NodeCpus, b.NodeCpus)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvSchedClaimId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the scheduler, the node's name and the job.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySchedulerClaim).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Id = nil },
 		},
 		{
 			Name: "scheduler", Object: "rvSchedClaimScheduler", Arc: 10, Kind: String, MaxLength: 32, Mandatory: true,
 			Description: "The name of the scheduler.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySchedulerClaim).Scheduler) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Scheduler = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Scheduler = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Scheduler = nil },
 		},
 		{
 			Name: "name", Object: "rvSchedClaimName", Arc: 11, Kind: String, MaxLength: 255, Mandatory: true,
 			Description: "The scheduler's name for the node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySchedulerClaim).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Name = nil },
 		},
 		{
 			Name: "job", Object: "rvSchedClaimJob", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "The job's ID, or a pod's namespace and name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySchedulerClaim).Job) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Job = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Job = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Job = nil },
 		},
 		{
 			Name: "gpus", Object: "rvSchedClaimGpus", Arc: 13, Kind: Uint32,
 			Description: "The GPUs that the job holds on the node.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySchedulerClaim).Gpus) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Gpus = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Gpus = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Gpus = nil },
 		},
 		{
 			Name: "cpus", Object: "rvSchedClaimCpus", Arc: 14, Kind: Uint32,
 			Description: "The CPUs that the job holds on the node.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySchedulerClaim).Cpus) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Cpus = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Cpus = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Cpus = nil },
 		},
 		{
 			Name: "drained", Object: "rvSchedClaimDrained", Arc: 15, Kind: Bool,
 			Description: "True if the scheduler starts no job on the node.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologySchedulerClaim).Drained) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Drained = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Drained = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Drained = nil },
 		},
 		{
 			Name: "reason", Object: "rvSchedClaimReason", Arc: 16, Kind: String, MaxLength: 1024,
 			Description: "Why it is drained.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySchedulerClaim).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Reason = nil },
 		},
 		{
@@ -6516,21 +7520,21 @@ var tableTopologySchedulerClaim = &Table{
 			Name: "trouble", Object: "rvSchedClaimTrouble", Arc: 18, Kind: String, MaxLength: 1024,
 			Description: "What that answers: a finding's ID, or 'maintenance'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySchedulerClaim).Trouble) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Trouble = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).Trouble = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).Trouble = nil },
 		},
 		{
 			Name: "node-gpus", Object: "rvSchedClaimNodeGpus", Arc: 19, Kind: Uint32,
 			Description: "The GPUs that the scheduler has on the node to give out, held or not. They count only where no agent tells of the node.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySchedulerClaim).NodeGpus) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).NodeGpus = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).NodeGpus = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).NodeGpus = nil },
 		},
 		{
 			Name: "node-cpus", Object: "rvSchedClaimNodeCpus", Arc: 20, Kind: Uint32,
 			Description: "Likewise its CPUs.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySchedulerClaim).NodeCpus) },
-			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).NodeCpus = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySchedulerClaim).NodeCpus = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySchedulerClaim).NodeCpus = nil },
 		},
 	},
@@ -6542,47 +7546,56 @@ var tableTopologyScheduler = &Table{
 	Description: "The schedulers that report to this server, or to one below it.",
 	New:         func() Row { return new(TopologyScheduler) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyScheduler)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyScheduler), y.(*TopologyScheduler)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.StaleSince, b.StaleSince) &&
+			SameLeaf(a.Withheld, b.Withheld) &&
+			SameLeaf(a.Problem, b.Problem)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvSchedId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the domain and the name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyScheduler).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyScheduler).Id = nil },
 		},
 		{
 			Name: "name", Object: "rvSchedName", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The scheduler's name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyScheduler).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyScheduler).Name = nil },
 		},
 		{
 			Name: "domain", Object: "rvSchedDomain", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "The domain to whose collector it reports; absent for a controller.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyScheduler).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyScheduler).Domain = nil },
 		},
 		{
 			Name: "stale-since", Object: "rvSchedStaleSince", Arc: 4, Kind: Uint32, Units: "seconds",
 			Description: "The time of the last report, once that is no longer valid.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyScheduler).StaleSince) },
-			Set:         func(r Row, v Value) { r.(*TopologyScheduler).StaleSince = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyScheduler).StaleSince = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyScheduler).StaleSince = nil },
 		},
 		{
 			Name: "withheld", Object: "rvSchedWithheld", Arc: 11, Kind: String, MaxLength: 1024,
 			Description: "The unfit nodes that stay in service since too many are out.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyScheduler).Withheld) },
-			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Withheld = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Withheld = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyScheduler).Withheld = nil },
 		},
 		{
 			Name: "problem", Object: "rvSchedProblem", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "What the adapter has failed to do in its scheduler.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyScheduler).Problem) },
-			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Problem = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyScheduler).Problem = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyScheduler).Problem = nil },
 		},
 	},
@@ -6594,82 +7607,100 @@ var tableTopologyAssignment = &Table{
 	Description: "The claims of those schedulers, each with its node. What they hold, and all of a drained node, is left out of the node's remaining capacity and idle devices, also while the claim is stale.",
 	New:         func() Row { return new(TopologyAssignment) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyAssignment)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyAssignment), y.(*TopologyAssignment)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Domain, b.Domain) &&
+			SameLeaf(a.Stale, b.Stale) &&
+			SameLeaf(a.Scheduler, b.Scheduler) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Job, b.Job) &&
+			SameLeaf(a.Gpus, b.Gpus) &&
+			SameLeaf(a.Cpus, b.Cpus) &&
+			SameLeaf(a.Drained, b.Drained) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			a.Action == b.Action &&
+			SameLeaf(a.Trouble, b.Trouble) &&
+			SameLeaf(a.NodeGpus, b.NodeGpus) &&
+			SameLeaf(a.NodeCpus, b.NodeCpus)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvAssignId", Arc: 1, Kind: String, MaxLength: 16, Key: true,
 			Description: "The digest of the domain and the claim's ID.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAssignment).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Id = nil },
 		},
 		{
 			Name: "node", Object: "rvAssignNode", Arc: 2, Kind: String, MaxLength: 96,
 			Description: "The node; absent if none has the name, or several do.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAssignment).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Node = nil },
 		},
 		{
 			Name: "domain", Object: "rvAssignDomain", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "That of the claim's scheduler.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAssignment).Domain) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Domain = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Domain = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Domain = nil },
 		},
 		{
 			Name: "stale", Object: "rvAssignStale", Arc: 4, Kind: Bool,
 			Description: "True if the adapter has stopped reporting.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyAssignment).Stale) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Stale = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Stale = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Stale = nil },
 		},
 		{
 			Name: "scheduler", Object: "rvAssignScheduler", Arc: 10, Kind: String, MaxLength: 32, Mandatory: true,
 			Description: "The name of the scheduler.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAssignment).Scheduler) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Scheduler = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Scheduler = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Scheduler = nil },
 		},
 		{
 			Name: "name", Object: "rvAssignName", Arc: 11, Kind: String, MaxLength: 255, Mandatory: true,
 			Description: "The scheduler's name for the node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAssignment).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Name = nil },
 		},
 		{
 			Name: "job", Object: "rvAssignJob", Arc: 12, Kind: String, MaxLength: 1024,
 			Description: "The job's ID, or a pod's namespace and name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAssignment).Job) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Job = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Job = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Job = nil },
 		},
 		{
 			Name: "gpus", Object: "rvAssignGpus", Arc: 13, Kind: Uint32,
 			Description: "The GPUs that the job holds on the node.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyAssignment).Gpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Gpus = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Gpus = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Gpus = nil },
 		},
 		{
 			Name: "cpus", Object: "rvAssignCpus", Arc: 14, Kind: Uint32,
 			Description: "The CPUs that the job holds on the node.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyAssignment).Cpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Cpus = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Cpus = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Cpus = nil },
 		},
 		{
 			Name: "drained", Object: "rvAssignDrained", Arc: 15, Kind: Bool,
 			Description: "True if the scheduler starts no job on the node.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyAssignment).Drained) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Drained = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Drained = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Drained = nil },
 		},
 		{
 			Name: "reason", Object: "rvAssignReason", Arc: 16, Kind: String, MaxLength: 1024,
 			Description: "Why it is drained.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAssignment).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Reason = nil },
 		},
 		{
@@ -6684,21 +7715,21 @@ var tableTopologyAssignment = &Table{
 			Name: "trouble", Object: "rvAssignTrouble", Arc: 18, Kind: String, MaxLength: 1024,
 			Description: "What that answers: a finding's ID, or 'maintenance'.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyAssignment).Trouble) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Trouble = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).Trouble = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).Trouble = nil },
 		},
 		{
 			Name: "node-gpus", Object: "rvAssignNodeGpus", Arc: 19, Kind: Uint32,
 			Description: "The GPUs that the scheduler has on the node to give out, held or not. They count only where no agent tells of the node.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyAssignment).NodeGpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).NodeGpus = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).NodeGpus = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).NodeGpus = nil },
 		},
 		{
 			Name: "node-cpus", Object: "rvAssignNodeCpus", Arc: 20, Kind: Uint32,
 			Description: "Likewise its CPUs.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyAssignment).NodeCpus) },
-			Set:         func(r Row, v Value) { r.(*TopologyAssignment).NodeCpus = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyAssignment).NodeCpus = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyAssignment).NodeCpus = nil },
 		},
 	},
@@ -6710,33 +7741,40 @@ var tableTopologySweep = &Table{
 	Description: "In the tree of an InfiniBand target, beside the nodes and links of its subnet: how far its last sweep can be trusted.",
 	New:         func() Row { return new(TopologySweep) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologySweep)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologySweep), y.(*TopologySweep)
+		return SameLeaf(a.Partial, b.Partial) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.Counted, b.Counted) &&
+			SameLeaf(a.CountersProblem, b.CountersProblem)
+	},
 	Columns: []*Column{
 		{
 			Name: "partial", Object: "rvSweepPartial", Arc: 1, Kind: Bool,
 			Description: "True if it may have missed something. What it lacks of the sweep before is then kept, as stale.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologySweep).Partial) },
-			Set:         func(r Row, v Value) { r.(*TopologySweep).Partial = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologySweep).Partial = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologySweep).Partial = nil },
 		},
 		{
 			Name: "reason", Object: "rvSweepReason", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "Why it is partial.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweep).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologySweep).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySweep).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySweep).Reason = nil },
 		},
 		{
 			Name: "counted", Object: "rvSweepCounted", Arc: 3, Kind: Bool,
 			Description: "True while the error counters are being read.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologySweep).Counted) },
-			Set:         func(r Row, v Value) { r.(*TopologySweep).Counted = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologySweep).Counted = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologySweep).Counted = nil },
 		},
 		{
 			Name: "counters-problem", Object: "rvSweepCountersProblem", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "Why they are not, if there is a command to read them.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweep).CountersProblem) },
-			Set:         func(r Row, v Value) { r.(*TopologySweep).CountersProblem = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySweep).CountersProblem = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySweep).CountersProblem = nil },
 		},
 	},
@@ -6748,61 +7786,72 @@ var tableTopologySweptPort = &Table{
 	Description: "In the tree of an InfiniBand target, the cabled ports that have ever counted an error.",
 	New:         func() Row { return new(TopologySweptPort) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologySweptPort)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologySweptPort), y.(*TopologySweptPort)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Number, b.Number) &&
+			SameLeaf(a.Peer, b.Peer) &&
+			SameLeaf(a.PeerNumber, b.PeerNumber) &&
+			SameLeaf(a.Counters, b.Counters) &&
+			SameLeaf(a.Saturated, b.Saturated) &&
+			SameLeaf(a.Errors, b.Errors) &&
+			SameLeaf(a.CarrierChanges, b.CarrierChanges)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvSweptNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The GUID of the switch or the adapter.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweptPort).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySweptPort).Node = nil },
 		},
 		{
 			Name: "number", Object: "rvSweptNumber", Arc: 2, Kind: Uint32, Key: true,
 			Description: "The port's number.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySweptPort).Number) },
-			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Number = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Number = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySweptPort).Number = nil },
 		},
 		{
 			Name: "peer", Object: "rvSweptPeer", Arc: 3, Kind: String, MaxLength: 96,
 			Description: "The GUID of what is at its cable's other end.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweptPort).Peer) },
-			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Peer = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Peer = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySweptPort).Peer = nil },
 		},
 		{
 			Name: "peer-number", Object: "rvSweptPeerNumber", Arc: 4, Kind: Uint32,
 			Description: "The number of the port there.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySweptPort).PeerNumber) },
-			Set:         func(r Row, v Value) { r.(*TopologySweptPort).PeerNumber = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).PeerNumber = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySweptPort).PeerNumber = nil },
 		},
 		{
 			Name: "counters", Object: "rvSweptCounters", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "Its error counters that are not zero, as NAME=VALUE, separated by spaces.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweptPort).Counters) },
-			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Counters = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Counters = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySweptPort).Counters = nil },
 		},
 		{
 			Name: "saturated", Object: "rvSweptSaturated", Arc: 6, Kind: String, MaxLength: 1024,
 			Description: "The names of those that stand at their maximum.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologySweptPort).Saturated) },
-			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Saturated = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Saturated = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologySweptPort).Saturated = nil },
 		},
 		{
 			Name: "errors", Object: "rvSweptErrors", Arc: 7, Kind: Uint32,
 			Description: "Damaged packets, symbol errors and link recoveries in the last ten minutes, or since its counters were cleared.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySweptPort).Errors) },
-			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Errors = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).Errors = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySweptPort).Errors = nil },
 		},
 		{
 			Name: "carrier-changes", Object: "rvSweptCarrierChanges", Arc: 8, Kind: Uint32,
 			Description: "Gains and losses of carrier in that time: a flap is two.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologySweptPort).CarrierChanges) },
-			Set:         func(r Row, v Value) { r.(*TopologySweptPort).CarrierChanges = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologySweptPort).CarrierChanges = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologySweptPort).CarrierChanges = nil },
 		},
 	},
@@ -6814,12 +7863,20 @@ var tableTopologyNetwork = &Table{
 	Description: "The networks of the fabric as built that carry work. Each has its own tiers, rails and groups.",
 	New:         func() Row { return new(TopologyNetwork) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyNetwork)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyNetwork), y.(*TopologyNetwork)
+		return SameLeaf(a.Name, b.Name) &&
+			a.Medium == b.Medium &&
+			SameLeaf(a.Compute, b.Compute) &&
+			SameLeaf(a.Stated, b.Stated) &&
+			SameLeaf(a.Hosts, b.Hosts)
+	},
 	Columns: []*Column{
 		{
 			Name: "name", Object: "rvNetworkName", Arc: 1, Kind: String, MaxLength: 64, Key: true,
 			Description: "An InfiniBand target's name, or 'ethernet', or for a further network of Ethernet 'ethernet-' and its first top switch.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNetwork).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNetwork).Name = nil },
 		},
 		{
@@ -6834,21 +7891,21 @@ var tableTopologyNetwork = &Table{
 			Name: "compute", Object: "rvNetworkCompute", Arc: 3, Kind: Bool,
 			Description: "True if jobs are placed on it. Several networks are, where they have different hosts.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyNetwork).Compute) },
-			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Compute = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Compute = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyNetwork).Compute = nil },
 		},
 		{
 			Name: "stated", Object: "rvNetworkStated", Arc: 4, Kind: Bool,
 			Description: "True if the settings name it as the compute network.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyNetwork).Stated) },
-			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Stated = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Stated = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyNetwork).Stated = nil },
 		},
 		{
 			Name: "hosts", Object: "rvNetworkHosts", Arc: 5, Kind: Uint32,
 			Description: "The number of hosts that are cabled to it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyNetwork).Hosts) },
-			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Hosts = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyNetwork).Hosts = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyNetwork).Hosts = nil },
 		},
 	},
@@ -6860,26 +7917,32 @@ var tableTopologyFurtherGroup = &Table{
 	Description: "The smallest group of each host in each network but that of its position.",
 	New:         func() Row { return new(TopologyFurtherGroup) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyFurtherGroup)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyFurtherGroup), y.(*TopologyFurtherGroup)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Group, b.Group) &&
+			SameLeaf(a.Network, b.Network)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvFurtherNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The host.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFurtherGroup).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFurtherGroup).Node = nil },
 		},
 		{
 			Name: "group", Object: "rvFurtherGroup", Arc: 2, Kind: String, MaxLength: 16, Key: true,
 			Description: "The group.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFurtherGroup).Group) },
-			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Group = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Group = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFurtherGroup).Group = nil },
 		},
 		{
 			Name: "network", Object: "rvFurtherNetwork", Arc: 3, Kind: String, MaxLength: 64,
 			Description: "The group's network.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyFurtherGroup).Network) },
-			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Network = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyFurtherGroup).Network = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyFurtherGroup).Network = nil },
 		},
 	},
@@ -6891,26 +7954,32 @@ var tableTopologyTargetFile = &Table{
 	Description: "The table of targets that a collector follows, if it has one.",
 	New:         func() Row { return new(TopologyTargetFile) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyTargetFile)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyTargetFile), y.(*TopologyTargetFile)
+		return SameLeaf(a.Path, b.Path) &&
+			SameLeaf(a.Targets, b.Targets) &&
+			SameLeaf(a.Reason, b.Reason)
+	},
 	Columns: []*Column{
 		{
 			Name: "path", Object: "rvTargetFilePath", Arc: 1, Kind: String, MaxLength: 1024,
 			Description: "The file.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyTargetFile).Path) },
-			Set:         func(r Row, v Value) { r.(*TopologyTargetFile).Path = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyTargetFile).Path = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyTargetFile).Path = nil },
 		},
 		{
 			Name: "targets", Object: "rvTargetFileTargets", Arc: 2, Kind: Uint32,
 			Description: "How many targets of it are in force.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyTargetFile).Targets) },
-			Set:         func(r Row, v Value) { r.(*TopologyTargetFile).Targets = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyTargetFile).Targets = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyTargetFile).Targets = nil },
 		},
 		{
 			Name: "reason", Object: "rvTargetFileReason", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "Why the file as it is now is not in force; absent while it is.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyTargetFile).Reason) },
-			Set:         func(r Row, v Value) { r.(*TopologyTargetFile).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyTargetFile).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyTargetFile).Reason = nil },
 		},
 	},
@@ -6922,19 +7991,24 @@ var tableTopologyNodeOffer = &Table{
 	Description: "Writing a row sets /compute/config/offer on a node's agent, which stores it. No row is kept here. A controller passes it on to the node's domain.",
 	New:         func() Row { return new(TopologyNodeOffer) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyNodeOffer)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyNodeOffer), y.(*TopologyNodeOffer)
+		return SameLeaf(a.Node, b.Node) &&
+			SameLeaf(a.Offer, b.Offer)
+	},
 	Columns: []*Column{
 		{
 			Name: "node", Object: "rvNodeOfferNode", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The node.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyNodeOffer).Node) },
-			Set:         func(r Row, v Value) { r.(*TopologyNodeOffer).Node = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyNodeOffer).Node = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyNodeOffer).Node = nil },
 		},
 		{
 			Name: "offer", Object: "rvNodeOfferOffer", Arc: 2, Kind: Bool,
 			Description: "Whether the node offers its capacity. Without it, the agent's settings decide again.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyNodeOffer).Offer) },
-			Set:         func(r Row, v Value) { r.(*TopologyNodeOffer).Offer = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyNodeOffer).Offer = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyNodeOffer).Offer = nil },
 		},
 	},
@@ -6946,12 +8020,20 @@ var tableTopologyJoinToken = &Table{
 	Description: "The tokens with which nodes may join. Each is removed some time after it has expired.",
 	New:         func() Row { return new(TopologyJoinToken) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyJoinToken)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyJoinToken), y.(*TopologyJoinToken)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Digest, b.Digest) &&
+			SameLeaf(a.Expires, b.Expires) &&
+			SameLeaf(a.Revoked, b.Revoked) &&
+			SameLeaf(a.Note, b.Note)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvTokenId", Arc: 1, Kind: String, MaxLength: 12, Key: true,
 			Description: "The beginning of the digest.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinToken).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyJoinToken).Id = nil },
 		},
 		{
@@ -6965,21 +8047,21 @@ var tableTopologyJoinToken = &Table{
 			Name: "expires", Object: "rvTokenExpires", Arc: 3, Kind: Uint32, Units: "seconds", Mandatory: true,
 			Description: "When it stops letting nodes in.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TopologyJoinToken).Expires) },
-			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Expires = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Expires = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TopologyJoinToken).Expires = nil },
 		},
 		{
 			Name: "revoked", Object: "rvTokenRevoked", Arc: 4, Kind: Bool,
 			Description: "True if it has stopped before that.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*TopologyJoinToken).Revoked) },
-			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Revoked = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Revoked = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*TopologyJoinToken).Revoked = nil },
 		},
 		{
 			Name: "note", Object: "rvTokenNote", Arc: 5, Kind: String, MaxLength: 1024,
 			Description: "What it is for.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinToken).Note) },
-			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Note = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinToken).Note = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyJoinToken).Note = nil },
 		},
 	},
@@ -6991,33 +8073,40 @@ var tableTopologyJoinedNode = &Table{
 	Description: "The nodes that have joined. Each is a target, and may renew its certificate, until its row is removed.",
 	New:         func() Row { return new(TopologyJoinedNode) },
 	Clone:       func(r Row) Row { return new(*r.(*TopologyJoinedNode)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TopologyJoinedNode), y.(*TopologyJoinedNode)
+		return SameLeaf(a.Id, b.Id) &&
+			SameLeaf(a.Name, b.Name) &&
+			SameLeaf(a.Address, b.Address) &&
+			SameLeaf(a.Token, b.Token)
+	},
 	Columns: []*Column{
 		{
 			Name: "id", Object: "rvJoinedId", Arc: 1, Kind: String, MaxLength: 32, Key: true,
 			Description: "The first half of the SHA-256 of the node's public key, in hexadecimal.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinedNode).Id) },
-			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Id = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Id = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyJoinedNode).Id = nil },
 		},
 		{
 			Name: "name", Object: "rvJoinedName", Arc: 2, Kind: String, MaxLength: 255, Mandatory: true,
 			Description: "The name that the key holds.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinedNode).Name) },
-			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Name = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Name = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyJoinedNode).Name = nil },
 		},
 		{
 			Name: "address", Object: "rvJoinedAddress", Arc: 3, Kind: String, MaxLength: 96, Mandatory: true,
 			Description: "The IP address from which it last called, and its agent's port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinedNode).Address) },
-			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyJoinedNode).Address = nil },
 		},
 		{
 			Name: "token", Object: "rvJoinedToken", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "The ID of the token with which it joined.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TopologyJoinedNode).Token) },
-			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Token = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TopologyJoinedNode).Token = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TopologyJoinedNode).Token = nil },
 		},
 	},
@@ -7029,33 +8118,40 @@ var tableClusterLocal = &Table{
 	Description: "The member that answers.",
 	New:         func() Row { return new(ClusterLocal) },
 	Clone:       func(r Row) Row { return new(*r.(*ClusterLocal)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ClusterLocal), y.(*ClusterLocal)
+		return SameLeaf(a.Address, b.Address) &&
+			SameLeaf(a.Leader, b.Leader) &&
+			SameLeaf(a.Reason, b.Reason) &&
+			SameLeaf(a.Loss, b.Loss)
+	},
 	Columns: []*Column{
 		{
 			Name: "address", Object: "rvClusterLocalAddress", Arc: 1, Kind: String, MaxLength: 1024,
 			Description: "Where the other members reach it.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterLocal).Address) },
-			Set:         func(r Row, v Value) { r.(*ClusterLocal).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ClusterLocal).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ClusterLocal).Address = nil },
 		},
 		{
 			Name: "leader", Object: "rvClusterLocalLeader", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "The leader's address, if one is known.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterLocal).Leader) },
-			Set:         func(r Row, v Value) { r.(*ClusterLocal).Leader = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ClusterLocal).Leader = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ClusterLocal).Leader = nil },
 		},
 		{
 			Name: "reason", Object: "rvClusterLocalReason", Arc: 3, Kind: String, MaxLength: 1024,
 			Description: "Why the member refuses writes now.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterLocal).Reason) },
-			Set:         func(r Row, v Value) { r.(*ClusterLocal).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ClusterLocal).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ClusterLocal).Reason = nil },
 		},
 		{
 			Name: "loss", Object: "rvClusterLocalLoss", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "What etcd was found to have lost, within the last day, by coming back empty or rolled back.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterLocal).Loss) },
-			Set:         func(r Row, v Value) { r.(*ClusterLocal).Loss = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ClusterLocal).Loss = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ClusterLocal).Loss = nil },
 		},
 	},
@@ -7067,33 +8163,40 @@ var tableClusterMember = &Table{
 	Description: "The members that held a lease when etcd last answered, and this one.",
 	New:         func() Row { return new(ClusterMember) },
 	Clone:       func(r Row) Row { return new(*r.(*ClusterMember)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*ClusterMember), y.(*ClusterMember)
+		return SameLeaf(a.Address, b.Address) &&
+			SameLeaf(a.Reachable, b.Reachable) &&
+			SameLeaf(a.Targets, b.Targets) &&
+			SameLeaf(a.Reason, b.Reason)
+	},
 	Columns: []*Column{
 		{
 			Name: "address", Object: "rvClusterMemberAddress", Arc: 1, Kind: String, MaxLength: 96, Key: true,
 			Description: "The member's gNMI host and port.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterMember).Address) },
-			Set:         func(r Row, v Value) { r.(*ClusterMember).Address = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ClusterMember).Address = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ClusterMember).Address = nil },
 		},
 		{
 			Name: "reachable", Object: "rvClusterMemberReachable", Arc: 2, Kind: Bool,
 			Description: "Whether its share of the targets arrives here.",
 			Get:         func(r Row) (Value, bool) { return getBool(r.(*ClusterMember).Reachable) },
-			Set:         func(r Row, v Value) { r.(*ClusterMember).Reachable = new(v.Number != 0) },
+			Set:         func(r Row, v Value) { r.(*ClusterMember).Reachable = FlagLeaf(v.Number != 0) },
 			Clear:       func(r Row) { r.(*ClusterMember).Reachable = nil },
 		},
 		{
 			Name: "targets", Object: "rvClusterMemberTargets", Arc: 3, Kind: Uint32,
 			Description: "How many fresh targets are known through it.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*ClusterMember).Targets) },
-			Set:         func(r Row, v Value) { r.(*ClusterMember).Targets = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*ClusterMember).Targets = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*ClusterMember).Targets = nil },
 		},
 		{
 			Name: "reason", Object: "rvClusterMemberReason", Arc: 4, Kind: String, MaxLength: 1024,
 			Description: "Why it cannot be reached.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*ClusterMember).Reason) },
-			Set:         func(r Row, v Value) { r.(*ClusterMember).Reason = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*ClusterMember).Reason = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*ClusterMember).Reason = nil },
 		},
 	},
@@ -7105,6 +8208,12 @@ var tableTlsCertificate = &Table{
 	Description: "For each use, the certificate in force that ends first.",
 	New:         func() Row { return new(TlsCertificate) },
 	Clone:       func(r Row) Row { return new(*r.(*TlsCertificate)) },
+	equal: func(x, y Row) bool {
+		a, b := x.(*TlsCertificate), y.(*TlsCertificate)
+		return a.Use == b.Use &&
+			SameLeaf(a.Subject, b.Subject) &&
+			SameLeaf(a.Ends, b.Ends)
+	},
 	Columns: []*Column{
 		{
 			Name: "use", Object: "rvCertificateUse", Arc: 1, Kind: Enum, Key: true,
@@ -7118,14 +8227,14 @@ var tableTlsCertificate = &Table{
 			Name: "subject", Object: "rvCertificateSubject", Arc: 2, Kind: String, MaxLength: 1024,
 			Description: "Its common name.",
 			Get:         func(r Row) (Value, bool) { return getString(r.(*TlsCertificate).Subject) },
-			Set:         func(r Row, v Value) { r.(*TlsCertificate).Subject = new(v.Text) },
+			Set:         func(r Row, v Value) { r.(*TlsCertificate).Subject = TextLeaf(v.Text) },
 			Clear:       func(r Row) { r.(*TlsCertificate).Subject = nil },
 		},
 		{
 			Name: "ends", Object: "rvCertificateEnds", Arc: 3, Kind: Uint32, Units: "seconds",
 			Description: "When it stops being valid.",
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TlsCertificate).Ends) },
-			Set:         func(r Row, v Value) { r.(*TlsCertificate).Ends = new(uint32(v.Number)) },
+			Set:         func(r Row, v Value) { r.(*TlsCertificate).Ends = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TlsCertificate).Ends = nil },
 		},
 	},

@@ -29,6 +29,7 @@ type Table struct {
 	New   func() Row
 	Clone func(Row) Row
 
+	equal  func(a, b Row) bool
 	byName map[string]*Column
 }
 
@@ -49,17 +50,7 @@ func ColumnFor[R Row](name string) *Column {
 }
 
 // Equal reports whether two rows of the table have the same leaves.
-func (t *Table) Equal(a, b Row) bool {
-	if a == b {
-		return true
-	}
-	for _, column := range t.Columns {
-		if column.Differs(a, b) {
-			return false
-		}
-	}
-	return true
-}
+func (t *Table) Equal(a, b Row) bool { return a == b || t.equal(a, b) }
 
 // A Kind is the type of a column.
 type Kind uint8

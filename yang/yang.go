@@ -37,7 +37,8 @@ func Sources() fs.FS {
 }
 
 // A Row is a pointer to one of this package's row types, which ygot generates.
-// A nil field is an absent leaf; the Get methods are safe on nil rows.
+// A nil field is an absent leaf; the Get methods are safe on nil rows. Rows share
+// leaves, so a field may be given another, and what it points to never changes.
 type Row = ygot.ValidatedGoStruct
 
 // A Module describes a YANG module. Root is empty for one that holds no data.

@@ -96,13 +96,27 @@ func (c *column) Getter() string {
 	return "get" + c.Kind
 }
 
+// Same returns the Go expression that tells whether the rows a and b agree in the field.
+func (c *column) Same() string {
+	switch {
+	case c.Enum != nil:
+		return fmt.Sprintf("a.%s == b.%[1]s", c.GoName)
+	case c.Kind == "Binary":
+		return fmt.Sprintf("sameOctets(a.%s, b.%[1]s)", c.GoName)
+	}
+	return fmt.Sprintf("SameLeaf(a.%s, b.%[1]s)", c.GoName)
+}
+
 // FromValue returns the Go expression that makes the field from a Value v.
 func (c *column) FromValue() string {
 	if c.Enum != nil {
 		return c.Enum.GoName + "(v.Number + 1)"
 	}
+	if c.Secret && c.Kind == "String" {
+		return "new(v.Text)" // It must not outlast its row.
+	}
 	return map[string]string{
-		"String": "new(v.Text)", "Binary": "[]byte(v.Text)", "Bool": "new(v.Number != 0)",
-		"Uint32": "new(uint32(v.Number))", "Uint64": "new(v.Number)", "Counter": "new(v.Number)",
+		"String": "TextLeaf(v.Text)", "Binary": "[]byte(v.Text)", "Bool": "FlagLeaf(v.Number != 0)",
+		"Uint32": "NumberLeaf(uint32(v.Number))", "Uint64": "wideNumbers.leaf(v.Number)", "Counter": "counterLeaf(v.Number)",
 	}[c.Kind]
 }

@@ -54,7 +54,7 @@ func (r *Reader) ReadState(agent Agent, ports []*yang.ComputePort, now time.Time
 	for _, port := range ports {
 		was, known := r.links[port.GetIndex()]
 		is := link{up: port.Up, lastChange: lastChanges[port.GetIndex()], discontinuity: was.discontinuity, date: was.date}
-		if !known || restarted || !same(was.lastChange, is.lastChange) || !same(was.up, is.up) {
+		if !known || restarted || !yang.SameLeaf(was.lastChange, is.lastChange) || !yang.SameLeaf(was.up, is.up) {
 			is.date = dateOf(is.lastChange, uptime, now)
 			r.sampled = time.Time{} // The meter must see each change of a link.
 		}
@@ -81,8 +81,6 @@ func dateOf(ticks, uptime *uint64, now time.Time) *uint32 {
 	}
 	return new(uint32(now.Add(-time.Duration(*uptime-*ticks) * tick).Unix()))
 }
-
-func same[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
 
 // ReadCounters returns the rows of /compute/port-counters and /compute/port-rates for
 // the ports that ReadState has just completed. A poll that a trap brings forward gets the
