@@ -2,17 +2,17 @@ package southbound
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // InfiniBand is the protocol of a target that is a whole subnet.
 const InfiniBand = "infiniband"
 
-var subnetName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+var subnetName = pattern.New(`^[A-Za-z0-9][\w.-]{0,63}$`)
 
 // IsSubnet reports whether a target is an InfiniBand subnet.
 func IsSubnet(target rackvane.Target) bool { return strings.EqualFold(target.Protocol, InfiniBand) }

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/process/statefile"
 	"github.com/rackvane/rackvane/internal/process/userfile"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/testbed"
 	"github.com/rackvane/rackvane/yang"
@@ -148,7 +148,7 @@ func suggest(out io.Writer, dir string, access testbed.Access) {
 	}
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
+var plainWord = pattern.New(`^[\w./:-]+$`)
 
 // shellWord quotes s, where it must, to be one word in a POSIX shell.
 func shellWord(s string) string {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/rackvane/rackvane/internal/answer"
 	"github.com/rackvane/rackvane/internal/fabric/hostlist"
 	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 func init() { register("", placeCommand) }
@@ -23,7 +23,7 @@ func init() { register("", placeCommand) }
 // hostlistFormat prints only the chosen nodes, for a scheduler's command.
 const hostlistFormat outputFormat = "hostlist"
 
-var plainHostName = regexp.MustCompile(`^\w[\w.-]*$`)
+var plainHostName = pattern.New(`^\w[\w.-]*$`)
 
 type placer struct {
 	*asker[api.PlaceAnswer]

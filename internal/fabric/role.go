@@ -1,10 +1,9 @@
 package fabric
 
 import (
-	"regexp"
-
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -33,7 +32,7 @@ func SaysStation(node *yang.TopologyNode) bool {
 	return node.GetState() == 0 && lldpid.IsStation(node.GetEnabledCapabilities())
 }
 
-var controllerWords = regexp.MustCompile(`(?i)(^|[^a-z])((open|i)?bmc|i?drac|ilom?|ipmi|xcc|imm|cimc|irmc)([^a-z]|$)|` +
+var controllerWords = pattern.New(`(?i)(^|[^a-z])((open|i)?bmc|i?drac|ilom?|ipmi|xcc|imm|cimc|irmc)([^a-z]|$)|` +
 	`^ilo[a-z]{2,3}\d|^ami[\da-f]{12}|connectx|fw_version|ethernet (network )?(controller|adapter)`)
 
 // IsController reports whether a node that is only heard calls itself a BMC or a NIC's

@@ -93,5 +93,5 @@ func PCIAddress(s string) (address string, isOne bool) {
 		s = "0:" + s
 	}
 	address, isOne = findPCIAddress(s)
-	return address, isOne && pciAddress.FindString(s) == s
+	return address, isOne && pciAddress.Regexp().FindString(s) == s
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/machine/hardware"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 const (
@@ -167,7 +167,7 @@ func (p *nvidiaProbe) family(listed int) family {
 	return f
 }
 
-var minorLine = regexp.MustCompile(`Device Minor:\s*(\d+)`)
+var minorLine = pattern.New(`Device Minor:\s*(\d+)`)
 
 func (p *nvidiaProbe) minorOf(address string) *uint32 {
 	m := minorLine.FindStringSubmatch(optionalText(p.root, "proc/driver/nvidia/gpus", address, "information"))
@@ -266,7 +266,7 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-var lostGPU = regexp.MustCompile(`^Unable to \w+ the device handle for`)
+var lostGPU = pattern.New(`^Unable to \w+ the device handle for`)
 
 // parseNvidia returns the GPUs in the program's output, and the line that best
 // explains a failure among those that name no GPU.
@@ -277,7 +277,7 @@ func parseNvidia(output string) (gpus []nvidiaGPU, diagnostic string) {
 
 		// A lost GPU has no row, only a message with its address.
 		if address, named := findPCIAddress(line); !ok && named && lostGPU.MatchString(line) {
-			_, reason, _ := strings.Cut(line[pciAddress.FindStringIndex(line)[1]:], ": ")
+			_, reason, _ := strings.Cut(line[pciAddress.Regexp().FindStringIndex(line)[1]:], ": ")
 			gpu, ok = nvidiaGPU{name: address, fault: "the driver cannot reach it: " + reason}, true
 		}
 

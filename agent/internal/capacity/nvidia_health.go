@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/machine/hardware"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 const (
@@ -70,7 +70,7 @@ func (d dialect) spell() (fields, names []string) {
 	return fields, names
 }
 
-var refusedField = regexp.MustCompile(`Field "([^"]+)" is not a valid field`)
+var refusedField = pattern.New(`Field "([^"]+)" is not a valid field`)
 
 // learn reports whether some output refuses a field, which is then spelled otherwise or left out.
 func (d dialect) learn(output string) bool {
@@ -323,8 +323,8 @@ type nvlinks struct {
 }
 
 var (
-	gpuHeading = regexp.MustCompile(`^GPU (\d+): `)
-	linkLine   = regexp.MustCompile(`^\s*Link \d+: (\d|<inactive>)`)
+	gpuHeading = pattern.New(`^GPU (\d+): `)
+	linkLine   = pattern.New(`^\s*Link \d+: (\d|<inactive>)`)
 )
 
 // parseNVLinks reads the output of "nvlink -s", and returns the links by the GPUs' indices.

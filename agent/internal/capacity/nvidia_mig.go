@@ -3,21 +3,21 @@ package capacity
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 var (
 	// A profile starts with its compute units: 3g.40gb has three, and 1c.3g.40gb one.
-	sliceLine = regexp.MustCompile(`^\s+MIG ((\d{1,2})[cg]\S*)\s+Device\s+(\d{1,4}): \(UUID: ([^)]+)\)`)
+	sliceLine = pattern.New(`^\s+MIG ((\d{1,2})[cg]\S*)\s+Device\s+(\d{1,4}): \(UUID: ([^)]+)\)`)
 
 	// Rows of the default table begin with the GPU, the GPU instance and the compute instance.
-	instanceRow = regexp.MustCompile(`^\|\s+(\d+)\s+(\d{1,4})\s+(\d{1,4})\s+(\d{1,4})\s+\|(?:\s*\d+MiB\s*/\s*(\d{1,9})MiB)?`)
-	processRow  = regexp.MustCompile(`^\|\s+(\d+)\s+(\d{1,4})\s+(\d{1,4})\s+\d+\s+[A-Z+]+\s`)
+	instanceRow = pattern.New(`^\|\s+(\d+)\s+(\d{1,4})\s+(\d{1,4})\s+(\d{1,4})\s+\|(?:\s*\d+MiB\s*/\s*(\d{1,9})MiB)?`)
+	processRow  = pattern.New(`^\|\s+(\d+)\s+(\d{1,4})\s+(\d{1,4})\s+\d+\s+[A-Z+]+\s`)
 )
 
 // isMIG goes by the slices where the driver does not tell the mode.

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/machine/hardware"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // PCI vendors, and the first four digits of PCI classes.
@@ -25,7 +25,7 @@ const (
 	classAccelerator = "0x1200"
 )
 
-var pciAddress = regexp.MustCompile(`([[:xdigit:]]{1,8}):([[:xdigit:]]{2}:[[:xdigit:]]{2}\.[0-7])`)
+var pciAddress = pattern.New(`([[:xdigit:]]{1,8}):([[:xdigit:]]{2}:[[:xdigit:]]{2}\.[0-7])`)
 
 // findPCIAddress returns the first PCI address in s, spelled as Linux does.
 func findPCIAddress(s string) (string, bool) {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/machine/hardware"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // Xids are the errors that NVIDIA's driver writes to the kernel's log. Those that are
@@ -30,12 +30,12 @@ var (
 )
 
 var (
-	xidMessage = regexp.MustCompile(`NVRM: Xid \((?:PCI:)?([[:xdigit:]]+:[[:xdigit:]]{2}:[[:xdigit:]]{2})(?:\.\d)?(?: [^)]*)?\): (\d{1,3}),(.*)`)
+	xidMessage = pattern.New(`NVRM: Xid \((?:PCI:)?([[:xdigit:]]+:[[:xdigit:]]{2}:[[:xdigit:]]{2})(?:\.\d)?(?: [^)]*)?\): (\d{1,3}),(.*)`)
 
 	// The driver does not log a reset as such. These are the signs of one.
-	recoveredMessage  = regexp.MustCompile(`recovery action changed from .*Reset.* to 0x0 `)
-	resetMessage      = regexp.MustCompile(`GPU reset executed: (GPU-[[:xdigit:]-]+)(?:, success: true)?\s*$`)
-	enumeratedMessage = regexp.MustCompile(`\bpci ([[:xdigit:]:]+\.0): \[10de:[[:xdigit:]]{4}\] type 00`)
+	recoveredMessage  = pattern.New(`recovery action changed from .*Reset.* to 0x0 `)
+	resetMessage      = pattern.New(`GPU reset executed: (GPU-[[:xdigit:]-]+)(?:, success: true)?\s*$`)
+	enumeratedMessage = pattern.New(`\bpci ([[:xdigit:]:]+\.0): \[10de:[[:xdigit:]]{4}\] type 00`)
 )
 
 const loadedMessage = "NVRM: loading NVIDIA"
@@ -75,7 +75,7 @@ func (l *xidLog) take(message string) {
 		return
 	}
 
-	for _, sign := range []*regexp.Regexp{resetMessage, enumeratedMessage} {
+	for _, sign := range []*pattern.Pattern{resetMessage, enumeratedMessage} {
 		if m := sign.FindStringSubmatch(message); m != nil {
 			l.resets[m[1]] = l.messages
 		}

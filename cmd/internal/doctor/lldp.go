@@ -5,13 +5,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/agent/offline"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // checkLLDP returns who would speak: "native", "lldpd", "off", or "" if nobody can.
@@ -102,14 +102,14 @@ func (e *exam) judgeSpeaker(t tap, mode string) {
 	}
 }
 
-var emitLLDP = regexp.MustCompile(`(?im)^\s*EmitLLDP\s*=\s*(1|y|t|on|nearest|non-tpmr|customer)`)
+var emitLLDP = pattern.New(`(?im)^\s*EmitLLDP\s*=\s*(1|y|t|on|nearest|non-tpmr|customer)`)
 
 func filesThatEmitLLDP(dirs ...string) (emitting []string) {
 	for _, dir := range dirs {
 		files, _ := filepath.Glob(filepath.Join(dir, "*.network"))
 		dropIns, _ := filepath.Glob(filepath.Join(dir, "*.network.d", "*.conf"))
 		for _, file := range append(files, dropIns...) {
-			if content, _ := os.ReadFile(file); emitLLDP.Match(content) {
+			if content, _ := os.ReadFile(file); emitLLDP.Regexp().Match(content) {
 				emitting = append(emitting, file)
 			}
 		}

@@ -3,7 +3,6 @@ package slurm
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,14 +10,15 @@ import (
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/fabric/hostlist"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // unlisted stands for the jobs that hold something on a node and that squeue does not show.
 const unlisted = "unlisted"
 
 var (
-	jobHeading = regexp.MustCompile(`^JobId=(\d+) `)
-	jobDetail  = regexp.MustCompile(`^ +Nodes=(\S+) CPU_IDs=(\S*) Mem=\d+ GRES=(\S*)`)
+	jobHeading = pattern.New(`^JobId=(\d+) `)
+	jobDetail  = pattern.New(`^ +Nodes=(\S+) CPU_IDs=(\S*) Mem=\d+ GRES=(\S*)`)
 )
 
 // readJobs returns the jobs of each node, by its name.

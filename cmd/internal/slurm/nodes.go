@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rackvane/rackvane/cmd/internal/adapter"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // nodeFormat has the one field of free text last.
 const nodeFormat = "NodeList:|,StateComplete:|,CPUsState:|,GresUsed:|,Gres:|,Reason:"
 
 var (
-	nodeLine = regexp.MustCompile(`^([^\s|]+)\|([^\s|]+)\|(\d+)/\d+/\d+/(\d+)\|([^|]*)\|([^|]*)\|(.*)$`)
+	nodeLine = pattern.New(`^([^\s|]+)\|([^\s|]+)\|(\d+)/\d+/\d+/(\d+)\|([^|]*)\|([^|]*)\|(.*)$`)
 	// closedStates are those in which Slurm starts no job until somebody acts. A node that
 	// merely does not respond is not among them: all are so for a moment after a change.
 	closedStates = []string{"drain", "down", "fail", "invalid_reg"}
@@ -80,17 +80,17 @@ func closure(states []string, reason string) (closed, mark string) {
 }
 
 // gpuEntry matches gpu:2, gpu:h100:2(IDX:0,3), gpu:(null):2(IDX:0-1) and gpu:h100(CNT:2).
-var gpuEntry = regexp.MustCompile(`(?:^|,)gpu(?::(?:\(null\)|[^:,(]+))??(?::(\d+)(?:\([^)]*\))?|\(CNT:(\d+)\))(?:,|$)`)
+var gpuEntry = pattern.New(`(?:^|,)gpu(?::(?:\(null\)|[^:,(]+))??(?::(\d+)(?:\([^)]*\))?|\(CNT:(\d+)\))(?:,|$)`)
 
 // countGPUs sums the GPUs of a list of generic resources.
 func countGPUs(list string) (gpus int) {
 	for {
-		at := gpuEntry.FindStringSubmatchIndex(list)
+		at := gpuEntry.Regexp().FindStringSubmatchIndex(list)
 		if at == nil {
 			return gpus
 		}
 
-		n, _ := strconv.Atoi(string(gpuEntry.ExpandString(nil, "$1$2", list, at)))
+		n, _ := strconv.Atoi(string(gpuEntry.Regexp().ExpandString(nil, "$1$2", list, at)))
 		gpus, list = gpus+n, list[at[1]:]
 	}
 }

@@ -4,17 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane/internal/text/pattern"
 	"github.com/rackvane/rackvane/yang"
 )
 
 // MaxCount is the most entities in one request.
 const MaxCount = 256
 
-var idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/-]{0,54}$`)
+var idPattern = pattern.New(`^[A-Za-z0-9][A-Za-z0-9_.:/-]{0,54}$`)
 
 // A Need is what a request asks for.
 type Need struct {

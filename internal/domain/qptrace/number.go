@@ -2,14 +2,15 @@ package qptrace
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 var (
-	grouped    = regexp.MustCompile(`^[1-9]\d{0,2}((,\d{3})+|(\.\d{3})+|([ '’\x{a0}\x{202f}]\d{3})+)$`)
-	separators = regexp.MustCompile(`\D`)
+	grouped    = pattern.New(`^[1-9]\d{0,2}((,\d{3})+|(\.\d{3})+|([ '’\x{a0}\x{202f}]\d{3})+)$`)
+	separators = pattern.New(`\D`)
 )
 
 // A numberColumn reads numbers as a spreadsheet formats them. Whether 17.000 is

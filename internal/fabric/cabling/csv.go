@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 	"github.com/rackvane/rackvane/internal/text/sheet"
 )
 
@@ -116,9 +116,9 @@ func (t *table) isNoCable(row sheet.Row) bool {
 
 var (
 	// date is what a spreadsheet makes of a port such as 1/1 or 1/0/12.
-	date = regexp.MustCompile(`(?i)^(\d\d?[-. ]+` + month + `([-. ]+\d+)?|` + month + `[-. ]\d+|\d\d?[/.]\d\d?[/.](19|20)\d\d|(19|20)\d\d-\d\d-\d\d)( [\d:]+)?$`)
+	date = pattern.New(`(?i)^(\d\d?[-. ]+` + month + `([-. ]+\d+)?|` + month + `[-. ]\d+|\d\d?[/.]\d\d?[/.](19|20)\d\d|(19|20)\d\d-\d\d-\d\d)( [\d:]+)?$`)
 	// label is what NetBox adds to a name: a device's asset tag, or a port's label.
-	label = regexp.MustCompile(` \(.*\)$`)
+	label = pattern.New(` \(.*\)$`)
 )
 
 const month = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)`

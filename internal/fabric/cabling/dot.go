@@ -2,12 +2,13 @@ package cabling
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/graph/formats/dot"
 	"gonum.org/v1/gonum/graph/formats/dot/ast"
+
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // The parser recurses into braces, which maxDepth bounds, and along chains of cables.
@@ -23,14 +24,14 @@ var (
 	// No opening mark may start a search that fails after passing others of its kind,
 	// or many of them would cost the square of their number. So a quote or a comment
 	// ends with the plan at the latest, and a word processor's quote at the next one.
-	token = regexp.MustCompile(strings.Join([]string{
+	token = pattern.New(strings.Join([]string{
 		quoted + `(?:"|\\?$)`, `“[^“”"\n]*”`, `['‘][^'‘’"\n]*['’]`,
 		`(?s:/\*.*?(?:\*/|$))`, `(?://|#)[^\n]*`, `\p{Zs}+`, `\n`,
 		`-[->]`, `[–—{,“‘]`, `\};?`, `= *[-.][\d.]+`,
 		`:?` + word + `(?::` + word + `)*`,
 	}, "|"))
-	closed  = regexp.MustCompile(`^(?:` + quoted + `"|(?s:/\*.*\*/))$`)
-	keyword = regexp.MustCompile(`(?i)^(strict|graph|digraph|subgraph|node|edge)$`)
+	closed  = pattern.New(`^(?:` + quoted + `"|(?s:/\*.*\*/))$`)
+	keyword = pattern.New(`(?i)^(strict|graph|digraph|subgraph|node|edge)$`)
 
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	unescape = strings.NewReplacer(`\"`, `"`, `\\`, `\`, "\\\n", "")
@@ -57,7 +58,7 @@ type typedName struct {
 func parse(typed string) (*document, error) {
 	d := &document{line: 1}
 	unclosed := ""
-	source := token.ReplaceAllStringFunc(typed, func(t string) string {
+	source := token.Regexp().ReplaceAllStringFunc(typed, func(t string) string {
 		if isUnclosed(t, typed) {
 			unclosed = t
 			return notDOT

@@ -2,11 +2,12 @@ package cabling
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/graph/formats/dot/ast"
+
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 func readDOT(typed string) (cables []Cable, _ error) {
@@ -55,7 +56,7 @@ func (d *document) saysShared(attribute *ast.Attr) bool {
 }
 
 // A node may go by its MAC address, colons and all.
-var nodeAndPort = regexp.MustCompile(`(?s)^((?:[[:xdigit:]]{2}:){5}[[:xdigit:]]{2}|[^:]*):(.*)$`)
+var nodeAndPort = pattern.New(`(?s)^((?:[[:xdigit:]]{2}:){5}[[:xdigit:]]{2}|[^:]*):(.*)$`)
 
 func (d *document) endOf(vertex ast.Vertex) (_ End, hasPort bool) {
 	node, isNode := vertex.(*ast.Node)

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 	"github.com/rackvane/rackvane/internal/text/sheet"
 )
 
@@ -51,7 +51,7 @@ type Cable struct {
 func (c Cable) String() string { return c.A.String() + " -- " + c.B.String() }
 
 // startsGraph finds the line that opens a plan in DOT.
-var startsGraph = regexp.MustCompile(`(?im)(^|\*/)\s*(strict\s+)?(di)?graph\b[^,;|{\n]*(\{|$)`)
+var startsGraph = pattern.New(`(?im)(^|\*/)\s*(strict\s+)?(di)?graph\b[^,;|{\n]*(\{|$)`)
 
 // Read returns the cables of a plan in DOT or CSV.
 func Read(r io.Reader) ([]Cable, error) {

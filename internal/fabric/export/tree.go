@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,13 +13,14 @@ import (
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 const maxNameBytes = 63 // That of a Kubernetes label's value; Slurm takes 64.
 
 var (
-	hostName   = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$`)
-	unfitInner = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+	hostName   = pattern.New(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$`)
+	unfitInner = pattern.New(`[^A-Za-z0-9._-]+`)
 )
 
 // ErrNamesakes is matched by the error for two hosts that would have one name.

@@ -2,16 +2,16 @@ package hostlist
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // Slurm 22.05 takes a range only at the end of a name.
-var numbered = regexp.MustCompile(`^(.*\D)(\d{1,9})$`)
+var numbered = pattern.New(`^(.*\D)(\d{1,9})$`)
 
 // A series is the names that differ only in a final number of some width.
 type series struct {

@@ -5,11 +5,11 @@
 package portname
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // Fold returns the spelling that a name shares with those that differ from it only
@@ -88,8 +88,8 @@ func abbreviates(short, long string) bool {
 }
 
 var (
-	unit = regexp.MustCompile(`^(\pL[^.]*\d)(\.\d+)+$`)
-	path = regexp.MustCompile(`^\pL.*/(\pL{2}[^/]*)$`)
+	unit = pattern.New(`^(\pL[^.]*\d)(\.\d+)+$`)
+	path = pattern.New(`^\pL.*/(\pL{2}[^/]*)$`)
 )
 
 // Parent returns the port on which a unit or a VLAN device lies, as far as its name

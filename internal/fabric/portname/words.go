@@ -1,9 +1,10 @@
 package portname
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // The words with which systems and people begin the names of interfaces.
@@ -17,7 +18,7 @@ var (
 	aggregateWords = strings.Fields(`ae bond team lag po port-channel portchannel trk bundle-ether eth-trunk bridge-aggregation`)
 	overlayWords   = strings.Fields(`vlan vl br bridge vmbr irb`)
 
-	position = regexp.MustCompile(`^\d[\da-z]*([/:.-][\da-z]+)*$`)
+	position = pattern.New(`^\d[\da-z]*([/:.-][\da-z]+)*$`)
 )
 
 // IsInterface reports whether text has the form of an interface's name, and is not

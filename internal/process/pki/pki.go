@@ -15,13 +15,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/userfile"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 const (
@@ -35,7 +35,7 @@ const (
 // ErrNoAuthority means that a folder has neither file of an authority.
 var ErrNoAuthority = errors.New("no certificate authority")
 
-var hostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
+var hostName = pattern.New(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
 
 // An Authority signs certificates, and keeps them in its folder.
 type Authority struct {

@@ -1,16 +1,17 @@
 package sheet
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
-var word = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\p{Lo}+|\pN+`)
+var word = pattern.New(`\p{Lu}?\p{Ll}+|\p{Lu}+|\p{Lo}+|\pN+`)
 
 // Words returns a heading's words in lower case, however they are joined: "Side A",
 // "side_a", "SIDE-A" and "sideA" have the same.
 func Words(heading string) []string {
-	words := word.FindAllString(heading, -1)
+	words := word.Regexp().FindAllString(heading, -1)
 	for i, w := range words {
 		words[i] = strings.ToLower(w)
 	}

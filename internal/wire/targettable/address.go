@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/fabric/hostlist"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
-var hostName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
+var hostName = pattern.New(`^[\pL\pN][\pL\pN._-]*$`)
 
 // DefaultPort returns the port at which a protocol is usually served. That of an agent's
 // gNMI stands for any other.

@@ -25,7 +25,7 @@ var static embed.FS
 //go:embed page.html
 var pageSource string
 
-var pageTemplate = template.Must(template.New("page").Parse(pageSource))
+var pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("page").Parse(pageSource)) })
 
 // A Dashboard serves the page at / and its files under /static/.
 type Dashboard struct {
@@ -115,7 +115,7 @@ func render(v *view) (rendered, error) {
 	var packed bytes.Buffer
 	digest := sha256.New()
 	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid.
-	if err := pageTemplate.Execute(io.MultiWriter(packer, digest), v); err != nil {
+	if err := pageTemplate().Execute(io.MultiWriter(packer, digest), v); err != nil {
 		return rendered{}, err
 	}
 

@@ -2,20 +2,20 @@ package infiniband
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 var (
 	// What the tools print on standard error. Any other text there is ssh's, sudo's or a login script's.
-	warning = regexp.MustCompile(`(?i)^ib(warn|panic)\b|\biberror\b|\w\.c:\d+;|bad status|timed? ?out|\bmad_rpc|` +
+	warning = pattern.New(`(?i)^ib(warn|panic)\b|\biberror\b|\w\.c:\d+;|bad status|timed? ?out|\bmad_rpc|` +
 		`(query|discover\w*|DR path).*failed|failed.*DR path`)
-	processID    = regexp.MustCompile(`\[\d+\] `)
-	directedPath = regexp.MustCompile(`dlid \d+; 0((,\d+)+)`)
+	processID    = pattern.New(`\[\d+\] `)
+	directedPath = pattern.New(`dlid \d+; 0((,\d+)+)`)
 )
 
 func isWarning(line string) bool { return warning.MatchString(line) }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/domain/portrate"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -48,8 +48,8 @@ type reading struct {
 }
 
 var (
-	errorsLine = regexp.MustCompile(`^\s*GUID 0x([0-9a-fA-F]{1,16}) port (\d+):`)
-	errorCount = regexp.MustCompile(`\[(\w+) == (\d+)`)
+	errorsLine = pattern.New(`^\s*GUID 0x([0-9a-fA-F]{1,16}) port (\d+):`)
+	errorCount = pattern.New(`\[(\w+) == (\d+)`)
 )
 
 func parseCounters(r io.Reader) (reading, error) {
@@ -73,7 +73,7 @@ func parseCounters(r io.Reader) (reading, error) {
 }
 
 func countsIn(line string) (found counts) {
-	for _, parts := range errorCount.FindAllStringSubmatch(line, -1) {
+	for _, parts := range errorCount.Regexp().FindAllStringSubmatch(line, -1) {
 		for i, counter := range counters {
 			if counter.name == parts[1] {
 				found[i], _ = strconv.ParseUint(parts[2], 10, 64)

@@ -2,23 +2,23 @@ package infiniband
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 var (
 	// What firmware says until someone sets a description.
-	factory = regexp.MustCompile(`(?i)(^| )(mellanox|technologies|qlogic|voltaire|silverstorm|flextronics|topspin|` +
+	factory = pattern.New(`(?i)(^| )(mellanox|technologies|qlogic|voltaire|silverstorm|flextronics|topspin|` +
 		`connectx\S*|connectib|infinihost\S*|infiniscale\S*|bluefield\S*|infiniband)( |$)`)
-	managedSwitch = regexp.MustCompile(`^MF\d+;([^:]+):[^/]*(/.*)?$`)
+	managedSwitch = pattern.New(`^MF\d+;([^:]+):[^/]*(/.*)?$`)
 
-	hostWord    = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
-	adapterWord = regexp.MustCompile(`^(?i:hca-?|mlx\d_(bond_|ib)?|mthca|qib|hfi1_|ib|ib[a-z]\w*)\d+$`)
+	hostWord    = pattern.New(`^[A-Za-z0-9][\w.-]*$`)
+	adapterWord = pattern.New(`^(?i:hca-?|mlx\d_(bond_|ib)?|mthca|qib|hfi1_|ib|ib[a-z]\w*)\d+$`)
 	// What is left of a description that was set before the host had a name.
-	onlyAdapter = regexp.MustCompile(`^(HCA-|mlx\d_)\d+$`)
+	onlyAdapter = pattern.New(`^(HCA-|mlx\d_)\d+$`)
 )
 
 // switchName returns the name in a switch's description, or "". Each chip of a director

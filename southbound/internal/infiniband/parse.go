@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // The limits of a dump. A subnet has at most 49,151 addresses, and a line about 200 bytes.
@@ -33,9 +33,9 @@ var (
 	// What ibnetdiscover prints beside chips and cables, also with -g.
 	remarks = []string{"vendid=", "sysimgguid=", "switchguid=", "caguid=", "rtguid=", "Chassis ", "Non-Chassis Nodes", "Hostname:"}
 	// What a shell prints, with or without the next command.
-	prompt = regexp.MustCompile(`^(\(\S+\) )?(\[[^\]]*\]|PS [^>]*|\S*( ?\[[^\]]*\]| [~/]\S*)?) ?[$#%>❯]( |$)|^(exit|logout)$|^Connection to \S+ closed|^Script done`)
+	prompt = pattern.New(`^(\(\S+\) )?(\[[^\]]*\]|PS [^>]*|\S*( ?\[[^\]]*\]| [~/]\S*)?) ?[$#%>❯]( |$)|^(exit|logout)$|^Connection to \S+ closed|^Script done`)
 	// What a terminal's log has beside the text.
-	escapes = regexp.MustCompile(`\x1b(\[[0-9;?]*[A-Za-z]|\][^\a]*\a)`)
+	escapes = pattern.New(`\x1b(\[[0-9;?]*[A-Za-z]|\][^\a]*\a)`)
 )
 
 // A parser reads the output of ibnetdiscover in either form.

@@ -3,13 +3,13 @@ package openconfig
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -25,7 +25,7 @@ type port struct {
 }
 
 // shortEthernet is how NX-OS keys the port that it calls Ethernet1/1 everywhere else.
-var shortEthernet = regexp.MustCompile(`^eth(\d+(?:/\d+)+)$`)
+var shortEthernet = pattern.New(`^eth(\d+(?:/\d+)+)$`)
 
 func portName(key string) string { return shortEthernet.ReplaceAllString(key, "Ethernet$1") }
 
@@ -155,7 +155,7 @@ func isUp(status string) *bool {
 	return nil
 }
 
-var speedName = regexp.MustCompile(`^SPEED_(\d{1,6})([MG])B$`)
+var speedName = pattern.New(`^SPEED_(\d{1,6})([MG])B$`)
 
 // speedOf reads an identity such as SPEED_400GB, in megabits per second.
 func speedOf(identity string) *uint32 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 const (
@@ -23,8 +23,8 @@ const (
 )
 
 var (
-	namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
-	pciPattern  = regexp.MustCompile(`^[0-9a-f]{4,5}:[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`)
+	namePattern = pattern.New(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`)
+	pciPattern  = pattern.New(`^[0-9a-f]{4,5}:[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`)
 	kinds       = []string{"ai", "memory", "storage", "network"}
 )
 

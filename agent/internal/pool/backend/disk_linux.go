@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/rackvane/rackvane/internal/text"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 // worldWideName matches the forms of a disk's ID that no other disk may have.
-var worldWideName = regexp.MustCompile(`^(naa|eui|uuid)\.[0-9a-fA-F-]*[1-9a-fA-F][0-9a-fA-F-]*$`)
+var worldWideName = pattern.New(`^(naa|eui|uuid)\.[0-9a-fA-F-]*[1-9a-fA-F][0-9a-fA-F-]*$`)
 
 // virtioNames matches the end of a virtio disk's place, which depends on the order of probing.
-var virtioNames = regexp.MustCompile(`/virtio\d+/block/.*`)
+var virtioNames = pattern.New(`/virtio\d+/block/.*`)
 
 // A disk is a file or a block device.
 type disk struct {

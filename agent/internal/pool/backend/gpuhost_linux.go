@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"tags.cncf.io/container-device-interface/pkg/cdi"
 	"tags.cncf.io/container-device-interface/pkg/parser"
 	"tags.cncf.io/container-device-interface/specs-go"
+
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 	cdiClass  = "gpu"
 )
 
-var gpuUUID = regexp.MustCompile(`^(GPU|MIG)-[[:xdigit:]][[:xdigit:]-]{0,62}[[:xdigit:]]$`)
+var gpuUUID = pattern.New(`^(GPU|MIG)-[[:xdigit:]][[:xdigit:]-]{0,62}[[:xdigit:]]$`)
 
 // A gpuHandle has numbers and no paths, so that it can name no files but a GPU's.
 type gpuHandle struct {

@@ -8,12 +8,13 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rackvane/rackvane/internal/text/pattern"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 )
 
 // namespacePattern matches nvme1n1, and nvme1c2n1, which is a path to nvme1n1.
-var namespacePattern = regexp.MustCompile(`^(nvme\d+)(?:c\d+)?(n\d+)$`)
+var namespacePattern = pattern.New(`^(nvme\d+)(?:c\d+)?(n\d+)$`)
 
 type nvmeHost struct{ networks []string }
 

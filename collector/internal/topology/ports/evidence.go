@@ -3,6 +3,7 @@ package ports
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rackvane/rackvane/internal/fabric"
 )
@@ -28,7 +29,8 @@ const (
 var words = []string{"lldp", "cdp", "operator", "other-id", "description", "layer", "reply", "renumbered", fabric.ByAlias, fabric.BySweep, fabric.Split}
 
 // leaves has one leaf for each set, for all links to share.
-var leaves = func() (all [Split << 1]*string) {
+var leaves = sync.OnceValue(func() []*string {
+	all := make([]*string, Split<<1)
 	for set := 1; set < len(all); set++ {
 		var some []string
 		for bit, word := range words {
@@ -39,10 +41,10 @@ var leaves = func() (all [Split << 1]*string) {
 		all[set] = new(strings.Join(some, " "))
 	}
 	return all
-}()
+})
 
 // Leaf returns the set as words, or nil if it is empty.
-func (e Evidence) Leaf() *string { return leaves[e] }
+func (e Evidence) Leaf() *string { return leaves()[e] }
 
 // ParseEvidence reads a leaf. It passes over words that it does not know.
 func ParseEvidence(leaf string) (e Evidence) {

@@ -6,13 +6,13 @@ package ports
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/portname"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -108,7 +108,7 @@ func isNumber(s string) bool { return s != "" && strings.Trim(s, digits) == "" }
 
 // aroundName matches what systems write around an interface's name to describe it, as
 // in "1/1/2, 10-Gig Ethernet", "GigabitEthernet1/0/1 Interface" and "Interface 3 as eth1".
-var aroundName = regexp.MustCompile(`^Interface +\d+ as | Interface$|,.*`)
+var aroundName = pattern.New(`^Interface +\d+ as | Interface$|,.*`)
 
 // nameIn returns the interface's name that a description gives, or else "".
 func nameIn(description string) string {
