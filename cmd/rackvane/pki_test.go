@@ -5,10 +5,13 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -136,4 +139,88 @@ func TestPKIKeepsNodesAndUsersApart(t *testing.T) {
 			t.Errorf("%s has the uses %v", name, uses)
 		}
 	}
+}
+
+// listed returns the hosts of each certificate that --list shows, under its kind and its name.
+func listed(t *testing.T, flags ...string) (hosts map[string]string, ends map[string]time.Time) {
+	t.Helper()
+	hosts, ends = map[string]string{}, map[string]time.Time{}
+	for _, e := range decode[listedCertificates](t, append([]string{"pki", "--list"}, flags...)...).Certificates {
+		hosts[e.Kind+" "+e.Name], ends[e.Name] = strings.Join(e.Hosts, " "), e.Ends
+	}
+	return hosts, ends
+}
+
+func TestPKITakesHostListsAndFiles(t *testing.T) {
+	want := map[string]string{"node gpu09": "gpu09.example.net 192.0.2.9", "node gpu10": "gpu10.example.net 192.0.2.10"}
+	for _, args := range [][]string{
+		{"gpu[09-10]=192.0.2.[9,10],gpu[09-10].example.net"},
+		{"--from", tempFile(t, "nodes", "\ufeff# Rack 1\r\ngpu09 = 192.0.2.9, gpu09.example.net\r\n\r\ngpu10=192.0.2.10,gpu10.example.net # new")},
+		{"--from", tempFile(t, "nodes.csv", "Hall 2\nRack;Name;IP Address;FQDN\nr1;gpu09;192.0.2.9/24;gpu09.example.net\n;;;\nr1;gpu10;192.0.2.10:9339;gpu10.example.net\n# end\n")},
+	} {
+		t.Chdir(t.TempDir())
+		succeed(t, append([]string{"pki", "--node"}, args...)...)
+		if got, _ := listed(t, "--node"); !maps.Equal(got, want) {
+			t.Errorf("%v: got %v", args, got)
+		}
+	}
+
+	t.Chdir(t.TempDir())
+	refuse(t, []string{"pki", "gpu[1-3]=192.0.2.[1-2]"}, "2 hosts for the 3")
+	refuse(t, []string{"pki", "gpu[1-3]", "gpu2"}, "named twice")
+	refuse(t, []string{"pki", "--from", tempFile(t, "nodes.csv", "gpu1,192.0.2.1\n")}, "line 1", "name,address")
+	refuse(t, []string{"pki", "--from", tempFile(t, "nodes.csv", "name,address\n,192.0.2.1\n")}, "line 2")
+	refuse(t, []string{"pki", "--from", tempFile(t, "nodes", "")}, "names nobody")
+	refuse(t, []string{"pki", "--list"}, "no certificate authority")
+	if _, err := os.Stat("pki"); err == nil {
+		t.Error("a refused command made a folder")
+	}
+}
+
+func TestPKIRenewsWhatEndsSoon(t *testing.T) {
+	t.Chdir(t.TempDir())
+	succeed(t, "pki", "--node", "gpu[1-20]")
+	_, ends := listed(t, "--node")
+	days := map[string]bool{}
+	for name, end := range ends {
+		days[end.Format(time.DateOnly)] = true
+		if left := time.Until(end).Hours() / 24; left > 825 || left < 742 {
+			t.Errorf("%s lasts %.1f days", name, left)
+		}
+	}
+	if len(days) != 20 {
+		t.Errorf("20 certificates end on %d days", len(days))
+	}
+
+	succeed(t, "pki", "--days", "9", "gpu1=192.0.2.1")
+	succeed(t, "pki", "--days", "9", "--node", "old=192.0.2.2")
+	soon, _ := listed(t, "--ending", "30d")
+	if want := map[string]string{"user gpu1": "192.0.2.1", "node old": "192.0.2.2"}; !maps.Equal(soon, want) {
+		t.Errorf("ending soon: %v", soon)
+	}
+
+	hosts, _ := listed(t)
+	nodes := filesIn(t, "pki/nodes")
+	if renewed := decode[madeCertificates](t, "pki", "--renew", "--ending", "30d"); len(renewed.Certificates) != 2 {
+		t.Errorf("renewed: %v", renewed)
+	}
+	if now, _ := listed(t); !maps.Equal(now, hosts) {
+		t.Errorf("the kinds and hosts were %v, and are %v", hosts, now)
+	}
+	for name, content := range filesIn(t, "pki/nodes") {
+		if (content != nodes[name]) != (name == "old.pem") {
+			t.Errorf("only old.pem must change; see %s", name)
+		}
+	}
+	if again := succeed(t, "pki", "--renew", "--ending", "30d"); again != "" {
+		t.Errorf("renewed again: %s", again)
+	}
+
+	// A node's certificate that was moved among the users' never becomes one.
+	succeed(t, "pki", "--days", "9", "--node", "moved")
+	if err := os.Rename("pki/nodes/moved.pem", "pki/moved.pem"); err != nil {
+		t.Fatal(err)
+	}
+	rewrite(t, "pki/nodes/gpu2.pem", "damaged")
+	refuse(t, []string{"pki", "--renew", "--ending", "30d"}, "moved.pem is not renewed", "gpu2.pem is not renewed")
 }

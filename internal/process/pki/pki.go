@@ -165,12 +165,15 @@ func (a *Authority) Hosts(name string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	return statedHosts(certificate, name), nil
+}
 
+func statedHosts(certificate *x509.Certificate, name string) []string {
 	hosts := certificate.DNSNames
 	for _, ip := range certificate.IPAddresses {
 		hosts = append(hosts, ip.String())
 	}
-	return slices.DeleteFunc(hosts, func(host string) bool { return slices.Contains(impliedHosts(name), host) }), nil
+	return slices.DeleteFunc(hosts, func(host string) bool { return slices.Contains(impliedHosts(name), host) })
 }
 
 func impliedHosts(name string) []string { return []string{name, "localhost", "127.0.0.1", "::1"} }

@@ -57,3 +57,11 @@ func Addresses(list string, defaultPort uint16) ([]string, error) {
 func notAnAddress(given string) error {
 	return fmt.Errorf("%q is no address; give HOST or HOST:PORT", given)
 }
+
+// Host returns an address as a table may have it, less its port or the length of its prefix.
+func Host(cell string) string {
+	if host, _, err := net.SplitHostPort(cell); err == nil {
+		return host
+	}
+	return withoutPrefixLength(cell)
+}
