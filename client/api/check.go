@@ -28,6 +28,14 @@ type CheckHealthAnswer struct {
 	Findings []Finding      `json:"findings"`
 	// Muted are those that maintenance keeps out of the status.
 	Muted []Finding `json:"muted"`
+	// Uncounted are the subnets of whose errors the status says nothing.
+	Uncounted []Uncounted `json:"uncounted,omitempty"`
+}
+
+// Uncounted is an InfiniBand subnet whose error counters are not being read.
+type Uncounted struct {
+	Network string `json:"network"`
+	Reason  string `json:"reason"`
 }
 
 // A Finding is one thing that is wrong.

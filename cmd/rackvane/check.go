@@ -27,6 +27,8 @@ func asPlugin(cmd *cobra.Command) *cobra.Command {
 type checkReport struct {
 	status  api.Status
 	summary string
+	// caveat ends the summary with what the status does not cover.
+	caveat string
 	// troubles are the counts that the summary gives unless they are zero, and
 	// counters those of the performance data.
 	troubles []string
@@ -72,7 +74,7 @@ func (r checkReport) tabulate(p *page, service string) {
 		performance = append(performance, fmt.Sprintf("%s=%d;%s;%s;0", c.Label, r.counts[c.Label], warnAbove, criticalAbove))
 	}
 
-	p.linef("%s %s - %s | %s", service, strings.ToUpper(string(r.status)), summary, strings.Join(performance, " "))
+	p.linef("%s %s - %s | %s", service, strings.ToUpper(string(r.status)), summary+r.caveat, strings.Join(performance, " "))
 	for _, detail := range r.details {
 		p.linef("%s", withoutBars(detail))
 	}

@@ -32,7 +32,13 @@ func reportHealth(health *api.CheckHealthAnswer) checkReport {
 		details = append(details, findingLine(f))
 	}
 
+	var uncounted []string
+	for _, subnet := range health.Uncounted {
+		uncounted = append(uncounted, subnet.Network)
+	}
+
 	return checkReport{
+		caveat:   noteIf(len(uncounted) > 0, "; error counters not read in "+strings.Join(uncounted, ", ")),
 		status:   health.Status,
 		summary:  text.Counted(health.Counts["nodes"], "node"),
 		troubles: append(slices.Compact(kinds), "muted"),

@@ -59,6 +59,9 @@ func (p *placer) run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case p.out.format == hostlistFormat:
+		if slices.ContainsFunc(placed.Nodes, func(n api.Share) bool { return n.LoadUnknown }) {
+			p.Cmd.PrintErrln("rackvane: chosen by the cables alone; it is not known whether these nodes are free")
+		}
 		return printHostlist(p.Cmd.OutOrStdout(), placed.Nodes)
 	}
 	return p.out.print(tabled(placed, tabulatePlacement))

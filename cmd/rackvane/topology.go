@@ -91,12 +91,28 @@ func tabulateNetworks(p *page, networks []api.Network) {
 	}
 }
 
+func untoldHosts(nodes []api.Node) (count int) {
+	for _, n := range nodes {
+		if n.Source == "sweep" && n.Role == "host" && n.Name != "" {
+			count++
+		}
+	}
+	return count
+}
+
 // tabulateTotals ends the page with the sums, and with what they may lack.
 func tabulateTotals(p *page, t *api.TopologyAnswer) {
 	free := func(total api.Total) string { return units(total.Free) + " of " + units(total.Max) }
 	p.linef("")
-	p.linef("%s, %s. Free: %s CPUs, %s GPUs, %s accelerators.", text.Counted(len(t.Nodes), "node"), text.Counted(len(t.Links), "link"),
-		free(t.Totals.General), free(t.Totals.Graphics), free(t.Totals.Dedicated))
+	sums := fmt.Sprintf("Free: %s CPUs, %s GPUs, %s accelerators.", free(t.Totals.General), free(t.Totals.Graphics), free(t.Totals.Dedicated))
+	untold, isAnyTold := untoldHosts(t.Nodes), slices.ContainsFunc(t.Nodes, func(n api.Node) bool { return n.Compute != nil })
+	if !isAnyTold && len(t.Nodes)+len(t.Networks) > 0 {
+		sums = "What is free is not known: no node tells of its compute."
+	}
+	p.linef("%s, %s. %s", text.Counted(len(t.Nodes), "node"), text.Counted(len(t.Links), "link"), sums)
+	if untold > 0 && isAnyTold {
+		p.linef("Not in those sums: %s that only a sweep shows.", text.Counted(untold, "host"))
+	}
 	if t.Totals.Graphics.Max > 0 {
 		p.linef("Whole and idle: %s.", text.Counted(t.Totals.IdleGPUs, "GPU"))
 	}

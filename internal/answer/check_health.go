@@ -42,7 +42,7 @@ func checkHealth(src source, q api.CheckHealth) (*api.CheckHealthAnswer, error) 
 		tables = union(findingTables, tablesOf(&yang.TopologyNode{}, &yang.TopologyLostNode{}))
 	}
 
-	s, err := src.readTopology(tables)
+	s, err := src.readTopology(tables, tablesOf(&yang.TopologyNetwork{}))
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +50,17 @@ func checkHealth(src source, q api.CheckHealth) (*api.CheckHealthAnswer, error) 
 		return nil, Errorf(api.ErrWrongServer, "the server is of a release that has no findings; upgrade it")
 	}
 
+	checked, err := healthIn(s, q)
+	if err != nil {
+		return nil, err
+	}
+	if checked.Uncounted, err = src.uncounted(s); err != nil {
+		return nil, err
+	}
+	return checked, nil
+}
+
+func healthIn(s *mib.Snapshot, q api.CheckHealth) (*api.CheckHealthAnswer, error) {
 	if q.Node == "" {
 		totals := mib.Get(s, &yang.TopologyTotals{})
 		checked := healthOf(int(totals.GetNodes()), each(slices.Collect(mib.All[*yang.TopologyFinding](s)), findingOf))

@@ -47,6 +47,11 @@ func diagnose(src source, q api.Diagnose) (*api.DiagnoseAnswer, error) {
 		return nil, err
 	}
 
+	uncounted, err := src.uncounted(s)
+	if err != nil {
+		return nil, err
+	}
+
 	in := &inquiry{s: s, fabric: f, Footprint: diagnosis.FootprintOf(nodes), suspects: map[*fabric.Node]*api.Suspect{}}
 	in.cannotSee("The fabric does not know %s, which the scheduler gave the job", strangers)
 	in.examineFindings()
@@ -54,6 +59,11 @@ func diagnose(src source, q api.Diagnose) (*api.DiagnoseAnswer, error) {
 	in.examineNICs(nicsIn(s))
 	in.examineHistory(q.Since)
 	in.examineSwitches()
+	for _, subnet := range uncounted {
+		if slices.Contains(f.NetworksMeant(network), subnet.Network) {
+			in.unknown = append(in.unknown, "The error counters of "+subnet.Network+" are not read: "+subnet.Reason)
+		}
+	}
 	for _, other := range others {
 		in.unknown = append(in.unknown, "The hosts are also on the network "+other+", whose switches were not examined")
 	}

@@ -49,6 +49,8 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 	switch {
 	case errors.Is(err, placement.ErrNoRoom) && isStarting(s):
 		return nil, Errorf(api.ErrNotReady, "the server is starting, and has found no room so far; try again later")
+	case errors.Is(err, placement.ErrNoRoom) && q.Nodes == 0 && len(held.listed) == 0 && request.Untold(s) != "":
+		return nil, Errorf(api.ErrNoRoom, "%v; run the agent there or a scheduler's adapter, such as 'rackvane sync slurm', or go by the cables alone with `nodes`", err)
 	case err != nil:
 		return nil, placementError(fmt.Errorf("%w%s", err, held.shortage()))
 	}

@@ -2,11 +2,14 @@ package infiniband_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/client"
+	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/ibdump"
@@ -50,6 +53,103 @@ func TestHostsOnSpinesAndCoresMakeNoLeaves(t *testing.T) {
 	s := newSite(t, fromFile("compute", newFile(t, subnet.Full()))).start(collector.New)
 	s.expect()
 	s.expectPlaces(map[string]string{"core1": "3", "core2": "3", "spine3": "2", "leaf3-1": "1 mlx5_1", "manager": "0", "storage": "0"})
+}
+
+// expectTree waits for a Slurm tree that ends so.
+func (s *site) expectTree(want ...string) {
+	s.Helper()
+	testenv.Eventually(s, func() error {
+		tree, err := client.Ask(s.Context(), s.operator, api.ExportSlurm{})
+		if err != nil {
+			return err
+		}
+		if got := strings.ReplaceAll(string(tree.Content), "SwitchName=", ""); !strings.HasSuffix(got, strings.Join(want, "\n")+"\n") {
+			return fmt.Errorf("got\n%s\nwant %q", got, want)
+		}
+		return nil
+	})
+}
+
+// director adds one, and returns its line chips.
+func director(subnet *ibdump.Subnet, lines int) (chips []*ibdump.Chip) {
+	spines := []*ibdump.Chip{subnet.Switch("S1"), subnet.Switch("S2"), subnet.Switch("S3")}
+	for i := range lines {
+		chips = append(chips, subnet.Switch(fmt.Sprint("L", i+1)))
+		for _, spine := range spines {
+			ibdump.Cable(chips[i], spine)
+		}
+	}
+	return chips
+}
+
+func fill(subnet *ibdump.Subnet, on *ibdump.Chip, prefix string, hosts int) *ibdump.Chip {
+	for i := range hosts {
+		subnet.Adapter(fmt.Sprintf("%s%02d HCA-1", prefix, i+1), on)
+	}
+	return on
+}
+
+func TestStorageOnADirectorsLineChipsMakesNoLeaves(t *testing.T) {
+	t.Parallel()
+	subnet := new(ibdump.Subnet)
+	lines := director(subnet, 4)
+	for i, rack := range []string{"a", "b", "c", "d"} {
+		ibdump.Cable(fill(subnet, subnet.Switch("edge-"+rack), rack, 20), lines[i/2])
+	}
+	fill(subnet, lines[1], "login", 2)
+	fill(subnet, lines[2], "oss", 3)
+
+	s := newSite(t, fromFile("compute", newFile(t, subnet.Full()))).start(collector.New)
+	s.expectTree("L2-hosts Nodes=login[01-02]", "L3-hosts Nodes=oss[01-03]",
+		"edge-a Nodes=a[01-20]", "edge-b Nodes=b[01-20]", "edge-c Nodes=c[01-20]", "edge-d Nodes=d[01-20]",
+		"L1 Switches=edge-a,edge-b", "L2 Switches=L2-hosts,edge-c,edge-d", "L3 Switches=L3-hosts", "S1 Switches=L[1-3]")
+	s.expect()
+	s.expectPlaces(map[string]string{"edge-a": "1", "L2": "2", "L3": "2", "L4": "2", "S1": "3"})
+}
+
+func TestADirectorWithAsManyHostsAsItsLeavesLacksNoUplink(t *testing.T) {
+	t.Parallel()
+	subnet := new(ibdump.Subnet)
+	for i, line := range director(subnet, 6) {
+		if i < 3 {
+			fill(subnet, line, fmt.Sprint("a", i), 8)
+			continue
+		}
+
+		// The last has both.
+		fill(subnet, line, fmt.Sprint("b", i), 8*(i/5))
+		edge := fill(subnet, subnet.Switch(fmt.Sprint("edge", i)), fmt.Sprint("c", i), 8)
+		for range 3 {
+			ibdump.Cable(edge, line)
+		}
+	}
+	newSite(t, fromFile("compute", newFile(t, subnet.Full()))).start(collector.New).expect()
+}
+
+func TestAPodWithNoHostsKeepsItsTiers(t *testing.T) {
+	t.Parallel()
+	subnet := ibdump.Design{Pods: 3, Racks: 1, Hosts: 4, Rails: 1, Spines: 2, Cores: 1}.Build()
+	for port := range 4 {
+		subnet.Find("leaf3-0").Pull(port + 1)
+	}
+
+	s := newSite(t, fromFile("compute", newFile(t, subnet.Full()))).start(collector.New)
+	s.expect()
+	s.expectPlaces(map[string]string{"leaf3-0": "1", "spine5": "2", "core1": "3"})
+}
+
+func TestASmallSwitchBetweenLeavesIsALeaf(t *testing.T) {
+	t.Parallel()
+	subnet := ibdump.Design{Racks: 4, Hosts: 12, Rails: 1, Spines: 2}.Build()
+	old := fill(subnet, subnet.Switch("old"), "dev", 4)
+	for _, leaf := range []string{"leaf1-0", "leaf2-0", "leaf3-0"} {
+		ibdump.Cable(old, subnet.Find(leaf))
+	}
+	subnet.Adapter("MT4129 ConnectX7 Mellanox Technologies", old)
+
+	s := newSite(t, fromFile("compute", newFile(t, subnet.Full()))).start(collector.New)
+	s.expectTree("old Nodes=dev[01-04]", "spine1 Switches=leaf1-0,leaf2-0,leaf3-0,leaf4-0,old")
+	s.expect()
 }
 
 func TestSpinesOverruleTheNamesOfAdapters(t *testing.T) {
@@ -127,6 +227,37 @@ func TestCountersThatTheSettingsAskForAreMissed(t *testing.T) {
 	target := fromFile("compute", newFile(t, twoRacks.Build().Full()))
 	target.ErrorsCommand = "false"
 	newSite(t, target).start(collector.New).expect("unread-counters: compute: false: exit status 1")
+}
+
+func TestCountersThatWereNeverReadAreNotTakenForClean(t *testing.T) {
+	t.Parallel()
+	tools := t.TempDir()
+	s := newSite(t, rackvane.Target{Protocol: "infiniband", Name: "compute", Command: "sh " + filepath.Join(tools, "ibnetdiscover")})
+	write(t, filepath.Join(tools, "ibnetdiscover"), "cat "+newFile(t, twoRacks.Build().Full()))
+	write(t, filepath.Join(tools, "ibqueryerrors"), "echo not allowed >&2; exit 1")
+	s.start(collector.New).expect()
+
+	uncounted := func(want int) func() error {
+		return func() error {
+			health, err := client.Ask(s.Context(), s.operator, api.CheckHealth{})
+			if err == nil && (len(health.Uncounted) != want || want > 0 && !strings.Contains(health.Uncounted[0].Reason, "not allowed")) {
+				return fmt.Errorf("got %+v", health.Uncounted)
+			}
+			return err
+		}
+	}
+	testenv.Eventually(t, uncounted(1))
+
+	diagnosis, err := client.Ask(s.Context(), s.operator, api.Diagnose{Hosts: "gpu[001-002]"})
+	s.must(err)
+	if unknown := strings.Join(diagnosis.Unknown, "\n"); !strings.Contains(unknown, "The error counters of compute are not read") {
+		t.Errorf("got %s", unknown)
+	}
+
+	write(t, filepath.Join(tools, "ibqueryerrors"), "echo '## Summary: 14 nodes checked'")
+	testenv.Eventually(t, uncounted(0))
+	write(t, filepath.Join(tools, "ibqueryerrors"), "exit 1")
+	s.expect("unread-counters")
 }
 
 func TestUnfitTargetsAreRefused(t *testing.T) {

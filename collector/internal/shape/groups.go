@@ -11,6 +11,8 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
+var groupName = yang.ColumnFor[*yang.TopologyGroup]("name")
+
 // A forest is disjoint sets of nodes. One that it lacks is a set by itself.
 type forest map[*fabric.Node]*fabric.Node
 
@@ -61,9 +63,43 @@ func inferGroups(f *fabric.Fabric, network string) {
 			n.Group = tops[root]
 		}
 	}
+	for upper, links := range strays(f) {
+		group := newGroup(f, network, 1, links[0].Far(upper))
+		group.Name = new(groupName.Fit(upper.Label() + "-hosts"))
+		for _, link := range links {
+			link.Far(upper).Group = group
+			sets.join(link.Far(upper), links[0].Far(upper))
+		}
+
+		tops[sets.find(links[0].Far(upper))] = group
+		linksAt[upper.Tier], highest = append(linksAt[upper.Tier], links[0]), max(highest, upper.Tier)
+	}
+
 	for level := 2; level <= highest; level++ {
 		raise(f, network, sets, tops, level, linksAt[level])
 	}
+}
+
+// strays returns, by switch, the first cable of each InfiniBand host that is only on switches above the
+// leaves. Those of one switch make a group of level 1, so that a scheduler's tree has a place for them.
+func strays(f *fabric.Fabric) map[*fabric.Node][]*fabric.Link {
+	bySwitch := map[*fabric.Node][]*fabric.Link{}
+	for _, host := range f.Nodes {
+		if host.Tier != fabric.Host || host.Group != nil {
+			continue
+		}
+
+		var first *fabric.Link
+		for upper, link := range host.Peers() {
+			if link.IsSwept() && upper.Tier > fabric.Leaf && (first == nil || fabric.Compare(upper, first.Far(host)) < 0) {
+				first = link
+			}
+		}
+		if first != nil {
+			bySwitch[first.Far(host)] = append(bySwitch[first.Far(host)], first)
+		}
+	}
+	return bySwitch
 }
 
 // raise makes a group of each set that the links of one level enlarge.

@@ -46,10 +46,15 @@ func inferTiers(f *fabric.Fabric, cfg Config) {
 	}
 	climb(seeds)
 
-	// A leaf with no hosts is three hops from them, and would pass for a core.
+	// A leaf with no hosts is three hops from them, and would pass for a core. So would
+	// the spines of a pod that has none, and what was found through them is then below them.
 	for _, n := range slices.SortedStableFunc(slices.Values(f.Nodes), func(a, b *fabric.Node) int { return a.Tier - b.Tier }) {
-		if n.Tier > fabric.Spine && !stated[n] && hasTwinBelow(n) {
+		switch {
+		case n.Tier <= fabric.Spine || stated[n]:
+		case hasTwinBelow(n):
 			n.Tier -= 2
+		case len(peersIn(n, n.Tier-1)) == 0:
+			n.Tier = max(highestPeerBelow(n)-1, fabric.Leaf)
 		}
 	}
 
@@ -59,6 +64,15 @@ func inferTiers(f *fabric.Fabric, cfg Config) {
 			n.Tier = peer.Tier - 1
 		}
 	}
+}
+
+func highestPeerBelow(n *fabric.Node) (tier int) {
+	for peer := range n.Peers() {
+		if peer.Tier < n.Tier {
+			tier = max(tier, peer.Tier)
+		}
+	}
+	return tier
 }
 
 // isLoneSpine reports whether a dead end that says it only forwards is the way up

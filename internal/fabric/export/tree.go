@@ -36,7 +36,9 @@ type Tree struct {
 	hosts    []host
 	taken    map[string]bool // The branches' names.
 	// leftOut counts the compute nodes that have no name of their own, and can be done without.
-	leftOut  int
+	leftOut int
+	// nameless counts the InfiniBand adapters that are in no known host.
+	nameless int
 	networks []string
 }
 
@@ -59,13 +61,22 @@ type host struct {
 func NewTree(whole *fabric.Fabric, network string, fullNames bool) (*Tree, error) {
 	f := whole.On(network)
 	t := &Tree{taken: map[string]bool{}, networks: f.NetworksMeant(network)}
+	for _, n := range f.Nodes {
+		if !n.IsSwitch() && n.IsSwept() && !n.MayCompute() {
+			t.nameless++
+		}
+	}
+
 	named, err := t.name(machines(f), fullNames)
 	if err != nil {
 		return nil, err
 	}
 
 	branches := t.grow(f, named)
-	if len(branches) == 0 {
+	switch {
+	case len(branches) == 0 && t.nameless > 0:
+		return nil, errors.New("no InfiniBand adapter names its host; run rdma-ndd or the agent on the hosts, or give ibnetdiscover a node-name map")
+	case len(branches) == 0:
 		return nil, errors.New("no compute node has a known cable; see 'rackvane topology'")
 	}
 	roots := t.level()
@@ -246,6 +257,9 @@ func (t *Tree) heading() []byte {
 	}
 	if t.leftOut > 0 {
 		heading = fmt.Appendf(heading, "# Compute nodes left out, with no host name of their own: %d.\n", t.leftOut)
+	}
+	if t.nameless > 0 {
+		heading = fmt.Appendf(heading, "# InfiniBand adapters left out, which name no host: %d.\n", t.nameless)
 	}
 	return heading
 }

@@ -43,7 +43,7 @@ func partialSweep(w *World, t *Target, sweep *yang.TopologySweep) *Finding {
 }
 
 func unreadCounters(w *World, t *Target, sweep *yang.TopologySweep) *Finding {
-	if sweep.CountersProblem == nil {
+	if sweep.CountersProblem == nil || sweep.Counted == nil {
 		return nil
 	}
 	return w.about(t.address, t.label(), sweep.GetCountersProblem())

@@ -109,6 +109,12 @@ func (in *Inspection) isShort(c, model climber) bool {
 		return false
 	}
 
+	// A director's line chip may have hosts where others have leaves, or both. Its cables to
+	// the spine chips then seem to lead to its own tier.
+	if len(linksTo(c.Node, func(tier int) bool { return tier >= c.Tier }))-len(c.up) >= len(model.up) {
+		return false
+	}
+
 	// One with slower hosts is of another network, and one with faster uplinks needs fewer.
 	if own := in.typicalSpeed(c.down); own > 0 && own < in.typicalSpeed(model.down) {
 		return false

@@ -23,10 +23,7 @@ func (r Request) shortage(s *mib.Snapshot, all stock) error {
 		message += "; " + r.unusableTitle() + ": " + strings.Join(unusable, ", ")
 	}
 	if untold := r.Untold(s); untold != "" {
-		message += "; not considered: " + untold + "; run the agent there, or a scheduler's adapter such as 'rackvane sync slurm'"
-		if len(r.Listed) == 0 {
-			message += ", or ask for a number of `nodes`, which goes by the cables alone"
-		}
+		message += "; not considered: " + untold
 	}
 	return fmt.Errorf("%w %s", ErrNoRoom, message)
 }

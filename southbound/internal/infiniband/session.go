@@ -111,19 +111,19 @@ func (s *subnetSession) followCounters(ctx context.Context, publish func(*mib.Sn
 func (s *subnetSession) takeCounters(read reading, swept *sweep, err error) {
 	if err == nil {
 		s.countsExpected = true
-		s.subnet.takeCounters(s.tally.take(time.Now(), read, swept), true, "")
+		s.subnet.takeCounters(s.tally.take(time.Now(), read, swept), new(true), "")
 		return
 	}
 
-	if was := s.subnet.state.Counted; was == nil || *was {
+	if s.subnet.state.CountersProblem == nil {
 		s.Log.Warn("the error counters cannot be read; set errors-command", "target", s.subnet.network, "reason", err)
 	}
 
-	problem := ""
+	var counted *bool
 	if s.countsExpected {
-		problem = err.Error()
+		counted = new(false)
 	}
-	s.subnet.takeCounters(nil, false, problem)
+	s.subnet.takeCounters(nil, counted, err.Error())
 }
 
 // Edit implements session.Session.

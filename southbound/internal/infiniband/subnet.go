@@ -56,8 +56,9 @@ func (n *subnet) take(s *sweep, now uint32) {
 }
 
 // takeCounters puts a reading of the error counters in force. One that has failed has no rows.
-func (n *subnet) takeCounters(ports []*yang.TopologySweptPort, counted bool, problem string) {
-	n.state.Counted, n.state.CountersProblem = &counted, nil
+// Counted is nil while nobody expects one.
+func (n *subnet) takeCounters(ports []*yang.TopologySweptPort, counted *bool, problem string) {
+	n.state.Counted, n.state.CountersProblem = counted, nil
 	if problem != "" {
 		n.state.CountersProblem = new(reasonColumn.Fit(problem))
 	}
