@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rackvane/rackvane/client/api"
@@ -19,7 +20,9 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 	if err != nil {
 		return nil, err
 	}
-	parts, err := fabric.Known(s).FindAll(q.Node)
+
+	steady := fabric.Steady(s)
+	parts, err := fabric.Known(steady).FindAll(q.Node)
 	if err != nil {
 		return nil, nameError(err)
 	}
@@ -29,24 +32,25 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		}
 	}
 
-	network, others, err := networkOfParts(fabric.Known(s), parts, q.Network)
+	network, others, err := networkOfParts(fabric.Known(steady), parts, q.Network)
 	if err != nil {
 		return nil, err
 	}
 
-	whole := fabric.Working(s)
+	whole := fabric.Working(steady)
 	f := whole.On(network)
 	nodes, links := liveOf(f, parts)
 	effect := impact.Of(f, nodes, links)
 
 	// A host may reach its lender over any network.
 	anywhere := effect
-	if f != whole {
+	if f != whole && s.Len(yang.TableFor[*yang.PoolEntity]()) > 0 {
 		allNodes, allLinks := liveOf(whole, parts)
 		anywhere = impact.Of(whole, allNodes, allLinks)
 	}
 
-	failing := each(parts, failingPart)
+	affected := func(n *fabric.Node) api.AffectedNode { return affectedPart(s, fabric.Part{Node: n}) }
+	failing := each(parts, func(part fabric.Part) api.AffectedNode { return affectedPart(s, part) })
 	return &api.ImpactAnswer{
 		Network:       networkLabel(f, network),
 		OtherNetworks: others,
@@ -109,19 +113,16 @@ func poolNodes(f *fabric.Fabric, name, domain string) []*fabric.Node {
 	return slices.DeleteFunc(named, func(n *fabric.Node) bool { return n.GetDomain() != domain })
 }
 
-func affected(n *fabric.Node) api.AffectedNode {
+// affectedPart gives a node the capacity that it has in s, unless it is lost.
+func affectedPart(s *mib.Snapshot, part fabric.Part) api.AffectedNode {
+	n := part.Node
 	return api.AffectedNode{
 		Name:    n.Label(),
 		ID:      n.GetId(),
+		Port:    part.Port,
 		Domain:  n.GetDomain(),
-		Compute: capacityOf(n.TopologyNode),
+		Compute: capacityOf(cmp.Or(mib.Get(s, &yang.TopologyNode{Id: n.Id}), n.TopologyNode)),
 	}
-}
-
-func failingPart(part fabric.Part) api.AffectedNode {
-	n := affected(part.Node)
-	n.Port = part.Port
-	return n
 }
 
 func lostRailOf(lost impact.LostRail) api.LostRail {

@@ -44,14 +44,12 @@ func buildAsBuilt(s *mib.Snapshot) *Fabric {
 }
 
 func (f *Fabric) readLosses(s *mib.Snapshot) {
+	nodes, links := byID[*yang.TopologyLostNode](s), byID[*yang.TopologyLostLink](s)
 	for _, n := range f.Nodes {
-		n.Lost = mib.Get(s, &yang.TopologyLostNode{Id: n.Id})
-	}
-	if s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 {
-		return
+		n.Lost = nodes[n.GetId()]
 	}
 	for _, link := range f.Links {
-		link.Lost = mib.Get(s, &yang.TopologyLostLink{Id: link.Id})
+		link.Lost = links[link.GetId()]
 	}
 }
 

@@ -36,12 +36,13 @@ type Fabric struct {
 
 	byID      map[string]*Node
 	directory func() *names.Index[*Node]
-	parts     sync.Map // What On has returned, by its argument.
+	derived   sync.Map // What Derived has returned, by its key.
 }
 
 // A Node is a row of /topology/node with its place in the fabric.
 type Node struct {
 	*yang.TopologyNode
+	Index int // In its fabric's Nodes.
 	Links []*Link
 	// Undecided has the ports that hear or are heard, but of which no cable is known.
 	Undecided []string
@@ -82,6 +83,13 @@ func (f *Fabric) Node(id string) *Node { return f.byID[id] }
 
 // Directory returns the nodes by what people call them. It must not be changed.
 func (f *Fabric) Directory() *names.Index[*Node] { return f.directory() }
+
+// Derived returns a costly function of a graph that is shared, and makes it only once
+// for each key. The key's type should be the caller's own. The result is shared too.
+func Derived[T any](f *Fabric, key any, derive func() T) T {
+	result, _ := f.derived.LoadOrStore(key, sync.OnceValue(derive))
+	return result.(func() T)()
+}
 
 // Compare puts nodes in the natural order of their labels.
 func Compare(a, b *Node) int {

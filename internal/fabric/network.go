@@ -88,11 +88,8 @@ func (f *Fabric) NetworksMeant(name string) (names []string) {
 
 // On is Select for a graph that is shared. So is its result.
 func (f *Fabric) On(network string) *Fabric {
-	part, found := f.parts.Load(network)
-	if !found {
-		part, _ = f.parts.LoadOrStore(network, f.Select(network))
-	}
-	return part.(*Fabric)
+	type key string
+	return Derived(f, key(network), func() *Fabric { return f.Select(network) })
 }
 
 // Select returns all hosts, with the switches, links and groups of the NetworksMeant. In it

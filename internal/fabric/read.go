@@ -57,9 +57,23 @@ func (f *Fabric) readShape(s *mib.Snapshot) {
 			n.FurtherGroups = append(n.FurtherGroups, group)
 		}
 	}
+
+	management := byID[*yang.TopologyManagementLink](s)
 	for _, link := range f.Links {
-		link.Management = mib.Get(s, &yang.TopologyManagementLink{Id: link.Id}) != nil
+		link.Management = management[link.GetId()] != nil
 	}
+}
+
+// byID returns a table that is asked about every node or link, and is mostly small.
+func byID[R interface {
+	yang.Row
+	GetId() string
+}](s *mib.Snapshot) map[string]R {
+	rows := make(map[string]R, s.Len(yang.TableFor[R]()))
+	for row := range mib.All[R](s) {
+		rows[row.GetId()] = row
+	}
+	return rows
 }
 
 func (f *Fabric) readUndecided(s *mib.Snapshot) {
@@ -85,12 +99,16 @@ func ReadCables(s *mib.Snapshot) *Fabric {
 }
 
 func assemble(nodes iter.Seq[*yang.TopologyNode], links iter.Seq[*yang.TopologyLink]) *Fabric {
-	f := newFabric()
+	var all []*Node
 	for row := range nodes {
-		f.add(&Node{TopologyNode: row, Tier: NoTier})
+		all = append(all, &Node{TopologyNode: row, Tier: NoTier})
 	}
-	slices.SortFunc(f.Nodes, Compare)
+	slices.SortFunc(all, Compare)
 
+	f := newFabric()
+	for _, n := range all {
+		f.add(n)
+	}
 	for row := range links {
 		f.connect(&Link{TopologyLink: row})
 	}
@@ -104,6 +122,7 @@ func newFabric() *Fabric {
 }
 
 func (f *Fabric) add(n *Node) {
+	n.Index = len(f.Nodes)
 	f.Nodes = append(f.Nodes, n)
 	f.byID[n.GetId()] = n
 }
@@ -165,9 +184,7 @@ func (n *Node) place(position *yang.TopologyPosition, groups map[string]*Group) 
 		n.Group.Nodes = append(n.Group.Nodes, n)
 	}
 
-	// A server of the first release tells no roles.
 	if n.Role == 0 {
-		n.TopologyNode = new(*n.TopologyNode)
-		n.Role = RoleOf(n.TopologyNode, position)
+		n.TopologyNode = withRole(n.TopologyNode, RoleOf(n.TopologyNode, position))
 	}
 }

@@ -1,6 +1,8 @@
 package fabric
 
 import (
+	"slices"
+
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -17,13 +19,15 @@ func WorkingTables() []*yang.Table { return append(Tables(), lostLinks) }
 func Working(s *mib.Snapshot) *Fabric { return working.Of(s) }
 
 func buildWorking(s *mib.Snapshot) *Fabric {
-	f := assemble(mib.All[*yang.TopologyNode](s), func(yield func(*yang.TopologyLink) bool) {
-		for link := range mib.All[*yang.TopologyLink](s) {
-			if IsLive(s, link) && !yield(link) {
-				return
-			}
-		}
+	lost := byID[*yang.TopologyLostLink](s)
+	live := slices.DeleteFunc(slices.Collect(mib.All[*yang.TopologyLink](s)), func(link *yang.TopologyLink) bool {
+		return link.GetStale() || lost[link.GetId()] != nil
 	})
+	if len(live) == s.Len(yang.TableFor[*yang.TopologyLink]()) {
+		return Read(s) // One graph is enough to keep.
+	}
+
+	f := assemble(mib.All[*yang.TopologyNode](s), slices.Values(live))
 	f.readShape(s)
 	return f
 }

@@ -1,16 +1,13 @@
 package impact
 
-import (
-	"maps"
-
-	"github.com/rackvane/rackvane/internal/fabric"
-)
+import "github.com/rackvane/rackvane/internal/fabric"
 
 // A failure is some nodes and links of a fabric, and who reaches whom with and without them.
 type failure struct {
 	fabric        *fabric.Fabric
 	nodes         map[*fabric.Node]bool
 	links         map[*fabric.Link]bool // With those of the nodes.
+	touched       []bool                // By Index, whether a node has one of the links.
 	before, after *reach
 }
 
@@ -28,24 +25,31 @@ func newFailure(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) *f
 		}
 	}
 
-	x.before, x.after = reachOf(f, fabric.EveryLink), reachOf(f, x.spares)
+	x.touched = make([]bool, len(f.Nodes))
+	for link := range x.links {
+		x.touched[link.A.Index], x.touched[link.B.Index] = true, true
+	}
+
+	x.before, x.after = wholeReach(f), reachOf(f, x.spares)
 	return x
 }
 
-func (x *failure) spares(link *fabric.Link) bool { return !x.links[link] }
+func (x *failure) spares(link *fabric.Link) bool { return !x.touched[link.A.Index] || !x.links[link] }
 
 // cutOff returns the hosts that are stranded from any segment that the failure touches.
 func (x *failure) cutOff() map[*fabric.Node]bool {
-	touched := map[*fabric.Segment]bool{}
+	touched := map[*segment]bool{}
 	for link := range x.links {
-		if segment := x.before.segmentOf(link); segment != nil {
-			touched[segment] = true
+		if s := x.before.segmentOf(link); s != nil {
+			touched[s] = true
 		}
 	}
 
 	cutOff := map[*fabric.Node]bool{}
-	for segment := range touched {
-		maps.Copy(cutOff, x.after.stranded(segment))
+	for s := range touched {
+		for _, n := range x.after.stranded(s) {
+			cutOff[n] = true
+		}
 	}
 	return cutOff
 }

@@ -39,7 +39,7 @@ type Narrowing struct {
 	Before, After int
 }
 
-// Of returns what the failure of some nodes and links of a fabric would do to the others.
+// Of returns what the failure of some nodes and links of a shared fabric would do to the others.
 func Of(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) Impact {
 	x := newFailure(f, nodes, links)
 	impact := Impact{Splits: x.splits(), failure: x}
@@ -48,7 +48,7 @@ func Of(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) Impact {
 	for _, n := range f.Nodes {
 		switch {
 		case x.nodes[n]:
-		case n.IsSwitch():
+		case n.IsSwitch() && x.touched[n.Index]:
 			impact.addSwitch(n)
 		case !n.MayCompute():
 		case cutOff[n]:

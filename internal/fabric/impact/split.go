@@ -25,14 +25,14 @@ func (x *failure) splits() []Split {
 	// A stretch is the leaves of a rail that reach each other now.
 	type stretch struct {
 		rail    string
-		segment *fabric.Segment
+		segment *segment
 	}
 
 	var stretches []stretch
 	leaves := map[stretch][]*fabric.Node{}
 	for _, n := range x.fabric.Nodes {
-		if n.IsSwitch() && n.Rail != "" && len(x.hostsLeft(n)) > 0 {
-			s := stretch{rail: n.Rail, segment: x.before.ofSwitch[n]}
+		if n.IsSwitch() && n.Rail != "" && x.keepsHosts(n) {
+			s := stretch{rail: n.Rail, segment: x.before.ofSwitch[n.Index]}
 			if leaves[s] == nil {
 				stretches = append(stretches, s)
 			}
@@ -42,7 +42,7 @@ func (x *failure) splits() []Split {
 
 	var splits []Split
 	for _, s := range stretches {
-		if parts := x.partsOf(leaves[s]); len(parts) > 1 {
+		if parts := x.partsOf(leaves[s]); parts != nil {
 			splits = append(splits, Split{Rail: s.rail, Parts: parts})
 		}
 	}
@@ -50,11 +50,15 @@ func (x *failure) splits() []Split {
 	return splits
 }
 
+// partsOf returns nil for leaves that stay together.
 func (x *failure) partsOf(leaves []*fabric.Node) []Part {
-	bySegment := map[*fabric.Segment][]*fabric.Node{}
+	bySegment := map[*segment][]*fabric.Node{}
 	for _, leaf := range leaves {
-		segment := x.after.ofSwitch[leaf]
-		bySegment[segment] = append(bySegment[segment], leaf)
+		s := x.after.ofSwitch[leaf.Index]
+		bySegment[s] = append(bySegment[s], leaf)
+	}
+	if len(bySegment) < 2 {
+		return nil
 	}
 
 	var parts []Part
@@ -73,6 +77,15 @@ func (x *failure) partsOf(leaves []*fabric.Node) []Part {
 		return cmp.Or(cmp.Compare(len(b.Hosts), len(a.Hosts)), fabric.Compare(a.Leaves[0], b.Leaves[0]))
 	})
 	return parts
+}
+
+func (x *failure) keepsHosts(leaf *fabric.Node) bool {
+	for peer, link := range leaf.Peers() {
+		if peer.MayCompute() && x.spares(link) {
+			return true
+		}
+	}
+	return false
 }
 
 func (x *failure) hostsLeft(leaf *fabric.Node) (hosts []*fabric.Node) {
