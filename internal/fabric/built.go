@@ -15,7 +15,7 @@ var builtTables = append([]*yang.Table{
 	yang.TableFor[*yang.TopologyLostLink](),
 }, shapeTables...)
 
-var built = mib.NewView(buildAsBuilt, builtTables...)
+var built = mib.NewView(ReadBuilt, builtTables...)
 
 // BuiltTables returns those that Built uses of a server that Remembers. Of any
 // other it uses Tables.
@@ -35,7 +35,8 @@ func Built(s *mib.Snapshot) *Fabric {
 	return built.Of(s)
 }
 
-func buildAsBuilt(s *mib.Snapshot) *Fabric {
+// ReadBuilt is Built for a server that Remembers, as a graph of the caller's own, which is not kept.
+func ReadBuilt(s *mib.Snapshot) *Fabric {
 	f := ReadBuiltCables(s)
 	f.readShape(s)
 	f.readLosses(s)

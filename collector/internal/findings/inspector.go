@@ -5,17 +5,14 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/derive"
-	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/health"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// An Inspector runs the rules that read the whole fabric as built, whenever that has
-// changed. It has a loop of its own, so that no other finding waits for them.
+// An Inspector runs the rules that hold the fabric as built against itself and the plan, whenever
+// that has changed. It has a loop of its own, so that no other finding waits for them.
 type Inspector struct {
-	server  health.Server
-	targets *mib.Store
 	served  *mib.Store
 	catchUp func()
 	report  func([]*health.Finding)
@@ -24,15 +21,15 @@ type Inspector struct {
 	watcher *mib.Watcher
 	pace    derive.Pace
 
-	plan              *health.Plan
-	unread, failed    int
-	started, outdated bool
+	rounds         *health.Rounds
+	unread, failed int
+	started        bool
 }
 
 // NewInspector returns an inspector that gives its findings to report. catchUp must
 // return once the fabric as built, and its shape, show all that has been read.
 func NewInspector(server health.Server, served, targets *mib.Store, catchUp func(), report func([]*health.Finding)) *Inspector {
-	i := &Inspector{server: server, served: served, targets: targets, catchUp: catchUp, report: report}
+	i := &Inspector{served: served, rounds: health.NewRounds(server, targets.Snapshot), catchUp: catchUp, report: report}
 	i.loop = derive.New(i.step)
 	i.watcher = i.loop.Watch(served, mib.Self, append(health.InspectedTables(), yang.TableFor[*yang.TopologySurvey]())...)
 	return i
@@ -40,10 +37,7 @@ func NewInspector(server health.Server, served, targets *mib.Store, catchUp func
 
 // SetPlan puts a cabling plan in force, or with nil none.
 func (i *Inspector) SetPlan(plan *health.Plan) {
-	i.loop.Do(func() {
-		i.outdated = i.outdated || plan != nil || i.plan != nil
-		i.plan = plan
-	})
+	i.loop.Do(func() { i.rounds.SetPlan(plan) })
 }
 
 // Run follows the fabric until ctx ends.
@@ -60,11 +54,11 @@ func (i *Inspector) step(now time.Time) (due time.Time) {
 		return derive.Never
 	}
 
-	if i.outdated && i.pace.Rested(now) {
+	if i.rounds.Due() && i.pace.Rested(now) {
 		i.inspect()
 		i.pace.Worked(now)
 	}
-	if i.outdated {
+	if i.rounds.Due() {
 		return i.pace.Due()
 	}
 	return derive.Never
@@ -79,7 +73,7 @@ func (i *Inspector) mayStart() bool {
 
 func (i *Inspector) follow() {
 	for _, d := range i.watcher.Take() {
-		i.outdated = i.outdated || health.CallsForInspection(d)
+		i.rounds.Follow(d)
 
 		for before, after := range mib.Changes[*yang.TopologyTarget](d) {
 			i.countTarget(before, -1)
@@ -99,13 +93,6 @@ func (i *Inspector) countTarget(row *yang.TopologyTarget, n int) {
 
 func (i *Inspector) inspect() {
 	i.follow()
-	own := i.served.Snapshot(mib.Self)
-
-	inspection := health.Inspection{Server: i.server, Own: own, Tree: i.targets.Snapshot, Plan: i.plan, First: !i.started}
-	if i.server.Controller == "" || i.plan != nil {
-		inspection.Fabric = fabric.Built(own)
-	}
-
-	i.started, i.outdated = true, false
-	i.report(inspection.Run())
+	i.started = true
+	i.report(i.rounds.Inspect())
 }

@@ -89,7 +89,7 @@ var Catalogue = []*Kind{
 		When:     "A switch has lost all its uplinks, or has none where its peers have some.",
 		Remedy:   "Check its uplinks, and the ports of the switches above it.",
 		HiddenBy: []string{FailedTarget, "lost-switch"},
-		rules:    []rule{eachNode(lostWayUp).alsoOnController(), theFabric(neverUp)},
+		rules:    []rule{eachNode(lostWayUp).alsoOnController(), eachShortfall(neverUp)},
 	},
 	{
 		Name:     "lost-host",
@@ -257,7 +257,7 @@ var Catalogue = []*Kind{
 		Severity: yang.SeverityWarning,
 		When:     "The cabling plan names a node ambiguously, or uses a port twice.",
 		Remedy:   "Correct the plan, and send SIGHUP.",
-		rules:    []rule{theFabric(unusablePlan).alsoOnController()},
+		rules:    []rule{thePlan(unusablePlan).alsoOnController()},
 	},
 	{
 		Name:     "missing-node",
@@ -265,7 +265,7 @@ var Catalogue = []*Kind{
 		When:     "The plan has a node that was never seen.",
 		Remedy:   "Install it, or correct its name in the plan.",
 		HiddenBy: []string{FailedTarget},
-		rules:    []rule{theFabric(missingNodes).alsoOnController()},
+		rules:    []rule{thePlan(missingNodes).alsoOnController()},
 	},
 	{
 		Name:     "miswired",
@@ -273,7 +273,7 @@ var Catalogue = []*Kind{
 		When:     "A planned port leads somewhere else.",
 		Remedy:   "Move the cable, or correct the plan and send SIGHUP.",
 		Own:      true,
-		rules:    []rule{theFabric(miswiredCables).alsoOnController()},
+		rules:    []rule{thePlan(miswiredCables).alsoOnController()},
 	},
 	{
 		Name:     "missing-cable",
@@ -282,14 +282,14 @@ var Catalogue = []*Kind{
 		Remedy:   "Lay it, check that its ports send LLDP, or correct the plan and send SIGHUP.",
 		Own:      true,
 		HiddenBy: []string{FailedTarget, "no-way-up", "missing-node"},
-		rules:    []rule{theFabric(missingCables).alsoOnController()},
+		rules:    []rule{thePlan(missingCables).alsoOnController()},
 	},
 	{
 		Name:     "unplanned-cable",
 		Severity: yang.SeverityWarning,
 		When:     "The plan lacks a cable.",
 		Remedy:   "Add it to the plan and send SIGHUP, or pull it and run 'rackvane forget NODE:PORT'.",
-		rules:    []rule{theFabric(unplannedCables).alsoOnController()},
+		rules:    []rule{thePlan(unplannedCables).alsoOnController()},
 	},
 
 	// Differences from the peers, of nodes that no plan names.
@@ -299,7 +299,7 @@ var Catalogue = []*Kind{
 		When:     "A host's port leads to the leaf of another rail.",
 		Remedy:   "Move each cable to the leaf of its own rail.",
 		Own:      true,
-		rules:    []rule{theFabric(swappedRails)},
+		rules:    []rule{eachBlock(swappedRails)},
 	},
 	{
 		Name:     "stray-cable",
@@ -307,7 +307,7 @@ var Catalogue = []*Kind{
 		When:     "A host's port leads to its rail's leaf in another group than the host's.",
 		Remedy:   "Move the cable to the leaf that its peers use.",
 		Own:      true,
-		rules:    []rule{theFabric(strayCables)},
+		rules:    []rule{eachBlock(strayCables)},
 	},
 	{
 		Name:     "missing-leaf",
@@ -316,7 +316,7 @@ var Catalogue = []*Kind{
 		When:     "The hosts of a group have fewer rails than most of their kind elsewhere.",
 		Remedy:   "Install the rail's leaf, or add it to the targets.",
 		HiddenBy: []string{FailedTarget},
-		rules:    []rule{theFabric(missingLeaves)},
+		rules:    []rule{eachBlock(missingLeaves)},
 	},
 	{
 		Name:     "missing-rail",
@@ -325,7 +325,7 @@ var Catalogue = []*Kind{
 		Remedy:   "Lay the cable, or check that its port is up and sends LLDP.",
 		Own:      true,
 		HiddenBy: []string{"missing-leaf"},
-		rules:    []rule{theFabric(missingRails)},
+		rules:    []rule{eachBlock(missingRails)},
 	},
 	{
 		Name:     "few-uplinks",
@@ -333,14 +333,14 @@ var Catalogue = []*Kind{
 		Bearing:  Narrows,
 		When:     "A switch has fewer uplinks than its peers, and no faster ones.",
 		Remedy:   "Lay the uplinks, or check that their ports are up and send LLDP.",
-		rules:    []rule{theFabric(fewUplinks)},
+		rules:    []rule{eachShortfall(fewUplinks)},
 	},
 	{
 		Name:     "merged-groups",
 		Severity: yang.SeverityWarning,
 		When:     "Switches that look like a front-end network join groups that the rails keep apart.",
 		Remedy:   "Add those switches to fabric.management-nodes, or the hosts' ports to fabric.management-ports.",
-		rules:    []rule{theFabric(mergedGroups)},
+		rules:    []rule{eachBlock(mergedGroups)},
 	},
 	{
 		Name:        "unresolved-link",

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -26,78 +25,62 @@ type Plan struct {
 // the others. They read the fabric as built, so an outage calls for none.
 type Inspection struct {
 	Server
-	Fabric *fabric.Fabric
-	// Own is the server's own tree, and Tree gives that of a target by its address.
-	Own  *mib.Snapshot
-	Tree func(address string) *mib.Snapshot
-	Plan *Plan // Nil if there is none.
-	// First is true for the one that ends the start. What it finds was there before.
-	First bool
+	*roll
+	// fabric may be an excerpt, with what the rules read for the areas that are due.
+	fabric *fabric.Fabric
+	norms  *norms
+	tree   func(address string) *mib.Snapshot
+	plan   *Plan // Nil if there is none.
+	// first is true for the one that ends the start.
+	first bool
 
-	addresses map[string][]string // By node.
-	unread    []string            // The addresses at which no node has ever answered.
-	polls     bool
 	report    cabling.Report
 	planError error
 	planned   set[*fabric.Node]
+	// isWary is true once a rule has asked whether it would know of a cable.
+	isWary bool
 }
 
-// InspectedTables returns those of the server's own tree that CallsForInspection reads.
-func InspectedTables() []*yang.Table {
-	return append(fabric.BuiltTables(), yang.TableFor[*yang.TopologyTarget]())
-}
+// run puts in found what the rules find in some areas.
+func (in *Inspection) run(due set[area], found map[area][]*Finding) {
+	rules := rulesOf(in.role())
+	judge := func(at area, sort int, subject any) {
+		in.isWary = false
+		for _, r := range rules[scope{sort: sort}] {
+			for _, f := range r.inspect(in, subject) {
+				found[at] = append(found[at], f.of(r))
+			}
+		}
+		if in.isWary && found[at] == nil {
+			found[at] = []*Finding{}
+		}
+	}
+	isDue := func(at area) bool {
+		_, is := due[at]
+		return is
+	}
 
-// CallsForInspection reports whether a change could alter what an inspection finds.
-func CallsForInspection(d mib.Delta) bool {
-	for table := range d.Tables() {
-		switch table {
-		case yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink](), yang.TableFor[*yang.TopologySetAside](),
-			yang.TableFor[*yang.TopologyPosition](), yang.TableFor[*yang.TopologyManagementLink](), yang.TableFor[*yang.TopologyFurtherGroup]():
-			return true
+	if in.plan != nil {
+		judge(area{}, ofPlan, in.plan)
+	}
+
+	for _, network := range networksOf(in.fabric) {
+		ports := railPortsOf(network)
+		for _, group := range network.Groups {
+			if at := (area{group: group.GetId()}); isDue(at) {
+				judge(at, ofBlock, block{Group: group, squads: in.squadsOf(network, group), ports: ports})
+			}
 		}
 	}
 
-	for before, after := range mib.Changes[*yang.TopologyGroup](d) {
-		if before.GetName() != after.GetName() || before.GetParent() != after.GetParent() {
-			return true
+	for _, n := range in.fabric.Nodes {
+		at := area{node: n.GetId()}
+		if n.Tier < fabric.Leaf || !isDue(at) || in.norms.models(at.node) == nil {
+			continue
 		}
-	}
-
-	// A target that has answered before leaves its node in the memory.
-	for before, after := range mib.Changes[*yang.TopologyTarget](d) {
-		built := mib.Get(d.After, &yang.TopologyBuiltTarget{Address: cmp.Or(after, before).Address})
-		if before == nil || after == nil || cmp.Or(before.GetNode(), built.GetNode()) != cmp.Or(after.GetNode(), built.GetNode()) {
-			return true
+		if short, isShort := in.shortfallOf(n); isShort {
+			judge(at, ofShortfall, short)
 		}
-	}
-	return false
-}
-
-// Run returns the findings. An inspection runs once.
-func (in *Inspection) Run() (findings []*Finding) {
-	in.readTargets()
-	if in.Plan != nil {
-		in.checkPlan()
-	}
-
-	for _, r := range rulesOf(in.role())[scope{sort: ofFabric}] {
-		for _, f := range r.inspect(in) {
-			findings = append(findings, f.of(r))
-		}
-	}
-	return findings
-}
-
-func (in *Inspection) readTargets() {
-	in.addresses = map[string][]string{}
-	for target := range mib.All[*yang.TopologyTarget](in.Own) {
-		built := mib.Get(in.Own, &yang.TopologyBuiltTarget{Address: target.Address})
-		if node := cmp.Or(target.GetNode(), built.GetNode()); node != "" {
-			in.addresses[node] = append(in.addresses[node], target.GetAddress())
-		} else if target.State != yang.TargetStateFresh {
-			in.unread = append(in.unread, target.GetAddress())
-		}
-		in.polls = in.polls || target.Protocol != yang.TargetProtocolGnmi
 	}
 }
 
@@ -108,7 +91,7 @@ func endOf(n *fabric.Node, port string) End {
 // isRead reports whether a node tells of its own cables, so that what it does not tell is absent.
 func (in *Inspection) isRead(n *fabric.Node) bool {
 	return n.Source == yang.NodeSourceSweep || n.Source == yang.NodeSourceSelf && !slices.ContainsFunc(in.addresses[n.GetId()], func(address string) bool {
-		return mib.Get(in.Tree(address), &yang.ComputeLocal{}).GetLldpMode() == "off"
+		return mib.Get(in.tree(address), &yang.ComputeLocal{}).GetLldpMode() == "off"
 	})
 }
 
@@ -120,7 +103,7 @@ func (in *Inspection) speedOf(link *fabric.Link) uint32 {
 
 	for _, n := range []*fabric.Node{link.A, link.B} {
 		for _, address := range in.addresses[n.GetId()] {
-			if speed := portNamed(in.Tree(address), link.Port(n)).GetSpeed(); speed > 0 {
+			if speed := portNamed(in.tree(address), link.Port(n)).GetSpeed(); speed > 0 {
 				return speed
 			}
 		}
@@ -141,7 +124,7 @@ func (in *Inspection) typicalSpeed(links []*fabric.Link) (fastest uint32) {
 func (in *Inspection) portsOf(n *fabric.Node) iter.Seq[*yang.ComputePort] {
 	return func(yield func(*yang.ComputePort) bool) {
 		for _, address := range in.addresses[n.GetId()] {
-			for port := range mib.All[*yang.ComputePort](in.Tree(address)) {
+			for port := range mib.All[*yang.ComputePort](in.tree(address)) {
 				if !yield(port) {
 					return
 				}
@@ -152,7 +135,7 @@ func (in *Inspection) portsOf(n *fabric.Node) iter.Seq[*yang.ComputePort] {
 
 // unheardPorts returns those of a node that have carrier, and no known cable.
 func (in *Inspection) unheardPorts(n *fabric.Node) (ports []*yang.ComputePort) {
-	n = in.Fabric.Node(n.GetId()) // With its cables in all networks.
+	n = in.fabric.Node(n.GetId()) // With its cables in all networks.
 	for port := range in.portsOf(n) {
 		isCabled := func(link *fabric.Link) bool { return link.Port(n) == port.GetName() }
 		if port.GetUp() && isPhysical(port) && !slices.ContainsFunc(n.Links, isCabled) {
@@ -165,7 +148,7 @@ func (in *Inspection) unheardPorts(n *fabric.Node) (ports []*yang.ComputePort) {
 // awaitCables gives the finding that a cable is absent the time in which it might
 // still turn up at one of some nodes.
 func (in *Inspection) awaitCables(f *Finding, nodes ...*fabric.Node) *Finding {
-	if !in.First {
+	if !in.first {
 		f.Wait = cablingPatience
 	}
 
@@ -180,7 +163,7 @@ func (in *Inspection) awaitCables(f *Finding, nodes ...*fabric.Node) *Finding {
 		}
 	}
 
-	if f.Wait > 0 && in.polls {
+	if f.Wait > 0 && in.polled > 0 {
 		f.Wait += in.Poll
 	}
 	return f
@@ -189,17 +172,18 @@ func (in *Inspection) awaitCables(f *Finding, nodes ...*fabric.Node) *Finding {
 // isComparable reports whether a node's cables are to be held against those of its
 // peers. The plan outranks them, and what is heard at its ports must leave no doubt.
 func (in *Inspection) isComparable(n *fabric.Node) bool {
-	_, isPlanned := in.planned[in.Fabric.Node(n.GetId())]
+	_, isPlanned := in.planned[in.fabric.Node(n.GetId())]
 	return !isPlanned && len(n.Undecided) == 0
 }
 
-// networks returns each network as a fabric of its own. Only within one are nodes peers.
-func (in *Inspection) networks() (parts []*fabric.Fabric) {
-	for _, row := range in.Fabric.Networks {
-		parts = append(parts, in.Fabric.On(row.GetName()))
+// networksOf returns each network as a fabric of its own. Only within one are nodes peers.
+func networksOf(f *fabric.Fabric) (parts []*fabric.Fabric) {
+	if len(f.Networks) < 2 {
+		return []*fabric.Fabric{f}
 	}
-	if parts == nil {
-		return []*fabric.Fabric{in.Fabric}
+
+	for _, row := range f.Networks {
+		parts = append(parts, f.On(row.GetName()))
 	}
 	return parts
 }

@@ -84,7 +84,9 @@ const (
 	ofCable
 	ofOwnRow
 	ofToldRow
-	ofFabric
+	ofPlan
+	ofBlock
+	ofShortfall
 )
 
 // A rule finds one kind in the subjects of one scope. Unless it says otherwise it
@@ -92,9 +94,9 @@ const (
 type rule struct {
 	scope scope
 	roles yang.Roles
-	// judge gets a subject of the scope's type. A rule of the fabric has inspect instead.
+	// judge gets a subject of the scope's type. A rule of an inspection has inspect instead.
 	judge   func(*World, any) *Finding
-	inspect func(*Inspection) []*Finding
+	inspect func(*Inspection, any) []*Finding
 }
 
 func newRule[S any](in scope, judge func(*World, S) *Finding) rule {
@@ -140,9 +142,23 @@ func eachToldRow[R yang.Row](judge func(*World, *Target, R) *Finding) rule {
 	})
 }
 
-// theFabric runs in each inspection.
-func theFabric(inspect func(*Inspection) []*Finding) rule {
-	return rule{scope: scope{sort: ofFabric}, roles: yang.Collector, inspect: inspect}
+func inspecting[S any](sort int, inspect func(*Inspection, S) []*Finding) rule {
+	return rule{scope: scope{sort: sort}, roles: yang.Collector, inspect: func(in *Inspection, subject any) []*Finding {
+		return inspect(in, subject.(S))
+	}}
+}
+
+// thePlan runs in each inspection while there is a cabling plan.
+func thePlan(inspect func(*Inspection) []*Finding) rule {
+	return inspecting(ofPlan, func(in *Inspection, _ *Plan) []*Finding { return inspect(in) })
+}
+
+// eachBlock runs when the cables of a group of hosts change, or what is usual for them.
+func eachBlock(inspect func(*Inspection, block) []*Finding) rule { return inspecting(ofBlock, inspect) }
+
+// eachShortfall runs likewise for a switch that has fewer uplinks than its peers.
+func eachShortfall(inspect func(*Inspection, shortfall) []*Finding) rule {
+	return inspecting(ofShortfall, inspect)
 }
 
 // A boundRule is a rule with its kind.

@@ -14,13 +14,13 @@ import (
 // that was as planned, and is lost, has a finding of its own.
 
 func (in *Inspection) checkPlan() {
-	in.report, in.planError = cabling.Check(in.Fabric, in.Plan.Cables, in.Plan.PlannedNodes)
+	in.report, in.planError = cabling.Check(in.fabric, in.plan.Cables, in.plan.PlannedNodes)
 	if in.planError != nil {
 		return
 	}
 
 	in.planned = set[*fabric.Node]{}
-	for _, cable := range in.Plan.Cables {
+	for _, cable := range in.plan.Cables {
 		in.planned.add(in.locate(cable.A))
 		in.planned.add(in.locate(cable.B))
 	}
@@ -40,7 +40,7 @@ func plannedSite(name string) Site { return Site{other: "planned " + names.Fold(
 
 // locate returns the node that a plan means, or nil.
 func (in *Inspection) locate(e cabling.End) *fabric.Node {
-	n, _ := in.Fabric.Directory().Find(e.Node)
+	n, _ := in.fabric.Directory().Find(e.Node)
 	return n
 }
 

@@ -14,11 +14,18 @@ import (
 
 // The rules of this file hold each host's cables against those of its peers.
 
+// A block is a group of hosts and their leaves, in its network.
+type block struct {
+	*fabric.Group
+	squads []squad
+	ports  railPorts
+}
+
 // A squad is the hosts of one kin in one group, which should be cabled alike.
 type squad struct {
 	squadKey
 	hosts []*fabric.Node
-	// model has their usual number of cables, and peer that of their kin in the whole fabric.
+	// model has their usual number of cables, and peer that of their kin in the whole fabric, if that is more.
 	model, peer *fabric.Node
 }
 
@@ -31,34 +38,26 @@ func (k squadKey) site() Site { return Site{other: "squad " + k.group.GetId() + 
 
 func railCount(host *fabric.Node) int { return len(uplinksOf(host)) }
 
-func (in *Inspection) squads() (squads []squad) {
-	for _, network := range in.networks() {
-		squads = append(squads, squadsOf(network)...)
-	}
-	return squads
+// hasPeers reports whether a node is a host that can be held against others. Nothing says that the nameless are alike.
+func hasPeers(n *fabric.Node) bool {
+	return n.Tier == fabric.Host && n.Group != nil && railCount(n) > 0 && kinOf(n.TopologyNode) != ""
 }
 
-func squadsOf(network *fabric.Fabric) (squads []squad) {
-	hosts := slices.DeleteFunc(slices.Clone(network.Nodes), func(n *fabric.Node) bool {
-		return n.Tier != fabric.Host || n.Group == nil || railCount(n) == 0
-	})
+func circleOf(host *fabric.Node) circle {
+	return circle{network: host.Group.GetNetwork(), tier: fabric.Host, kin: kinOf(host.TopologyNode)}
+}
 
-	for kin, all := range grouped(hosts, func(n *fabric.Node) string { return kinOf(n.TopologyNode) }) {
-		if kin == "" {
-			continue // Nothing says that the nameless are alike.
-		}
+func (in *Inspection) squadsOf(network *fabric.Fabric, group *fabric.Group) (squads []squad) {
+	hosts := slices.DeleteFunc(slices.Clone(group.Nodes), func(n *fabric.Node) bool { return !hasPeers(n) })
+	for kin, members := range grouped(hosts, circleOf) {
+		s := squad{squadKey: squadKey{group: group, kin: kin.kin}, hosts: members, model: median(members, railCount)}
+		s.peer = s.model
 
 		// Half of a fabric may be of another design.
-		peer := median(all, railCount)
-		isUsual := 2*countOf(all, func(n *fabric.Node) bool { return railCount(n) >= railCount(peer) }) > len(all)
-
-		for group, members := range grouped(all, func(n *fabric.Node) *fabric.Group { return n.Group }) {
-			s := squad{squadKey: squadKey{group: group, kin: kin}, hosts: members, model: median(members, railCount), peer: peer}
-			if !isUsual {
-				s.peer = s.model
-			}
-			squads = append(squads, s)
+		if usual := in.norms.of(kin); usual.mostReachIt && railCount(s.model) < usual.cables {
+			s.peer = network.Node(usual.model)
 		}
+		squads = append(squads, s)
 	}
 	return squads
 }
@@ -95,6 +94,7 @@ func lacking(host, peer *fabric.Node) []*fabric.Node {
 // seesAll reports whether a cable from a host to one of the leaves that it lacks would be known.
 func (in *Inspection) seesAll(host *fabric.Node, lacked []*fabric.Node) bool {
 	isUnread := func(leaf *fabric.Node) bool { return !in.isRead(leaf) }
+	in.isWary = true
 	if in.isRead(host) {
 		return true
 	}
@@ -107,8 +107,8 @@ func (in *Inspection) seesAll(host *fabric.Node, lacked []*fabric.Node) bool {
 	return !slices.ContainsFunc(lacked, isUnread)
 }
 
-func missingRails(in *Inspection) (findings []*Finding) {
-	for _, s := range in.squads() {
+func missingRails(in *Inspection, b block) (findings []*Finding) {
+	for _, s := range b.squads {
 		model := s.model
 		if s.lacksLeaf() {
 			model = s.peer
@@ -153,8 +153,8 @@ func railsText(host *fabric.Node, lacked []*fabric.Node) string {
 	return ", and lacks " + listed(texts)
 }
 
-func missingLeaves(in *Inspection) (findings []*Finding) {
-	for _, s := range in.squads() {
+func missingLeaves(in *Inspection, b block) (findings []*Finding) {
+	for _, s := range b.squads {
 		lacked := lacking(s.model, s.peer)
 		if len(s.hosts) < 2 || !s.lacksLeaf() || !in.isComparable(s.model) || !in.seesAll(s.model, lacked) {
 			continue
@@ -180,8 +180,8 @@ func missingLeaves(in *Inspection) (findings []*Finding) {
 }
 
 // strayCables finds the cables that are on their rail, but at another group's leaf.
-func strayCables(in *Inspection) (findings []*Finding) {
-	for _, s := range in.squads() {
+func strayCables(in *Inspection, b block) (findings []*Finding) {
+	for _, s := range b.squads {
 		shared := s.sharedLeaves()
 		for _, host := range s.hosts {
 			strays := slices.DeleteFunc(uplinksOf(host), func(link *fabric.Link) bool {
@@ -233,23 +233,15 @@ func (s squad) sharedLeaves() map[string]*fabric.Node {
 	return shared
 }
 
-func swappedRails(in *Inspection) (findings []*Finding) {
-	for _, network := range in.networks() {
-		findings = append(findings, in.swappedRailsOf(network)...)
-	}
-	return findings
-}
-
-func (in *Inspection) swappedRailsOf(network *fabric.Fabric) (findings []*Finding) {
-	usual := railPortsOf(network)
-	for _, host := range network.Nodes {
+func swappedRails(in *Inspection, b block) (findings []*Finding) {
+	for _, host := range b.Nodes {
 		if host.Tier != fabric.Host || !in.isComparable(host) {
 			continue
 		}
 
 		var ports, texts []string
 		for _, link := range uplinksOf(host) {
-			if leaf := link.Far(host); usual.isOnWrongRail(host, link) {
+			if leaf := link.Far(host); b.ports.isOnWrongRail(host, link) {
 				ports = append(ports, link.Port(host))
 				texts = append(texts, fmt.Sprintf("%s leads to %s, a leaf of %s", link.Port(host), endOf(leaf, link.Port(leaf)), leaf.Rail))
 			}
@@ -299,35 +291,28 @@ func areCabled(a, b *fabric.Node) bool {
 }
 
 // mergedGroups finds a group that only its widest leaves hold together.
-func mergedGroups(in *Inspection) (findings []*Finding) {
-	var groups []*fabric.Group
-	for _, network := range in.networks() {
-		groups = append(groups, network.Groups...)
+func mergedGroups(in *Inspection, b block) []*Finding {
+	leaves := slices.DeleteFunc(slices.Clone(b.Nodes), func(n *fabric.Node) bool { return n.Tier != fabric.Leaf })
+	width := map[*fabric.Node]int{}
+	for _, leaf := range leaves {
+		width[leaf] = len(hostsOf(leaf))
 	}
+	slices.SortStableFunc(leaves, func(a, b *fabric.Node) int { return cmp.Compare(width[b], width[a]) })
 
-	for _, group := range groups {
-		leaves := slices.DeleteFunc(slices.Clone(group.Nodes), func(n *fabric.Node) bool { return n.Tier != fabric.Leaf })
-		width := map[*fabric.Node]int{}
-		for _, leaf := range leaves {
-			width[leaf] = len(hostsOf(leaf))
+	for i := 1; i < len(leaves); i++ {
+		wide, narrow := leaves[:i], leaves[i:]
+		if width[wide[i-1]] == width[narrow[0]] {
+			continue
 		}
-		slices.SortStableFunc(leaves, func(a, b *fabric.Node) int { return cmp.Compare(width[b], width[a]) })
 
-		for i := 1; i < len(leaves); i++ {
-			wide, narrow := leaves[:i], leaves[i:]
-			if width[wide[i-1]] == width[narrow[0]] {
-				continue
+		if parts := countParts(narrow); parts > 1 {
+			if in.isFrontEnd(wide, narrow) {
+				return []*Finding{mergedBy(wide, parts)}
 			}
-
-			if parts := countParts(narrow); parts > 1 {
-				if in.isFrontEnd(wide, narrow) {
-					findings = append(findings, mergedBy(wide, parts))
-				}
-				break
-			}
+			break
 		}
 	}
-	return findings
+	return nil
 }
 
 func hostsOf(leaf *fabric.Node) set[*fabric.Node] {

@@ -17,89 +17,60 @@ type climber struct {
 	kin string
 }
 
-func uplinkCount(c climber) int { return len(c.up) }
-
-// A peerKey is what switches have in common that should have as many uplinks.
-type peerKey struct {
-	tier      int
-	network   string
-	kin, rail string
-	pod       *fabric.Group
-}
-
-// pod returns the group in which a switch meets its equals through the tier above.
-func (c climber) pod() *fabric.Group {
-	group := c.Group
-	for group != nil && int(group.GetLevel()) <= c.Tier {
-		group = group.Parent
+// climberOf reports whether a node is one.
+func climberOf(n *fabric.Node) (c climber, climbs bool) {
+	if n.Tier < fabric.Leaf {
+		return c, false
 	}
-	return group
-}
 
-// peerKeys go from a switch's closest peers to all of its tier.
-var peerKeys = []func(climber) peerKey{
-	func(c climber) peerKey {
-		return peerKey{network: c.Network, tier: c.Tier, kin: c.kin, rail: c.Rail, pod: c.pod()}
-	},
-	func(c climber) peerKey { return peerKey{network: c.Network, tier: c.Tier, kin: c.kin, rail: c.Rail} },
-	func(c climber) peerKey { return peerKey{network: c.Network, tier: c.Tier, kin: c.kin} },
-}
-
-func (in *Inspection) climbers() (climbers []climber) {
-	for _, n := range in.Fabric.Nodes {
-		c := climber{Node: n}
-		if n.Tier >= fabric.Leaf {
-			c.up, c.down = uplinksOf(n), downlinksOf(n)
+	c = climber{Node: n, up: uplinksOf(n), down: downlinksOf(n)}
+	if n.Tier == fabric.Leaf {
+		kins := grouped(c.down, func(link *fabric.Link) string { return kinOf(link.Far(n).TopologyNode) })
+		for kin, links := range kins {
+			if most := len(kins[c.kin]); len(links) > most || (len(links) == most && kin < c.kin) {
+				c.kin = kin
+			}
 		}
-		if len(c.down) == 0 {
+	}
+	return c, len(c.down) > 0
+}
+
+// closestCircle is that of the pod, the group in which a switch meets its equals through the tier above.
+func (c climber) closestCircle() circle {
+	closest := circle{network: c.Network, tier: c.Tier, kin: c.kin, rail: c.Rail}
+	for group := c.Group; group != nil && closest.pod == ""; group = group.Parent {
+		if int(group.GetLevel()) > c.Tier {
+			closest.pod = group.GetId()
+		}
+	}
+	return closest
+}
+
+// A shortfall is a switch that has fewer uplinks than is usual among its closest peers,
+// with one of those that has the usual number.
+type shortfall struct {
+	climber
+	model climber
+}
+
+// shortfallOf reports whether a node has one.
+func (in *Inspection) shortfallOf(n *fabric.Node) (_ shortfall, isShort bool) {
+	c, _ := climberOf(n)
+	for peers, exists := c.closestCircle(), true; exists; peers, exists = peers.widened() {
+		// Where many lack a few, only a wider circle shows what is usual. Those that
+		// have no way up are in no pod, and no measure of each other.
+		usual := in.norms.of(peers)
+		if _, hasWider := peers.widened(); !usual.several || !usual.halfHaveIt && hasWider || usual.cables == 0 {
 			continue
 		}
-
-		if n.Tier == fabric.Leaf {
-			kins := grouped(c.down, func(link *fabric.Link) string { return kinOf(link.Far(n).TopologyNode) })
-			for kin, links := range kins {
-				if most := len(kins[c.kin]); len(links) > most || (len(links) == most && kin < c.kin) {
-					c.kin = kin
-				}
-			}
+		if len(c.up) >= usual.cables || !in.isComparable(n) {
+			break
 		}
-		climbers = append(climbers, c)
+
+		model, _ := climberOf(in.fabric.Node(usual.model))
+		return shortfall{climber: c, model: model}, in.isShort(c, model)
 	}
-	return climbers
-}
-
-// eachShortClimber calls found for each switch that has fewer uplinks than is usual among
-// its closest peers, with one of those that has the usual number.
-func (in *Inspection) eachShortClimber(found func(c, model climber)) {
-	climbers := in.climbers()
-	judged := set[*fabric.Node]{}
-
-	for width, keyOf := range peerKeys {
-		for _, peers := range grouped(climbers, keyOf) {
-			if len(peers) < 2 {
-				continue
-			}
-
-			// Where many lack a few, only a wider circle shows what is usual.
-			model := median(peers, uplinkCount)
-			alike := countOf(peers, func(c climber) bool { return len(c.up) == len(model.up) })
-			if 2*alike < len(peers) && width < len(peerKeys)-1 {
-				continue
-			}
-
-			for _, c := range peers {
-				_, done := judged[c.Node]
-				if !done && len(c.up) < len(model.up) && in.isComparable(c.Node) && in.isShort(c, model) {
-					found(c, model)
-				}
-
-				// Those that have no way up are in no pod, and no measure of each other.
-				if len(model.up) > 0 {
-					judged.add(c.Node)
-				}
-			}
-		}
-	}
+	return shortfall{}, false
 }
 
 // isShort reports whether a switch's lack of uplinks is known, and not by design.
@@ -127,36 +98,32 @@ func (c climber) hasWayUp() bool {
 	return len(linksTo(c.Node, func(tier int) bool { return tier >= c.Tier })) > 0
 }
 
-func neverUp(in *Inspection) (findings []*Finding) {
-	in.eachShortClimber(func(c, model climber) {
-		if !c.hasWayUp() {
-			f := aboutNode(endOf(c.Node, ""), "it has no uplink, where its peers have %d", len(model.up))
-			f.Covers = []Site{uplinksSite(c.GetId())}
-			findings = append(findings, in.awaitCables(f, c.Node))
-		}
-	})
-	return findings
+func neverUp(in *Inspection, s shortfall) []*Finding {
+	if s.hasWayUp() {
+		return nil
+	}
+
+	f := aboutNode(endOf(s.Node, ""), "it has no uplink, where its peers have %d", len(s.model.up))
+	f.Covers = []Site{uplinksSite(s.GetId())}
+	return []*Finding{in.awaitCables(f, s.Node)}
 }
 
-func fewUplinks(in *Inspection) (findings []*Finding) {
-	in.eachShortClimber(func(c, model climber) {
-		if !c.hasWayUp() {
-			return
-		}
+func fewUplinks(in *Inspection, s shortfall) []*Finding {
+	if !s.hasWayUp() {
+		return nil
+	}
 
-		f := aboutNode(endOf(c.Node, ""), "it has %s, where its peers have %d", text.Counted(len(c.up), "uplink"), len(model.up))
-		var lacked []string
-		for _, link := range model.up {
-			if spine := link.Far(model.Node); !areCabled(c.Node, spine) {
-				lacked = append(lacked, spine.Label())
-			}
+	f := aboutNode(endOf(s.Node, ""), "it has %s, where its peers have %d", text.Counted(len(s.up), "uplink"), len(s.model.up))
+	var lacked []string
+	for _, link := range s.model.up {
+		if spine := link.Far(s.model.Node); !areCabled(s.Node, spine) {
+			lacked = append(lacked, spine.Label())
 		}
+	}
 
-		// Peers need not go to the same spines.
-		if len(lacked) > 0 && len(lacked) <= len(model.up)-len(c.up) {
-			f.Evidence += "; it has none to " + listed(lacked)
-		}
-		findings = append(findings, in.awaitCables(f, c.Node))
-	})
-	return findings
+	// Peers need not go to the same spines.
+	if len(lacked) > 0 && len(lacked) <= len(s.model.up)-len(s.up) {
+		f.Evidence += "; it has none to " + listed(lacked)
+	}
+	return []*Finding{in.awaitCables(f, s.Node)}
 }
