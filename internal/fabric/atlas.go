@@ -89,6 +89,7 @@ func (a *Atlas) Neighbors(id string) (ids []string) {
 // are there too, with only the cables that lead to those, and the groups of both.
 func (a *Atlas) Excerpt(ids []string) *Fabric {
 	txn := new(mib.Snapshot).Begin()
+	a.copy(txn, &yang.TopologyMemory{})
 	for network := range mib.All[*yang.TopologyNetwork](a.s) {
 		txn.Put(network)
 	}

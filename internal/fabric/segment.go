@@ -18,9 +18,11 @@ type Segments struct {
 }
 
 // Segments returns those that some of the links which carry work make.
-func (f *Fabric) Segments(counts func(*Link) bool) Segments {
+func (f *Fabric) Segments(counts func(*Link) bool) Segments { return segmentsAmong(f.Nodes, counts) }
+
+func segmentsAmong(nodes []*Node, counts func(*Link) bool) Segments {
 	found := Segments{Of: map[*Node]*Segment{}}
-	for _, start := range f.Nodes {
+	for _, start := range nodes {
 		if start.IsSwitch() && found.Of[start] == nil {
 			found.grow(start, counts)
 		}
@@ -75,7 +77,7 @@ func Stranded(parts []*Segment) (stranded []*Segment) {
 
 // CutOff returns the hosts of the fabric as built that lost cables have parted from the rest.
 func (f *Fabric) CutOff() (hosts []*Node) {
-	stranded, _ := f.StrandedSwitches()
+	stranded := BreaksAmong(f.Nodes).Stranded()
 	for _, n := range f.Nodes {
 		if n.IsCutOff(stranded) {
 			hosts = append(hosts, n)
@@ -84,29 +86,41 @@ func (f *Fabric) CutOff() (hosts []*Node) {
 	return hosts
 }
 
-// StrandedSwitches returns those of the Stranded parts that lost cables leave, and
-// whether they have parted any switches at all.
-func (f *Fabric) StrandedSwitches() (stranded map[*Node]bool, split bool) {
-	if !slices.ContainsFunc(f.Links, func(link *Link) bool { return link.Lost != nil }) {
-		return nil, false
+// Breaks have the parts of each segment that lost cables have broken.
+type Breaks [][]*Segment
+
+// BreaksAmong returns those of all the nodes of a graph.
+func BreaksAmong(nodes []*Node) (breaks Breaks) {
+	isLostTrunk := func(link *Link) bool { return link.Lost != nil && link.A.IsSwitch() && link.B.IsSwitch() }
+	if !slices.ContainsFunc(nodes, func(n *Node) bool { return n.IsSwitch() && slices.ContainsFunc(n.Links, isLostTrunk) }) {
+		return nil
 	}
 
-	whole, left := f.Segments(EveryLink), f.Segments(Intact)
-	parts := map[*Segment][]*Segment{}
-	for _, part := range left.All {
+	whole, parts := segmentsAmong(nodes, EveryLink), map[*Segment][]*Segment{}
+	for _, part := range segmentsAmong(nodes, Intact).All {
 		of := whole.Of[part.Switches[0]]
 		parts[of] = append(parts[of], part)
 	}
 
-	stranded = map[*Node]bool{}
 	for _, siblings := range parts {
+		if len(siblings) > 1 {
+			breaks = append(breaks, siblings)
+		}
+	}
+	return breaks
+}
+
+// Stranded returns the switches of the parts that are.
+func (b Breaks) Stranded() map[*Node]bool {
+	stranded := map[*Node]bool{}
+	for _, siblings := range b {
 		for _, part := range Stranded(siblings) {
 			for _, n := range part.Switches {
 				stranded[n] = true
 			}
 		}
 	}
-	return stranded, len(left.All) > len(whole.All)
+	return stranded
 }
 
 // IsCutOff reports whether the node is a host each of whose cables is lost, or leads

@@ -1,14 +1,20 @@
 package shape
 
 import (
+	"slices"
+
 	"github.com/rackvane/rackvane/collector/internal/tally"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// accounts holds, for each host, those in which it counts.
-type accounts map[string][]*account
+// accounts are those of the leaves, the rails and the groups.
+type accounts struct {
+	byPlace map[any]*account
+	// byHost holds those in which each counts.
+	byHost map[string][]*account
+}
 
 // An account is the row of a leaf, a rail or a group, and the sums that go in it.
 type account struct {
@@ -18,22 +24,58 @@ type account struct {
 
 func (a *account) balance() yang.Row { return a.sums.Fill(yang.TableOf(a.row).Clone(a.row)) }
 
-// recount follows the hosts' capacity.
-func (s *Shaper) recount(d mib.Delta) {
+// recount follows the hosts' capacity, and returns the rows that it changes.
+func (all *accounts) recount(d mib.Delta) (rows []yang.Row) {
 	changed := map[*account]bool{}
 	for before, after := range mib.Changes[*yang.TopologyNode](d) {
-		for _, a := range s.byHost[max(before.GetId(), after.GetId())] {
+		for _, a := range all.byHost[max(before.GetId(), after.GetId())] {
 			a.sums.Replace(before, after)
 			changed[a] = true
 		}
 	}
 
-	if len(changed) > 0 {
-		s.store.Update(func(txn *mib.Txn) {
-			for a := range changed {
-				txn.Put(a.balance())
-			}
-		})
+	for a := range changed {
+		rows = append(rows, a.balance())
+	}
+	return rows
+}
+
+// move counts a host where it is cabled now.
+func (all *accounts) move(txn *mib.Txn, host *fabric.Node, topology *mib.Snapshot) {
+	onMap, left := mib.Get(topology, &yang.TopologyNode{Id: host.Id}), all.byHost[host.GetId()]
+	for _, a := range left {
+		a.sums.Replace(onMap, nil)
+	}
+
+	delete(all.byHost, host.GetId())
+	all.enter(host, onMap)
+	for _, a := range slices.Concat(left, all.byHost[host.GetId()]) {
+		txn.Put(a.balance())
+	}
+}
+
+// enter counts a host as it is on the map.
+func (all *accounts) enter(host *fabric.Node, onMap *yang.TopologyNode) {
+	var own []*account
+	enter := func(place any) {
+		if a := all.byPlace[place]; a != nil && !slices.Contains(own, a) {
+			a.sums.Replace(nil, onMap)
+			own = append(own, a)
+		}
+	}
+
+	for _, leaf := range leavesOf(host) {
+		enter(leaf)
+		enter(railKeyOf(leaf))
+	}
+	for _, group := range host.Groups() {
+		for ; group != nil; group = group.Parent {
+			enter(group)
+		}
+	}
+
+	if own != nil {
+		all.byHost[host.GetId()] = slices.Clone(own)
 	}
 }
 
@@ -63,10 +105,8 @@ func railRows(f *fabric.Fabric) map[railKey]*yang.TopologyRail {
 	return rows
 }
 
-// openAccounts returns an account for each group, leaf and rail, by what it is for.
-// The hosts count as they are on the map.
-func openAccounts(f *fabric.Fabric, topology *mib.Snapshot) (all map[any]*account, byHost accounts) {
-	all, byHost = map[any]*account{}, accounts{}
+func openAccounts(f *fabric.Fabric, topology *mib.Snapshot) *accounts {
+	all := map[any]*account{}
 	for _, group := range f.Groups {
 		all[group] = &account{row: group.TopologyGroup}
 	}
@@ -88,27 +128,11 @@ func openAccounts(f *fabric.Fabric, topology *mib.Snapshot) (all map[any]*accoun
 		all[leaf] = &account{row: row}
 	}
 
+	opened := &accounts{byPlace: all, byHost: map[string][]*account{}}
 	for _, host := range f.Nodes {
-		if host.Tier != fabric.Host {
-			continue
-		}
-		places := map[any]bool{}
-		for leaf := range peersIn(host, fabric.Leaf) {
-			places[leaf], places[railKeyOf(leaf)] = true, true
-		}
-		for _, group := range host.Groups() {
-			for ; group != nil; group = group.Parent {
-				places[group] = true
-			}
-		}
-
-		onMap := mib.Get(topology, &yang.TopologyNode{Id: host.Id})
-		for place := range places {
-			if a := all[place]; a != nil {
-				a.sums.Replace(nil, onMap)
-				byHost[host.GetId()] = append(byHost[host.GetId()], a)
-			}
+		if host.Tier == fabric.Host {
+			opened.enter(host, mib.Get(topology, &yang.TopologyNode{Id: host.Id}))
 		}
 	}
-	return all, byHost
+	return opened
 }

@@ -2,6 +2,8 @@ package shape
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
@@ -11,45 +13,31 @@ import (
 // detourSteps bounds the search for a way round a lost cable.
 const detourSteps = 4096
 
-// A breakage is the fabric as built, with the cables that it has lost. It keeps
-// /topology/cut-off, which takes a pass over the fabric only while that is in pieces.
+// A breakage is the fabric as built, with the cables that it has lost. It keeps /topology/cut-off,
+// which takes a pass over the fabric only when switches are parted or joined again.
 type breakage struct {
-	fabric *fabric.Fabric
-	links  map[string]*fabric.Link
+	graph
+	outdated bool
 
-	// split is true if lost cables may have parted switches, and outdated if that needs a new pass.
-	split, outdated bool
-	stranded        map[*fabric.Node]bool // The switches that have lost their way up.
-}
-
-func newBreakage(f *fabric.Fabric, topology *mib.Snapshot) *breakage {
-	b := &breakage{fabric: f, links: make(map[string]*fabric.Link, len(f.Links))}
-	media := map[yang.LinkMedium]*yang.TopologyLink{}
-	for _, link := range f.Links {
-		b.links[link.GetId()] = link
-
-		// Its ends and its medium are all that is needed of it, and it stays for long.
-		if media[link.Medium] == nil {
-			media[link.Medium] = &yang.TopologyLink{Medium: link.Medium}
-		}
-		link.TopologyLink = media[link.Medium]
-	}
-
-	for lost := range mib.All[*yang.TopologyLostLink](topology) {
-		if link := b.links[lost.GetId()]; link != nil {
-			link.Lost = lost
-		}
-	}
-	return b
+	breaks   fabric.Breaks
+	partOf   map[*fabric.Node]*fabric.Segment // Of the switches in those.
+	stranded map[*fabric.Node]bool            // The switches that have lost their way up.
 }
 
 // survey judges all hosts.
 func (b *breakage) survey(txn *mib.Txn) {
-	b.stranded, b.split = b.fabric.StrandedSwitches()
-	b.outdated = false
+	b.breaks = fabric.BreaksAmong(slices.Collect(maps.Values(b.nodes)))
+	b.stranded, b.outdated = b.breaks.Stranded(), false
+
+	b.partOf = map[*fabric.Node]*fabric.Segment{}
+	for _, part := range slices.Concat(b.breaks...) {
+		for _, n := range part.Switches {
+			b.partOf[n] = part
+		}
+	}
 
 	var rows []*yang.TopologyCutOff
-	for _, n := range b.fabric.Nodes {
+	for _, n := range b.nodes {
 		if n.IsCutOff(b.stranded) {
 			rows = append(rows, cutOffRow(n))
 		}
@@ -57,9 +45,8 @@ func (b *breakage) survey(txn *mib.Txn) {
 	mib.Replace(txn, rows)
 }
 
-// follow takes a change of the lost cables, and returns the hosts at their ends.
+// follow takes a change of the lost cables, and returns the nodes at the ends of hosts' cables.
 func (b *breakage) follow(d mib.Delta) (hosts []*fabric.Node) {
-	var trunks []*fabric.Link
 	for before, after := range mib.Changes[*yang.TopologyLostLink](d) {
 		link := b.links[cmp.Or(after, before).GetId()]
 		if link == nil || (link.Lost == nil) == (after == nil) {
@@ -67,28 +54,58 @@ func (b *breakage) follow(d mib.Delta) (hosts []*fabric.Node) {
 		}
 
 		link.Lost = after
-		b.outdated = b.outdated || b.split
-		if link.A.IsSwitch() && link.B.IsSwitch() {
-			trunks = append(trunks, link)
-		} else {
+		switch {
+		case !link.A.IsSwitch() || !link.B.IsSwitch():
 			hosts = append(hosts, link.A, link.B)
+		case after == nil:
+			b.gain(link)
+		default:
+			b.lose(link)
 		}
-	}
-
-	for _, link := range trunks {
-		b.outdated = b.outdated || link.Lost != nil && link.CarriesWork() && !hasDetour(link)
 	}
 	return hosts
 }
 
+// gain notes that a cable between switches may work now.
+func (b *breakage) gain(link *fabric.Link) {
+	b.outdated = b.outdated || link.Lost == nil && link.CarriesWork() && b.partOf[link.A] != b.partOf[link.B]
+}
+
+// lose notes that one that worked does no longer.
+func (b *breakage) lose(link *fabric.Link) {
+	b.outdated = b.outdated || link.CarriesWork() && !hasDetour(link)
+}
+
+// unseat takes a host out of the parts that it is cabled to.
+func (b *breakage) unseat(host *fabric.Node) {
+	for peer := range host.Peers() {
+		if part := b.partOf[peer]; part != nil {
+			delete(part.Hosts, host)
+		}
+	}
+}
+
+// judge follows some hosts' cables. Of two parts, the one with fewer hosts may be the stranded one.
 func (b *breakage) judge(txn *mib.Txn, hosts []*fabric.Node) {
 	for _, n := range hosts {
+		if n.IsSwitch() {
+			continue
+		}
+
+		b.unseat(n)
+		for peer, link := range n.Peers() {
+			if part := b.partOf[peer]; part != nil && fabric.Intact(link) && n.MayCompute() {
+				part.Hosts[n] = true
+			}
+		}
+
 		if n.IsCutOff(b.stranded) {
 			txn.Put(cutOffRow(n))
 		} else {
 			txn.Delete(cutOffRow(n))
 		}
 	}
+	b.outdated = b.outdated || !maps.Equal(b.stranded, b.breaks.Stranded())
 }
 
 func cutOffRow(n *fabric.Node) *yang.TopologyCutOff {

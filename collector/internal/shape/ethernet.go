@@ -14,54 +14,113 @@ import (
 
 // A system is the segments that serve the same hosts in the same way.
 type system struct {
+	top     *fabric.Node
+	leaves  int
+	network string
+}
+
+// id is empty for nil.
+func (s *system) id() string {
+	if s == nil {
+		return ""
+	}
+	return s.top.GetId()
+}
+
+// A seat is an Ethernet switch's place among the systems.
+type seat struct {
+	system         *system
+	region         *region
+	isSide, isCore bool
+}
+
+// A bid is what a system gives its hosts.
+type bid struct {
 	service
-	switches []*fabric.Node
-	top      *fabric.Node
+	system *system
 	// Each worker's bandwidth, and how many workers a leaf has, on average.
 	share, width float64
 }
 
-// divideEthernet gives each Ethernet switch its network.
-func divideEthernet(f *fabric.Fabric) {
+// divideEthernet returns each system's network.
+func (d *division) divideEthernet() map[*system]string {
 	type ethernet struct {
-		name    string
-		workers map[*fabric.Node]bool
+		systems []*system
+		workers map[*class]bool
+		hosts   int // Of the workers.
 	}
 
-	networks := []ethernet{{name: fabric.Ethernet, workers: map[*fabric.Node]bool{}}}
-	for _, s := range systemsOf(f) {
-		workers := s.workers()
-		at := slices.IndexFunc(networks, func(e ethernet) bool { return len(s.cables) < 2 || !overlap(workers, e.workers) })
+	var networks []*ethernet
+	for _, b := range d.bids() {
+		workers := b.workers()
+
+		// A network has room unless most of the smaller set of workers is in the other.
+		at := slices.IndexFunc(networks, func(e *ethernet) bool {
+			shared := slices.DeleteFunc(slices.Clone(workers), func(c *class) bool { return !e.workers[c] })
+			return hostsIn(b.served()) < 2 || 2*hostsIn(shared) <= min(hostsIn(workers), e.hosts)
+		})
 		if at < 0 {
 			at = len(networks)
-			networks = append(networks, ethernet{name: networkName.Fit(fabric.Ethernet + "-" + s.top.Label()), workers: map[*fabric.Node]bool{}})
+			networks = append(networks, &ethernet{workers: map[*class]bool{}})
 		}
 
-		for _, n := range workers {
-			networks[at].workers[n] = true
-		}
-		for _, n := range s.switches {
-			n.Network = networks[at].name
+		e := networks[at]
+		e.systems = append(e.systems, b.system)
+		for _, c := range workers {
+			if !e.workers[c] {
+				e.workers[c], e.hosts = true, e.hosts+c.hosts
+			}
 		}
 	}
-}
 
-// overlap reports whether most of the smaller of two sets is in the other.
-func overlap(some []*fabric.Node, others map[*fabric.Node]bool) bool {
-	shared := 0
-	for _, n := range some {
-		if others[n] {
-			shared++
+	// A further one goes by its first top, and not its best, which one more host can change.
+	names := map[*system]string{}
+	for i, e := range networks {
+		name := fabric.Ethernet
+		if i > 0 {
+			first := slices.MinFunc(e.systems, func(a, b *system) int { return fabric.Compare(a.top, b.top) })
+			name = networkName.Fit(name + "-" + first.top.Label())
+		}
+		for _, s := range e.systems {
+			names[s] = name
 		}
 	}
-	return 2*shared > min(len(some), len(others))
+	return names
 }
 
-// systemsOf returns first those that give a host the most, and of equals the one with the smaller leaves.
-func systemsOf(f *fabric.Fabric) []*system {
-	segments, side := ethernetSegments(f, nil), map[*fabric.Node]bool{}
+// bids returns first those that give a host the most, and of equals the one with the smaller leaves.
+func (d *division) bids() []*bid {
+	bySystem := map[*system]*bid{}
+	for _, s := range d.systems {
+		bySystem[s] = &bid{system: s}
+	}
+	for _, c := range d.classes {
+		for _, own := range c.cables {
+			if own.system != nil {
+				bySystem[own.system].add(c, own.speed)
+			}
+		}
+	}
+
+	for s, b := range bySystem {
+		if workers := b.workers(); len(workers) > 0 {
+			b.share, b.width = float64(b.bandwidth(workers...))/float64(hostsIn(workers)), float64(b.cables)/float64(s.leaves)
+		}
+	}
+	return slices.SortedFunc(maps.Values(bySystem), func(a, b *bid) int {
+		return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.width, b.width), fabric.Compare(a.system.top, b.system.top))
+	})
+}
+
+// findSystems seats each Ethernet switch.
+func (d *division) findSystems(f *fabric.Fabric) {
+	segments, side, regions := ethernetSegments(f, nil), map[*fabric.Node]bool{}, map[*fabric.Node]*region{}
 	for _, segment := range segments {
-		maps.Copy(side, sideSwitches(segment))
+		r := regionOf(segment)
+		maps.Copy(side, r.side)
+		for _, n := range segment.Switches {
+			regions[n] = r
+		}
 	}
 	if len(side) > 0 {
 		segments = ethernetSegments(f, side)
@@ -71,42 +130,33 @@ func systemsOf(f *fabric.Fabric) []*system {
 	byRoot := map[*fabric.Node]*system{}
 	for _, segment := range segments {
 		root := planes.find(segment.Switches[0])
-		byRoot[root] = cmp.Or(byRoot[root], new(system))
-		byRoot[root].switches = append(byRoot[root].switches, segment.Switches...)
+		byRoot[root] = cmp.Or(byRoot[root], &system{top: root})
+		for _, n := range segment.Switches {
+			byRoot[root].add(n)
+			r := cmp.Or(regions[n], new(region))
+			d.seats[n] = seat{system: byRoot[root], region: r, isSide: side[n], isCore: r.core[n]}
+		}
+	}
+	d.systems = slices.Collect(maps.Values(byRoot))
+}
+
+func (s *system) add(n *fabric.Node) {
+	if cmp.Or(s.top.Tier-n.Tier, fabric.Compare(n, s.top)) < 0 {
+		s.top = n
 	}
 
-	all := slices.Collect(maps.Values(byRoot))
-	for _, s := range all {
-		s.measure()
+	for peer := range n.Peers() {
+		if !peer.IsSwitch() {
+			s.leaves++
+			return
+		}
 	}
-	slices.SortFunc(all, func(a, b *system) int {
-		return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.width, b.width), fabric.Compare(a.top, b.top))
-	})
-	return all
 }
 
 // ethernetSegments parts the side switches from the others.
 func ethernetSegments(f *fabric.Fabric, side map[*fabric.Node]bool) []*fabric.Segment {
 	found := f.Segments(func(link *fabric.Link) bool { return !link.IsSwept() && side[link.A] == side[link.B] })
 	return slices.DeleteFunc(found.All, func(s *fabric.Segment) bool { return s.Switches[0].Network != "" || s.Switches[0].Management })
-}
-
-func (s *system) measure() {
-	s.top = slices.MinFunc(s.switches, func(a, b *fabric.Node) int { return cmp.Or(b.Tier-a.Tier, fabric.Compare(a, b)) })
-
-	leaves, cables := map[*fabric.Node]bool{}, 0
-	for _, n := range s.switches {
-		for peer, link := range n.Peers() {
-			if !peer.IsSwitch() {
-				s.add(peer, link)
-				leaves[n], cables = true, cables+1
-			}
-		}
-	}
-
-	if workers := s.workers(); len(workers) > 0 {
-		s.share, s.width = float64(s.bandwidth(workers...))/float64(len(workers)), float64(cables)/float64(len(leaves))
-	}
 }
 
 // joinPlanes joins two segments, by their first switches, if most leaves of one have a twin in
@@ -189,8 +239,13 @@ func leavesIn(segments []*fabric.Segment) (all []*leaf) {
 
 func (l *leaf) attach(d downlink, speed uint32) {
 	l.fastest = max(l.fastest, speed)
-	if !slices.ContainsFunc(*d.ofHost, func(other downlink) bool { return other.leaf == l }) {
+	at := slices.IndexFunc(*d.ofHost, func(other downlink) bool { return other.leaf == l })
+	switch {
+	case at < 0:
 		l.downlinks, *d.ofHost = append(l.downlinks, d), append(*d.ofHost, d)
+	case d.port < (*d.ofHost)[at].port:
+		l.downlinks[slices.Index(l.downlinks, (*d.ofHost)[at])] = d
+		(*d.ofHost)[at] = d
 	}
 }
 

@@ -148,16 +148,16 @@ func newGroup(f *fabric.Fabric, network string, level int, namesake *fabric.Node
 // block that has most of its cables, so that one miswired cable merges nothing.
 // Hosts with no leaf join those that they are cabled to.
 func blocks(f *fabric.Fabric) forest {
-	leavesOf := map[*fabric.Node][]*fabric.Node{}
-	shared := map[[2]*fabric.Node]int{} // A leaf shares all its hosts with itself.
+	leaves := map[*fabric.Node][]*fabric.Node{} // By host.
+	shared := map[[2]*fabric.Node]int{}         // A leaf shares all its hosts with itself.
 	for _, host := range f.Nodes {
 		if host.Tier != fabric.Host {
 			continue
 		}
-		leaves := slices.SortedFunc(maps.Keys(peersIn(host, fabric.Leaf)), fabric.Compare)
-		leavesOf[host] = leaves
-		for i, a := range leaves {
-			for _, b := range leaves[i:] {
+		own := leavesOf(host)
+		leaves[host] = own
+		for i, a := range own {
+			for _, b := range own[i:] {
 				shared[[2]*fabric.Node{a, b}]++
 			}
 		}
@@ -165,30 +165,48 @@ func blocks(f *fabric.Fabric) forest {
 
 	sets := forest{}
 	for pair, hosts := range shared {
-		if a, b := pair[0], pair[1]; 2*hosts > min(shared[[2]*fabric.Node{a, a}], shared[[2]*fabric.Node{b, b}]) {
+		if a, b := pair[0], pair[1]; areOneBlock(hosts, shared[[2]*fabric.Node{a, a}], shared[[2]*fabric.Node{b, b}]) {
 			sets.join(a, b)
 		}
 	}
 
-	for host, leaves := range leavesOf {
-		cables := map[*fabric.Node]int{}
-		var best *fabric.Node
-		for _, leaf := range leaves {
-			block := sets.find(leaf)
-			cables[block]++
-			if cables[block] > cables[best] {
-				best = block
-			}
-		}
-		if best != nil {
-			sets.join(host, best)
+	for host, own := range leaves {
+		if len(own) > 0 {
+			sets.join(host, commonest(own, sets.find))
 			continue
 		}
 		for peer := range peersIn(host, fabric.Host) {
-			if len(leavesOf[peer]) == 0 {
+			if len(leaves[peer]) == 0 {
 				sets.join(host, peer)
 			}
 		}
 	}
 	return sets
+}
+
+// areOneBlock takes how many hosts two leaves share, and how many each has.
+func areOneBlock(shared, a, b int) bool { return 2*shared > min(a, b) }
+
+// leavesOf returns a host's, in their order.
+func leavesOf(host *fabric.Node) (leaves []*fabric.Node) {
+	for peer := range host.Peers() {
+		if peer.Tier == fabric.Leaf {
+			leaves = append(leaves, peer)
+		}
+	}
+	slices.SortFunc(leaves, func(a, b *fabric.Node) int { return a.Index - b.Index })
+	return slices.Compact(leaves)
+}
+
+// commonest returns the block that most of some leaves have, and of equals the first to have that many.
+func commonest[B comparable](leaves []*fabric.Node, blockOf func(*fabric.Node) B) (best B) {
+	counts := map[B]int{}
+	for _, leaf := range leaves {
+		block := blockOf(leaf)
+		counts[block]++
+		if counts[block] > counts[best] {
+			best = block
+		}
+	}
+	return best
 }

@@ -9,15 +9,15 @@ import (
 // infer makes the shape tables in txn those of the fabric as built. It goes by what nodes
 // tell of themselves, and never by their roles or their links' being for
 // management, which follow from its result.
-func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) (*fabric.Fabric, accounts) {
+func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) *model {
 	f := fabric.ReadBuiltCables(topology)
 	rules := cfg.markManagement(f)
-	inferTiers(f, cfg)
+	m := &model{config: cfg, climbed: inferTiers(f, cfg)}
 	for _, n := range f.Nodes {
 		n.TopologyNode = new(*n.TopologyNode)
 		n.Role = fabric.RoleOf(n.TopologyNode, position(n))
 	}
-	inferNetworks(f, cfg)
+	m.unsettled, m.division = unsettledSwitches(f), inferNetworks(f, cfg)
 	shapeNetworks(f, cfg)
 
 	for old := range mib.All[*yang.TopologyPosition](txn.Snapshot()) {
@@ -29,9 +29,7 @@ func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) (*fabric.Fabric, ac
 	var further []*yang.TopologyFurtherGroup
 	for _, n := range f.Nodes {
 		txn.Put(position(n))
-		for _, group := range n.FurtherGroups {
-			further = append(further, &yang.TopologyFurtherGroup{Node: n.Id, Group: group.Id, Network: group.Network})
-		}
+		further = append(further, furtherGroups(n)...)
 	}
 	mib.Replace(txn, further)
 	mib.Replace(txn, f.Networks)
@@ -40,8 +38,8 @@ func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) (*fabric.Fabric, ac
 	for link, rule := range rules {
 		rows = append(rows, &yang.TopologyManagementLink{Id: link.Id, Rule: &rule})
 	}
-	all, byHost := openAccounts(f, topology)
-	for _, a := range all {
+	m.accounts = openAccounts(f, topology)
+	for _, a := range m.accounts.byPlace {
 		rows = append(rows, a.balance())
 	}
 
@@ -49,7 +47,18 @@ func infer(txn *mib.Txn, topology *mib.Snapshot, cfg Config) (*fabric.Fabric, ac
 	replace[*yang.TopologyGroup](txn, rows)
 	replace[*yang.TopologyLeaf](txn, rows)
 	replace[*yang.TopologyRail](txn, rows)
-	return f, byHost
+
+	m.graph = graphOf(f, topology)
+	m.breakage = &breakage{graph: m.graph, outdated: true}
+	m.hasLooseCables = len(f.Links) != topology.Len(yang.TableFor[*yang.TopologyBuiltLink]())
+	return m
+}
+
+func furtherGroups(n *fabric.Node) (rows []*yang.TopologyFurtherGroup) {
+	for _, group := range n.FurtherGroups {
+		rows = append(rows, &yang.TopologyFurtherGroup{Node: n.Id, Group: group.Id, Network: group.Network})
+	}
+	return rows
 }
 
 // replace makes those of the rows that are of type R the whole of their table.

@@ -11,43 +11,16 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// assumedSpeed, in Mb/s, is that of a network's cables if none of them tells its own.
-const assumedSpeed = 25_000
-
 var networkName = yang.ColumnFor[*yang.TopologyNetwork]("name")
 
-// A service is what some switches give to hosts.
-type service struct {
-	cables  map[*fabric.Node][]*fabric.Link // By host.
-	fastest uint32
-}
+// A division is that of a fabric into networks.
+type division struct {
+	systems []*system
+	seats   map[*fabric.Node]seat
+	classes map[string]*class
 
-func (s *service) add(host *fabric.Node, link *fabric.Link) {
-	if s.cables == nil {
-		s.cables = map[*fabric.Node][]*fabric.Link{}
-	}
-	s.cables[host] = append(s.cables[host], link)
-	s.fastest = max(s.fastest, link.GetSpeed())
-}
-
-func hasGPUs(n *fabric.Node) bool { return n.GetGraphicsMax()+n.GetDedicatedMax() > 0 }
-
-// workers returns the hosts that have GPUs or, if none is known to, all.
-func (s *service) workers() []*fabric.Node {
-	hosts := slices.Collect(maps.Keys(s.cables))
-	if slices.ContainsFunc(hosts, hasGPUs) {
-		return slices.DeleteFunc(hosts, func(n *fabric.Node) bool { return !hasGPUs(n) })
-	}
-	return hosts
-}
-
-func (s *service) bandwidth(hosts ...*fabric.Node) (sum uint64) {
-	for _, host := range hosts {
-		for _, link := range s.cables[host] {
-			sum += uint64(cmp.Or(link.GetSpeed(), s.fastest, assumedSpeed))
-		}
-	}
-	return sum
+	media  map[string]yang.LinkMedium // Of each network that has a cable.
+	ranked []string                   // The best first.
 }
 
 // A network is a row of /topology/network, with what ranks it.
@@ -60,7 +33,7 @@ type network struct {
 
 // inferNetworks gives each switch its network, and each host the best of its own.
 // It needs the tiers and the roles.
-func inferNetworks(f *fabric.Fabric, cfg Config) {
+func inferNetworks(f *fabric.Fabric, cfg Config) *division {
 	for _, link := range f.Links {
 		for _, n := range []*fabric.Node{link.A, link.B} {
 			if n.IsSwitch() && link.CarriesWork() && link.IsSwept() {
@@ -68,61 +41,112 @@ func inferNetworks(f *fabric.Fabric, cfg Config) {
 			}
 		}
 	}
-	divideEthernet(f)
 
-	served := map[*fabric.Node]*network{} // By a compute network.
-	domains := map[string]bool{}          // That have one.
-	for _, net := range rankNetworks(f, cfg.ComputeNetwork) {
+	d := &division{seats: map[*fabric.Node]seat{}, classes: map[string]*class{}, media: map[string]yang.LinkMedium{}}
+	d.findSystems(f)
+	classes := map[*fabric.Node]*class{}
+	for _, n := range f.Nodes {
+		if !n.IsSwitch() {
+			classes[n] = d.count(n, +1)
+		}
+	}
+
+	for s, name := range d.divideEthernet() {
+		s.network = name
+	}
+	for n, seat := range d.seats {
+		n.Network = seat.system.network
+	}
+	for _, link := range slices.Backward(f.Links) {
+		if link.CarriesWork() {
+			d.media[link.NetworkName()] = link.Medium
+		}
+	}
+
+	f.Networks, _ = d.choose(cfg)
+	d.ranked = namesOf(f.Networks)
+	for host, c := range classes {
+		host.Network = c.network
+	}
+	return d
+}
+
+func namesOf(networks []*yang.TopologyNetwork) (names []string) {
+	for _, row := range networks {
+		names = append(names, row.GetName())
+	}
+	return names
+}
+
+// review returns the networks after a change of the classes, and whether all but a new class are on the same as before.
+func (d *division) review(cfg Config) (networks []*yang.TopologyNetwork, isAlike bool) {
+	for s, name := range d.divideEthernet() {
+		if s.network != name {
+			return nil, false
+		}
+	}
+
+	networks, isAlike = d.choose(cfg)
+	return networks, isAlike && slices.Equal(namesOf(networks), d.ranked)
+}
+
+// choose returns the networks, the best first, and gives each class its own. It reports whether
+// all that had one keep it.
+func (d *division) choose(cfg Config) (rows []*yang.TopologyNetwork, isAlike bool) {
+	best := map[*class]string{}
+	served := map[*class]*network{} // By a compute network.
+	domains := map[string]bool{}    // That have one.
+	for _, net := range d.rank(cfg.ComputeNetwork) {
 		isWanted, isBetter := net.compare(served, domains)
 		isCompute := net.row.GetStated() || cfg.ComputeNetwork == "" && (isWanted || isBetter)
 
-		net.row.Compute, net.row.Hosts = &isCompute, new(uint32(len(net.cables)))
-		f.Networks = append(f.Networks, net.row)
-		for host := range net.cables {
+		net.row.Compute, net.row.Hosts = &isCompute, new(uint32(hostsIn(net.served())))
+		rows = append(rows, net.row)
+		for c := range net.speeds {
 			switch {
-			case isCompute && (served[host] == nil || isBetter):
-				host.Network, served[host] = net.row.GetName(), net
-				domains[host.GetDomain()] = true
-			case host.Network == "":
-				host.Network = net.row.GetName()
+			case isCompute && (served[c] == nil || isBetter):
+				best[c], served[c] = net.row.GetName(), net
+				domains[c.domain] = true
+			case best[c] == "":
+				best[c] = net.row.GetName()
 			}
 		}
 	}
+
+	isAlike = true
+	for c, name := range best {
+		isAlike = isAlike && (c.network == "" || c.network == name)
+		c.network = name
+	}
+	return rows, isAlike
 }
 
 // compare reports whether most of a network's workers still need a compute network: they have
 // GPUs, or their domain has none. It also reports whether it gives the others more than theirs
 // does, which may be a larger hall's, and to them only a front end.
-func (net *network) compare(served map[*fabric.Node]*network, domains map[string]bool) (isWanted, isBetter bool) {
+func (net *network) compare(served map[*class]*network, domains map[string]bool) (isWanted, isBetter bool) {
 	var have, offered uint64
 	workers, unserved := net.workers(), 0
-	for _, host := range workers {
-		if other := served[host]; other != nil {
-			have, offered = have+other.bandwidth(host), offered+net.bandwidth(host)
-		} else if hasGPUs(host) || !domains[host.GetDomain()] {
-			unserved++
+	for _, c := range workers {
+		if other := served[c]; other != nil {
+			have, offered = have+other.bandwidth(c), offered+net.bandwidth(c)
+		} else if c.hasGPUs || !domains[c.domain] {
+			unserved += c.hosts
 		}
 	}
-	return 2*unserved > len(workers), offered > have
+	return 2*unserved > hostsIn(workers), offered > have
 }
 
-// rankNetworks returns the best first. The one that the operator states is among them
+// rank returns the best first. The one that the operator states is among them
 // though it has no cable, so that no other is taken for it.
-func rankNetworks(f *fabric.Fabric, stated string) []*network {
+func (d *division) rank(stated string) []*network {
 	byName := map[string]*network{}
-	for _, link := range f.Links {
-		if !link.CarriesWork() {
-			continue
-		}
-
-		name := link.NetworkName()
-		if byName[name] == nil {
-			byName[name] = &network{row: &yang.TopologyNetwork{Name: &name, Medium: link.Medium}}
-		}
-		for _, n := range []*fabric.Node{link.A, link.B} {
-			if !n.IsSwitch() {
-				byName[name].add(n, link)
-			}
+	for name, medium := range d.media {
+		byName[name] = &network{row: &yang.TopologyNetwork{Name: &name, Medium: medium}}
+	}
+	for _, c := range d.classes {
+		for _, own := range c.cables {
+			byName[own.networkName()].add(c, own.speed)
 		}
 	}
 
@@ -130,7 +154,7 @@ func rankNetworks(f *fabric.Fabric, stated string) []*network {
 	for _, net := range all {
 		workers := net.workers()
 		net.toWorkers = net.bandwidth(workers...)
-		if slices.ContainsFunc(workers, hasGPUs) {
+		if anyHasGPUs(workers) {
 			net.toGPUs = net.toWorkers
 		}
 	}

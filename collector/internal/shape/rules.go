@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -96,6 +97,25 @@ func (c Config) stated(n *fabric.Node) (all rackvane.FabricOverride) {
 	return all
 }
 
+// nodeRule returns the pattern that takes a node for a switch of the management network, if it is no host.
+func (c Config) nodeRule(n *fabric.Node) string {
+	if c.stated(n).Tier != nil {
+		return ""
+	}
+	return firstMatch(c.ManagementNodes, n.GetName())
+}
+
+// managementRule returns what markManagement does for a link, if neither end is a switch that runs the agent.
+func (c Config) managementRule(link *fabric.Link) (rule string) {
+	for _, n := range slices.SortedFunc(slices.Values([]*fabric.Node{link.A, link.B}), fabric.Compare) {
+		rule = cmp.Or(firstMatch(c.ManagementPorts, link.Port(n)), rule)
+		if !tellsOfCompute(n) {
+			rule = cmp.Or(c.nodeRule(n), rule)
+		}
+	}
+	return rule
+}
+
 // markManagement marks the management network, and returns the pattern that
 // marked each of its links.
 func (c Config) markManagement(f *fabric.Fabric) map[*fabric.Link]string {
@@ -103,8 +123,8 @@ func (c Config) markManagement(f *fabric.Fabric) map[*fabric.Link]string {
 	switches := c.agentSwitches(f)
 	for _, n := range f.Nodes {
 		ofNode := ""
-		if (!tellsOfCompute(n) || switches[n]) && c.stated(n).Tier == nil {
-			ofNode = firstMatch(c.ManagementNodes, n.GetName())
+		if !tellsOfCompute(n) || switches[n] {
+			ofNode = c.nodeRule(n)
 		}
 		n.Management = ofNode != ""
 

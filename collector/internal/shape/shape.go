@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/derive"
-	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -21,17 +20,16 @@ type Shaper struct {
 
 	config   Config
 	topology *mib.Snapshot
-	byHost   accounts
-	breakage *breakage
+	model    *model // Nil before the first pass.
 	outdated bool
-	// Inference reads the whole fabric. A change of capacity needs none, and costs only its own sums.
+	// A pass reads the whole fabric. Most changes need none.
 	pace derive.Pace
 }
 
 // New returns a shaper, which needs Configure before Run. It hands each new shape
 // to commit, which must write it to the store together with what follows from it.
 func New(store *mib.Store, commit func(mib.Delta)) *Shaper {
-	s := &Shaper{store: store, commit: commit, breakage: new(breakage)}
+	s := &Shaper{store: store, commit: commit}
 	s.loop = derive.New(s.step)
 	s.watcher = s.loop.Watch(store, mib.Self, yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLostLink](),
 		yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink]())
@@ -62,8 +60,8 @@ func (s *Shaper) step(now time.Time) (due time.Time) {
 	if s.needsPass() && s.pace.Rested(now) {
 		s.reshape()
 		s.pace.Worked(now)
-		s.follow() // The roles that this has changed bear on the sums.
 	}
+	s.follow() // The roles that this has changed bear on the sums.
 
 	if s.needsPass() {
 		return s.pace.Due()
@@ -71,17 +69,43 @@ func (s *Shaper) step(now time.Time) (due time.Time) {
 	return derive.Never
 }
 
-func (s *Shaper) needsPass() bool { return s.outdated || s.breakage.outdated }
+func (s *Shaper) needsPass() bool { return s.outdated || s.model != nil && s.model.breakage.outdated }
 
 func (s *Shaper) follow() {
 	for _, d := range s.watcher.Take() {
 		s.topology = d.After
-		s.outdated = s.outdated || recabled(d)
-		s.recount(d)
-
-		if hosts := s.breakage.follow(d); len(hosts) > 0 {
-			s.store.Update(func(txn *mib.Txn) { s.breakage.judge(txn, hosts) })
+		if s.model == nil {
+			continue
 		}
+
+		if rows := s.model.accounts.recount(d); rows != nil {
+			s.store.Update(func(txn *mib.Txn) {
+				for _, row := range rows {
+					txn.Put(row)
+				}
+			})
+		}
+
+		if !s.outdated {
+			s.recable(recablingOf(d))
+		}
+
+		if hosts := s.model.breakage.follow(d); len(hosts) > 0 {
+			s.store.Update(func(txn *mib.Txn) { s.model.breakage.judge(txn, hosts) })
+		}
+	}
+}
+
+func (s *Shaper) recable(r recabling) {
+	if r.size() == 0 {
+		return
+	}
+
+	published := s.store.Snapshot(mib.Self)
+	txn := published.Begin()
+	s.outdated = !s.model.take(txn, r)
+	if !s.outdated && txn.Snapshot() != published {
+		s.commit(mib.Delta{Before: published, After: txn.Snapshot()})
 	}
 }
 
@@ -91,45 +115,10 @@ func (s *Shaper) reshape() {
 	published := s.store.Snapshot(mib.Self)
 	txn := published.Begin()
 	if s.outdated {
-		f, byHost := infer(txn, s.topology, s.config)
-		s.byHost, s.breakage, s.outdated = byHost, newBreakage(f, s.topology), false
+		s.model = nil // So that two are never kept.
+		s.model, s.outdated = infer(txn, s.topology, s.config), false
 	}
 
-	s.breakage.survey(txn)
+	s.model.breakage.survey(txn)
 	s.commit(mib.Delta{Before: published, After: txn.Snapshot()})
-}
-
-// recabled reports whether a change could alter the shape.
-func recabled(d mib.Delta) bool {
-	for before, after := range mib.Changes[*yang.TopologyBuiltLink](d) {
-		if before == nil || after == nil || endsOf(before) != endsOf(after) || before.GetSpeed() != after.GetSpeed() {
-			return true
-		}
-	}
-
-	for before, after := range mib.Changes[*yang.TopologyBuiltNode](d) {
-		if before == nil || after == nil || traitsOf(before) != traitsOf(after) {
-			return true
-		}
-	}
-	return false
-}
-
-// traits are all that inference reads of a node.
-type traits struct {
-	name, domain, memberOf string
-	hardware               hardware
-	capabilities           uint32
-}
-
-func endsOf(row *yang.TopologyBuiltLink) [5]string {
-	subnet := ""
-	if row.Medium == yang.LinkMediumInfiniband {
-		subnet = row.GetNetwork()
-	}
-	return [...]string{row.GetANode(), row.GetAPort(), row.GetBNode(), row.GetBPort(), subnet}
-}
-
-func traitsOf(row *yang.TopologyBuiltNode) traits {
-	return traits{name: row.GetName(), domain: row.GetDomain(), memberOf: row.GetMemberOf(), hardware: hardwareOf(fabric.NodeAsBuilt(row)), capabilities: row.GetEnabledCapabilities()}
 }

@@ -9,23 +9,34 @@ import (
 // A front end or a storage network is often cabled to the compute network's spines. Its leaves
 // give themselves away: their hosts have better ones, which group them otherwise.
 
-// sideSwitches returns those of a segment that make such networks.
-func sideSwitches(segment *fabric.Segment) map[*fabric.Node]bool {
+// A region is switches that reach each other, with what tells its side networks from the main one.
+type region struct {
+	side, core map[*fabric.Node]bool
+	// sidePorts are those that hosts bring to the side networks. It is nil if there is none.
+	sidePorts map[string]bool
+}
+
+func regionOf(segment *fabric.Segment) *region {
 	leaves := leavesIn([]*fabric.Segment{segment})
-	lesser := lesserLeaves(leaves)
-	if len(lesser) == 0 {
-		return nil
+	r := &region{sidePorts: sidePortsOf(leaves)}
+	if r.sidePorts == nil {
+		return r
 	}
 
-	var main []*fabric.Node
+	// The last switch of a front end may happen to have just one group's hosts, and so not be outdone.
+	var lesser, main []*fabric.Node
 	for _, l := range leaves {
-		if !slices.Contains(lesser, l.node) && slices.ContainsFunc(l.downlinks, downlink.hasOthers) {
+		switch {
+		case l.isOutdone() || l.hasMostly(r.sidePorts):
+			lesser = append(lesser, l.node)
+		case l.hasCompany():
 			main = append(main, l.node)
 		}
 	}
 
-	core := reach(main, func(from, to *fabric.Node) bool { return to.Tier > from.Tier })
-	return reach(lesser, func(_, to *fabric.Node) bool { return !core[to] })
+	r.core = reach(main, func(from, to *fabric.Node) bool { return to.Tier > from.Tier })
+	r.side = reach(lesser, func(_, to *fabric.Node) bool { return !r.core[to] })
+	return r
 }
 
 // reach returns some switches, and those to which steps that are allowed lead from them.
@@ -45,31 +56,35 @@ func reach(start []*fabric.Node, allowed func(from, to *fabric.Node) bool) map[*
 	return found
 }
 
-// lesserLeaves returns those that are outdone, and those to which hosts bring the same ports
-// beside others: the last switch of a front end may happen to have just one group's hosts.
-func lesserLeaves(leaves []*leaf) (lesser []*fabric.Node) {
-	sidePorts := map[string]bool{}
+func sidePortsOf(leaves []*leaf) (ports map[string]bool) {
 	for _, l := range leaves {
-		if outdone := countOf(l.downlinks, downlink.isOutdone); outdone > 1 && (l.merges || 2*outdone > len(l.downlinks)) {
-			lesser = append(lesser, l.node)
-			sidePorts[l.usualPort()] = true
+		if !l.isOutdone() {
+			continue
 		}
-	}
-	if lesser == nil {
-		return nil
-	}
-
-	isMain := func(d downlink) bool { return !sidePorts[d.port] }
-	isSide := func(d downlink) bool { return sidePorts[d.port] && slices.ContainsFunc(*d.ofHost, isMain) }
-	for _, l := range leaves {
-		if 2*countOf(l.downlinks, isSide) > len(l.downlinks) {
-			lesser = append(lesser, l.node)
+		if ports == nil {
+			ports = map[string]bool{}
 		}
+		ports[l.usualPort()] = true
 	}
-	return lesser
+	return ports
 }
 
-// A downlink is a host's first cable to a leaf.
+func (l *leaf) isOutdone() bool {
+	outdone := countOf(l.downlinks, downlink.isOutdone)
+	return outdone > 1 && (l.merges || 2*outdone > len(l.downlinks))
+}
+
+// hasMostly reports whether most of a leaf's hosts bring it one of some ports, and have others too.
+func (l *leaf) hasMostly(ports map[string]bool) bool {
+	isOther := func(d downlink) bool { return !ports[d.port] }
+	isOne := func(d downlink) bool { return ports[d.port] && slices.ContainsFunc(*d.ofHost, isOther) }
+	return 2*countOf(l.downlinks, isOne) > len(l.downlinks)
+}
+
+// hasCompany reports whether any of a leaf's hosts has another.
+func (l *leaf) hasCompany() bool { return slices.ContainsFunc(l.downlinks, downlink.hasOthers) }
+
+// A downlink is a host's cable to a leaf, and of several the one with the first port.
 type downlink struct {
 	leaf   *leaf
 	port   string

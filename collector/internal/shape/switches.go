@@ -64,6 +64,28 @@ func (c Config) agentSwitches(f *fabric.Fabric) map[*fabric.Node]bool {
 	return switches
 }
 
+// unsettledSwitches returns those whose cables agentSwitches may read: they lie within two of a node
+// that tells only of CPUs, and is cabled to another that tells of compute.
+func unsettledSwitches(f *fabric.Fabric) map[*fabric.Node]bool {
+	found := map[*fabric.Node]bool{}
+	for _, n := range f.Nodes {
+		meetsCompute := func(link *fabric.Link) bool { return tellsOfCompute(link.Far(n)) }
+		if tellsOfCompute(n) && hardwareOf(n.TopologyNode) != accelerated && slices.ContainsFunc(n.Links, meetsCompute) {
+			found[n] = true
+		}
+	}
+
+	for range 2 {
+		for _, n := range slices.Collect(maps.Keys(found)) {
+			for _, link := range n.Links {
+				found[link.Far(n)] = true
+			}
+		}
+	}
+	maps.DeleteFunc(found, func(n *fabric.Node, _ bool) bool { return !n.IsSwitch() })
+	return found
+}
+
 // plainHosts sorts the nodes that tell of compute into those that are surely hosts
 // and those in doubt. One that stands for others is a host, since their capacity
 // counts only as its own.

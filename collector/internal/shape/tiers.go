@@ -10,8 +10,9 @@ import (
 
 // inferTiers gives each switch its distance from the nearest host, and then
 // mends the two things that distance gets wrong. A node that says it is a station
-// is a host, but no seed: a laptop on a spine does not make that a leaf.
-func inferTiers(f *fabric.Fabric, cfg Config) {
+// is a host, but no seed: a laptop on a spine does not make that a leaf. It returns
+// the distances of the switches that it has mended.
+func inferTiers(f *fabric.Fabric, cfg Config) (climbed map[*fabric.Node]int) {
 	var seeds, stations, deadEnds []*fabric.Node
 	stated, switches := map[*fabric.Node]bool{}, cfg.agentSwitches(f)
 	onLeaves := sweptSeeds(f)
@@ -46,12 +47,19 @@ func inferTiers(f *fabric.Fabric, cfg Config) {
 	}
 	climb(seeds)
 
+	climbed = map[*fabric.Node]int{}
+	for _, n := range f.Nodes {
+		if n.Tier > fabric.Host {
+			climbed[n] = n.Tier
+		}
+	}
+
 	// A leaf with no hosts is three hops from them, and would pass for a core. So would
 	// the spines of a pod that has none, and what was found through them is then below them.
 	for _, n := range slices.SortedStableFunc(slices.Values(f.Nodes), func(a, b *fabric.Node) int { return a.Tier - b.Tier }) {
 		switch {
 		case n.Tier <= fabric.Spine || stated[n]:
-		case hasTwinBelow(n):
+		case hasTwinBelow(n, tierOf):
 			n.Tier -= 2
 		case len(peersIn(n, n.Tier-1)) == 0:
 			n.Tier = max(highestPeerBelow(n)-1, fabric.Leaf)
@@ -64,6 +72,9 @@ func inferTiers(f *fabric.Fabric, cfg Config) {
 			n.Tier = peer.Tier - 1
 		}
 	}
+
+	maps.DeleteFunc(climbed, func(n *fabric.Node, tier int) bool { return n.Tier == tier || n.Tier == fabric.Host })
+	return climbed
 }
 
 func highestPeerBelow(n *fabric.Node) (tier int) {
@@ -121,10 +132,14 @@ func onlyPeer(n *fabric.Node) (only *fabric.Node) {
 	return only
 }
 
-func peersIn(n *fabric.Node, tier int) map[*fabric.Node]bool {
+func tierOf(n *fabric.Node) int { return n.Tier }
+
+func peersIn(n *fabric.Node, tier int) map[*fabric.Node]bool { return peersBy(n, tier, tierOf) }
+
+func peersBy(n *fabric.Node, tier int, tierOf func(*fabric.Node) int) map[*fabric.Node]bool {
 	peers := map[*fabric.Node]bool{}
 	for peer := range n.Peers() {
-		if peer.Tier == tier {
+		if tierOf(peer) == tier {
 			peers[peer] = true
 		}
 	}
@@ -133,15 +148,16 @@ func peersIn(n *fabric.Node, tier int) map[*fabric.Node]bool {
 
 // hasTwinBelow reports whether a switch two tiers down is cabled to all that n
 // would join, so that n joins nothing new.
-func hasTwinBelow(n *fabric.Node) bool {
-	joined := peersIn(n, n.Tier-1)
+func hasTwinBelow(n *fabric.Node, tierOf func(*fabric.Node) int) bool {
+	tier := tierOf(n)
+	joined := peersBy(n, tier-1, tierOf)
 	if len(joined) == 0 {
 		return false
 	}
 
-	for twin := range peersIn(slices.MinFunc(slices.Collect(maps.Keys(joined)), fabric.Compare), n.Tier-2) {
+	for twin := range peersBy(slices.MinFunc(slices.Collect(maps.Keys(joined)), fabric.Compare), tier-2, tierOf) {
 		shared := 0
-		for uplink := range peersIn(twin, n.Tier-1) {
+		for uplink := range peersBy(twin, tier-1, tierOf) {
 			if joined[uplink] {
 				shared++
 			}
@@ -153,36 +169,42 @@ func hasTwinBelow(n *fabric.Node) bool {
 	return false
 }
 
-// inferRails puts a leaf on the rail named after the port that most of its hosts
-// bring to it, of those hosts that have several leaves.
 func inferRails(f *fabric.Fabric, cfg Config) {
-	votes := map[*fabric.Node]map[string]int{}
-	for _, host := range f.Nodes {
-		if host.Tier != fabric.Host || len(peersIn(host, fabric.Leaf)) < 2 {
-			continue
+	for _, n := range f.Nodes {
+		if n.Tier == fabric.Leaf {
+			n.Rail = railOfLeaf(n, cfg)
 		}
-		for leaf, link := range host.Peers() {
-			if votes[leaf] == nil {
-				votes[leaf] = map[string]int{}
-			}
-			votes[leaf][link.Port(host)]++
+	}
+}
+
+// railOfLeaf is named after the port that most of the leaf's hosts bring to it, of those
+// hosts that have several leaves in its network.
+func railOfLeaf(leaf *fabric.Node, cfg Config) string {
+	if rail := cfg.stated(leaf).Rail; rail != "" {
+		return rail
+	}
+
+	votes := map[string]int{}
+	for host, link := range leaf.Peers() {
+		if host.Tier == fabric.Host && hasFurtherLeaf(host, link) {
+			votes[link.Port(host)]++
 		}
 	}
 
-	for _, leaf := range f.Nodes {
-		if leaf.Tier != fabric.Leaf {
-			continue
-		}
-		leaf.Rail = cfg.stated(leaf).Rail
-		if leaf.Rail != "" {
-			continue
-		}
-		hosts := len(peersIn(leaf, fabric.Host))
-		for _, port := range slices.SortedFunc(maps.Keys(votes[leaf]), text.CompareNatural) {
-			if 2*votes[leaf][port] > hosts {
-				leaf.Rail = railName.Fit(port)
-				break
-			}
+	hosts := len(peersIn(leaf, fabric.Host))
+	for _, port := range slices.SortedFunc(maps.Keys(votes), text.CompareNatural) {
+		if 2*votes[port] > hosts {
+			return railName.Fit(port)
 		}
 	}
+	return ""
+}
+
+func hasFurtherLeaf(host *fabric.Node, beside *fabric.Link) bool {
+	for peer, link := range host.Peers() {
+		if peer.Tier == fabric.Leaf && peer != beside.Far(host) && link.NetworkName() == beside.NetworkName() {
+			return true
+		}
+	}
+	return false
 }
