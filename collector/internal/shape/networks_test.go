@@ -109,7 +109,7 @@ func TestEachNetworkHasItsOwnGroups(t *testing.T) {
 			cables: [][]string{
 				roceSpine, fanOut("roce0", "c", 4, 5), fanOut("st0", "s1", allHosts...), fanOut("st0", "s2", 4, 5), uplinks("c", "s1", "s2"),
 			},
-			networks: "ethernet* ethernet-s2", tree: "spine0(a(gpu0 gpu1) b(gpu2 gpu3) c(gpu4 gpu5))",
+			networks: "ethernet* ethernet-s1", tree: "spine0(a(gpu0 gpu1) b(gpu2 gpu3) c(gpu4 gpu5))",
 		},
 		"InfiniBand, twice":      {cables: [][]string{subnet, storage, frontEnd}, networks: "disk ethernet fast*", tree: onSubnet},
 		"InfiniBand for storage": {cables: [][]string{roce, storage}, networks: "disk ethernet*", tree: "a(gpu0 gpu1) b(gpu2 gpu3)"},
