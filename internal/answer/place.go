@@ -31,15 +31,17 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if request.Network, err = findNetwork(fabric.Known(s), q.Network); err != nil {
+
+	steady := fabric.Steady(s)
+	if request.Network, err = findNetwork(fabric.Known(steady), q.Network); err != nil {
 		return nil, err
 	}
 	inDomain := func(n *fabric.Node) bool { return strings.EqualFold(n.GetDomain(), q.Domain) }
-	if q.Domain != "" && !slices.ContainsFunc(fabric.Working(s).Nodes, inDomain) {
+	if q.Domain != "" && !slices.ContainsFunc(fabric.Working(steady).Nodes, inDomain) {
 		return nil, Errorf(api.ErrNotFound, "no known node is in a domain named %q; 'rackvane topology' lists them", q.Domain)
 	}
 
-	if request.Among, request.Excluded, err = boundsOf(fabric.Known(s), q); err != nil {
+	if request.Among, request.Excluded, err = boundsOf(fabric.Known(steady), q); err != nil {
 		return nil, err
 	}
 	held := readHoldings(s)
@@ -60,7 +62,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		shares = append(shares, shareOf(share, held))
 	}
 	return &api.PlaceAnswer{
-		Network: networkLabel(fabric.Known(s), request.Network),
+		Network: networkLabel(fabric.Known(steady), request.Network),
 
 		Nodes: shares,
 		Reason: headline(request, placed) + networkOf(s, request) + untoldOf(s, request, placed) + modelsOf(placed) +

@@ -49,10 +49,10 @@ func differInLoadAlone(a, b *mib.Snapshot) bool {
 
 // Loaded returns a copy of each node of a graph of Steady(s), at its Index, with the
 // capacity that it has in s. The links still lead to the graph's own nodes.
-func (f *Fabric) Loaded(s *mib.Snapshot) []Node {
-	nodes := make([]Node, len(f.Nodes))
+func (f *Fabric) Loaded(s *mib.Snapshot) []*Node {
+	copies, nodes := make([]Node, len(f.Nodes)), make([]*Node, len(f.Nodes))
 	for i, n := range f.Nodes {
-		nodes[i] = *n
+		copies[i], nodes[i] = *n, &copies[i]
 	}
 
 	for row := range mib.All[*yang.TopologyNode](s) {

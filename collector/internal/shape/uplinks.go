@@ -90,16 +90,17 @@ func (m *model) isSpare(link *fabric.Link) bool {
 	}
 
 	// It takes another of the upper one's switches, which shares one above with the lower.
+	isOnIt := func(way *fabric.Link) bool { return !way.IsSwept() && way.NetworkName() == link.NetworkName() }
 	above := map[*fabric.Node]bool{}
 	for peer, way := range lower.Peers() {
-		above[peer] = above[peer] || !way.IsSwept() && isLike(peer, upper)
+		above[peer] = above[peer] || isOnIt(way) && isLike(peer, upper)
 	}
 	for sibling, way := range upper.Peers() {
-		if way.IsSwept() || !isLike(sibling, lower) {
+		if !isOnIt(way) || !isLike(sibling, lower) {
 			continue
 		}
 		for peer, way := range sibling.Peers() {
-			if above[peer] && !way.IsSwept() {
+			if above[peer] && isOnIt(way) {
 				return true
 			}
 		}

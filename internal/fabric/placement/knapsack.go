@@ -1,7 +1,7 @@
 package placement
 
 import (
-	"fmt"
+	"encoding/binary"
 	"math"
 	"slices"
 )
@@ -134,17 +134,46 @@ func (b *block) take(p pick, wanted int) []Share {
 	return taken
 }
 
+// fewest returns the blocks of which the fewest that have enough can be made, unless any has
+// a faulty node. Those together can spare no more than the largest can, and so none can alone.
+func fewest(blocks []*block, wanted int) (kept []*block) {
+	if slices.ContainsFunc(blocks, func(b *block) bool { return len(b.faulty) > 0 || b.needed > 0 }) {
+		return blocks
+	}
+
+	spare, least := -wanted, 0
+	for _, b := range slices.SortedFunc(slices.Values(blocks), func(a, b *block) int { return b.free - a.free }) {
+		if spare >= 0 {
+			break
+		}
+		spare, least = spare+b.free, b.free
+	}
+
+	for _, b := range blocks {
+		if b.free >= least-spare {
+			tight := new(*b)
+			tight.needAllBut(spare)
+			kept = append(kept, tight)
+		}
+	}
+	return kept
+}
+
 // contenders leaves out the blocks that are like so many others that no cheapest
 // answer needs them all, which keeps the search small on a regular fabric.
 func contenders(blocks []*block, wanted int) (kept []*block) {
+	if len(blocks) == 1 {
+		return blocks
+	}
+
 	keptFree := map[string]int{} // By the sizes of a block's serving nodes.
-	for _, b := range blocks {
-		var sizes []int
+	for _, b := range fewest(blocks, wanted) {
+		var sizes []byte
 		for _, share := range b.serving {
-			sizes = append(sizes, share.free)
+			sizes = binary.AppendVarint(sizes, int64(share.free))
 		}
 
-		if alike := fmt.Sprint(sizes); len(b.faulty) > 0 || keptFree[alike] < wanted {
+		if alike := string(sizes); len(b.faulty) > 0 || keptFree[alike] < wanted {
 			kept = append(kept, b)
 			keptFree[alike] += totalFree(b.serving)
 		}

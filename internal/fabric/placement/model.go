@@ -6,17 +6,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// A stock holds the inventory by node.
-type stock map[string][]*yang.TopologyInventory
+// A stock holds the inventory by the nodes' Index.
+type stock [][]*yang.TopologyInventory
 
-func readStock(s *mib.Snapshot) stock {
-	all := stock{}
+func readStock(s *mib.Snapshot, f *fabric.Fabric) stock {
+	all := make(stock, len(f.Nodes))
 	for row := range mib.All[*yang.TopologyInventory](s) {
-		all[row.GetNode()] = append(all[row.GetNode()], row)
+		if n := f.Node(row.GetNode()); n != nil {
+			all[n.Index] = append(all[n.Index], row)
+		}
 	}
 	return all
 }
@@ -51,24 +54,30 @@ func (r Request) choices(all stock) []choice {
 	matching := map[string]bool{}
 	for _, rows := range all {
 		for _, row := range rows {
-			isWanted := strings.Contains(strings.ToLower(row.GetModel()), strings.ToLower(r.Model))
-			if row.Class == classes[r.lead()] && row.GetModel() != "" && isWanted {
+			if row.Class == classes[r.lead()] && row.GetModel() != "" {
 				matching[row.GetModel()] = true
 			}
 		}
 	}
+	maps.DeleteFunc(matching, func(model string, _ bool) bool {
+		return !strings.Contains(strings.ToLower(model), strings.ToLower(r.Model))
+	})
+
 	if r.MixModels || r.Model != "" && len(matching) == 0 {
 		return []choice{{models: matching}}
 	}
 
+	r.choice = only("")
+	hasUnknown := r.Model == "" && slices.ContainsFunc(r.nodes, func(n *fabric.Node) bool { return r.idle(n, all[n.Index], r.lead()) > 0 })
+
 	var choices []choice
 	for _, model := range slices.Sorted(maps.Keys(matching)) {
 		choices = append(choices, only(model))
-		if r.Model == "" {
+		if hasUnknown {
 			choices = append(choices, only(model, ""))
 		}
 	}
-	if r.Model == "" {
+	if hasUnknown || choices == nil {
 		choices = append(choices, only(""))
 	}
 	return choices

@@ -19,13 +19,12 @@ func domainOf(s Share) any {
 func inDomain(s Share) bool { return s.NVLinkDomain != "" }
 
 // Domains counts the NVLink domains of a placement. A node that is in none is one by itself.
-func (p Placement) Domains() int { return len(blocksOf(slices.Clone(p.Shares), domainOf)) }
+func (p Placement) Domains() int { return len(blocksOf(p.Shares, domainOf)) }
 
 // domainScopes returns a scope for each NVLink domain. One counts as a single block,
 // however many leaf groups it spans.
 func domainScopes(offers []Share) (all []*scope) {
-	linked := slices.DeleteFunc(slices.Clone(offers), func(s Share) bool { return !inDomain(s) })
-	for _, b := range blocksOf(linked, domainOf) {
+	for _, b := range blocksOf(those(offers, inDomain), domainOf) {
 		s := &scope{group: commonGroup(slices.Concat(b.serving, b.faulty)), level: fabric.Leaf, isDomain: true}
 		s.add(b)
 		all = append(all, s)

@@ -13,18 +13,18 @@ import (
 // are those of the fabric as built, so in an outage its best may lie across a break.
 func (r Request) rejoin(s *mib.Snapshot, offers []Share, best Placement) (Placement, error) {
 	working := r.working(s)
-	isWhole := s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 && s.Len(yang.TableFor[*yang.TopologyLink]()) == len(fabric.Working(s).Links)
+	isWhole := s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 && s.Len(yang.TableFor[*yang.TopologyLink]()) == len(fabric.Working(fabric.Steady(s)).Links)
 	if isWhole || best.Domains() == 1 {
 		return best, nil
 	}
 
-	live := working.Segments(fabric.EveryLink)
+	live := segmentsOf(working, false)
 	if joins(working, live, best) {
 		return best, nil
 	}
 
-	known := fabric.Known(s).On(r.Network)
-	if !joins(known, known.Segments(fabric.EveryLink), best) {
+	known := fabric.Known(fabric.Steady(s)).On(r.Network)
+	if !joins(known, segmentsOf(known, false), best) {
 		return best, nil // No outage has parted them.
 	}
 
@@ -32,7 +32,7 @@ func (r Request) rejoin(s *mib.Snapshot, offers []Share, best Placement) (Placem
 	switch {
 	case joined.Shares != nil:
 		return joined, nil
-	case joins(known, known.Segments(fabric.Intact), best): // The links are stale, and may well work.
+	case joins(known, segmentsOf(known, true), best): // The links are stale, and may well work.
 		best.Within = nil
 		return best, nil
 	}
@@ -52,7 +52,7 @@ func joins(f *fabric.Fabric, segments fabric.Segments, p Placement) bool {
 func searchEach(f *fabric.Fabric, segments fabric.Segments, offers []Share, wanted int) (best Placement, most int) {
 	on := map[*fabric.Segment][]Share{}
 	for _, offer := range offers {
-		for peer := range offer.Node.Peers() {
+		for peer := range f.Nodes[offer.Node.Index].Peers() {
 			segment := segments.Of[peer]
 			if shares := on[segment]; len(shares) == 0 || shares[len(shares)-1].Node != offer.Node {
 				on[segment] = append(shares, offer)

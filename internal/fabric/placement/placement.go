@@ -74,6 +74,8 @@ type Request struct {
 	// Listed has what schedulers say of their nodes, by ID. It counts where no agent tells.
 	Listed map[string]Listing
 
+	// nodes are those of the working fabric, with their load.
+	nodes  []*fabric.Node
 	choice choice
 	apart  map[string]string
 	// usualCables is that of a host whose load is not known, if such hosts may be taken.
@@ -140,11 +142,11 @@ func Tables() []*yang.Table {
 // Of equals it prefers the one that leaves the least unused. Its error matches
 // ErrNoRoom, and says what is short.
 func Place(s *mib.Snapshot, r Request) (Placement, error) {
-	r.apart = apartFrom(s, r.Network)
+	r.nodes, r.apart = r.working(s).Loaded(s), apartFrom(s, r.Network)
 	r.WholeNodes = r.WholeNodes || r.lead() == Nodes
 
 	var (
-		all   = readStock(s)
+		all   = readStock(s, r.working(s))
 		best  Placement
 		split error
 	)
@@ -184,7 +186,7 @@ func (r Request) place(s *mib.Snapshot, all stock) (Placement, error) {
 	r.divide(placement.Shares)
 	if r.WholeNodes {
 		for i, share := range placement.Shares {
-			placement.Shares[i].Take[r.lead()] = r.idle(share.Node, all[share.Node.GetId()], r.lead())
+			placement.Shares[i].Take[r.lead()] = r.idle(share.Node, all[share.Node.Index], r.lead())
 		}
 	}
 	placement.Avoided = avoided
@@ -195,8 +197,9 @@ func (r Request) place(s *mib.Snapshot, all stock) (Placement, error) {
 // offers returns what each usable node could give, and counts those that trouble bears on.
 func (r Request) offers(s *mib.Snapshot, all stock) (offers []Share, avoided Avoided) {
 	troubles, resting := readTroubles(s), r.resting(s, all)
-	for _, n := range r.working(s).Nodes {
-		offer := r.offer(n, all[n.GetId()])
+	offers = make([]Share, 0, len(r.nodes))
+	for _, n := range r.nodes {
+		offer := r.offer(n, all[n.Index])
 		offer.free -= resting[n.GetId()]
 		offer.Findings = troubles[n.GetId()]
 		if offer.free <= 0 {
@@ -224,7 +227,7 @@ func (r Request) resting(s *mib.Snapshot, all stock) map[string]int {
 	for row := range mib.All[*yang.TopologyMaintenance](s) {
 		n := r.working(s).Node(row.GetNode())
 		if n != nil && n.MemberOf != nil && row.Port == nil && !n.GetStale() && n.State != yang.ComputeStateReserved {
-			resting[n.GetMemberOf()] += r.offer(n, all[n.GetId()]).free
+			resting[n.GetMemberOf()] += r.offer(r.nodes[n.Index], all[n.Index]).free
 		}
 	}
 	return resting
@@ -255,7 +258,7 @@ func (r Request) exclusion(s *mib.Snapshot, n *fabric.Node) string {
 		return "on nodes that offer nothing"
 	case fabric.InMaintenance(s, n.GetId(), "") != nil:
 		return inMaintenance
-	case mib.Get(s, &yang.TopologyCutOff{Node: n.Id}) != nil:
+	case s.Len(yang.TableFor[*yang.TopologyCutOff]()) > 0 && mib.Get(s, &yang.TopologyCutOff{Node: n.Id}) != nil:
 		return cutOff
 	case r.apart[n.GetId()] != "":
 		return r.apart[n.GetId()]

@@ -13,8 +13,8 @@ import (
 // returns the best of those.
 func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found bool) {
 	// If healthy nodes have enough, no best answer has the others, and they multiply the picks.
-	if healthy := slices.DeleteFunc(slices.Clone(offers), Share.IsTroubled); totalFree(healthy) >= wanted {
-		offers = healthy
+	if troubled := those(offers, Share.IsTroubled); troubled != nil && totalFree(offers)-totalFree(troubled) >= wanted {
+		offers = slices.DeleteFunc(slices.Clone(offers), Share.IsTroubled)
 	}
 
 	for _, s := range scopes(f, offers) {
@@ -127,32 +127,43 @@ func groupOf(s Share) any {
 
 // blocksOf sorts offers into blocks by a key, in the order of their largest. Nil is shared with no other.
 func blocksOf(offers []Share, keyOf func(Share) any) []*block {
-	slices.SortStableFunc(offers, func(a, b Share) int { return cmp.Compare(b.free, a.free) })
+	// Shares are large, so it is their places that are sorted, and each is copied once.
+	order := make([]int, len(offers))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(offers[b].free-offers[a].free, a-b) })
 
-	var blocks []*block
-	byKey := map[any]*block{}
-	for _, offer := range offers {
-		key := keyOf(offer)
-		b := byKey[key]
-		if b == nil || key == nil {
-			b = &block{group: offer.Node.Group}
-			byKey[key] = b
-			blocks = append(blocks, b)
+	var members [][]int
+	byKey := map[any]int{}
+	for _, i := range order {
+		key := keyOf(offers[i])
+		at, isKnown := byKey[key]
+		if !isKnown || key == nil {
+			at, byKey[key], members = len(members), len(members), append(members, nil)
 		}
+		members[at] = append(members[at], i)
+	}
 
-		b.free += offer.free
-		if offer.IsTroubled() {
-			b.faulty = append(b.faulty, offer)
-		} else {
-			b.serving = append(b.serving, offer)
+	blocks, largestFaulty := make([]*block, len(members)), 0
+	for at, own := range members {
+		b := &block{group: offers[own[0]].Node.Group, serving: make([]Share, 0, len(own))}
+		for _, i := range own {
+			b.free += offers[i].free
+			if offers[i].IsTroubled() {
+				b.faulty, largestFaulty = append(b.faulty, offers[i]), max(largestFaulty, offers[i].free)
+			} else {
+				b.serving = append(b.serving, offers[i])
+			}
 		}
+		blocks[at] = b
 	}
 
 	// Where faulty nodes are offered, the others are too few. A best answer then leaves
 	// less of those unused than a faulty node has, or it could do without one.
-	if largest := slices.IndexFunc(offers, Share.IsTroubled); largest >= 0 {
+	if largestFaulty > 0 {
 		for _, b := range blocks {
-			b.needAllBut(offers[largest].free - 1)
+			b.needAllBut(largestFaulty - 1)
 		}
 	}
 	return blocks
@@ -167,6 +178,15 @@ func (b *block) needAllBut(spare int) {
 // IsTroubled reports whether the node is in fault or has a finding. The search counts either as a fault.
 func (s Share) IsTroubled() bool {
 	return s.Node.State == yang.ComputeStateFault || len(s.Findings) > 0
+}
+
+func those(shares []Share, fit func(Share) bool) (found []Share) {
+	for _, share := range shares {
+		if fit(share) {
+			found = append(found, share)
+		}
+	}
+	return found
 }
 
 func totalFree(shares []Share) (sum int) {

@@ -59,7 +59,7 @@ func (r Request) lacks(s *mib.Snapshot, all stock, offers []Share) (phrases []st
 	for class := lead + 1; class < len(r.Amount); class++ {
 		beside := 0
 		for _, offer := range offers {
-			beside += r.idle(offer.Node, all[offer.Node.GetId()], class)
+			beside += r.idle(offer.Node, all[offer.Node.Index], class)
 		}
 
 		pair := r.leadAlone(r.choice)
@@ -101,10 +101,10 @@ func (r Request) unusable(s *mib.Snapshot, all stock) (notes []string) {
 	for _, resting := range anyModel.resting(s, all) {
 		counts[inMaintenance] += resting
 	}
-	for _, n := range r.working(s).Nodes {
-		idle, why := anyModel.offer(n, all[n.GetId()]).free, r.exclusion(s, n)
+	for _, n := range r.nodes {
+		idle, why := anyModel.offer(n, all[n.Index]).free, r.exclusion(s, n)
 		if why == "" {
-			idle, why = idle-chosen.offer(n, all[n.GetId()]).free, otherModels
+			idle, why = idle-chosen.offer(n, all[n.Index]).free, otherModels
 		}
 		if n.MemberOf == nil {
 			counts[why] += idle
