@@ -19,6 +19,7 @@ overrides:
 contents:
   - {src: "${BINARY}", dst: /usr/bin/rackvane, expand: true, file_info: {mode: 0o755}}
   - {src: packaging/systemd/*.service, dst: /usr/lib/systemd/system/}
+  - {src: packaging/systemd/rackvane-slurm.default, dst: /etc/default/rackvane-slurm, type: config|noreplace}
   - {dst: /etc/rackvane, type: dir, file_info: {mode: 0o755}}
   - src: packaging/settings/*.yaml
     dst: /etc/rackvane/
@@ -31,6 +32,7 @@ contents:
   - {dst: /var/lib/rackvane/controller, type: dir, file_info: {mode: 0o700, owner: rackvane, group: rackvane}}
   - {src: "${STAGE}/share", dst: /usr/share/rackvane, type: tree, expand: true}
   - {src: docs, dst: /usr/share/doc/rackvane, type: tree}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/rackvane/CHANGELOG.md}
   - {src: "${STAGE}/RACKVANE-MIB.txt", dst: /usr/share/snmp/mibs/RACKVANE-MIB.txt, expand: true}
   - {src: "${STAGE}/bash", dst: /usr/share/bash-completion/completions/rackvane, expand: true}
   - {src: "${STAGE}/fish", dst: /usr/share/fish/vendor_completions.d/rackvane.fish, expand: true}

@@ -12,6 +12,11 @@ export STAGE VERSION
 
 bin/rackvane yang "$STAGE/share/yang" >/dev/null
 cp -r packaging/systemd/drop-ins "$STAGE/share/systemd"
+cp -r packaging/kubernetes "$STAGE/share/kubernetes"
+mkdir "$STAGE/share/nms"
+for system in prometheus-rules snmp-exporter zabbix; do
+	bin/rackvane nms "$system" >"$STAGE/share/nms/$system.yaml"
+done
 bin/rackvane mib >"$STAGE/RACKVANE-MIB.txt"
 for shell in bash zsh fish; do
 	bin/rackvane completion "$shell" >"$STAGE/$shell"

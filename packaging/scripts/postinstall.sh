@@ -26,5 +26,5 @@ fi
 
 if [ -d /run/systemd/system ]; then
 	systemctl daemon-reload || true
-	systemctl try-restart rackvane-agent rackvane-collector rackvane-controller || true
+	systemctl try-restart rackvane-agent rackvane-collector rackvane-controller rackvane-slurm || true
 fi

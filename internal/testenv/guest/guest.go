@@ -31,6 +31,8 @@ type Options struct {
 	// SRIOV adds an IOMMU and the physical function 0000:01:00.0, which has
 	// four virtual functions once the nvme module is loaded.
 	SRIOV bool
+	// Systemd boots the host's systemd, and adds systemctl, journalctl and dpkg.
+	Systemd bool
 	// Commands are main packages, such as ./cmd/rackvane, to put on the PATH.
 	Commands []string
 	// Tests are other packages, whose tests go on the PATH as PACKAGE.test.
@@ -66,6 +68,9 @@ func Enter(t testing.TB, o Options) bool {
 	}
 	for _, program := range []string{"qemu-system-x86_64", "cpio", "depmod", "rdma", "xz", "apt-get"} {
 		testenv.Program(t, program)
+	}
+	if o.Systemd {
+		testenv.Program(t, "systemctl")
 	}
 
 	boot(t, pack(t, o), o)
@@ -116,6 +121,9 @@ func boot(t testing.TB, payload string, o Options) {
 	cmd.Env = append(os.Environ(), "GUEST_CONSOLE="+console, "GUEST_MEM=1536", fmt.Sprint("GUEST_TIMEOUT=", guestSeconds))
 	if o.SRIOV {
 		cmd.Env = append(cmd.Env, "GUEST_SRIOV=1")
+	}
+	if o.Systemd {
+		cmd.Env = append(cmd.Env, "GUEST_SYSTEMD=1")
 	}
 
 	var out bytes.Buffer
