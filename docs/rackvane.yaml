@@ -175,6 +175,7 @@ targets:
   - {address: "192.0.2.5:830", protocol: netconf, username: noc, password: example,
      host-key: accept-new,          # or a fingerprint, SHA256:...
      key-file: ""}                  # an SSH private key, in place of the password
+targets-file: ""                    # a CSV file of further targets, followed as it changes
 discovery:                          # follows neighbours' management addresses; off without a prefix
   allow:                            # each with a login, written like a target's; the longest prefix applies
     - {prefix: 192.0.2.0/24, port: 9339}   # the default port is the protocol's own

@@ -21,12 +21,13 @@ import (
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/cmd/internal/adapter"
 	"github.com/rackvane/rackvane/cmd/internal/kube"
+	"github.com/rackvane/rackvane/cmd/internal/release"
 	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
 // version is stamped by the Makefile.
-var version = "(devel)"
+var version string
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -56,7 +57,7 @@ finding of its own, or has been in maintenance, for 15 seconds is tainted until 
 been fit for as long. Without --taint that is only logged.`,
 		Example:       "  rackvane-kube --config client.yaml --kubeconfig ~/.kube/config --taint",
 		Args:          cobra.NoArgs,
-		Version:       version,
+		Version:       release.Version(version),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

@@ -1,16 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/rackvane/rackvane/cmd/internal/release"
 )
 
 func init() { register("", versionCommand) }
 
-// version is stamped by the Makefile. Without it, Go's record of the module serves.
+// version is stamped by the Makefile.
 var version string
 
 func versionCommand() *cobra.Command {
@@ -18,13 +18,7 @@ func versionCommand() *cobra.Command {
 	out := addOutput(cmd)
 
 	cmd.RunE = func(*cobra.Command, []string) error {
-		b := buildVersion{Version: version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-		if info, ok := debug.ReadBuildInfo(); ok {
-			b.Version = cmp.Or(b.Version, info.Main.Version)
-		}
-		b.Version = cmp.Or(b.Version, "(devel)")
-
-		return out.print(b)
+		return out.print(buildVersion{Version: release.Version(version), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH})
 	}
 	return cmd
 }
