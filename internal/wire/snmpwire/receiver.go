@@ -34,6 +34,7 @@ type Receiver struct {
 	reports     *rate.Limiter
 	keyless     *gosnmp.GoSNMP
 	senders     senders
+	plain       plainRequest
 }
 
 type credentials struct {
@@ -95,18 +96,15 @@ func (r *Receiver) Count(c Counter) uint32 { return r.counts[c].Load() }
 // Add counts an event that the Receiver's user saw.
 func (r *Receiver) Add(c Counter) { r.counts[c].Add(1) }
 
-// Receive checks one datagram, whose memory the Message may share. It counts a
+// Receive checks one datagram. The Message is valid until the next call. It counts a
 // refused one and returns the Counter as the error, together with a report if
 // the sender is due one: that is how SNMPv3 discovers an engine and its time.
 func (r *Receiver) Receive(datagram []byte) (m *Message, report []byte, err error) {
 	r.Add(InPkts)
 
-	// Without keys gosnmp stops, with an error, after an authenticated v3
-	// message's header.
-	packet, err := r.keyless.SnmpDecodePacket(datagram)
-	m = &Message{SnmpPacket: packet, engine: r.engine}
+	m, err = r.decode(datagram)
 	switch {
-	case packet.Version == gosnmp.Version3:
+	case m.Version == gosnmp.Version3:
 		err = r.admitV3(m, datagram, err == nil)
 	case err != nil:
 		err = InASNParseErrs
@@ -122,6 +120,15 @@ func (r *Receiver) Receive(datagram []byte) (m *Message, report []byte, err erro
 		return nil, r.report(m, reason), reason
 	}
 	return m, nil, nil
+}
+
+// decode has no keys, and so stops, with an error, after an authenticated v3 message's header.
+func (r *Receiver) decode(datagram []byte) (*Message, error) {
+	if r.plain.read(datagram) {
+		return &Message{SnmpPacket: &r.plain.packet, names: r.plain.names, engine: &r.engine}, nil
+	}
+	packet, err := r.keyless.SnmpDecodePacket(datagram)
+	return &Message{SnmpPacket: packet, engine: &r.engine}, err
 }
 
 func (r *Receiver) admitCommunity(m *Message) error {
@@ -187,10 +194,26 @@ func confirmed(kind gosnmp.PDUType) bool {
 	return kind != gosnmp.Report && kind != gosnmp.GetResponse && kind != gosnmp.SNMPv2Trap && kind != gosnmp.Trap
 }
 
-// A Message is one that a Receiver admitted.
+// A Message is one that a Receiver admitted. A request that only reads may have its
+// Names without Variables.
 type Message struct {
 	*gosnmp.SnmpPacket
-	engine Engine
+	names  []OID
+	engine *Engine
+}
+
+// Names returns those of the varbinds. gosnmp takes a string in place of a name,
+// and passes it on as one; that is an error here.
+func (m *Message) Names() ([]OID, error) {
+	names := m.names
+	for _, variable := range m.Variables {
+		name, err := ParseOID(variable.Name)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	return names, nil
 }
 
 // Respond encodes the response to a request or an inform, as protected as it was.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/gosnmp/gosnmp"
@@ -33,6 +34,7 @@ type Server struct {
 	store    *mib.Store
 	log      *slog.Logger
 
+	ranges   []objects.Range
 	response response
 	output   *rate.Limiter
 	warnings rate.Sometimes
@@ -94,26 +96,27 @@ func (s *Server) handle(datagram []byte) ([]byte, error) {
 		return report, err
 	}
 
+	names, err := request.Names()
+	if err != nil || slices.ContainsFunc(names, unencodable) {
+		s.receiver.Add(snmpwire.InASNParseErrs)
+		return nil, snmpwire.InASNParseErrs
+	}
+
 	s.response.reset(request)
-	if len(request.Variables) > maxVarbinds {
+	if len(names) > maxVarbinds {
 		return s.response.encode(gosnmp.TooBig)
 	}
 
-	ranges := make([]objects.Range, len(request.Variables))
-	for i, variable := range request.Variables {
-		// gosnmp takes a string in place of a name, and passes it on as one.
-		ranges[i].Start, err = snmpwire.ParseOID(variable.Name)
-		if err != nil || !encodable(ranges[i].Start) {
-			s.receiver.Add(snmpwire.InASNParseErrs)
-			return nil, snmpwire.InASNParseErrs
-		}
+	s.ranges = s.ranges[:0]
+	for _, name := range names {
+		s.ranges = append(s.ranges, objects.Range{Start: name})
 	}
-	return s.response.encode(s.answer(request, ranges))
+	return s.response.encode(s.answer(request, s.ranges))
 }
 
-// encodable reports whether BER can join the name's first two arcs in one.
-func encodable(name snmpwire.OID) bool {
-	return len(name) >= 2 && (name[0] < 2 && name[1] < 40 || name[0] == 2 && name[1] < 1<<32-80)
+// unencodable reports whether BER cannot join the name's first two arcs in one.
+func unencodable(name snmpwire.OID) bool {
+	return len(name) < 2 || name[0] > 2 || name[0] < 2 && name[1] >= 40 || name[1] >= 1<<32-80
 }
 
 // answer fills the response (RFC 3416, 4.2) and returns its status.
