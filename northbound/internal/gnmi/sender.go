@@ -1,26 +1,18 @@
 package gnmi
 
 import (
-	"bytes"
-	"context"
 	"time"
-
-	"google.golang.org/grpc"
 
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// A sender writes a notification for each row. It blocks while the client's
-// window is full, and does nothing after a failure or once ctx has ended.
+// A sender writes a notification for each row, into its outbox.
 type sender struct {
-	ctx     context.Context
-	stream  grpc.ServerStream
+	outbox
 	scope   scope
 	encoder gnmiwire.Encoder
-	scratch []byte
-	err     error
 }
 
 // stamp sets the time of the next notifications. It always rises, even if the
@@ -30,18 +22,9 @@ func (s *sender) stamp(now time.Time) {
 }
 
 func (s *sender) sync() error {
-	s.send(gnmiwire.Sync())
+	s.add(append(s.batch, gnmiwire.Sync()...))
+	s.flush()
 	return s.err
-}
-
-func (s *sender) send(message gnmiwire.Encoded) {
-	switch {
-	case s.err != nil:
-	case s.ctx.Err() != nil:
-		s.err = context.Cause(s.ctx)
-	default:
-		s.err = s.stream.SendMsg(message)
-	}
 }
 
 // changes sends what differs.
@@ -96,10 +79,7 @@ func (s *sender) row(f *feed, change gnmiwire.RowChange) bool {
 
 	change.Columns = f.selection.Columns(change.Table, row)
 	if change.Columns != nil && s.err == nil {
-		s.scratch = s.encoder.Append(s.scratch[:0], change)
-		if len(s.scratch) > 0 {
-			s.send(bytes.Clone(s.scratch))
-		}
+		s.add(s.encoder.Append(s.batch, change))
 	}
 	return s.err == nil
 }

@@ -71,6 +71,13 @@ func New(listener net.Listener, cfg Config) *Server {
 		getTurns:      limiter.NewQuota(getTurnsPerUser),
 	}
 
+	// A write is a TLS record, and a Go client keeps room for the largest that it has
+	// had. A collector keeps that for each of its thousands of agents.
+	writeBytes := 1 << 10
+	if cfg.Relay {
+		writeBytes = batchBytes
+	}
+
 	s.grpc = grpc.NewServer(
 		grpc.Creds(handshaker{credentials.NewTLS(cfg.TLS)}),
 		grpc.InTapHandle(newGate(cfg).admit),
@@ -87,7 +94,7 @@ func New(listener net.Listener, cfg Config) *Server {
 		grpc.StaticStreamWindowSize(gnmiwire.WindowBytes),
 		grpc.StaticConnWindowSize(gnmiwire.WindowBytes),
 		grpc.ReadBufferSize(0), // TLS has its own.
-		grpc.WriteBufferSize(16<<10),
+		grpc.WriteBufferSize(writeBytes),
 	)
 
 	s.grpc.RegisterService(s.service(), s)

@@ -90,7 +90,7 @@ func (s *Server) subscribe(ctx context.Context, stream gpb.GNMI_SubscribeServer,
 		watcher: s.cfg.Store.Watch(asked.target, tables...),
 		latest:  map[string]*mib.Snapshot{},
 		sampler: s.cfg.Sampler,
-		out:     sender{ctx: ctx, stream: stream, scope: asked, encoder: gnmiwire.Encoder{Encoding: list.GetEncoding()}},
+		out:     sender{outbox: newOutbox(ctx, stream), scope: asked, encoder: gnmiwire.Encoder{Encoding: list.GetEncoding()}},
 	}, nil
 }
 
@@ -138,6 +138,8 @@ func (s *subscription) run(ctx context.Context) (err error) {
 			return context.Cause(ctx)
 		case <-changed:
 			s.sendChanges()
+		case <-s.out.due:
+			s.out.flushDue()
 		case <-timer.C:
 			if next := s.sendDue(); !next.IsZero() {
 				timer.Reset(time.Until(next))
@@ -149,6 +151,7 @@ func (s *subscription) run(ctx context.Context) (err error) {
 				return nil
 			}
 		}
+		s.out.flushSoon()
 	}
 	return cmp.Or(err, s.out.err)
 }
