@@ -91,6 +91,10 @@ func (f *fleet) measure(t testing.TB, r relay, rounds int) result {
 	}
 	await(t, stream, len(f.stores)*len(capacity.columns), f.value)
 
+	if _, timed := t.(*testing.B); timed {
+		awaitRest(process)
+	}
+
 	round := func(w workload, number int) {
 		f.change(w, number)
 		await(t, stream, len(f.stores)*len(w.columns), f.value)
@@ -112,6 +116,13 @@ func (f *fleet) measure(t testing.TB, r relay, rounds int) result {
 		f.awaitTotals(t, job.Listen)
 	}
 	return got
+}
+
+// awaitRest returns once the work of starting is over, which no workload should pay for.
+func awaitRest(process *measured.Process) {
+	for was := -1.0; process.CPUSeconds()-was > 0.02; time.Sleep(2 * time.Second) {
+		was = process.CPUSeconds()
+	}
 }
 
 // awaitTotals returns once a collector's topology has every cable and the latest capacity.
