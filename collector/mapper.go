@@ -29,6 +29,8 @@ type mapper struct {
 
 	// edit is what the next step does first, in its transaction.
 	edit func(*mib.Txn)
+	// due is when time alone will change the map.
+	due time.Time
 
 	graph       *topology.Graph
 	memory      *memory.Memory
@@ -107,6 +109,12 @@ func (m *mapper) setTargets(specs map[string]targetSpec) {
 }
 
 func (m *mapper) step(now time.Time) (due time.Time) {
+	changed := slices.DeleteFunc(m.watcher.Take(), func(d mib.Delta) bool { return m.passOn(d.Target, d.After) })
+	written := m.written.Take() // The book finds the change in the transaction.
+	if len(changed)+len(written) == 0 && m.edit == nil && (m.due.IsZero() || now.Before(m.due)) {
+		return m.due
+	}
+
 	m.served.Update(func(txn *mib.Txn) {
 		m.memory.Begin(txn, now)
 		if m.edit != nil {
@@ -114,22 +122,19 @@ func (m *mapper) step(now time.Time) (due time.Time) {
 			m.edit = nil
 		}
 
-		for _, d := range m.watcher.Take() {
-			if !m.passOn(d.Target, d.After) {
-				m.update(txn, d.Target)
-			}
+		for _, d := range changed {
+			m.update(txn, d.Target)
 		}
 		m.sweep(txn, now)
-		m.written.Take() // The book finds the change in txn.
 		m.draw(txn, now)
 	})
 	m.kept.Publish(mib.Self, m.memory.Kept())
 
-	due = derive.Earliest(m.memory.Due(), m.book.Due())
-	if len(m.silent) == 0 {
-		return due
+	m.due = derive.Earliest(m.memory.Due(), m.book.Due())
+	if len(m.silent) > 0 {
+		m.due = derive.Earliest(m.nextSweep, m.due)
 	}
-	return derive.Earliest(m.nextSweep, due)
+	return m.due
 }
 
 // draw writes the map and the memory of it, and again while the memory or what
@@ -212,7 +217,7 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 		name = address
 	default:
 		m.graph.SetDevice(address, e.domain, snapshot)
-		local := mib.Get(snapshot, &yang.ComputeLocal{})
+		local := mib.Only[*yang.ComputeLocal](snapshot)
 		name = local.GetName()
 		if local != nil {
 			node = m.graph.NodeAt(address)

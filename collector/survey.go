@@ -73,9 +73,9 @@ func (s *survey) hear(txn *mib.Txn, address, domain string, snapshot *mib.Snapsh
 		s.read[address] = true
 	}
 
-	theirs, known := mib.Get(snapshot, &yang.TopologySurvey{}), s.domains[address]
+	theirs, known := mib.Only[*yang.TopologySurvey](snapshot), s.domains[address]
 	depth := min(theirs.GetDepth(), maxSurveyDepth) + 1
-	remembersAll := mib.Get(snapshot, &yang.TopologyMemory{}).GetSettled()
+	remembersAll := mib.Only[*yang.TopologyMemory](snapshot).GetSettled()
 	switch running := theirs != nil && !theirs.GetComplete() && !remembersAll && depth <= maxSurveyDepth; {
 	case snapshot == nil:
 		delete(s.domains, address)

@@ -107,6 +107,12 @@ func Get[R yang.Row](s *Snapshot, like R) R {
 	return row
 }
 
+// Only returns the row of a container, or nil. Unlike Get, it needs no row to be made for it.
+func Only[R yang.Row](s *Snapshot) R {
+	row, _ := s.Row(yang.TableFor[R](), "").(R)
+	return row
+}
+
 // All yields the rows of type R in SNMP index order.
 func All[R yang.Row](s *Snapshot) iter.Seq[R] {
 	return func(yield func(R) bool) {

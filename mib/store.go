@@ -3,6 +3,8 @@ package mib
 import (
 	"slices"
 	"sync"
+
+	"github.com/rackvane/rackvane/yang"
 )
 
 // Names that stand for targets.
@@ -73,7 +75,15 @@ func (s *Store) Publish(target string, snapshot *Snapshot) {
 		s.snapshots[target] = snapshot
 	}
 
+	changed := make([]*yang.Table, 0, 8)
+	for table := range delta.Tables() {
+		changed = append(changed, table)
+	}
+	concernsAll := delta.Before == nil || delta.After == nil || delta.Before.Contact() != delta.After.Contact()
+
 	for _, w := range s.watchers {
-		w.note(delta)
+		if w.follows(target) && (concernsAll || w.caresFor(changed)) {
+			w.note(target)
+		}
 	}
 }

@@ -15,8 +15,17 @@ type Watcher struct {
 	target string
 	tables []*yang.Table
 	ready  chan struct{}
-	dirty  map[string]struct{} // Guarded by the store's lock.
-	given  map[string]*Snapshot
+
+	// These are guarded by the store's lock.
+	followed map[string]*followed
+	dirty    []*followed
+}
+
+// followed is how far a watcher has got with one target.
+type followed struct {
+	target string
+	given  *Snapshot
+	dirty  bool
 }
 
 // Watch follows one target, or Others. If tables are named, only a change to
@@ -29,18 +38,15 @@ func (s *Store) Watch(target string, tables ...*yang.Table) *Watcher {
 // WatchOn is Watch with the channel for Ready, which must have room for one. So
 // one goroutine can wait for any number of watchers.
 func (s *Store) WatchOn(ready chan struct{}, target string, tables ...*yang.Table) *Watcher {
-	w := &Watcher{
-		store: s, target: target, tables: tables,
-		ready: ready,
-		dirty: map[string]struct{}{},
-		given: map[string]*Snapshot{},
-	}
+	w := &Watcher{store: s, target: target, tables: tables, ready: ready, followed: map[string]*followed{}}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.watchers = append(s.watchers, w)
-	for name, snapshot := range s.snapshots {
-		w.note(Delta{Target: name, After: snapshot})
+	for name := range s.snapshots {
+		if w.follows(name) {
+			w.note(name)
+		}
 	}
 	return w
 }
@@ -58,26 +64,23 @@ func (w *Watcher) Ready() <-chan struct{} { return w.ready }
 // Take returns a delta for each target that has changed since the last call.
 func (w *Watcher) Take() []Delta {
 	w.store.mu.Lock()
-	deltas := make([]Delta, 0, len(w.dirty))
-	for name := range w.dirty {
-		deltas = append(deltas, Delta{Target: name, After: w.store.snapshots[name]})
-	}
-	if len(w.dirty) > 8 {
-		w.dirty = map[string]struct{}{} // A map that was once large stays slow to range over.
-	} else {
-		clear(w.dirty)
-	}
-	w.store.mu.Unlock()
+	defer w.store.mu.Unlock()
 
-	for i, d := range deltas {
-		deltas[i].Before = w.given[d.Target]
-		if d.After == nil {
-			delete(w.given, d.Target)
-		} else {
-			w.given[d.Target] = d.After
+	deltas := make([]Delta, 0, len(w.dirty))
+	for _, f := range w.dirty {
+		now := w.store.snapshots[f.target]
+		if now != f.given {
+			deltas = append(deltas, Delta{Target: f.target, Before: f.given, After: now})
+		}
+
+		f.given, f.dirty = now, false
+		if now == nil {
+			delete(w.followed, f.target)
 		}
 	}
-	return slices.DeleteFunc(deltas, func(d Delta) bool { return d.Before == d.After })
+
+	w.dirty = w.dirty[:0]
+	return deltas
 }
 
 // Next waits for Take to have something. It returns nil once ctx has ended.
@@ -94,12 +97,17 @@ func (w *Watcher) Next(ctx context.Context) []Delta {
 	return nil
 }
 
-// note marks a target dirty if the watcher cares. The store's lock is held.
-func (w *Watcher) note(d Delta) {
-	if !w.follows(d.Target) || !w.caresFor(d) {
-		return
+// note marks a target dirty. The store's lock is held.
+func (w *Watcher) note(target string) {
+	f := w.followed[target]
+	if f == nil {
+		f = &followed{target: target}
+		w.followed[target] = f
 	}
-	w.dirty[d.Target] = struct{}{}
+	if !f.dirty {
+		f.dirty, w.dirty = true, append(w.dirty, f)
+	}
+
 	select {
 	case w.ready <- struct{}{}:
 	default:
@@ -110,9 +118,6 @@ func (w *Watcher) follows(target string) bool {
 	return target == w.target || (w.target == Others && target != Self)
 }
 
-func (w *Watcher) caresFor(d Delta) bool {
-	if len(w.tables) == 0 || d.Before == nil || d.After == nil || d.Before.Contact() != d.After.Contact() {
-		return true
-	}
-	return slices.ContainsFunc(w.tables, func(t *yang.Table) bool { return d.Before.root(t).root != d.After.root(t).root })
+func (w *Watcher) caresFor(changed []*yang.Table) bool {
+	return len(w.tables) == 0 || slices.ContainsFunc(changed, func(t *yang.Table) bool { return slices.Contains(w.tables, t) })
 }

@@ -127,7 +127,7 @@ func (m *Memory) Follow() {
 	d := mib.Delta{Before: m.seen, After: m.served.Snapshot()}
 	m.seen = d.After
 
-	m.followSurvey(mib.Get(d.After, &yang.TopologySurvey{}))
+	m.followSurvey(mib.Only[*yang.TopologySurvey](d.After))
 	for before, after := range mib.Changes[*yang.TopologyTarget](d) {
 		m.followTarget(cmp.Or(after, before).GetAddress(), after)
 	}

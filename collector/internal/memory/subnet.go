@@ -16,7 +16,7 @@ func (n *node) isSwept() bool { return slices.ContainsFunc(n.cables, (*cable).is
 func (t *target) isSubnet() bool { return t.live.GetProtocol() == yang.TargetProtocolInfiniband }
 
 func sweptWhole(report *mib.Snapshot) bool {
-	sweep := mib.Get(report, &yang.TopologySweep{})
+	sweep := mib.Only[*yang.TopologySweep](report)
 	return sweep != nil && !sweep.GetPartial()
 }
 

@@ -32,7 +32,7 @@ func (g *Graph) readDevice(r *report, d mib.Delta) {
 }
 
 func (g *Graph) readSelf(r *report, d mib.Delta) {
-	local, isNew := cmp.Or(mib.Get(d.After, &yang.ComputeLocal{}), &yang.ComputeLocal{}), r.self == nil
+	local, isNew := cmp.Or(mib.Only[*yang.ComputeLocal](d.After), &yang.ComputeLocal{}), r.self == nil
 	if isNew {
 		r.self, d.Before = &speaker{fact: fact{report: r, row: local}}, nil
 	}

@@ -31,7 +31,7 @@ func (t *Target) is(state yang.TargetState) bool { return t.row != nil && t.row.
 
 func (t *Target) answers() bool { return t.is(yang.TargetStateFresh) }
 
-func (t *Target) local() *yang.ComputeLocal { return mib.Get(t.tree, &yang.ComputeLocal{}) }
+func (t *Target) local() *yang.ComputeLocal { return mib.Only[*yang.ComputeLocal](t.tree) }
 
 // label returns the target's name and its address, neither of them twice.
 func (t *Target) label() string {

@@ -104,7 +104,7 @@ func unusableTargetsFile(w *World, file *yang.TopologyTargetFile) *Finding {
 }
 
 func outdatedDomain(w *World, t *Target) *Finding {
-	if w.Controller == "" || !t.answers() || mib.Get(t.tree, &yang.TopologyHealth{}) != nil {
+	if w.Controller == "" || !t.answers() || mib.Only[*yang.TopologyHealth](t.tree) != nil {
 		return nil
 	}
 
@@ -191,11 +191,11 @@ func silentLLDP(_ *World, t *Target, local *yang.ComputeLocal) *Finding {
 type identity struct{ chassis, name, guid string }
 
 func identityOf(tree *mib.Snapshot) identity {
-	local := mib.Get(tree, &yang.ComputeLocal{})
+	local := mib.Only[*yang.ComputeLocal](tree)
 	if local.GetState() == 0 {
 		return identity{} // Switches may share an ID, which is not the operator's to choose.
 	}
-	return identity{chassis: local.GetChassisId(), name: local.GetName(), guid: mib.Get(tree, &yang.PoolLocal{}).GetGuid()}
+	return identity{chassis: local.GetChassisId(), name: local.GetName(), guid: mib.Only[*yang.PoolLocal](tree).GetGuid()}
 }
 
 // differs reports whether two agents are surely not one that is read twice.

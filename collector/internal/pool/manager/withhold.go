@@ -30,7 +30,7 @@ func changesAny(delta mib.Delta, tables []*yang.Table) bool {
 }
 
 func offers(agent *mib.Snapshot) bool {
-	local := mib.Get(agent, &yang.ComputeLocal{})
+	local := mib.Only[*yang.ComputeLocal](agent)
 	return local == nil || local.Offer == nil || *local.Offer
 }
 
@@ -58,7 +58,7 @@ func (o *observer) checkWithholding(txn *mib.Txn, guid string) {
 // withholding says why an agent must lend nothing more, if anything does.
 func (o *observer) withholding(s *source) allocation.Withholding {
 	target := mib.Get(o.fabric, &yang.TopologyTarget{Address: &s.believed})
-	node := cmp.Or(target.GetNode(), mib.Get(s.told, &yang.ComputeLocal{}).GetChassisId())
+	node := cmp.Or(target.GetNode(), mib.Only[*yang.ComputeLocal](s.told).GetChassisId())
 
 	switch {
 	case fabric.InMaintenance(o.fabric, node, "") != nil:
