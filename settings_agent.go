@@ -190,3 +190,9 @@ type ServiceRule struct {
 	// name of the kernel module that owns the QP.
 	Process string `mapstructure:"process"`
 }
+
+// Renewal holds the settings with which the agent of a joined node replaces tls.cert in time.
+type Renewal struct {
+	// Servers are the collector, or members of its cluster, as HOST:PORT. Without any it is off.
+	Servers []string `mapstructure:"servers"`
+}

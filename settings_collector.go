@@ -19,6 +19,18 @@ type DiscoveryRule struct {
 	Target `mapstructure:",squash"`
 }
 
+// Join holds the settings with which a collector lets nodes join, which is off without Cert.
+type Join struct {
+	// Cert and Key are those of the signer: an intermediate authority under tls.ca, with
+	// path length 0, and for server use alone.
+	Cert string `mapstructure:"cert" setting:"path"`
+	Key  string `mapstructure:"key" setting:"path"`
+	// TokenFile holds the digest of the token that 'rackvane init' printed.
+	TokenFile string `mapstructure:"token-file" setting:"path"`
+	// CertificateLife is how long a node's certificate lasts. The default is 8760h.
+	CertificateLife time.Duration `mapstructure:"certificate-life"`
+}
+
 // Poller holds the settings of SNMP polls and of the trap receiver.
 type Poller struct {
 	// Workers is how many devices that answer promptly are walked at once. Four

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/rackvane/rackvane/agent/internal/capacity"
+	"github.com/rackvane/rackvane/agent/internal/renewal"
 	"github.com/rackvane/rackvane/internal/process/daemon"
 	"github.com/rackvane/rackvane/internal/process/restart"
 	"github.com/rackvane/rackvane/internal/text"
@@ -27,6 +28,8 @@ type Agent struct {
 	reloads []func(Config) error
 	// monitor has the measured devices.
 	monitor *capacity.Monitor
+	// renewer has all reloads of the servers pass through it, since it causes some.
+	renewer *renewal.Renewer
 }
 
 // New validates the settings, opens the stored state and binds the listeners. It
@@ -47,7 +50,7 @@ func New(cfg Config) (*Agent, error) {
 	d.Name = name
 
 	a := &Agent{daemon: d, started: cfg}
-	for _, setUp := range []func(Config) error{a.setUpCompute, a.setUpPool, a.setUpQPCache, a.listen} {
+	for _, setUp := range []func(Config) error{a.setUpCompute, a.setUpPool, a.setUpQPCache, a.listen, a.setUpRenewal} {
 		if err := setUp(cfg); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
@@ -69,6 +72,12 @@ func nodeName(name string) (_ string, err error) {
 
 func (a *Agent) listen(cfg Config) error { return a.daemon.Listen(cfg.Common) }
 
+func (a *Agent) setUpRenewal(cfg Config) error {
+	a.renewer = renewal.New(cfg.Renewal, cfg.Common, renewal.Env{Address: a.Addr("gnmi"), Reload: a.daemon.Reload, Log: a.daemon.Log})
+	a.daemon.Go(a.renewer.Run)
+	return nil
+}
+
 // Addr returns where "gnmi", "snmp", "netconf" or "http" listens, or "".
 func (a *Agent) Addr(protocol string) string { return a.daemon.Addr(protocol) }
 
@@ -79,8 +88,8 @@ func (a *Agent) Run(ctx context.Context) error { return a.daemon.Run(ctx) }
 // logs which others have changed.
 func (a *Agent) Reload(cfg Config) error {
 	restart.Warn(a.daemon.Log, a.started, cfg, "pool", "qp-cache", // These two name their own.
-		"compute.offer", "compute.general", "compute.graphics", "compute.dedicated", "compute.members")
-	err := a.daemon.Reload(cfg.Common)
+		"renewal", "compute.offer", "compute.general", "compute.graphics", "compute.dedicated", "compute.members")
+	err := a.renewer.Reload(cfg.Renewal, cfg.Common)
 	for _, reload := range a.reloads {
 		err = errors.Join(err, reload(cfg))
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/rackvane/rackvane/agent/internal/lldp"
 	"github.com/rackvane/rackvane/agent/internal/pool"
 	"github.com/rackvane/rackvane/agent/internal/qpcache"
+	"github.com/rackvane/rackvane/agent/internal/renewal"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/faults"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
@@ -26,6 +27,7 @@ type Config struct {
 	Compute   rackvane.Compute   `mapstructure:"compute"`
 	Pool      rackvane.AgentPool `mapstructure:"pool"`
 	QPCache   rackvane.QPCache   `mapstructure:"qp-cache"`
+	Renewal   rackvane.Renewal   `mapstructure:"renewal"`
 
 	// Simulation stands in for the machine in the demo. Other programs leave it out.
 	Simulation hardware.Simulation `mapstructure:"-"`
@@ -55,6 +57,7 @@ func (cfg Config) Validate() error {
 
 	found.Add(pool.Validate(cfg.Pool))
 	found.Add(qpcache.Validate(cfg.QPCache))
+	found.Add(renewal.Validate(cfg.Renewal, cfg.Common))
 	return found.Err()
 }
 

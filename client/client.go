@@ -48,6 +48,8 @@ type Client struct {
 	server  *southbound.Client
 	address string
 	timeout time.Duration
+	// caFile and serverName are as in the Config.
+	caFile, serverName string
 }
 
 // New checks the settings and reads the files that they name.
@@ -67,7 +69,7 @@ func New(cfg Config) (*Client, error) {
 		return nil, answer.Errorf(api.ErrInvalid, "%v", err)
 	}
 
-	return &Client{server: server, address: cfg.Server, timeout: cmp.Or(cfg.Timeout, defaultTimeout)}, nil
+	return &Client{server: server, address: cfg.Server, timeout: cmp.Or(cfg.Timeout, defaultTimeout), caFile: cfg.CA, serverName: cfg.ServerName}, nil
 }
 
 // Close ends the connection.

@@ -115,12 +115,20 @@ func (c *Client) RemoveTargets(ctx context.Context, request api.TargetRemove) (*
 		return nil, answer.Errorf(api.ErrInvalid, "name what to remove, by its name or its address")
 	}
 
+	joined, err := answer.ReadJoined(ctx, fetcher{c})
+	if err != nil {
+		return nil, err
+	}
+
 	var ops []mib.Op
 	for _, t := range targets {
 		if !isStored(t.Origin) {
 			return nil, answer.Errorf(api.ErrConflict, "nothing is removed, since %s %s", t.Address, removedElsewhere[t.Origin])
 		}
 		ops = append(ops, mib.Remove.Op(&yang.TopologyAddedTarget{Address: &t.Address}))
+		if node := joined[t.Address]; node != nil { // So it can no longer renew.
+			ops = append(ops, mib.Remove.Op(&yang.TopologyJoinedNode{Id: node.Id}))
+		}
 	}
 	if err := c.write(ctx, ops...); err != nil {
 		return nil, err

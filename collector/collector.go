@@ -51,7 +51,7 @@ func New(cfg Config) (*Collector, error) {
 		return nil, err
 	}
 	c := new(Collector)
-	return c.setUp("collector", cfg, c.setUpPool, c.setUpQPCache)
+	return c.setUp("collector", cfg, c.setUpJoining, c.setUpPool, c.setUpQPCache)
 }
 
 // NewController is New for a controller.
@@ -153,7 +153,7 @@ func (c *Collector) Reload(cfg Config) error {
 		return err
 	}
 	restart.Warn(c.daemon.Log, c.started, cfg, "targets", "targets-file", "domains", "discovery", "cross-links", "fabric", "cabling",
-		"forget-after", "remember-for", "pool", "qp-cache", "etcd.tls.cert", "etcd.tls.key")
+		"forget-after", "remember-for", "pool", "qp-cache", "etcd.tls.cert", "etcd.tls.key", c.reloadedJoin(cfg))
 	err := c.daemon.Reload(cfg.Common)
 	for _, reload := range c.reloads {
 		err = errors.Join(err, reload(cfg))

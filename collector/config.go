@@ -27,6 +27,7 @@ type Config struct {
 	// TargetsFile is a CSV file of further targets, which is followed.
 	TargetsFile string             `mapstructure:"targets-file" setting:"path"`
 	Discovery   rackvane.Discovery `mapstructure:"discovery"`
+	Join        rackvane.Join      `mapstructure:"join"`
 	// PollInterval is for targets that are polled. The default is 30s.
 	PollInterval time.Duration           `mapstructure:"poll-interval"`
 	Poller       rackvane.Poller         `mapstructure:"poller"`

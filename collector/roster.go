@@ -187,6 +187,9 @@ func (r *roster) apply(settings *rosterSettings) error {
 			specs[target.Address] = targetSpec{Target: target, origin: yang.TargetOriginFile, domain: settings.domain}
 		}
 	}
+	for row := range mib.All[*yang.TopologyJoinedNode](r.running.Snapshot()) {
+		specs[row.GetAddress()] = targetSpec{Target: joinedTarget(row), origin: yang.TargetOriginJoined, domain: settings.domain}
+	}
 	for row := range mib.All[*yang.TopologyAddedTarget](r.running.Snapshot()) {
 		specs[row.GetAddress()] = targetSpec{
 			Target: addedTarget(row),

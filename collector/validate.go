@@ -7,6 +7,7 @@ import (
 	"github.com/rackvane/rackvane/collector/internal/cluster"
 	"github.com/rackvane/rackvane/collector/internal/discovery"
 	"github.com/rackvane/rackvane/collector/internal/history"
+	"github.com/rackvane/rackvane/collector/internal/joining"
 	"github.com/rackvane/rackvane/collector/internal/shape"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/domain/qppolicy"
@@ -24,6 +25,7 @@ func (cfg Config) Validate() error {
 	_, err := discovery.NewPolicy(cfg.Discovery, func(t rackvane.Target) error { return southbound.ValidateTargets(t) })
 	found.Add(err)
 
+	found.Add(joining.Validate(cfg.Join, cfg.Common))
 	_, err = parsePool(cfg.Pool, cfg.Domain)
 	found.Add(err)
 	_, err = qppolicy.Parse(cfg.QPCache)

@@ -57,6 +57,8 @@ snmp:
 
 name: gpu01                         # e.g.; default: the host name
 chassis-id: "02:00:00:00:00:01"     # e.g.; default: a stable MAC of this machine
+renewal:                            # of a joined node's tls.cert; off without a server
+  servers: []                       # the collector or its cluster's members, as HOST:PORT; 'rackvane join' sets it
 lldp:
   mode: auto                        # auto, native, lldpd or off
   interfaces: []                    # names or patterns; "!veth*" excludes; default: every port
@@ -176,6 +178,11 @@ targets:
      host-key: accept-new,          # or a fingerprint, SHA256:...
      key-file: ""}                  # an SSH private key, in place of the password
 targets-file: ""                    # a CSV file of further targets, followed as it changes
+join:                               # lets nodes join; 'rackvane init' sets the first three. Off without them.
+  cert: signer.pem                  # e.g.; an intermediate authority under tls.ca, for server use alone
+  key: signer.key                   # e.g.
+  token-file: token-digest.json     # e.g.; the digest of init's token, which is followed
+  certificate-life: 8760h           # of a node's; it renews between a half and three quarters of that
 discovery:                          # follows neighbours' management addresses; off without a prefix
   allow:                            # each with a login, written like a target's; the longest prefix applies
     - {prefix: 192.0.2.0/24, port: 9339}   # the default port is the protocol's own

@@ -6,6 +6,7 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/process/listen"
+	"github.com/rackvane/rackvane/internal/wire/joinwire"
 	"github.com/rackvane/rackvane/northbound/internal/gnmi"
 )
 
@@ -21,7 +22,11 @@ func openGNMI(cfg rackvane.Common, env shared) (service, error) {
 		return nil, nil
 	}
 
-	identity, err := env.keyring.ServerTLS("h2")
+	protocols := []string{"h2"}
+	if env.Registrar != nil {
+		protocols = append(protocols, joinwire.Protocol)
+	}
+	identity, err := env.keyring.ServerTLS(protocols...)
 	if err != nil {
 		return nil, fmt.Errorf("gnmi: %w", err)
 	}
@@ -32,6 +37,6 @@ func openGNMI(cfg rackvane.Common, env shared) (service, error) {
 
 	return gnmi.New(listener, gnmi.Config{
 		Store: env.Store, Sampler: env.Sampler, Datastore: env.datastore, Keyring: env.keyring, TLS: identity,
-		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), PeerService: env.PeerService, Log: env.log,
+		Name: env.Name, Relay: env.Role != "agent", Views: gnmiViews(env), PeerService: env.PeerService, Registrar: env.Registrar, Log: env.log,
 	}), nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/process/restart"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
+	"github.com/rackvane/rackvane/internal/wire/joinwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 	"github.com/rackvane/rackvane/yang"
@@ -42,6 +43,8 @@ type Source struct {
 	Sampler func(own *mib.Snapshot) *mib.Snapshot
 	// PeerService serves the other members of a cluster. It may be nil.
 	PeerService *gnmiwire.PeerService
+	// Registrar answers the nodes that join or renew, on gNMI's port. It may be nil.
+	Registrar joinwire.Registrar
 }
 
 // A service is one protocol's server, already bound to its address.

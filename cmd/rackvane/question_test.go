@@ -83,6 +83,7 @@ func stillDomain() *mib.Store {
 			&yang.TopologyMaintenance{
 				Id: new(fabric.MaintenanceID("leaf1", "1")), Node: new("leaf1"), NodeName: new("leaf1"), Port: new("1"), Until: new(uint32(4e9)), User: new("ann"),
 			},
+			&yang.TopologyJoinToken{Id: new("0123456789ab"), Expires: new(uint32(1e9)), Note: new("hall 2")},
 			&yang.TopologyHealth{Critical: new(uint32(1)), Warning: new(uint32(1))},
 			&yang.TopologyFinding{
 				Id: new("0000000000000001"), Kind: new("failed-target"), Severity: yang.SeverityCritical, Subject: new("192.0.2.2:9339"),
@@ -289,6 +290,7 @@ func TestTheCommandTheAPIAndTheClientGiveOneAnswer(t *testing.T) {
 			server: controller, command: "check cabling PLAN", route: "check/cabling", posted: table,
 			question: typed(api.CheckCabling{Plan: []byte(table)}), has: `"correct": 1`,
 		},
+		{server: domain, command: "token list", route: "token/list", question: typed(api.TokenList{}), has: `"state": "expired"`},
 		{server: domain, command: "target list", route: "target/list", question: typed(api.TargetList{}), has: `"state": "failed"`},
 		{server: domain, command: "maintenance list", route: "maintenance/list", question: typed(api.MaintenanceList{}), has: `"user": "ann"`},
 		{server: domain, command: "diagnose gpu1 gpu3", route: "diagnose?hosts=gpu1,gpu3", question: typed(api.Diagnose{Hosts: "gpu1,gpu3"}), has: `"over-threshold"`},

@@ -16,7 +16,15 @@ var referenceFile = testenv.Repo("docs", "rackvane.yaml")
 func TestEveryRoleAcceptsTheReferenceAndItsStarter(t *testing.T) {
 	dir := t.TempDir()
 	succeed(t, "pki", "--dir", filepath.Join(dir, "pki"), "node")
-	succeed(t, "pki", "--dir", dir)
+	succeed(t, "init", "--dir", dir, "--address", "localhost")
+	for _, role := range []string{"agent", "controller"} {
+		succeed(t, "pki", "--dir", filepath.Join(dir, "pki"), role)
+		for _, file := range []string{role + ".pem", role + ".key"} {
+			if err := os.Link(filepath.Join(dir, "pki", file), filepath.Join(dir, file)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
 	write := func(name string, content []byte) string {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
 			t.Fatal(err)

@@ -15,8 +15,8 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// targetTables have the targets, and the names that the silent ones once gave.
-var targetTables = tablesOf(&yang.TopologyTarget{}, &yang.TopologyBuiltTarget{}, &yang.TopologyBuiltNode{})
+// targetTables have the targets, and the names that the silent ones once gave, or joined with.
+var targetTables = tablesOf(&yang.TopologyTarget{}, &yang.TopologyBuiltTarget{}, &yang.TopologyBuiltNode{}, &yang.TopologyJoinedNode{})
 
 func targetList(src source, _ api.TargetList) (*api.TargetListAnswer, error) {
 	s, err := src.readTopology(targetTables, tablesOf(&yang.TopologyTargetFile{}))
@@ -32,16 +32,36 @@ func targetList(src source, _ api.TargetList) (*api.TargetListAnswer, error) {
 }
 
 func namedTargets(s *mib.Snapshot) []api.Target {
-	targets := each(slices.Collect(mib.All[*yang.TopologyTarget](s)), TargetOf)
+	targets, joined := each(slices.Collect(mib.All[*yang.TopologyTarget](s)), TargetOf), joinedNodes(s)
 	for i, t := range targets {
 		node := mib.Get(s, &yang.TopologyBuiltTarget{Address: &t.Address}).GetNode()
 		if cmp.Or(t.Name, t.Address) == t.Address && node != "" {
 			targets[i].Name = mib.Get(s, &yang.TopologyBuiltNode{Id: &node}).GetName()
 		}
+		if node := joined[t.Address]; node != nil && cmp.Or(targets[i].Name, t.Address) == t.Address {
+			targets[i].Name = node.GetName()
+		}
 	}
 
 	slices.SortFunc(targets, func(a, b api.Target) int { return text.CompareNatural(a.Address, b.Address) })
 	return targets
+}
+
+func joinedNodes(s *mib.Snapshot) map[string]*yang.TopologyJoinedNode {
+	byAddress := map[string]*yang.TopologyJoinedNode{}
+	for row := range mib.All[*yang.TopologyJoinedNode](s) {
+		byAddress[row.GetAddress()] = row
+	}
+	return byAddress
+}
+
+// ReadJoined returns the nodes that have joined, by their addresses.
+func ReadJoined(ctx context.Context, from Reader) (map[string]*yang.TopologyJoinedNode, error) {
+	s, err := source{ctx: ctx, reader: from}.readOwn(tablesOf(&yang.TopologyJoinedNode{}))
+	if err != nil {
+		return nil, err
+	}
+	return joinedNodes(s), nil
 }
 
 // TargetOf converts a row.

@@ -3,7 +3,6 @@ package doctor
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/process/pki"
 )
 
 // expiryNotice is how long before its end a certificate earns a warning.
@@ -38,6 +38,9 @@ func (e *exam) checkCertificates(now time.Time) {
 		flags = "--node --renew"
 	}
 	renew := fmt.Sprintf("make another with 'rackvane pki %s %s=HOST,...', and reload", flags, leaf.Subject.CommonName)
+	if pki.OfJoinedNode([]*x509.Certificate{leaf}) {
+		renew = "run 'rackvane join' again"
+	}
 	e.checkDates(files.Cert, leaf, now, renew)
 	e.checkChain(readCertificates(files.Cert), authorities)
 
@@ -64,13 +67,8 @@ func (e *exam) isUserName(name string) bool {
 }
 
 // readCertificates returns those in a PEM file that parse.
-func readCertificates(path string) (all []*x509.Certificate) {
-	content, _ := os.ReadFile(path)
-	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			all = append(all, certificate)
-		}
-	}
+func readCertificates(path string) []*x509.Certificate {
+	all, _ := pki.ReadCertificates(path)
 	return all
 }
 
@@ -99,7 +97,7 @@ func (e *exam) checkChain(chain, authorities []*x509.Certificate) {
 
 	// The certificate's own dates have been judged already.
 	options := x509.VerifyOptions{
-		Roots: poolOf(authorities), Intermediates: poolOf(chain[1:]),
+		Roots: pki.Pool(authorities), Intermediates: pki.Pool(chain[1:]),
 		KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}, CurrentTime: time.Now(),
 	}
 	if options.CurrentTime.After(chain[0].NotAfter) || options.CurrentTime.Before(chain[0].NotBefore) {
@@ -112,14 +110,6 @@ func (e *exam) checkChain(chain, authorities []*x509.Certificate) {
 		return
 	}
 	e.pass("certificates", "%s vouches for %s", files.CA, files.Cert)
-}
-
-func poolOf(certificates []*x509.Certificate) *x509.CertPool {
-	pool := x509.NewCertPool()
-	for _, c := range certificates {
-		pool.AddCert(c)
-	}
-	return pool
 }
 
 func allows(c *x509.Certificate, use x509.ExtKeyUsage) bool {

@@ -78,6 +78,7 @@ func Agent(ctx context.Context, cfg agent.Config, options Options) ([]Finding, e
 	return examine("agent", cfg.Common, options, func(e *exam) {
 		e.checkSettings(cfg.Validate())
 		e.checkRole(listeners(cfg.Common))
+		e.checkRenewal(ctx, cfg.Renewal.Servers)
 		mode := e.checkLLDP(cfg.LLDP)
 		e.checkCompute(ctx, cfg.Compute)
 		e.checkAgentPrivileges(cfg.Pool, mode)
@@ -110,7 +111,7 @@ func examineCollector(ctx context.Context, role string, cfg collector.Config, va
 		e.checkSettings(validation)
 		e.checkRole(append(listeners(cfg.Common), listener{
 			setting: "poller.traps.listen", network: "udp", address: cfg.Poller.Traps.Listen,
-		}))
+		}), cfg.Join.Key)
 		e.checkSNMPD(ctx)
 		if role == "collector" {
 			e.checkEtcd(ctx, cfg)
@@ -119,7 +120,7 @@ func examineCollector(ctx context.Context, role string, cfg collector.Config, va
 		poller := cfg.Poller
 		poller.Traps = rackvane.Traps{}
 		e.checkTargets(ctx, southbound.Config{SNMP: poller, TLV: cfg.Compute.TLV}, targets)
-		if len(targets) == 0 {
+		if len(targets) == 0 && cfg.Join.Cert == "" {
 			e.add("targets", Warning, "the settings list nothing to read", "list nodes under a collector's targets, and collectors under a controller's domains")
 		}
 	})
@@ -133,12 +134,12 @@ func Client(ctx context.Context, identity rackvane.TLS, server rackvane.Target, 
 	})
 }
 
-// checkRole makes the checks that all roles share.
-func (e *exam) checkRole(wanted []listener) {
+// checkRole makes the checks that all roles share, given the files of the role's further secrets.
+func (e *exam) checkRole(wanted []listener, secrets ...string) {
 	e.checkStateDir()
 	e.checkPorts(wanted)
 	e.checkCertificates(time.Now())
-	e.checkFiles()
+	e.checkFiles(secrets...)
 	if len(e.common.Users) == 0 && e.common.GNMI.Listen+e.common.NETCONF.Listen != "" {
 		e.add("users", Warning, "there are no users, so gNMI and NETCONF admit nobody", "list each client under users, by its certificate's common name")
 	}

@@ -75,8 +75,8 @@ func (e *exam) checkSpace(dir string) {
 
 // checkFiles looks at who can read the secrets. Root reads them all, so it asks
 // on behalf of the state folder's owner, who is the service's user.
-func (e *exam) checkFiles() {
-	secrets := []string{e.common.TLS.Key, e.common.NETCONF.HostKeyFile}
+func (e *exam) checkFiles(secrets ...string) {
+	secrets = append(secrets, e.common.TLS.Key, e.common.NETCONF.HostKeyFile)
 	for _, u := range e.common.Users {
 		secrets = append(secrets, u.PasswordFile)
 	}

@@ -99,13 +99,18 @@ func (c *configuration) adopt(e edition) {
 
 // Edit implements mib.Editor.
 func (c *configuration) Edit(ctx context.Context, edit mib.Edit) error {
+	return c.EditBy(ctx, func(*mib.Snapshot) mib.Edit { return edit })
+}
+
+// EditBy implements running.Editor.
+func (c *configuration) EditBy(ctx context.Context, plan func(current *mib.Snapshot) mib.Edit) error {
 	return c.member.retryWrite(ctx, func(record) error {
 		return c.inTurn(ctx, func(store ledger.Etcd) error {
 			current, err := c.refresh(ctx, store)
 			if err != nil {
 				return err
 			}
-			delta, err := c.member.env.Running.Propose(edit)
+			delta, err := c.member.env.Running.Propose(plan(c.member.env.Running.Snapshot()))
 			if err != nil || delta.Before == delta.After {
 				return err
 			}

@@ -103,7 +103,7 @@ func (m *Member) Reload(cfg rackvane.Etcd, own rackvane.TLS) error {
 func (m *Member) Manage(pool Pool) { m.pool = pool }
 
 // Configuration returns the editor of the running configuration.
-func (m *Member) Configuration() mib.Editor { return &m.config }
+func (m *Member) Configuration() running.Editor { return &m.config }
 
 // Bind takes the address to which the gNMI server is bound.
 func (m *Member) Bind(bound string) (err error) {

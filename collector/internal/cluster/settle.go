@@ -103,7 +103,7 @@ func (s *Share) retain(address string, e *entry, found targetStatus, now time.Ti
 // outlivesOwner reports whether a target that nobody has stays, as a silent one:
 // it does if it was only in the settings of a member that is lost.
 func (s *Share) outlivesOwner(e *entry, now time.Time) bool {
-	if e.owner == "" || e.Origin == yang.TargetOriginAdded {
+	if e.owner == "" || e.Origin == yang.TargetOriginAdded || e.Origin == yang.TargetOriginJoined {
 		return false
 	}
 

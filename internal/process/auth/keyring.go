@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/faults"
+	"github.com/rackvane/rackvane/internal/process/pki"
 )
 
 // ErrNoCertificate refuses a listener that needs TLS in a process without an identity.
@@ -163,8 +164,8 @@ func (k *Keyring) ServerTLS(protocols ...string) (*tls.Config, error) {
 	}, nil
 }
 
-// ClientTLS returns the configuration for one connection. An empty serverName
-// leaves the dialler to take it from the address.
+// ClientTLS returns the configuration for one connection to a server that is no
+// agent. An empty serverName leaves the dialler to take it from the address.
 func (k *Keyring) ClientTLS(serverName string) *tls.Config {
 	now := k.current.Load()
 	return &tls.Config{
@@ -172,12 +173,19 @@ func (k *Keyring) ClientTLS(serverName string) *tls.Config {
 		ServerName:   serverName,
 		Certificates: now.certificates,
 		RootCAs:      now.authorities,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if pki.OfJoinedNode(state.VerifiedChains...) {
+				return ErrJoinedNode
+			}
+			return nil
+		},
 	}
 }
 
-// TargetTLS is ClientTLS for a target, for which more authorities may vouch.
+// TargetTLS is ClientTLS for a target, which may be a joined node, and for which more
+// authorities may vouch.
 func (k *Keyring) TargetTLS(serverName string) *tls.Config {
 	config := k.ClientTLS(serverName)
-	config.RootCAs = k.current.Load().ofTargets
+	config.RootCAs, config.VerifyConnection = k.current.Load().ofTargets, nil
 	return config
 }

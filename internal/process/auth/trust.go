@@ -4,12 +4,18 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/rackvane/rackvane/internal/process/pki"
 )
+
+// ErrJoinedNode refuses a joined node's certificate wherever an agent is not what is expected.
+var ErrJoinedNode = errors.New("the certificate is that of a node that has joined, and vouches for nothing but its agent")
 
 // clockCheck bounds how long a step of the clock can hide an expiry.
 const clockCheck = time.Minute
@@ -98,10 +104,14 @@ func untilNextExpiry(verified chains) time.Duration {
 	return wait
 }
 
-// trustClient is trust, except that the system's authorities vouch for no client.
+// trustClient is trust, except that neither the system's authorities nor a collector's
+// signer vouch for a client.
 func (c *credentials) trustClient(verified chains) error {
 	if len(verified) == 0 || c.authorities == nil {
 		return ErrNoCredentials
+	}
+	if pki.OfJoinedNode(verified...) {
+		return ErrJoinedNode
 	}
 	if err := trust(c.authorities, verified); err != nil {
 		return fmt.Errorf("the certificate is no longer trusted: %w", err)

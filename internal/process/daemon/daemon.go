@@ -36,7 +36,7 @@ type Daemon struct {
 	Running  *running.Config
 	Log      *slog.Logger
 
-	editor    mib.Editor // Of the running configuration.
+	editor    running.Editor
 	server    *northbound.Server
 	tasks     []func(context.Context) error
 	closers   []func() error
@@ -82,7 +82,10 @@ func New(role string, cfg rackvane.Common) (*Daemon, error) {
 }
 
 // Delegate makes another the editor of the running configuration. It comes before Configure.
-func (d *Daemon) Delegate(editor mib.Editor) { d.editor = editor }
+func (d *Daemon) Delegate(editor running.Editor) { d.editor = editor }
+
+// Editor returns the editor of the running configuration.
+func (d *Daemon) Editor() running.Editor { return d.editor }
 
 // Go adds a task, which returns nil once ctx ends. An error ends the role.
 func (d *Daemon) Go(task func(ctx context.Context) error) { d.tasks = append(d.tasks, task) }

@@ -9,7 +9,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -95,7 +94,7 @@ func Open(dir string) (*Authority, error) {
 	a := &Authority{dir: dir}
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: authorityCommonName},
-		IsCA:    true, BasicConstraintsValid: true, MaxPathLenZero: true,
+		IsCA:    true, BasicConstraintsValid: true, MaxPathLen: 1, // For a Signer.
 		KeyUsage: x509.KeyUsageCertSign,
 	}
 
@@ -208,10 +207,7 @@ func (a *Authority) Issue(name string, hosts []string, life time.Duration) (rack
 	}
 
 	files := a.Files(name)
-	key, err := readKey(files.Key)
-	if errors.Is(err, os.ErrNotExist) {
-		key, err = createKey(files.Key)
-	}
+	key, err := OpenKey(files.Key)
 	if err != nil {
 		return rackvane.TLS{}, err
 	}
@@ -225,5 +221,5 @@ func (a *Authority) sign(path string, template *x509.Certificate, holder crypto.
 	if err != nil {
 		return err
 	}
-	return userfile.Write(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o644)
+	return userfile.Write(path, encodePEM(der), 0o644)
 }

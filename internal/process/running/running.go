@@ -31,6 +31,14 @@ type Check func(proposed *mib.Snapshot) error
 // or refuses it. It returns the configuration that is to count.
 type Amendment func(user string, change mib.Delta) (*mib.Snapshot, error)
 
+// An Editor writes the running configuration, wherever that is kept.
+type Editor interface {
+	mib.Editor
+	// EditBy makes the edit that plan returns for the latest configuration, secrets
+	// included, with no other in between. Of several calls of plan the last counts.
+	EditBy(ctx context.Context, plan func(current *mib.Snapshot) mib.Edit) error
+}
+
 // A Config is the running configuration of one process.
 type Config struct {
 	path   string
@@ -81,9 +89,16 @@ func (c *Config) Watch(tables ...*yang.Table) *mib.Watcher { return c.own.Watch(
 
 // Edit implements mib.Editor. One that has an epoch is refused while a higher
 // one has written within fenceFor.
-func (c *Config) Edit(_ context.Context, edit mib.Edit) error {
+func (c *Config) Edit(ctx context.Context, edit mib.Edit) error {
+	return c.EditBy(ctx, func(*mib.Snapshot) mib.Edit { return edit })
+}
+
+// EditBy implements Editor.
+func (c *Config) EditBy(_ context.Context, plan func(current *mib.Snapshot) mib.Edit) error {
 	c.editing.Lock()
 	defer c.editing.Unlock()
+
+	edit := plan(c.Snapshot())
 	if edit.Epoch != 0 {
 		if edit.Epoch < c.epoch && time.Since(c.epochSeen) < fenceFor {
 			return mib.Refuse(mib.ErrFenced, "a later leader, with election ID %d, writes here", c.epoch)

@@ -8,12 +8,15 @@ import (
 	"google.golang.org/grpc/credentials"
 
 	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/internal/wire/joinwire"
 	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
 
-// handshaker is gRPC's TLS, whose calls can also reach their socket.
+// handshaker is gRPC's TLS, whose calls can also reach their socket. It keeps from gRPC
+// the connections of nodes that come to join.
 type handshaker struct {
 	credentials.TransportCredentials
+	joins *joins
 }
 
 // A connection is the AuthInfo of every call's peer.
@@ -27,7 +30,13 @@ func (h handshaker) ServerHandshake(socket net.Conn) (net.Conn, credentials.Auth
 	if err != nil {
 		return nil, nil, err
 	}
-	return secured, connection{TLSInfo: info.(credentials.TLSInfo), socket: socket.(*limiter.Conn)}, nil
+
+	over := connection{TLSInfo: info.(credentials.TLSInfo), socket: socket.(*limiter.Conn)}
+	if over.State.NegotiatedProtocol == joinwire.Protocol {
+		h.joins.serve(secured, over)
+		return nil, nil, credentials.ErrConnDispatched
+	}
+	return secured, over, nil
 }
 
 // A caller is one whom the gate has let in.

@@ -29,6 +29,9 @@ const (
 
 	callsPerSecond = 2000 // For each user; twice as many in a burst.
 
+	refusedJoinsPerSecond = 5 // For each host.
+	refusedJoinsBurst     = 20
+
 	handshakeTimeout = 10 * time.Second
 	idleTimeout      = 5 * time.Minute // For a connection without a call.
 	pingAfter        = 30 * time.Second

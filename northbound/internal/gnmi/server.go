@@ -20,6 +20,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
+	"github.com/rackvane/rackvane/internal/wire/joinwire"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound/internal/datastore"
 	"github.com/rackvane/rackvane/northbound/internal/limiter"
@@ -43,6 +44,7 @@ type Config struct {
 	Relay       bool
 	Views       []View
 	PeerService *gnmiwire.PeerService
+	Registrar   joinwire.Registrar
 	Log         *slog.Logger
 }
 
@@ -79,7 +81,7 @@ func New(listener net.Listener, cfg Config) *Server {
 	}
 
 	s.grpc = grpc.NewServer(
-		grpc.Creds(handshaker{credentials.NewTLS(cfg.TLS)}),
+		grpc.Creds(handshaker{TransportCredentials: credentials.NewTLS(cfg.TLS), joins: newJoins(cfg)}),
 		grpc.InTapHandle(newGate(cfg).admit),
 		grpc.ForceServerCodecV2(gnmiwire.Codec{}),
 		grpc.WaitForHandlers(true),

@@ -57,8 +57,8 @@ func (r *Rate) Allow(address, name string) bool {
 	return r.rates[from].Allow()
 }
 
-// spent reports whether Allow would refuse.
-func (r *Rate) spent(address, name string) bool {
+// Spent reports whether Allow would refuse.
+func (r *Rate) Spent(address, name string) bool {
 	from := r.source(address, name)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -85,7 +85,7 @@ func NewLogins() *Logins {
 func (l *Logins) Try(address, name string, login auth.Login) (auth.Identity, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.byName.spent(address, name) || l.byHost.spent(address, "") {
+	if l.byName.Spent(address, name) || l.byHost.Spent(address, "") {
 		return auth.Identity{}, ErrTooManyFailures
 	}
 

@@ -99,6 +99,9 @@ func (c *client) Edit(ctx context.Context, edit mib.Edit) error {
 	if err != nil {
 		return mib.Refuse(mib.ErrUnavailable, "%w", err) // Nothing was sent.
 	}
+	if i := slices.IndexFunc(edit.Ops, func(op mib.Op) bool { return !conn.vouchesFor(op.Table) }); i >= 0 {
+		return mib.Refuse(mib.ErrInvalid, "%w", conn.errPosing(edit.Ops[i].Table))
+	}
 	if err := conn.channel.Invoke(ctx, gpb.GNMI_Set_FullMethodName, request, new(gpb.SetResponse)); err != nil {
 		return conn.explain(ctx, err)
 	}
@@ -164,6 +167,7 @@ var errNoSync = errors.New("it took the subscription but sent no sync; check its
 func (c *connection) stream(ctx context.Context, query session.Query, decoder *gnmiwire.Decoder, limit time.Duration, publish func(*mib.Snapshot)) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	publish = c.guard(query, publish, cancel)
 	silence := time.AfterFunc(limit, func() { cancel(errNoSync) })
 	defer func() {
 		silence.Stop()
