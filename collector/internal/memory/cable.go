@@ -34,6 +34,7 @@ type cable struct {
 	// dismissed is true from its being forgotten until it works again.
 	dismissed bool
 	dropped   bool
+	isDue     bool
 
 	// On a controller, the domains' word that it is lost, and since when none has told of it.
 	told   []word
@@ -61,7 +62,7 @@ func (e end) isPort(other end) bool {
 	return e.port == other.port || portname.Same(e.port, other.port) || e.answersTo(other.port) || other.answersTo(e.port)
 }
 
-func (c *cable) touch(m *Memory) { m.dueCables.keep(c, true) }
+func (c *cable) touch(m *Memory) { m.dueCables.Add(c) }
 
 func (c *cable) isLost() bool { return c.lostSince != nil }
 

@@ -62,7 +62,7 @@ func (m *Memory) compareDevices(n *node, report *mib.Snapshot, class yang.Comput
 			newcomers++
 		}
 		if known.Id == nil || known.LostSince != nil || device.Model != nil && device.GetModel() != known.GetModel() {
-			n.fit(&yang.TopologyBuiltDevice{Node: n.row.Id, Id: &id, Name: device.Name, Class: class, Model: cmp.Or(device.Model, known.Model)})
+			n.fit(&yang.TopologyBuiltDevice{Node: n.row.Id, Id: yang.TextLeaf(id), Name: device.Name, Class: class, Model: cmp.Or(device.Model, known.Model)})
 		}
 	}
 

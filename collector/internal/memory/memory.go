@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/rackvane/rackvane/internal/worklist"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -81,8 +82,8 @@ type Memory struct {
 	now        time.Time
 	served     *mib.Txn
 	dueTargets set[*target]
-	dueNodes   set[*node]
-	dueCables  set[*cable]
+	dueNodes   worklist.List[*node]
+	dueCables  worklist.List[*cable]
 	withheld   []string
 }
 
@@ -108,6 +109,8 @@ func New(controller bool, chart Map, now time.Time) *Memory {
 		toldNodes:  map[word]*node{},
 		toldCables: map[word]*cable{},
 		kept:       new(mib.Snapshot).Begin(),
+		dueNodes:   worklist.New(func(n *node) *bool { return &n.isDue }),
+		dueCables:  worklist.New(func(c *cable) *bool { return &c.isDue }),
 	}
 }
 
@@ -163,22 +166,22 @@ func (m *Memory) followSurvey(survey *yang.TopologySurvey) {
 // judge settles all that is due. A verdict may make more due, and none is ever undone
 // within a step.
 func (m *Memory) judge() {
-	for len(m.dueTargets)+len(m.dueNodes)+len(m.dueCables) > 0 {
+	for len(m.dueTargets) > 0 || m.dueNodes.Waiting() || m.dueCables.Waiting() {
 		for t := range m.dueTargets.take() {
 			m.judgeTarget(t)
 		}
-		for n := range m.dueNodes {
+		for n := range m.dueNodes.All() {
 			m.findHeir(n)
 		}
 
-		cables := m.dueCables.take()
-		for c := range cables {
+		cables := m.dueCables.Take()
+		for _, c := range cables {
 			m.findSuccessor(c)
 		}
-		for c := range cables {
+		for _, c := range cables {
 			m.judgeCable(c)
 		}
-		for n := range m.dueNodes.take() {
+		for _, n := range m.dueNodes.Take() {
 			m.judgeNode(n)
 		}
 	}

@@ -27,6 +27,7 @@ type node struct {
 	dismissed bool
 	// leaving is true if it goes with the last frame that a neighbour holds of it.
 	leaving bool
+	isDue   bool
 
 	// On a controller, the domains' word that it is lost, and since when none has told of it.
 	told   []word
@@ -35,7 +36,7 @@ type node struct {
 
 func (n *node) id() string { return n.row.GetId() }
 
-func (n *node) touch(m *Memory) { m.dueNodes.keep(n, true) }
+func (n *node) touch(m *Memory) { m.dueNodes.Add(n) }
 
 func (n *node) touchAround(m *Memory) {
 	n.touch(m)

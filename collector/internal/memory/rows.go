@@ -173,8 +173,8 @@ func (c *cable) row() *yang.TopologyBuiltLink {
 	a, b := c.ends[0], c.ends[1]
 	return &yang.TopologyBuiltLink{
 		Id:    c.id,
-		ANode: a.node.row.Id, APort: new(a.port), ASpellings: a.spellings, ADoubt: a.doubt,
-		BNode: b.node.row.Id, BPort: new(b.port), BSpellings: b.spellings, BDoubt: b.doubt,
+		ANode: a.node.row.Id, APort: yang.TextLeaf(a.port), ASpellings: a.spellings, ADoubt: a.doubt,
+		BNode: b.node.row.Id, BPort: yang.TextLeaf(b.port), BSpellings: b.spellings, BDoubt: b.doubt,
 		SeenBy:     witnesses[[...]bool{a.hears, b.hears}],
 		Medium:     c.medium,
 		Network:    c.network,

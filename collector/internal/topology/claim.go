@@ -40,7 +40,7 @@ func (s *speaker) claim() *yang.TopologyNode {
 		return nil
 	}
 
-	row := &yang.TopologyNode{Id: &n.id, Domain: r.domainLeaf(), Stale: flag(false)}
+	row := &yang.TopologyNode{Id: &n.id, Domain: r.domainLeaf(), Stale: yang.FlagLeaf(false)}
 	switch told := s.row.(type) {
 	case *yang.ComputeLocal:
 		row.Source, row.Simulated, row.Reason = yang.NodeSourceSelf, onlyIf(told.GetSimulated()), told.Reason
@@ -65,7 +65,7 @@ func (s *speaker) claim() *yang.TopologyNode {
 		}
 		row.Source, row.Name = yang.NodeSourceGroup, told.Name
 		if told.GetStale() {
-			row.Stale, row.StaleSince = flag(true), told.StaleSince // Which outranks a neighbour's last frame.
+			row.Stale, row.StaleSince = yang.FlagLeaf(true), told.StaleSince // Which outranks a neighbour's last frame.
 		} else {
 			row.MemberOf = &r.self.node.id
 		}

@@ -46,7 +46,7 @@ func (g *Graph) readSelf(r *report, d mib.Delta) {
 
 	if isNew || renamesPorts(d) {
 		r.listPorts()
-		g.pending.sign.add(r.self)
+		g.pending.sign.Add(r.self)
 		g.reconsider(r.self)
 	}
 	g.readSpeeds(r, d)
@@ -71,7 +71,7 @@ func (g *Graph) readSpeeds(r *report, d mib.Delta) {
 
 	for name, s := range r.others {
 		if name.text == "" && changed.has(name.numbers[0]) && s.hearings[0].pair != nil {
-			g.pending.read.add(s.hearings[0].pair)
+			g.pending.read.Add(s.hearings[0].pair)
 		}
 	}
 }
@@ -142,7 +142,7 @@ func (g *Graph) readMember(r *report, before, after *yang.ComputeMember) {
 	}
 	if counts {
 		r.others[name] = &speaker{fact: fact{report: r, row: after}}
-		g.pending.sign.add(r.others[name])
+		g.pending.sign.Add(r.others[name])
 	}
-	g.pending.sign.add(r.self) // Whether it has members is one of its signs.
+	g.pending.sign.Add(r.self) // Whether it has members is one of its signs.
 }

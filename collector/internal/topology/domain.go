@@ -67,7 +67,7 @@ func (g *Graph) mentioned(r *report, id string) *speaker {
 	if s == nil {
 		s = &speaker{fact: fact{report: r}, relayedID: id}
 		r.others[rowName{text: id}] = s
-		g.pending.sign.add(s)
+		g.pending.sign.Add(s)
 	}
 	return s
 }

@@ -13,7 +13,6 @@ package topology
 
 import (
 	"github.com/rackvane/rackvane/collector/internal/tally"
-	"github.com/rackvane/rackvane/collector/internal/topology/devices"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -26,7 +25,8 @@ type Graph struct {
 	Silent func(*yang.TopologyNode) (since uint32, silent bool)
 
 	reports  map[string]*report
-	speakers index[devices.Key, *speaker]
+	speakers speakerIndex
+	rounds   uint64 // Of identifying.
 	nodes    map[string]*node
 	leads    socketIndex
 	asides   index[string, fact]
@@ -40,30 +40,16 @@ type Graph struct {
 	retracted set[string]
 }
 
-// pending holds what awaits each stage of Flush. A stage adds only to later ones.
-type pending struct {
-	sign     set[*speaker]    // Their signs, or their cables, may have changed.
-	identify set[devices.Key] // A speaker that sought them has changed or gone.
-	file     []*hearing       // They are new, or one of their speakers is now another node.
-	merge    set[*node]       // Their claims or their position have changed.
-	read     set[*pair]       // Their hearings, or one of their nodes, have changed.
-	judge    []*lead          // They are new, or have lost a rival.
-	link     set[*pair]       // Their leads, or the verdicts on them, have changed.
-	bereft   set[*pair]       // One of their hearings has been dropped.
-	aside    set[string]      // The IDs of rows of /topology/set-aside.
-	publish  set[*node]       // Their row, their segment or their links have changed.
-	attach   set[*node]       // The segments beside them have changed.
-}
-
 // New returns an empty graph.
 func New() *Graph {
 	return &Graph{
 		reports:  map[string]*report{},
-		speakers: index[devices.Key, *speaker]{},
+		speakers: speakerIndex{first: map[digest]*speaker{}, more: index[digest, *speaker]{}},
 		nodes:    map[string]*node{},
 		leads:    socketIndex{},
 		asides:   index[string, fact]{},
 		held:     map[string]compute.Held{},
+		pending:  newPending(),
 		totals:   totals{domains: map[string]*tally.Sums{}},
 	}
 }
@@ -76,28 +62,26 @@ func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
 	g.fileHearings()
 
 	// Nodes come first: a listed link needs their names, and any link their rows.
-	touched := g.pending.merge.take()
-	for n := range touched {
+	touched := g.pending.merge.Take()
+	for _, n := range touched {
 		g.merge(n, txn)
 	}
 	g.placeListed()
 
 	g.readPairs()
 	g.judge()
-	for p := range g.pending.link.take() {
+	for _, p := range g.pending.link.Take() {
 		g.link(p, txn)
+		p.bereft = false
 		if len(p.hearings) == 0 {
 			p.dissolve()
-			touched.add(p.a)
-			touched.add(p.b)
+			touched = append(touched, p.a, p.b)
 		}
 	}
 
-	g.pending.bereft = nil
-
 	// Segments follow from roles and links, and a switch's row names its segment.
 	for _, n := range g.segments.settle() {
-		g.pending.publish.add(n)
+		g.pending.publish.Add(n)
 		g.reattachAround(n)
 	}
 
@@ -107,10 +91,10 @@ func (g *Graph) Flush(txn *mib.Txn) (reidentified []string) {
 }
 
 func (g *Graph) publish(txn *mib.Txn) {
-	for n := range g.pending.publish.take() {
+	for _, n := range g.pending.publish.Take() {
 		g.publishNode(n, txn)
 	}
-	for n := range g.pending.attach.take() {
+	for _, n := range g.pending.attach.Take() {
 		n.attach(txn)
 	}
 	g.publishAsides(txn)
@@ -118,8 +102,8 @@ func (g *Graph) publish(txn *mib.Txn) {
 }
 
 // prune drops those of the nodes of which no fact is left.
-func (g *Graph) prune(nodes set[*node]) {
-	for n := range nodes {
+func (g *Graph) prune(nodes []*node) {
+	for _, n := range nodes {
 		if len(n.speakers) == 0 && len(n.pairs) == 0 {
 			delete(g.nodes, n.id)
 		}

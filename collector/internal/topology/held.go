@@ -11,7 +11,7 @@ import (
 func (g *Graph) Hold(changed map[string]compute.Held) {
 	for id, held := range changed {
 		if n := g.nodes[id]; n != nil && held != g.held[id] {
-			g.pending.merge.add(n)
+			g.pending.merge.Add(n)
 		}
 
 		g.held[id] = held

@@ -28,7 +28,7 @@ func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
 		row := rows[k]
 		if row == nil {
 			row = &yang.TopologyInventory{
-				Node: &id, Id: new(text.Digest(k.class.String(), k.model)), Class: k.class, Model: present(k.model),
+				Node: &id, Id: yang.TextLeaf(text.Digest(k.class.String(), k.model)), Class: k.class, Model: present(k.model),
 				Devices: new(uint32), Idle: new(uint32), NvlinkDomain: nvlinkDomainOf(device),
 			}
 			rows[k] = row
@@ -44,7 +44,7 @@ func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
 // that it is given may be in a snapshot, and stays as it is.
 func withStock(row *yang.TopologyNode, stock []*yang.TopologyInventory) *yang.TopologyNode {
 	idle, domain := idleGPUs(stock), nvlinkDomain(stock)
-	if sameLeaf(idle, row.IdleGpus) && sameLeaf(domain, row.NvlinkDomain) {
+	if yang.SameLeaf(idle, row.IdleGpus) && yang.SameLeaf(domain, row.NvlinkDomain) {
 		return row
 	}
 
@@ -52,8 +52,6 @@ func withStock(row *yang.TopologyNode, stock []*yang.TopologyInventory) *yang.To
 	row.IdleGpus, row.NvlinkDomain = idle, domain
 	return row
 }
-
-func sameLeaf[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
 
 // nvlinkDomainOf is written as NVIDIA's label gpu.clique is.
 func nvlinkDomainOf(device *yang.ComputeDevice) *string {
@@ -65,7 +63,7 @@ func nvlinkDomainOf(device *yang.ComputeDevice) *string {
 
 // agreed returns a leaf if another has the same value, and else nil.
 func agreed(a, b *string) *string {
-	if !sameLeaf(a, b) {
+	if !yang.SameLeaf(a, b) {
 		return nil
 	}
 	return a

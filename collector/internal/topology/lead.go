@@ -116,7 +116,7 @@ func (h *hearing) portSpeed() *uint32 {
 	case *yang.TopologyLink:
 		return row.PortSpeed
 	case *yang.ComputeRemote:
-		if port := mib.Get(h.report.snapshot, &yang.ComputePort{Index: new(row.GetLocalPortIndex())}); port != nil {
+		if port := mib.Get(h.report.snapshot, &yang.ComputePort{Index: row.LocalPortIndex}); port != nil {
 			return port.Speed
 		}
 	}
@@ -153,9 +153,9 @@ func (d *draft) row(p *pair) *yang.TopologyLink {
 		Lanes:       d.lanes,
 		Evidence:    d.evidence.Leaf(),
 		Listed:      onlyIf(d.listed),
-		Stale:       flag(!d.fresh),
-		CrossDomain: flag(p.a.row.GetDomain() != p.b.row.GetDomain()),
-		Direct:      flag(compute.IsComputeNode(p.a.row) && compute.IsComputeNode(p.b.row)),
+		Stale:       yang.FlagLeaf(!d.fresh),
+		CrossDomain: yang.FlagLeaf(p.a.row.GetDomain() != p.b.row.GetDomain()),
+		Direct:      yang.FlagLeaf(compute.IsComputeNode(p.a.row) && compute.IsComputeNode(p.b.row)),
 	}
 
 	switch {
@@ -187,7 +187,7 @@ func (p *pair) portLeaf(name string) *string {
 			}
 		}
 	}
-	return new(name)
+	return yang.TextLeaf(name)
 }
 
 func otherSpelling(port *ports.Port) *string {

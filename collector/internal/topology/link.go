@@ -26,12 +26,12 @@ func (g *Graph) link(p *pair, txn *mib.Txn) {
 
 	if p.working() != worked {
 		g.segments.noteLinks(p)
-		g.pending.attach.add(p.a)
-		g.pending.attach.add(p.b)
+		g.pending.attach.Add(p.a)
+		g.pending.attach.Add(p.b)
 	}
 	for _, n := range []*node{p.a, p.b} {
 		if n.mayBeSecondSpeaker() {
-			g.pending.publish.add(n)
+			g.pending.publish.Add(n)
 		}
 	}
 }
@@ -41,7 +41,7 @@ func (g *Graph) link(p *pair, txn *mib.Txn) {
 func (g *Graph) Retracted(link string) bool { return g.retracted.has(link) }
 
 func (g *Graph) noteRetracted(p *pair, rows []*yang.TopologyLink) {
-	if g.pending.bereft.has(p) || slices.ContainsFunc(p.hearings, func(h *hearing) bool { return h.report.stale }) {
+	if p.bereft || slices.ContainsFunc(p.hearings, func(h *hearing) bool { return h.report.stale }) {
 		return
 	}
 

@@ -85,7 +85,7 @@ func (g *Graph) placeListed() {
 		}
 
 		row := &yang.TopologyLink{
-			Id: new(strconv.Itoa(i)), Listed: flag(true),
+			Id: new(strconv.Itoa(i)), Listed: yang.FlagLeaf(true),
 			ANode: &a.id, APort: new(link.A.Port),
 			BNode: &b.id, BPort: new(link.B.Port),
 		}

@@ -28,6 +28,8 @@ type node struct {
 
 	segment *string // The ID of the segment of which it is, or was, the root.
 
+	toMerge, toPublish, toAttach bool
+
 	// As published.
 	counted     *yang.TopologyNode
 	inventory   []*yang.TopologyInventory
@@ -88,7 +90,7 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 		n.row = was
 	}
 	g.listed.noteNode(n, was)
-	g.pending.publish.add(n)
+	g.pending.publish.Add(n)
 
 	changedKind := kindOf(was) != kindOf(n.row)
 	if changedKind {
@@ -97,7 +99,7 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 	}
 	if changedKind || was.GetDomain() != n.row.GetDomain() || hadPorts != n.portList || hadTraits != n.traits {
 		for _, p := range n.pairs {
-			g.pending.read.add(p)
+			g.pending.read.Add(p)
 		}
 	}
 }

@@ -32,20 +32,20 @@ func (g *Graph) addHearing(h *hearing) {
 		h.to.hearings = append(h.to.hearings, h)
 	}
 
-	g.pending.sign.add(h.from)
-	g.pending.sign.add(h.to)
+	g.pending.sign.Add(h.from)
+	g.pending.sign.Add(h.to)
 	g.pending.file = append(g.pending.file, h)
 }
 
 func (g *Graph) dropHearing(h *hearing) {
 	for _, s := range []*speaker{h.from, h.to} {
 		s.hearings = without(s.hearings, h)
-		g.pending.sign.add(s)
+		g.pending.sign.Add(s)
 	}
 
 	h.dropped = true
 	if h.pair != nil {
-		g.pending.bereft.add(h.pair)
+		h.pair.bereft = true
 	}
 	g.file(h, nil)
 }
@@ -69,14 +69,14 @@ func (g *Graph) fileHearings() {
 func (g *Graph) file(h *hearing, p *pair) {
 	if old := h.pair; old != nil && old != p {
 		old.hearings = without(old.hearings, h)
-		g.pending.read.add(old)
+		g.pending.read.Add(old)
 	}
 
 	if p != nil {
 		if h.pair != p {
 			p.hearings = append(p.hearings, h)
 		}
-		g.pending.read.add(p)
+		g.pending.read.Add(p)
 	}
 	h.pair = p
 }
@@ -87,6 +87,9 @@ type pair struct {
 	hearings []*hearing
 	votes    [2]ports.Vote // On the numbering of a and of b.
 	leads    []*lead
+
+	toRead, toLink bool
+	bereft         bool // One of its hearings has been dropped since it was last linked.
 
 	// As published.
 	links  []*yang.TopologyLink

@@ -127,7 +127,7 @@ func (w *world) check(t *rapid.T) {
 	if len(w.nodes) != len(rebuilt.nodes) {
 		t.Fatalf("%d nodes are held, and %d needed", len(w.nodes), len(rebuilt.nodes))
 	}
-	if len(w.speakers) != len(rebuilt.speakers) || len(w.leads) != len(rebuilt.leads) || len(w.asides) != len(rebuilt.asides) {
+	if len(w.speakers.first)+len(w.speakers.more) != len(rebuilt.speakers.first)+len(rebuilt.speakers.more) || len(w.leads) != len(rebuilt.leads) || len(w.asides) != len(rebuilt.asides) {
 		t.Fatal("an index holds what is not needed")
 	}
 	checkSegments(t, w.published)

@@ -107,7 +107,7 @@ func changed[R yang.Row](d mib.Delta) bool {
 // aged marks a node's row stale if the report is, and it is not so already.
 func (r *report) aged(row *yang.TopologyNode) *yang.TopologyNode {
 	if r.stale && !row.GetStale() {
-		row.Stale, row.StaleSince = flag(true), new(r.staleSince)
+		row.Stale, row.StaleSince = yang.FlagLeaf(true), new(r.staleSince)
 	}
 	return row
 }

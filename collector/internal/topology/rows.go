@@ -36,20 +36,10 @@ func republish[R yang.Row](txn *mib.Txn, old, rows []R) []R {
 	return rows
 }
 
-// Rows never change, so all of them share two boolean leaves.
-var yes, no = new(true), new(false)
-
-func flag(set bool) *bool {
-	if set {
-		return yes
-	}
-	return no
-}
-
 // onlyIf returns a leaf that is true or absent.
 func onlyIf(set bool) *bool {
 	if set {
-		return yes
+		return yang.FlagLeaf(true)
 	}
 	return nil
 }

@@ -145,9 +145,9 @@ func (n *node) segmentID() *string {
 }
 
 func (g *Graph) reattachAround(n *node) {
-	g.pending.attach.add(n)
+	g.pending.attach.Add(n)
 	for peer := range n.peers() {
-		g.pending.attach.add(peer)
+		g.pending.attach.Add(peer)
 	}
 }
 

@@ -32,18 +32,18 @@ func (g *Graph) Reshape(txn *mib.Txn, shape mib.Delta) {
 		n.position = after
 		if fabric.EthernetBetween(was, "") != fabric.EthernetBetween(n.switchNetwork(), "") {
 			for _, p := range n.pairs {
-				g.pending.link.add(p)
+				g.pending.link.Add(p)
 			}
 		}
 		if fabric.RoleOf(n.row, after) != n.row.Role {
-			g.pending.merge.add(n)
+			g.pending.merge.Add(n)
 		}
 	}
 
 	for before, after := range mib.Changes[*yang.TopologyManagementLink](shape) {
 		like := &yang.TopologyLink{Id: cmp.Or(after, before).Id}
 		if link, ok := txn.Row(yang.TableOf(like), mib.KeyOf(like)).(*yang.TopologyLink); ok {
-			g.pending.link.add(between(g.nodes[link.GetANode()], g.nodes[link.GetBNode()]))
+			g.pending.link.Add(between(g.nodes[link.GetANode()], g.nodes[link.GetBNode()]))
 		}
 	}
 }

@@ -12,25 +12,25 @@ import (
 func (g *Graph) readPairs() {
 	// A vote may renumber a node, and with it the ports of all its pairs.
 	countedFromZero := map[*node]bool{}
-	for p := range g.pending.read {
+	for p := range g.pending.read.All() {
 		p.vote(countedFromZero)
 	}
 	for n, did := range countedFromZero {
 		for _, p := range n.pairs {
 			if did != n.numbering.FromZero() {
-				g.pending.read.add(p)
+				g.pending.read.Add(p)
 			}
 		}
 	}
 
-	for p := range g.pending.read.take() {
+	for _, p := range g.pending.read.Take() {
 		sightings, sources := p.sightings(true)
 		if !p.fromOneDomain() {
 			ports.Reconcile(sightings, p.a == p.b)
 		}
 
 		g.replaceLeads(p, p.leadsOf(sightings, sources))
-		g.pending.link.add(p)
+		g.pending.link.Add(p)
 	}
 }
 

@@ -14,7 +14,6 @@ import (
 // signs returns what a speaker's row, and the rows about it, say of who it is.
 func (s *speaker) signs() devices.Signs {
 	signs := signsIn(s.row)
-	signs.Origin = s.report.address
 
 	switch s.row.(type) {
 	case *yang.ComputeLocal:

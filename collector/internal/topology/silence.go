@@ -13,19 +13,19 @@ func (g *Graph) doubted(row *yang.TopologyNode) *yang.TopologyNode {
 		return row
 	}
 	row = new(*row)
-	row.Stale, row.StaleSince = flag(true), &since
+	row.Stale, row.StaleSince = yang.FlagLeaf(true), &since
 	return row
 }
 
 // Reconsider has the next Flush ask Silent about a node again.
 func (g *Graph) Reconsider(id string) {
 	if n := g.nodes[id]; n != nil {
-		g.pending.merge.add(n)
+		g.pending.merge.Add(n)
 	}
 }
 
 // Reconsidering reports whether Reconsider has left work for Flush.
-func (g *Graph) Reconsidering() bool { return len(g.pending.merge) > 0 }
+func (g *Graph) Reconsidering() bool { return g.pending.merge.Waiting() }
 
 // TellerOf returns the address of the target whose report of a node is the best, or "".
 func (g *Graph) TellerOf(id string) string {

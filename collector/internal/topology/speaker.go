@@ -1,8 +1,6 @@
 package topology
 
 import (
-	"slices"
-
 	"github.com/rackvane/rackvane/collector/internal/topology/devices"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -16,15 +14,17 @@ type speaker struct {
 	stock     []*yang.TopologyInventory
 
 	account devices.Account
-	indexed bool
 	node    *node // Nil until it is identified, and for one that identifies nobody.
+
+	indexed, toSign bool
+	met             uint64 // The last round that has found its circle.
 }
 
 // restate takes a new version of a speaker's row, which says nothing new of who it is.
 func (g *Graph) restate(s *speaker, row yang.Row) {
 	s.row = row
 	if s.node != nil {
-		g.pending.merge.add(s.node)
+		g.pending.merge.Add(s.node)
 	}
 }
 
@@ -37,7 +37,7 @@ func (g *Graph) reconsider(s *speaker) {
 	g.restate(s, s.row)
 	for _, h := range s.hearings {
 		if h.pair != nil {
-			g.pending.read.add(h.pair)
+			g.pending.read.Add(h.pair)
 		}
 	}
 }
@@ -45,15 +45,15 @@ func (g *Graph) reconsider(s *speaker) {
 // signAround notes a change in who a speaker says it is, which also shows in the
 // cables of those that it hears.
 func (g *Graph) signAround(s *speaker) {
-	g.pending.sign.add(s)
+	g.pending.sign.Add(s)
 	for _, h := range s.hearings {
-		g.pending.sign.add(h.other(s))
+		g.pending.sign.Add(h.other(s))
 	}
 }
 
 // dismiss takes out a speaker that has no hearings left.
 func (g *Graph) dismiss(s *speaker) {
-	delete(g.pending.sign, s)
+	g.pending.sign.Remove(s)
 	g.unindex(s)
 	g.assign(s, nil)
 }
@@ -65,16 +65,16 @@ func (g *Graph) unindex(s *speaker) {
 
 	s.indexed = false
 	for _, key := range s.account.AppendKeys(nil) {
-		g.speakers.remove(key, s)
+		g.speakers.remove(digestOf(key), s)
 	}
 	for _, key := range s.account.AppendSought(nil) {
-		g.pending.identify.add(key)
+		g.pending.identify.add(digestOf(key))
 	}
 }
 
 // sign brings a speaker's account up to date.
 func (g *Graph) sign(s *speaker) {
-	account := devices.NewAccount(s.signs(), s)
+	account := devices.NewAccount(s.report.address, s.signs(), s)
 	if s.indexed && account.Equal(&s.account) {
 		return
 	}
@@ -89,20 +89,29 @@ func (g *Graph) sign(s *speaker) {
 
 	s.indexed = true
 	var space [8]devices.Key
-	for _, key := range s.account.AppendKeys(space[:0]) {
-		g.speakers.add(key, s)
+	keys := s.account.AppendKeys(space[:0])
+	for _, key := range keys {
+		g.speakers.add(digestOf(key), s)
+	}
+
+	// All that hear a device mostly hear the same, so the one before this most likely has.
+	if len(keys) > 0 {
+		if alike := g.speakers.more[digestOf(keys[0])]; len(alike) > 1 {
+			s.account.ShareWith(&alike[len(alike)-2].account)
+		}
 	}
 }
 
 // identify gives a node to each speaker on which a change may bear, and returns the
 // addresses of the devices that now speak for another than NodeAt has told.
 func (g *Graph) identify() (reidentified []string) {
-	changed := g.pending.sign.take()
-	for s := range changed {
+	changed := g.pending.sign.Take()
+	for _, s := range changed {
 		g.sign(s)
 	}
 
-	c := circles{index: g.speakers, met: make(set[*speaker], len(changed))}
+	g.rounds++
+	c := circles{index: g.speakers, round: g.rounds}
 	settle := func(circle []*speaker) {
 		for i, id := range c.identify(circle) {
 			s := circle[i]
@@ -113,13 +122,13 @@ func (g *Graph) identify() (reidentified []string) {
 		}
 	}
 
-	for s := range changed {
+	for _, s := range changed {
 		if s.indexed {
 			settle(c.around(s))
 		}
 	}
 	for key := range g.pending.identify.take() {
-		for _, s := range g.speakers[key] {
+		for s := range g.speakers.at(key) {
 			settle(c.around(s))
 		}
 	}
@@ -134,11 +143,11 @@ func (g *Graph) assign(s *speaker, n *node) {
 
 	if s.node != nil {
 		s.node.speakers = without(s.node.speakers, s)
-		g.pending.merge.add(s.node)
+		g.pending.merge.Add(s.node)
 	}
 	if s.node = n; n != nil {
 		n.speakers = append(n.speakers, s)
-		g.pending.merge.add(n)
+		g.pending.merge.Add(n)
 	}
 
 	g.pending.file = append(g.pending.file, s.hearings...)
@@ -163,58 +172,4 @@ func (s *speaker) nodeID() string {
 		return s.node.id
 	}
 	return s.chassisID()
-}
-
-// circles finds the speakers that bear on each other, each only once.
-type circles struct {
-	index  index[devices.Key, *speaker]
-	met    set[*speaker]
-	sought set[devices.Key]
-
-	// Room that each circle uses again.
-	circle   []*speaker
-	keys     []devices.Key
-	accounts []*devices.Account
-}
-
-// around returns the circle of a speaker, or nothing if an earlier call has.
-func (c *circles) around(first *speaker) []*speaker {
-	c.circle = c.circle[:0]
-	c.meet(first)
-
-	for i := 0; i < len(c.circle); i++ {
-		c.keys = c.circle[i].account.AppendSought(c.keys[:0])
-		for _, key := range c.keys {
-			found := c.index[key]
-			if len(found) > 1 && c.sought.has(key) {
-				continue
-			} else if len(found) > 1 {
-				c.sought.add(key)
-			}
-
-			for _, s := range found {
-				c.meet(s)
-			}
-		}
-	}
-	return c.circle
-}
-
-func (c *circles) meet(s *speaker) {
-	if !c.met.has(s) {
-		c.met.add(s)
-		c.circle = append(c.circle, s)
-	}
-}
-
-func (c *circles) identify(circle []*speaker) []string {
-	if len(circle) == 0 {
-		return nil
-	}
-
-	c.accounts = slices.Grow(c.accounts[:0], len(circle))
-	for _, s := range circle {
-		c.accounts = append(c.accounts, &s.account)
-	}
-	return devices.Identify(c.accounts)
 }

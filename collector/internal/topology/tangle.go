@@ -119,6 +119,6 @@ func (g *Graph) tangleOf(first *lead, met *set[*lead]) []*lead {
 func (g *Graph) decide(l *lead, verdict cables.Verdict) {
 	if l.verdict != verdict {
 		l.verdict = verdict
-		g.pending.link.add(l.pair)
+		g.pending.link.Add(l.pair)
 	}
 }

@@ -84,6 +84,10 @@ func unpadded(id []byte) string { return string(bytes.TrimRight(id, "\x00 \r\n")
 // MAC returns the canonical text of a MAC in any usual spelling, such as
 // 00-1B-21-0A-0B-0C, 001b.210a.0b0c, 001b21-0a0b0c, 0:1b:21:a:b:c or 0x001B210A0B0C.
 func MAC(s string) (string, bool) {
+	if IsMAC(s) {
+		return s, true
+	}
+
 	s = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "0x")
 	groups := []string{s}
 	if i := strings.IndexAny(s, separators); i >= 0 {

@@ -85,7 +85,7 @@ func (c *Cable) measure() (speed uint32) {
 // of those whose usual speed has changed by that.
 func (w *World) regroup() {
 	changed := set[*cohort]{}
-	for _, c := range dueOf[*Cable](w) {
+	for c := range w.due.cables.All() {
 		w.leave(c, changed)
 		if c.exists() {
 			w.join(c, changed)

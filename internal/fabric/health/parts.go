@@ -70,6 +70,8 @@ type Node struct {
 
 	// These are what isAlive, isDown and isDark last said, for the node's neighbours and cables.
 	alive, down, dark bool
+
+	isDue bool
 }
 
 func (n *Node) end(port string) End { return End{Node: n.id, Name: n.row.GetName(), Port: port} }
@@ -175,6 +177,8 @@ type Cable struct {
 	// speed is the last that either end has told, and the one that its cohorts count.
 	speed   uint32
 	cohorts [3]*cohort
+
+	isDue bool
 }
 
 // linkRow is what the rows of live and of lost links have in common.

@@ -89,10 +89,10 @@ func (w *World) spreadLoss() {
 		}
 	}
 
-	for _, n := range dueOf[*Node](w) {
+	for n := range w.due.nodes.All() {
 		spread(n, &n.alive, n.isAlive())
 	}
-	for _, n := range dueOf[*Node](w) {
+	for n := range w.due.nodes.All() {
 		spread(n, &n.down, n.isDown())
 
 		if dark := n.isDark(); dark != n.dark {

@@ -47,7 +47,7 @@ type World struct {
 	// inspected has the findings of the last inspection. It is nil until the start is over.
 	inspected map[inspected]*Finding
 
-	due     set[Subject]
+	due     agenda
 	touched set[Site]
 }
 
@@ -109,7 +109,7 @@ func NewWorld(s Server, standing Standing) *World {
 		failed:    set[*Target]{},
 		byChassis: map[string][]*Target{},
 		muted:     map[Site]int{},
-		due:       set[Subject]{},
+		due:       newAgenda(),
 		touched:   set[Site]{},
 	}
 }
@@ -151,12 +151,11 @@ func (w *World) Judge() iter.Seq2[Subject, []*Finding] {
 		}
 	}
 
-	// A map that was once large stays slow to range over.
-	due := w.due
-	w.due, w.touched = set[Subject]{}, set[Site]{}
+	due := w.due.take()
+	w.touched = set[Site]{} // A map that was once large stays slow to range over.
 
 	return func(yield func(Subject, []*Finding) bool) {
-		for subject := range due {
+		for _, subject := range due {
 			findings := subject.judge(w)
 			for _, f := range findings {
 				w.complete(f)
@@ -166,16 +165,6 @@ func (w *World) Judge() iter.Seq2[Subject, []*Finding] {
 			}
 		}
 	}
-}
-
-// dueOf returns the subjects of one type that are due.
-func dueOf[S Subject](w *World) (subjects []S) {
-	for subject := range w.due {
-		if s, isOne := subject.(S); isOne {
-			subjects = append(subjects, s)
-		}
-	}
-	return subjects
 }
 
 func (w *World) run(in scope, subject any) (findings []*Finding) {

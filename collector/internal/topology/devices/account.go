@@ -18,7 +18,6 @@ var (
 
 // Signs are what one report says about who a device is.
 type Signs struct {
-	Origin string // The address of the report's target.
 	// Own is true if the device speaks for itself, and Relayed if a domain has
 	// already told it from the others that it knows.
 	Own, Relayed bool
@@ -44,7 +43,7 @@ type Signs struct {
 
 // Equal reports whether two reports say the same.
 func (s *Signs) Equal(o *Signs) bool {
-	return s.Origin == o.Origin && s.Own == o.Own && s.Relayed == o.Relayed &&
+	return s.Own == o.Own && s.Relayed == o.Relayed &&
 		s.Computes == o.Computes && s.Forwards == o.Forwards && s.Borrowed == o.Borrowed && s.CDP == o.CDP &&
 		s.ChassisID == o.ChassisID && s.Name == o.Name && s.OtherName == o.OtherName &&
 		s.Address == o.Address && s.Description == o.Description &&
@@ -70,8 +69,14 @@ type Cabled interface{ Cables() []Cable }
 
 // An Account is one report's word on one device.
 type Account struct {
-	Signs
+	Origin string // The address of the report's target.
 	cabled Cabled
+	*reading
+}
+
+// A reading is some signs, with what follows from them. Accounts share it, so it never changes.
+type reading struct {
+	Signs
 
 	// id is the chassis ID or what stands in for it, and name the folded name.
 	id, name string
@@ -82,8 +87,8 @@ type Account struct {
 }
 
 // NewAccount returns the account that has these signs.
-func NewAccount(signs Signs, cabled Cabled) Account {
-	a := Account{Signs: signs, cabled: cabled, id: signs.ChassisID, nameIsID: signs.CDP}
+func NewAccount(origin string, signs Signs, cabled Cabled) Account {
+	a := Account{Origin: origin, cabled: cabled, reading: &reading{Signs: signs, id: signs.ChassisID, nameIsID: signs.CDP}}
 	if IsName(signs.Name) {
 		a.name = names.Fold(signs.Name)
 	}
@@ -138,7 +143,18 @@ func (a *Account) standIn() (id string, isName bool) {
 func (a *Account) Anonymous() bool { return a.id == "" && !a.Own }
 
 // Equal reports whether two accounts are the same but for their cables.
-func (a *Account) Equal(other *Account) bool { return a.id == other.id && a.Signs.Equal(&other.Signs) }
+func (a *Account) Equal(other *Account) bool { return a.Origin == other.Origin && a.readsAs(other) }
+
+func (a *Account) readsAs(other *Account) bool {
+	return a.id == other.id && a.Signs.Equal(&other.Signs)
+}
+
+// ShareWith saves the memory of the account's signs, if another has the same.
+func (a *Account) ShareWith(other *Account) {
+	if a.readsAs(other) {
+		a.reading = other.reading
+	}
+}
 
 // ID returns what the account alone would call its device.
 func (a *Account) ID() string { return cmp.Or(a.id, a.Origin) }

@@ -16,9 +16,15 @@ type List struct {
 	rows []*yang.ComputePort
 	// physical has, for each row, the port that has its cable.
 	physical []*Port
-	byName   map[string]int
-	// bySpelling has nil for a folded spelling that several ports share.
-	bySpelling map[string]*Port
+	// byName has the rows' places, in the order of their names. Maps would take several times the memory.
+	byName    []int
+	spellings []spelled // Sorted.
+}
+
+// spelled is a folded spelling with its port, which is nil if several share it.
+type spelled struct {
+	folded string
+	port   *Port
 }
 
 // ways are those in which a port is named, the most telling first.
@@ -48,15 +54,34 @@ func NewList(rows []*yang.ComputePort) *List {
 		return nil
 	}
 
-	l := &List{rows: rows, physical: make([]*Port, len(rows)), byName: make(map[string]int, len(rows))}
-	for i, row := range slices.Backward(rows) {
-		l.byName[row.GetName()], l.physical[i] = i, ownPort(row)
+	l := &List{rows: rows, physical: make([]*Port, len(rows)), byName: make([]int, len(rows))}
+	for i, row := range rows {
+		l.byName[i], l.physical[i] = i, ownPort(row)
 	}
+	slices.SortStableFunc(l.byName, func(i, j int) int { return strings.Compare(rows[i].GetName(), rows[j].GetName()) })
 
 	l.foldLayers()
 	l.indexSpellings()
 	l.giveSpellings()
 	return l
+}
+
+// named returns the place of the first row that has this very name.
+func (l *List) named(name string) (place int, listed bool) {
+	at, listed := slices.BinarySearchFunc(l.byName, name, func(i int, name string) int { return strings.Compare(l.rows[i].GetName(), name) })
+	if !listed {
+		return 0, false
+	}
+	return l.byName[at], true
+}
+
+// spelled returns the one port that has a spelling, or nil.
+func (l *List) spelled(name string) *Port {
+	at, listed := slices.BinarySearchFunc(l.spellings, portname.Fold(name), func(s spelled, folded string) int { return strings.Compare(s.folded, folded) })
+	if !listed {
+		return nil
+	}
+	return l.spellings[at].port
 }
 
 // ownPort returns the port of a row, taken by itself.
@@ -107,7 +132,7 @@ func (l *List) bottomOf(i int) int {
 	const maxLayers = 4 // And so an end to rows that are each other's parents.
 	for range maxLayers {
 		row := l.rows[i]
-		below, listed := l.byName[cmp.Or(row.GetParent(), portname.Parent(row.GetName()), portname.Physical(row.GetName()))]
+		below, listed := l.named(cmp.Or(row.GetParent(), portname.Parent(row.GetName()), portname.Physical(row.GetName())))
 		if !listed {
 			break
 		}
@@ -124,20 +149,34 @@ func (l *List) bottomOf(i int) int {
 
 // indexSpellings gives each spelling to the port that has it in the most telling way.
 func (l *List) indexSpellings() {
-	l.bySpelling = make(map[string]*Port, 3*len(l.rows))
-	wayOf := make(map[string]int, 3*len(l.rows))
+	type claim struct {
+		spelled
+		way int
+	}
 
+	claims := make([]claim, 0, len(ways)*len(l.rows))
 	for w, way := range ways {
 		for i, row := range l.rows {
-			spelling := portname.Fold(way(row))
-			switch first, known := wayOf[spelling]; {
-			case spelling == "":
-			case !known:
-				l.bySpelling[spelling], wayOf[spelling] = l.physical[i], w
-			case first == w && l.bySpelling[spelling] != l.physical[i]:
-				l.bySpelling[spelling] = nil
+			if folded := portname.Fold(way(row)); folded != "" {
+				claims = append(claims, claim{spelled: spelled{folded: folded, port: l.physical[i]}, way: w})
 			}
 		}
+	}
+	slices.SortFunc(claims, func(a, b claim) int { return cmp.Or(strings.Compare(a.folded, b.folded), a.way-b.way) })
+
+	best := claims[:0]
+	for _, c := range claims {
+		switch last := len(best) - 1; {
+		case last < 0 || best[last].folded != c.folded:
+			best = append(best, c)
+		case best[last].way == c.way && best[last].port != c.port:
+			best[last].port = nil
+		}
+	}
+
+	l.spellings = make([]spelled, len(best))
+	for i, c := range best {
+		l.spellings[i] = c.spelled
 	}
 }
 
@@ -147,8 +186,8 @@ func (l *List) giveSpellings() {
 		p, names := l.physical[i], []string{row.GetName()}
 		p.ID = cmp.Or(p.ID, row.GetPortId())
 		for _, way := range ways {
-			if spelling := way(row); l.bySpelling[portname.Fold(spelling)] == p {
-				names = append(names, spelling)
+			if name := way(row); l.spelled(name) == p {
+				names = append(names, name)
 			}
 		}
 		p.Spellings = p.alsoCalled(append(names, row.GetAggregate())...).Spellings
@@ -168,7 +207,7 @@ func (l *List) Advertised(name string) string {
 	if l == nil {
 		return ""
 	}
-	if i, listed := l.byName[name]; listed {
+	if i, listed := l.named(name); listed {
 		return l.rows[i].GetPortId()
 	}
 	return ""
@@ -185,7 +224,7 @@ func (l *List) Local(name, id string) (*Port, Evidence) {
 	}
 
 	if l != nil {
-		if i, listed := l.byName[name]; listed {
+		if i, listed := l.named(name); listed {
 			return l.physical[i], layerIf(l.physical[i].Key != name && l.physical[i].exact())
 		}
 		for _, spelling := range []string{id, name} {
@@ -230,12 +269,12 @@ func layerIf(above bool) Evidence {
 
 // find returns the one port that has a spelling, or that lies under it, or nil.
 func (l *List) find(spelling string) (*Port, Evidence) {
-	if p := l.bySpelling[portname.Fold(spelling)]; p != nil {
+	if p := l.spelled(spelling); p != nil {
 		return p, 0
 	}
 
 	for _, under := range []string{portname.Physical(spelling), portname.Parent(spelling)} {
-		if p := l.bySpelling[portname.Fold(under)]; p != nil {
+		if p := l.spelled(under); p != nil {
 			return p, Layer
 		}
 	}
