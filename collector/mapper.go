@@ -204,19 +204,21 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 		m.silent[address] = contact.Since
 	}
 
-	m.memory.Hear(address, snapshot)
+	// What passOn serves next must not leave old counters alive here.
+	report := snapshot.Narrowed(mapperInputs)
+	m.memory.Hear(address, report)
 	m.survey.hear(txn, address, e.domain, snapshot)
 
 	name, node := e.domain, ""
 	switch {
 	case m.controller:
-		m.graph.SetDomain(address, e.domain, snapshot)
+		m.graph.SetDomain(address, e.domain, report)
 		m.book.Hear(txn, address, e.domain, snapshot)
 	case e.protocol() == yang.TargetProtocolInfiniband || m.graph.HasSubnet(address):
-		m.graph.SetSubnet(address, e.domain, snapshot)
+		m.graph.SetSubnet(address, e.domain, report)
 		name = address
 	default:
-		m.graph.SetDevice(address, e.domain, snapshot)
+		m.graph.SetDevice(address, e.domain, report)
 		local := mib.Only[*yang.ComputeLocal](snapshot)
 		name = local.GetName()
 		if local != nil {

@@ -33,6 +33,15 @@ func (space *keySpace) keyOf(row yang.Row) []byte {
 	return key
 }
 
+// keep returns a key that outlasts its space. Short ones, such as ports' numbers, are the same for all targets.
+func keep(key []byte) Key {
+	const short = 8
+	if len(key) <= short {
+		return Key(*yang.TextLeaf(string(key)))
+	}
+	return Key(key)
+}
+
 // AppendIndex appends the key's SNMP index to an object identifier: an arc for
 // a number, the length and then each byte for a string, and 0 for a container.
 func (k Key) AppendIndex(oid []uint32, table *yang.Table) []uint32 {

@@ -9,6 +9,7 @@ package mib
 
 import (
 	"iter"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +57,21 @@ func (s *Snapshot) WithContact(c Contact) *Snapshot {
 	other := s.sharing(s.roots())
 	other.contact = &c
 	return other
+}
+
+// Narrowed returns a snapshot of some of the tables, for one who keeps it while the others move on.
+func (s *Snapshot) Narrowed(tables []*yang.Table) *Snapshot {
+	if s == nil {
+		return nil
+	}
+
+	kept := make([]tableRoot, 0, 16)
+	for _, t := range s.tables {
+		if slices.Contains(tables, t.table) {
+			kept = append(kept, t)
+		}
+	}
+	return &Snapshot{tables: slices.Clone(kept), contact: s.contact}
 }
 
 // sharing returns a snapshot of these tables, which for now are as those of s.

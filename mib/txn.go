@@ -50,7 +50,7 @@ func (t *Txn) Put(row yang.Row) {
 
 	changing := t.change(table)
 	if e.row == nil {
-		e.key = Key(key)
+		e.key = keep(key)
 		changing.rows++
 	}
 	e.row = row

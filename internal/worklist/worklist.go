@@ -4,7 +4,10 @@
 // came. So a first load goes through memory as that was allocated, and not at random.
 package worklist
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // A List holds each item once. An item has a mark of its own for each list that it can be on.
 type List[T any] struct {
@@ -17,9 +20,15 @@ func New[T any](mark func(T) *bool) List[T] { return List[T]{mark: mark} }
 
 // Add puts an item on the list, unless it is there.
 func (l *List[T]) Add(item T) {
-	if listed := l.mark(item); !*listed {
-		*listed, l.items = true, append(l.items, item)
+	listed := l.mark(item)
+	if *listed {
+		return
 	}
+
+	if len(l.items) == cap(l.items) {
+		l.items = slices.Grow(l.items, len(l.items)) // Left to append, a long list is copied five times over.
+	}
+	*listed, l.items = true, append(l.items, item)
 }
 
 // Remove takes an item off the list, if it is there.

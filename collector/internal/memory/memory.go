@@ -7,6 +7,7 @@ package memory
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/rackvane/rackvane/internal/worklist"
@@ -173,10 +174,18 @@ func (m *Memory) judge() {
 		for n := range m.dueNodes.All() {
 			m.findHeir(n)
 		}
+		for n := range m.dueNodes.All() {
+			if n.isNew() { // Or its cables would be hidden first, and then judged again.
+				m.reviseStatus(n)
+			}
+		}
 
+		// Only a cable that is off the map has a successor.
 		cables := m.dueCables.Take()
-		for _, c := range cables {
-			m.findSuccessor(c)
+		if len(m.absent) > 0 || slices.ContainsFunc(cables, func(c *cable) bool { return c.live == nil }) {
+			for _, c := range cables {
+				m.findSuccessor(c)
+			}
 		}
 		for _, c := range cables {
 			m.judgeCable(c)

@@ -169,10 +169,7 @@ func (m *Memory) judgeNode(n *node) {
 		n.leaving = false
 	}
 	n.dismissed = n.dismissed && !m.isAlive(n)
-	if s := m.statusOf(n); s != n.status {
-		n.status = s
-		n.touchCables(m)
-	}
+	m.reviseStatus(n)
 
 	wasLost := n.lost != nil
 	switch m.verdictOnNode(n) {
@@ -194,6 +191,16 @@ func (m *Memory) judgeNode(n *node) {
 		n.touchCables(m)
 	}
 	m.publishNode(n)
+}
+
+// isNew reports whether a node is on the map, and has yet to be given its status.
+func (n *node) isNew() bool { return n.live != nil && n.status == hidden && !n.dismissed }
+
+func (m *Memory) reviseStatus(n *node) {
+	if s := m.statusOf(n); s != n.status {
+		n.status = s
+		n.touchCables(m)
+	}
 }
 
 func (m *Memory) publishNode(n *node) {

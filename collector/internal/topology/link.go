@@ -55,10 +55,14 @@ func (g *Graph) noteRetracted(p *pair, rows []*yang.TopologyLink) {
 // link completes a lead's row. An equal one that is held already, by a domain or by
 // the store, stands in its place, so that most links are held once.
 func (l *lead) link(txn *mib.Txn) *yang.TopologyLink {
+	network := l.pair.networkOf(txn, l.row.Id, l.network)
 	if l.row.Network != nil { // It has been published.
+		if l.row.Confidence == l.verdict.Confidence && *l.row.Network == *network {
+			return l.row
+		}
 		l.row = new(*l.row)
 	}
-	l.row.Confidence, l.row.Network = l.verdict.Confidence, l.pair.networkOf(txn, l.row.Id, l.network)
+	l.row.Confidence, l.row.Network = l.verdict.Confidence, network
 
 	table := yang.TableOf(l.row)
 	for _, h := range l.pair.hearings {

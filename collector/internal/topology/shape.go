@@ -76,7 +76,7 @@ func (p *pair) networkOf(txn *mib.Txn, linkID, subnet *string) *string {
 	}
 
 	if name := fabric.EthernetBetween(p.a.switchNetwork(), p.b.switchNetwork()); name != fabric.Ethernet {
-		return new(name)
+		return yang.TextLeaf(name)
 	}
 	return ethernet
 }

@@ -214,12 +214,22 @@ func readHeader(tx *bbolt.Tx) (h header, err error) {
 	return h, err
 }
 
+// fillPercent is above bbolt's half, since most records come in order and then stay.
+const fillPercent = 0.9
+
 func write(tx *bbolt.Tx, h header, records map[string][]byte) error {
 	bucket := tx.Bucket(recordBucket)
+	bucket.FillPercent = fillPercent
+	stored := bucket.Cursor()
+
 	// In order, since bbolt shifts a whole unsplit page for each key out of order.
 	for _, name := range slices.Sorted(maps.Keys(records)) {
 		key, value := []byte(name), records[name]
-		h.Sum += checksum(key, value) - checksum(key, bucket.Get(key))
+		h.Sum += checksum(key, value)
+		if found, old := stored.Seek(key); bytes.Equal(found, key) {
+			h.Sum -= checksum(key, old)
+		}
+
 		var err error
 		if value == nil {
 			err = bucket.Delete(key)
