@@ -83,7 +83,7 @@ func (s *Store) Publish(target string, snapshot *Snapshot) {
 
 	for _, w := range s.watchers {
 		if w.follows(target) && (concernsAll || w.caresFor(changed)) {
-			w.note(target)
+			w.note(target, delta.Before)
 		}
 	}
 }

@@ -2,8 +2,10 @@ package mib_test
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -51,6 +53,25 @@ func TestWatcherWakesOnlyForItsTablesAndContact(t *testing.T) {
 	if len(w.Take()) != 1 {
 		t.Error("not woken by a lost contact")
 	}
+}
+
+func TestRowsOfOtherTablesAreNotKeptAlive(t *testing.T) {
+	locals := []*yang.Table{yang.TableFor[*yang.ComputeLocal]()}
+	var store mib.Store
+	w := store.Watch("gpu01", locals...)
+
+	old := port(1, "a")
+	gone := weak.Make(old)
+	store.Publish("gpu01", fixture.Snapshot(old))
+	narrowed := w.Next(t.Context())[0].After.Narrowed(locals)
+	store.Publish("gpu01", fixture.Snapshot(port(1, "b")))
+
+	runtime.GC()
+	if gone.Value() != nil {
+		t.Error("a row that has been replaced is still held")
+	}
+	runtime.KeepAlive(w)
+	runtime.KeepAlive(narrowed)
 }
 
 func addedTarget(community string) *yang.TopologyAddedTarget {

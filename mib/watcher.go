@@ -7,8 +7,8 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// A Watcher follows targets in a store. It keeps, for each, only the snapshot
-// that it last gave out, so a slow reader gets one coalesced delta and holds up
+// A Watcher follows targets in a store. It keeps, for each that has changed, only the
+// snapshot from before that, so a slow reader gets one coalesced delta and holds up
 // nobody. It is for one goroutine.
 type Watcher struct {
 	store  *Store
@@ -17,19 +17,13 @@ type Watcher struct {
 	ready  chan struct{}
 
 	// These are guarded by the store's lock.
-	followed map[string]*followed
-	dirty    []*followed
-}
-
-// followed is how far a watcher has got with one target.
-type followed struct {
-	target string
-	given  *Snapshot
-	dirty  bool
+	dirty   []Delta // They have no After yet.
+	isDirty map[string]bool
 }
 
 // Watch follows one target, or Others. If tables are named, only a change to
-// one of them, to the contact or to the target's existence wakes the watcher.
+// one of them, to the contact or to the target's existence wakes the watcher, and its
+// deltas may miss changes to the others.
 // The first Take gives what the store already holds, as deltas from nothing.
 func (s *Store) Watch(target string, tables ...*yang.Table) *Watcher {
 	return s.WatchOn(make(chan struct{}, 1), target, tables...)
@@ -38,14 +32,14 @@ func (s *Store) Watch(target string, tables ...*yang.Table) *Watcher {
 // WatchOn is Watch with the channel for Ready, which must have room for one. So
 // one goroutine can wait for any number of watchers.
 func (s *Store) WatchOn(ready chan struct{}, target string, tables ...*yang.Table) *Watcher {
-	w := &Watcher{store: s, target: target, tables: tables, ready: ready, followed: map[string]*followed{}}
+	w := &Watcher{store: s, target: target, tables: tables, ready: ready, isDirty: map[string]bool{}}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.watchers = append(s.watchers, w)
 	for name := range s.snapshots {
 		if w.follows(name) {
-			w.note(name)
+			w.note(name, nil)
 		}
 	}
 	return w
@@ -67,18 +61,15 @@ func (w *Watcher) Take() []Delta {
 	defer w.store.mu.Unlock()
 
 	deltas := make([]Delta, 0, len(w.dirty))
-	for _, f := range w.dirty {
-		now := w.store.snapshots[f.target]
-		if now != f.given {
-			deltas = append(deltas, Delta{Target: f.target, Before: f.given, After: now})
-		}
-
-		f.given, f.dirty = now, false
-		if now == nil {
-			delete(w.followed, f.target)
+	for _, d := range w.dirty {
+		delete(w.isDirty, d.Target)
+		d.After = w.store.snapshots[d.Target]
+		if d.After != d.Before {
+			deltas = append(deltas, d)
 		}
 	}
 
+	clear(w.dirty)
 	w.dirty = w.dirty[:0]
 	return deltas
 }
@@ -98,14 +89,9 @@ func (w *Watcher) Next(ctx context.Context) []Delta {
 }
 
 // note marks a target dirty. The store's lock is held.
-func (w *Watcher) note(target string) {
-	f := w.followed[target]
-	if f == nil {
-		f = &followed{target: target}
-		w.followed[target] = f
-	}
-	if !f.dirty {
-		f.dirty, w.dirty = true, append(w.dirty, f)
+func (w *Watcher) note(target string, before *Snapshot) {
+	if !w.isDirty[target] {
+		w.isDirty[target], w.dirty = true, append(w.dirty, Delta{Target: target, Before: before})
 	}
 
 	select {
