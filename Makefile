@@ -43,7 +43,7 @@ check-generated: generate
 BENCH = $(GO) test -run '^$$' -timeout 20m
 
 bench: build ## The figures of docs/performance.md. The peers need root.
-	$(BENCH) ./testbed/snmp -bench BulkWalk -benchtime 200x
+	$(BENCH) ./testbed/snmp -bench BulkWalk -benchtime 10x
 	$(BENCH) ./testbed/relay -bench . -benchtime 1x
 	$(BENCH) ./testbed/namespaces -bench Capacity -benchtime 760x
 	$(BENCH) ./testbed/namespaces -bench Idle -benchtime 1x

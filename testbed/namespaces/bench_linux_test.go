@@ -138,4 +138,5 @@ func BenchmarkIdleAgent(b *testing.B) {
 	b.ReportMetric(100*(after-before)/b.Elapsed().Seconds(), "%-of-a-core")
 	b.ReportMetric(float64(memory.VmRSS)/(1<<20), "RSS-MiB")
 	b.ReportMetric(float64(memory.RssAnon)/(1<<20), "RssAnon-MiB")
+	b.ReportMetric(float64(memory.VmHWM)/(1<<20), "peak-RSS-MiB") // far above RSS if the kernel has taken pages back
 }
