@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/fabric/hostlist"
 	"github.com/rackvane/rackvane/internal/process/pki"
+	"github.com/rackvane/rackvane/internal/text/pattern"
 	"github.com/rackvane/rackvane/internal/text/sheet"
 	"github.com/rackvane/rackvane/internal/wire/targettable"
 )
@@ -36,7 +36,7 @@ type orderBook struct {
 }
 
 // hostItem is a part of a list, between the commas that no brackets hold.
-var hostItem = regexp.MustCompile(`(?:[^,\[\s]|\[[^\]]*\]?)+`)
+var hostItem = pattern.New(`(?:[^,\[\s]|\[[^\]]*\]?)+`)
 
 // addArgument takes NAMES[=HOSTS,...]. Each of HOSTS is one host for all the names, or
 // a range with a host for each.
@@ -48,7 +48,7 @@ func (b *orderBook) addArgument(arg string) error {
 	}
 
 	hosts := make([][]string, len(names))
-	for _, item := range hostItem.FindAllString(hostLists, -1) {
+	for _, item := range hostItem.Regexp().FindAllString(hostLists, -1) {
 		listed, err := hostlist.Expand(item)
 		if err != nil {
 			return err
