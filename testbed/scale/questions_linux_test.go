@@ -37,7 +37,7 @@ type desk struct {
 func startDesk(t testing.TB, nodes int) *desk {
 	identity := fixture.Certificates(t)(user)
 	hosts, links := eightRails.sums(nodes)
-	d := &desk{t: t, api: measured.FreeAddress(t), leaves: map[int]*mib.Store{}, nodes: nodes, links: links, free: uint64(hosts * gpus * 100)}
+	d := &desk{t: t, leaves: map[int]*mib.Store{}, nodes: nodes, links: links, free: uint64(hosts * gpus * 100)}
 
 	var list []measured.Settings
 	for place := range nodes {
@@ -48,6 +48,7 @@ func startDesk(t testing.TB, nodes int) *desk {
 	}
 
 	var address string
+	d.api = measured.FreeAddress(t)
 	d.Process, address = startRole(t, "collector", identity, measured.Settings{"domain": "d0", "targets": list, "http": measured.Settings{"listen": d.api}})
 	d.await = follow(t, address, identity)
 	d.catchUp()
