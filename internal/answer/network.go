@@ -60,7 +60,7 @@ func otherNetworks(on *fabric.Fabric, parts []fabric.Part) (names []string, anyO
 
 // networkOf returns a further sentence of a placement, if there is a choice of networks.
 func networkOf(s *mib.Snapshot, request placement.Request) string {
-	if f := fabric.Known(fabric.Steady(s)); len(f.Networks) > 1 {
+	if f := fabric.Working(fabric.Steady(s)); len(f.Networks) > 1 {
 		return " Network: " + networkLabel(f, request.Network) + "."
 	}
 	return ""

@@ -33,7 +33,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 	}
 
 	steady := fabric.Steady(s)
-	if request.Network, err = findNetwork(fabric.Known(steady), q.Network); err != nil {
+	if request.Network, err = findNetwork(fabric.Working(steady), q.Network); err != nil {
 		return nil, err
 	}
 	inDomain := func(n *fabric.Node) bool { return strings.EqualFold(n.GetDomain(), q.Domain) }
@@ -41,7 +41,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		return nil, Errorf(api.ErrNotFound, "no known node is in a domain named %q; 'rackvane topology' lists them", q.Domain)
 	}
 
-	if request.Among, request.Excluded, err = boundsOf(fabric.Known(steady), q); err != nil {
+	if request.Among, request.Excluded, err = boundsOf(steady, q); err != nil {
 		return nil, err
 	}
 	held := readHoldings(s)
@@ -62,7 +62,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		shares = append(shares, shareOf(share, held))
 	}
 	return &api.PlaceAnswer{
-		Network: networkLabel(fabric.Known(steady), request.Network),
+		Network: networkLabel(fabric.Working(steady), request.Network),
 
 		Nodes: shares,
 		Reason: headline(request, placed) + networkOf(s, request) + untoldOf(s, request, placed) + modelsOf(placed) +
@@ -99,9 +99,9 @@ func isStarting(s *mib.Snapshot) bool {
 
 // boundsOf returns the IDs of the nodes that a question's two lists name. One that stands
 // for a node that is excluded would offer its devices, and so is excluded with it.
-func boundsOf(f *fabric.Fabric, q api.Place) (among, excluded map[string]bool, _ error) {
+func boundsOf(s *mib.Snapshot, q api.Place) (among, excluded map[string]bool, _ error) {
 	if q.Among != "" {
-		nodes, err := f.Directory().FindAll(q.Among)
+		nodes, err := fabric.Known(s).Directory().FindAll(q.Among)
 		if err != nil {
 			return nil, nil, nameError(err)
 		}
@@ -113,7 +113,7 @@ func boundsOf(f *fabric.Fabric, q api.Place) (among, excluded map[string]bool, _
 	}
 
 	if q.Exclude != "" {
-		nodes, err := f.Directory().FindAll(q.Exclude)
+		nodes, err := fabric.Known(s).Directory().FindAll(q.Exclude)
 		if err != nil {
 			return nil, nil, nameError(err)
 		}

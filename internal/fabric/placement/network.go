@@ -3,6 +3,7 @@ package placement
 import (
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/yang"
 )
 
 // working has the nodes without their load.
@@ -12,13 +13,12 @@ func (r Request) working(s *mib.Snapshot) *fabric.Fabric {
 
 // apartFrom returns, by ID, why hosts cannot use a network though they reach another.
 func apartFrom(s *mib.Snapshot, network string) map[string]string {
-	whole := fabric.Known(fabric.Steady(s))
-	on := whole.On(network)
-	if on == whole {
+	if s.Len(yang.TableFor[*yang.TopologyNetwork]()) < 2 {
 		return nil
 	}
 
 	type key struct{}
+	on := fabric.Known(fabric.Steady(s)).On(network)
 	return fabric.Derived(on, key{}, func() map[string]string {
 		apart := map[string]string{}
 		for _, n := range on.CutOff() {
