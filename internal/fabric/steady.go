@@ -8,40 +8,47 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-var nodeTable = yang.TableFor[*yang.TopologyNode]()
+// loadColumns are those that change with the load, in the tables of a graph that have any.
+var loadColumns = map[*yang.Table][]string{
+	yang.TableFor[*yang.TopologyNode]():  {"general-remaining", "graphics-remaining", "dedicated-remaining", "idle-gpus"},
+	yang.TableFor[*yang.TopologyGroup](): {"general-free", "graphics-free", "dedicated-free", "idle-gpus"},
+}
 
-// steadyColumns are those of a node that its load leaves alone.
-var steadyColumns = slices.DeleteFunc(slices.Clone(nodeTable.Columns), func(c *yang.Column) bool {
-	return slices.Contains([]string{"general-remaining", "graphics-remaining", "dedicated-remaining", "idle-gpus"}, c.Name)
-})
-
-// A spell is a run of snapshots that differ, in KnownTables, only by the nodes' load.
+// A spell is a run of snapshots that differ, in the tables of Known, only by the load.
 type spell struct {
 	mu          sync.Mutex
 	first, last *mib.Snapshot
 }
 
-var spells = mib.NewView(func(*mib.Snapshot) *spell { return new(spell) },
-	slices.DeleteFunc(KnownTables(), func(t *yang.Table) bool { return t == nodeTable || t == yang.TableFor[*yang.TopologyTotals]() })...)
+var (
+	spells = mib.NewView(func(*mib.Snapshot) *spell { return new(spell) }, slices.DeleteFunc(KnownTables(), func(t *yang.Table) bool {
+		return loadColumns[t] != nil || t == yang.TableFor[*yang.TopologyTotals]()
+	})...)
+	steady = mib.NewView(func(s *mib.Snapshot) *mib.Snapshot { return spells.Of(s).firstFor(s) }, KnownTables()...)
+)
 
-// Steady returns a snapshot whose Read, Known and Working are those of s in all but the nodes'
-// remaining capacity. That changes all the time, and these graphs outlast it. Loaded has it.
-func Steady(s *mib.Snapshot) *mib.Snapshot {
-	current := spells.Of(s)
-	current.mu.Lock()
-	defer current.mu.Unlock()
+// Steady returns a snapshot whose Read, Known and Working are those of s in all but the free capacity,
+// and always the same one. Capacity changes all the time, and these graphs outlast it. Loaded has it.
+func Steady(s *mib.Snapshot) *mib.Snapshot { return steady.Of(s) }
 
-	if current.first == nil || !differInLoadAlone(current.last, s) {
-		current.first = s
+func (sp *spell) firstFor(s *mib.Snapshot) *mib.Snapshot {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+
+	if sp.first == nil || !isOfLoadAlone(mib.Delta{Before: sp.last, After: s}) {
+		sp.first = s
 	}
-	current.last = s
-	return current.first
+	sp.last = s
+	return sp.first
 }
 
-func differInLoadAlone(a, b *mib.Snapshot) bool {
-	for before, after := range (mib.Delta{Before: a, After: b}).Rows(nodeTable) {
-		if before == nil || after == nil || slices.ContainsFunc(steadyColumns, func(c *yang.Column) bool { return c.Differs(before, after) }) {
-			return false
+func isOfLoadAlone(d mib.Delta) bool {
+	for table, load := range loadColumns {
+		for before, after := range d.Rows(table) {
+			differs := func(c *yang.Column) bool { return c.Differs(before, after) && !slices.Contains(load, c.Name) }
+			if before == nil || after == nil || slices.ContainsFunc(table.Columns, differs) {
+				return false
+			}
 		}
 	}
 	return true

@@ -4,8 +4,10 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/health"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -163,5 +165,31 @@ func TestEverydayChangesNeedNoPass(t *testing.T) {
 				t.Errorf("%s: %s took a pass", name, c.name)
 			}
 		}
+	}
+}
+
+// The groups' sums are in the tables of the graph too.
+func TestTheGraphOfQuestionsOutlastsAChangeOfLoad(t *testing.T) {
+	p := newPlant(0)
+	p.change(func() {
+		p.build("a", design{pods: 1, units: 2, hosts: 2, rails: 2, spines: 1, host: "gpu", port: "eth"})
+	})
+	if err := p.shaper.Configure(Config{}); err != nil {
+		t.Fatal(err)
+	}
+
+	before := p.own()
+	graph := fabric.Working(fabric.Steady(before))
+	p.change(func() {
+		row := *mib.Get(before, &yang.TopologyNode{Id: new("gpu-a0")})
+		row.GraphicsRemaining = new(row.GetGraphicsRemaining() + 100)
+		p.txn.Put(&row)
+	})
+
+	if !strings.Contains(describe(mib.Delta{Before: before, After: p.own()}), "+ group") {
+		t.Fatal("no group's sums have changed")
+	}
+	if fabric.Working(fabric.Steady(p.own())) != graph {
+		t.Error("the graph was built anew")
 	}
 }
