@@ -260,3 +260,31 @@ func TestAControllerKeepsADomainsNetworksButNotItsManagement(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestALinkOfEthernetFollowsTheNetworkOfItsSwitch(t *testing.T) {
+	b := newBench()
+	b.tell("front", fresh, switchNamed("front"), hears("1", "gpu", "eno1"), hears("2", "spine", "9"))
+	b.tell("spine", fresh, switchNamed("spine"), hears("1", "gpu", "roce0"))
+	b.flush()
+
+	var shape *mib.Snapshot
+	for _, further := range []string{"ethernet-front", "ethernet"} {
+		place := func(node string, tier uint32, network string) yang.Row {
+			return &yang.TopologyPosition{Node: &node, Tier: &tier, Network: &network}
+		}
+		change := mib.Delta{Before: shape, After: fixture.Snapshot(place("front", 1, further), place("spine", 2, "ethernet"), place("gpu", 0, further))}
+
+		txn := b.published.Begin()
+		b.Reshape(txn, change)
+		shape, b.published = change.After, txn.Snapshot()
+
+		var got []string
+		for l := range mib.All[*yang.TopologyLink](b.flush()) {
+			got = append(got, l.GetANode()+" "+l.GetBNode()+" "+l.GetNetwork())
+		}
+		slices.Sort(got)
+		if want := []string{"front gpu " + further, "front spine " + further, "gpu spine ethernet"}; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
