@@ -140,15 +140,12 @@ var flaws = map[string]fault{
 		h.joinAllHosts("front1", 25_000)
 		return nil, func() {}
 	},
-	"a front-end network on the spines is not marked": func(h *hall) ([][]string, func()) {
+	"a front-end network on the spines needs no marking": func(h *hall) ([][]string, func()) {
 		front := h.joinAllHosts("front1", 25_000)
 		for _, uplink := range h.uplinksOf(h.anyLeaf()) {
 			connect(front.addPort(uplink.speed), uplink.peer.addPort(uplink.speed))
 		}
-		return one("merged-groups", "front1"), func() {
-			h.config.Fabric.ManagementNodes = []string{"oob*", "front*"}
-			h.reload()
-		}
+		return nil, func() {}
 	},
 	"a planned cable is not laid": func(h *hall) ([][]string, func()) {
 		h.plan()

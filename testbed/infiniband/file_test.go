@@ -152,6 +152,24 @@ func TestASmallSwitchBetweenLeavesIsALeaf(t *testing.T) {
 	s.expect()
 }
 
+func TestAStorageLeafThatMergesASubnetsGroupsIsFound(t *testing.T) {
+	t.Parallel()
+	subnet := twoRacks.Build()
+	storage := subnet.Switch("storage")
+	for host := range 8 {
+		subnet.Adapter(fmt.Sprintf("gpu%03d mlx5_9", host+1), storage)
+	}
+	ibdump.Cable(storage, subnet.Find("spine1"))
+	ibdump.Cable(storage, subnet.Find("spine2"))
+
+	s := newSite(t, fromFile("compute", newFile(t, subnet.Full()))).start(collector.New)
+	s.expect("merged-groups: storage")
+
+	s.cfg.Fabric.ManagementNodes = []string{"storage"}
+	s.start(collector.New).expect()
+	s.expectTree("leaf1-0 Nodes=gpu[001-004]", "leaf2-0 Nodes=gpu[005-008]", "spine1 Switches=leaf1-0,leaf2-0")
+}
+
 func TestSpinesOverruleTheNamesOfAdapters(t *testing.T) {
 	t.Parallel()
 	subnet := new(ibdump.Subnet)
