@@ -15,6 +15,9 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
+// longestList is that of targets in a summary, in bytes.
+const longestList = 200
+
 // AddTargets stores targets on a collector or a controller, all or none. It returns once
 // the server lists them, which may be before they have answered.
 func (c *Client) AddTargets(ctx context.Context, request api.TargetAdd) (*api.TargetOutcome, error) {
@@ -170,7 +173,12 @@ func listTargets(targets []api.Target) string {
 	for _, t := range targets {
 		labels = append(labels, cmp.Or(t.Name, t.Address))
 	}
-	return hostlist.Compress(labels)
+
+	// Addresses seldom fold into ranges.
+	if list := hostlist.Compress(labels); len(list) <= longestList {
+		return list
+	}
+	return text.Counted(len(targets), "target")
 }
 
 func (c *Client) awaitTargets(ctx context.Context, shows func(*mib.Snapshot) bool) error {

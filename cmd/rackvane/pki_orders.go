@@ -62,8 +62,8 @@ func (b *orderBook) addArgument(arg string) error {
 	}
 
 	for i, name := range names {
-		if len(names) > 1 && net.ParseIP(name) != nil && net.ParseIP(names[0]) == nil {
-			return fmt.Errorf("%s is an address among names; write NAME=HOST, or in a file a header such as name,address", name)
+		if isIP(name) != isIP(names[0]) {
+			return fmt.Errorf("%s mixes names and addresses; write NAME=HOST, or in a file a header such as name,address", strings.TrimSpace(list))
 		}
 		if err := b.add(&certificateOrder{name: name, hosts: hosts[i], hostsGiven: hostsGiven}); err != nil {
 			return err
@@ -71,6 +71,8 @@ func (b *orderBook) addArgument(arg string) error {
 	}
 	return nil
 }
+
+func isIP(host string) bool { return net.ParseIP(host) != nil }
 
 func (b *orderBook) add(order *certificateOrder) error {
 	if err := pki.Check(order.name, order.hosts); err != nil {
@@ -99,7 +101,9 @@ func (b *orderBook) addFile(path string) error {
 	}
 
 	before := len(b.orders)
-	rows, err := sheet.NewReader(bytes.NewReader(typed), func(headings []string) bool { return len(columnsHeaded(headings, nameHeadings)) > 0 })
+	rows, err := sheet.NewReader(bytes.NewReader(typed), func(headings []string) bool {
+		return len(columnsHeaded(headings, slices.Concat(nameHeadings, hostHeadings))) > 0
+	})
 	switch {
 	case errors.Is(err, sheet.ErrNoHeader):
 		err = b.addLines(string(typed))
@@ -117,7 +121,7 @@ func (b *orderBook) addFile(path string) error {
 }
 
 func (b *orderBook) addLines(typed string) error {
-	for i, line := range strings.Split(typed, "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(typed), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if strings.TrimSpace(line) == "" {
 			continue
@@ -147,7 +151,11 @@ func columnsHeaded(header, wanted []string) (columns []int) {
 }
 
 func (b *orderBook) addRows(rows *sheet.Reader) error {
-	nameAt := columnsHeaded(rows.Header, nameHeadings)[0]
+	named := columnsHeaded(rows.Header, nameHeadings)
+	if len(named) == 0 {
+		return fmt.Errorf("line %d: no column has the names; head one with name", rows.HeaderLine)
+	}
+	nameAt := named[0]
 	hostsAt := slices.DeleteFunc(columnsHeaded(rows.Header, hostHeadings), func(at int) bool { return at == nameAt })
 
 	for {
@@ -159,7 +167,7 @@ func (b *orderBook) addRows(rows *sheet.Reader) error {
 			return err
 		case strings.HasPrefix(row.Cell(0), "# "), strings.HasPrefix(row.Cell(nameAt), "#"):
 			continue
-		case strings.ContainsAny(row.Cell(nameAt), "= ") || row.Cell(nameAt) == "":
+		case strings.Contains(row.Cell(nameAt), "=") || len(strings.Fields(row.Cell(nameAt))) != 1:
 			return fmt.Errorf("line %d: %q is no name; give that of a host, or a host list", row.Line, row.Cell(nameAt))
 		}
 

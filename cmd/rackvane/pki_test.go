@@ -155,7 +155,7 @@ func TestPKITakesHostListsAndFiles(t *testing.T) {
 	want := map[string]string{"node gpu09": "gpu09.example.net 192.0.2.9", "node gpu10": "gpu10.example.net 192.0.2.10"}
 	for _, args := range [][]string{
 		{"gpu[09-10]=192.0.2.[9,10],gpu[09-10].example.net"},
-		{"--from", tempFile(t, "nodes", "\ufeff# Rack 1\r\ngpu09 = 192.0.2.9, gpu09.example.net\r\n\r\ngpu10=192.0.2.10,gpu10.example.net # new")},
+		{"--from", tempFile(t, "nodes", "\ufeff# Rack 1\r\ngpu09 = 192.0.2.9, gpu09.example.net\r\rgpu10=192.0.2.10,gpu10.example.net # new")},
 		{"--from", tempFile(t, "nodes.csv", "Hall 2\nRack;Name;IP Address;FQDN\nr1;gpu09;192.0.2.9/24;gpu09.example.net\n;;;\nr1;gpu10;192.0.2.10:9339;gpu10.example.net\n# end\n")},
 	} {
 		t.Chdir(t.TempDir())
@@ -170,6 +170,7 @@ func TestPKITakesHostListsAndFiles(t *testing.T) {
 	refuse(t, []string{"pki", "gpu[1-3]", "gpu2"}, "named twice")
 	refuse(t, []string{"pki", "--from", tempFile(t, "nodes.csv", "gpu1,192.0.2.1\n")}, "line 1", "name,address")
 	refuse(t, []string{"pki", "--from", tempFile(t, "nodes.csv", "name,address\n,192.0.2.1\n")}, "line 2")
+	refuse(t, []string{"pki", "--from", tempFile(t, "nodes.csv", "address,rack\n192.0.2.1,r1\n")}, "no column has the names")
 	refuse(t, []string{"pki", "--from", tempFile(t, "nodes", "")}, "names nobody")
 	refuse(t, []string{"pki", "--list"}, "no certificate authority")
 	if _, err := os.Stat("pki"); err == nil {

@@ -80,7 +80,7 @@ func targetListCommand() *cobra.Command {
 			p.row("ADDRESS", "NAME", "PROTOCOL", "ORIGIN", "STATE", "REASON")
 		}
 		for _, t := range list.Targets {
-			p.row(t.Address, t.Name, t.Protocol, t.Origin, t.State, strings.TrimPrefix(t.Reason, t.Address+": "))
+			p.row(t.Address, noteIf(t.Name != t.Address, t.Name), t.Protocol, t.Origin, t.State, strings.TrimPrefix(t.Reason, t.Address+": "))
 		}
 
 		if file := list.File; file != nil && file.Reason != "" {

@@ -121,7 +121,8 @@ func examineCollector(ctx context.Context, role string, cfg collector.Config, va
 		poller.Traps = rackvane.Traps{}
 		e.checkTargets(ctx, southbound.Config{SNMP: poller, TLV: cfg.Compute.TLV}, targets)
 		if len(targets) == 0 && cfg.Join.Cert == "" {
-			e.add("targets", Warning, "the settings list nothing to read", "list nodes under a collector's targets, and collectors under a controller's domains")
+			e.add("targets", Warning, "the settings list nothing to read",
+				"list nodes under a collector's targets, and collectors under a controller's domains, unless 'rackvane target add' has added some")
 		}
 	})
 }
