@@ -191,7 +191,7 @@ func await(t *testing.T, commands, pattern string) {
 		output, err := exec.CommandContext(t.Context(), "sh", "-ec", commands).CombinedOutput()
 		if err != nil || !regexp.MustCompile(pattern).Match(output) {
 			time.Sleep(time.Second) // Each try takes the one processor from the units.
-			return fmt.Errorf("%s: no %q in %q (%v)", commands, pattern, output, err)
+			return fmt.Errorf("%s: no %q in %q (%w)", commands, pattern, output, err)
 		}
 		return nil
 	})
