@@ -244,7 +244,7 @@ func (r *Recorder) publish(news []entry) {
 	dropped := r.entries[:max(0, len(r.entries)+len(news)-r.limit)]
 	r.store.Update(func(txn *mib.Txn) {
 		for _, e := range dropped {
-			txn.Delete(&yang.TopologyChange{Sequence: &e.Sequence})
+			txn.Delete(&yang.TopologyChange{Sequence: new(e.Sequence)})
 		}
 		for _, e := range news {
 			txn.Put(e.row())

@@ -165,9 +165,9 @@ func (e entry) row() *yang.TopologyChange {
 
 	down := func(state string) bool { return state == "" || state == stale || state == "fault" }
 	return &yang.TopologyChange{
-		Sequence: &e.Sequence, Time: &e.Time, Kind: kinds[e.Kind], Event: event,
+		Sequence: new(e.Sequence), Time: yang.NumberLeaf(e.Time), Kind: kinds[e.Kind], Event: event,
 		Id: leaf(e.ID), Subject: leaf(e.Label), Detail: leaf(detail),
-		Flap: new(kinds[e.Kind] != yang.ChangeKindGrant && down(e.State) && !down(e.Was) && !e.Unheard),
+		Flap: yang.FlagLeaf(kinds[e.Kind] != yang.ChangeKindGrant && down(e.State) && !down(e.Was) && !e.Unheard),
 		Node: leaf(e.Node), NodeName: leaf(e.NodeName), Peer: leaf(e.Peer), PeerName: leaf(e.PeerName),
 	}
 }
@@ -176,5 +176,5 @@ func leaf(s string) *string {
 	if s == "" {
 		return nil
 	}
-	return new(text.Truncate(text.Clean(s), yang.MaxText))
+	return yang.TextLeaf(text.Truncate(text.Clean(s), yang.MaxText))
 }
