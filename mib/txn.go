@@ -91,13 +91,21 @@ func (t *Txn) Follow(d Delta) {
 // Replace makes rows the whole of their table. It costs the table's size, and
 // leaves equal rows untouched, so that they wake no watcher.
 func Replace[R yang.Row](t *Txn, rows []R) {
+	table := yang.TableFor[R]()
+	if t.Len(table) == 0 {
+		for _, row := range rows {
+			t.Put(row)
+		}
+		return
+	}
+
 	kept := make(map[Key]bool, len(rows))
 	for _, row := range rows {
 		kept[KeyOf(row)] = true
 		t.Put(row)
 	}
 
-	if table := yang.TableFor[R](); t.snapshot.Len(table) > len(kept) {
+	if t.Len(table) > len(kept) {
 		for key, row := range t.Snapshot().Rows(table) {
 			if !kept[key] {
 				t.Delete(row)

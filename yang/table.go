@@ -52,6 +52,17 @@ func ColumnFor[R Row](name string) *Column {
 // Equal reports whether two rows of the table have the same leaves.
 func (t *Table) Equal(a, b Row) bool { return a == b || t.equal(a, b) }
 
+// Convert gives a row the leaves of another that have the same names, as those of one grouping do.
+func Convert[To Row](from Row, to To) To {
+	for _, column := range TableOf(from).Columns {
+		v, has := column.Get(from)
+		if same := TableOf(to).Column(column.Name); has && same != nil {
+			same.Set(to, v)
+		}
+	}
+	return to
+}
+
 // A Kind is the type of a column.
 type Kind uint8
 

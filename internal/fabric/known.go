@@ -46,35 +46,13 @@ func withLost[Lost, Row yang.Row](s *mib.Snapshot, onMap func(Lost) Row) iter.Se
 	}
 }
 
-func lostNodeOnMap(row *yang.TopologyLostNode) *yang.TopologyNode {
-	return &yang.TopologyNode{
-		Id:                  row.Id,
-		Name:                row.Name,
-		Domain:              row.Domain,
-		Source:              row.Source,
-		OtherIds:            row.OtherIds,
-		EnabledCapabilities: row.EnabledCapabilities,
-		MemberOf:            row.MemberOf,
-		Simulated:           row.Simulated,
-		Description:         row.Description,
-		State:               row.State,
-		GeneralMax:          row.GeneralMax,
-		GraphicsMax:         row.GraphicsMax,
-		DedicatedMax:        row.DedicatedMax,
-		NvlinkDomain:        row.NvlinkDomain,
-		Stale:               new(true),
-		StaleSince:          row.Since,
-	}
+// lostNodeOnMap returns a lost node as a row of the map, which is stale since the loss.
+func lostNodeOnMap(lost *yang.TopologyLostNode) *yang.TopologyNode {
+	row := NodeAsBuilt(yang.Convert(lost, &yang.TopologyBuiltNode{}))
+	row.Stale, row.StaleSince = new(true), lost.Since
+	return row
 }
 
-func lostLinkOnMap(row *yang.TopologyLostLink) *yang.TopologyLink {
-	return &yang.TopologyLink{
-		Id:    row.Id,
-		ANode: row.ANode, APort: row.APort, ASpellings: row.ASpellings, ADoubt: row.ADoubt,
-		BNode: row.BNode, BPort: row.BPort, BSpellings: row.BSpellings, BDoubt: row.BDoubt,
-		SeenBy:     row.SeenBy,
-		Medium:     row.Medium,
-		Network:    row.Network,
-		Confidence: row.Confidence,
-	}
+func lostLinkOnMap(lost *yang.TopologyLostLink) *yang.TopologyLink {
+	return LinkAsBuilt(yang.Convert(lost, &yang.TopologyBuiltLink{}))
 }

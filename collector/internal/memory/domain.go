@@ -87,7 +87,7 @@ func (m *Memory) followLostNode(t *target, before, after *yang.TopologyLostNode)
 	delete(m.toldNodes, said)
 
 	if after != nil {
-		m.tellOfNode(m.hearOfNode(t, convert(after, &yang.TopologyBuiltNode{})), said)
+		m.tellOfNode(m.hearOfNode(t, yang.Convert(after, &yang.TopologyBuiltNode{})), said)
 	}
 }
 
@@ -130,7 +130,7 @@ func (m *Memory) followLostLink(t *target, before, after *yang.TopologyLostLink)
 	}
 
 	// Its nodes may come in a later message.
-	row := convert(after, &yang.TopologyBuiltLink{})
+	row := yang.Convert(after, &yang.TopologyBuiltLink{})
 	row.ANode = m.hearOfNode(t, &yang.TopologyBuiltNode{Id: after.ANode, Name: after.AName, Source: yang.NodeSourceNeighbor}).row.Id
 	row.BNode = m.hearOfNode(t, &yang.TopologyBuiltNode{Id: after.BNode, Name: after.BName, Source: yang.NodeSourceNeighbor}).row.Id
 

@@ -185,19 +185,9 @@ func (c *cable) row() *yang.TopologyBuiltLink {
 
 func (c *cable) lostRow(built *yang.TopologyBuiltLink) *yang.TopologyLostLink {
 	a, b := c.ends[0].node.row, c.ends[1].node.row
-	return convert(built, &yang.TopologyLostLink{Since: c.lostSince, NoCarrier: new(c.noCarrier), Domain: a.Domain, AName: a.Name, BName: b.Name})
+	return yang.Convert(built, &yang.TopologyLostLink{Since: c.lostSince, NoCarrier: new(c.noCarrier), Domain: a.Domain, AName: a.Name, BName: b.Name})
 }
 
 func lostNode(built *yang.TopologyBuiltNode, since *uint32) *yang.TopologyLostNode {
-	return convert(built, &yang.TopologyLostNode{Since: since})
-}
-
-// convert gives a row the leaves of another that have the same names, as those of one grouping do.
-func convert[To yang.Row](from yang.Row, to To) To {
-	for _, column := range yang.TableOf(from).Columns {
-		if v, has := column.Get(from); has && yang.TableOf(to).Column(column.Name) != nil {
-			yang.TableOf(to).Column(column.Name).Set(to, v)
-		}
-	}
-	return to
+	return yang.Convert(built, &yang.TopologyLostNode{Since: since})
 }

@@ -69,8 +69,8 @@ func (g *Graph) readSpeeds(r *report, d mib.Delta) {
 		return
 	}
 
-	for name, s := range r.others {
-		if name.text == "" && changed.has(name.numbers[0]) && s.hearings[0].pair != nil {
+	for key, s := range r.neighbors {
+		if changed.has(key.port) && s.hearings[0].pair != nil {
 			g.pending.read.Add(s.hearings[0].pair)
 		}
 	}
@@ -101,9 +101,9 @@ func (r *report) listPorts() {
 
 func (g *Graph) readNeighbor(r *report, before, after *yang.ComputeRemote) {
 	either := cmp.Or(after, before)
-	name := rowName{numbers: [...]uint32{either.GetLocalPortIndex(), either.GetIndex()}}
+	key := neighborKey{port: either.GetLocalPortIndex(), index: either.GetIndex()}
 
-	s := r.others[name]
+	s := r.neighbors[key]
 	if s != nil && after != nil && sameSigns(before, after) && samePorts(before, after) { // As when only its load has moved.
 		s.hearings[0].row = after
 		g.restate(s, after)
@@ -113,11 +113,11 @@ func (g *Graph) readNeighbor(r *report, before, after *yang.ComputeRemote) {
 	if s != nil {
 		g.dropHearing(s.hearings[0])
 		g.dismiss(s)
-		delete(r.others, name)
+		delete(r.neighbors, key)
 	}
 	if after != nil {
-		r.others[name] = &speaker{fact: fact{report: r, row: after}}
-		g.addHearing(&hearing{fact: fact{report: r, row: after}, from: r.self, to: r.others[name]})
+		r.neighbors[key] = &speaker{fact: fact{report: r, row: after}}
+		g.addHearing(&hearing{fact: fact{report: r, row: after}, from: r.self, to: r.neighbors[key]})
 	}
 }
 
@@ -127,10 +127,10 @@ func samePorts(a, b *yang.ComputeRemote) bool {
 }
 
 func (g *Graph) readMember(r *report, before, after *yang.ComputeMember) {
-	name := rowName{text: "member " + cmp.Or(after, before).GetAddress()}
+	address := cmp.Or(after, before).GetAddress()
 	counts := after.GetChassisId() != "" && (!after.GetStale() || after.StaleSince != nil)
 
-	s := r.others[name]
+	s := r.others[address]
 	if s != nil && counts && sameSigns(before, after) {
 		g.restate(s, after)
 		return
@@ -138,11 +138,11 @@ func (g *Graph) readMember(r *report, before, after *yang.ComputeMember) {
 
 	if s != nil {
 		g.dismiss(s)
-		delete(r.others, name)
+		delete(r.others, address)
 	}
 	if counts {
-		r.others[name] = &speaker{fact: fact{report: r, row: after}}
-		g.pending.sign.Add(r.others[name])
+		r.others[address] = &speaker{fact: fact{report: r, row: after}}
+		g.pending.sign.Add(r.others[address])
 	}
 	g.pending.sign.Add(r.self) // Whether it has members is one of its signs.
 }

@@ -56,17 +56,17 @@ func (g *Graph) readDomain(r *report, d mib.Delta) {
 	for _, s := range mayBeGone {
 		if s.row == nil && len(s.hearings) == 0 && len(s.stock) == 0 {
 			g.dismiss(s)
-			delete(r.others, rowName{text: s.relayedID})
+			delete(r.others, s.relayedID)
 		}
 	}
 }
 
 // mentioned returns the speaker of a domain's node, which it makes if need be.
 func (g *Graph) mentioned(r *report, id string) *speaker {
-	s := r.others[rowName{text: id}]
+	s := r.others[id]
 	if s == nil {
 		s = &speaker{fact: fact{report: r}, relayedID: id}
-		r.others[rowName{text: id}] = s
+		r.others[id] = s
 		g.pending.sign.Add(s)
 	}
 	return s

@@ -1,6 +1,9 @@
 package topology
 
 import (
+	"iter"
+	"maps"
+
 	"github.com/rackvane/rackvane/collector/internal/topology/ports"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -25,20 +28,30 @@ type report struct {
 	// swept is true for an InfiniBand subnet, whose tree is like a domain's.
 	swept bool
 
-	// others has the speakers of a device's neighbours and members, or of a domain's nodes.
-	others map[rowName]*speaker
+	// others has the speakers of a device's members, or of a domain's nodes, by their rows' keys.
+	others map[string]*speaker
 
 	// Only a device has these.
-	self  *speaker
-	ports *ports.List
-	macs  []string
-	guids []string
+	self      *speaker
+	neighbors map[neighborKey]*speaker
+	ports     *ports.List
+	macs      []string
+	guids     []string
 }
 
-// A rowName is the key of a row of one of those tables.
-type rowName struct {
-	numbers [2]uint32
-	text    string
+// A neighborKey is that of a row of /compute/remote.
+type neighborKey struct{ port, index uint32 }
+
+// toldOf yields the report's speakers, but for the device itself.
+func (r *report) toldOf() iter.Seq[*speaker] {
+	return func(yield func(*speaker) bool) {
+		for _, s := range r.neighbors {
+			if !yield(s) {
+				return
+			}
+		}
+		maps.Values(r.others)(yield)
+	}
 }
 
 // A context is what every fact of a report depends on, besides its own row. It
@@ -73,7 +86,7 @@ func (g *Graph) SetDomain(address, domain string, snapshot *mib.Snapshot) {
 func (g *Graph) advance(address, domain string, snapshot *mib.Snapshot) (*report, mib.Delta) {
 	r := g.reports[address]
 	if r == nil {
-		r = &report{address: address, others: map[rowName]*speaker{}}
+		r = &report{address: address, others: map[string]*speaker{}, neighbors: map[neighborKey]*speaker{}}
 		g.reports[address] = r
 	}
 	if snapshot == nil {
@@ -87,7 +100,7 @@ func (g *Graph) advance(address, domain string, snapshot *mib.Snapshot) (*report
 	if now != r.context {
 		r.context = now
 		g.reconsider(r.self)
-		for _, s := range r.others {
+		for s := range r.toldOf() {
 			g.reconsider(s)
 		}
 	}

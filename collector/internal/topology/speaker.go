@@ -152,7 +152,7 @@ func (g *Graph) assign(s *speaker, n *node) {
 
 	g.pending.file = append(g.pending.file, s.hearings...)
 	if s == s.report.self && s.account.Borrowed { // Its members name its node.
-		for _, other := range s.report.others {
+		for other := range s.report.toldOf() {
 			g.restate(other, other.row)
 		}
 	}

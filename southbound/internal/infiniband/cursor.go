@@ -33,7 +33,7 @@ func (c *cursor) word() (word string) {
 func (c *cursor) number(base, bits int) uint64 {
 	digits := "0123456789"
 	if base == 16 {
-		digits += "abcdefABCDEF"
+		digits = "0123456789abcdefABCDEF"
 	}
 
 	text := strings.TrimSpace(c.rest)

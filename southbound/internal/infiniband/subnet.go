@@ -74,7 +74,7 @@ func (n *subnet) update(change func(*mib.Txn)) {
 
 func (n *subnet) rows(now uint32) (nodes []*yang.TopologyNode, links []*yang.TopologyLink) {
 	byGUID := make(map[guid]*yang.TopologyNode, len(n.last.chips))
-	texts, numbers := shared[string]{}, shared[uint32]{}
+	nodes, links = make([]*yang.TopologyNode, 0, len(n.last.chips)), make([]*yang.TopologyLink, 0, len(n.last.cables))
 
 	// plug returns the leaves of a link's end.
 	plug := func(e end) (node, port, portID *string) {
@@ -92,7 +92,7 @@ func (n *subnet) rows(now uint32) (nodes []*yang.TopologyNode, links []*yang.Top
 			portID = new(e.port.String())
 			row.OtherIds = fabric.JoinTexts(append(fabric.SplitTexts(row.GetOtherIds()), *portID))
 		}
-		return row.Id, texts.leaf(nameColumn.Fit(n.owners.portName(e))), portID
+		return row.Id, yang.TextLeaf(nameColumn.Fit(n.owners.portName(e))), portID
 	}
 
 	for _, c := range n.last.cables {
@@ -104,7 +104,7 @@ func (n *subnet) rows(now uint32) (nodes []*yang.TopologyNode, links []*yang.Top
 		link := &yang.TopologyLink{
 			Medium: yang.LinkMediumInfiniband, Network: &n.network,
 			SeenBy: yang.LinkWitnessBoth, Confidence: yang.LinkConfidenceConfirmed, Evidence: bySweep,
-			Speed: numbers.leaf(c.speed()), Lanes: numbers.leaf(c.lanes), Stale: no,
+			Speed: leafIfKnown(c.speed()), Lanes: leafIfKnown(c.lanes), Stale: no,
 		}
 		link.ANode, link.APort, link.APortId = plug(a)
 		link.BNode, link.BPort, link.BPortId = plug(b)
@@ -146,14 +146,10 @@ func (n *subnet) nodeRow(e end, now uint32) *yang.TopologyNode {
 	return row
 }
 
-// shared has one leaf for each value, for all rows that have it.
-type shared[T comparable] map[T]*T
-
-// leaf returns nil for the zero value.
-func (s shared[T]) leaf(value T) *T {
-	var zero T
-	if value != zero && s[value] == nil {
-		s[value] = new(value)
+// leafIfKnown returns a leaf for a number, or nil for zero.
+func leafIfKnown(number uint32) *uint32 {
+	if number == 0 {
+		return nil
 	}
-	return s[value]
+	return yang.NumberLeaf(number)
 }
