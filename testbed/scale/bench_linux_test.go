@@ -158,10 +158,11 @@ func follow(t testing.TB, address string, identity rackvane.TLS) func(ok func(*m
 	fixture.Run(t, supervisor.Run)
 	watcher := store.Watch(address)
 	return func(ok func(*mib.Snapshot) bool) {
-		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-		defer cancel()
 		for !ok(store.Snapshot(address)) {
-			if watcher.Next(ctx) == nil {
+			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+			news := watcher.Next(ctx)
+			cancel()
+			if news == nil {
 				t.Fatalf("the totals stay at %s", fixture.Describe(mib.Get(store.Snapshot(address), &yang.TopologyTotals{})))
 			}
 		}
