@@ -16,6 +16,7 @@ var details = []*yang.Table{
 	yang.TableFor[*yang.TopologyBuiltNode](), yang.TableFor[*yang.TopologyBuiltLink](),
 	yang.TableFor[*yang.TopologyBuiltTarget](), yang.TableFor[*yang.TopologyBuiltDevice](),
 	yang.TableFor[*yang.TopologyEffect](),
+	yang.TableFor[*yang.TopologyTargetFile](), // A finding tells of its faults.
 	yang.Find("qp-cache", "set"), yang.Find("qp-cache", "peer"), yang.Find("qp-cache", "busiest"),
 }
 
