@@ -48,6 +48,7 @@ bench: build ## The figures of docs/performance.md. The peers need root.
 	$(BENCH) ./testbed/namespaces -bench Capacity -benchtime 760x
 	$(BENCH) ./testbed/namespaces -bench Idle -benchtime 1x
 	$(BENCH) ./testbed/scale -bench . -benchtime 1x
+	$(BENCH) ./testbed/joining -bench . -benchtime 1x
 	$(BENCH) ./testbed/infiniband -bench . -benchtime 1x
 	$(BENCH) ./testbed/cluster -bench Failover -benchtime 3x
 	$(BENCH) ./testbed/poller -bench Thousand -benchtime 1x

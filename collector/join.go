@@ -7,15 +7,14 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
-	"github.com/rackvane/rackvane/collector/internal/derive"
 	"github.com/rackvane/rackvane/collector/internal/joining"
 	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
-// maxJoinDelay bounds how long a node that has joined waits to be read.
-const maxJoinDelay = 2 * time.Second
+// joinRest is the longest that a node which has joined waits to become a target.
+const joinRest = 500 * time.Millisecond
 
 // setUpJoining lets nodes join. A member without a signer still reads, lists and removes them.
 func (c *Collector) setUpJoining(cfg Config) error {
@@ -48,22 +47,19 @@ func (c *Collector) followJoined(ctx context.Context) error {
 	joined := c.daemon.Running.Watch(yang.TableFor[*yang.TopologyJoinedNode]())
 	defer joined.Close()
 
-	for pace := new(derive.Pace); ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-joined.Ready():
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(min(time.Until(pace.Due()), maxJoinDelay)):
+			joined.Take()
+			c.roster.refresh()
 		}
 
-		began := time.Now()
-		joined.Take()
-		c.roster.refresh()
-		pace.Worked(began)
+		select {
+		case <-ctx.Done():
+		case <-time.After(joinRest):
+		}
 	}
 }
 

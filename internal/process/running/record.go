@@ -3,8 +3,10 @@ package running
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
+	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -12,21 +14,41 @@ import (
 // large fabric is stored row by row.
 func Record(row yang.Row) []byte {
 	var space [1024]byte
-	record := append(space[:0], '{')
+	return bytes.Clone(appendRecord(space[:0], row, yang.TableOf(row).Columns))
+}
 
-	for _, column := range yang.TableOf(row).Columns {
-		v, has := column.Get(row)
-		if !has {
-			continue
-		}
+// encodeJSON returns the JSON of Encode, without its maps: each change writes all rows,
+// and a collector has one for each node that has joined.
+func encodeJSON(snapshot *mib.Snapshot) []byte {
+	tables := yang.TablesWhere(func(t *yang.Table) bool { return snapshot.Len(t) > 0 })
+	slices.SortFunc(tables, func(a, b *yang.Table) int { return strings.Compare(a.Path(), b.Path()) })
 
-		if len(record) > 1 {
-			record = append(record, ',')
+	encoded := []byte{'{'}
+	for _, table := range tables {
+		columns := slices.SortedFunc(slices.Values(table.Columns), func(a, b *yang.Column) int { return strings.Compare(a.Name, b.Name) })
+		encoded = append(appendQuoted(encoded, table.Path()), ":["...)
+		for _, row := range snapshot.Rows(table) {
+			encoded = append(appendRecord(encoded, row, columns), ',')
 		}
-		record = append(appendQuoted(record, column.Name), ':')
-		record = appendQuoted(record, column.Format(v))
+		encoded = append(closeWith(encoded, ']'), ',')
 	}
-	return bytes.Clone(append(record, '}'))
+	return closeWith(encoded, '}')
+}
+
+func appendRecord(record []byte, row yang.Row, columns []*yang.Column) []byte {
+	record = append(record, '{')
+	for _, column := range columns {
+		if v, has := column.Get(row); has {
+			record = append(appendQuoted(record, column.Name), ':')
+			record = append(appendQuoted(record, column.Format(v)), ',')
+		}
+	}
+	return closeWith(record, '}')
+}
+
+// closeWith ends a list or an object, each of whose items has a comma after it.
+func closeWith(encoded []byte, bracket byte) []byte {
+	return append(bytes.TrimSuffix(encoded, []byte{','}), bracket)
 }
 
 func appendQuoted(record []byte, text string) []byte {

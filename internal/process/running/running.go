@@ -111,7 +111,7 @@ func (c *Config) EditBy(_ context.Context, plan func(current *mib.Snapshot) mib.
 		return err
 	}
 
-	if err := statefile.Save(c.path, formatVersion, Encode(delta.After)); err != nil {
+	if err := statefile.SaveJSON(c.path, formatVersion, encodeJSON(delta.After)); err != nil {
 		return err
 	}
 	c.publish(delta.After)
@@ -161,7 +161,7 @@ func (c *Config) Adopt(snapshot *mib.Snapshot) error {
 		return nil
 	}
 	c.publish(txn.Snapshot())
-	return statefile.Save(c.path, formatVersion, Encode(snapshot))
+	return statefile.SaveJSON(c.path, formatVersion, encodeJSON(snapshot))
 }
 
 func (c *Config) publish(snapshot *mib.Snapshot) {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 )
@@ -66,20 +67,28 @@ func Marshal(version int, value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, err := json.Marshal(envelope{Version: version, Data: data})
-	return append(content, '\n'), err
+	return wrap(version, data), nil
+}
+
+// wrap writes an envelope by hand, since json would check all of the data again.
+func wrap(version int, data []byte) []byte {
+	return slices.Concat(fmt.Appendf(nil, `{"version":%d,"data":`, version), data, []byte("}\n"))
 }
 
 // Save replaces the file, readable by its owner alone, and returns once the
 // new content is on the disk.
 func Save(path string, version int, value any) error {
-	content, err := Marshal(version, value)
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
+	return SaveJSON(path, version, data)
+}
 
+// SaveJSON is Save for a value that has been encoded.
+func SaveJSON(path string, version int, data []byte) (err error) {
 	dir := filepath.Dir(path)
-	if err = renameio.WriteFile(path, content, 0o600, renameio.WithTempDir(dir)); err == nil {
+	if err = renameio.WriteFile(path, wrap(version, data), 0o600, renameio.WithTempDir(dir)); err == nil {
 		err = syncDir(dir)
 	}
 	if err != nil {
