@@ -46,6 +46,8 @@ type Renewer struct {
 	mu      sync.Mutex // Orders the reloads.
 	servers []string
 	common  rackvane.Common
+	// served is the last certificate that the renewer has had the servers take.
+	served *x509.Certificate
 }
 
 // Validate returns every fault in the settings.
@@ -125,6 +127,9 @@ func (r *Renewer) step(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := r.serve(own.Leaf); err != nil { // A repeat of join may have replaced it.
+		return 0, err
+	}
 	if left := time.Until(pki.RenewalTime(own.Leaf)); left > 0 {
 		return left, nil
 	}
@@ -136,14 +141,27 @@ func (r *Renewer) step(ctx context.Context) (time.Duration, error) {
 	if err := userfile.Write(files.Cert, pki.EncodeCertificates(chain...), 0o644); err != nil {
 		return 0, err
 	}
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.env.Reload(r.common); err != nil {
-		return 0, fmt.Errorf("the new one is stored, and takes a reload: %w", err)
+	if err := r.serve(chain[0]); err != nil {
+		return 0, err
 	}
+
 	r.env.Log.Info("certificate renewed", "ends", chain[0].NotAfter)
 	return 0, nil
+}
+
+// serve puts in force the certificate that is stored.
+func (r *Renewer) serve(stored *x509.Certificate) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if stored.Equal(r.served) {
+		return nil
+	}
+
+	if err := r.env.Reload(r.common); err != nil {
+		return fmt.Errorf("the servers do not take the one that is stored: %w", err)
+	}
+	r.served = stored
+	return nil
 }
 
 // fetch returns a certificate from the first server that gives one.
