@@ -2,8 +2,10 @@
 package install_test
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,7 +16,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/netns"
 )
@@ -48,30 +52,117 @@ func TestInstallGuide(t *testing.T) {
 	checkContents(t)
 	checkUnits(t)
 
-	collector, gpu01, gpu02 := newMachine(t, root, "collector"), newMachine(t, root, "gpu01"), newMachine(t, root, "gpu02")
-	management := netns.New(t)
-	for m, address := range map[*machine]string{collector: "192.0.2.1/24", gpu01: "192.0.2.11/24", gpu02: "192.0.2.12/24"} {
-		netns.Cable(m.Namespace, "mgmt0", management, filepath.Base(m.dir))
-		m.AddAddress("mgmt0", address)
-	}
-	management.AddBridge("br0", "collector", "gpu01", "gpu02")
-	netns.Cable(gpu01.Namespace, "eth0", gpu02.Namespace, "eth1")
+	t.Run("joining", func(t *testing.T) { followJoining(t, filepath.Join(root, "joining"), steps[1:4]) })
+	t.Run("by hand", func(t *testing.T) { followByHand(t, filepath.Join(root, "by-hand"), steps[4:]) })
 
-	collector.run(steps[1])
+	shell(t, "/", `dpkg --purge rackvane
+		for path in /usr/bin/rackvane /etc/rackvane /usr/share/rackvane /usr/lib/systemd/system/rackvane*; do test ! -e $path; done`)
+}
+
+// newSite returns a collector at 192.0.2.1 and nodes from 192.0.2.11 on, each cabled to the next.
+func newSite(t *testing.T, root string, count int) (collector *machine, nodes []*machine) {
+	management := netns.New(t)
+	var ports []string
+	add := func(name string, host int) *machine {
+		m := newMachine(t, root, name)
+		netns.Cable(m.Namespace, "mgmt0", management, name)
+		m.AddAddress("mgmt0", fmt.Sprintf("192.0.2.%d/24", host))
+		ports = append(ports, name)
+		return m
+	}
+
+	collector = add("collector", 1)
+	for i := range count {
+		nodes = append(nodes, add(fmt.Sprint("gpu0", i+1), 11+i))
+		if i > 0 {
+			netns.Cable(nodes[i-1].Namespace, "eth0", nodes[i].Namespace, "eth1")
+		}
+	}
+	management.AddBridge("br0", ports...)
+	return collector, nodes
+}
+
+// followJoining takes the guide's steps for init, for join and for the map.
+func followJoining(t *testing.T, root string, steps []string) {
+	collector, nodes := newSite(t, root, 3)
+	const strict = "umask 077; " // As some sites give root.
+
+	invitation := regexp.MustCompile(`(?m)^(rackvane join .* --token )(.*)$`).FindStringSubmatch(collector.run(strict + steps[0]))
+	if invitation == nil || !strings.Contains(steps[1], invitation[1]) {
+		t.Fatalf("init prints %q, and the guide has %q", invitation, steps[1])
+	}
+	join := strict + "TOKEN=" + invitation[2] + "; " + steps[1]
+	for _, node := range nodes {
+		requireText(t, node.run(join), "It runs as rackvane-agent")
+	}
+
+	awaitMap := func() {
+		testenv.Eventually(t, func() error {
+			return checkMap(collector.run(steps[2]+"rackvane topology -c /etc/rackvane/client.yaml -o json >map.json"), collector, len(nodes))
+		})
+	}
+	awaitMap()
+	checkPageLogin(t, collector, collector.run(steps[2]))
+	requireText(t, collector.run("rackvane doctor -c /etc/rackvane/collector.yaml"), "0 broken, 0 warnings")
+	requireText(t, nodes[0].run("rackvane doctor -c /etc/rackvane/agent.yaml"), "the collector at 192.0.2.1:9340 answers", "0 broken, 0 warnings")
+	collector.run("! runuser -u rackvane -- cat /etc/rackvane/pki/{ca,admin}.key | grep KEY")
+
+	// A repeat touches no file, and restarts nothing.
+	const state = "find /etc/rackvane -type f -printf '%p %C@\\n' | sort; cat ../*.pid"
+	for m, step := range map[*machine]string{collector: steps[0], nodes[0]: join} {
+		before := m.run(state)
+		m.run(step)
+		if after := m.run(state); after != before {
+			t.Errorf("%s changes\n%s\ninto\n%s", step, before, after)
+		}
+	}
+
+	// A node gets a short certificate. Its agent, which can write only its own state, renews that for a long one.
+	reload := func(edit string) {
+		collector.run(`sed -i '` + edit + `' /etc/rackvane/collector.yaml; reloads() { grep -c 'read again' ../rackvane-collector.log || true; }
+			before=$(reloads); systemctl reload rackvane-collector; while test "$(reloads)" = "$before"; do systemctl is-active rackvane-collector; sleep 0.05; done`)
+	}
+	reload("s/^join: {/&certificate-life: 8s, /")
+	nodes[0].run("rm /var/lib/rackvane/agent/agent.pem; " + join)
+	reload("s/certificate-life: 8s, //")
+
+	nextYear := time.Now().Add(300 * 24 * time.Hour)
+	testenv.Eventually(t, func() error {
+		chain, err := pki.ReadCertificates(filepath.Join(nodes[0].dir, "var/lib/rackvane/agent/agent.pem"))
+		if err != nil || chain[0].NotAfter.Before(nextYear) {
+			return cmp.Or(err, errors.New("the certificate is not renewed"))
+		}
+
+		// Until the agent serves the new one, the end of the old is a finding.
+		said := collector.run("export RACKVANE_CONFIG=/etc/rackvane/client.yaml; rackvane check health || true; rackvane target list")
+		if strings.Contains(said, "ending-certificate") || strings.Count(said, " fresh ") != len(nodes) {
+			return errors.New(said)
+		}
+		return nil
+	})
+	requireText(t, nodes[0].run("cat ../rackvane-agent.log"), "certificate renewed")
+	awaitMap()
+}
+
+// followByHand takes the guide's steps for the certificates, a node, the collector and the map.
+func followByHand(t *testing.T, root string, steps []string) {
+	collector, nodes := newSite(t, root, 2)
+	gpu01, gpu02 := nodes[0], nodes[1]
+
+	collector.run(steps[0])
 	// One node has lldpd, which the unit must be able to use.
 	gpu02.run(`lldpd -d -O /dev/null >../lldpd.log 2>&1 & echo $! >../lldpd.pid
 		until grep -qs 'should resume' ../lldpd.log; do kill -0 $!; sleep 0.05; done`)
 	for node, speaker := range map[*machine]string{gpu01: "speaks LLDP itself", gpu02: "goes through lldpd"} {
 		node.run(`mkdir pki; cp ../../collector/home/pki/{ca.pem,nodes/$(hostname).pem,nodes/$(hostname).key} pki`)
-		requireText(t, node.run(steps[2]), speaker, "held by the running agent", "0 broken, 0 warnings")
+		requireText(t, node.run(steps[1]), speaker, "held by the running agent", "0 broken, 0 warnings")
 	}
-	requireText(t, collector.run(steps[3]), "answers, as gpu01", "answers, as gpu02", "0 broken, 0 warnings")
+	requireText(t, collector.run(steps[2]), "answers, as gpu01", "answers, as gpu02", "0 broken, 0 warnings")
 	testenv.Eventually(t, func() error {
-		return checkMap(collector.run(steps[4]+"rackvane topology -o json >map.json"), collector)
+		return checkMap(collector.run(steps[3]+"rackvane topology -o json >map.json"), collector, len(nodes))
 	})
 	requireText(t, collector.run("rackvane doctor -c client.yaml"), "client: 0 broken")
-	checkPageLogin(t, collector, collector.run(steps[4]))
-	checkNodesAreNoUsers(collector, steps[1])
+	checkNodesAreNoUsers(collector, steps[0])
 
 	const netRawAndSyslog = "CapEff:\t0000000400002000"
 	requireText(t, gpu01.run(`p=/proc/$(cat ../rackvane-agent.pid); cat $p/status; stat -c owner=%U $p; readlink $p/exe`),
@@ -86,16 +177,10 @@ func TestInstallGuide(t *testing.T) {
 		}
 		return nil
 	})
-
-	for _, m := range []*machine{collector, gpu01, gpu02} {
-		m.stopServices()
-	}
-	shell(t, "/", `dpkg --purge rackvane
-		for path in /usr/bin/rackvane /etc/rackvane /usr/share/rackvane /usr/lib/systemd/system/rackvane*; do test ! -e $path; done`)
 }
 
-// checkMap requires both nodes, with their CPUs, and the cable between them.
-func checkMap(table string, collector *machine) error {
+// checkMap requires a chain of so many nodes, with their CPUs, and the cables between them.
+func checkMap(table string, collector *machine, nodes int) error {
 	type end struct{ Node string }
 	var topology struct {
 		Nodes []struct {
@@ -111,12 +196,16 @@ func checkMap(table string, collector *machine) error {
 	for _, node := range topology.Nodes {
 		computes[node.ID] = node.Compute.General.Max > 0 && strings.HasPrefix(node.Name, "gpu0") && strings.Contains(table, node.Name)
 	}
+	cables := 0
 	for _, link := range topology.Links {
 		if link.A != link.B && computes[link.A.Node] && computes[link.B.Node] {
-			return nil
+			cables++
 		}
 	}
-	return fmt.Errorf("no cable between two compute nodes in\n%s", table)
+	if len(computes) != nodes || cables != nodes-1 {
+		return fmt.Errorf("%d cables between compute nodes, and not a chain of %d, in\n%s", cables, nodes, table)
+	}
+	return nil
 }
 
 // checkPageLogin requires that the last line which the guide's step prints opens
@@ -166,13 +255,13 @@ func checkUnits(t *testing.T) {
 	}
 }
 
-// guideSteps returns the commands of the guide's five steps.
+// guideSteps returns the commands of the guide's four steps, and then of the four by hand.
 func guideSteps(t *testing.T) (steps []string) {
 	guide, err := os.ReadFile(testenv.Repo("docs", "install.md"))
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(guide), -1) {
 		steps = append(steps, block[1])
 	}
-	if len(steps) != 5 {
+	if len(steps) != 8 {
 		t.Fatalf("the guide has %d steps: %v", len(steps), err)
 	}
 	return steps
@@ -202,7 +291,7 @@ type machine struct {
 
 func newMachine(t *testing.T, root, name string) *machine {
 	m := &machine{Namespace: netns.New(t), t: t, dir: filepath.Join(root, name)}
-	shell(t, root, "mkdir -p "+name+"/home")
+	shell(t, "/", "mkdir -p "+m.dir+"/home")
 	t.Cleanup(m.stopServices)
 	return m
 }
