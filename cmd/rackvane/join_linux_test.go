@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -152,6 +153,7 @@ func TestJoinChecksWhatItIsGiven(t *testing.T) {
 		{func(n *joiner) { n.server = "https://collector" }, "HOST:PORT"},
 		{func(n *joiner) { n.listen = "192.0.2.77:9339" }, "no address of this machine"},
 		{func(n *joiner) { n.listen = "127.0.0.1:0" }, "not 0"},
+		{func(n *joiner) { n.listen = n.server }, "not the collector's"},
 		{func(n *joiner) { putFile(t, n.path("agent.yaml"), "tls: {cert: /elsewhere.pem}") }, "certificates of its own"},
 		{func(n *joiner) { putFile(t, n.path("agent.yaml"), "name: [") }, "mend it"},
 		{func(n *joiner) { putFile(t, n.path("ca.pem"), fileText(t, filepath.Join(newFleet(t).dir, "ca.pem"))) }, "another authority"},
@@ -280,8 +282,8 @@ func TestInitGivesARunningCollectorANewToken(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
 	path := filepath.Join(f.dir, "token-digest.json")
-	old := fileText(t, path)
-	putFile(t, path, old[:strings.Index(old, `"expires"`)]+`"expires":1000000000}}`)
+	digest, _, _ := strings.Cut(fileText(t, path), `"expires"`)
+	putFile(t, path, digest+`"expires":1000000000}}`)
 	f.start()
 	f.node("gpu1").isRefused("expired at 2001")
 
@@ -318,6 +320,9 @@ func TestNodesJoinASiteThatWasSetUpByHand(t *testing.T) {
 	f.node("gpu1").join().start()
 	f.awaitRead("gpu1", "old1")
 	f.node("OLD1").isRefused("is taken")
+	squatter := f.node("gpu2")
+	squatter.listen = byHand.listen
+	squatter.isRefused(`taken, by "old1"`)
 
 	stop()
 	old := fileText(t, byHand.path("agent.pem"))
@@ -326,6 +331,38 @@ func TestNodesJoinASiteThatWasSetUpByHand(t *testing.T) {
 	f.awaitRead("gpu1", "old1")
 	if fileText(t, byHand.path("agent-by-hand.pem")) != old {
 		t.Error("the old certificate is lost")
+	}
+}
+
+func TestNodesJoinUnderAnotherAuthority(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "openssl")
+	f := &fleet{T: t, dir: t.TempDir(), server: ownAddress()}
+	openssl := exec.CommandContext(t.Context(), "sh", "-ec", `
+		make() { name=$1; shift; openssl req -config /dev/null -x509 -newkey rsa:2048 -nodes -subj /CN=$name -keyout $name.key -out $name.pem "$@"; }
+		make ca -addext basicConstraints=critical,CA:true
+		make signer -CA ca.pem -CAkey ca.key -addext basicConstraints=critical,CA:true,pathlen:0 -addext extendedKeyUsage=serverAuth
+		make nms7 -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:`+strings.Split(f.server, ":")[0])
+	openssl.Dir = f.dir
+	if said, err := openssl.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, said)
+	}
+
+	settings := fmt.Sprintf(`{gnmi: {listen: %q}, tls: {cert: nms7.pem, key: nms7.key, ca: ca.pem},
+		users: [{name: nms7, role: admin}], join: {cert: signer.pem, key: signer.key}}`, f.server)
+	putFile(t, filepath.Join(f.dir, "collector.yaml"), settings)
+	putFile(t, filepath.Join(f.dir, "client.yaml"), settings)
+	f.start()
+	f.token = decode[api.NewToken](t, f.admin("token", "create")...).Token
+	n := f.node("gpu1").join()
+	n.start()
+	f.awaitRead("gpu1")
+
+	for purpose, holds := range map[string]bool{"sslserver": true, "sslclient": false} {
+		verify := exec.CommandContext(t.Context(), "openssl", "verify", "-purpose", purpose, "-CAfile", n.path("ca.pem"), "-untrusted", n.path("agent.pem"), n.path("agent.pem"))
+		if said, err := verify.CombinedOutput(); (err == nil) != holds {
+			t.Errorf("for %s, openssl says %s", purpose, said)
+		}
 	}
 }
 

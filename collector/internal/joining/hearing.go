@@ -79,26 +79,35 @@ func (h hearing) admitNew(p *petition) (tokenID *string, _ error) {
 }
 
 // checkFree refuses an address that another key holds and, for a new node, a name. An
-// agent that was set up by hand holds its name too, but may join from where it is.
+// agent that was set up by hand holds both too, but may join as it is.
 func (h hearing) checkFree(node *yang.TopologyJoinedNode, isNew bool) error {
 	const remedy = "or if that node is gone or has a new key, run 'rackvane target remove' on it first"
-	taken := func(holder, address string) error {
-		return mib.Refuse(mib.ErrConflict, "the name %q is taken, by %q at %s; choose another, %s", node.GetName(), holder, address, remedy)
+	check := func(name, address string, mayBeItself bool) error {
+		sameName, sameAddress := names.Same(name, node.GetName()), address == node.GetAddress()
+		switch {
+		case sameName && sameAddress && mayBeItself:
+		case sameName && isNew:
+			return mib.Refuse(mib.ErrConflict, "the name %q is taken, by %q at %s; choose another, %s", node.GetName(), name, address, remedy)
+		case sameAddress:
+			return mib.Refuse(mib.ErrConflict, "%s is taken, by %q; listen on another port, %s", address, name, remedy)
+		}
+		return nil
 	}
 
 	for other := range mib.All[*yang.TopologyJoinedNode](h.config.Snapshot()) {
-		if isNew && names.Same(other.GetName(), node.GetName()) {
-			return taken(other.GetName(), other.GetAddress())
-		}
-		if other.GetAddress() == node.GetAddress() {
-			return mib.Refuse(mib.ErrConflict, "%s is taken, by %q; listen on another port, %s", node.GetAddress(), other.GetName(), remedy)
+		if err := check(other.GetName(), other.GetAddress(), false); err != nil {
+			return err
 		}
 	}
 
 	for target := range mib.All[*yang.TopologyTarget](h.served) {
-		byHand := target.Protocol == yang.TargetProtocolGnmi && target.Origin != yang.TargetOriginJoined
-		if isNew && byHand && target.GetAddress() != node.GetAddress() && names.Same(target.GetName(), node.GetName()) {
-			return taken(target.GetName(), target.GetAddress())
+		// One that has told no name of its own goes by its address.
+		hasName := target.GetName() != "" && target.GetName() != target.GetAddress()
+		if !hasName || target.Protocol != yang.TargetProtocolGnmi || target.Origin == yang.TargetOriginJoined {
+			continue
+		}
+		if err := check(target.GetName(), target.GetAddress(), true); err != nil {
+			return err
 		}
 	}
 	return nil

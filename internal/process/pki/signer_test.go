@@ -131,7 +131,7 @@ func TestRenewalsAreSpread(t *testing.T) {
 		if left <= 100*time.Hour || left > 200*time.Hour {
 			t.Fatalf("it is due %v before its end", left)
 		}
-		quarters[(left - 1).Truncate(25*time.Hour)]++
+		quarters[(left-1).Truncate(25*time.Hour)]++
 	}
 	if len(quarters) != 4 {
 		t.Errorf("they are due at %v", quarters)

@@ -48,14 +48,14 @@ func Serve(ctx context.Context, conn net.Conn, state tls.ConnectionState, regist
 	}
 
 	var chain [][]byte
-	petition, err := asked.prove(conn.RemoteAddr(), state)
+	petition, err := asked.prove(conn, state)
 	if err == nil {
 		chain, err = registrar.Admit(ctx, petition)
 	}
 	return cmp.Or(err, send(conn, replyOf(chain, err)))
 }
 
-func (r request) prove(remote net.Addr, state tls.ConnectionState) (Petition, error) {
+func (r request) prove(conn net.Conn, state tls.ConnectionState) (Petition, error) {
 	bound, err := binding(state)
 	if err != nil {
 		return Petition{}, mib.Refuse(mib.ErrInvalid, "joining needs TLS 1.3")
@@ -66,17 +66,18 @@ func (r request) prove(remote net.Addr, state tls.ConnectionState) (Petition, er
 	}
 
 	// A zone is the name of an interface, which differs between the two machines.
-	from, _ := netip.ParseAddrPort(remote.String())
+	from, _ := netip.ParseAddrPort(conn.RemoteAddr().String())
 	source, stated := from.Addr().Unmap(), r.Address.Addr().Unmap()
 	if source.WithZone("") != stated.WithZone("") {
 		return Petition{}, mib.Refuse(mib.ErrInvalid, "the node calls from %s and asks for %s, and gets a certificate only for the address that it calls from; "+
 			"behind NAT or a proxy, set it up with 'rackvane pki'", source, stated.WithZone(""))
 	}
-	if r.Address.Port() == 0 {
-		return Petition{}, mib.Refuse(mib.ErrInvalid, "the agent needs a fixed port")
-	}
 
-	return Petition{Key: proof.PublicKey, Address: netip.AddrPortFrom(source, r.Address.Port()), Name: r.Name, Secret: r.Secret}, nil
+	address := netip.AddrPortFrom(source, r.Address.Port())
+	if address.Port() == 0 || address.String() == conn.LocalAddr().String() {
+		return Petition{}, mib.Refuse(mib.ErrInvalid, "the agent needs a fixed port that is not the collector's")
+	}
+	return Petition{Key: proof.PublicKey, Address: address, Name: r.Name, Secret: r.Secret}, nil
 }
 
 func replyOf(chain [][]byte, err error) reply {
