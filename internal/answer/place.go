@@ -138,7 +138,7 @@ func placementError(err error) *api.Error {
 	return Errorf(api.ErrInvalid, "%v", err)
 }
 
-func shareOf(share placement.Share, held holdings) api.Share {
+func shareOf(share *placement.Share, held holdings) api.Share {
 	n, group := share.Node, ""
 	if n.Group != nil {
 		group = n.Group.GetName()
@@ -168,7 +168,7 @@ func shareOf(share placement.Share, held holdings) api.Share {
 // closeness says how far a placement is spread, and why no less.
 func closeness(placed placement.Placement) string {
 	nodes := text.Counted(len(placed.Shares), "node")
-	if placed.Domains() > 1 && !slices.ContainsFunc(placed.Shares, func(s placement.Share) bool { return s.NVLinkDomain == "" }) {
+	if placed.Domains() > 1 && !slices.ContainsFunc(placed.Shares, func(s *placement.Share) bool { return s.NVLinkDomain == "" }) {
 		nodes += " of " + text.Counted(placed.Domains(), "NVLink domain")
 	}
 

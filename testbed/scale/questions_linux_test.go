@@ -133,7 +133,7 @@ func BenchmarkQuestions(b *testing.B) {
 		name   string
 		change func(turn int)
 		times  int
-	}{{name: "load", change: d.load, times: 200}, {name: "cable", change: d.recable, times: 20}} {
+	}{{name: "load", change: d.load, times: 100}, {name: "cable", change: d.recable, times: 10}} {
 		for i, q := range questions {
 			b.Run(q.name+"/after="+after.name, func(b *testing.B) {
 				d.ask(q.route)

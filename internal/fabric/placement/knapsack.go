@@ -117,57 +117,35 @@ func costs(blocks []*block, wanted int) []cost {
 
 // take returns the shares of a pick that gives enough. The last gives way to the
 // smallest that would also do, to leave large nodes whole.
-func (b *block) take(p pick, wanted int) []Share {
+func (b *block) take(p pick, wanted int) []*Share {
 	taken := slices.Concat(b.faulty[:p.faulty], b.serving[:p.serving])
 	spare := b.serving[p.serving:]
 	if p.serving == 0 {
 		spare = b.faulty[p.faulty:]
 	}
 
-	last := &taken[len(taken)-1]
-	needed := last.free - (p.gives - wanted)
+	last := len(taken) - 1
+	needed := taken[last].free - (p.gives - wanted)
 	for _, share := range spare {
-		if share.free >= needed && share.free < last.free {
-			*last = share
+		if share.free >= needed && share.free < taken[last].free {
+			taken[last] = share
 		}
 	}
 	return taken
 }
 
-// fewest returns the blocks of which the fewest that have enough can be made, unless any has
-// a faulty node. Those together can spare no more than the largest can, and so none can alone.
-func fewest(blocks []*block, wanted int) (kept []*block) {
-	if slices.ContainsFunc(blocks, func(b *block) bool { return len(b.faulty) > 0 || b.needed > 0 }) {
-		return blocks
-	}
-
-	spare, least := -wanted, 0
-	for _, b := range slices.SortedFunc(slices.Values(blocks), func(a, b *block) int { return b.free - a.free }) {
-		if spare >= 0 {
-			break
-		}
-		spare, least = spare+b.free, b.free
-	}
-
-	for _, b := range blocks {
-		if b.free >= least-spare {
-			tight := new(*b)
-			tight.needAllBut(spare)
-			kept = append(kept, tight)
-		}
-	}
-	return kept
-}
-
-// contenders leaves out the blocks that are like so many others that no cheapest
-// answer needs them all, which keeps the search small on a regular fabric.
+// contenders leaves out the blocks that no cheapest answer needs, which keeps the search small.
 func contenders(blocks []*block, wanted int) (kept []*block) {
 	if len(blocks) == 1 {
 		return blocks
 	}
+	if !slices.ContainsFunc(blocks, func(b *block) bool { return len(b.faulty) > 0 || b.needed > 0 }) {
+		return amongFewest(blocks, wanted)
+	}
 
+	// Of those that are alike, it needs no more than have enough.
 	keptFree := map[string]int{} // By the sizes of a block's serving nodes.
-	for _, b := range fewest(blocks, wanted) {
+	for _, b := range blocks {
 		var sizes []byte
 		for _, share := range b.serving {
 			sizes = binary.AppendVarint(sizes, int64(share.free))
@@ -179,4 +157,49 @@ func contenders(blocks []*block, wanted int) (kept []*block) {
 		}
 	}
 	return kept
+}
+
+// amongFewest is contenders where no node is faulty. An answer then has as few blocks as the
+// largest take, leaves no more of them unused than those would, and needs none that so many outdo.
+func amongFewest(blocks []*block, wanted int) (kept []*block) {
+	largestFirst := slices.Clone(blocks)
+	slices.SortStableFunc(largestFirst, func(a, b *block) int { return b.free - a.free })
+
+	fewest, spare := 0, -wanted
+	for ; spare < 0 && fewest < len(blocks); fewest++ {
+		spare += largestFirst[fewest].free
+	}
+
+	for _, b := range largestFirst {
+		if b.free < largestFirst[fewest-1].free-spare {
+			break
+		}
+
+		better := 0
+		for i := 0; i < len(kept) && better < fewest; i++ {
+			if kept[i].outdoes(b) {
+				better++
+			}
+		}
+		if better < fewest {
+			tight := new(*b)
+			tight.needAllBut(spare)
+			kept = append(kept, tight)
+		}
+	}
+	return kept
+}
+
+// outdoes reports whether a block gives at least as much as another, with any number of serving nodes.
+func (b *block) outdoes(other *block) bool {
+	lead := 0
+	for i, share := range other.serving {
+		if i < len(b.serving) {
+			lead += b.serving[i].free
+		}
+		if lead -= share.free; lead < 0 {
+			return false
+		}
+	}
+	return true
 }

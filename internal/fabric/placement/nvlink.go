@@ -9,21 +9,21 @@ import (
 // An NVLink domain is a level below the leaf group: its GPUs reach each other without the network.
 
 // domainOf is what a share has in common with the others of its NVLink domain, or nil.
-func domainOf(s Share) any {
+func domainOf(s *Share) any {
 	if s.NVLinkDomain == "" {
 		return nil
 	}
 	return s.NVLinkDomain
 }
 
-func inDomain(s Share) bool { return s.NVLinkDomain != "" }
+func inDomain(s *Share) bool { return s.NVLinkDomain != "" }
 
 // Domains counts the NVLink domains of a placement. A node that is in none is one by itself.
 func (p Placement) Domains() int { return len(blocksOf(p.Shares, domainOf)) }
 
 // domainScopes returns a scope for each NVLink domain. One counts as a single block,
 // however many leaf groups it spans.
-func domainScopes(offers []Share) (all []*scope) {
+func domainScopes(offers []*Share) (all []*scope) {
 	for _, b := range blocksOf(those(offers, inDomain), domainOf) {
 		s := &scope{group: commonGroup(slices.Concat(b.serving, b.faulty)), level: fabric.Leaf, isDomain: true}
 		s.add(b)
@@ -33,7 +33,7 @@ func domainScopes(offers []Share) (all []*scope) {
 }
 
 // commonGroup returns the smallest that holds some shares, or nil.
-func commonGroup(shares []Share) *fabric.Group {
+func commonGroup(shares []*Share) *fabric.Group {
 	holds := map[*fabric.Group]int{}
 	for _, share := range shares {
 		for group := share.Node.Group; group != nil; group = group.Parent {
@@ -53,7 +53,7 @@ func inFewestDomains(p Placement, blocks []*block, wanted int) Placement {
 		chosen[share.Node.Group] = true
 	}
 
-	var near []Share
+	var near []*Share
 	for _, b := range blocks {
 		if chosen[b.group] {
 			near = append(append(near, b.serving...), b.faulty...)

@@ -11,7 +11,7 @@ import (
 
 // rejoin returns a placement that live links join. The search goes by the groups, which
 // are those of the fabric as built, so in an outage its best may lie across a break.
-func (r Request) rejoin(s *mib.Snapshot, offers []Share, best Placement) (Placement, error) {
+func (r Request) rejoin(s *mib.Snapshot, offers []*Share, best Placement) (Placement, error) {
 	working := r.working(s)
 	isWhole := s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 && s.Len(yang.TableFor[*yang.TopologyLink]()) == len(fabric.Working(fabric.Steady(s)).Links)
 	if isWhole || best.Domains() == 1 {
@@ -43,14 +43,14 @@ func (r Request) rejoin(s *mib.Snapshot, offers []Share, best Placement) (Placem
 // joins reports whether one segment of a graph has all the nodes of a placement.
 func joins(f *fabric.Fabric, segments fabric.Segments, p Placement) bool {
 	return slices.ContainsFunc(segments.All, func(segment *fabric.Segment) bool {
-		return !slices.ContainsFunc(p.Shares, func(share Share) bool { return !segment.Hosts[f.Node(share.Node.GetId())] })
+		return !slices.ContainsFunc(p.Shares, func(share *Share) bool { return !segment.Hosts[f.Node(share.Node.GetId())] })
 	})
 }
 
 // searchEach returns the best placement that lies on one segment, if there is one,
 // and the most that any segment has free.
-func searchEach(f *fabric.Fabric, segments fabric.Segments, offers []Share, wanted int) (best Placement, most int) {
-	on := map[*fabric.Segment][]Share{}
+func searchEach(f *fabric.Fabric, segments fabric.Segments, offers []*Share, wanted int) (best Placement, most int) {
+	on := map[*fabric.Segment][]*Share{}
 	for _, offer := range offers {
 		for peer := range f.Nodes[offer.Node.Index].Peers() {
 			segment := segments.Of[peer]

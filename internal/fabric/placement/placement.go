@@ -113,7 +113,7 @@ type Share struct {
 
 // A Placement meets a request.
 type Placement struct {
-	Shares []Share
+	Shares []*Share
 	// Within is the smallest group that holds them all, or nil if none does.
 	Within *fabric.Group
 	// Blocks counts the groups of level 1, and nodes in no group, that they lie in.
@@ -195,9 +195,9 @@ func (r Request) place(s *mib.Snapshot, all stock) (Placement, error) {
 }
 
 // offers returns what each usable node could give, and counts those that trouble bears on.
-func (r Request) offers(s *mib.Snapshot, all stock) (offers []Share, avoided Avoided) {
+func (r Request) offers(s *mib.Snapshot, all stock) (offers []*Share, avoided Avoided) {
 	troubles, resting := readTroubles(s), r.resting(s, all)
-	offers = make([]Share, 0, len(r.nodes))
+	offers = make([]*Share, 0, len(r.nodes))
 	for _, n := range r.nodes {
 		offer := r.offer(n, all[n.Index])
 		offer.free -= resting[n.GetId()]
@@ -212,7 +212,7 @@ func (r Request) offers(s *mib.Snapshot, all stock) (offers []Share, avoided Avo
 		case cutOff:
 			avoided.CutOff++
 		case "":
-			offers = append(offers, offer)
+			offers = append(offers, new(offer))
 			if offer.IsTroubled() {
 				avoided.Troubled++
 			}
@@ -342,8 +342,8 @@ func (r Request) idle(n *fabric.Node, rows []*yang.TopologyInventory, class int)
 }
 
 // divide sets what is taken from each share, the largest first.
-func (r Request) divide(shares []Share) {
-	slices.SortStableFunc(shares, func(a, b Share) int { return b.free - a.free })
+func (r Request) divide(shares []*Share) {
+	slices.SortStableFunc(shares, func(a, b *Share) int { return b.free - a.free })
 	all, left := r.Amount[r.lead()], r.Amount
 	for i := range shares {
 		taken := min(shares[i].free, left[r.lead()])
@@ -352,5 +352,5 @@ func (r Request) divide(shares []Share) {
 			left[class] -= shares[i].Take[class]
 		}
 	}
-	slices.SortFunc(shares, func(a, b Share) int { return fabric.Compare(a.Node, b.Node) })
+	slices.SortFunc(shares, func(a, b *Share) int { return fabric.Compare(a.Node, b.Node) })
 }

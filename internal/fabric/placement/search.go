@@ -11,10 +11,10 @@ import (
 
 // search finds the cheapest placement within each scope that has enough, and
 // returns the best of those.
-func search(f *fabric.Fabric, offers []Share, wanted int) (best Placement, found bool) {
+func search(f *fabric.Fabric, offers []*Share, wanted int) (best Placement, found bool) {
 	// If healthy nodes have enough, no best answer has the others, and they multiply the picks.
-	if troubled := those(offers, Share.IsTroubled); troubled != nil && totalFree(offers)-totalFree(troubled) >= wanted {
-		offers = slices.DeleteFunc(slices.Clone(offers), Share.IsTroubled)
+	if troubled := those(offers, (*Share).IsTroubled); troubled != nil && totalFree(offers)-totalFree(troubled) >= wanted {
+		offers = slices.DeleteFunc(slices.Clone(offers), (*Share).IsTroubled)
 	}
 
 	for _, s := range scopes(f, offers) {
@@ -77,7 +77,7 @@ type scope struct {
 
 // scopes returns each NVLink domain and each block by itself, the groups above them by level, and last
 // the whole network.
-func scopes(f *fabric.Fabric, offers []Share) []*scope {
+func scopes(f *fabric.Fabric, offers []*Share) []*scope {
 	all := domainScopes(offers)
 	byGroup := map[*fabric.Group]*scope{}
 	for _, group := range f.Groups {
@@ -112,13 +112,13 @@ func (s *scope) add(b *block) {
 // NVLink domain, or of one node that is in none.
 type block struct {
 	group           *fabric.Group
-	serving, faulty []Share // The largest first.
+	serving, faulty []*Share // The largest first.
 	free            int
 	// needed is how many of the serving nodes a best answer has, if it has any of the block.
 	needed int
 }
 
-func groupOf(s Share) any {
+func groupOf(s *Share) any {
 	if s.Node.Group == nil {
 		return nil
 	}
@@ -126,37 +126,27 @@ func groupOf(s Share) any {
 }
 
 // blocksOf sorts offers into blocks by a key, in the order of their largest. Nil is shared with no other.
-func blocksOf(offers []Share, keyOf func(Share) any) []*block {
-	// Shares are large, so it is their places that are sorted, and each is copied once.
-	order := make([]int, len(offers))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(offers[b].free-offers[a].free, a-b) })
+func blocksOf(offers []*Share, keyOf func(*Share) any) []*block {
+	offers = slices.Clone(offers)
+	slices.SortStableFunc(offers, func(a, b *Share) int { return cmp.Compare(b.free, a.free) })
 
-	var members [][]int
-	byKey := map[any]int{}
-	for _, i := range order {
-		key := keyOf(offers[i])
-		at, isKnown := byKey[key]
-		if !isKnown || key == nil {
-			at, byKey[key], members = len(members), len(members), append(members, nil)
+	var blocks []*block
+	byKey, largestFaulty := map[any]*block{}, 0
+	for _, offer := range offers {
+		key := keyOf(offer)
+		b := byKey[key]
+		if b == nil || key == nil {
+			b = &block{group: offer.Node.Group}
+			byKey[key] = b
+			blocks = append(blocks, b)
 		}
-		members[at] = append(members[at], i)
-	}
 
-	blocks, largestFaulty := make([]*block, len(members)), 0
-	for at, own := range members {
-		b := &block{group: offers[own[0]].Node.Group, serving: make([]Share, 0, len(own))}
-		for _, i := range own {
-			b.free += offers[i].free
-			if offers[i].IsTroubled() {
-				b.faulty, largestFaulty = append(b.faulty, offers[i]), max(largestFaulty, offers[i].free)
-			} else {
-				b.serving = append(b.serving, offers[i])
-			}
+		b.free += offer.free
+		if offer.IsTroubled() {
+			b.faulty, largestFaulty = append(b.faulty, offer), max(largestFaulty, offer.free)
+		} else {
+			b.serving = append(b.serving, offer)
 		}
-		blocks[at] = b
 	}
 
 	// Where faulty nodes are offered, the others are too few. A best answer then leaves
@@ -176,11 +166,11 @@ func (b *block) needAllBut(spare int) {
 }
 
 // IsTroubled reports whether the node is in fault or has a finding. The search counts either as a fault.
-func (s Share) IsTroubled() bool {
+func (s *Share) IsTroubled() bool {
 	return s.Node.State == yang.ComputeStateFault || len(s.Findings) > 0
 }
 
-func those(shares []Share, fit func(Share) bool) (found []Share) {
+func those(shares []*Share, fit func(*Share) bool) (found []*Share) {
 	for _, share := range shares {
 		if fit(share) {
 			found = append(found, share)
@@ -189,7 +179,7 @@ func those(shares []Share, fit func(Share) bool) (found []Share) {
 	return found
 }
 
-func totalFree(shares []Share) (sum int) {
+func totalFree(shares []*Share) (sum int) {
 	for _, share := range shares {
 		sum += share.free
 	}

@@ -10,7 +10,7 @@ import (
 
 // shortage says what is lacking with the choice of models that comes nearest.
 func (r Request) shortage(s *mib.Snapshot, all stock) error {
-	var nearest []Share
+	var nearest []*Share
 	for i, c := range r.choices(all) {
 		offers, _ := r.leadAlone(c).offers(s, all)
 		if i == 0 || totalFree(offers) > totalFree(nearest) {
@@ -44,7 +44,7 @@ func (r Request) leadAlone(c choice) Request {
 }
 
 // lacks has a phrase for each class that is short, given the offers of the leading one.
-func (r Request) lacks(s *mib.Snapshot, all stock, offers []Share) (phrases []string) {
+func (r Request) lacks(s *mib.Snapshot, all stock, offers []*Share) (phrases []string) {
 	lead, idle := r.lead(), totalFree(offers)
 	if lead == Nodes {
 		return []string{fmt.Sprintf("only %d can be had", idle)}

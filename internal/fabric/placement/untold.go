@@ -105,5 +105,5 @@ func (r Request) Untold(s *mib.Snapshot) string {
 
 // IsBlind reports whether a placement has a node that is not known to be free.
 func (p Placement) IsBlind() bool {
-	return slices.ContainsFunc(p.Shares, func(s Share) bool { return s.Basis == ByNothing })
+	return slices.ContainsFunc(p.Shares, func(s *Share) bool { return s.Basis == ByNothing })
 }
