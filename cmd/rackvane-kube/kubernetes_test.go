@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -44,7 +43,7 @@ type controlPlane struct {
 func startControlPlane(t *testing.T, identity rackvane.TLS) *controlPlane {
 	testenv.Program(t, "kube-apiserver")
 	p := &controlPlane{t: t, dir: t.TempDir(), identity: identity, etcd: etcd.Start(t, "127.0.0.1", 1, rackvane.TLS{})[0]}
-	p.url = "https://" + freeAddress(t)
+	p.url = "https://" + testenv.FreeAddress(t)
 
 	var err error
 	if p.admin, err = rest.HTTPClientFor(p.access("admin")); err != nil {
@@ -54,15 +53,6 @@ func startControlPlane(t *testing.T, identity rackvane.TLS) *controlPlane {
 	p.startAPIServer()
 	p.start("kube-scheduler", "--kubeconfig", p.kubeconfig("admin"), "--secure-port=0", "--leader-elect=false")
 	return p
-}
-
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 func (p *controlPlane) startAPIServer() {

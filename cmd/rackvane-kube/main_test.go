@@ -103,7 +103,7 @@ func newSite(r *rig) *site {
 				ChassisId: new(fmt.Sprint("02:00:00:00:01:0", i/2+1)), SystemName: new(fmt.Sprint("leaf", i/2+1)), PortId: new(fmt.Sprint("swp", i)),
 			}))
 
-		a.address, a.stop = r.serve("agent", "127.0.0.1:0", &a.Store)
+		a.address, a.stop = r.serve("agent", testenv.FreeAddress(r.t), &a.Store)
 		s.agents[nodeNames[i]] = a
 		s.collector.Targets = append(s.collector.Targets, rackvane.Target{Address: a.address})
 	}

@@ -42,7 +42,7 @@ type rig struct {
 
 func (r *rig) serving() rackvane.Common {
 	return rackvane.Common{
-		StateDir: r.t.TempDir(), TLS: r.issue("admin"), GNMI: rackvane.GNMI{Listen: "127.0.0.1:0"}, Log: quiet,
+		StateDir: r.t.TempDir(), TLS: r.issue("admin"), GNMI: rackvane.GNMI{Listen: testenv.FreeAddress(r.t)}, Log: quiet,
 		Users: []rackvane.User{{Name: "admin", Role: "admin"}, {Name: "kubernetes", Role: "scheduler"}},
 	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"strings"
 	"testing"
@@ -31,12 +30,7 @@ func newStartingSite(t *testing.T, forgetAfter time.Duration) *startingSite {
 	s := &startingSite{cabledSite: &cabledSite{T: t}, serving: rackvane.Common{
 		TLS: identity, Users: []rackvane.User{{Name: "all"}}, Log: slog.New(slog.DiscardHandler),
 	}}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.west = free.Addr().String()
-	free.Close()
+	s.west = testenv.FreeAddress(t)
 
 	s.lay("gpu1:eth0 leaf1:1", "leaf1:9 spine:1")
 	controller, err := collector.NewController(collector.Config{

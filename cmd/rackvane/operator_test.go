@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -203,11 +202,6 @@ func slurmLog(t *testing.T, topology, hosts string, count int) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	free.Close()
 	host, _ := os.Hostname()
 	host, _, _ = strings.Cut(host, ".")
 	conf := fmt.Sprintf(`ClusterName=test
@@ -224,7 +218,7 @@ SlurmctldDebug=debug
 TopologyPlugin=topology/tree
 NodeName=%s NodeAddr=127.0.0.[11-%d]
 PartitionName=all Nodes=ALL
-`, host, free.Addr().(*net.TCPAddr).Port, me.Username, dir, hosts, 10+count)
+`, host, testenv.FreePort(t), me.Username, dir, hosts, 10+count)
 	if err := os.WriteFile(filepath.Join(dir, "slurm.conf"), []byte(conf), 0o600); err != nil {
 		t.Fatal(err)
 	}

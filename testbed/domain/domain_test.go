@@ -43,7 +43,7 @@ func newSite(t *testing.T) *site {
 func (s *site) serving(listen string) rackvane.Common {
 	return rackvane.Common{
 		StateDir: s.TempDir(), TLS: s.identity, Users: []rackvane.User{{Name: "all", Role: "admin"}},
-		GNMI: rackvane.GNMI{Listen: cmp.Or(listen, "127.0.0.1:0")}, Log: slog.New(slog.DiscardHandler),
+		GNMI: rackvane.GNMI{Listen: cmp.Or(listen, testenv.FreeAddress(s))}, Log: slog.New(slog.DiscardHandler),
 	}
 }
 

@@ -57,7 +57,7 @@ func BenchmarkSubnet(b *testing.B) {
 }
 
 func measure(b *testing.B, dump string, cables int) (c cost) {
-	identity, address, path := fixture.Certificates(b)("all"), measured.FreeAddress(b), newFile(b, dump)
+	identity, address, path := fixture.Certificates(b)("all"), testenv.FreeAddress(b), newFile(b, dump)
 	process := measured.Start(b, measured.Role(b, "collector", measured.Settings{
 		"tls": measured.TLS(identity), "gnmi": measured.Settings{"listen": address}, "users": []measured.Settings{{"name": "all"}},
 		"targets": []measured.Settings{{"protocol": "infiniband", "name": "compute", "file": path}},

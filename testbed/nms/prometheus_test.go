@@ -23,7 +23,7 @@ func TestPromtoolChecksAndTestsTheRules(t *testing.T) {
 
 func TestPrometheusDiscoversScrapesAndAlerts(t *testing.T) {
 	t.Parallel()
-	dir, address, rules := t.TempDir(), freeAddress(), printed(t, "prometheus-rules")
+	dir, address, rules := t.TempDir(), testenv.FreeAddress(t), printed(t, "prometheus-rules")
 	s := startSite(t)
 	// Both nodes are found at 127.0.0.1, so both targets lead to gpu01's agent.
 	jobs := printed(t, append(s.loginFlags(), "prometheus", "--url", "https://"+s.collector.Addr("http"),
@@ -54,7 +54,7 @@ func TestPrometheusDiscoversScrapesAndAlerts(t *testing.T) {
 
 func TestPrometheusLogsInByPassword(t *testing.T) {
 	t.Parallel()
-	dir, address, s := t.TempDir(), freeAddress(), startSite(t)
+	dir, address, s := t.TempDir(), testenv.FreeAddress(t), startSite(t)
 	jobs := printed(t, "prometheus", "--url", "https://"+s.collector.Addr("http"), "--ca", s.login.CA,
 		"--password-file", save(t, dir, "viewer.password", "example\n"))
 	settings := save(t, dir, "prometheus.yml", "global: {scrape_interval: 2s}\n"+jobs)
@@ -71,7 +71,7 @@ func TestSNMPExporterScrapesLiveValues(t *testing.T) {
 		args = append(args, "--legacy")
 	}
 	modules := save(t, t.TempDir(), "snmp.yml", strings.ReplaceAll(printed(t, args...), "CHANGE-ME", community))
-	address := freeAddress()
+	address := testenv.FreeAddress(t)
 	start(t, peer(t, program, "--config.file", modules, "--web.listen-address", address))
 	s := startSite(t)
 

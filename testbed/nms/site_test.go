@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -71,7 +70,7 @@ func startSite(t *testing.T) *site {
 	silent := must(net.Listen("tcp", anyPort))
 	t.Cleanup(func() { _ = silent.Close() })
 	healthy.Compute.Members = []rackvane.Target{{Address: silent.Addr().String()}}
-	healthy.GNMI.Listen = freeAddress() // The same after a restart.
+	healthy.GNMI.Listen = testenv.FreeAddress(t) // The same after a restart.
 	s.startHealthy = func() {
 		s.healthy = must(agent.New(healthy))
 		s.stopHealthy = fixture.Run(t, s.healthy.Run)
@@ -153,17 +152,6 @@ func start(t *testing.T, cmd *exec.Cmd) {
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
-	}
-}
-
-// freeAddress is for a server that cannot use port 0. It keeps below the
-// ephemeral ports, which others could take before the server has started.
-func freeAddress() string {
-	for {
-		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 20000+rand.N(10000))); err == nil {
-			defer listener.Close()
-			return listener.Addr().String()
-		}
 	}
 }
 

@@ -136,7 +136,7 @@ func (z *zabbix) startFrontend() {
 	stock := string(must(os.ReadFile(zabbixFrontend + "/include/classes/core/CConfigFile.php")))
 	prepended := save(z.T, z.dir, "CConfigFile.php", strings.Replace(stock, "/etc/zabbix/zabbix.conf.php", settings, 1))
 
-	address := freeAddress()
+	address := testenv.FreeAddress(z)
 	start(z.T, peer(z.T, "php", "-d", "auto_prepend_file="+prepended, "-S", address, "-t", zabbixFrontend))
 	z.api = "http://" + address + "/api_jsonrpc.php"
 	testenv.Eventually(z, func() error {

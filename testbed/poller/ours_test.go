@@ -135,7 +135,7 @@ func TestOurNotificationsBringAPoll(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			store := agentStore()
-			sink.Address = freePort(t)
+			sink.Address = testenv.FreeAddress(t)
 			address, _ := serve(t, rackvane.SNMP{Notify: []rackvane.SNMPTarget{sink}}, store)
 			target := v2c(address, "lab")
 			if sink.User != nil {
@@ -165,7 +165,7 @@ func TestSnmptrapBringsAPoll(t *testing.T) {
 			t.Parallel()
 			store := agentStore()
 			address, _ := serve(t, rackvane.SNMP{}, store)
-			traps := rackvane.Traps{Listen: freePort(t), Community: "traps", Users: []rackvane.SNMPUser{user}}
+			traps := rackvane.Traps{Listen: testenv.FreeAddress(t), Community: "traps", Users: []rackvane.SNMPUser{user}}
 			awaitNeighbors := supervise(t, traps, v2c(address, "lab"))
 			addNeighbors(store, 1, 1)
 

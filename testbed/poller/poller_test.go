@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
-	"net"
 	"os/exec"
 	"testing"
 
@@ -43,17 +42,6 @@ func eventuallyFetch(t testing.TB, target rackvane.Target, check func(*mib.Snaps
 		}
 		return check(snapshot)
 	})
-}
-
-// freePort returns a UDP address on loopback, for a peer that cannot take port 0.
-func freePort(t testing.TB) string {
-	t.Helper()
-	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer socket.Close()
-	return socket.LocalAddr().String()
 }
 
 // start runs a peer until the test ends, and shows its output if the test fails.

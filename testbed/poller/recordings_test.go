@@ -27,7 +27,7 @@ func simulate(t *testing.T, folder string) (address string) {
 	if err := errors.Join(os.Chmod(home, 0o777), os.CopyFS(filepath.Join(home, "data"), os.DirFS(folder))); err != nil {
 		t.Fatal(err)
 	}
-	address = freePort(t)
+	address = testenv.FreeAddress(t)
 	args := []string{"--v2c-arch", "--logging-method=null", "--data-dir=" + home + "/data", "--cache-dir=" + home + "/cache", "--agent-udpv4-endpoint=" + address}
 	if os.Geteuid() == 0 {
 		args = append(args, "--process-user=nobody", "--process-group=nogroup")

@@ -64,7 +64,7 @@ func (r *rig) collector(domain, settings string, agents ...*process) *process {
 }
 
 func (r *rig) launch(role, name, settings string, env ...string) *process {
-	p := &process{rig: r, role: role, name: name, settings: settings, env: env, address: "127.0.0.1:0"}
+	p := &process{rig: r, role: role, name: name, settings: settings, env: env, address: testenv.FreeAddress(r)}
 	r.Cleanup(func() {
 		p.kill()
 		if r.Failed() {

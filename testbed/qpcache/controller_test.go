@@ -103,7 +103,7 @@ func TestNothingGoesRoundALoopOfControllers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	east, west := r.domain("east", chassisID), r.domain("west", "02:00:00:00:00:02")
-	a, _ := r.controller(anyPort, east)
+	a, _ := r.controller(testenv.FreeAddress(t), east)
 	b, _ := r.controller(anyPort, west, a)
 	a.stop()
 	a, _ = r.controller(a.gnmi, east, b)

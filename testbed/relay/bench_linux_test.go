@@ -79,7 +79,7 @@ type result struct {
 func (f *fleet) measure(t testing.TB, r relay, rounds int) result {
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
-	job := job{Listen: measured.FreeAddress(t), Targets: f.addresses, TLS: f.issue("relay")}
+	job := job{Listen: testenv.FreeAddress(t), Targets: f.addresses, TLS: f.issue("relay")}
 	command := r.command(t, job)
 	command.Env = append(command.Environ(), "GOGC="+cmp.Or(os.Getenv("GOGC"), "40")) // As every role sets it.
 	process := measured.Start(t, command)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
@@ -77,7 +78,7 @@ type cost struct{ start, idle, change, counters, peakMiB float64 }
 func measure(t testing.TB, role string, simulate simulation, nodes, changes int, rest time.Duration) (got cost) {
 	identity := fixture.Certificates(t)(user)
 	simulated := simulate(t, identity, nodes)
-	address := measured.FreeAddress(t)
+	address := testenv.FreeAddress(t)
 	settings := measured.Settings{
 		"tls": measured.TLS(identity), "users": []measured.Settings{{"name": user}}, "gnmi": measured.Settings{"listen": address},
 		"snmp": measured.Settings{"notify": []measured.Settings{{"address": trapSink(t), "community": "lab"}}},

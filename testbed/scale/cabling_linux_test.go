@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/testbed/internal/measured"
@@ -124,7 +125,7 @@ func startWorks(t testing.TB, nodes int) *works {
 }
 
 func startRole(t testing.TB, role string, identity rackvane.TLS, own measured.Settings) (_ *measured.Process, address string) {
-	address = measured.FreeAddress(t)
+	address = testenv.FreeAddress(t)
 	settings := measured.Settings{"tls": measured.TLS(identity), "users": []measured.Settings{{"name": user}}, "gnmi": measured.Settings{"listen": address}}
 	maps.Copy(settings, own)
 	return measured.Start(t, measured.Role(t, role, settings)), address

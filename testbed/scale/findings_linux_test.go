@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/testbed/internal/measured"
@@ -50,7 +51,7 @@ func pullCables(t testing.TB, nodes, pulls int, rest time.Duration) (delays []ti
 
 	var roles []*measured.Process
 	start := func(role string, own measured.Settings) (address string) {
-		address = measured.FreeAddress(t)
+		address = testenv.FreeAddress(t)
 		settings := measured.Settings{"tls": measured.TLS(identity), "users": []measured.Settings{{"name": user}}, "gnmi": measured.Settings{"listen": address}}
 		maps.Copy(settings, own)
 		roles = append(roles, measured.Start(t, measured.Role(t, role, settings)))

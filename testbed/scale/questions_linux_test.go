@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/testbed/internal/measured"
@@ -48,7 +49,7 @@ func startDesk(t testing.TB, nodes int) *desk {
 	}
 
 	var address string
-	d.api = measured.FreeAddress(t)
+	d.api = testenv.FreeAddress(t)
 	d.Process, address = startRole(t, "collector", identity, measured.Settings{"domain": "d0", "targets": list, "http": measured.Settings{"listen": d.api}})
 	d.await = follow(t, address, identity)
 	d.catchUp()

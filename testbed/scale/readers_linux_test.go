@@ -23,6 +23,7 @@ import (
 
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/testbed/internal/measured"
@@ -106,7 +107,7 @@ func startSite(t testing.TB, identity rackvane.TLS, fabric targets) *site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &site{keyring: keyring, gnmi: measured.FreeAddress(t), netconf: measured.FreeAddress(t), http: measured.FreeAddress(t)}
+	s := &site{keyring: keyring, gnmi: testenv.FreeAddress(t), netconf: testenv.FreeAddress(t), http: testenv.FreeAddress(t)}
 
 	users := []measured.Settings{{"name": user}}
 	for i := range crowdSize {

@@ -15,6 +15,7 @@ import (
 	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/collector"
 	"github.com/rackvane/rackvane/internal/machine/hardware"
+	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 )
 
@@ -196,17 +197,16 @@ func TestTargets(t *testing.T) {
 
 func TestAClusterMember(t *testing.T) {
 	t.Parallel()
-	up, down := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
+	up, down := must(net.Listen("tcp", "127.0.0.1:0")), testenv.FreeAddress(t)
 	defer up.Close()
-	_ = down.Close()
 	cfg := collector.Config{Domain: "east"}
 	cfg.StateDir, cfg.TLS, cfg.GNMI.Listen = t.TempDir(), fixture.Certificates(t)("collector"), "127.0.0.1:0"
 	cfg.Users = []rackvane.User{{Name: "a", Role: "boss"}}
-	cfg.Etcd.Endpoints, cfg.Etcd.Lease = []string{"http://" + up.Addr().String(), down.Addr().String()}, time.Millisecond
+	cfg.Etcd.Endpoints, cfg.Etcd.Lease = []string{"http://" + up.Addr().String(), down}, time.Millisecond
 	findings := must(Collector(t.Context(), cfg, patient))
 	expect(t, findings, "settings", Broken, `"boss"`, "etcd.lease")
 	expect(t, findings, "etcd", OK, up.Addr().String())
-	expect(t, findings, "etcd", Warning, down.Addr().String())
+	expect(t, findings, "etcd", Warning, down)
 }
 
 func TestFirmware(t *testing.T) {

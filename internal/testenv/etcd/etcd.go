@@ -38,10 +38,12 @@ type Server struct {
 // and waits for none. With an identity, they demand TLS and client certificates.
 func Start(t testing.TB, host string, count int, identity rackvane.TLS) []*Server {
 	t.Helper()
+	freeURL := func() string { return fmt.Sprintf("http://%s:%d", host, testenv.FreePort(t)) }
+
 	var servers []*Server
 	var peers []string
 	for i := range count {
-		s, name, peer := &Server{t: t, dir: t.TempDir(), URL: "http://" + freeAddress(t, host)}, fmt.Sprint("etcd", i), "http://"+freeAddress(t, host)
+		s, name, peer := &Server{t: t, dir: t.TempDir(), URL: freeURL()}, fmt.Sprint("etcd", i), freeURL()
 		if identity.Cert != "" {
 			s.URL = strings.Replace(s.URL, "http", "https", 1)
 			s.args = []string{"--cert-file", identity.Cert, "--key-file", identity.Key, "--trusted-ca-file", identity.CA, "--client-cert-auth"}
@@ -63,16 +65,6 @@ func Start(t testing.TB, host string, count int, identity rackvane.TLS) []*Serve
 		s.Restart()
 	}
 	return servers
-}
-
-// freeAddress is needed since etcd 3.4 cannot say which port it took.
-func freeAddress(t testing.TB, host string) string {
-	listener, err := net.Listen("tcp", host+":0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // Restart starts a server that has been killed, on the data that it had.

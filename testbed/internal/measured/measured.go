@@ -5,7 +5,6 @@ package measured
 import (
 	"bytes"
 	"encoding/json"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -107,15 +106,4 @@ func WriteJSON(t testing.TB, value any) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-// FreeAddress returns a loopback address on which a process can listen.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
 }
