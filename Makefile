@@ -40,7 +40,7 @@ generate: ## Rows, descriptors and the MIB, from yang/modules.
 check-generated: generate
 	git diff --exit-code -- yang mib
 
-BENCH = $(GO) test -run '^$$' -timeout 20m
+BENCH = $(GO) test -run '^$$' -timeout 45m
 
 bench: build ## The figures of docs/performance.md. The peers need root.
 	$(BENCH) ./testbed/snmp -bench BulkWalk -benchtime 10x
