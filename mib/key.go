@@ -24,11 +24,7 @@ func (space *keySpace) keyOf(row yang.Row) []byte {
 	key := space[:0]
 	for _, column := range yang.TableOf(row).Keys {
 		v, _ := column.Get(row)
-		if column.Kind == yang.String {
-			key = append(binary.BigEndian.AppendUint32(key, uint32(len(v.Text))), v.Text...)
-		} else {
-			key = binary.BigEndian.AppendUint32(key, uint32(v.Number))
-		}
+		key = AppendKey(key, column, v)
 	}
 	return key
 }
@@ -40,6 +36,14 @@ func keep(key []byte) Key {
 		return Key(*yang.TextLeaf(string(key)))
 	}
 	return Key(key)
+}
+
+// AppendKey appends one leaf to a key, which is its table's key leaves in their order.
+func AppendKey(key []byte, column *yang.Column, v yang.Value) []byte {
+	if column.Kind == yang.String {
+		return append(binary.BigEndian.AppendUint32(key, uint32(len(v.Text))), v.Text...)
+	}
+	return binary.BigEndian.AppendUint32(key, uint32(v.Number))
 }
 
 // AppendIndex appends the key's SNMP index to an object identifier: an arc for

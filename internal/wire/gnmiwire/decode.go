@@ -170,10 +170,10 @@ func (d *Decoder) delete(at *place) {
 		}
 	case at.level >= TableLevel:
 		d.closeRow()
-		if like, keys := d.keys(at); keys == 0 {
+		if keys, count := d.keys(at, nil); count == 0 {
 			d.txn.Clear(at.table)
-		} else if keys == len(at.table.Keys) {
-			d.txn.Delete(like)
+		} else if count == len(at.table.Keys) {
+			d.txn.Delete(newRow(at.table, keys))
 		}
 	default:
 		d.closeRow()
@@ -193,18 +193,34 @@ func (d *Decoder) openRow(at *place, create bool) bool {
 	}
 
 	d.closeRow()
-	row, keys := d.keys(at)
-	if keys != len(at.table.Keys) {
+	keys, count := d.keys(at, make([]yang.Value, 0, 4))
+	if count != len(at.table.Keys) {
 		return false
 	}
 
-	if old := d.txn.Row(at.table, mib.KeyOf(row)); old != nil {
-		row = at.table.Clone(old)
-	} else if !create || !d.hasRoom(at.table) {
+	key := make([]byte, 0, 32)
+	for i, column := range at.table.Keys {
+		key = mib.AppendKey(key, column, keys[i])
+	}
+
+	switch old := d.txn.Row(at.table, mib.Key(key)); {
+	case old != nil:
+		d.row = at.table.Clone(old)
+	case create && d.hasRoom(at.table):
+		d.row = newRow(at.table, keys)
+	default:
 		return false
 	}
-	d.open, d.row = *at, row
+	d.open = *at
 	return true
+}
+
+func newRow(table *yang.Table, keys []yang.Value) yang.Row {
+	row := table.New()
+	for i, column := range table.Keys {
+		column.Set(row, keys[i])
+	}
+	return row
 }
 
 func (d *Decoder) closeRow() {
@@ -239,10 +255,11 @@ func (d *Decoder) hasRoom(table *yang.Table) bool {
 	return d.err == nil
 }
 
-// keys returns a row with the keys of a place, and how many it has: -1 if one
-// of them cannot be read.
-func (d *Decoder) keys(at *place) (row yang.Row, count int) {
-	row = at.table.New()
+// keys returns, in room, a value for each key of a place's table, and how many of them
+// the place has: -1 if one cannot be read.
+func (d *Decoder) keys(at *place, room []yang.Value) (keys []yang.Value, count int) {
+	keys = append(room, make([]yang.Value, len(at.table.Keys))...)
+	var given uint64
 	for f := d.walk(at.element); f.next(); {
 		if f.tag != elemKey {
 			continue
@@ -258,19 +275,19 @@ func (d *Decoder) keys(at *place) (row yang.Row, count int) {
 			}
 		}
 
-		column := at.table.Column(string(name))
-		if column == nil || !column.Key {
+		i := slices.IndexFunc(at.table.Keys, func(key *yang.Column) bool { return key.Name == string(name) })
+		if i < 0 || given&(1<<i) != 0 {
 			return nil, -1
 		}
 
-		v, ok := peerText(column, string(spelled))
-		if _, repeated := column.Get(row); !ok || repeated {
+		v, ok := peerText(at.table.Keys[i], string(spelled))
+		if !ok {
 			return nil, -1
 		}
-		column.Set(row, v)
+		keys[i], given = v, given|1<<i
 		count++
 	}
-	return row, count
+	return keys, count
 }
 
 func (d *Decoder) value(column *yang.Column, typed []byte) (v yang.Value, ok bool) {
