@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -31,7 +32,8 @@ type Call struct {
 	// sendCredit is the call's window less the channel's callWindow, which may change.
 	sendCredit int
 	inbox      []byte
-	received   int // Since the last window update.
+	received   int                // Since the last window update.
+	taker      func([]byte) error // Nil unless EachAtOnce has been called.
 }
 
 // Invoke makes a call that has one reply. Its error is a gRPC status.
@@ -140,25 +142,75 @@ func (call *Call) Receive(reply proto.Message) error {
 // Next waits for a reply. After the last it returns io.EOF, or the gRPC status of
 // the call's failure.
 func (call *Call) Next() ([]byte, error) {
-	c := call.channel
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	call.channel.mu.Lock()
+	defer call.channel.mu.Unlock()
 
 	for {
-		message, whole := call.cut()
-		switch {
-		case whole:
-			call.credit(call.received - len(call.inbox))
+		if message, whole := call.next(); whole {
 			return message, nil
-		case call.ending == nil:
-			call.credit(call.received) // A reply may be larger than the window.
-			c.changed.Wait()
-		case len(call.inbox) > 0 && errors.Is(call.ending, io.EOF):
-			return nil, status.Error(codes.Internal, "the call ended within a reply")
-		default:
-			return nil, call.ending
+		}
+		if call.ending != nil {
+			return nil, call.outcome()
+		}
+		call.channel.changed.Wait()
+	}
+}
+
+// Each gives take every reply, and then returns take's error or what Next would.
+func (call *Call) Each(take func(reply []byte) error) error {
+	for {
+		reply, err := call.Next()
+		if err == nil {
+			err = take(reply)
+		}
+		if err != nil {
+			return err
 		}
 	}
+}
+
+// EachAtOnce is Each on the channel's own goroutine, which saves a copy and a wake-up for
+// every reply. So take must not wait, use the channel or keep the reply.
+func (call *Call) EachAtOnce(take func(reply []byte) error) error {
+	call.channel.mu.Lock()
+	defer call.channel.mu.Unlock()
+
+	call.taker = take
+	call.handOver()
+	for call.ending == nil {
+		call.channel.changed.Wait()
+	}
+	return call.outcome()
+}
+
+func (call *Call) handOver() {
+	for reply, whole := call.next(); whole; reply, whole = call.next() {
+		if err := call.taker(reply); err != nil {
+			call.abandon(err)
+		}
+	}
+}
+
+func (call *Call) outcome() error {
+	if len(call.inbox) > 0 && errors.Is(call.ending, io.EOF) {
+		return status.Error(codes.Internal, "the call ended within a reply")
+	}
+	return call.ending
+}
+
+// next is cut, and gives back the window that this frees.
+func (call *Call) next() (message []byte, whole bool) {
+	message, whole = call.cut()
+
+	freed := call.received // Even for part of a reply, which may be larger than the window.
+	if whole {
+		freed -= len(call.inbox)
+	}
+	if c := call.channel; freed >= c.cfg.WindowBytes/4 && call.ending == nil {
+		call.received -= freed
+		c.send(c.framer.WriteWindowUpdate(call.id, uint32(freed)))
+	}
+	return message, whole
 }
 
 // cut takes the first message out of the inbox, if all of it has come.
@@ -183,14 +235,6 @@ func (call *Call) cut() (message []byte, whole bool) {
 	return nil, false
 }
 
-// credit gives back a part of the call's window, once that is worth a frame.
-func (call *Call) credit(taken int) {
-	if c := call.channel; taken >= c.cfg.WindowBytes/4 && call.ending == nil {
-		call.received -= taken
-		c.send(c.framer.WriteWindowUpdate(call.id, uint32(taken)))
-	}
-}
-
 // takeData, like the other methods that the reader calls, does nothing for a nil call.
 func (call *Call) takeData(f *http2.DataFrame) {
 	if call == nil {
@@ -204,10 +248,26 @@ func (call *Call) takeData(f *http2.DataFrame) {
 	case call.received > call.channel.cfg.WindowBytes:
 		call.abandon(status.Error(codes.Internal, "the server sent more than its window"))
 	default:
-		call.inbox = append(call.inbox, f.Data()...)
+		call.deliver(f.Data())
 		if f.StreamEnded() {
 			call.hangUp(errNoStatus)
 		}
+	}
+}
+
+// deliver keeps no reference to data, which is the framer's.
+func (call *Call) deliver(data []byte) {
+	switch {
+	case call.taker == nil:
+		call.inbox = append(call.inbox, data...)
+		call.channel.changed.Broadcast()
+	case len(call.inbox) > 0:
+		call.inbox = append(call.inbox, data...)
+		call.handOver()
+	default:
+		call.inbox = data
+		call.handOver()
+		call.inbox = bytes.Clone(call.inbox)
 	}
 }
 

@@ -142,6 +142,32 @@ func TestAnUnreadStreamIsBoundedLosesNothingAndHoldsUpNoOtherCall(t *testing.T) 
 	}
 }
 
+func TestRepliesTakenAtOnceAreWholeAndStopAtTheFirstError(t *testing.T) {
+	size := func(reply int) int { return reply * reply * 37 % (3 * window) }
+	_, c := serve(t, func(stream grpc.ServerStream, _ *payload) (err error) {
+		for reply := 0; err == nil; reply++ {
+			err = stream.SendMsg(ofSize(size(reply)))
+		}
+		return err
+	})
+
+	const wanted = 100
+	enough, taken := errors.New("enough"), 0
+	err := mustStream(t.Context(), t, c, ofSize(0)).EachAtOnce(func(encoded []byte) error {
+		reply := new(payload)
+		if err := proto.Unmarshal(encoded, reply); err != nil || !proto.Equal(reply, ofSize(size(taken))) {
+			t.Errorf("reply %d has %d bytes: %v", taken, len(reply.GetValue()), err)
+		}
+		if taken++; taken == wanted {
+			return enough
+		}
+		return nil
+	})
+	if !errors.Is(err, enough) || taken != wanted || !c.Usable() {
+		t.Errorf("it ended with %v after %d replies, and the channel with %v", err, taken, c.Err())
+	}
+}
+
 func TestTheServerGetsTheLoginAndDeadlineAndItsStatusComesBackWhole(t *testing.T) {
 	plain := status.New(codes.NotFound, "100% of a+b, größer\n")
 	detailed, err := plain.WithDetails(ofSize(2 * maxFrameBytes))

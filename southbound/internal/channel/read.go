@@ -24,7 +24,6 @@ func (c *Channel) read() {
 func (c *Channel) take(frame http2.Frame, err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	defer c.changed.Broadcast()
 
 	c.heard, c.pinged = time.Now(), false
 	if err == nil {
@@ -61,6 +60,7 @@ func (c *Channel) dispatch(frame http2.Frame) error {
 		} else if call != nil {
 			call.sendCredit += int(f.Increment)
 		}
+		c.changed.Broadcast()
 
 	case *http2.SettingsFrame:
 		if !f.IsAck() {
@@ -112,6 +112,7 @@ func (c *Channel) takeSettings(f *http2.SettingsFrame) error {
 		return setting.Valid()
 	})
 	c.acknowledge(c.framer.WriteSettingsAck())
+	c.changed.Broadcast()
 	return err
 }
 
@@ -127,5 +128,6 @@ func (c *Channel) takeGoAway(f *http2.GoAwayFrame) error {
 			call.end(c.unavailable())
 		}
 	}
+	c.changed.Broadcast()
 	return nil
 }

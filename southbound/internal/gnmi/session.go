@@ -37,6 +37,8 @@ type Env struct {
 	Interval time.Duration
 	TLV      compute.TLV
 	Log      *slog.Logger
+	// QuickPublish promises that no publish waits, or calls its session.
+	QuickPublish bool
 }
 
 // A Driver opens gNMI sessions.
@@ -122,7 +124,7 @@ func (c *client) Follow(ctx context.Context, query session.Query, publish func(*
 	}
 
 	if slices.ContainsFunc(offer.GetSupportedModels(), func(m *gpb.ModelData) bool { return m.GetName() == ourModel }) {
-		return conn.explain(ctx, conn.follow(ctx, query, c.dialer.patience.sync, publish))
+		return conn.explain(ctx, c.follow(ctx, conn, query, publish))
 	}
 
 	if err := conn.spareThePings(); err != nil {
@@ -148,9 +150,9 @@ func (c *connection) capabilities(ctx context.Context) (*gpb.CapabilityResponse,
 }
 
 // follow reads a target that has our model. A table that its release lacks stays empty.
-func (c *connection) follow(ctx context.Context, query session.Query, syncLimit time.Duration, publish func(*mib.Snapshot)) error {
+func (c *client) follow(ctx context.Context, conn *connection, query session.Query, publish func(*mib.Snapshot)) error {
 	for wanted := query.Tables; ; {
-		err := c.stream(ctx, query, gnmiwire.NewDecoder(wanted...), syncLimit, publish)
+		err := c.stream(ctx, conn, query, gnmiwire.NewDecoder(wanted...), publish)
 
 		lacking := slices.IndexFunc(query.Tables, func(t *yang.Table) bool { return gnmiwire.Lacks(err, t) })
 		if lacking < 0 {
@@ -164,10 +166,12 @@ var errNoSync = errors.New("it took the subscription but sent no sync; check its
 
 // stream follows one subscription. Its first data may be so large that only silence
 // before the sync counts against the limit.
-func (c *connection) stream(ctx context.Context, query session.Query, decoder *gnmiwire.Decoder, limit time.Duration, publish func(*mib.Snapshot)) (err error) {
+func (c *client) stream(ctx context.Context, conn *connection, query session.Query, decoder *gnmiwire.Decoder, publish func(*mib.Snapshot)) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	publish = c.guard(query, publish, cancel)
+	publish = conn.guard(query, publish, cancel)
+
+	limit := c.dialer.patience.sync
 	silence := time.AfterFunc(limit, func() { cancel(errNoSync) })
 	defer func() {
 		silence.Stop()
@@ -175,29 +179,29 @@ func (c *connection) stream(ctx context.Context, query session.Query, decoder *g
 	}()
 
 	if query.Node != "" {
-		if err := c.checkNode(ctx, query); err != nil {
+		if err := conn.checkNode(ctx, query); err != nil {
 			return err
 		}
 	}
 
-	stream, err := c.subscribe(ctx, subscriptionFor(query))
+	stream, err := conn.subscribe(ctx, subscriptionFor(query))
 	if err != nil {
 		return err
 	}
 
+	each := stream.Each
+	if c.dialer.env.QuickPublish {
+		each = stream.EachAtOnce
+	}
+
 	var published *mib.Snapshot
-	for ctx.Err() == nil {
-		response, err := stream.Next()
-		if err == nil {
-			err = decoder.Decode(response)
-		}
-		if err != nil {
+	return each(func(response []byte) error {
+		if err := cmp.Or(ctx.Err(), decoder.Decode(response)); err != nil {
 			return err
 		}
-
 		if !decoder.Synced() {
 			silence.Reset(limit)
-			continue
+			return nil
 		}
 
 		if published == nil {
@@ -207,8 +211,8 @@ func (c *connection) stream(ctx context.Context, query session.Query, decoder *g
 			published = snapshot
 			publish(snapshot)
 		}
-	}
-	return ctx.Err()
+		return nil
+	})
 }
 
 // checkNode fails if the collector has no such node, for which a stream would wait.
