@@ -32,7 +32,10 @@ func (g *Graph) readDevice(r *report, d mib.Delta) {
 }
 
 func (g *Graph) readSelf(r *report, d mib.Delta) {
-	local, isNew := cmp.Or(mib.Only[*yang.ComputeLocal](d.After), &yang.ComputeLocal{}), r.self == nil
+	local, isNew := mib.Only[*yang.ComputeLocal](d.After), r.self == nil
+	if local == nil {
+		local = new(yang.ComputeLocal)
+	}
 	if isNew {
 		r.self, d.Before = &speaker{fact: fact{report: r, row: local}}, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"time"
 
 	"golang.org/x/net/http2"
 	"google.golang.org/grpc/codes"
@@ -284,6 +285,19 @@ func (call *Call) takeHeaders(f *http2.MetaHeadersFrame) {
 		call.end(trailerStatus(f))
 	default:
 		call.hangUp(trailerStatus(f))
+	}
+}
+
+func (call *Call) takeReset(f *http2.RSTStreamFrame) {
+	if call == nil {
+		return
+	}
+
+	// The server knows the deadline too, and may act on it before the context's timer fires.
+	if deadline, ok := call.ctx.Deadline(); ok && !time.Now().Before(deadline) {
+		call.end(status.FromContextError(context.DeadlineExceeded).Err())
+	} else {
+		call.end(resetStatus(f.ErrCode))
 	}
 }
 

@@ -2,7 +2,7 @@
 // one request and get any number of replies.
 //
 // A collector holds one for each of thousands of targets. A grpc.ClientConn, with its
-// resolver, balancer and seven goroutines, costs several times the memory, and has
+// resolver, balancer and their goroutines, costs several times the memory, and has
 // nothing to add where the caller dials, and decides when to dial again.
 package channel
 
@@ -199,6 +199,15 @@ func (c *Channel) takeOutbox() []byte {
 		return nil
 	}
 	return frames
+}
+
+// hear takes any frame for the answer to a ping.
+func (c *Channel) hear() {
+	c.heard = time.Now()
+	if c.pinged && c.failure == nil {
+		c.pinged = false
+		c.watchdog.Reset(c.cfg.PingAfter)
+	}
 }
 
 // watch pings a silent server for as long as anybody waits for it.

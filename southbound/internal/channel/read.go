@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"time"
 
 	"golang.org/x/net/http2"
 	"google.golang.org/grpc/codes"
@@ -25,7 +24,7 @@ func (c *Channel) take(frame http2.Frame, err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
-	c.heard, c.pinged = time.Now(), false
+	c.hear()
 	if err == nil {
 		err = c.dispatch(frame)
 	}
@@ -52,7 +51,7 @@ func (c *Channel) dispatch(frame http2.Frame) error {
 	case *http2.MetaHeadersFrame:
 		call.takeHeaders(f)
 	case *http2.RSTStreamFrame:
-		call.end(resetStatus(f.ErrCode))
+		call.takeReset(f)
 
 	case *http2.WindowUpdateFrame:
 		if f.StreamID == 0 {
