@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackvane/rackvane/agent"
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/cmd/internal/settings"
 	"github.com/rackvane/rackvane/collector"
@@ -42,12 +43,18 @@ func poolRestoreCommand() *cobra.Command {
 	former := cmd.Flags().String("renamed-from", "", "take a backup from when the domain had this `name`")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var cfg collector.Config
-		if err := given.Load(&cfg); err != nil {
+		var (
+			cfg    collector.Config
+			client settings.Client
+		)
+		if err := given.Load(&cfg, &client); err != nil {
 			return err
 		}
 		if cfg.StateDir == "" && given.File == "" {
 			return errors.New("no collector is named; give its settings with --config, or its --state-dir")
+		}
+		if cfg.StateDir == "" && client.Server != "" && roleOf(given.File, agent.Config{}, cfg, client) == "client" {
+			return fmt.Errorf("%s is a client's file, and a restore goes to no server; stop the collector, and give its own settings with --config, or its --state-dir", given.File)
 		}
 		cfg.StateDir = cmp.Or(cfg.StateDir, defaultStateDir(given.File))
 

@@ -3,6 +3,7 @@ package pool_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,6 +34,22 @@ func TestABackupKeepsItsLinkAndIsRestoredAsAnEditorSavedIt(t *testing.T) {
 		if out, err := east.command("pool", "restore", link, "--config", east.path(".yaml")); err != nil || !strings.Contains(out, "1 request, 1 grant") {
 			t.Errorf("%s%v", out, err)
 		}
+	}
+}
+
+func TestARestoreRefusesAClientsSettings(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	east := r.collector("east", "")
+	east.must("backup " + east.path(".backup"))
+
+	login := filepath.Join(r.dir, "login.yaml")
+	r.write(login, "server: 127.0.0.1:1\n")
+	if out, err := r.command("pool", "restore", east.path(".backup"), "--config", login); err == nil || !strings.Contains(err.Error(), "a client's file") {
+		t.Errorf("%s%v", out, err)
+	}
+	if _, err := os.Stat(filepath.Join(r.dir, "login.state")); err == nil {
+		t.Error("a ledger was made that no collector reads")
 	}
 }
 
