@@ -98,8 +98,31 @@ func rootCommand() *cobra.Command {
 func addCommands(parent *cobra.Command, words string) {
 	for _, build := range commands[words] {
 		cmd := build()
+		if cmd.Args != nil {
+			cmd.Args = withUsage(cmd.Args)
+		}
 		addCommands(cmd, strings.TrimSpace(words+" "+cmd.Name()))
 		parent.AddCommand(cmd)
+	}
+}
+
+// withUsage answers wrong arguments, or a required flag that is missing, with how the command is written.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		wrong := check(cmd, args)
+		switch {
+		case wrong == nil:
+			wrong = cmd.ValidateRequiredFlags()
+		case len(args) == 0:
+			wrong = errors.New("an argument is missing")
+		default:
+			wrong = fmt.Errorf("%s does not take %q", cmd.Name(), strings.Join(args, " "))
+		}
+
+		if wrong != nil {
+			return fmt.Errorf("%w; write '%s', or see --help", wrong, cmd.UseLine())
+		}
+		return nil
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/rackvane/rackvane/client/api"
 )
 
 // rackvane runs a command line in this process.
@@ -99,6 +101,9 @@ func TestMistakenCommandLines(t *testing.T) {
 	refuse(t, []string{"topology"}, "--server HOST:PORT")
 	refuse(t, []string{"topology", "-o", "xml"}, "use table or json")
 	refuse(t, []string{"topology", "--sever", "x"}, "--sever", "topology --help")
+	refuse(t, []string{"show"}, "an argument is missing", "'rackvane show NODE")
+	refuse(t, []string{"pool", "release", "job7"}, `does not take "job7"`, "'rackvane pool release --id ID")
+	refuse(t, []string{"maintenance", "start", "gpu01"}, `"for"`, "--for DURATION")
 	refuse(t, []string{"export", "pdf", "--server", "x:1"}, `"pdf"`, "use one of")
 	refuse(t, []string{"neighbors", "--pcap", tempFile(t, "notes.txt", "no capture at all")}, "notes.txt")
 	refuse(t, []string{"neighbors", "--snmp", "127.0.0.1:1"}, "--community")
@@ -141,5 +146,11 @@ func TestPagesSendNoEscapeSequence(t *testing.T) {
 	shown := tableOf(lines{"\x1b]0;x\a\tb\xff"})
 	if want := "\ufffd]0;x\ufffd b\ufffd  -\n\ufffd]0;x\ufffd b\ufffd\n"; string(shown) != want {
 		t.Errorf("got %q", shown)
+	}
+}
+
+func TestAGroupThatNamesTwoLevelsIsShownOnce(t *testing.T) {
+	if got := placeInTree("host", api.Position{Groups: []string{"leaf1", "spine1", "spine1"}}); got != "host; in leaf1 < spine1" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -80,7 +80,7 @@ func placeInTree(role string, at api.Position) string {
 	case at.Tier != nil:
 		role = drawing.TierName(*at.Tier)
 	}
-	return joinNotes(role, noteIf(at.Rail != "", "rail "+at.Rail), noteIf(len(at.Groups) > 0, "in "+strings.Join(at.Groups, " < ")))
+	return joinNotes(role, noteIf(at.Rail != "", "rail "+at.Rail), noteIf(len(at.Groups) > 0, "in "+strings.Join(slices.Compact(slices.Clone(at.Groups)), " < ")))
 }
 
 func tabulateDevices(p *page, shown *api.ShowAnswer) {

@@ -25,7 +25,7 @@ var Kinds = []*Kind{
 	define("diagnose", diagnose, "Rank what may be slowing a job, among its hosts, GPUs, cables and switches"),
 	define("history", history, "Show the latest changes to nodes, links and grants, and what flaps"),
 	define("check health", checkHealth, "List what is wrong"),
-	define("check cabling", checkCabling, "Hold the cables against a plan in Cumulus PTM's format"),
+	define("check cabling", checkCabling, "Hold the cables against a plan, in DOT or CSV"),
 	define("token list", tokenList, "Show the tokens with which nodes join, and how many have"),
 	define("target list", targetList, "Show what is read, what named it, and whether it answers"),
 	define("maintenance list", maintenanceList, "Show the nodes and ports in maintenance, until when, and who asked"),

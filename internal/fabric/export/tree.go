@@ -251,7 +251,7 @@ func (t *Tree) switchName(wanted string, level int, id string) string {
 }
 
 func (t *Tree) heading() []byte {
-	heading := []byte("# Written by rackvane from the cabling as built.\n")
+	heading := []byte("# Written by rackvane from the fabric as built.\n")
 	if len(t.networks) > 0 {
 		heading = fmt.Appendf(heading, "# Network: %s.\n", text.Clean(strings.Join(t.networks, ", ")))
 	}
