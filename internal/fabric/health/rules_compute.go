@@ -52,7 +52,12 @@ func overloadedNIC(_ *World, nic *yang.QpCacheNic) *Finding {
 	if !nic.GetAboveThreshold() || nic.GetStale() {
 		return nil
 	}
-	return aboutNIC(nic, fmt.Sprintf("%d exchanges a second (%s), threshold %d", nic.GetActivity(), nic.Source, nic.GetThreshold()))
+
+	evidence := fmt.Sprintf("%d exchanges a second (%s), threshold %d", nic.GetActivity(), nic.Source, nic.GetThreshold())
+	if nic.GetActivity() <= nic.GetThreshold() {
+		evidence += "; it was over that, and is still within the hysteresis"
+	}
+	return aboutNIC(nic, evidence)
 }
 
 func unwatchedNIC(_ *World, nic *yang.QpCacheNic) *Finding {
