@@ -258,7 +258,7 @@ func (d *Decoder) hasRoom(table *yang.Table) bool {
 // keys returns, in room, a value for each key of a place's table, and how many of them
 // the place has: -1 if one cannot be read.
 func (d *Decoder) keys(at *place, room []yang.Value) (keys []yang.Value, count int) {
-	keys = append(room, make([]yang.Value, len(at.table.Keys))...)
+	keys = slices.Grow(room, len(at.table.Keys))[:len(at.table.Keys)]
 	var given uint64
 	for f := d.walk(at.element); f.next(); {
 		if f.tag != elemKey {
