@@ -97,11 +97,12 @@ func (r *Renewer) Run(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return nil
 		case err != nil:
+			retry.Max = r.longestRetry()
 			pause = retry.Next()
 			r.env.Log.Warn("the certificate is not renewed", "error", err, "next-try", pause.Round(time.Second))
 		case pause > 0:
 			retry.Reset()
-		default: // Renewed. If the new one is due at once, the pauses grow.
+		default: // The new one is due at once, so the pauses grow.
 			pause = retry.Next()
 		}
 
@@ -114,7 +115,20 @@ func (r *Renewer) Run(ctx context.Context) error {
 	}
 }
 
-// step renews the certificate if it is due, and otherwise returns how long that is off.
+// longestRetry leaves room for several tries between a certificate's renewal time and its end.
+func (r *Renewer) longestRetry() time.Duration {
+	const tries = 8
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.served == nil {
+		return maxPause
+	}
+	room := r.served.NotAfter.Sub(pki.RenewalTime(r.served))
+	return min(max(room/tries, 2*minPause), maxPause)
+}
+
+// step renews the certificate if it is due, and returns how long the next renewal is off.
 func (r *Renewer) step(ctx context.Context) (time.Duration, error) {
 	r.mu.Lock()
 	servers, files := r.servers, r.common.TLS
@@ -146,7 +160,7 @@ func (r *Renewer) step(ctx context.Context) (time.Duration, error) {
 	}
 
 	r.env.Log.Info("certificate renewed", "ends", chain[0].NotAfter)
-	return 0, nil
+	return time.Until(pki.RenewalTime(chain[0])), nil
 }
 
 // serve puts in force the certificate that is stored.
