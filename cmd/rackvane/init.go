@@ -17,7 +17,7 @@ func initCommand() *cobra.Command {
 		Long: `Make the authority, the collector's certificates and settings, and a client's file, and print the
 command with which nodes join. From the package, also start the collector.
 
-A repeat keeps all that is there, and prints the same token until that is about to expire.`,
+A repeat keeps all that is there, and prints the same token until that is revoked or about to expire.`,
 		Example: "  sudo rackvane init --address 192.0.2.1:9340",
 		Args:    cobra.NoArgs,
 	}

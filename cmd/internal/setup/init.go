@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"crypto/x509"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -17,7 +13,6 @@ import (
 
 	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/internal/process/userfile"
-	"github.com/rackvane/rackvane/internal/wire/joinwire"
 )
 
 const (
@@ -27,9 +22,6 @@ const (
 
 	signerCert, signerKey = "signer.pem", "signer.key"
 	tokenFile             = "token-digest.json"
-
-	// A repeat replaces a token that has less than this left.
-	tokenMargin = time.Hour
 )
 
 // Init sets up a collector.
@@ -89,7 +81,8 @@ func (i Init) Run(ctx context.Context) (*Initialized, error) {
 	if exists(a.path("ca.key")) {
 		done.AuthorityKey = a.path("ca.key")
 	}
-	if done.Token, done.Expires, err = firstToken(f, a.path(adminUser+".key"), root); err != nil {
+	isRevoked := func(id string) bool { return a.isRevoked(ctx, settings.text("gnmi.listen"), id) }
+	if done.Token, done.Expires, err = firstToken(f, a.path(adminUser+".key"), root, isRevoked); err != nil {
 		return nil, err
 	}
 	if err := saveClient(client, a, done.Server); err != nil {
@@ -166,42 +159,4 @@ func saveClient(d *document, a *authority, server string) error {
 	}
 	d.folder.changed = true
 	return userfile.Write(d.path(), content, public)
-}
-
-// firstToken returns a token whose digest is in the token file. The secret is stored nowhere.
-// It follows from its expiry and the admin's key, which could make a token anyway, so a
-// repeat gives the same.
-func firstToken(f *folder, adminKey string, root *x509.Certificate) (text string, expires time.Time, _ error) {
-	key, err := os.ReadFile(adminKey)
-	if err != nil {
-		return "", expires, err
-	}
-	tokenUntil := func(expires time.Time) joinwire.Token {
-		mac := hmac.New(sha256.New, key)
-		fmt.Fprintf(mac, "rackvane join token until %d", expires.Unix())
-		return joinwire.NewToken([joinwire.SecretBytes]byte(mac.Sum(nil)), root)
-	}
-
-	path := f.path(tokenFile)
-	stored, err := joinwire.ReadTokenFile(path)
-	if err != nil {
-		return "", expires, err
-	}
-	expires = time.Unix(int64(stored.GetExpires()), 0).UTC()
-	if token := tokenUntil(expires); time.Until(expires) > tokenMargin && token.Row(expires).GetDigest() == stored.GetDigest() {
-		return token.Text(), expires, f.service.share(path)
-	}
-
-	expires = time.Now().Add(joinwire.DefaultTokenLife).Truncate(time.Second).UTC()
-	token := tokenUntil(expires)
-	content, err := joinwire.EncodeTokenFile(token.Row(expires))
-	if err != nil {
-		return "", expires, err
-	}
-
-	f.changed = true // A running collector follows this file, and needs no restart.
-	if err := userfile.Write(path, content, public); err != nil {
-		return "", expires, err
-	}
-	return token.Text(), expires, f.service.share(path)
 }
