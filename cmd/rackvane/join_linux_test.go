@@ -77,7 +77,7 @@ func TestANameAndAnAddressHaveOneKey(t *testing.T) {
 	first.join()
 	_, stop = startRole(t, "agent", "--config", second.path("agent.yaml"), "--set", "lldp.mode=off", "--set", "gnmi.listen="+first.listen)
 	testenv.Eventually(t, func() error {
-		if list := succeed(t, f.admin("target", "list")...); !strings.Contains(list, "node.rackvane.invalid") {
+		if list := succeed(t, f.admin("target", "list")...); !strings.Contains(list, "lacks the key that joined") {
 			return errors.New(list)
 		}
 		return nil
@@ -289,6 +289,48 @@ func TestInitGivesARunningCollectorANewToken(t *testing.T) {
 
 	f.token = f.init().Token
 	f.node("gpu1").join()
+
+	testenv.Eventually(t, func() error { // Its row follows the file.
+		if _, said, status := execute(t, f.admin("token", "revoke", f.token)...); status != 0 {
+			return errors.New(said)
+		}
+		return nil
+	})
+	f.node("gpu2").isRefused("revoked")
+
+	f.token = f.init().Token
+	f.node("gpu2").join()
+	if again := f.init(); again.Changed || again.Token != f.token {
+		t.Errorf("a repeat gives %+v", again)
+	}
+}
+
+func TestANodeIsReadOnlyUnderTheNameThatItJoinedWith(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	log, _ := startRole(t, "collector", "--config", filepath.Join(f.dir, "collector.yaml"))
+	gpu1, gpu2 := f.node("gpu1").join(), f.node("gpu2").join()
+	rename := func(old, name string) {
+		putFile(t, gpu2.path("agent.yaml"), strings.Replace(fileText(t, gpu2.path("agent.yaml")), "name: "+old, "name: "+name, 1))
+	}
+
+	rename("gpu2", "gpu1")
+	_, stop := gpu2.start()
+	testenv.Eventually(t, func() error {
+		if said := succeed(t, f.admin("target", "list")...); !strings.Contains(said, `it joined as "gpu2", and calls itself "gpu1"`) {
+			return errors.New(said)
+		}
+		return nil
+	})
+	if strings.Contains(log.String(), "target is fresh") {
+		t.Errorf("it has been read: %s", log)
+	}
+
+	stop()
+	rename("gpu1", "GPU2.example.net")
+	gpu1.start()
+	gpu2.start()
+	f.awaitRead("GPU2.example.net", "gpu1")
 }
 
 func TestNodesJoinASiteThatWasSetUpByHand(t *testing.T) {
@@ -398,6 +440,31 @@ func TestAgentsRenewUntilRemoved(t *testing.T) {
 	f.start()
 	late.start()
 	f.awaitRead("gpu1", "gpu3")
+}
+
+func TestARenewedNodeStaysFreshUntilItCannotRenew(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	stop := f.start("--set", "join.certificate-life=8s")
+	renewing, stuck := f.node("gpu1").join(), f.node("gpu2").join()
+	first := renewing.certificate()
+	stop()
+
+	// The collector meets both with their first certificates, and the next last a year.
+	agentLog, _ := renewing.start()
+	putFile(t, stuck.path("agent.yaml"), strings.ReplaceAll(fileText(t, stuck.path("agent.yaml")), f.server, ownAddress()))
+	stuck.start()
+	log, _ := startRole(t, "collector", "--config", filepath.Join(f.dir, "collector.yaml"))
+
+	awaitText(t, agentLog, "certificate renewed")
+	inTime := time.Until(first.NotAfter) > time.Second // On a busy machine it may be late, and then it has failed.
+	awaitText(t, log, stuck.listen+": its certificate has expired or is not yet valid; check both clocks, and see in its agent's log")
+
+	succeed(t, f.admin("target", "remove", "gpu2")...)
+	f.awaitRead("gpu1")
+	if inTime && strings.Contains(log.String(), renewing.listen+": its certificate has expired") {
+		t.Errorf("the end of a certificate that had been replaced was a failure: %s", log)
+	}
 }
 
 func TestJoiningWorksOnAnyMember(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -130,6 +131,9 @@ func KeyID(key crypto.PublicKey) string {
 // ServerName returns the name that only one key's certificates hold. A collector asks for
 // it, so no other node passes for that one, even at its address.
 func ServerName(keyID string) string { return keyID + "." + joinedDomain }
+
+// IsServerName reports whether ServerName could have returned a name.
+func IsServerName(name string) bool { return strings.HasSuffix(name, "."+joinedDomain) }
 
 // OfJoinedNode reports whether a certificate in one of the chains is a signer's or a joined node's.
 func OfJoinedNode(chains ...[]*x509.Certificate) bool {

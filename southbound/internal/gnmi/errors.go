@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
@@ -76,7 +77,6 @@ func explainTransport(target *rackvane.Target, err error) error {
 		refused   *tls.CertificateVerificationError
 		authority x509.UnknownAuthorityError
 		name      x509.HostnameError
-		invalid   x509.CertificateInvalidError
 		plain     tls.RecordHeaderError
 		lookup    *net.DNSError
 		operation *net.OpError
@@ -91,9 +91,13 @@ func explainTransport(target *rackvane.Target, err error) error {
 		line = explainOwnCertificate(refused.UnverifiedCertificates[0], refused.Err, target.HostKey != "")
 	case errors.As(err, &authority):
 		line = "its certificate is from an unknown authority; set tls.ca to the authority that signed it or, for a switch, tls.target-ca or host-key"
+	case errors.As(err, &name) && pki.IsServerName(target.ServerName):
+		line = "what answers there lacks the key that joined; if the node has a new one, run 'rackvane target remove' on it, and join again"
 	case errors.As(err, &name):
 		line = fmt.Sprintf("its certificate is not valid for the name %s; set server-name to one that it has, or issue it again with 'rackvane pki'", name.Host)
-	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
+	case isExpiry(err) && pki.IsServerName(target.ServerName):
+		line = "its certificate has expired or is not yet valid; check both clocks, and see in its agent's log why it is not renewed"
+	case isExpiry(err):
 		line = "its certificate has expired or is not yet valid; check both clocks, or issue it again with 'rackvane pki'"
 	case errors.As(err, &plain):
 		line = "it does not speak TLS; check that this is its gNMI port, and turn TLS on there or, for a switch, set plaintext: true"
@@ -110,6 +114,11 @@ func explainTransport(target *rackvane.Target, err error) error {
 	}
 
 	return &transportError{line: target.Address + ": " + text.Truncate(text.Clean(line), maxMessageBytes), cause: err}
+}
+
+func isExpiry(err error) bool {
+	invalid, ok := errors.AsType[x509.CertificateInvalidError](err)
+	return ok && invalid.Reason == x509.Expired
 }
 
 func isSelfSigned(c *x509.Certificate) bool { return bytes.Equal(c.RawIssuer, c.RawSubject) }

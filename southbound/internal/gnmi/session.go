@@ -110,14 +110,26 @@ func (c *client) Edit(ctx context.Context, edit mib.Edit) error {
 	return nil
 }
 
+// Follow outlasts the certificate with which its connection began. A target that has been
+// renewed since has not failed, and the next handshake finds out one that has not.
 func (c *client) Follow(ctx context.Context, query session.Query, publish func(*mib.Snapshot)) error {
+	for {
+		conn, err := c.dialer.connect(ctx)
+		if err != nil {
+			return err
+		}
+
+		err = c.followOver(ctx, conn, query, publish)
+		if !conn.answered.Load() || !isExpiry(err) {
+			return err
+		}
+	}
+}
+
+func (c *client) followOver(ctx context.Context, conn *connection, query session.Query, publish func(*mib.Snapshot)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	conn, err := c.dialer.connect(ctx)
-	if err != nil {
-		return err
-	}
 	offer, err := conn.capabilities(ctx)
 	if err != nil {
 		return conn.explain(ctx, err)
