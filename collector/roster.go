@@ -187,15 +187,15 @@ func (r *roster) apply(settings *rosterSettings) error {
 			specs[target.Address] = targetSpec{Target: target, origin: yang.TargetOriginFile, domain: settings.domain}
 		}
 	}
-	for row := range mib.All[*yang.TopologyJoinedNode](r.running.Snapshot()) {
-		specs[row.GetAddress()] = targetSpec{Target: joinedTarget(row), origin: yang.TargetOriginJoined, domain: settings.domain}
-	}
 	for row := range mib.All[*yang.TopologyAddedTarget](r.running.Snapshot()) {
 		specs[row.GetAddress()] = targetSpec{
 			Target: addedTarget(row),
 			origin: yang.TargetOriginAdded,
 			domain: settings.domain,
 		}
+	}
+	for row := range mib.All[*yang.TopologyJoinedNode](r.running.Snapshot()) { // Last, so that nothing lifts the check of its key.
+		specs[row.GetAddress()] = targetSpec{Target: joinedTarget(row), origin: yang.TargetOriginJoined, domain: settings.domain}
 	}
 
 	seeds, earlier, now := slices.Sorted(maps.Keys(specs)), r.found, time.Now()

@@ -314,6 +314,7 @@ func TestANodeIsReadOnlyUnderTheNameThatItJoinedWith(t *testing.T) {
 		putFile(t, gpu2.path("agent.yaml"), strings.Replace(fileText(t, gpu2.path("agent.yaml")), "name: "+old, "name: "+name, 1))
 	}
 
+	succeed(t, f.admin("target", "add", gpu2.listen)...) // It is still read as a node that has joined.
 	rename("gpu2", "gpu1")
 	_, stop := gpu2.start()
 	testenv.Eventually(t, func() error {
