@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
+	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -32,4 +33,11 @@ func (n *Node) IsSweptHost() bool { return !n.IsSwitch() && n.GetName() != "" &&
 // IsSweptSwitch reports whether a node is a switch of an InfiniBand subnet. It needs no role.
 func (n *Node) IsSweptSwitch() bool {
 	return n.Source == yang.NodeSourceSweep && lldpid.Forwards(n.GetEnabledCapabilities())
+}
+
+// SweptLinkID returns the ID of a cable of a subnet. Those of one node begin alike, so whoever
+// walks a table of links meets them together, and finds the node still in the CPU's cache.
+func SweptLinkID(aNode, aPort, bNode, bPort string) string {
+	const shared = 4
+	return text.Digest(aNode)[:shared] + text.Digest(aNode, aPort, bNode, bPort)[shared:]
 }

@@ -142,9 +142,17 @@ func (d *draft) lead(p *pair) cables.Lead {
 	}
 }
 
+// id stays the same from release to release, since histories and NMSs store it.
+func (d *draft) id(p *pair) string {
+	if d.medium == yang.LinkMediumInfiniband {
+		return fabric.SweptLinkID(p.a.id, d.a.Name, p.b.id, d.b.Name)
+	}
+	return text.Digest(p.a.id, d.a.Name, p.b.id, d.b.Name)
+}
+
 func (d *draft) row(p *pair) *yang.TopologyLink {
 	row := &yang.TopologyLink{
-		Id:    new(text.Digest(p.a.id, d.a.Name, p.b.id, d.b.Name)),
+		Id:    new(d.id(p)),
 		ANode: &p.a.id, APort: p.portLeaf(d.a.Name), APortId: otherSpelling(d.a), ASpellings: d.a.Spellings, ADoubt: d.a.Doubt,
 		BNode: &p.b.id, BPort: p.portLeaf(d.b.Name), BPortId: otherSpelling(d.b), BSpellings: d.b.Spellings, BDoubt: d.b.Doubt,
 		Medium:      cmp.Or(d.medium, yang.LinkMediumEthernet),

@@ -5,7 +5,6 @@ import (
 
 	"github.com/rackvane/rackvane/internal/domain/lldpid"
 	"github.com/rackvane/rackvane/internal/fabric"
-	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -108,7 +107,7 @@ func (n *subnet) rows(now uint32) (nodes []*yang.TopologyNode, links []*yang.Top
 		}
 		link.ANode, link.APort, link.APortId = plug(a)
 		link.BNode, link.BPort, link.BPortId = plug(b)
-		link.Id = new(text.Digest(*link.ANode, strconv.Itoa(int(a.number)), *link.BNode, strconv.Itoa(int(b.number))))
+		link.Id = new(fabric.SweptLinkID(*link.ANode, strconv.Itoa(int(a.number)), *link.BNode, strconv.Itoa(int(b.number))))
 
 		if c.kept {
 			link.Stale = yes
