@@ -104,8 +104,7 @@ func (a *attendance) round(ctx, session context.Context) (_ []record, err error)
 			return nil, err
 		}
 		a.etcd.Store(etcd)
-		a.watching.Go(func() { a.watch(ctx, a.site.membersKey()) })
-		a.watching.Go(func() { a.watch(ctx, a.site.running(etcd).HeaderKey()) })
+		a.startWatching(ctx, a.site.membersKey(), a.site.running(etcd).HeaderKey())
 	}
 	if t := a.term.Load(); t != nil {
 		a.memo.noteLedger(max(a.memo.recall().LedgerRevision, t.floor.Load()))
@@ -128,6 +127,13 @@ func (a *attendance) round(ctx, session context.Context) (_ []record, err error)
 		return members, fmt.Errorf("another process is the member at %s; %w", a.address, errAddressTaken)
 	}
 	return members, nil
+}
+
+// startWatching starts watches that outlast the round.
+func (a *attendance) startWatching(ctx context.Context, keys ...string) {
+	for _, key := range keys {
+		a.watching.Go(func() { a.watch(ctx, key) })
+	}
 }
 
 func (a *attendance) watch(ctx context.Context, prefix string) {
