@@ -28,18 +28,18 @@ func one(words ...string) [][]string { return [][]string{words} }
 var outages = map[string]fault{
 	"a host's cable is pulled": func(h *hall) ([][]string, func()) {
 		p := h.anyRail()
-		return one("lost-cable", p.String(), p.peer.String()), pull(p)
+		return one("lost-cable", p.String(), p.far.String()), pull(p)
 	},
 	"an uplink is pulled": func(h *hall) ([][]string, func()) {
 		p := h.anyUplink()
-		return one("lost-uplink", p.String(), p.peer.String()), pull(p)
+		return one("lost-uplink", p.String(), p.far.String()), pull(p)
 	},
 	"a host loses every rail": func(h *hall) ([][]string, func()) {
-		host := oneOf(h, h.hosts)
+		host := pick(h.random, h.hosts)
 		return one("lost-host", host.name), pull(h.railsOf(host)...)
 	},
 	"a host loses power": func(h *hall) ([][]string, func()) {
-		host := oneOf(h, h.hosts)
+		host := pick(h.random, h.hosts)
 		if h.agents {
 			return one("failed-target", host.name, host.address), set(&host.off, true)
 		}
@@ -51,18 +51,18 @@ var outages = map[string]fault{
 	},
 	"a leaf's ports are shut": func(h *hall) ([][]string, func()) {
 		leaf := h.anyLeaf()
-		return one("lost-switch", leaf.name), pull(leaf.ports...)
+		return one("lost-switch", leaf.name), pull(leaf.plugs...)
 	},
 	"a leaf loses power": func(h *hall) ([][]string, func()) {
 		leaf := h.anyLeaf()
 		return one("failed-target", leaf.name, leaf.address), set(&leaf.off, true)
 	},
 	"a spine loses power": func(h *hall) ([][]string, func()) {
-		spine := oneOf(h, h.spines)
+		spine := pick(h.random, h.spines)
 		return one("failed-target", spine.name, spine.address), set(&spine.off, true)
 	},
 	"a unit's leaves lose power": func(h *hall) (want [][]string, mend func()) {
-		leaves := oneOf(h, h.leaves)
+		leaves := pick(h.random, h.leaves)
 		for _, leaf := range leaves {
 			leaf.off, want = true, append(want, []string{"failed-target", leaf.name})
 		}
@@ -74,16 +74,16 @@ var outages = map[string]fault{
 	},
 	"a leaf stops answering": func(h *hall) ([][]string, func()) {
 		leaf := h.anyLeaf()
-		return one("failed-target", leaf.name, "no answer"), set(&leaf.silent, true)
+		return one("failed-target", leaf.name, "no answer"), set(&leaf.unreachable, true)
 	},
 	"a GPU fails": func(h *hall) ([][]string, func()) {
-		host := oneOf(h, h.hosts)
+		host := pick(h.random, h.hosts)
 		return one("fault", host.name), set(&host.fault, "fell off the bus")
 	},
 	"a link flaps": func(h *hall) ([][]string, func()) {
 		p, rates := h.anyRail(), &yang.ComputePortRates{CarrierChanges: new(uint32(8)), Errors: new(uint32(50))}
-		p.rates, p.peer.rates = rates, rates
-		return one("flapping", p.String(), p.peer.String()), func() { p.rates, p.peer.rates = nil, nil }
+		p.rates, p.far.rates = rates, rates
+		return one("flapping", p.String(), p.far.String()), func() { p.rates, p.far.rates = nil, nil }
 	},
 	"errors rise": func(h *hall) ([][]string, func()) {
 		p := h.anyUplink()
@@ -94,17 +94,17 @@ var outages = map[string]fault{
 		return one("saturated-counter", p.String()), set(&p.rates, &yang.ComputePortRates{Saturated: new("symbol-errors")})
 	},
 	"a port is paused": func(h *hall) ([][]string, func()) {
-		p := h.anyRail().peer
-		return one("sustained-pause", p.String(), p.peer.String()), set(&p.rates, &yang.ComputePortRates{InPauses: new(uint32(9000))})
+		p := h.anyRail().far
+		return one("sustained-pause", p.String(), p.far.String()), set(&p.rates, &yang.ComputePortRates{InPauses: new(uint32(9000))})
 	},
 	"a rail slows down":    func(h *hall) ([][]string, func()) { return slowDown(h.anyRail()) },
 	"an uplink slows down": func(h *hall) ([][]string, func()) { return slowDown(h.anyUplink()) },
 	"a leaf's MTU is lowered": func(h *hall) ([][]string, func()) {
 		p := h.anyRail()
 		if !h.agents {
-			return nil, set(&p.peer.mtu, 1500) // Nothing tells the host's.
+			return nil, set(&p.far.mtu, 1500) // Nothing tells the host's.
 		}
-		return one("mtu-mismatch", p.String(), "9000", "1500"), set(&p.peer.mtu, 1500)
+		return one("mtu-mismatch", p.String(), "9000", "1500"), set(&p.far.mtu, 1500)
 	},
 	"a certificate nears its end": func(h *hall) ([][]string, func()) {
 		leaf, ends := h.anyLeaf(), time.Now().Add(30*24*time.Hour+30*time.Second)
@@ -119,13 +119,13 @@ var outages = map[string]fault{
 var flaws = map[string]fault{
 	"a host lacks a rail": func(h *hall) ([][]string, func()) {
 		p := h.anyRail()
-		return one("missing-rail", p.name, p.peer.name), pull(p)
+		return one("missing-rail", p.machine.name, p.far.machine.name), pull(p)
 	},
 	"two rails are swapped":         swapRails,
 	"a cable leads to another unit": misplaceRail,
 	"a leaf lacks an uplink": func(h *hall) ([][]string, func()) {
 		p := h.anyUplink()
-		return one("few-uplinks", p.name, p.peer.name), pull(p)
+		return one("few-uplinks", p.machine.name, p.far.machine.name), pull(p)
 	},
 	"a leaf has no uplink": func(h *hall) ([][]string, func()) {
 		leaf := h.anyLeaf()
@@ -143,22 +143,21 @@ var flaws = map[string]fault{
 	"a front-end network on the spines needs no marking": func(h *hall) ([][]string, func()) {
 		front := h.joinAllHosts("front1", 25_000)
 		for _, uplink := range h.uplinksOf(h.anyLeaf()) {
-			connect(front.addPort(uplink.speed), uplink.peer.addPort(uplink.speed))
+			h.connect(h.addPlug(front, uplink.speed), h.addPlug(uplink.far.machine, uplink.speed))
 		}
 		return nil, func() {}
 	},
 	"a planned cable is not laid": func(h *hall) ([][]string, func()) {
 		h.plan()
 		p := h.anyRail()
-		return one("missing-cable", p.String(), p.peer.String()), pull(p)
+		return one("missing-cable", p.String(), p.far.String()), pull(p)
 	},
 	"a cable is in the wrong port": func(h *hall) ([][]string, func()) {
 		h.plan()
 		p := h.anyRail()
-		right, wrong := p.peer, p.peer.addPort(p.speed)
-		pull(p)
-		connect(p, wrong)
-		return one("miswired", right.String(), wrong.String()), func() { pull(p); connect(p, right) }
+		right, wrong := p.far, h.addPlug(p.far.machine, p.speed)
+		h.connect(p, wrong)
+		return one("miswired", right.String(), wrong.String()), func() { h.connect(p, right) }
 	},
 	"a host has fewer rails, as planned": func(h *hall) ([][]string, func()) {
 		pull(h.anyRail(), h.anyUplink())
@@ -170,46 +169,46 @@ var flaws = map[string]fault{
 		mend := pull(p)
 		h.plan()
 		mend()
-		return one("unplanned-cable", p.String(), p.peer.String()), func() { h.plan(); h.reload() }
+		return one("unplanned-cable", p.String(), p.far.String()), func() { h.plan(); h.reload() }
 	},
 }
 
-func slowDown(p *port) (want [][]string, mend func()) {
+func slowDown(p *plug) (want [][]string, mend func()) {
 	usual := p.speed
-	p.speed, p.peer.speed = usual/4, usual/4
-	return one("slow-link", p.String(), p.peer.String()), func() { p.speed, p.peer.speed = usual, usual }
+	p.speed, p.far.speed = usual/4, usual/4
+	return one("slow-link", p.String(), p.far.String()), func() { p.speed, p.far.speed = usual, usual }
 }
 
 func swapRails(h *hall) (want [][]string, mend func()) {
-	host := oneOf(h, h.hosts)
-	a, b := host.ports[0], oneOf(h, h.railsOf(host)[1:])
+	host := pick(h.random, h.hosts)
+	a, b := host.plugs[0], pick(h.random, h.railsOf(host)[1:])
 	swap := func() {
-		first, second := a.peer, b.peer
-		connect(a, second)
-		connect(b, first)
+		first, second := a.far, b.far
+		h.connect(a, second)
+		h.connect(b, first)
 	}
 
 	swap()
-	return one("swapped-rails", host.name, a.label, b.label), swap
+	return one("swapped-rails", host.name, a.name, b.name), swap
 }
 
 func misplaceRail(h *hall) (want [][]string, mend func()) {
-	host, rail := oneOf(h, h.hosts), h.random.IntN(len(h.leaves[0]))
-	p := host.ports[rail]
-	right, wrong := p.peer, h.leaves[(host.unit+1)%len(h.leaves)][rail].addPort(p.speed)
+	host, rail := pick(h.random, h.hosts), h.random.IntN(len(h.leaves[0]))
+	p := host.plugs[rail]
+	unit := slices.IndexFunc(h.leaves, func(leaves []*machine) bool { return leaves[rail] == p.far.machine })
+	right, wrong := p.far, h.addPlug(h.leaves[(unit+1)%len(h.leaves)][rail], p.speed)
 
-	pull(p)
-	connect(p, wrong)
-	return one("stray-cable", host.name, p.label+" leads to "+wrong.String()), func() { pull(p); connect(p, right) }
+	h.connect(p, wrong)
+	return one("stray-cable", host.name, p.name+" leads to "+wrong.String()), func() { h.connect(p, right) }
 }
 
 // plan makes today's cabling the plan.
 func (h *hall) plan() {
 	lines := []string{"graph G {"}
-	for _, d := range h.devices {
-		for _, p := range d.ports {
-			if p.peer != nil {
-				lines = append(lines, fmt.Sprintf("%q:%q -- %q:%q", p.name, p.label, p.peer.name, p.peer.label))
+	for _, m := range h.machines {
+		for _, p := range m.plugs {
+			if !p.wire.pulled {
+				lines = append(lines, fmt.Sprintf("%q:%q -- %q:%q", p.machine.name, p.name, p.far.machine.name, p.far.name))
 			}
 		}
 	}
@@ -335,14 +334,14 @@ func TestADeadLeafHarmsItsHostsAndASilentOneDoesNot(t *testing.T) {
 
 		var hosts []string
 		leaf := h.anyLeaf()
-		for _, p := range leaf.ports[len(h.spines):] {
-			hosts = append(hosts, p.peer.name)
+		for _, p := range leaf.plugs[len(h.spines):] {
+			hosts = append(hosts, p.far.machine.name)
 		}
 
 		h.start()
 		h.settle()
 
-		leaf.silent = true
+		leaf.unreachable = true
 		expectHarmed("silent", nil)
 		leaf.off = true
 		expectHarmed("dead", hosts)
@@ -389,7 +388,7 @@ func TestMaintenanceMutesForItsTime(t *testing.T) {
 		h.settle()
 
 		p, other := h.railsOf(h.hosts[0])[0], h.railsOf(h.hosts[1])[0]
-		subject := oneOf(h, []string{p.name, fabric.Subject(p.name, p.label), fabric.Subject(p.peer.name, p.peer.label)})
+		subject := pick(h.random, []string{p.machine.name, fabric.Subject(p.machine.name, p.name), fabric.Subject(p.far.machine.name, p.far.name)})
 		window := &yang.TopologyMaintenanceWindow{Subject: &subject, Until: new(uint32(time.Now().Add(3 * time.Minute).Unix()))}
 		if err := h.collector.daemon.Editors[yang.TableOf(window)].Edit(h.Context(), mib.Edit{Ops: []mib.Op{mib.Merge.Op(window)}}); err != nil {
 			h.Fatal(err)

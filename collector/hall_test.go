@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,87 +13,60 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/yang"
 )
 
-// A hall is a random fabric of units, each with a leaf for every rail, under spines. A
+// A hall is a random plant of units, each with a leaf for every rail, under spines. A
 // whole collector reads it, less the network: the hall writes the targets' trees itself.
 type hall struct {
 	*testing.T
 	random *rand.Rand
 
-	devices       []*device
-	hosts, spines []*device
-	leaves        [][]*device // By unit and rail.
+	plant
+	makers        map[*machine]maker
+	hosts, spines []*machine
+	leaves        [][]*machine // By unit and rail.
 	// agents is true if the hosts are targets too, and not only heard.
 	agents bool
 
 	config    Config
-	collector *Collector
+	collector *server
 	stop      func()
 }
 
-type device struct {
-	name, id, address string
-	gpus              uint32
-	unit              int
-	// portFormat names a port by its number.
-	portFormat string
-	ports      []*port
-
-	// off is true while it has no power, and silent while only its management is dead.
-	off, silent bool
-	fault       string
-	rows        []yang.Row
-}
-
-type port struct {
-	*device
-	index      uint32
-	label      string
-	peer       *port
-	speed, mtu uint32
-	rates      *yang.ComputePortRates
-}
-
-func (p *port) String() string { return p.name + ":" + p.label }
-
-func (p *port) isUp() bool { return p.peer != nil && !p.peer.off }
-
 // Each maker names ports in its own way, and counts more or less of the headers in an MTU.
-var makers = []struct {
+type maker struct {
 	portFormat string
 	mtu        uint32
-}{{"swp%d", 9216}, {"Ethernet%d/1", 9214}, {"et-0/0/%d", 9192}, {"hundredGigE 1/%d", 9000}}
+}
 
-func oneOf[T any](h *hall, things []T) T { return things[h.random.IntN(len(things))] }
+var switchMakers = []maker{{"swp%d", 9216}, {"Ethernet%d/1", 9214}, {"et-0/0/%d", 9192}, {"hundredGigE 1/%d", 9000}}
 
 func newHall(t *testing.T, seed uint64) *hall {
-	h := &hall{T: t, random: rand.New(rand.NewPCG(seed, 0)), agents: seed%2 == 0}
+	h := &hall{T: t, random: rand.New(rand.NewPCG(seed, 0)), makers: map[*machine]maker{}, agents: seed%2 == 0}
 	h.config = Config{Common: rackvane.Common{StateDir: t.TempDir(), Log: slog.New(slog.DiscardHandler)}, Domain: "east"}
 	h.config.PollInterval = 5 * time.Second
 
 	for i := range 2 + h.random.IntN(3) {
-		h.spines = append(h.spines, h.add(fmt.Sprint("spine", i+1), 0))
+		h.spines = append(h.spines, h.add(fmt.Sprint("spine", i+1)))
 	}
 
-	rails, speed := 2+h.random.IntN(3), oneOf(h, []uint32{100_000, 200_000})
-	uplinkSpeed := speed * oneOf(h, []uint32{1, 2, 4})
+	rails, speed := 2+h.random.IntN(3), pick(h.random, []uint32{100_000, 200_000})
+	uplinkSpeed := speed * pick(h.random, []uint32{1, 2, 4})
 	for unit := range 2 + h.random.IntN(2) {
 		h.leaves = append(h.leaves, nil)
 		for rail := range rails {
-			leaf := h.add(fmt.Sprintf("su%d-r%d", unit+1, rail), 0)
+			leaf := h.add(fmt.Sprintf("su%d-r%d", unit+1, rail))
 			h.leaves[unit] = append(h.leaves[unit], leaf)
 			for _, spine := range h.spines {
-				connect(leaf.addPort(uplinkSpeed), spine.addPort(uplinkSpeed))
+				h.connect(h.addPlug(leaf, uplinkSpeed), h.addPlug(spine, uplinkSpeed))
 			}
 		}
 
-		for range oneOf(h, []int{4, 5, 8, 16}) {
-			host := h.add(fmt.Sprintf("gpu%02d", len(h.hosts)+1), 8)
-			host.unit, h.hosts = unit, append(h.hosts, host)
+		for range pick(h.random, []int{4, 5, 8, 16}) {
+			host := h.add(fmt.Sprintf("gpu%02d", len(h.hosts)+1))
+			h.hosts = append(h.hosts, host)
 			for _, leaf := range h.leaves[unit] {
-				connect(host.addPort(speed), leaf.addPort(speed))
+				h.connect(h.addPlug(host, speed), h.addPlug(leaf, speed))
 			}
 		}
 	}
@@ -103,57 +77,45 @@ func newHall(t *testing.T, seed uint64) *hall {
 	return h
 }
 
-func (h *hall) add(name string, gpus uint32) *device {
-	d := &device{name: name, gpus: gpus, id: fmt.Sprintf("02:00:00:00:%02x:%02x", h.random.IntN(256), len(h.devices)), portFormat: "rail%d"}
-	if gpus == 0 {
-		d.portFormat = oneOf(h, makers).portFormat
-	}
-	if gpus == 0 || h.agents {
-		d.address = fmt.Sprintf("192.0.2.%d:9339", len(h.devices)+1)
-	}
+func (h *hall) add(name string) *machine {
+	isHost := strings.HasPrefix(name, "gpu")
+	m := h.plant.add(name, !isHost || h.agents)
+	m.chassis = fmt.Sprintf("02:00:00:00:%02x:%02x", h.random.IntN(256), len(h.machines)-1)
 
-	h.devices = append(h.devices, d)
-	return d
+	h.makers[m] = maker{portFormat: "rail%d", mtu: 9000}
+	if !isHost {
+		h.makers[m] = pick(h.random, switchMakers)
+	}
+	return m
 }
 
 // joinAllHosts adds a switch that has a cable to every host.
-func (h *hall) joinAllHosts(name string, speed uint32) *device {
-	d := h.add(name, 0)
+func (h *hall) joinAllHosts(name string, speed uint32) *machine {
+	m := h.add(name)
 	for _, host := range h.hosts {
-		p := host.addPort(speed)
-		p.label, p.mtu = "eno"+fmt.Sprint(p.index), 1500
-		connect(p, d.addPort(speed))
+		p := h.addPlug(host, speed)
+		p.name, p.mtu = fmt.Sprint("eno", len(host.plugs)), 1500
+		h.connect(p, h.addPlug(m, speed))
 	}
-	return d
+	return m
 }
 
-func (d *device) addPort(speed uint32) *port {
-	p := &port{device: d, index: uint32(len(d.ports) + 1), label: fmt.Sprintf(d.portFormat, len(d.ports)), speed: speed, mtu: 9000}
-	for _, maker := range makers {
-		if maker.portFormat == d.portFormat {
-			p.mtu = maker.mtu
-		}
-	}
-
-	d.ports = append(d.ports, p)
+func (h *hall) addPlug(m *machine, speed uint32) *plug {
+	p := m.plug(fmt.Sprintf(h.makers[m].portFormat, len(m.plugs)))
+	p.speed, p.mtu = speed, h.makers[m].mtu
 	return p
 }
 
-func connect(a, b *port) { a.peer, b.peer = b, a }
-
 // pull takes the cables out of some ports, and returns what puts them back.
-func pull(ports ...*port) (mend func()) {
-	var peers []*port
-	for _, p := range ports {
-		peers = append(peers, p.peer)
-		p.peer.peer, p.peer = nil, nil
-	}
-
-	return func() {
-		for i, p := range ports {
-			connect(p, peers[i])
+func pull(plugs ...*plug) (mend func()) {
+	setPulled := func(pulled bool) {
+		for _, p := range plugs {
+			p.wire.pulled = pulled
 		}
 	}
+
+	setPulled(true)
+	return func() { setPulled(false) }
 }
 
 // set changes a value, and returns what changes it back.
@@ -163,63 +125,16 @@ func set[T any](variable *T, value T) (mend func()) {
 	return func() { *variable = old }
 }
 
-func (h *hall) railsOf(host *device) []*port   { return host.ports[:len(h.leaves[0])] }
-func (h *hall) uplinksOf(leaf *device) []*port { return leaf.ports[:len(h.spines)] }
+func (h *hall) railsOf(host *machine) []*plug   { return host.plugs[:len(h.leaves[0])] }
+func (h *hall) uplinksOf(leaf *machine) []*plug { return leaf.plugs[:len(h.spines)] }
 
-func (h *hall) anyLeaf() *device { return oneOf(h, oneOf(h, h.leaves)) }
-func (h *hall) anyRail() *port   { return oneOf(h, h.railsOf(oneOf(h, h.hosts))) }
-func (h *hall) anyUplink() *port { return oneOf(h, h.uplinksOf(h.anyLeaf())) }
-
-// capacity returns a device's state and its GPUs, as LLDP tells them.
-func (d *device) capacity() (state yang.ComputeState, graphics *uint32) {
-	switch {
-	case d.gpus == 0:
-		return 0, nil
-	case d.fault != "":
-		return yang.ComputeStateFault, new((d.gpus - 1) * 100)
-	}
-	return yang.ComputeStateServing, new(d.gpus * 100)
-}
-
-func (d *device) tree() *mib.Snapshot {
-	state, graphics := d.capacity()
-	local := &yang.ComputeLocal{ChassisId: &d.id, Name: &d.name, State: state, GraphicsMax: graphics, GraphicsRemaining: graphics}
-	if d.fault != "" {
-		local.Reason = new(d.fault)
-	}
-
-	rows := append([]yang.Row{local}, d.rows...)
-	for _, p := range d.ports {
-		rows = append(rows,
-			&yang.ComputePort{Index: &p.index, Name: &p.label, PortId: &p.label, Up: new(p.isUp()), Speed: new(p.speed), Mtu: new(p.mtu)},
-			&yang.ComputePortCounters{Index: &p.index, Name: &p.label, InErrors: new(uint64(p.index) * 1e6)},
-		)
-		if p.rates != nil {
-			rates := *p.rates
-			rates.Index, rates.Name = &p.index, &p.label
-			rows = append(rows, &rates)
-		}
-		if p.isUp() {
-			state, graphics := p.peer.capacity()
-			rows = append(rows, &yang.ComputeRemote{
-				LocalPortIndex: &p.index, Index: &p.index, LocalPort: &p.label,
-				ChassisId: &p.peer.id, PortId: &p.peer.label, SystemName: &p.peer.name,
-				State: state, GraphicsMax: graphics, GraphicsRemaining: graphics,
-			})
-		}
-	}
-	return fixture.Snapshot(rows...)
-}
+func (h *hall) anyLeaf() *machine { return pick(h.random, pick(h.random, h.leaves)) }
+func (h *hall) anyRail() *plug    { return pick(h.random, h.railsOf(pick(h.random, h.hosts))) }
+func (h *hall) anyUplink() *plug  { return pick(h.random, h.uplinksOf(h.anyLeaf())) }
 
 // start runs a collector, which has read no target yet.
 func (h *hall) start() {
-	h.config.Targets = nil
-	for _, d := range h.devices {
-		if d.address != "" {
-			h.config.Targets = append(h.config.Targets, rackvane.Target{Address: d.address})
-		}
-	}
-
+	h.config.Targets = h.targets()
 	c, err := New(h.config)
 	if err != nil {
 		h.Fatal(err)
@@ -234,7 +149,7 @@ func (h *hall) start() {
 		return nil
 	}
 
-	h.collector, h.stop = c, fixture.Run(h, c.Run)
+	h.collector, h.stop = &server{Collector: c, t: h}, fixture.Run(h, c.Run)
 }
 
 func (h *hall) reload() {
@@ -245,24 +160,15 @@ func (h *hall) reload() {
 
 // read has each target tell how things are, in any order and not at one moment.
 func (h *hall) read() {
-	devices := slices.Clone(h.devices)
-	h.random.Shuffle(len(devices), func(i, j int) { devices[i], devices[j] = devices[j], devices[i] })
+	machines := slices.Clone(h.machines)
+	h.random.Shuffle(len(machines), func(i, j int) { machines[i], machines[j] = machines[j], machines[i] })
 
-	for _, d := range devices {
-		if d.address == "" {
+	for _, m := range machines {
+		if m.address == "" {
 			continue
 		}
 
-		last := h.collector.targets.Snapshot(d.address)
-		tree, contact := d.tree(), mib.Contact{Fresh: true, Since: last.Contact().Since}
-		if d.off || d.silent {
-			tree, contact.Fresh, contact.Reason = last, false, d.address+": no answer"
-		}
-		if contact.Fresh != last.Contact().Fresh || contact.Since.IsZero() {
-			contact.Since = time.Now()
-		}
-
-		h.collector.targets.Publish(d.address, tree.WithContact(contact))
+		h.collector.take(m.address, m.answer())
 		if h.random.IntN(4) == 0 {
 			time.Sleep(time.Millisecond)
 		}
@@ -277,4 +183,4 @@ func (h *hall) settle() {
 	synctest.Wait()
 }
 
-func (h *hall) own() *mib.Snapshot { return h.collector.daemon.Store.Snapshot(mib.Self) }
+func (h *hall) own() *mib.Snapshot { return h.collector.own() }

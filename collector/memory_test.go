@@ -416,10 +416,10 @@ func BenchmarkLostCable(b *testing.B) {
 			if i%32 == 0 {
 				leaf = p.add(fmt.Sprint("leaf", i/32), true)
 				for _, spine := range spines {
-					p.connect(&wire{plugs: [...]*plug{leaf.plug(spine.name), spine.plug(leaf.name)}})
+					p.connect(leaf.plug(spine.name), spine.plug(leaf.name))
 				}
 			}
-			p.connect(&wire{plugs: [...]*plug{p.add(fmt.Sprint("gpu", i), false).plug("eth0"), leaf.plug(fmt.Sprint("swp", i%32))}})
+			p.connect(p.add(fmt.Sprint("gpu", i), false).plug("eth0"), leaf.plug(fmt.Sprint("swp", i%32)))
 		}
 		east := p.collector(b)
 

@@ -13,6 +13,7 @@ import (
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/answer"
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -32,8 +33,10 @@ type machine struct {
 	floods        bool // Whether it passes frames on between its hosts and its uplinks.
 	plugs         []*plug
 
-	off         bool
-	unreachable bool
+	// off is true while it has no power, and unreachable while only its management is dead.
+	off, unreachable bool
+	fault            string     // Why one of its GPUs does not work.
+	rows             []yang.Row // What else it reports.
 }
 
 type plug struct {
@@ -43,7 +46,13 @@ type plug struct {
 	wire      *wire
 	// holds is true while it keeps the last frame of a cable that is dead.
 	holds bool
+
+	// A port with a speed also reports its MTU and its counters.
+	speed, mtu uint32
+	rates      *yang.ComputePortRates
 }
+
+func (p *plug) String() string { return p.machine.name + ":" + p.name }
 
 type wire struct {
 	plugs  [2]*plug
@@ -74,20 +83,22 @@ func (p *plant) machine(name string) *machine {
 // lay adds cables such as "gpu1:eth0 leaf1:p1". A machine that is new is a target.
 func (p *plant) lay(cables ...string) (last *wire) {
 	for _, cable := range cables {
-		last = new(wire)
+		var ends [2]*plug
 		for i, end := range strings.Fields(cable) {
 			name, port, _ := strings.Cut(end, ":")
 			if !slices.ContainsFunc(p.machines, func(m *machine) bool { return m.name == name }) {
 				p.add(name, true)
 			}
-			last.plugs[i] = p.machine(name).plug(port)
+			ends[i] = p.machine(name).plug(port)
 		}
-		p.connect(last)
+		last = p.connect(ends[0], ends[1])
 	}
 	return last
 }
 
-func (p *plant) connect(w *wire) {
+// connect lays a cable, in place of any that the two ports have.
+func (p *plant) connect(a, b *plug) *wire {
+	w := &wire{plugs: [...]*plug{a, b}}
 	for i, end := range w.plugs {
 		if end.wire != nil {
 			end.wire.pulled = true
@@ -95,6 +106,7 @@ func (p *plant) connect(w *wire) {
 		end.wire, end.far = w, w.plugs[1-i]
 	}
 	p.wires = append(p.wires, w)
+	return w
 }
 
 func (m *machine) plug(name string) *plug {
@@ -118,19 +130,37 @@ func (p *plug) id() (id *string, subtype *uint32) {
 
 func (m *machine) answers() bool { return !m.off && !m.unreachable }
 
-func (m *machine) report() *mib.Snapshot {
-	txn := new(mib.Snapshot).Begin()
-	local := &yang.ComputeLocal{ChassisId: new(m.chassis), Name: new(m.name)}
-	if m.gpus > 0 {
-		local.State, local.GraphicsMax, local.GraphicsRemaining = yang.ComputeStateServing, new(m.gpus), new(m.gpus)
+// answer returns its report, or nil if it does not answer.
+func (m *machine) answer() *mib.Snapshot {
+	if !m.answers() {
+		return nil
 	}
-	txn.Put(local)
+	return m.report()
+}
 
+// capacity returns its state and its GPUs, as LLDP tells them.
+func (m *machine) capacity() (state yang.ComputeState, graphics *uint32) {
+	switch {
+	case m.gpus == 0:
+		return 0, nil
+	case m.fault != "":
+		return yang.ComputeStateFault, new(m.gpus - 100)
+	}
+	return yang.ComputeStateServing, new(m.gpus)
+}
+
+func (m *machine) report() *mib.Snapshot {
+	state, graphics := m.capacity()
+	local := &yang.ComputeLocal{ChassisId: new(m.chassis), Name: new(m.name), State: state, GraphicsMax: graphics, GraphicsRemaining: graphics}
+	if m.fault != "" {
+		local.Reason = new(m.fault)
+	}
+
+	txn := fixture.Snapshot(m.rows...).Begin()
+	txn.Put(local)
 	for i, p := range m.plugs {
 		index := new(uint32(i + 1))
-		port := &yang.ComputePort{Index: index, Name: &p.name, Mac: &p.mac, Up: new(p.wire.works())}
-		port.PortId, port.PortIdSubtype = p.id()
-		txn.Put(port)
+		p.describe(txn, index)
 
 		if p.wire.works() || p.holds {
 			txn.Put(p.heard(p.far, index, 0))
@@ -145,17 +175,31 @@ func (m *machine) report() *mib.Snapshot {
 	return txn.Snapshot()
 }
 
+func (p *plug) describe(txn *mib.Txn, index *uint32) {
+	port := &yang.ComputePort{Index: index, Name: &p.name, Mac: &p.mac, Up: new(p.wire.works())}
+	port.PortId, port.PortIdSubtype = p.id()
+	if p.speed > 0 {
+		port.Speed, port.Mtu = new(p.speed), new(p.mtu)
+		txn.Put(&yang.ComputePortCounters{Index: index, Name: &p.name, InErrors: new(uint64(*index) * 1e6)})
+	}
+	txn.Put(port)
+
+	if p.rates != nil {
+		rates := *p.rates
+		rates.Index, rates.Name = index, &p.name
+		txn.Put(&rates)
+	}
+}
+
 func (p *plug) heard(sender *plug, index *uint32, row int) *yang.ComputeRemote {
 	far := sender.machine
+	state, graphics := far.capacity()
 	remote := &yang.ComputeRemote{
 		LocalPortIndex: index, Index: new(uint32(row)), LocalPort: &p.name,
 		ChassisId: new(far.chassis), SystemName: new(far.name), EnabledCapabilities: new(far.capabilities),
+		State: state, GraphicsMax: graphics, GraphicsRemaining: graphics,
 	}
-
 	remote.PortId, remote.PortIdSubtype = sender.id()
-	if far.gpus > 0 {
-		remote.State, remote.GraphicsMax, remote.GraphicsRemaining = yang.ComputeStateServing, new(far.gpus), new(far.gpus)
-	}
 	return remote
 }
 
@@ -223,17 +267,15 @@ func (s *server) take(address string, rows *mib.Snapshot) {
 		contact = mib.Contact{Fresh: rows != nil, Since: time.Now()}
 	}
 	if rows == nil {
-		rows, contact.Reason = last, "no answer"
+		rows, contact.Reason = last, address+": no answer"
 	}
 	s.targets.Publish(address, rows.WithContact(contact))
 }
 
 func (s *server) read(machines ...*machine) {
 	for _, m := range machines {
-		if m.address != "" && m.answers() {
-			s.take(m.address, m.report())
-		} else if m.address != "" {
-			s.take(m.address, nil)
+		if m.address != "" {
+			s.take(m.address, m.answer())
 		}
 	}
 	s.step()
