@@ -41,6 +41,9 @@ func openAuthority(to *folder, dir string) (_ *authority, err error) {
 	if foreign := a.foreignFile(); foreign != "" {
 		return nil, fmt.Errorf("%s is not from %s; name the folder of its authority with --pki, or move it away to begin anew", foreign, a.dir)
 	}
+
+	removeDrafts(filepath.Dir(a.dir), authorityDraft)
+	removeDrafts(a.dir, fileDraft)
 	if exists(a.path(authorityFile)) {
 		return a, nil
 	}
@@ -52,7 +55,7 @@ func openAuthority(to *folder, dir string) (_ *authority, err error) {
 	}
 
 	// It is made apart, so that its key and its certificate appear together.
-	draft, err := os.MkdirTemp(filepath.Dir(a.dir), ".pki")
+	draft, err := os.MkdirTemp(filepath.Dir(a.dir), authorityDraftPrefix)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make %s: %w", a.dir, err)
 	}

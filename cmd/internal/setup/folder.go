@@ -70,6 +70,8 @@ func openFolder(dir, role string) (_ *folder, err error) {
 		_ = f.lock.Close()
 		return nil, fmt.Errorf("cannot lock %s (%w); wait for the init or join that is at work in it", f.dir, err)
 	}
+
+	removeDrafts(f.dir, fileDraft)
 	return f, nil
 }
 

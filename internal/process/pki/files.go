@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -35,7 +36,7 @@ func createKey(path string) (crypto.Signer, error) {
 		return nil, err
 	}
 
-	draft, err := os.CreateTemp(filepath.Dir(path), ".key")
+	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600))
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a key: %w", err)
 	}
