@@ -11,16 +11,24 @@ import (
 )
 
 func init() {
-	register("", func() *cobra.Command { return asPlugin(group("check", "Check the fabric, as a Nagios plug-in does")) })
+	register("", func() *cobra.Command {
+		return asPlugin("CHECK", group("check", "Check the fabric, as a Nagios plug-in does"))
+	})
 	register("check", checkCablingCommand, checkHealthCommand)
 }
 
 // nagiosStatuses gives the exit status of each outcome but a failure.
 var nagiosStatuses = map[api.Status]exitStatus{api.StatusOK: 0, api.StatusWarning: 1, api.StatusCritical: 2}
 
-func asPlugin(cmd *cobra.Command) *cobra.Command {
-	cmd.Annotations = map[string]string{nagiosPlugin: "true"}
+func asPlugin(service string, cmd *cobra.Command) *cobra.Command {
+	cmd.Annotations = map[string]string{nagiosPlugin: service}
 	return cmd
+}
+
+// wantsStatusLine reports whether a command is a plug-in, and was asked for no other format.
+func wantsStatusLine(cmd *cobra.Command) bool {
+	format := cmd.Flag("output")
+	return cmd.Annotations[nagiosPlugin] != "" && (format == nil || format.Value.String() == string(tableFormat))
 }
 
 // A checkReport is a check's answer in the terms of a Nagios plug-in.
@@ -45,10 +53,6 @@ func checkCommand[A any](service string, question api.Question[A], report func(*
 	v.Cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		answered, err := v.ask(cmd.Context())
 		if err != nil {
-			// Nagios shows only standard output. A person at a terminal sees the error itself.
-			if v.out.format == tableFormat && !isTerminal(cmd.OutOrStdout()) {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s UNKNOWN - %s\n", service, withoutBars(explain(cmd, err)))
-			}
 			return err
 		}
 
@@ -57,7 +61,7 @@ func checkCommand[A any](service string, question api.Question[A], report func(*
 		}
 		return nagiosStatuses[report(answered).status]
 	}
-	return asPlugin(v.Cmd)
+	return asPlugin(service, v.Cmd)
 }
 
 // tabulate writes the status line, with its performance data, and then the details.

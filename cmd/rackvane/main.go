@@ -39,7 +39,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return int(status)
 	}
 
-	fmt.Fprintln(stderr, "rackvane:", explain(cmd, err))
+	if wantsStatusLine(cmd) { // Nagios shows only standard output.
+		fmt.Fprintf(stdout, "%s UNKNOWN - %s\n", cmd.Annotations[nagiosPlugin], withoutBars(explain(cmd, err)))
+	} else {
+		fmt.Fprintln(stderr, "rackvane:", explain(cmd, err))
+	}
+
 	if cmd.Annotations[nagiosPlugin] != "" {
 		return nagiosUnknown
 	}
@@ -54,7 +59,7 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// A command with the annotation nagiosPlugin fails with nagiosUnknown.
+// A command with the annotation nagiosPlugin, which names its service, fails with nagiosUnknown.
 const (
 	nagiosPlugin  = "nagios-plugin"
 	nagiosUnknown = 3

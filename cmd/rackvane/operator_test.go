@@ -76,6 +76,23 @@ func (s *cabledSite) await(status int, want string, words ...string) (printed st
 
 var smallFabric = []string{"gpu1:eth0 leaf1:1", "gpu2:eth0 leaf1:2", "gpu3:eth0 leaf2:1", "leaf1:9 spine:1", "leaf2:9 spine:2"}
 
+func TestAFailingCheckSaysWhyOnce(t *testing.T) {
+	server := "--server=" + testenv.FreeAddress(t)
+	for want, args := range map[string][]string{
+		"CABLING UNKNOWN - cannot read the plan":   {"check", "cabling", "absent.dot", server},
+		"CABLING UNKNOWN - an argument is missing": {"check", "cabling"},
+		"HEALTH UNKNOWN - unknown flag: --nod":     {"check", "health", "--nod"},
+		"CHECK UNKNOWN - check does not know":      {"check", "cables"},
+	} {
+		stdout, stderr, status := execute(t, args...)
+		if status != nagiosUnknown || !strings.HasPrefix(stdout, want) || strings.Count(stdout, "\n") != 1 || stderr != "" {
+			t.Errorf("%v: status %d, output %q, errors %q", args, status, stdout, stderr)
+		}
+	}
+
+	refuse(t, []string{"check", "cabling", "absent.dot", server, "-o", "json"}, "cannot read the plan")
+}
+
 func TestChecksAndHistory(t *testing.T) {
 	s := newCabledSite(t, smallFabric...)
 	s.await(0, "5 links", "topology")
