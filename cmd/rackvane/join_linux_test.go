@@ -15,6 +15,8 @@ import (
 	"github.com/rackvane/rackvane"
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/cmd/internal/setup"
+	"github.com/rackvane/rackvane/internal/process/pki"
+	"github.com/rackvane/rackvane/internal/process/userfile"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/etcd"
 )
@@ -237,7 +239,7 @@ func TestARepeatChangesNothing(t *testing.T) {
 	requireSameFiles(t, collector, f.dir)
 	requireSameFiles(t, node, n.dir)
 
-	n.listen = ownAddress()
+	n.listen = testenv.OwnAddress(t)
 	n.join().start()
 	f.awaitRead("gpu1")
 	if settings := fileText(t, n.path("agent.yaml")); !strings.Contains(settings, "# Mine.\nlldp: {mode: off}") {
@@ -276,6 +278,36 @@ func TestARepeatFinishesWhatWasCutShort(t *testing.T) {
 	}
 	n.start()
 	f.awaitRead("gpu1")
+}
+
+func TestARepeatRemovesTheDraftsOfAKilledRun(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.start()
+	n := f.node("gpu1").join()
+	for _, usersOwn := range []string{".key1", ".pki2026", ".collector.key20261230", "pki/.ca.key.old"} {
+		putFile(t, filepath.Join(f.dir, usersOwn), "mine")
+	}
+	collector, node := folderContent(t, f.dir), folderContent(t, n.dir)
+
+	for _, path := range []string{
+		filepath.Join(f.dir, "collector.key"), filepath.Join(f.dir, "collector.yaml"), filepath.Join(f.dir, "token-digest.json"),
+		filepath.Join(f.dir, "pki/admin.key"), n.path("agent.key"), n.path("agent.pem"),
+	} {
+		draft, err := userfile.Open(path, 0o600)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer draft.Discard()
+	}
+	if _, err := pki.Open(filepath.Join(f.dir, ".pki-draft-1234567")); err != nil {
+		t.Fatal(err)
+	}
+
+	f.init()
+	n.join()
+	requireSameFiles(t, collector, f.dir)
+	requireSameFiles(t, node, n.dir)
 }
 
 func TestInitGivesARunningCollectorANewToken(t *testing.T) {
@@ -336,7 +368,7 @@ func TestANodeIsReadOnlyUnderTheNameThatItJoinedWith(t *testing.T) {
 
 func TestNodesJoinASiteThatWasSetUpByHand(t *testing.T) {
 	t.Parallel()
-	f := &fleet{T: t, dir: t.TempDir(), server: ownAddress()}
+	f := &fleet{T: t, dir: t.TempDir(), server: testenv.OwnAddress(t)}
 	authority, byHand := t.TempDir(), f.node("old1")
 	succeed(t, "pki", "--dir", authority, "collector", "admin")
 	succeed(t, "pki", "--dir", authority, "--node", "old1="+strings.Split(byHand.listen, ":")[0])
@@ -380,7 +412,7 @@ func TestNodesJoinASiteThatWasSetUpByHand(t *testing.T) {
 func TestNodesJoinUnderAnotherAuthority(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "openssl")
-	f := &fleet{T: t, dir: t.TempDir(), server: ownAddress()}
+	f := &fleet{T: t, dir: t.TempDir(), server: testenv.OwnAddress(t)}
 	openssl := exec.CommandContext(t.Context(), "sh", "-ec", `
 		make() { name=$1; shift; openssl req -config /dev/null -x509 -newkey rsa:2048 -nodes -subj /CN=$name -keyout $name.key -out $name.pem "$@"; }
 		make ca -addext basicConstraints=critical,CA:true
@@ -453,7 +485,7 @@ func TestARenewedNodeStaysFreshUntilItCannotRenew(t *testing.T) {
 
 	// The collector meets both with their first certificates, and the next last a year.
 	agentLog, _ := renewing.start()
-	putFile(t, stuck.path("agent.yaml"), strings.ReplaceAll(fileText(t, stuck.path("agent.yaml")), f.server, ownAddress()))
+	putFile(t, stuck.path("agent.yaml"), strings.ReplaceAll(fileText(t, stuck.path("agent.yaml")), f.server, testenv.OwnAddress(t)))
 	stuck.start()
 	log, _ := startRole(t, "collector", "--config", filepath.Join(f.dir, "collector.yaml"))
 
@@ -471,10 +503,10 @@ func TestARenewedNodeStaysFreshUntilItCannotRenew(t *testing.T) {
 func TestJoiningWorksOnAnyMember(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "etcd")
-	cluster := "etcd.endpoints=" + etcd.Start(t, strings.Split(ownAddress(), ":")[0], 1, rackvane.TLS{})[0].URL
+	cluster := "etcd.endpoints=" + etcd.Start(t, strings.Split(testenv.OwnAddress(t), ":")[0], 1, rackvane.TLS{})[0].URL
 
 	// The second member has a copy of the authority, and a signer of its own.
-	a, b := newFleet(t), &fleet{T: t, dir: t.TempDir(), server: ownAddress()}
+	a, b := newFleet(t), &fleet{T: t, dir: t.TempDir(), server: testenv.OwnAddress(t)}
 	if err := os.CopyFS(filepath.Join(b.dir, "pki"), os.DirFS(filepath.Join(a.dir, "pki"))); err != nil {
 		t.Fatal(err)
 	}

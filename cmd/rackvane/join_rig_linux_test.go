@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,12 +18,6 @@ import (
 	"github.com/rackvane/rackvane/internal/testenv"
 )
 
-// ownAddress returns a loopback address that nothing else uses, with a port that the kernel
-// gives no client, so that it can be written in settings long before it is bound.
-func ownAddress() string {
-	return fmt.Sprintf("127.%d.%d.%d:%d", 1+rand.N(250), rand.N(250), 1+rand.N(250), 20000+rand.N(10000))
-}
-
 // A fleet is a collector's folder that init has made.
 type fleet struct {
 	*testing.T
@@ -32,7 +25,7 @@ type fleet struct {
 }
 
 func newFleet(t *testing.T, flags ...string) *fleet {
-	f := &fleet{T: t, dir: t.TempDir(), server: ownAddress()}
+	f := &fleet{T: t, dir: t.TempDir(), server: testenv.OwnAddress(t)}
 	f.token = f.init(flags...).Token
 	return f
 }
@@ -102,7 +95,7 @@ type joiner struct {
 }
 
 func (f *fleet) node(name string) *joiner {
-	return &joiner{T: f.T, dir: f.TempDir(), name: name, listen: ownAddress(), server: f.server, token: f.token}
+	return &joiner{T: f.T, dir: f.TempDir(), name: name, listen: testenv.OwnAddress(f), server: f.server, token: f.token}
 }
 
 func (n *joiner) args(flags ...string) []string {

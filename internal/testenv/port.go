@@ -41,6 +41,13 @@ func FreeAddress(t testing.TB) string {
 	return loopback(FreePort(t))
 }
 
+// OwnAddress is FreePort on a loopback address of its own, as another machine would have. It takes Linux.
+func OwnAddress(t testing.TB) string {
+	t.Helper()
+	port := FreePort(t)
+	return fmt.Sprintf("127.77.%d.%d:%d", port>>8, port&0xff, port)
+}
+
 func listen(t testing.TB, port int) (net.Listener, error) {
 	return new(net.ListenConfig).Listen(t.Context(), "tcp", loopback(port))
 }

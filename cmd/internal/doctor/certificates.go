@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/internal/process/pki"
 )
 
@@ -127,7 +128,7 @@ func (e *exam) checkNames(leaf *x509.Certificate, renew string) {
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		ours = ownAddresses()
 	}
-	if name, err := os.Hostname(); err == nil && !isLoopback(host) {
+	if name, err := os.Hostname(); err == nil && !listen.IsLoopback(host) {
 		ours = append(ours, name)
 	}
 
@@ -151,5 +152,3 @@ func ownAddresses() (all []string) {
 	}
 	return all
 }
-
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/internal/process/userfile"
 )
@@ -125,10 +126,10 @@ func (i Init) collectorSettings(f *folder, host, port string) (*document, error)
 
 	// Any host but loopback may be a name in DNS, or an address before NAT, and so is not bound.
 	bound, boundPort, _ := net.SplitHostPort(d.text("gnmi.listen"))
-	if boundPort != port || (isLoopback(bound) && bound != host) {
-		if isLoopback(host) {
+	if boundPort != port || (listen.IsLoopback(bound) && bound != host) {
+		if listen.IsLoopback(host) {
 			bound = host
-		} else if isLoopback(bound) {
+		} else if listen.IsLoopback(bound) {
 			bound = ""
 		}
 		d.set("gnmi.listen", net.JoinHostPort(bound, port))
@@ -142,8 +143,6 @@ func (i Init) collectorSettings(f *folder, host, port string) (*document, error)
 	}
 	return d, nil
 }
-
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 func saveClient(d *document, a *authority, server string) error {
 	d.set("server", server)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/tally"
 )
 
 // A front end or a storage network is often cabled to the compute network's spines. Its leaves
@@ -70,7 +71,7 @@ func sidePortsOf(leaves []*leaf) (ports map[string]bool) {
 }
 
 func (l *leaf) isOutdone() bool {
-	outdone := countOf(l.downlinks, downlink.isOutdone)
+	outdone := tally.Of(l.downlinks, downlink.isOutdone)
 	return outdone > 1 && (l.merges || 2*outdone > len(l.downlinks))
 }
 
@@ -78,7 +79,7 @@ func (l *leaf) isOutdone() bool {
 func (l *leaf) hasMostly(ports map[string]bool) bool {
 	isOther := func(d downlink) bool { return !ports[d.port] }
 	isOne := func(d downlink) bool { return ports[d.port] && slices.ContainsFunc(*d.ofHost, isOther) }
-	return 2*countOf(l.downlinks, isOne) > len(l.downlinks)
+	return 2*tally.Of(l.downlinks, isOne) > len(l.downlinks)
 }
 
 // hasCompany reports whether any of a leaf's hosts has another.
@@ -133,13 +134,4 @@ func (l *leaf) usualPort() string {
 		votes[d.port]++
 	}
 	return majority(votes, len(l.downlinks))
-}
-
-func countOf(downlinks []downlink, counts func(downlink) bool) (n int) {
-	for _, d := range downlinks {
-		if counts(d) {
-			n++
-		}
-	}
-	return n
 }

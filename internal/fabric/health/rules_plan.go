@@ -7,6 +7,7 @@ import (
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/cabling"
 	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/tally"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -101,7 +102,7 @@ func missingCables(in *Inspection) (findings []*Finding) {
 
 // unreadSites lets a target that has never answered explain what none of some nodes would tell.
 func (in *Inspection) unreadSites(nodes []*fabric.Node) []Site {
-	if len(in.unread) == 0 || countOf(nodes, in.isRead) > 0 {
+	if len(in.unread) == 0 || tally.Of(nodes, in.isRead) > 0 {
 		return nil
 	}
 	return []Site{targetSite(in.unread[0])}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/hostlist"
+	"github.com/rackvane/rackvane/internal/tally"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -60,15 +61,6 @@ func (in *Inspection) squadsOf(network *fabric.Fabric, group *fabric.Group) (squ
 		squads = append(squads, s)
 	}
 	return squads
-}
-
-func countOf[T any](things []T, fits func(T) bool) (count int) {
-	for _, thing := range things {
-		if fits(thing) {
-			count++
-		}
-	}
-	return count
 }
 
 // lacksLeaf reports whether the squad as a whole has fewer rails than its kin elsewhere.
@@ -226,7 +218,7 @@ func strayFinding(host *fabric.Node, strays []*fabric.Link, shared map[string]*f
 func (s squad) sharedLeaves() map[string]*fabric.Node {
 	shared := map[string]*fabric.Node{}
 	for _, leaf := range s.group.Nodes {
-		if leaf.Rail != "" && 4*countOf(s.hosts, func(host *fabric.Node) bool { return areCabled(host, leaf) }) >= 3*len(s.hosts) {
+		if leaf.Rail != "" && 4*tally.Of(s.hosts, func(host *fabric.Node) bool { return areCabled(host, leaf) }) >= 3*len(s.hosts) {
 			shared[leaf.Rail] = leaf
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
+	"strings"
 	"syscall"
 )
 
@@ -21,6 +23,12 @@ func UDP(setting, address string) (*net.UDPConn, error) {
 		return nil, explain(setting, err)
 	}
 	return conn.(*net.UDPConn), nil
+}
+
+// IsLoopback reports whether a host, without a port, means this machine whatever DNS says.
+func IsLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host)
+	return address.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
 func explain(setting string, err error) error {

@@ -7,16 +7,15 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/process/auth"
+	"github.com/rackvane/rackvane/internal/process/listen"
 	"github.com/rackvane/rackvane/northbound/internal/httpapi"
 	"github.com/rackvane/rackvane/northbound/internal/limiter"
 )
@@ -85,9 +84,7 @@ func methodsAt(path string) []string {
 // namesLoopback reports whether a Host header is one that no DNS server controls.
 // Any other may be a foreign site whose name now resolves to loopback.
 func namesLoopback(host string) bool {
-	name := (&url.URL{Host: host}).Hostname()
-	address, _ := netip.ParseAddr(name)
-	return address.IsLoopback() || strings.EqualFold(name, "localhost")
+	return listen.IsLoopback((&url.URL{Host: host}).Hostname())
 }
 
 // A visitor is the sender of a request: a user, or one who is refused. Where no
