@@ -1,12 +1,12 @@
 package answer
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/impact"
+	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -21,8 +21,10 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		return nil, err
 	}
 
-	steady := fabric.Steady(s)
-	parts, err := fabric.Known(steady).FindAll(q.Node)
+	whole, giveBack := fabric.Borrow(s)
+	defer giveBack()
+
+	parts, err := whole.FindAll(q.Node)
 	if err != nil {
 		return nil, nameError(err)
 	}
@@ -32,12 +34,11 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		}
 	}
 
-	network, others, err := networkOfParts(fabric.Known(steady), parts, q.Network)
+	network, others, err := networkOfParts(whole, parts, q.Network)
 	if err != nil {
 		return nil, err
 	}
 
-	whole := fabric.Working(steady)
 	f := whole.On(network)
 	nodes, links := liveOf(f, parts)
 	effect := impact.Of(f, nodes, links)
@@ -49,8 +50,8 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		anywhere = impact.Of(whole, allNodes, allLinks)
 	}
 
-	affected := func(n *fabric.Node) api.AffectedNode { return affectedPart(s, fabric.Part{Node: n}) }
-	failing := each(parts, func(part fabric.Part) api.AffectedNode { return affectedPart(s, part) })
+	affected := func(n *fabric.Node) api.AffectedNode { return affectedPart(fabric.Part{Node: n}) }
+	failing := each(parts, affectedPart)
 	return &api.ImpactAnswer{
 		Network:       networkLabel(f, network),
 		OtherNetworks: others,
@@ -67,11 +68,11 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 	}, nil
 }
 
-// liveOf returns what the working fabric has of some parts.
-func liveOf(working *fabric.Fabric, parts []fabric.Part) (nodes []*fabric.Node, links []*fabric.Link) {
+// liveOf returns what a graph has of some parts, less the nodes that have left the map.
+func liveOf(f *fabric.Fabric, parts []fabric.Part) (nodes []*fabric.Node, links []*fabric.Link) {
 	for _, part := range parts {
-		switch n := working.Node(part.Node.GetId()); {
-		case n == nil:
+		switch n := f.Node(part.Node.GetId()); {
+		case n == nil || !n.IsOnMap():
 		case part.Port == "":
 			nodes = append(nodes, n)
 		default:
@@ -98,30 +99,38 @@ func isLost(f *fabric.Fabric, effect impact.Impact, e *yang.PoolEntity) bool {
 		return false
 	}
 
-	lenders := poolNodes(f, e.GetNode(), e.GetDomain())
-	return slices.ContainsFunc(poolNodes(f, e.GetHost(), e.GetDomain()), func(host *fabric.Node) bool {
+	lenders := poolNodesOnMap(f, e.GetNode(), e.GetDomain())
+	return slices.ContainsFunc(poolNodesOnMap(f, e.GetHost(), e.GetDomain()), func(host *fabric.Node) bool {
 		return slices.ContainsFunc(lenders, func(lender *fabric.Node) bool { return effect.Parts(host, lender) })
 	})
 }
 
-// poolNodes returns the nodes that a domain's pool may mean by a name.
-func poolNodes(f *fabric.Fabric, name, domain string) []*fabric.Node {
+// poolNodesOnMap lets no lost node hide one that the name fits less well.
+func poolNodesOnMap(f *fabric.Fabric, name, domain string) []*fabric.Node {
 	named := f.Directory().Matches(name)
+	if slices.ContainsFunc(named, func(n *fabric.Node) bool { return !n.IsOnMap() }) {
+		type key struct{}
+		named = fabric.Derived(f, key{}, func() *names.Index[*fabric.Node] { return fabric.DirectoryOf(f.OnMap()) }).Matches(name)
+	}
+	return poolNodes(named, domain)
+}
+
+// poolNodes returns those of the nodes that a name fits which a domain's pool may mean.
+func poolNodes(named []*fabric.Node, domain string) []*fabric.Node {
 	if len(named) == 1 {
 		return named
 	}
 	return slices.DeleteFunc(named, func(n *fabric.Node) bool { return n.GetDomain() != domain })
 }
 
-// affectedPart gives a node the capacity that it has in s, unless it is lost.
-func affectedPart(s *mib.Snapshot, part fabric.Part) api.AffectedNode {
+func affectedPart(part fabric.Part) api.AffectedNode {
 	n := part.Node
 	return api.AffectedNode{
 		Name:    n.Label(),
 		ID:      n.GetId(),
 		Port:    part.Port,
 		Domain:  n.GetDomain(),
-		Compute: capacityOf(cmp.Or(mib.Get(s, &yang.TopologyNode{Id: n.Id}), n.TopologyNode)),
+		Compute: capacityOf(n.TopologyNode),
 	}
 }
 

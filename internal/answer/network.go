@@ -59,8 +59,8 @@ func otherNetworks(on *fabric.Fabric, parts []fabric.Part) (names []string, anyO
 }
 
 // networkOf returns a further sentence of a placement, if there is a choice of networks.
-func networkOf(s *mib.Snapshot, request placement.Request) string {
-	if f := fabric.Working(fabric.Steady(s)); len(f.Networks) > 1 {
+func networkOf(f *fabric.Fabric, request placement.Request) string {
+	if len(f.Networks) > 1 {
 		return " Network: " + networkLabel(f, request.Network) + "."
 	}
 	return ""

@@ -32,26 +32,28 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		return nil, err
 	}
 
-	steady := fabric.Steady(s)
-	if request.Network, err = findNetwork(fabric.Working(steady), q.Network); err != nil {
+	known, giveBack := fabric.Borrow(s)
+	defer giveBack()
+
+	if request.Network, err = findNetwork(known, q.Network); err != nil {
 		return nil, err
 	}
 	inDomain := func(n *fabric.Node) bool { return strings.EqualFold(n.GetDomain(), q.Domain) }
-	if q.Domain != "" && !slices.ContainsFunc(fabric.Working(steady).Nodes, inDomain) {
+	if q.Domain != "" && !slices.ContainsFunc(known.OnMap(), inDomain) {
 		return nil, Errorf(api.ErrNotFound, "no known node is in a domain named %q; 'rackvane topology' lists them", q.Domain)
 	}
 
-	if request.Among, request.Excluded, err = boundsOf(steady, q); err != nil {
+	if request.Among, request.Excluded, err = boundsOf(known, q); err != nil {
 		return nil, err
 	}
 	held := readHoldings(s)
 	request.Occupied, request.Listed = held.occupied, held.listed
 
-	placed, err := placement.Place(s, request)
+	placed, err := placement.Place(s, known, request)
 	switch {
 	case errors.Is(err, placement.ErrNoRoom) && isStarting(s):
 		return nil, Errorf(api.ErrNotReady, "the server is starting, and has found no room so far; try again later")
-	case errors.Is(err, placement.ErrNoRoom) && q.Nodes == 0 && len(held.listed) == 0 && request.Untold(s) != "":
+	case errors.Is(err, placement.ErrNoRoom) && q.Nodes == 0 && len(held.listed) == 0 && request.Untold(known) != "":
 		return nil, Errorf(api.ErrNoRoom, "%v; run the agent there or a scheduler's adapter, such as 'rackvane sync slurm', or go by the cables alone with `nodes`", err)
 	case err != nil:
 		return nil, placementError(fmt.Errorf("%w%s", err, held.shortage()))
@@ -62,10 +64,10 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		shares = append(shares, shareOf(share, held))
 	}
 	return &api.PlaceAnswer{
-		Network: networkLabel(fabric.Working(steady), request.Network),
+		Network: networkLabel(known, request.Network),
 
 		Nodes: shares,
-		Reason: headline(request, placed) + networkOf(s, request) + untoldOf(s, request, placed) + modelsOf(placed) +
+		Reason: headline(request, placed) + networkOf(known, request) + untoldOf(known, request, placed) + modelsOf(placed) +
 			lastResorts(shares) + leftOut(placed.Avoided) + held.caveat(),
 	}, nil
 }
@@ -78,11 +80,11 @@ func headline(request placement.Request, placed placement.Placement) string {
 }
 
 // untoldOf returns a further sentence if only a sweep tells of some hosts.
-func untoldOf(s *mib.Snapshot, request placement.Request, placed placement.Placement) string {
+func untoldOf(known *fabric.Fabric, request placement.Request, placed placement.Placement) string {
 	if placed.IsBlind() {
 		return " This goes by the cables alone: with no agent and no scheduler's adapter, it is not known whether these nodes are free."
 	}
-	if untold := request.Untold(s); untold != "" {
+	if untold := request.Untold(known); untold != "" {
 		return " Not considered: " + untold + "."
 	}
 	return ""
@@ -99,9 +101,9 @@ func isStarting(s *mib.Snapshot) bool {
 
 // boundsOf returns the IDs of the nodes that a question's two lists name. One that stands
 // for a node that is excluded would offer its devices, and so is excluded with it.
-func boundsOf(s *mib.Snapshot, q api.Place) (among, excluded map[string]bool, _ error) {
+func boundsOf(known *fabric.Fabric, q api.Place) (among, excluded map[string]bool, _ error) {
 	if q.Among != "" {
-		nodes, err := fabric.Known(s).Directory().FindAll(q.Among)
+		nodes, err := known.Directory().FindAll(q.Among)
 		if err != nil {
 			return nil, nil, nameError(err)
 		}
@@ -113,7 +115,7 @@ func boundsOf(s *mib.Snapshot, q api.Place) (among, excluded map[string]bool, _ 
 	}
 
 	if q.Exclude != "" {
-		nodes, err := fabric.Known(s).Directory().FindAll(q.Exclude)
+		nodes, err := known.Directory().FindAll(q.Exclude)
 		if err != nil {
 			return nil, nil, nameError(err)
 		}

@@ -42,7 +42,9 @@ func show(src source, q api.Show) (*api.ShowAnswer, error) {
 		return nil, err
 	}
 
-	isNode := func(name, domain string) bool { return slices.Contains(poolNodes(f, name, domain), n) }
+	isNode := func(name, domain string) bool {
+		return slices.Contains(poolNodes(f.Directory().Matches(name), domain), n)
+	}
 	return &api.ShowAnswer{
 		Node:        nodeOf(n.TopologyNode),
 		Description: n.GetDescription(),

@@ -2,9 +2,8 @@
 // means: which nodes are switches, which links carry work, and how far apart two
 // nodes are. What a name means is in package names.
 //
-// There are four views. Read gives the map, Known the map with what it has lost, Built
-// the fabric as built, and Working the fabric as it works now. All have the shape of
-// the fabric as built.
+// There are three views. Read gives the map, Known the map with what it has lost, and
+// Built the fabric as built. All have the shape of the fabric as built.
 package fabric
 
 import (
@@ -34,9 +33,15 @@ type Fabric struct {
 	// Networks are those that carry work. A server of the first release tells none.
 	Networks []*yang.TopologyNetwork
 
-	byID      map[string]*Node
-	directory func() *names.Index[*Node]
-	derived   sync.Map // What Derived has returned, by its key.
+	byID   map[string]*Node
+	groups map[string]*Group // By ID.
+	loose  []string          // The IDs of links that are left out, for lack of a node.
+
+	derived sync.Map // What Derived has returned, by its key.
+
+	mu        sync.Mutex // For what follows, which is made when it is first asked for.
+	directory *names.Index[*Node]
+	parts     map[string]*selection // By the argument of On.
 }
 
 // A Node is a row of /topology/node with its place in the fabric.
@@ -51,6 +56,7 @@ type Node struct {
 	Rail       string
 	Group      *Group // The smallest that holds the node, or nil.
 	Management bool   // Whether it is a switch of the management network.
+	offMap     bool
 
 	// Network is a switch's, or the best of a host's. Group is of that one, and FurtherGroups of a host's others.
 	Network       string
@@ -65,6 +71,8 @@ type Link struct {
 	*yang.TopologyLink
 	A, B       *Node
 	Management bool // Whether it is of the management network.
+
+	offMap, stale bool
 
 	// Lost is nil unless the link is one of Built or Known, and known not to work.
 	Lost *yang.TopologyLostLink
@@ -82,10 +90,28 @@ type Group struct {
 func (f *Fabric) Node(id string) *Node { return f.byID[id] }
 
 // Directory returns the nodes by what people call them. It must not be changed.
-func (f *Fabric) Directory() *names.Index[*Node] { return f.directory() }
+func (f *Fabric) Directory() *names.Index[*Node] {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+
+	if f.directory == nil {
+		f.directory = DirectoryOf(f.Nodes)
+	}
+	return f.directory
+}
+
+// DirectoryOf returns a new one, of some nodes.
+func DirectoryOf(nodes []*Node) *names.Index[*Node] {
+	index := new(names.Index[*Node])
+	for _, n := range nodes {
+		index.Put(n.GetId(), n.Label(), n)
+	}
+	return index
+}
 
 // Derived returns a costly function of a graph that is shared, and makes it only once
-// for each key. The key's type should be the caller's own. The result is shared too.
+// for each key. The key's type should be the caller's own. The result is shared too. With Borrow
+// it outlasts a change of a node's row, so of that it may use only the ID, name, role and Computes.
 func Derived[T any](f *Fabric, key any, derive func() T) T {
 	result, _ := f.derived.LoadOrStore(key, sync.OnceValue(derive))
 	return result.(func() T)()

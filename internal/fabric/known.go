@@ -11,7 +11,7 @@ var known = mib.NewView(buildKnown, KnownTables()...)
 
 // KnownTables returns those that Known uses.
 func KnownTables() []*yang.Table {
-	return append(WorkingTables(), yang.TableFor[*yang.TopologyLostNode]())
+	return append(Tables(), lostLinks, yang.TableFor[*yang.TopologyLostNode]())
 }
 
 // Known returns all that people may name: the map, and with it what is Lost. Unlike
@@ -27,7 +27,53 @@ func buildKnown(s *mib.Snapshot) *Fabric {
 	f := assemble(withLost(s, lostNodeOnMap), withLost(s, lostLinkOnMap))
 	f.readShape(s)
 	f.readLosses(s)
+
+	for _, n := range f.Nodes {
+		n.offMap = n.Lost != nil && mib.Get(s, &yang.TopologyNode{Id: n.Id}) == nil
+	}
+	for _, link := range f.Links {
+		link.offMap = link.Lost != nil && mib.Get(s, &yang.TopologyLink{Id: link.Id}) == nil
+	}
 	return f
+}
+
+// knownNode returns one node as buildKnown has it, in the groups of f and without links, or nil.
+func (f *Fabric) knownNode(s *mib.Snapshot, id string) *Node {
+	row, lost := mib.Get(s, &yang.TopologyNode{Id: &id}), mib.Get(s, &yang.TopologyLostNode{Id: &id})
+	if row == nil && lost == nil {
+		return nil
+	}
+
+	n := newNode(row)
+	n.Lost, n.offMap = lost, row == nil
+	if n.offMap {
+		n.TopologyNode = lostNodeOnMap(lost)
+	}
+
+	n.place(mib.Get(s, &yang.TopologyPosition{Node: &id}), f.groups)
+	for _, further := range FurtherGroupsOf(s, id) {
+		if group := f.groups[further.GetGroup()]; group != nil {
+			n.FurtherGroups = append(n.FurtherGroups, group)
+		}
+	}
+	return n
+}
+
+// knownLink returns one link as buildKnown has it, without its ends, or nil.
+func knownLink(s *mib.Snapshot, id string) *Link {
+	row, lost := mib.Get(s, &yang.TopologyLink{Id: &id}), mib.Get(s, &yang.TopologyLostLink{Id: &id})
+	if row == nil && lost == nil {
+		return nil
+	}
+
+	link := newLink(row)
+	link.Lost, link.offMap = lost, row == nil
+	if link.offMap {
+		link.TopologyLink = lostLinkOnMap(lost)
+	}
+
+	link.Management = mib.Get(s, &yang.TopologyManagementLink{Id: &id}) != nil
+	return link
 }
 
 // withLost yields the rows of a table of the map, and then those that it has lost.

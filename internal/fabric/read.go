@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"sync"
 
-	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -46,14 +44,17 @@ func build(s *mib.Snapshot) *Fabric {
 }
 
 func (f *Fabric) readShape(s *mib.Snapshot) {
-	groups := f.readGroups(s)
+	f.readGroups(s)
 	f.Networks = slices.Collect(mib.All[*yang.TopologyNetwork](s))
 
 	for _, n := range f.Nodes {
-		n.place(mib.Get(s, &yang.TopologyPosition{Node: n.Id}), groups)
+		n.place(mib.Get(s, &yang.TopologyPosition{Node: n.Id}), f.groups)
+		if n.Group != nil {
+			n.Group.Nodes = append(n.Group.Nodes, n)
+		}
 	}
 	for row := range mib.All[*yang.TopologyFurtherGroup](s) {
-		if n, group := f.byID[row.GetNode()], groups[row.GetGroup()]; n != nil && group != nil {
+		if n, group := f.byID[row.GetNode()], f.groups[row.GetGroup()]; n != nil && group != nil {
 			n.FurtherGroups = append(n.FurtherGroups, group)
 		}
 	}
@@ -101,7 +102,7 @@ func ReadCables(s *mib.Snapshot) *Fabric {
 func assemble(nodes iter.Seq[*yang.TopologyNode], links iter.Seq[*yang.TopologyLink]) *Fabric {
 	var all []*Node
 	for row := range nodes {
-		all = append(all, &Node{TopologyNode: row, Tier: NoTier})
+		all = append(all, newNode(row))
 	}
 	slices.SortFunc(all, Compare)
 
@@ -110,16 +111,22 @@ func assemble(nodes iter.Seq[*yang.TopologyNode], links iter.Seq[*yang.TopologyL
 		f.add(n)
 	}
 	for row := range links {
-		f.connect(&Link{TopologyLink: row})
+		link := newLink(row)
+		f.connect(link)
+		if !link.isConnected() {
+			f.loose = append(f.loose, row.GetId())
+		}
 	}
 	return f
 }
 
 func newFabric() *Fabric {
-	f := &Fabric{byID: map[string]*Node{}}
-	f.directory = sync.OnceValue(f.index)
-	return f
+	return &Fabric{byID: map[string]*Node{}, groups: map[string]*Group{}, parts: map[string]*selection{}}
 }
+
+func newNode(row *yang.TopologyNode) *Node { return &Node{TopologyNode: row, Tier: NoTier} }
+
+func newLink(row *yang.TopologyLink) *Link { return &Link{TopologyLink: row, stale: row.GetStale()} }
 
 func (f *Fabric) add(n *Node) {
 	n.Index = len(f.Nodes)
@@ -129,8 +136,8 @@ func (f *Fabric) add(n *Node) {
 
 // connect adds a link between the nodes that its row names, if both are there.
 func (f *Fabric) connect(link *Link) {
-	link.A, link.B = f.byID[link.GetANode()], f.byID[link.GetBNode()]
-	if link.A == nil || link.B == nil {
+	f.findEnds(link)
+	if !link.isConnected() {
 		return
 	}
 
@@ -141,21 +148,18 @@ func (f *Fabric) connect(link *Link) {
 	}
 }
 
-func (f *Fabric) index() *names.Index[*Node] {
-	index := new(names.Index[*Node])
-	for _, n := range f.Nodes {
-		index.Put(n.GetId(), n.Label(), n)
-	}
-	return index
+func (f *Fabric) findEnds(link *Link) {
+	link.A, link.B = f.byID[link.GetANode()], f.byID[link.GetBNode()]
 }
 
-// readGroups builds the tree of groups, and returns them by ID.
-func (f *Fabric) readGroups(s *mib.Snapshot) map[string]*Group {
-	byID := map[string]*Group{}
+func (l *Link) isConnected() bool { return l.A != nil && l.B != nil }
+
+// readGroups builds the tree of groups.
+func (f *Fabric) readGroups(s *mib.Snapshot) {
 	for row := range mib.All[*yang.TopologyGroup](s) {
 		group := &Group{TopologyGroup: row}
 		f.Groups = append(f.Groups, group)
-		byID[row.GetId()] = group
+		f.groups[row.GetId()] = group
 	}
 	slices.SortStableFunc(f.Groups, func(a, b *Group) int {
 		return cmp.Or(cmp.Compare(a.GetLevel(), b.GetLevel()), text.CompareNatural(a.GetName(), b.GetName()))
@@ -163,12 +167,11 @@ func (f *Fabric) readGroups(s *mib.Snapshot) map[string]*Group {
 
 	// Levels must rise, so that the rows of a change half received make no cycle.
 	for _, group := range f.Groups {
-		if parent := byID[group.GetParent()]; parent != nil && parent.GetLevel() > group.GetLevel() {
+		if parent := f.groups[group.GetParent()]; parent != nil && parent.GetLevel() > group.GetLevel() {
 			group.Parent = parent
 			parent.Children = append(parent.Children, group)
 		}
 	}
-	return byID
 }
 
 // place gives a node its position, which may be nil.
@@ -177,14 +180,10 @@ func (n *Node) place(position *yang.TopologyPosition, groups map[string]*Group) 
 		n.Tier = int(*position.Tier)
 	}
 	n.Rail, n.Network = position.GetRail(), position.GetNetwork()
-	n.Management = position.GetManagement()
+	n.Management, n.Group = position.GetManagement(), groups[position.GetGroup()]
 
-	n.Group = groups[position.GetGroup()]
-	if n.Group != nil {
-		n.Group.Nodes = append(n.Group.Nodes, n)
-	}
-
-	if n.Role == 0 {
-		n.TopologyNode = withRole(n.TopologyNode, RoleOf(n.TopologyNode, position))
+	if n.Role == 0 { // A lost node has none, nor has any of a server of the first release.
+		n.TopologyNode = new(*n.TopologyNode)
+		n.Role = RoleOf(n.TopologyNode, position)
 	}
 }

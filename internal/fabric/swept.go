@@ -30,6 +30,11 @@ func (n *Node) IsSwept() bool { return slices.ContainsFunc(n.Links, (*Link).IsSw
 // may know it, though it runs no agent.
 func (n *Node) IsSweptHost() bool { return !n.IsSwitch() && n.GetName() != "" && n.IsSwept() }
 
+// IsLiveSweptHost is IsSweptHost by the links that are live.
+func (n *Node) IsLiveSweptHost() bool {
+	return !n.IsSwitch() && n.GetName() != "" && slices.ContainsFunc(n.Links, func(l *Link) bool { return l.IsSwept() && l.IsLive() })
+}
+
 // IsSweptSwitch reports whether a node is a switch of an InfiniBand subnet. It needs no role.
 func (n *Node) IsSweptSwitch() bool {
 	return n.Source == yang.NodeSourceSweep && lldpid.Forwards(n.GetEnabledCapabilities())

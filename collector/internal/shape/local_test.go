@@ -179,7 +179,8 @@ func TestTheGraphOfQuestionsOutlastsAChangeOfLoad(t *testing.T) {
 	}
 
 	before := p.own()
-	graph := fabric.Working(fabric.Steady(before))
+	graph, giveBack := fabric.Borrow(before)
+	giveBack()
 	p.change(func() {
 		row := *mib.Get(before, &yang.TopologyNode{Id: new("gpu-a0")})
 		row.GraphicsRemaining = new(row.GetGraphicsRemaining() + 100)
@@ -189,7 +190,9 @@ func TestTheGraphOfQuestionsOutlastsAChangeOfLoad(t *testing.T) {
 	if !strings.Contains(describe(mib.Delta{Before: before, After: p.own()}), "+ group") {
 		t.Fatal("no group's sums have changed")
 	}
-	if fabric.Working(fabric.Steady(p.own())) != graph {
+	later, giveBack := fabric.Borrow(p.own())
+	defer giveBack()
+	if later != graph {
 		t.Error("the graph was built anew")
 	}
 }

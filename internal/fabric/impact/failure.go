@@ -15,12 +15,12 @@ func newFailure(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) *f
 	x := &failure{fabric: f, nodes: map[*fabric.Node]bool{}, links: map[*fabric.Link]bool{}}
 	for _, n := range nodes {
 		x.nodes[n] = true
-		for _, link := range n.Peers() {
+		for _, link := range n.LivePeers() {
 			x.links[link] = true
 		}
 	}
 	for _, link := range links {
-		if link.CarriesWork() {
+		if link.CarriesWork() && link.IsLive() {
 			x.links[link] = true
 		}
 	}
@@ -34,7 +34,12 @@ func newFailure(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) *f
 	return x
 }
 
-func (x *failure) spares(link *fabric.Link) bool { return !x.touched[link.A.Index] || !x.links[link] }
+func (x *failure) spares(link *fabric.Link) bool {
+	return link.IsLive() && (!x.touched[link.A.Index] || !x.links[link])
+}
+
+// mayCompute is Node.MayCompute by the links that are live.
+func mayCompute(n *fabric.Node) bool { return n.Computes() || n.IsLiveSweptHost() }
 
 // cutOff returns the hosts that are stranded from any segment that the failure touches.
 func (x *failure) cutOff() map[*fabric.Node]bool {
@@ -66,7 +71,7 @@ func (x *failure) weakened() map[*fabric.Node]bool {
 		}
 
 		found[n], descended[n] = true, true
-		for peer := range n.Peers() {
+		for peer := range n.LivePeers() {
 			if peer.Tier < n.Tier {
 				descend(peer)
 			}

@@ -1,5 +1,5 @@
 // Package impact tells what the failure of some nodes and cables would do to compute.
-// Only switches forward, and the management network does not count.
+// Only switches forward, and neither the management network counts nor a link that is not live.
 package impact
 
 import (
@@ -50,7 +50,7 @@ func Of(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) Impact {
 		case x.nodes[n]:
 		case n.IsSwitch() && x.touched[n.Index]:
 			impact.addSwitch(n)
-		case !n.MayCompute():
+		case !mayCompute(n):
 		case cutOff[n]:
 			impact.CutOff = append(impact.CutOff, n)
 		case weakened[n]:
@@ -64,7 +64,7 @@ func Of(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) Impact {
 // addSwitch leaves out a leaf that loses all its uplinks: that cuts off its hosts, or splits its rail.
 func (impact *Impact) addSwitch(n *fabric.Node) {
 	uplinks := Narrowing{Node: n}
-	for peer, link := range n.Peers() {
+	for peer, link := range n.LivePeers() {
 		if peer.Tier > n.Tier {
 			uplinks.count(impact.failure.spares(link))
 		}
@@ -89,7 +89,7 @@ func (impact *Impact) addHost(n *fabric.Node) {
 	}
 
 	cables := map[rail]Narrowing{}
-	for peer, link := range n.Peers() {
+	for peer, link := range n.LivePeers() {
 		counted := cables[railOf(peer)]
 		counted.count(impact.failure.spares(link))
 		cables[railOf(peer)] = counted
@@ -97,7 +97,7 @@ func (impact *Impact) addHost(n *fabric.Node) {
 
 	var lost []LostRail
 	narrowed := Narrowing{Node: n}
-	for peer, link := range n.Peers() {
+	for peer, link := range n.LivePeers() {
 		switch counted := cables[railOf(peer)]; {
 		case !peer.IsSwitch() || counted.After == counted.Before:
 		case counted.After == 0:

@@ -21,10 +21,10 @@ type reach struct {
 	at [][]*segment
 }
 
-// wholeReach returns that of all links.
+// wholeReach returns that of all live links.
 func wholeReach(f *fabric.Fabric) *reach {
 	type key struct{}
-	return fabric.Derived(f, key{}, func() *reach { return reachOf(f, fabric.EveryLink) })
+	return fabric.Derived(f, key{}, func() *reach { return reachOf(f, (*fabric.Link).IsLive) })
 }
 
 func reachOf(f *fabric.Fabric, counts func(*fabric.Link) bool) *reach {
@@ -36,7 +36,7 @@ func reachOf(f *fabric.Fabric, counts func(*fabric.Link) bool) *reach {
 		}
 
 		on := cmp.Or(r.ofSwitch[link.A.Index], r.ofSwitch[link.B.Index])
-		if on == nil && link.A.MayCompute() && link.B.MayCompute() {
+		if on == nil && mayCompute(link.A) && mayCompute(link.B) {
 			on = new(segment)
 			r.ofCable[link] = on
 		}
@@ -83,7 +83,7 @@ func (r *reach) put(n *fabric.Node, on *segment) {
 	}
 
 	r.at[n.Index] = append(r.at[n.Index], on)
-	if n.MayCompute() {
+	if mayCompute(n) {
 		on.hosts = append(on.hosts, n)
 	}
 }

@@ -80,8 +80,8 @@ func (x *failure) partsOf(leaves []*fabric.Node) []Part {
 }
 
 func (x *failure) keepsHosts(leaf *fabric.Node) bool {
-	for peer, link := range leaf.Peers() {
-		if peer.MayCompute() && x.spares(link) {
+	for peer, link := range leaf.LivePeers() {
+		if mayCompute(peer) && x.spares(link) {
 			return true
 		}
 	}
@@ -89,8 +89,8 @@ func (x *failure) keepsHosts(leaf *fabric.Node) bool {
 }
 
 func (x *failure) hostsLeft(leaf *fabric.Node) (hosts []*fabric.Node) {
-	for peer, link := range leaf.Peers() {
-		if peer.MayCompute() && x.spares(link) {
+	for peer, link := range leaf.LivePeers() {
+		if mayCompute(peer) && x.spares(link) {
 			hosts = append(hosts, peer)
 		}
 	}

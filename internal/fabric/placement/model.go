@@ -17,7 +17,7 @@ type stock [][]*yang.TopologyInventory
 func readStock(s *mib.Snapshot, f *fabric.Fabric) stock {
 	all := make(stock, len(f.Nodes))
 	for row := range mib.All[*yang.TopologyInventory](s) {
-		if n := f.Node(row.GetNode()); n != nil {
+		if n := f.Node(row.GetNode()); n != nil && n.IsOnMap() {
 			all[n.Index] = append(all[n.Index], row)
 		}
 	}

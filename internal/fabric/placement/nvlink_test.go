@@ -27,7 +27,7 @@ func TestNVLinkDomainsLieBelowTheLeaf(t *testing.T) {
 			}
 		}
 
-		placed, err := Place(fixture.Snapshot(s.rows...), Request{Amount: Amount{GPUs: c.gpus}})
+		placed, err := place(fixture.Snapshot(s.rows...), Request{Amount: Amount{GPUs: c.gpus}})
 		var got []string
 		for _, share := range placed.Shares {
 			got = append(got, share.Node.Label())

@@ -5,34 +5,23 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/fabric"
-	"github.com/rackvane/rackvane/mib"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // rejoin returns a placement that live links join. The search goes by the groups, which
 // are those of the fabric as built, so in an outage its best may lie across a break.
-func (r Request) rejoin(s *mib.Snapshot, offers []*Share, best Placement) (Placement, error) {
-	working := r.working(s)
-	isWhole := s.Len(yang.TableFor[*yang.TopologyLostLink]()) == 0 && s.Len(yang.TableFor[*yang.TopologyLink]()) == len(fabric.Working(fabric.Steady(s)).Links)
-	if isWhole || best.Domains() == 1 {
+func (r Request) rejoin(offers []*Share, best Placement) (Placement, error) {
+	if best.Domains() == 1 || joins(r.segments(live), best) {
 		return best, nil
 	}
-
-	live := segmentsOf(working, false)
-	if joins(working, live, best) {
-		return best, nil
-	}
-
-	known := fabric.Known(fabric.Steady(s)).On(r.Network)
-	if !joins(known, segmentsOf(known, false), best) {
+	if !joins(r.segments(asBuilt), best) {
 		return best, nil // No outage has parted them.
 	}
 
-	joined, most := searchEach(working, live, offers, r.Amount[r.lead()])
+	joined, most := searchEach(r.fabric, r.segments(live), offers, r.Amount[r.lead()])
 	switch {
 	case joined.Shares != nil:
 		return joined, nil
-	case joins(known, segmentsOf(known, true), best): // The links are stale, and may well work.
+	case joins(r.segments(intact), best): // The links are stale, and may well work.
 		best.Within = nil
 		return best, nil
 	}
@@ -40,10 +29,24 @@ func (r Request) rejoin(s *mib.Snapshot, offers []*Share, best Placement) (Place
 		ErrNoRoom, r.Amount, most)
 }
 
-// joins reports whether one segment of a graph has all the nodes of a placement.
-func joins(f *fabric.Fabric, segments fabric.Segments, p Placement) bool {
+// A cabling says which links count for a segment.
+type cabling int
+
+const (
+	live cabling = iota
+	intact
+	asBuilt
+)
+
+func (r Request) segments(of cabling) fabric.Segments {
+	counts := [...]func(*fabric.Link) bool{live: (*fabric.Link).IsLive, intact: fabric.Intact, asBuilt: fabric.EveryLink}[of]
+	return fabric.Derived(r.fabric, of, func() fabric.Segments { return r.fabric.Segments(counts) })
+}
+
+// joins reports whether one segment has all the nodes of a placement.
+func joins(segments fabric.Segments, p Placement) bool {
 	return slices.ContainsFunc(segments.All, func(segment *fabric.Segment) bool {
-		return !slices.ContainsFunc(p.Shares, func(share *Share) bool { return !segment.Hosts[f.Node(share.Node.GetId())] })
+		return !slices.ContainsFunc(p.Shares, func(share *Share) bool { return !segment.Hosts[share.Node] })
 	})
 }
 
@@ -52,7 +55,7 @@ func joins(f *fabric.Fabric, segments fabric.Segments, p Placement) bool {
 func searchEach(f *fabric.Fabric, segments fabric.Segments, offers []*Share, wanted int) (best Placement, most int) {
 	on := map[*fabric.Segment][]*Share{}
 	for _, offer := range offers {
-		for peer := range f.Nodes[offer.Node.Index].Peers() {
+		for peer := range offer.Node.LivePeers() {
 			segment := segments.Of[peer]
 			if shares := on[segment]; len(shares) == 0 || shares[len(shares)-1].Node != offer.Node {
 				on[segment] = append(shares, offer)

@@ -74,7 +74,8 @@ type Request struct {
 	// Listed has what schedulers say of their nodes, by ID. It counts where no agent tells.
 	Listed map[string]Listing
 
-	// nodes are those of the working fabric, with their load.
+	// fabric is the part for the Network, and nodes are those of it that are on the map.
+	fabric *fabric.Fabric
 	nodes  []*fabric.Node
 	choice choice
 	apart  map[string]string
@@ -140,13 +141,14 @@ func Tables() []*yang.Table {
 // Place meets a checked request with devices of one model and, in this order: the fewest nodes in fault or
 // with a finding, the lowest common group, the fewest blocks and NVLink domains, and the fewest nodes.
 // Of equals it prefers the one that leaves the least unused. Its error matches
-// ErrNoRoom, and says what is short.
-func Place(s *mib.Snapshot, r Request) (Placement, error) {
-	r.nodes, r.apart = r.working(s).Loaded(s), apartFrom(s, r.Network)
+// ErrNoRoom, and says what is short. known is the snapshot's fabric.Known.
+func Place(s *mib.Snapshot, known *fabric.Fabric, r Request) (Placement, error) {
+	r.fabric = known.On(r.Network)
+	r.nodes, r.apart = r.fabric.OnMap(), apartFrom(r.fabric, r.Network)
 	r.WholeNodes = r.WholeNodes || r.lead() == Nodes
 
 	var (
-		all   = readStock(s, r.working(s))
+		all   = readStock(s, r.fabric)
 		best  Placement
 		split error
 	)
@@ -161,9 +163,9 @@ func Place(s *mib.Snapshot, r Request) (Placement, error) {
 	switch {
 	case best.Shares != nil:
 		return best, nil
-	case r.mayGoByCables() && r.Untold(s) != "":
-		r.usualCables = medianCables(r.untoldHosts(s))
-		return Place(s, r)
+	case r.mayGoByCables() && r.untold() != "":
+		r.usualCables = medianCables(r.untoldHosts())
+		return Place(s, known, r)
 	case split != nil:
 		return Placement{}, split
 	}
@@ -174,11 +176,11 @@ func Place(s *mib.Snapshot, r Request) (Placement, error) {
 func (r Request) place(s *mib.Snapshot, all stock) (Placement, error) {
 	offers, avoided := r.offers(s, all)
 
-	placement, found := search(r.working(s), offers, r.Amount[r.lead()])
+	placement, found := search(r.fabric, offers, r.Amount[r.lead()])
 	if !found {
 		return Placement{}, nil
 	}
-	placement, err := r.rejoin(s, offers, placement)
+	placement, err := r.rejoin(offers, placement)
 	if err != nil {
 		return Placement{}, err
 	}
@@ -225,9 +227,9 @@ func (r Request) offers(s *mib.Snapshot, all stock) (offers []*Share, avoided Av
 func (r Request) resting(s *mib.Snapshot, all stock) map[string]int {
 	resting := map[string]int{}
 	for row := range mib.All[*yang.TopologyMaintenance](s) {
-		n := r.working(s).Node(row.GetNode())
+		n := r.fabric.Node(row.GetNode())
 		if n != nil && n.MemberOf != nil && row.Port == nil && !n.GetStale() && n.State != yang.ComputeStateReserved {
-			resting[n.GetMemberOf()] += r.offer(r.nodes[n.Index], all[n.Index]).free
+			resting[n.GetMemberOf()] += r.offer(n, all[n.Index]).free
 		}
 	}
 	return resting

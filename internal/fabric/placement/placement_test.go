@@ -92,7 +92,7 @@ func TestEqualsBruteForce(t *testing.T) {
 				}
 			}
 
-			placement, err := Place(snapshot, Request{Amount: Amount{GPUs: wanted}})
+			placement, err := place(snapshot, Request{Amount: Amount{GPUs: wanted}})
 			if (err != nil) != (best == nil) {
 				t.Fatalf("%d: got %v, and the best is %v", wanted, err, best)
 			}
@@ -112,7 +112,7 @@ func TestEqualsBruteForce(t *testing.T) {
 }
 
 func outcome(s *mib.Snapshot, r Request) string {
-	placement, err := Place(s, r)
+	placement, err := place(s, r)
 	if err != nil {
 		return err.Error()
 	}
@@ -201,13 +201,15 @@ func BenchmarkPlaceHalf(b *testing.B) {
 		b.Run(fmt.Sprint("hosts-per-leaf=", perLeaf), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := Place(snapshot, Request{Amount: Amount{GPUs: 20_000}}); err != nil {
+				if _, err := place(snapshot, Request{Amount: Amount{GPUs: 20_000}}); err != nil {
 					b.Fatal(err)
 				}
 			}
 		})
 	}
 }
+
+func place(s *mib.Snapshot, r Request) (Placement, error) { return Place(s, fabric.Known(s), r) }
 
 func BenchmarkPlace(b *testing.B) {
 	s := new(site)
@@ -218,7 +220,7 @@ func BenchmarkPlace(b *testing.B) {
 	}
 	snapshot := fixture.Snapshot(s.rows...)
 	for b.Loop() {
-		if _, err := Place(snapshot, Request{Amount: Amount{GPUs: 4096}}); err != nil {
+		if _, err := place(snapshot, Request{Amount: Amount{GPUs: 4096}}); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -240,7 +242,7 @@ func BenchmarkPlaceAmongFindings(b *testing.B) {
 		snapshot := fixture.Snapshot(s.rows...)
 		b.Run(fmt.Sprint("hosts-per-leaf=", perLeaf), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Place(snapshot, Request{Amount: Amount{GPUs: 10_000}}); err != nil {
+				if _, err := place(snapshot, Request{Amount: Amount{GPUs: 10_000}}); err != nil {
 					b.Fatal(err)
 				}
 			}

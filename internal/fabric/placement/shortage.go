@@ -22,7 +22,7 @@ func (r Request) shortage(s *mib.Snapshot, all stock) error {
 	if unusable := r.unusable(s, all); len(unusable) > 0 {
 		message += "; " + r.unusableTitle() + ": " + strings.Join(unusable, ", ")
 	}
-	if untold := r.Untold(s); untold != "" {
+	if untold := r.untold(); untold != "" {
 		message += "; not considered: " + untold
 	}
 	return fmt.Errorf("%w %s", ErrNoRoom, message)
@@ -49,7 +49,7 @@ func (r Request) lacks(s *mib.Snapshot, all stock, offers []*Share) (phrases []s
 	if lead == Nodes {
 		return []string{fmt.Sprintf("only %d can be had", idle)}
 	}
-	if idle == 0 && r.Untold(s) != "" {
+	if idle == 0 && r.untold() != "" {
 		return []string{"none is known to be free"}
 	}
 	if idle < r.Amount[lead] {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/text"
-	"github.com/rackvane/rackvane/mib"
 )
 
 // A host with no agent tells nothing of its capacity, and neither does a sweep. Its scheduler
@@ -42,7 +41,7 @@ func (r Request) basis(n *fabric.Node) Basis {
 // idleUntold is idle for a node that no agent tells of. A scheduler names no models.
 func (r Request) idleUntold(n *fabric.Node, class int) int {
 	switch {
-	case r.basis(n) == ByNothing && class == Nodes && r.usualCables > 0 && n.IsSweptHost():
+	case r.basis(n) == ByNothing && class == Nodes && r.usualCables > 0 && n.IsLiveSweptHost():
 		return 1
 	case class == r.lead() && !r.choice.takes(""):
 		return 0
@@ -59,7 +58,7 @@ func (r Request) untoldExclusion(n *fabric.Node) string {
 		return "on drained nodes"
 	case listing.Stale:
 		return "on nodes that only a stale scheduler tells of"
-	case r.basis(n) == ByNothing && r.Among == nil && 2*len(n.Links) <= r.usualCables:
+	case r.basis(n) == ByNothing && r.Among == nil && 2*liveCables(n) <= r.usualCables:
 		return "on hosts with half the usual cables or fewer, as storage and head nodes have"
 	}
 	return ""
@@ -71,13 +70,22 @@ func (r Request) mayGoByCables() bool {
 	return r.lead() == Nodes && len(r.Listed) == 0 && r.usualCables == 0
 }
 
-func (r Request) untoldHosts(s *mib.Snapshot) (hosts []*fabric.Node) {
-	for _, n := range r.working(s).Nodes {
-		if r.basis(n) == ByNothing && n.IsSweptHost() {
+func (r Request) untoldHosts() (hosts []*fabric.Node) {
+	for _, n := range r.fabric.Nodes {
+		if r.basis(n) == ByNothing && n.IsLiveSweptHost() {
 			hosts = append(hosts, n)
 		}
 	}
 	return hosts
+}
+
+func liveCables(n *fabric.Node) (count int) {
+	for _, link := range n.Links {
+		if link.IsLive() {
+			count++
+		}
+	}
+	return count
 }
 
 // medianCables returns how many a host has, or 0 if there is none.
@@ -88,15 +96,20 @@ func medianCables(hosts []*fabric.Node) int {
 
 	counts := make([]int, len(hosts))
 	for i, n := range hosts {
-		counts[i] = len(n.Links)
+		counts[i] = liveCables(n)
 	}
 	slices.Sort(counts)
 	return counts[len(counts)/2]
 }
 
 // Untold has a phrase, or none, for the hosts of the request's network of which only a sweep tells.
-func (r Request) Untold(s *mib.Snapshot) string {
-	hosts := len(r.untoldHosts(s))
+func (r Request) Untold(known *fabric.Fabric) string {
+	r.fabric = known.On(r.Network)
+	return r.untold()
+}
+
+func (r Request) untold() string {
+	hosts := len(r.untoldHosts())
 	if hosts == 0 || r.usualCables > 0 {
 		return ""
 	}
