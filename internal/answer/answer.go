@@ -5,10 +5,8 @@ package answer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 
 	"github.com/rackvane/rackvane/client/api"
@@ -125,11 +123,4 @@ func (src source) ask(question any) (any, error) {
 		return nil, fmt.Errorf("%T is no question", question)
 	}
 	return kind.answer(src, reflect.Indirect(reflect.ValueOf(question)).Interface())
-}
-
-// WriteJSON writes an answer as both the commands and the API do.
-func WriteJSON(w io.Writer, answer any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(answer)
 }

@@ -1,7 +1,9 @@
 package answer
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"reflect"
 	"testing"
 
@@ -70,13 +72,14 @@ func BenchmarkQuestions(b *testing.B) {
 	}
 	lose(0)
 
-	for _, q := range []any{api.Place{GPUs: 64}, api.Place{GPUs: 4096}, api.Impact{Node: "leaf1-1-1"}, api.Impact{Node: "spine1-1"}} {
+	for _, q := range []any{api.Place{GPUs: 64}, api.Place{GPUs: 4096}, api.Impact{Node: "leaf1-1-1"}, api.Impact{Node: "spine[1-16]-1"}} {
 		for i, change := range []func(int){load, lose} {
 			b.Run(fmt.Sprint(KindOf(q).Name, "/after=", []string{"load", "cable"}[i]), func(b *testing.B) {
 				_, _ = AskAny(b.Context(), Stored{Own: s}, q)
 				for turn := 1; b.Loop(); turn++ {
 					change(turn)
-					if _, err := AskAny(b.Context(), Stored{Own: s}, q); err != nil {
+					answered, err := AskAny(b.Context(), Stored{Own: s}, q)
+					if err := cmp.Or(err, WriteJSON(io.Discard, answered)); err != nil {
 						b.Fatal(err)
 					}
 				}

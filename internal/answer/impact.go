@@ -7,7 +7,6 @@ import (
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/impact"
 	"github.com/rackvane/rackvane/internal/fabric/names"
-	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -57,7 +56,7 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		OtherNetworks: others,
 		Node:          failing[0],
 		Others:        failing[1:],
-		NotLive:       countNotLive(s, parts),
+		NotLive:       countNotLive(parts),
 		CutOff:        each(effect.CutOff, affected),
 		Degraded:      each(effect.Degraded, affected),
 		LostRails:     each(effect.LostRails, lostRailOf),
@@ -82,11 +81,11 @@ func liveOf(f *fabric.Fabric, parts []fabric.Part) (nodes []*fabric.Node, links 
 	return nodes, links
 }
 
-func countNotLive(s *mib.Snapshot, parts []fabric.Part) int {
+func countNotLive(parts []fabric.Part) int {
 	found := map[*fabric.Link]bool{}
 	for _, part := range parts {
 		for _, link := range part.Links() {
-			if link.CarriesWork() && !fabric.IsLive(s, link.TopologyLink) {
+			if link.CarriesWork() && (link.Lost != nil || link.GetStale()) {
 				found[link] = true
 			}
 		}

@@ -46,7 +46,11 @@ func nodesOfJob(s *mib.Snapshot, job string) (ids, unknown []string, err error) 
 // hitJobs returns the jobs on some nodes, those that lose one first. The jobs of a machine
 // suffer with the node that stands for it.
 func hitJobs(s *mib.Snapshot, lost, degraded []*fabric.Node) []api.HitJob {
-	isLost := map[string]bool{}
+	if s.Len(yang.TableFor[*yang.TopologyAssignment]()) == 0 {
+		return []api.HitJob{}
+	}
+
+	isLost := make(map[string]bool, len(lost)+len(degraded))
 	for _, n := range degraded {
 		isLost[n.GetId()] = false
 	}

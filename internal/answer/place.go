@@ -59,10 +59,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		return nil, placementError(fmt.Errorf("%w%s", err, held.shortage()))
 	}
 
-	var shares []api.Share
-	for _, share := range placed.Shares {
-		shares = append(shares, shareOf(share, held))
-	}
+	shares := each(placed.Shares, func(share *placement.Share) api.Share { return shareOf(share, held) })
 	return &api.PlaceAnswer{
 		Network: networkLabel(known, request.Network),
 

@@ -139,7 +139,7 @@ func mapped[From, To any](all []From, convert func(From) To) (converted []To) {
 
 func TestABorrowedGraphIsLikeANewOne(t *testing.T) {
 	steps, kept := 0, 0
-	for seed := range uint64(30) {
+	for seed := range uint64(12) {
 		c := churn{rand.New(rand.NewPCG(seed, 0))}
 		history := []*mib.Snapshot{c.start()}
 

@@ -47,8 +47,9 @@ type Fabric struct {
 // A Node is a row of /topology/node with its place in the fabric.
 type Node struct {
 	*yang.TopologyNode
-	Index int // In its fabric's Nodes.
-	Links []*Link
+	Index  int // In its fabric's Nodes.
+	offMap bool
+	Links  []*Link
 	// Undecided has the ports that hear or are heard, but of which no cable is known.
 	Undecided []string
 
@@ -56,7 +57,6 @@ type Node struct {
 	Rail       string
 	Group      *Group // The smallest that holds the node, or nil.
 	Management bool   // Whether it is a switch of the management network.
-	offMap     bool
 
 	// Network is a switch's, or the best of a host's. Group is of that one, and FurtherGroups of a host's others.
 	Network       string

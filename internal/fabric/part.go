@@ -69,7 +69,10 @@ func (n *Node) cabledPorts() map[string][]string {
 
 // Port returns the part that a spelling of one of the node's ports names.
 func (n *Node) Port(spelling string) Part {
-	if name, isCabled := portname.Find(n.cabledPorts(), spelling); isCabled && spelling != "" {
+	if spelling == "" {
+		return Part{Node: n}
+	}
+	if name, isCabled := portname.Find(n.cabledPorts(), spelling); isCabled {
 		return Part{Node: n, Port: name}
 	}
 	return Part{Node: n, Port: spelling}

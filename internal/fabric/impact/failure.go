@@ -1,6 +1,10 @@
 package impact
 
-import "github.com/rackvane/rackvane/internal/fabric"
+import (
+	"slices"
+
+	"github.com/rackvane/rackvane/internal/fabric"
+)
 
 // A failure is some nodes and links of a fabric, and who reaches whom with and without them.
 type failure struct {
@@ -30,7 +34,8 @@ func newFailure(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) *f
 		x.touched[link.A.Index], x.touched[link.B.Index] = true, true
 	}
 
-	x.before, x.after = wholeReach(f), reachOf(f, x.spares)
+	x.before = liveReach(f)
+	x.after = x.before.leftBy(x)
 	return x
 }
 
@@ -41,36 +46,40 @@ func (x *failure) spares(link *fabric.Link) bool {
 // mayCompute is Node.MayCompute by the links that are live.
 func mayCompute(n *fabric.Node) bool { return n.Computes() || n.IsLiveSweptHost() }
 
-// cutOff returns the hosts that are stranded from any segment that the failure touches.
-func (x *failure) cutOff() map[*fabric.Node]bool {
-	touched := map[*segment]bool{}
+// cutOff has by Index the hosts that are stranded from any segment that the failure touches.
+func (x *failure) cutOff() []bool {
+	touched := map[segment]bool{}
 	for link := range x.links {
-		if s := x.before.segmentOf(link); s != nil {
-			touched[s] = true
-		}
+		touched[x.before.segmentOf(link)] = true
 	}
 
-	cutOff := map[*fabric.Node]bool{}
+	cutOff := make([]bool, len(x.fabric.Nodes))
 	for s := range touched {
-		for _, n := range x.after.stranded(s) {
-			cutOff[n] = true
+		for _, n := range x.after.stranded(x.before.hosts()[s]) {
+			cutOff[n.Index] = true
 		}
 	}
 	return cutOff
 }
 
-// weakened returns the ends of the failed links, and all that lies down the tiers from
+// weakened has by Index the ends of the failed links, and all that lies down the tiers from
 // an end for which its link is a way up, as one within a tier is too.
-func (x *failure) weakened() map[*fabric.Node]bool {
-	found, descended := map[*fabric.Node]bool{}, map[*fabric.Node]bool{}
+func (x *failure) weakened() []bool {
+	found, descended := slices.Clone(x.touched), make([]bool, len(x.fabric.Nodes))
+
+	lowest := fabric.Host
+	for _, n := range x.fabric.Nodes {
+		lowest = min(lowest, n.Tier)
+	}
 
 	var descend func(*fabric.Node)
 	descend = func(n *fabric.Node) {
-		if descended[n] {
+		found[n.Index] = true
+		if descended[n.Index] || n.Tier == lowest {
 			return
 		}
 
-		found[n], descended[n] = true, true
+		descended[n.Index] = true
 		for peer := range n.LivePeers() {
 			if peer.Tier < n.Tier {
 				descend(peer)
@@ -80,7 +89,6 @@ func (x *failure) weakened() map[*fabric.Node]bool {
 
 	for link := range x.links {
 		for _, end := range link.Ends() {
-			found[end.Node] = true
 			if !x.nodes[end.Node] && end.Node.Tier <= link.Far(end.Node).Tier {
 				descend(end.Node)
 			}

@@ -45,17 +45,19 @@ func Of(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) Impact {
 	impact := Impact{Splits: x.splits(), failure: x}
 
 	cutOff, weakened := x.cutOff(), x.weakened()
-	for _, n := range f.Nodes {
+	for i, n := range f.Nodes {
 		switch {
-		case x.nodes[n]:
-		case n.IsSwitch() && x.touched[n.Index]:
+		case !cutOff[i] && !weakened[i], x.nodes[n]:
+		case n.IsSwitch() && x.touched[i]:
 			impact.addSwitch(n)
 		case !mayCompute(n):
-		case cutOff[n]:
+		case cutOff[i]:
 			impact.CutOff = append(impact.CutOff, n)
-		case weakened[n]:
+		default:
 			impact.Degraded = append(impact.Degraded, n)
-			impact.addHost(n)
+			if x.touched[i] {
+				impact.addHost(n)
+			}
 		}
 	}
 	return impact

@@ -25,7 +25,7 @@ func (x *failure) splits() []Split {
 	// A stretch is the leaves of a rail that reach each other now.
 	type stretch struct {
 		rail    string
-		segment *segment
+		segment segment
 	}
 
 	var stretches []stretch
@@ -52,7 +52,7 @@ func (x *failure) splits() []Split {
 
 // partsOf returns nil for leaves that stay together.
 func (x *failure) partsOf(leaves []*fabric.Node) []Part {
-	bySegment := map[*segment][]*fabric.Node{}
+	bySegment := map[segment][]*fabric.Node{}
 	for _, leaf := range leaves {
 		s := x.after.ofSwitch[leaf.Index]
 		bySegment[s] = append(bySegment[s], leaf)

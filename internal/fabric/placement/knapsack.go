@@ -90,8 +90,14 @@ func (b *block) cheapest(wanted int) (Placement, cost) {
 
 // costs returns, for each n up to what is wanted or there, the cost of at least n.
 func costs(blocks []*block, wanted int) []cost {
+	most := 0
+	for _, b := range blocks {
+		most = min(most+b.free, wanted)
+	}
+
 	// without is the table for the blocks so far, and with that for one more.
-	without, with := []cost{0}, []cost(nil)
+	without, with := make([]cost, 1, most+1), make([]cost, 0, most+1)
+
 	for _, b := range blocks {
 		with = append(with[:0], without...)
 		b.picks(wanted, func(p pick) {

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/fabric"
@@ -10,18 +11,23 @@ import (
 // rejoin returns a placement that live links join. The search goes by the groups, which
 // are those of the fabric as built, so in an outage its best may lie across a break.
 func (r Request) rejoin(offers []*Share, best Placement) (Placement, error) {
-	if best.Domains() == 1 || joins(r.segments(live), best) {
+	if best.Domains() == 1 {
 		return best, nil
 	}
-	if !joins(r.segments(asBuilt), best) {
+
+	live := r.segments((*fabric.Link).IsLive)
+	if live.join(best) {
+		return best, nil
+	}
+	if !r.segments(fabric.EveryLink).join(best) {
 		return best, nil // No outage has parted them.
 	}
 
-	joined, most := searchEach(r.fabric, r.segments(live), offers, r.Amount[r.lead()])
+	joined, most := searchEach(r.fabric, live, offers, r.Amount[r.lead()])
 	switch {
 	case joined.Shares != nil:
 		return joined, nil
-	case joins(r.segments(intact), best): // The links are stale, and may well work.
+	case r.segments(fabric.Intact).join(best): // The links are stale, and may well work.
 		best.Within = nil
 		return best, nil
 	}
@@ -29,41 +35,51 @@ func (r Request) rejoin(offers []*Share, best Placement) (Placement, error) {
 		ErrNoRoom, r.Amount, most)
 }
 
-// A cabling says which links count for a segment.
-type cabling int
-
-const (
-	live cabling = iota
-	intact
-	asBuilt
-)
-
-func (r Request) segments(of cabling) fabric.Segments {
-	counts := [...]func(*fabric.Link) bool{live: (*fabric.Link).IsLive, intact: fabric.Intact, asBuilt: fabric.EveryLink}[of]
-	return fabric.Derived(r.fabric, of, func() fabric.Segments { return r.fabric.Segments(counts) })
+// segments are those of the switches, as some of the links join them.
+type segments struct {
+	ofSwitch []int // By Index.
+	counts   func(*fabric.Link) bool
 }
 
-// joins reports whether one segment has all the nodes of a placement.
-func joins(segments fabric.Segments, p Placement) bool {
-	return slices.ContainsFunc(segments.All, func(segment *fabric.Segment) bool {
-		return !slices.ContainsFunc(p.Shares, func(share *Share) bool { return !segment.Hosts[share.Node] })
-	})
+func (r Request) segments(counts func(*fabric.Link) bool) segments {
+	return segments{ofSwitch: r.fabric.JoinSwitches(counts), counts: counts}
+}
+
+// of returns those on which a host lies, each once.
+func (s segments) of(host *fabric.Node) (on []int) {
+	for peer, link := range host.Peers() {
+		if segment := s.ofSwitch[peer.Index]; segment != fabric.NoSegment && s.counts(link) && !slices.Contains(on, segment) {
+			on = append(on, segment)
+		}
+	}
+	return on
+}
+
+// join reports whether all the nodes of a placement may compute, and lie on one.
+func (s segments) join(p Placement) bool {
+	common := s.of(p.Shares[0].Node)
+	for _, share := range p.Shares {
+		if !share.Node.MayCompute() {
+			return false
+		}
+
+		own := s.of(share.Node)
+		common = slices.DeleteFunc(common, func(segment int) bool { return !slices.Contains(own, segment) })
+	}
+	return len(common) > 0
 }
 
 // searchEach returns the best placement that lies on one segment, if there is one,
 // and the most that any segment has free.
-func searchEach(f *fabric.Fabric, segments fabric.Segments, offers []*Share, wanted int) (best Placement, most int) {
-	on := map[*fabric.Segment][]*Share{}
+func searchEach(f *fabric.Fabric, segments segments, offers []*Share, wanted int) (best Placement, most int) {
+	on := map[int][]*Share{}
 	for _, offer := range offers {
-		for peer := range offer.Node.LivePeers() {
-			segment := segments.Of[peer]
-			if shares := on[segment]; len(shares) == 0 || shares[len(shares)-1].Node != offer.Node {
-				on[segment] = append(shares, offer)
-			}
+		for _, segment := range segments.of(offer.Node) {
+			on[segment] = append(on[segment], offer)
 		}
 	}
 
-	for _, segment := range segments.All {
+	for _, segment := range slices.Sorted(maps.Keys(on)) {
 		free := totalFree(on[segment])
 		most = max(most, free)
 		if free < wanted {

@@ -186,9 +186,10 @@ func (r Request) place(s *mib.Snapshot, all stock) (Placement, error) {
 	}
 
 	r.divide(placement.Shares)
-	if r.WholeNodes {
-		for i, share := range placement.Shares {
-			placement.Shares[i].Take[r.lead()] = r.idle(share.Node, all[share.Node.Index], r.lead())
+	for _, share := range placement.Shares {
+		share.Models = r.modelsIn(all[share.Node.Index])
+		if r.WholeNodes {
+			share.Take[r.lead()] = r.idle(share.Node, all[share.Node.Index], r.lead())
 		}
 	}
 	placement.Avoided = avoided
@@ -203,11 +204,11 @@ func (r Request) offers(s *mib.Snapshot, all stock) (offers []*Share, avoided Av
 	for _, n := range r.nodes {
 		offer := r.offer(n, all[n.Index])
 		offer.free -= resting[n.GetId()]
-		offer.Findings = troubles[n.GetId()]
 		if offer.free <= 0 {
 			continue
 		}
 
+		offer.Findings = troubles[n.GetId()]
 		switch r.exclusion(s, n) {
 		case inMaintenance:
 			avoided.InMaintenance++
@@ -297,13 +298,17 @@ func (r Request) offer(n *fabric.Node, rows []*yang.TopologyInventory) Share {
 			share.Estimated = share.Estimated || class < CPUs && n.State != 0 && !lists(rows, class)
 		}
 	}
+	return share
+}
 
+// modelsIn returns the known models of the leading class that a node could give.
+func (r Request) modelsIn(rows []*yang.TopologyInventory) (models []string) {
 	for _, row := range rows {
-		if row.Class == classes[lead] && row.GetIdle() > 0 && row.GetModel() != "" && r.choice.takes(row.GetModel()) {
-			share.Models = append(share.Models, row.GetModel())
+		if row.Class == classes[r.lead()] && row.GetIdle() > 0 && row.GetModel() != "" && r.choice.takes(row.GetModel()) {
+			models = append(models, row.GetModel())
 		}
 	}
-	return share
+	return models
 }
 
 func lists(rows []*yang.TopologyInventory, class int) bool {

@@ -3,7 +3,6 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -86,7 +85,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	if document, isDocument := answered.(*api.Document); isDocument {
 		w.Header().Set(silentHeader, strconv.Itoa(len(document.Silent)))
-		write(w, http.StatusOK, document.MediaType, document.Content)
+		writeHeader(w, http.StatusOK, document.MediaType, len(document.Content))
+		_, _ = w.Write(document.Content) // Only the client can fail.
 		return
 	}
 	writeJSON(w, http.StatusOK, answered)
@@ -211,17 +211,18 @@ func WriteError(w http.ResponseWriter, status int, failure *api.Error) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
-	var encoded bytes.Buffer
-	if err := answer.WriteJSON(&encoded, value); err != nil {
+	encoded, err := answer.EncodeJSON(value)
+	if err != nil {
 		WriteError(w, http.StatusInternalServerError, failureOf(err))
 		return
 	}
-	write(w, status, "application/json", encoded.Bytes())
+
+	writeHeader(w, status, "application/json", encoded.Len())
+	_ = encoded.Write(w) // Only the client can fail.
 }
 
-func write(w http.ResponseWriter, status int, mediaType string, body []byte) {
+func writeHeader(w http.ResponseWriter, status int, mediaType string, length int) {
 	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Content-Length", strconv.Itoa(length))
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // Only the client can fail.
 }
