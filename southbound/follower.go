@@ -28,6 +28,7 @@ type follower struct {
 	store   *mib.Store
 	log     *slog.Logger
 
+	retry    backoff.Backoff
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
 	stopOnce sync.Once
@@ -35,7 +36,9 @@ type follower struct {
 
 func (f *follower) start(ctx context.Context) {
 	ctx, f.cancel = context.WithCancel(ctx)
-	f.running.Go(func() { f.run(ctx) })
+	f.retry = backoff.Backoff{Min: minBackOff, Max: maxBackOff}
+	f.running.Add(1)
+	go f.try(ctx)
 }
 
 func (f *follower) stop() {
@@ -50,31 +53,44 @@ func (f *follower) stop() {
 	})
 }
 
-func (f *follower) run(ctx context.Context) {
-	retry := backoff.Backoff{Min: minBackOff, Max: maxBackOff}
-	for {
-		var contact mib.Contact
-		err := f.session.Follow(ctx, session.Query(f.query), func(snapshot *mib.Snapshot) {
-			if !contact.Fresh {
-				contact = mib.Contact{Fresh: true, Since: time.Now()}
-				f.log.Info("target is fresh", "target", f.target.Address)
-			}
-			f.store.Publish(f.target.Address, snapshot.WithContact(contact))
-		})
-
-		if ctx.Err() != nil {
-			return
+// try follows the target until that fails, and then makes way for the next try.
+func (f *follower) try(ctx context.Context) {
+	var contact mib.Contact
+	publish := func(snapshot *mib.Snapshot) {
+		if !contact.Fresh {
+			contact = mib.Contact{Fresh: true, Since: time.Now()}
+			f.log.Info("target is fresh", "target", f.target.Address)
 		}
-		f.markSilent(text.Truncate(text.Clean(fmt.Sprint(err)), maxReasonBytes))
+		f.store.Publish(f.target.Address, snapshot.WithContact(contact))
+	}
 
-		// A target that fails right after each sync keeps its back-off.
-		if contact.Fresh && time.Since(contact.Since) > retry.Limit() {
-			retry.Reset()
-		}
-		if !retry.Wait(ctx) {
-			return
+	ended := func(err error) {
+		if f.backOff(ctx, contact, err) {
+			go f.try(ctx)
+		} else {
+			f.running.Done()
 		}
 	}
+
+	if streamer, ok := f.session.(session.Streamer); ok {
+		streamer.Stream(ctx, session.Query(f.query), publish, ended)
+	} else {
+		ended(f.session.Follow(ctx, session.Query(f.query), publish))
+	}
+}
+
+// backOff notes a failure and waits. It reports whether to try again.
+func (f *follower) backOff(ctx context.Context, contact mib.Contact, failure error) bool {
+	if ctx.Err() != nil {
+		return false
+	}
+	f.markSilent(text.Truncate(text.Clean(fmt.Sprint(failure)), maxReasonBytes))
+
+	// A target that fails right after each sync keeps its back-off.
+	if contact.Fresh && time.Since(contact.Since) > f.retry.Limit() {
+		f.retry.Reset()
+	}
+	return f.retry.Wait(ctx)
 }
 
 // markSilent keeps the target's rows, and the time at which it fell silent.

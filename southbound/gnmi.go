@@ -6,5 +6,5 @@ import (
 )
 
 func newGNMIDriver(env shared) (session.Driver, error) {
-	return gnmi.NewDriver(gnmi.Env{Keyring: env.keyring, Known: env.known("gnmi"), Interval: env.PollInterval, TLV: env.tlv, Log: env.Log, QuickPublish: env.supervised}), nil
+	return gnmi.NewDriver(gnmi.Env{Keyring: env.keyring, Known: env.known("gnmi"), Interval: env.PollInterval, TLV: env.tlv, Log: env.Log}), nil
 }

@@ -52,9 +52,6 @@ type Config struct {
 	TLV rackvane.TLV
 	// Log defaults to slog.Default().
 	Log *slog.Logger
-
-	// supervised says that snapshots go straight into a store, and to no caller's function.
-	supervised bool
 }
 
 // shared is what the drivers have in common, with the defaults filled in.

@@ -29,7 +29,6 @@ type Supervisor struct {
 
 // NewSupervisor returns a supervisor, without targets, that reads what query selects.
 func NewSupervisor(cfg Config, store *mib.Store, query Query) (*Supervisor, error) {
-	cfg.supervised = true
 	protocols, err := newDrivers(cfg)
 	if err != nil {
 		return nil, err

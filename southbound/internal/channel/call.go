@@ -33,8 +33,9 @@ type Call struct {
 	// sendCredit is the call's window less the channel's callWindow, which may change.
 	sendCredit int
 	inbox      []byte
-	received   int                // Since the last window update.
-	taker      func([]byte) error // Nil unless EachAtOnce has been called.
+	received   int   // Since the last window update.
+	taker      Taker // Nil unless EachAtOnce has been called.
+	busy       bool  // Whether that has had replies since its last Pause.
 }
 
 // Invoke makes a call that has one reply. Its error is a gRPC status.
@@ -154,41 +155,6 @@ func (call *Call) Next() ([]byte, error) {
 			return nil, call.outcome()
 		}
 		call.channel.changed.Wait()
-	}
-}
-
-// Each gives take every reply, and then returns take's error or what Next would.
-func (call *Call) Each(take func(reply []byte) error) error {
-	for {
-		reply, err := call.Next()
-		if err == nil {
-			err = take(reply)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// EachAtOnce is Each on the channel's own goroutine, which saves a copy and a wake-up for
-// every reply. So take must not wait, use the channel or keep the reply.
-func (call *Call) EachAtOnce(take func(reply []byte) error) error {
-	call.channel.mu.Lock()
-	defer call.channel.mu.Unlock()
-
-	call.taker = take
-	call.handOver()
-	for call.ending == nil {
-		call.channel.changed.Wait()
-	}
-	return call.outcome()
-}
-
-func (call *Call) handOver() {
-	for reply, whole := call.next(); whole; reply, whole = call.next() {
-		if err := call.taker(reply); err != nil {
-			call.abandon(err)
-		}
 	}
 }
 
@@ -335,4 +301,7 @@ func (call *Call) end(ending error) {
 	call.unhook()
 	delete(call.channel.calls, call.id)
 	call.channel.changed.Broadcast()
+	if call.taker != nil {
+		go call.finish()
+	}
 }

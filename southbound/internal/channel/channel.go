@@ -56,8 +56,12 @@ type Config struct {
 type Channel struct {
 	cfg    Config
 	socket net.Conn
-	framer *http2.Framer // It reads from the socket, and writes to outbox.
+	framer *http2.Framer // It writes to outbox.
 	closed chan struct{}
+
+	// The reader's own.
+	firstByte   [1]byte
+	headerTable *hpack.Decoder
 
 	mu      sync.Mutex
 	changed sync.Cond // Of anything that a call may be waiting for.
@@ -91,11 +95,8 @@ func New(socket net.Conn, cfg Config) *Channel {
 	}
 	c.changed.L = &c.mu
 
-	c.framer = http2.NewFramer(&c.outbox, socket)
-	c.framer.SetMaxReadFrameSize(maxFrameBytes)
-	c.framer.SetReuseFrames()
-	c.framer.ReadMetaHeaders = hpack.NewDecoder(defaultHeaderTable, nil)
-	c.framer.MaxHeaderListSize = maxHeaderBytes
+	c.framer = http2.NewFramer(&c.outbox, nil)
+	c.headerTable = hpack.NewDecoder(defaultHeaderTable, nil)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -142,6 +144,57 @@ func TestAnUnreadStreamIsBoundedLosesNothingAndHoldsUpNoOtherCall(t *testing.T) 
 	}
 }
 
+// A tally is a Taker that tells, at each pause, how many replies it has had.
+type tally struct {
+	take   func([]byte) error
+	taken  int
+	paused atomic.Int64
+	ended  chan error
+}
+
+func tallyAtOnce(call *Call, take func([]byte) error) *tally {
+	t := &tally{take: take, ended: make(chan error, 2)}
+	call.EachAtOnce(t)
+	return t
+}
+
+func (t *tally) Take(reply []byte) error { t.taken++; return t.take(reply) }
+func (t *tally) Pause()                  { t.paused.Store(int64(t.taken)) }
+func (t *tally) End(err error)           { t.ended <- err }
+
+func TestATakerPausesAfterItsLastReplyWhetherTheCallWaitsOrEnds(t *testing.T) {
+	const replies = 300
+	_, c := serve(t, func(stream grpc.ServerStream, request *payload) (err error) {
+		for reply := 0; reply < replies && err == nil; reply++ {
+			err = stream.SendMsg(ofSize(reply))
+		}
+		if len(request.GetValue()) > 0 {
+			<-stream.Context().Done()
+		}
+		return err
+	})
+	accept := func([]byte) error { return nil }
+
+	ending := tallyAtOnce(mustStream(t.Context(), t, c, ofSize(0)), accept)
+	if err := <-ending.ended; !errors.Is(err, io.EOF) || ending.paused.Load() != replies {
+		t.Errorf("it ended with %v, and last paused after %d replies", err, ending.paused.Load())
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	waiting := tallyAtOnce(mustStream(ctx, t, c, ofSize(1)), accept)
+	testenv.Eventually(t, func() error {
+		if paused := waiting.paused.Load(); paused != replies {
+			return fmt.Errorf("it last paused after %d replies", paused)
+		}
+		return nil
+	})
+
+	cancel()
+	if err := <-waiting.ended; status.Code(err) != codes.Canceled || len(ending.ended) > 0 {
+		t.Errorf("it ended with %v, and the other %d times more", err, len(ending.ended))
+	}
+}
+
 func TestRepliesTakenAtOnceAreWholeAndStopAtTheFirstError(t *testing.T) {
 	size := func(reply int) int { return reply * reply * 37 % (3 * window) }
 	_, c := serve(t, func(stream grpc.ServerStream, _ *payload) (err error) {
@@ -153,7 +206,7 @@ func TestRepliesTakenAtOnceAreWholeAndStopAtTheFirstError(t *testing.T) {
 
 	const wanted = 100
 	enough, taken := errors.New("enough"), 0
-	err := mustStream(t.Context(), t, c, ofSize(0)).EachAtOnce(func(encoded []byte) error {
+	err := <-tallyAtOnce(mustStream(t.Context(), t, c, ofSize(0)), func(encoded []byte) error {
 		reply := new(payload)
 		if err := proto.Unmarshal(encoded, reply); err != nil || !proto.Equal(reply, ofSize(size(taken))) {
 			t.Errorf("reply %d has %d bytes: %v", taken, len(reply.GetValue()), err)
@@ -162,7 +215,7 @@ func TestRepliesTakenAtOnceAreWholeAndStopAtTheFirstError(t *testing.T) {
 			return enough
 		}
 		return nil
-	})
+	}).ended
 	if !errors.Is(err, enough) || taken != wanted || !c.Usable() {
 		t.Errorf("it ended with %v after %d replies, and the channel with %v", err, taken, c.Err())
 	}

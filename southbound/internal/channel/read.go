@@ -3,6 +3,7 @@ package channel
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 
 	"golang.org/x/net/http2"
@@ -15,8 +16,30 @@ func (c *Channel) read() {
 	defer close(c.closed)
 	defer c.socket.Close()
 
-	for c.take(c.framer.ReadFrame()) {
+	for c.readBurst() {
 	}
+}
+
+// readBurst waits for frames, takes those that come together, and reports whether to go on.
+func (c *Channel) readBurst() bool {
+	if _, err := io.ReadFull(c.socket, c.firstByte[:]); err != nil {
+		return c.take(nil, err)
+	}
+
+	b, sound := borrowBurst(c), true
+	for more := true; more; more = b.buffer.Buffered() > 0 {
+		frame, err := b.framer.ReadFrame()
+		if !c.take(frame, err) {
+			return false
+		}
+		sound = sound && err == nil
+	}
+
+	if sound {
+		b.giveBack()
+	}
+	c.pause()
+	return true
 }
 
 // take acts on the result of reading a frame, and reports whether to go on.

@@ -21,9 +21,9 @@ import (
 	"github.com/rackvane/rackvane/internal/process/auth"
 	"github.com/rackvane/rackvane/internal/wire/gnmiwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/channel"
 	"github.com/rackvane/rackvane/southbound/internal/hostkey"
 	"github.com/rackvane/rackvane/southbound/internal/session"
-	"github.com/rackvane/rackvane/yang"
 )
 
 // ourModel is the module that every role has.
@@ -37,8 +37,6 @@ type Env struct {
 	Interval time.Duration
 	TLV      compute.TLV
 	Log      *slog.Logger
-	// QuickPublish promises that no publish waits, or calls its session.
-	QuickPublish bool
 }
 
 // A Driver opens gNMI sessions.
@@ -110,39 +108,64 @@ func (c *client) Edit(ctx context.Context, edit mib.Edit) error {
 	return nil
 }
 
-// Follow outlasts the certificate with which its connection began. A target that has been
-// renewed since has not failed, and the next handshake finds out one that has not.
-func (c *client) Follow(ctx context.Context, query session.Query, publish func(*mib.Snapshot)) error {
-	for {
-		conn, err := c.dialer.connect(ctx)
-		if err != nil {
-			return err
-		}
+func (c *client) Follow(ctx context.Context, query session.Query, publish func(*mib.Snapshot)) (err error) {
+	r := &reading{client: c, ctx: ctx, query: query, publish: publish, each: (*channel.Call).Each}
+	r.ended = func(cause error) { err = cause }
+	r.begin()
+	return err
+}
 
-		err = c.followOver(ctx, conn, query, publish)
-		if !conn.answered.Load() || !isExpiry(err) {
-			return err
-		}
+func (c *client) Stream(ctx context.Context, query session.Query, publish func(*mib.Snapshot), ended func(error)) {
+	r := &reading{client: c, ctx: ctx, query: query, publish: publish, each: (*channel.Call).EachAtOnce, ended: ended}
+	r.begin()
+}
+
+// A reading is one Follow or Stream. Each of its steps leads to another, or to end.
+type reading struct {
+	*client
+	ctx     context.Context
+	query   session.Query
+	publish func(*mib.Snapshot)
+	each    func(*channel.Call, channel.Taker)
+	ended   func(error)
+}
+
+func (r *reading) begin() {
+	conn, err := r.dialer.connect(r.ctx)
+	if err != nil {
+		r.ended(err)
+		return
+	}
+
+	offer, err := conn.capabilities(r.ctx)
+	switch {
+	case err != nil:
+		r.end(conn, conn.explain(r.ctx, err))
+	case slices.ContainsFunc(offer.GetSupportedModels(), func(m *gpb.ModelData) bool { return m.GetName() == ourModel }):
+		r.subscribe(conn, r.query)
+	default:
+		r.end(conn, r.readSwitch(conn, offer.GetSupportedEncodings()))
 	}
 }
 
-func (c *client) followOver(ctx context.Context, conn *connection, query session.Query, publish func(*mib.Snapshot)) error {
-	ctx, cancel := context.WithCancel(ctx)
+// end lets a reading outlast the certificate with which its connection began. A target that has
+// been renewed since has not failed, and the next handshake finds out one that has not.
+func (r *reading) end(conn *connection, err error) {
+	if conn.answered.Load() && isExpiry(err) {
+		r.begin()
+	} else {
+		r.ended(err)
+	}
+}
+
+func (r *reading) readSwitch(conn *connection, encodings []gpb.Encoding) error {
+	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
-
-	offer, err := conn.capabilities(ctx)
-	if err != nil {
-		return conn.explain(ctx, err)
-	}
-
-	if slices.ContainsFunc(offer.GetSupportedModels(), func(m *gpb.ModelData) bool { return m.GetName() == ourModel }) {
-		return conn.explain(ctx, c.follow(ctx, conn, query, publish))
-	}
 
 	if err := conn.spareThePings(); err != nil {
 		return explainTransport(conn.target, cmp.Or(conn.channel.Err(), err))
 	}
-	return conn.explain(ctx, c.followSwitch(ctx, conn, offer.GetSupportedEncodings(), query, publish))
+	return conn.explain(ctx, r.followSwitch(ctx, conn, encodings, r.query, r.publish))
 }
 
 // capabilities asks what the target has. One that cannot say has nothing of ours.
@@ -159,95 +182,4 @@ func (c *connection) capabilities(ctx context.Context) (*gpb.CapabilityResponse,
 		c.answered.Store(true)
 	}
 	return offer, err
-}
-
-// follow reads a target that has our model. A table that its release lacks stays empty.
-func (c *client) follow(ctx context.Context, conn *connection, query session.Query, publish func(*mib.Snapshot)) error {
-	for wanted := query.Tables; ; {
-		err := c.stream(ctx, conn, query, gnmiwire.NewDecoder(wanted...), publish)
-
-		lacking := slices.IndexFunc(query.Tables, func(t *yang.Table) bool { return gnmiwire.Lacks(err, t) })
-		if lacking < 0 {
-			return err
-		}
-		query.Tables = slices.Delete(slices.Clone(query.Tables), lacking, lacking+1)
-	}
-}
-
-var errNoSync = errors.New("it took the subscription but sent no sync; check its log and its load")
-
-// stream follows one subscription. Its first data may be so large that only silence
-// before the sync counts against the limit.
-func (c *client) stream(ctx context.Context, conn *connection, query session.Query, decoder *gnmiwire.Decoder, publish func(*mib.Snapshot)) (err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	publish = conn.guard(query, publish, cancel)
-
-	limit := c.dialer.patience.sync
-	silence := time.AfterFunc(limit, func() { cancel(errNoSync) })
-	defer func() {
-		silence.Stop()
-		err = cmp.Or(context.Cause(ctx), err)
-	}()
-
-	if query.Node != "" {
-		if err := conn.checkNode(ctx, query); err != nil {
-			return err
-		}
-	}
-
-	stream, err := conn.subscribe(ctx, subscriptionFor(query))
-	if err != nil {
-		return err
-	}
-
-	each := stream.Each
-	if c.dialer.env.QuickPublish {
-		each = stream.EachAtOnce
-	}
-
-	var published *mib.Snapshot
-	return each(func(response []byte) error {
-		if err := cmp.Or(ctx.Err(), decoder.Decode(response)); err != nil {
-			return err
-		}
-		if !decoder.Synced() {
-			silence.Reset(limit)
-			return nil
-		}
-
-		if published == nil {
-			silence.Stop()
-		}
-		if snapshot := decoder.Snapshot(); snapshot != published {
-			published = snapshot
-			publish(snapshot)
-		}
-		return nil
-	})
-}
-
-// checkNode fails if the collector has no such node, for which a stream would wait.
-func (c *connection) checkNode(ctx context.Context, query session.Query) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	list := subscriptionFor(query)
-	list.Mode, list.UpdatesOnly = gpb.SubscriptionList_ONCE, true
-	stream, err := c.subscribe(ctx, list)
-	if err == nil {
-		_, err = stream.Next()
-	}
-	return err
-}
-
-func subscriptionFor(query session.Query) *gpb.SubscriptionList {
-	list := &gpb.SubscriptionList{Prefix: &gpb.Path{Target: query.Node}, Encoding: gpb.Encoding_PROTO}
-	for _, table := range query.Tables {
-		path := &gpb.Path{Elem: gnmiwire.RowPath(table, nil)}
-		list.Subscription = append(list.Subscription, &gpb.Subscription{Path: path, Mode: gpb.SubscriptionMode_ON_CHANGE})
-	}
-	if len(query.Tables) == 0 {
-		list.Subscription = []*gpb.Subscription{{Path: new(gpb.Path), Mode: gpb.SubscriptionMode_ON_CHANGE}}
-	}
-	return list
 }

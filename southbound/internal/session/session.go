@@ -49,3 +49,10 @@ type Session interface {
 	// Close frees the session's connections.
 	Close() error
 }
+
+// A Streamer is a Session that needs no goroutine to wait for each target that it follows.
+type Streamer interface {
+	// Stream is Follow for a publish that neither waits nor calls the session. It may
+	// return at any time, and gives ended, once, what Follow would return.
+	Stream(ctx context.Context, query Query, publish func(*mib.Snapshot), ended func(error))
+}

@@ -1,0 +1,52 @@
+package channel
+
+import (
+	"bufio"
+	"sync"
+
+	"golang.org/x/net/http2"
+)
+
+// A burst has the buffers for reading frames, which a channel at rest does without.
+type burst struct {
+	channel *Channel
+	begun   bool // Whether the channel's first byte has been passed on.
+	buffer  *bufio.Reader
+	framer  *http2.Framer
+}
+
+var bursts = sync.Pool{New: func() any {
+	b := new(burst)
+	b.buffer = bufio.NewReaderSize(b, maxFrameBytes)
+
+	b.framer = http2.NewFramer(nil, b.buffer)
+	b.framer.SetMaxReadFrameSize(maxFrameBytes)
+	b.framer.SetReuseFrames()
+	b.framer.MaxHeaderListSize = maxHeaderBytes
+	return b
+}}
+
+// borrowBurst is for a channel that has read the first byte of a frame.
+func borrowBurst(c *Channel) *burst {
+	b := bursts.Get().(*burst)
+	b.channel, b.begun, b.framer.ReadMetaHeaders = c, false, c.headerTable
+	return b
+}
+
+// giveBack is only for a burst that was read to its end without an error. After
+// one, the framer may be within a block of headers.
+func (b *burst) giveBack() {
+	b.channel, b.framer.ReadMetaHeaders = nil, nil
+	bursts.Put(b)
+}
+
+// Read fills the buffer.
+func (b *burst) Read(p []byte) (int, error) {
+	if !b.begun {
+		b.begun = true
+		return copy(p, b.channel.firstByte[:]), nil
+	}
+
+	b.channel.pause()
+	return b.channel.socket.Read(p)
+}
