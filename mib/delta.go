@@ -34,7 +34,8 @@ func (d Delta) Tables() iter.Seq[*yang.Table] {
 // index order. The side on which the row is absent gives nil.
 func (d Delta) Rows(table *yang.Table) iter.Seq2[yang.Row, yang.Row] {
 	return func(yield func(before, after yang.Row) bool) {
-		diff(d.Before.root(table).root, d.After.root(table).root, func(before, after yang.Row) bool {
+		diff(d.Before.root(table).root, d.After.root(table).root, func(was, is stored) bool {
+			before, after := rowOf(table, was), rowOf(table, is)
 			return (before != nil && after != nil && table.Equal(before, after)) || yield(before, after)
 		})
 	}

@@ -1,10 +1,8 @@
 package mib
 
-import "github.com/rackvane/rackvane/yang"
-
-// diff yields, in key order, each pair of rows that are not the same pointer; a
+// diff yields, in key order, each pair of rows that are not stored alike; a
 // side that lacks the key gives nil. It passes over the nodes that the two share.
-func diff(before, after *node, yield func(before, after yang.Row) bool) {
+func diff(before, after *node, yield func(before, after stored) bool) {
 	if before == after {
 		return
 	}
@@ -14,7 +12,7 @@ func diff(before, after *node, yield func(before, after yang.Row) bool) {
 	for {
 		a, b = align(a, b)
 
-		var was, is yang.Row
+		var was, is stored
 		switch {
 		case len(a.entries) == 0 && len(b.entries) == 0:
 			return

@@ -104,7 +104,9 @@ func (s *Snapshot) root(table *yang.Table) tableRoot {
 func (s *Snapshot) Len(table *yang.Table) int { return s.root(table).rows }
 
 // Row returns the row that has a key, or nil.
-func (s *Snapshot) Row(table *yang.Table, key Key) yang.Row { return s.root(table).root.find(key).row }
+func (s *Snapshot) Row(table *yang.Table, key Key) yang.Row {
+	return rowOf(table, s.root(table).root.find(key).row)
+}
 
 // Rows yields a table's rows in SNMP index order.
 func (s *Snapshot) Rows(table *yang.Table) iter.Seq2[Key, yang.Row] { return s.RowsFrom(table, nil) }
@@ -112,7 +114,9 @@ func (s *Snapshot) Rows(table *yang.Table) iter.Seq2[Key, yang.Row] { return s.R
 // RowsFrom seeks the first key for which from is true, and yields the rows from
 // there on. from must be false for all keys before that one and true after it.
 func (s *Snapshot) RowsFrom(table *yang.Table, from func(Key) bool) iter.Seq2[Key, yang.Row] {
-	return func(yield func(Key, yang.Row) bool) { s.root(table).root.ascend(from, yield) }
+	return func(yield func(Key, yang.Row) bool) {
+		s.root(table).root.ascend(from, func(key Key, row stored) bool { return yield(key, rowOf(table, row)) })
+	}
 }
 
 // Get returns the row that has the keys of like, or nil. For a container, like
@@ -132,6 +136,7 @@ func Only[R yang.Row](s *Snapshot) R {
 // All yields the rows of type R in SNMP index order.
 func All[R yang.Row](s *Snapshot) iter.Seq[R] {
 	return func(yield func(R) bool) {
-		s.root(yang.TableFor[R]()).root.ascend(nil, func(_ Key, row yang.Row) bool { return yield(row.(R)) })
+		table := yang.TableFor[R]()
+		s.root(table).root.ascend(nil, func(_ Key, row stored) bool { return yield(rowOf(table, row).(R)) })
 	}
 }

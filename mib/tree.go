@@ -3,8 +3,6 @@ package mib
 import (
 	"slices"
 	"sort"
-
-	"github.com/rackvane/rackvane/yang"
 )
 
 // fanout is the most that a node holds. A change copies one node of each level.
@@ -24,7 +22,7 @@ type node struct {
 
 type entry struct {
 	key Key
-	row yang.Row
+	row stored
 }
 
 // A branch has the keys from its own up to the next one's. The first also has any before its own.
@@ -160,7 +158,7 @@ func (n *node) remove(owner uint64, key Key) *node {
 
 // ascend yields rows in order from the first whose key satisfies from, which is
 // nil for the start. It reports whether yield wants more.
-func (n *node) ascend(from func(Key) bool, yield func(Key, yang.Row) bool) bool {
+func (n *node) ascend(from func(Key) bool, yield func(Key, stored) bool) bool {
 	if n == nil {
 		return true
 	}

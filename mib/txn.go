@@ -30,6 +30,15 @@ func (t *Txn) Snapshot() *Snapshot {
 // Row returns the row that has a key, or nil.
 func (t *Txn) Row(table *yang.Table, key Key) yang.Row { return t.snapshot.Row(table, key) }
 
+// Copy is Row for a caller that will change the row.
+func (t *Txn) Copy(table *yang.Table, key Key) yang.Row {
+	held := t.snapshot.root(table).root.find(key).row
+	if shared, ok := held.(yang.Row); ok {
+		return table.Clone(shared)
+	}
+	return rowOf(table, held)
+}
+
 // Len returns the number of rows in a table.
 func (t *Txn) Len(table *yang.Table) int { return t.snapshot.Len(table) }
 
@@ -43,16 +52,32 @@ func (t *Txn) Put(row yang.Row) {
 
 	var space keySpace
 	key := space.keyOf(row)
-	e := t.snapshot.root(table).root.find(Key(key))
-	if e.row != nil && table.Equal(e.row, row) {
-		return
+	if old := t.snapshot.root(table).root.find(Key(key)); old.row == nil || !table.Equal(rowOf(table, old.row), row) {
+		t.store(table, key, old, row)
 	}
+}
 
+// Pack is Put for a row that is seldom read. It then takes a third of the memory, and
+// each reader gets a copy. It is not for a table that has secrets.
+func (t *Txn) Pack(row yang.Row) {
+	var space keySpace
+	var room [256]byte
+	table, key := yang.TableOf(row), space.keyOf(row)
+
+	old := t.snapshot.root(table).root.find(Key(key))
+	if is := stored(packed(appendPacked(room[:0], table, row))); is != old.row {
+		t.store(table, key, old, is)
+	}
+}
+
+// store puts a row in place of an entry, which is the zero one if the key is new.
+func (t *Txn) store(table *yang.Table, key []byte, e entry, row stored) {
 	changing := t.change(table)
 	if e.row == nil {
 		e.key = keep(key)
 		changing.rows++
 	}
+
 	e.row = row
 	changing.root = changing.root.put(t.owner, e)
 }

@@ -16,6 +16,11 @@ const (
 	domainsPerPeer = 8
 )
 
+// seldomRead are the tables of which a collector holds a row for every port, and only passes it on.
+var seldomRead = []*yang.Table{
+	yang.TableFor[*yang.ComputePortCounters](), yang.TableFor[*yang.ComputePortRates](), yang.TableFor[*yang.ComputeStatistics](),
+}
+
 // A Decoder applies SubscribeResponses to a snapshot. It skips the tables, leaves
 // and values that it does not know, as a newer peer may send them, and cleans and
 // bounds all text.
@@ -203,16 +208,12 @@ func (d *Decoder) openRow(at *place, create bool) bool {
 		key = mib.AppendKey(key, column, keys[i])
 	}
 
-	switch old := d.txn.Row(at.table, mib.Key(key)); {
-	case old != nil:
-		d.row = at.table.Clone(old)
-	case create && d.hasRoom(at.table):
+	d.row = d.txn.Copy(at.table, mib.Key(key))
+	if d.row == nil && create && d.hasRoom(at.table) {
 		d.row = newRow(at.table, keys)
-	default:
-		return false
 	}
 	d.open = *at
-	return true
+	return d.row != nil
 }
 
 func newRow(table *yang.Table, keys []yang.Value) yang.Row {
@@ -227,9 +228,13 @@ func (d *Decoder) closeRow() {
 	if d.row == nil {
 		return
 	}
-	if table := d.open.table; len(table.Keys) == 0 && isEmpty(table, d.row) {
+
+	switch table := d.open.table; {
+	case len(table.Keys) == 0 && isEmpty(table, d.row):
 		d.txn.Clear(table)
-	} else {
+	case slices.Contains(seldomRead, table):
+		d.txn.Pack(d.row)
+	default:
 		d.txn.Put(d.row)
 	}
 	d.open, d.row = place{}, nil
