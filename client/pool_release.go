@@ -8,7 +8,6 @@ import (
 
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/answer"
-	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -82,7 +81,7 @@ func (r *release) edits(s *mib.Snapshot) (edits [][]mib.Op) {
 	for guids := range slices.Chunk(singly, releasesPerEdit) {
 		var ops []mib.Op
 		for _, guid := range guids {
-			ops = append(ops, mib.Merge.Op(&yang.PoolRelease{Request: &r.id, Entity: &guid, Force: grant.Leaf(r.force)}))
+			ops = append(ops, mib.Merge.Op(&yang.PoolRelease{Request: &r.id, Entity: &guid, Force: yang.Optional(r.force)}))
 		}
 		edits = append(edits, ops)
 	}

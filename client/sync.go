@@ -127,11 +127,6 @@ var brakeActions = map[api.Action]yang.BrakeAction{
 	api.ActionOverruled: yang.BrakeActionOverruled,
 }
 
-func textLeaf(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return new(text.Truncate(text.Clean(s), yang.MaxText))
-}
+func textLeaf(s string) *string { return yang.Optional(text.Truncate(text.Clean(s), yang.MaxText)) }
 
 func countLeaf(n int) *uint32 { return new(uint32(min(max(n, 0), math.MaxInt32))) }

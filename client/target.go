@@ -86,25 +86,17 @@ func addedTarget(request api.TargetAdd) (*yang.TopologyAddedTarget, error) {
 
 	return &yang.TopologyAddedTarget{
 		Protocol:     protocol,
-		Username:     unlessZero(request.Username),
-		Password:     unlessZero(request.Password),
-		HostKey:      unlessZero(request.HostKey),
-		ServerName:   unlessZero(request.ServerName),
-		Plaintext:    unlessZero(request.Plaintext),
-		Community:    unlessZero(request.Community),
-		Auth:         unlessZero(request.Auth),
-		AuthPassword: unlessZero(request.AuthPassword),
-		Priv:         unlessZero(request.Priv),
-		PrivPassword: unlessZero(request.PrivPassword),
+		Username:     yang.Optional(request.Username),
+		Password:     yang.Optional(request.Password),
+		HostKey:      yang.Optional(request.HostKey),
+		ServerName:   yang.Optional(request.ServerName),
+		Plaintext:    yang.Optional(request.Plaintext),
+		Community:    yang.Optional(request.Community),
+		Auth:         yang.Optional(request.Auth),
+		AuthPassword: yang.Optional(request.AuthPassword),
+		Priv:         yang.Optional(request.Priv),
+		PrivPassword: yang.Optional(request.PrivPassword),
 	}, nil
-}
-
-// unlessZero returns a leaf, which is absent for the zero value.
-func unlessZero[T comparable](value T) *T {
-	if value == *new(T) {
-		return nil
-	}
-	return &value
 }
 
 // RemoveTargets removes targets, all or none, and with them what only they told of. It

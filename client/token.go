@@ -34,7 +34,7 @@ func (c *Client) CreateToken(ctx context.Context, request api.TokenCreate) (*api
 	token := joinwire.NewToken(secret, authority)
 
 	row := token.Row(expires)
-	row.Note = unlessZero(yang.ColumnFor[*yang.TopologyJoinToken]("note").Fit(request.Note))
+	row.Note = yang.Optional(yang.ColumnFor[*yang.TopologyJoinToken]("note").Fit(request.Note))
 	if err := c.write(ctx, mib.Overwrite.Op(row)); err != nil {
 		return nil, err
 	}

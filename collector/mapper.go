@@ -39,10 +39,17 @@ type mapper struct {
 	written     *mib.Watcher // Of what schedulers' adapters write.
 	names       treeNames
 	survey      *survey
-	specs       map[string]targetSpec
+	listings    map[string]listing   // By address.
 	silent      map[string]time.Time // Since when, for those not yet forgotten.
 	forgetAfter time.Duration
 	nextSweep   time.Time
+}
+
+// A listing is what the map shows of a target's settings.
+type listing struct {
+	protocol yang.TargetProtocol
+	origin   yang.TargetOrigin
+	domain   string
 }
 
 func (c *Collector) setUpTopology(cfg Config) error {
@@ -90,18 +97,23 @@ func (m *mapper) reshape(shape mib.Delta) {
 }
 
 func (m *mapper) setTargets(specs map[string]targetSpec) {
+	listings := make(map[string]listing, len(specs))
+	for address, e := range specs {
+		listings[address] = listing{protocol: e.protocol(), origin: e.origin, domain: e.domain}
+	}
+
 	m.change(func(txn *mib.Txn) {
-		old := m.specs
-		m.specs = specs
+		old := m.listings
+		m.listings = listings
 		m.memory.NoteRoster()
 
 		for address := range old {
-			if _, stays := specs[address]; !stays {
+			if _, stays := listings[address]; !stays {
 				m.update(txn, address)
 			}
 		}
-		for address, e := range specs {
-			if was := old[address]; was.Target != e.Target || was.origin != e.origin || was.domain != e.domain {
+		for address, e := range listings {
+			if old[address] != e {
 				m.update(txn, address)
 			}
 		}
@@ -194,7 +206,7 @@ func (m *mapper) passOn(address string, snapshot *mib.Snapshot) bool {
 
 // update brings all that is served of one target up to date.
 func (m *mapper) update(txn *mib.Txn, address string) {
-	e, isTarget := m.specs[address]
+	e, isTarget := m.listings[address]
 	snapshot := m.targets.Snapshot(address)
 	contact := snapshot.Contact()
 	delete(m.silent, address)
@@ -214,7 +226,7 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 	case m.controller:
 		m.graph.SetDomain(address, e.domain, report)
 		m.book.Hear(txn, address, e.domain, snapshot)
-	case e.protocol() == yang.TargetProtocolInfiniband || m.graph.HasSubnet(address):
+	case e.protocol == yang.TargetProtocolInfiniband || m.graph.HasSubnet(address):
 		m.graph.SetSubnet(address, e.domain, report)
 		name = address
 	default:
@@ -228,26 +240,21 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 
 	name, successor := m.names.serve(address, name, snapshot)
 	if isTarget {
-		txn.Put(targetRow(e, name, node, contact))
+		txn.Put(e.row(address, name, node, contact))
 	} else {
-		txn.Delete(&yang.TopologyTarget{Address: &address})
+		txn.Delete(&yang.TopologyTarget{Address: new(address)})
 	}
 	if successor != "" {
 		m.update(txn, successor)
 	}
 }
 
-func targetRow(e targetSpec, name, node string, contact mib.Contact) *yang.TopologyTarget {
-	row := &yang.TopologyTarget{Address: new(e.Address), Protocol: e.protocol(), Origin: e.origin, State: yang.TargetStateConnecting}
+func (e listing) row(address, name, node string, contact mib.Contact) *yang.TopologyTarget {
+	row := &yang.TopologyTarget{Address: new(address), Protocol: e.protocol, Origin: e.origin, State: yang.TargetStateConnecting}
 	if !contact.Since.IsZero() {
 		row.Since = new(uint32(contact.Since.Unix()))
 	}
-	if name != "" {
-		row.Name = &name
-	}
-	if node != "" {
-		row.Node = &node
-	}
+	row.Name, row.Node = yang.Optional(name), yang.Optional(node)
 
 	if contact.Fresh {
 		row.State = yang.TargetStateFresh

@@ -20,6 +20,11 @@ func newTreeNames(served *mib.Store) treeNames {
 // that wants it.
 func (t treeNames) serve(address, wanted string, snapshot *mib.Snapshot) (name, successor string) {
 	delete(t.waiting, address)
+	if snapshot != nil && wanted != "" && t.held[address] == wanted {
+		t.served.Publish(wanted, snapshot)
+		return wanted, ""
+	}
+
 	if snapshot != nil {
 		name = t.choose(address, wanted)
 		if name != wanted && t.byName[wanted] != "" {

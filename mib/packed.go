@@ -61,7 +61,9 @@ func (p packed) unpack(table *yang.Table) yang.Row {
 	return row
 }
 
-func isText(column *yang.Column) bool { return column.Kind == yang.String || column.Kind == yang.Binary }
+func isText(column *yang.Column) bool {
+	return column.Kind == yang.String || column.Kind == yang.Binary
+}
 
 func rowOf(table *yang.Table, s stored) yang.Row {
 	if p, isPacked := s.(packed); isPacked {

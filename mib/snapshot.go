@@ -55,7 +55,7 @@ func (s *Snapshot) WithContact(c Contact) *Snapshot {
 	}
 
 	other := s.sharing(s.roots())
-	other.contact = &c
+	other.contact = new(c)
 	return other
 }
 
@@ -130,6 +130,14 @@ func Get[R yang.Row](s *Snapshot, like R) R {
 // Only returns the row of a container, or nil. Unlike Get, it needs no row to be made for it.
 func Only[R yang.Row](s *Snapshot) R {
 	row, _ := s.Row(yang.TableFor[R](), "").(R)
+	return row
+}
+
+// Numbered is Only for a list whose one key is a number.
+func Numbered[R yang.Row](s *Snapshot, number uint32) R {
+	var space keySpace
+	table := yang.TableFor[R]()
+	row, _ := s.Row(table, Key(AppendKey(space[:0], table.Keys[0], yang.Value{Number: uint64(number)}))).(R)
 	return row
 }
 

@@ -82,7 +82,7 @@ func (s *Store) Publish(target string, snapshot *Snapshot) {
 	concernsAll := delta.Before == nil || delta.After == nil || delta.Before.Contact() != delta.After.Contact()
 
 	for _, w := range s.watchers {
-		if w.follows(target) && (concernsAll || w.caresFor(changed)) {
+		if w.follows(target) && (concernsAll || w.caresFor(delta, changed)) {
 			w.note(target, delta.Before)
 		}
 	}

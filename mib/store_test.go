@@ -39,6 +39,30 @@ func TestWatcherCoalesces(t *testing.T) {
 	expect(mib.Delta{Target: "gpu01", Before: last})
 }
 
+func TestWatcherSleepsThroughOnlyTheLeavesThatItOverlooks(t *testing.T) {
+	var store mib.Store
+	store.Publish("gpu01", fixture.Snapshot(port(1, "a")))
+	w := store.Watch("gpu01", portTable)
+	w.Overlook(portTable.Column("name"))
+	w.Take()
+
+	for _, step := range []struct {
+		what  string
+		rows  []yang.Row
+		wakes bool
+	}{
+		{what: "that leaf", rows: []yang.Row{port(1, "b")}},
+		{what: "that leaf, and a new row", rows: []yang.Row{port(1, "c"), port(2, "c")}, wakes: true},
+		{what: "that leaf and another", rows: []yang.Row{port(1, "d"), &yang.ComputePort{Index: new(uint32(2)), Up: new(true)}}, wakes: true},
+		{what: "a row less", rows: []yang.Row{port(1, "d")}, wakes: true},
+	} {
+		store.Publish("gpu01", fixture.Snapshot(step.rows...))
+		if woken := len(w.Take()) > 0; woken != step.wakes {
+			t.Errorf("after a change of %s, woken is %v", step.what, woken)
+		}
+	}
+}
+
 func TestWatcherWakesOnlyForItsTablesAndContact(t *testing.T) {
 	var store mib.Store
 	store.Publish("gpu01", fixture.Snapshot(port(1, "a")))

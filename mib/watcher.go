@@ -17,8 +17,9 @@ type Watcher struct {
 	ready  chan struct{}
 
 	// These are guarded by the store's lock.
-	dirty   []Delta // They have no After yet.
-	isDirty map[string]bool
+	overlooked []*yang.Column
+	dirty      []Delta // They have no After yet.
+	isDirty    map[string]bool
 }
 
 // Watch follows one target, or Others. If tables are named, only a change to
@@ -43,6 +44,13 @@ func (s *Store) WatchOn(ready chan struct{}, target string, tables ...*yang.Tabl
 		}
 	}
 	return w
+}
+
+// Overlook has the watcher sleep through a change of only these leaves, as through one of another table.
+func (w *Watcher) Overlook(columns ...*yang.Column) {
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	w.overlooked = columns
 }
 
 // Close ends the watch.
@@ -104,6 +112,20 @@ func (w *Watcher) follows(target string) bool {
 	return target == w.target || (w.target == Others && target != Self)
 }
 
-func (w *Watcher) caresFor(changed []*yang.Table) bool {
-	return len(w.tables) == 0 || slices.ContainsFunc(changed, func(t *yang.Table) bool { return slices.Contains(w.tables, t) })
+func (w *Watcher) caresFor(d Delta, changed []*yang.Table) bool {
+	return len(w.tables) == 0 || slices.ContainsFunc(changed, func(t *yang.Table) bool { return slices.Contains(w.tables, t) && !w.overlooks(d, t) })
+}
+
+func (w *Watcher) overlooks(d Delta, table *yang.Table) bool {
+	if !slices.ContainsFunc(w.overlooked, func(c *yang.Column) bool { return c.Table == table }) {
+		return false
+	}
+
+	for before, after := range d.Rows(table) {
+		matters := func(c *yang.Column) bool { return c.Differs(before, after) && !slices.Contains(w.overlooked, c) }
+		if before == nil || after == nil || slices.ContainsFunc(table.Columns, matters) {
+			return false
+		}
+	}
+	return true
 }

@@ -46,6 +46,15 @@ func FlagLeaf(set bool) *bool {
 	return no
 }
 
+// Optional returns a leaf that is absent for the zero value.
+func Optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return new(value) // With &value, an absent leaf would cost an allocation too.
+}
+
 // counterLeaf shares only low counts, such as those of errors. No two of the others are alike.
 func counterLeaf(count uint64) *uint64 {
 	const low = 256

@@ -67,10 +67,10 @@ func portOf(row *yang.ComputePort, own *mib.Snapshot) api.Port {
 		Peers: []api.Peer{},
 	}
 
-	if counters := mib.Get(own, &yang.ComputePortCounters{Index: row.Index}); counters != nil {
+	if counters := mib.Numbered[*yang.ComputePortCounters](own, row.GetIndex()); counters != nil {
 		port.Counters, port.Sampled = figuresOf(counters, "sampled", "discontinuity"), timeOf(counters.Sampled)
 	}
-	if rates := mib.Get(own, &yang.ComputePortRates{Index: row.Index}); rates != nil {
+	if rates := mib.Numbered[*yang.ComputePortRates](own, row.GetIndex()); rates != nil {
 		port.Rates = figuresOf(rates, "last-error", "pausing-since")
 	}
 	return port

@@ -88,7 +88,7 @@ func (m *Member) showDevice(d *device, inventory backend.Inventory, fault string
 	m.store.Update(func(txn *mib.Txn) {
 		txn.Put(&yang.PoolDevice{
 			Guid: new(m.guidOf(name)), Name: &name, Node: &m.name, Backend: &d.cfg.Backend,
-			Entities: new(uint32(len(inventory.Entities))), Simulated: &inventory.Simulated, Fault: grant.Leaf(fault),
+			Entities: new(uint32(len(inventory.Entities))), Simulated: &inventory.Simulated, Fault: yang.Optional(fault),
 		})
 		if !certain {
 			return
@@ -157,8 +157,8 @@ func (m *Member) entityRow(x *entity, status grant.Status) *yang.PoolEntity {
 	row := status.Entity(x.guid)
 	row.Name, row.Device, row.DeviceGuid, row.Node = new(tidy(x.Name)), new(x.place.Device), new(m.guidOf(x.place.Device)), &m.name
 	row.Kind, _ = grant.ParseKind(x.Kind) // An entity of no known kind meets no request.
-	row.Size, row.Model, row.Fault = grant.Leaf(x.Size), grant.Leaf(tidy(x.Model)), grant.Leaf(tidy(x.Fault))
-	row.Busy = grant.Leaf(x.Busy)
+	row.Size, row.Model, row.Fault = yang.Optional(x.Size), yang.Optional(tidy(x.Model)), yang.Optional(tidy(x.Fault))
+	row.Busy = yang.Optional(x.Busy)
 	row.Simulated, row.SameMachine, row.CutsOff = new(x.traits.Simulated), new(x.traits.SameMachine), new(x.traits.CutsOff)
 
 	place := x.place
@@ -166,6 +166,6 @@ func (m *Member) entityRow(x *entity, status grant.Status) *yang.PoolEntity {
 		record, _ := m.keeper.Record(grant.Key{Side: grant.Device, Entity: x.guid})
 		place = record.Place
 	}
-	row.Identity, row.Unique, row.Missing = grant.Leaf(place.Identity), grant.Leaf(place.Unique), grant.Leaf(x.missing())
+	row.Identity, row.Unique, row.Missing = yang.Optional(place.Identity), yang.Optional(place.Unique), yang.Optional(x.missing())
 	return row
 }

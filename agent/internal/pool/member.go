@@ -267,7 +267,7 @@ func (m *Member) await(ctx context.Context, orders []grant.Order) {
 }
 
 func (m *Member) localRow() *yang.PoolLocal {
-	return &yang.PoolLocal{Guid: &m.guid, Name: &m.name, Machine: grant.Leaf(m.machine), Epoch: new(m.keeper.Epoch())}
+	return &yang.PoolLocal{Guid: &m.guid, Name: &m.name, Machine: yang.Optional(m.machine), Epoch: new(m.keeper.Epoch())}
 }
 
 // publish shows one side of one entity: its latest order and its status.

@@ -49,13 +49,6 @@ func (t *tables) replace(txn *mib.Txn) {
 
 func count(n int) *uint32 { return new(uint32(n)) }
 
-func optional[T comparable](v T) *T {
-	if v == *new(T) {
-		return nil
-	}
-	return &v
-}
-
 func (t *tables) add(m *monitor, policy *yang.QpCachePolicy, sharing share.Status) {
 	s, active := &m.sample, 0
 	for _, qp := range s.Pairs {
@@ -113,7 +106,7 @@ func (t *tables) addSchedule(m *monitor) {
 	for i, set := range m.policy.Schedule(maxSets) {
 		t.sets = append(t.sets, &yang.QpCacheSet{
 			Node: new(t.node), Nic: new(m.name), Position: count(i + 1), Service: new(set.Service),
-			Qps: count(len(set.Numbers)), Resident: count(set.Resident), Numbers: optional(ranges(set.Numbers)),
+			Qps: count(len(set.Numbers)), Resident: count(set.Resident), Numbers: yang.Optional(ranges(set.Numbers)),
 		})
 	}
 
@@ -124,7 +117,7 @@ func (t *tables) addSchedule(m *monitor) {
 		t.next = append(t.next, &yang.QpCacheNextSwap{
 			Node: new(t.node), Nic: new(m.name), Service: &next.Service, Advice: new(m.sample.Kind == yang.QpDriverAdvice),
 			Load: count(len(next.Load)), Evict: count(len(next.Evict)),
-			LoadNumbers: optional(ranges(next.Load)), EvictNumbers: optional(ranges(next.Evict)),
+			LoadNumbers: yang.Optional(ranges(next.Load)), EvictNumbers: yang.Optional(ranges(next.Evict)),
 		})
 	}
 }
@@ -227,7 +220,7 @@ func (t *tables) addBusiest(m *monitor, sharing share.Status) {
 	for i, qp := range m.sample.busiest[:min(maxBusiest, len(m.sample.busiest))] {
 		t.busiest = append(t.busiest, &yang.QpCacheBusiest{
 			Node: new(t.node), Nic: new(m.name), Rank: count(i + 1), Number: new(qp.Number), Service: new(qp.Service),
-			Peer: optional(cmp.Or(qp.Peer, sharing.PeerOf[qp.Number])), Pid: optional(qp.PID), Rate: new(perSecond(qp.Packets, m.sample.elapsed)),
+			Peer: yang.Optional(cmp.Or(qp.Peer, sharing.PeerOf[qp.Number])), Pid: yang.Optional(qp.PID), Rate: new(perSecond(qp.Packets, m.sample.elapsed)),
 		})
 	}
 }

@@ -167,7 +167,7 @@ func (b *Book) followReports(txn *mib.Txn, change mib.Delta, now time.Time) (tur
 
 func (b *Book) schedulerOf(report *yang.TopologySchedulerReport) *yang.TopologyScheduler {
 	row := &yang.TopologyScheduler{
-		Id: new(text.Digest(b.domain, report.GetName())), Name: report.Name, Domain: present(b.domain),
+		Id: new(text.Digest(b.domain, report.GetName())), Name: report.Name, Domain: yang.Optional(b.domain),
 		Withheld: report.Withheld, Problem: report.Problem,
 	}
 	if b.stale[report.GetName()] {
@@ -178,8 +178,8 @@ func (b *Book) schedulerOf(report *yang.TopologySchedulerReport) *yang.TopologyS
 
 func (b *Book) assignmentOf(c *claim) *yang.TopologyAssignment {
 	return &yang.TopologyAssignment{
-		Id: new(text.Digest(b.domain, c.GetId())), Domain: present(b.domain),
-		Node: present(b.nodeNamed(c.GetName())), Stale: new(b.stale[c.GetScheduler()]),
+		Id: new(text.Digest(b.domain, c.GetId())), Domain: yang.Optional(b.domain),
+		Node: yang.Optional(b.nodeNamed(c.GetName())), Stale: new(b.stale[c.GetScheduler()]),
 		Scheduler: c.Scheduler, Name: c.Name, Job: c.Job, Gpus: c.Gpus, Cpus: c.Cpus,
 		NodeGpus: c.NodeGpus, NodeCpus: c.NodeCpus, Drained: c.Drained, Reason: c.Reason, Action: c.Action, Trouble: c.Trouble,
 	}
@@ -282,11 +282,4 @@ func sum(rows map[string]*yang.TopologyAssignment) (held compute.Held) {
 		}
 	}
 	return held
-}
-
-func present(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
 }

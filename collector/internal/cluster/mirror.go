@@ -3,7 +3,6 @@ package cluster
 import (
 	"errors"
 
-	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -59,7 +58,7 @@ func (m *Member) explainPool(trouble error) {
 		m.showMirror() // One that arrived as this member's own term ended.
 	}
 	m.env.Served.Update(func(txn *mib.Txn) {
-		row := yang.PoolLocal{Name: grant.Leaf(m.env.Domain)}
+		row := yang.PoolLocal{Name: yang.Optional(m.env.Domain)}
 		if shown := mib.Get(txn.Snapshot(), &row); shown != nil {
 			row = *shown
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/derive"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/fabric/health"
 	"github.com/rackvane/rackvane/mib"
 )
@@ -38,6 +39,7 @@ func newJudge(server health.Server, served, targets *mib.Store) *Judge {
 	j.loop = derive.New(j.step)
 	j.own = j.loop.Watch(served, mib.Self, j.world.OwnTables()...)
 	j.told = j.loop.Watch(targets, mib.Others, j.world.ToldTables()...)
+	j.told.Overlook(compute.Load()...) // A busy node is no finding.
 	return j
 }
 

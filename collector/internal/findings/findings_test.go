@@ -69,7 +69,7 @@ func (b *bench) expect(after time.Duration, want string) {
 func entity(name string, state yang.EntityState, fault, reason string) yang.Row {
 	e := &yang.PoolEntity{
 		Guid: &name, Name: &name, DeviceGuid: new("d"), Device: new("acc0"), Node: new("gpu2"),
-		State: state, Fault: grant.Leaf(fault), Reason: grant.Leaf(reason),
+		State: state, Fault: yang.Optional(fault), Reason: yang.Optional(reason),
 	}
 	if state == yang.EntityStateActive || state == yang.EntityStateReleasing {
 		e.Host, e.Request = new("gpu1"), new("job")

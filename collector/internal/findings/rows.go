@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/fabric/health"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -54,7 +53,7 @@ func (t *tally) publish(txn *mib.Txn, changed entrySet) {
 }
 
 // leaf returns text that fits a column of the findings, or nil for none.
-func leaf(column, text string) *string { return grant.Leaf(findingTable.Column(column).Fit(text)) }
+func leaf(column, text string) *string { return yang.Optional(findingTable.Column(column).Fit(text)) }
 
 func (e *entry) findingRow() *yang.TopologyFinding {
 	since := e.Since
@@ -86,7 +85,7 @@ func (e *entry) findingRow() *yang.TopologyFinding {
 		Own:        new(e.Own),
 		Muted:      new(e.Muted),
 		Controller: leaf("controller", e.Controller),
-		Hides:      grant.Leaf(hides),
+		Hides:      yang.Optional(hides),
 		Effects:    leaf("effects", effects),
 	}
 }

@@ -202,7 +202,7 @@ func (m *Memory) row() *yang.TopologyMemory {
 		Complete: &complete,
 		Surveyed: new(m.surveyed),
 		Settled:  new(complete && len(m.unknown)+len(m.untried) == 0),
-		Reason:   textLeaf(nil, reasonColumn.Fit(m.storage.Failure)),
+		Reason:   yang.Optional(reasonColumn.Fit(m.storage.Failure)),
 	}
 
 	if m.storage.Edition > 0 {

@@ -91,7 +91,7 @@ func (m *Memory) see(n *node, live *yang.TopologyNode) {
 
 	row := nodeAsBuilt(n.row, live)
 	if m.controller && (row.Source == live.Source || row.Via == nil) {
-		row.Via = textLeaf(row.Via, m.chart.TellerOf(live.GetId()))
+		row = toldBy(row, m.chart.TellerOf(live.GetId()))
 	}
 	m.revise(n, row)
 }

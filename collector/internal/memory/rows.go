@@ -44,7 +44,22 @@ func nodeAsBuilt(old *yang.TopologyBuiltNode, live *yang.TopologyNode) *yang.Top
 	if live.State != 0 && (isBest || old.State == 0) {
 		takeCapacity(&row, live)
 	}
-	return &row
+
+	if row == *old { // As after any change of load.
+		return old
+	}
+	return new(row)
+}
+
+// toldBy returns a node's row with the address of the domain that tells of it, if there is one.
+func toldBy(row *yang.TopologyBuiltNode, address string) *yang.TopologyBuiltNode {
+	if address == "" || address == row.GetVia() {
+		return row
+	}
+
+	row = new(*row)
+	row.Via = yang.TextLeaf(address)
+	return row
 }
 
 // takeCapacity keeps a host that has lost its devices the host that it was.
@@ -84,14 +99,6 @@ func union(except string, known, seen *string) *string {
 		}
 	}
 	return fabric.JoinTexts(slices.DeleteFunc(all, func(text string) bool { return text == except }))
-}
-
-// textLeaf returns a leaf that holds a text: the old one, if that does or if there is no text.
-func textLeaf(old *string, text string) *string {
-	if text == "" || old != nil && *old == text {
-		return old
-	}
-	return &text
 }
 
 // with returns an end, given what is now seen of it. Its port keeps the best name that it has had.

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -144,7 +143,7 @@ func (r *Router) reroute() {
 	rows := make([]*yang.TopologyRoute, 0, len(best))
 	for to, way := range best {
 		rows = append(rows, &yang.TopologyRoute{
-			Key: new(text.Digest(to.domain, to.controller)), Domain: grant.Leaf(to.domain), Controller: grant.Leaf(to.controller),
+			Key: new(text.Digest(to.domain, to.controller)), Domain: yang.Optional(to.domain), Controller: yang.Optional(to.controller),
 			Via: new(strings.Join(append(way.via, r.id), " ")), Stale: new(way.stale),
 		})
 		if way.looped {

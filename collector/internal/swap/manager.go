@@ -31,6 +31,9 @@ const (
 	maxPause = time.Minute
 )
 
+// agentTables are all that is read of an agent.
+var agentTables = append([]*yang.Table{nicTable, policyTable, selectionTable}, detailTables...)
+
 // A Manager compares each agent's configuration, as read from it, with what it
 // should be. So whichever side restarts, and whatever it lost, the two converge.
 type Manager struct {
@@ -95,7 +98,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	defer m.pushes.Wait()
 
 	m.loop = derive.New(func(now time.Time) time.Time { return m.step(ctx, now) })
-	m.agents = m.loop.Watch(m.Targets, mib.Others, append([]*yang.Table{nicTable, policyTable, selectionTable}, detailTables...)...)
+	m.agents = m.loop.Watch(m.Targets, mib.Others, agentTables...)
 	m.configuration = m.loop.Watch(m.Store, mib.Self, policyTable, overrideTable)
 	m.loop.Wake()
 	return m.loop.Run(ctx)
@@ -146,7 +149,7 @@ func (m *Manager) track(delta mib.Delta) {
 	n := m.nodes[id]
 	n.addresses = append(n.addresses, address)
 	m.nodeAt[address] = n
-	m.targets[address] = delta.After
+	m.targets[address] = delta.After.Narrowed(agentTables)
 	m.due[n] = true
 }
 

@@ -42,7 +42,7 @@ func asideRow(n *node, port, heardID, heardName, heardPort string, reason yang.A
 	return &yang.TopologySetAside{
 		Id:   new(text.Digest(n.id, port, heardID, heardPort)),
 		Node: &n.id, Port: &port, Domain: n.row.Domain,
-		HeardNode: &heardID, HeardName: present(heardName), HeardPort: &heardPort,
+		HeardNode: &heardID, HeardName: yang.Optional(heardName), HeardPort: &heardPort,
 		Reason: reason,
 	}
 }

@@ -18,21 +18,30 @@ type claim struct {
 	from *speaker
 }
 
-// claims returns those of a node's speakers, the best first.
-func (n *node) claims() []claim {
-	claims := make([]claim, 0, len(n.speakers))
-	for _, s := range n.speakers {
-		if row := s.claim(); row != nil {
-			claims = append(claims, claim{row: row, from: s})
+// claims returns those of a node's speakers, the best first. They hold until the next call.
+func (g *Graph) claims(n *node) []claim {
+	room := &g.claimRoom
+	room.rows = slices.Grow(room.rows[:0], len(n.speakers))[:len(n.speakers)]
+	room.claims = room.claims[:0]
+
+	for i, s := range n.speakers {
+		if row := s.claim(&room.rows[i]); row != nil {
+			room.claims = append(room.claims, claim{row: row, from: s})
 		}
 	}
 
-	slices.SortFunc(claims, compareClaims)
-	return claims
+	slices.SortFunc(room.claims, compareClaims)
+	return room.claims
 }
 
-// claim returns what a speaker says of its node, or nil.
-func (s *speaker) claim() *yang.TopologyNode {
+// A claimRoom is used again for each node, since a switch has a claim from every neighbour.
+type claimRoom struct {
+	claims []claim
+	rows   []yang.TopologyNode
+}
+
+// claim returns what a speaker says of its node, or nil. Unless a domain has made that row, it is made in the one given.
+func (s *speaker) claim(row *yang.TopologyNode) *yang.TopologyNode {
 	r, n := s.report, s.node
 	if relayed, ok := s.row.(*yang.TopologyNode); ok {
 		return r.relayed(relayed)
@@ -40,7 +49,7 @@ func (s *speaker) claim() *yang.TopologyNode {
 		return nil
 	}
 
-	row := &yang.TopologyNode{Id: &n.id, Domain: r.domainLeaf(), Stale: yang.FlagLeaf(false)}
+	*row = yang.TopologyNode{Id: &n.id, Domain: r.domainLeaf(), Stale: yang.FlagLeaf(false)}
 	switch told := s.row.(type) {
 	case *yang.ComputeLocal:
 		row.Source, row.Simulated, row.Reason = yang.NodeSourceSelf, onlyIf(told.GetSimulated()), told.Reason
@@ -108,7 +117,8 @@ func compareClaims(a, b claim) int {
 // with its role here. A domain's row is shared where that changes nothing.
 func (n *node) merged(claims []claim) *yang.TopologyNode {
 	best := claims[0].row
-	if len(claims) == 1 && !claims[0].from.hasOtherID() && best.Segment == nil && best.Role == fabric.RoleOf(best, n.position) {
+	_, isRelayed := claims[0].from.row.(*yang.TopologyNode)
+	if isRelayed && len(claims) == 1 && !claims[0].from.hasOtherID() && best.Segment == nil && best.Role == fabric.RoleOf(best, n.position) {
 		return best
 	}
 

@@ -29,7 +29,9 @@ func called(name string) func(*yang.ComputeRemote) {
 }
 
 func portAs(subtype uint32, description string) func(*yang.ComputeRemote) {
-	return func(row *yang.ComputeRemote) { row.PortIdSubtype, row.PortDescription = &subtype, present(description) }
+	return func(row *yang.ComputeRemote) {
+		row.PortIdSubtype, row.PortDescription = &subtype, yang.Optional(description)
+	}
 }
 
 func aGPUHost(row *yang.ComputeRemote) { withGPUs(row, 800) }

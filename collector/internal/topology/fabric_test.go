@@ -59,7 +59,7 @@ func withGPUs(remote *yang.ComputeRemote, free uint32) *yang.ComputeRemote {
 }
 
 func portRow(index uint32, name, portID string) *yang.ComputePort {
-	return &yang.ComputePort{Index: &index, Name: &name, PortId: present(portID)}
+	return &yang.ComputePort{Index: &index, Name: &name, PortId: yang.Optional(portID)}
 }
 
 func (b *bench) nodeRow(id string) *yang.TopologyNode {

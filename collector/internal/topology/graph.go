@@ -35,7 +35,8 @@ type Graph struct {
 	totals   totals
 	held     map[string]compute.Held // By the nodes' IDs.
 
-	pending pending
+	pending   pending
+	claimRoom claimRoom
 	// retracted has the IDs of the links that the last Flush took back.
 	retracted set[string]
 }

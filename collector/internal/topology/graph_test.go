@@ -241,7 +241,7 @@ func TestAControllerKeepsADomainsNetworksButNotItsManagement(t *testing.T) {
 	link := func(port, network string, medium yang.LinkMedium) *yang.TopologyLink {
 		return &yang.TopologyLink{
 			Id: &port, ANode: new("a"), APort: &port, BNode: new("b"), BPort: &port,
-			SeenBy: yang.LinkWitnessBoth, Network: present(network), Medium: medium,
+			SeenBy: yang.LinkWitnessBoth, Network: yang.Optional(network), Medium: medium,
 		}
 	}
 

@@ -28,7 +28,7 @@ func inventory(id string, snapshot *mib.Snapshot) []*yang.TopologyInventory {
 		row := rows[k]
 		if row == nil {
 			row = &yang.TopologyInventory{
-				Node: &id, Id: yang.TextLeaf(text.Digest(k.class.String(), k.model)), Class: k.class, Model: present(k.model),
+				Node: &id, Id: yang.TextLeaf(text.Digest(k.class.String(), k.model)), Class: k.class, Model: yang.Optional(k.model),
 				Devices: new(uint32), Idle: new(uint32), NvlinkDomain: nvlinkDomainOf(device),
 			}
 			rows[k] = row

@@ -116,7 +116,7 @@ func (h *hearing) portSpeed() *uint32 {
 	case *yang.TopologyLink:
 		return row.PortSpeed
 	case *yang.ComputeRemote:
-		if port := mib.Get(h.report.snapshot, &yang.ComputePort{Index: row.LocalPortIndex}); port != nil {
+		if port := mib.Numbered[*yang.ComputePort](h.report.snapshot, row.GetLocalPortIndex()); port != nil {
 			return port.Speed
 		}
 	}
@@ -202,5 +202,5 @@ func otherSpelling(port *ports.Port) *string {
 	if port.ID == port.Name {
 		return nil
 	}
-	return present(port.ID)
+	return yang.Optional(port.ID)
 }

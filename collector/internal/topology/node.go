@@ -77,7 +77,7 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 
 	var stock []*yang.TopologyInventory
 	n.row, n.portList = nil, n.choosePorts()
-	if claims := n.claims(); len(claims) > 0 {
+	if claims := g.claims(n); len(claims) > 0 {
 		n.row, stock, n.teller = g.doubted(n.merged(claims)), claims[0].from.stockAs(n), claims[0].from.report
 		n.row, stock = lessHeld(n.row, stock, g.held[n.id])
 		n.row = withStock(n.row, stock)
@@ -107,7 +107,7 @@ func (g *Graph) merge(n *node, txn *mib.Txn) {
 // choosePorts takes the agent's list, or else the longest. Whether its report is
 // stale does not count, so that silence renames no link.
 func (n *node) choosePorts() portList {
-	var listers []*speaker
+	listers := make([]*speaker, 0, 4)
 	for _, s := range n.speakers {
 		if s == s.report.self && s.report.ports != nil {
 			listers = append(listers, s)

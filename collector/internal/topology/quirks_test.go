@@ -239,7 +239,7 @@ func (j *jack) frame() *yang.ComputeRemote {
 	id, subtype, description := j.portID()
 	row := &yang.ComputeRemote{
 		ChassisId: new(j.chassisID()), SystemName: new(j.sentName()), SystemDescription: new("is " + j.name),
-		PortId: &id, PortIdSubtype: &subtype, PortDescription: present(description),
+		PortId: &id, PortIdSubtype: &subtype, PortDescription: yang.Optional(description),
 		ManagementAddress: new(j.address()), EnabledCapabilities: j.capabilities(),
 	}
 	if j.idPerPort {
@@ -308,7 +308,7 @@ func (j *jack) heard() (rows []*yang.ComputeRemote) {
 // report returns the machine's /compute.
 func (m *machine) report() *mib.Snapshot {
 	local := &yang.ComputeLocal{
-		ChassisId: new(m.chassisID()), Name: &m.name, AdvertisedName: present(m.laggingName), Description: new("is " + m.name),
+		ChassisId: new(m.chassisID()), Name: &m.name, AdvertisedName: yang.Optional(m.laggingName), Description: new("is " + m.name),
 		ManagementAddress: new(m.address()), EnabledCapabilities: m.capabilities(),
 	}
 	if m.factoryName {
@@ -322,7 +322,7 @@ func (m *machine) report() *mib.Snapshot {
 	for _, j := range m.jacks {
 		rows = append(rows, j.portRows()...)
 		for _, remote := range j.heard() {
-			remote.LocalPortIndex, remote.Index, remote.LocalPort = new(uint32(j.index)), new(uint32(len(rows))), present(j.localName())
+			remote.LocalPortIndex, remote.Index, remote.LocalPort = new(uint32(j.index)), new(uint32(len(rows))), yang.Optional(j.localName())
 			rows = append(rows, remote)
 		}
 	}
@@ -332,7 +332,7 @@ func (m *machine) report() *mib.Snapshot {
 func (j *jack) portRows() []yang.Row {
 	id, _, description := j.portID()
 	row := &yang.ComputePort{
-		Index: new(uint32(500 + j.index)), Name: new(j.portName()), LongName: new(j.longName()), PortId: &id, Description: present(description),
+		Index: new(uint32(500 + j.index)), Name: new(j.portName()), LongName: new(j.longName()), PortId: &id, Description: yang.Optional(description),
 	}
 	if j.listsMACs {
 		row.Mac = new(j.mac())

@@ -65,7 +65,7 @@ type context struct {
 // domainLeaf returns a leaf that all of the report's nodes share.
 func (r *report) domainLeaf() *string {
 	if r.leaf == nil || *r.leaf != r.domain {
-		r.leaf = present(r.domain)
+		r.leaf = yang.Optional(r.domain)
 	}
 	return r.leaf
 }

@@ -43,12 +43,3 @@ func onlyIf(set bool) *bool {
 	}
 	return nil
 }
-
-// present returns an optional leaf, absent for the zero value.
-func present[T comparable](v T) *T {
-	var zero T
-	if v == zero {
-		return nil
-	}
-	return new(v)
-}

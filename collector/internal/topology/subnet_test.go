@@ -16,7 +16,7 @@ func (b *bench) sweep(subnet string, adapters ...[2]string) {
 
 	for _, adapter := range adapters {
 		guid := &adapter[0]
-		txn.Put(&yang.TopologyNode{Id: guid, Name: present(adapter[1]), Source: yang.NodeSourceSweep})
+		txn.Put(&yang.TopologyNode{Id: guid, Name: yang.Optional(adapter[1]), Source: yang.NodeSourceSweep})
 		txn.Put(&yang.TopologyLink{
 			Id: guid, ANode: &subnet, APort: guid, BNode: guid, BPort: new("HCA-" + *guid), BPortId: guid, SeenBy: yang.LinkWitnessBoth,
 		})

@@ -9,6 +9,15 @@ var amountLeaves = [3]struct{ max, remaining string }{
 	{"dedicated-max", "dedicated-remaining"},
 }
 
+// Load returns the leaves of /compute/local that move as jobs start and end.
+func Load() []*yang.Column {
+	columns := []*yang.Column{yang.ColumnFor[*yang.ComputeLocal]("capacity-changes")}
+	for _, leaves := range amountLeaves {
+		columns = append(columns, yang.ColumnFor[*yang.ComputeLocal](leaves.remaining))
+	}
+	return columns
+}
+
 // Of returns the capacity in a row whose table uses the model's capacity
 // grouping. It reports false if the row has no state, which means unknown.
 func Of(row yang.Row) (Capacity, bool) {

@@ -6,27 +6,18 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// Leaf returns a leaf that is absent if v is zero.
-func Leaf[T comparable](v T) *T {
-	var zero T
-	if v == zero {
-		return nil
-	}
-	return new(v) // With &v, an absent leaf would cost an allocation too.
-}
-
 // Row returns the order as a grant or a registration.
 func (o Order) Row() yang.Row {
 	if o.Side == Device {
 		return &yang.PoolGrant{
 			Guid: &o.Entity, Generation: &o.Generation, Host: &o.Host, Released: &o.Release,
-			Token: Leaf(string(o.Token)), EntityId: Leaf(o.EntityID), Request: Leaf(o.Request),
-			Identity: Leaf(o.Identity), FormerGuid: Leaf(o.Former.Entity), FormerGeneration: Leaf(o.Former.Generation),
+			Token: yang.Optional(string(o.Token)), EntityId: yang.Optional(o.EntityID), Request: yang.Optional(o.Request),
+			Identity: yang.Optional(o.Identity), FormerGuid: yang.Optional(o.Former.Entity), FormerGeneration: yang.Optional(o.Former.Generation),
 		}
 	}
 	return &yang.PoolRegistration{
 		Guid: &o.Entity, Generation: &o.Generation, Host: &o.Host, Released: &o.Release,
-		Token: Leaf(string(o.Token)), EntityId: Leaf(o.EntityID), Request: Leaf(o.Request), Handle: Leaf(o.Handle),
+		Token: yang.Optional(string(o.Token)), EntityId: yang.Optional(o.EntityID), Request: yang.Optional(o.Request), Handle: yang.Optional(o.Handle),
 	}
 }
 
@@ -80,18 +71,18 @@ func phaseOf(state yang.EntityState) Phase {
 // Entity returns a device's status as a row that lacks only the entity's description.
 func (s Status) Entity(guid string) *yang.PoolEntity {
 	return &yang.PoolEntity{
-		Guid: &guid, State: states[s.Phase], Generation: &s.Generation, EntityId: Leaf(s.EntityID),
-		TokenDigest: Leaf(s.TokenDigest), Handle: Leaf(s.Handle), Reason: Leaf(s.Err),
-		HostGuid: Leaf(s.Host), Request: Leaf(s.Request), Suspended: Leaf(s.Phase == Suspended),
+		Guid: &guid, State: states[s.Phase], Generation: &s.Generation, EntityId: yang.Optional(s.EntityID),
+		TokenDigest: yang.Optional(s.TokenDigest), Handle: yang.Optional(s.Handle), Reason: yang.Optional(s.Err),
+		HostGuid: yang.Optional(s.Host), Request: yang.Optional(s.Request), Suspended: yang.Optional(s.Phase == Suspended),
 	}
 }
 
 // Attachment returns a host's status as a row.
 func (s Status) Attachment(guid string) *yang.PoolAttachment {
 	return &yang.PoolAttachment{
-		Guid: &guid, State: states[s.Phase], Generation: &s.Generation, EntityId: Leaf(s.EntityID),
-		TokenDigest: Leaf(s.TokenDigest), Handle: Leaf(s.Handle), Reason: Leaf(s.Err), LocalDevice: Leaf(s.LocalDevice),
-		Request: Leaf(s.Request),
+		Guid: &guid, State: states[s.Phase], Generation: &s.Generation, EntityId: yang.Optional(s.EntityID),
+		TokenDigest: yang.Optional(s.TokenDigest), Handle: yang.Optional(s.Handle), Reason: yang.Optional(s.Err), LocalDevice: yang.Optional(s.LocalDevice),
+		Request: yang.Optional(s.Request),
 	}
 }
 
@@ -127,9 +118,9 @@ func StatusOf(row StatusRow) Status {
 // Row returns the need as a request for a host. Its count must have passed Check.
 func (n Need) Row(host string) *yang.PoolRequest {
 	return &yang.PoolRequest{
-		Id: &n.ID, Host: &host, Kind: n.Kind, Count: new(uint32(n.Count)), MinSize: Leaf(n.MinSize), Model: Leaf(n.Model),
-		Policy: n.Policy, Lease: Leaf(uint32(n.Lease / time.Second)), Repeat: Leaf(n.Repeat), Queue: Leaf(n.Queue),
-		ReplaceOnFault: Leaf(n.ReplaceOnFault),
+		Id: &n.ID, Host: &host, Kind: n.Kind, Count: new(uint32(n.Count)), MinSize: yang.Optional(n.MinSize), Model: yang.Optional(n.Model),
+		Policy: n.Policy, Lease: yang.Optional(uint32(n.Lease / time.Second)), Repeat: yang.Optional(n.Repeat), Queue: yang.Optional(n.Queue),
+		ReplaceOnFault: yang.Optional(n.ReplaceOnFault),
 	}
 }
 

@@ -80,7 +80,7 @@ func mtuMismatch(_ *World, c *Cable) *Finding {
 // onPort returns a finding of a port's cable or, if it has none, of the port. So what
 // both ends count is one finding. The evidence follows the name of the port that counted.
 func onPort(t *Target, rates *yang.ComputePortRates, format string, args ...any) *Finding {
-	port := mib.Get(t.tree, &yang.ComputePort{Index: rates.Index})
+	port := mib.Numbered[*yang.ComputePort](t.tree, rates.GetIndex())
 	if t.node == nil || !isPhysical(port) {
 		return nil // An aggregate counts again what its members do.
 	}

@@ -7,6 +7,9 @@ import (
 	"golang.org/x/net/http2"
 )
 
+// burstBytes takes what an agent writes at once. It is small, since thousands of channels may be in a burst together.
+const burstBytes = 2 << 10
+
 // A burst has the buffers for reading frames, which a channel at rest does without.
 type burst struct {
 	channel *Channel
@@ -17,7 +20,7 @@ type burst struct {
 
 var bursts = sync.Pool{New: func() any {
 	b := new(burst)
-	b.buffer = bufio.NewReaderSize(b, maxFrameBytes)
+	b.buffer = bufio.NewReaderSize(b, burstBytes)
 
 	b.framer = http2.NewFramer(nil, b.buffer)
 	b.framer.SetMaxReadFrameSize(maxFrameBytes)

@@ -144,5 +144,5 @@ func cdpCapabilitiesIn(octets string) *uint32 {
 			set |= ours
 		}
 	}
-	return optional(set)
+	return yang.Optional(set)
 }

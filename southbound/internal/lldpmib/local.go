@@ -32,10 +32,10 @@ func readLocal(agent Agent, v version) *yang.ComputeLocal {
 	}
 
 	return &yang.ComputeLocal{
-		ChassisId:           optional(lldpid.Chassis(int(subtype), []byte(id))),
-		ChassisIdSubtype:    optional(subtype),
-		Name:                optional(line(scalar(agent, v.local(3)).Octets)),
-		Description:         optional(line(scalar(agent, v.local(4)).Octets)),
+		ChassisId:           yang.Optional(lldpid.Chassis(int(subtype), []byte(id))),
+		ChassisIdSubtype:    yang.Optional(subtype),
+		Name:                yang.Optional(line(scalar(agent, v.local(3)).Octets)),
+		Description:         yang.Optional(line(scalar(agent, v.local(4)).Octets)),
 		Capabilities:        capabilities(supported.Octets, number(supported)),
 		EnabledCapabilities: capabilities(enabled.Octets, number(enabled)),
 		ManagementAddress:   management.First(),
@@ -45,7 +45,7 @@ func readLocal(agent Agent, v version) *yang.ComputeLocal {
 // completeLocal adds what other MIBs say.
 func completeLocal(local *yang.ComputeLocal, agent Agent, cdp cdp, speaksLLDP bool) {
 	cdpID, cdpName := lldpid.CDPDevice(cdp.deviceID)
-	local.CdpDeviceId = optional(cdpID)
+	local.CdpDeviceId = yang.Optional(cdpID)
 	if !speaksLLDP {
 		local.ChassisId = local.CdpDeviceId
 		local.LldpProblem = new("it serves no LLDP-MIB, so only its CDP neighbours are known")
@@ -53,13 +53,13 @@ func completeLocal(local *yang.ComputeLocal, agent Agent, cdp cdp, speaksLLDP bo
 
 	// LLDP may go on sending the name that the device had when it started.
 	advertised := local.GetName()
-	local.Name = optional(cmp.Or(line(scalar(agent, sysName).Octets), advertised, cdpName))
+	local.Name = yang.Optional(cmp.Or(line(scalar(agent, sysName).Octets), advertised, cdpName))
 	if advertised != local.GetName() {
-		local.AdvertisedName = optional(advertised)
+		local.AdvertisedName = yang.Optional(advertised)
 	}
 
 	if local.Description == nil {
-		local.Description = optional(line(scalar(agent, sysDescr).Octets))
+		local.Description = yang.Optional(line(scalar(agent, sysDescr).Octets))
 	}
 	if local.ChassisId == nil { // A bridge advertises its own address.
 		if mac := macAddress(scalar(agent, dot1dBaseBridgeAddress)); mac != "" {

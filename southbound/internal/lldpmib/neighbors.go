@@ -75,11 +75,11 @@ func (n *neighbor) row(port *yang.ComputePort, texts texts) *yang.ComputeRemote 
 
 	row := &yang.ComputeRemote{
 		LocalPortIndex:      new(port.GetIndex()),
-		ChassisId:           optional(lldpid.Chassis(int(chassisKind), chassisOctets)),
-		ChassisIdSubtype:    optional(chassisKind),
+		ChassisId:           yang.Optional(lldpid.Chassis(int(chassisKind), chassisOctets)),
+		ChassisIdSubtype:    yang.Optional(chassisKind),
 		ChassisIdOctets:     chassisOctets,
 		PortId:              texts.share(lldpid.Port(int(portKind), portOctets)),
-		PortIdSubtype:       optional(portKind),
+		PortIdSubtype:       yang.Optional(portKind),
 		PortIdOctets:        portOctets,
 		PortDescription:     texts.share(line(n.cell(portDescription).octets)),
 		SystemName:          texts.share(line(n.cell(systemName).octets)),

@@ -16,15 +16,6 @@ import (
 
 const zeroMAC = "00:00:00:00:00:00"
 
-// optional returns a leaf that is absent if v is zero.
-func optional[T comparable](v T) *T {
-	var zero T
-	if v == zero {
-		return nil
-	}
-	return new(v)
-}
-
 // texts keeps one copy of each text of a device. Its ports and neighbours repeat
 // much, and the rows of a thousand devices stay in memory.
 type texts map[string]*string
@@ -32,7 +23,7 @@ type texts map[string]*string
 // share returns a leaf, which is absent if s is empty.
 func (t texts) share(s string) *string {
 	if t[s] == nil {
-		t[s] = optional(s)
+		t[s] = yang.Optional(s)
 	}
 	return t[s]
 }

@@ -70,7 +70,7 @@ func (s *Switch) putPorts(txn *mib.Txn, ports []*port, now time.Time) bool {
 	)
 	meters := make(map[string]*meter, len(ports))
 	for _, p := range ports {
-		row := p.row(mib.Get(s.snapshot, &yang.ComputePort{Index: &p.index}), now)
+		row := p.row(mib.Numbered[*yang.ComputePort](s.snapshot, p.index), now)
 		rows = append(rows, row)
 
 		// A sample that arrives in two parts must not end two periods.

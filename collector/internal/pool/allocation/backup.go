@@ -84,9 +84,9 @@ func (g Grant) row(d *demand) *yang.PoolGrant {
 	s := g.Site
 	return &yang.PoolGrant{
 		Guid: &g.Entity, Generation: &g.Generation, Host: new(d.Host), Released: new(!g.live()),
-		EntityId: grant.Leaf(g.EntityID), Request: &g.Demand, Exported: &g.Exported,
+		EntityId: yang.Optional(g.EntityID), Request: &g.Demand, Exported: &g.Exported,
 		Node: textLeaf(s.Node), Device: textLeaf(s.Device), Name: textLeaf(s.Name),
-		ChassisId: textLeaf(s.Chassis), Identity: grant.Leaf(s.Identity), Unique: grant.Leaf(s.Unique),
+		ChassisId: textLeaf(s.Chassis), Identity: yang.Optional(s.Identity), Unique: yang.Optional(s.Unique),
 	}
 }
 
@@ -95,7 +95,7 @@ func (w Wipe) row() *yang.PoolWipe {
 	return &yang.PoolWipe{
 		Key: new(text.Digest(w.Key())), Entity: &w.Grant.Entity, Generation: &w.Grant.Generation, Host: &w.Host,
 		Node: textLeaf(s.Node), Device: textLeaf(s.Device), Name: textLeaf(s.Name),
-		ChassisId: textLeaf(s.Chassis), Identity: grant.Leaf(s.Identity), Unique: grant.Leaf(s.Unique),
+		ChassisId: textLeaf(s.Chassis), Identity: yang.Optional(s.Identity), Unique: yang.Optional(s.Unique),
 	}
 }
 

@@ -113,9 +113,9 @@ func (a Address) Row() *yang.PoolAddress {
 func (e *Engine) entityRow(x *entity) *yang.PoolEntity {
 	state, reason := e.standing(x)
 	row := &yang.PoolEntity{
-		Guid: new(x.GUID), Name: textLeaf(x.Name), Device: textLeaf(x.DeviceName), DeviceGuid: grant.Leaf(x.Device),
-		Kind: x.Kind, Size: grant.Leaf(x.Size), Model: textLeaf(x.Model), Fault: textLeaf(x.Fault),
-		State: state, Reason: textLeaf(reason), Generation: grant.Leaf(x.Generation),
+		Guid: new(x.GUID), Name: textLeaf(x.Name), Device: textLeaf(x.DeviceName), DeviceGuid: yang.Optional(x.Device),
+		Kind: x.Kind, Size: yang.Optional(x.Size), Model: textLeaf(x.Model), Fault: textLeaf(x.Fault),
+		State: state, Reason: textLeaf(reason), Generation: yang.Optional(x.Generation),
 		Domain: textLeaf(e.cfg.Domain), Stale: new(x.owner == nil || !x.owner.Reachable),
 	}
 
@@ -136,7 +136,7 @@ func (e *Engine) entityRow(x *entity) *yang.PoolEntity {
 			row.LocalDevice = textLeaf(atHost.LocalDevice)
 		}
 	} else if w := e.wipeOwedBy(x); w != nil && w.Grant.Entity != x.GUID {
-		row.Request = grant.Leaf(w.Demand) // Whoever has released that waits for this.
+		row.Request = yang.Optional(w.Demand) // Whoever has released that waits for this.
 	}
 	return row
 }
@@ -195,7 +195,7 @@ func (e *Engine) demandRow(d *demand) *yang.PoolDemand {
 
 	row := &yang.PoolDemand{
 		Key: new(text.Digest(d.ID)), Id: new(d.ID), Host: textLeaf(d.hostName()), HostGuid: new(d.Host), Kind: d.Kind, Origin: d.Origin,
-		Wanted: new(uint32(d.wanted())), Active: new(uint32(active)), Returned: grant.Leaf(uint32(d.Returned)),
+		Wanted: new(uint32(d.wanted())), Active: new(uint32(active)), Returned: yang.Optional(uint32(d.Returned)),
 		Ticket: new(d.Ticket), Expires: timestamp(d.Expires), Domain: textLeaf(e.cfg.Domain), Stale: new(!d.host.Reachable),
 	}
 
@@ -228,7 +228,7 @@ func (d *demand) trouble() string {
 	return ""
 }
 
-func textLeaf(s string) *string { return grant.Leaf(text.Truncate(s, yang.MaxText)) }
+func textLeaf(s string) *string { return yang.Optional(text.Truncate(s, yang.MaxText)) }
 
 func timestamp(t time.Time) *uint32 {
 	if t.IsZero() {

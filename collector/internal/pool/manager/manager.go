@@ -164,7 +164,7 @@ func (m *Manager) lead(ctx context.Context, l ledger.Ledger) error {
 // showPause says why the pool, as it is shown, stands still.
 func (m *Manager) showPause(reason string) {
 	m.env.Served.Update(func(txn *mib.Txn) {
-		row := yang.PoolLocal{Name: grant.Leaf(m.cfg.Load().Domain)}
+		row := yang.PoolLocal{Name: yang.Optional(m.cfg.Load().Domain)}
 		if shown := mib.Get(txn.Snapshot(), &row); shown != nil {
 			row = *shown
 		}
@@ -217,7 +217,7 @@ func (t *term) showStatedQuotas(txn *mib.Txn) {
 }
 
 func (t *term) localRow(reason string) *yang.PoolLocal {
-	return t.scan.fill(&yang.PoolLocal{Name: grant.Leaf(t.cfg.Load().Domain), Epoch: new(t.stored), Reason: grant.Leaf(reason)})
+	return t.scan.fill(&yang.PoolLocal{Name: yang.Optional(t.cfg.Load().Domain), Epoch: new(t.stored), Reason: yang.Optional(reason)})
 }
 
 func (m *Manager) begin(ctx context.Context, l ledger.Ledger) (*term, error) {

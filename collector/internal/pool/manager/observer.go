@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/collector/internal/pool/allocation"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
@@ -20,6 +21,8 @@ var (
 
 	// reported are the tables in which an agent tells of its pool.
 	reported = []*yang.Table{yang.TableFor[*yang.PoolLocal](), yang.TableFor[*yang.PoolAttachment](), hosts, devices, ports, entities, requests}
+	// observed are all that is read of an agent.
+	observed = slices.Concat(reported, []*yang.Table{yang.TableFor[*yang.ComputeLocal]()})
 )
 
 // An observer enumerates the domain: it tells the engine what the agents and the
@@ -37,10 +40,13 @@ type observer struct {
 }
 
 func newObserver(env Env, domain string, engine *allocation.Engine) *observer {
+	agents := env.Targets.Watch(mib.Others, observed...)
+	agents.Overlook(compute.Load()...)
+
 	return &observer{
 		domain:   domain,
 		engine:   engine,
-		agents:   env.Targets.Watch(mib.Others, append(reported, yang.TableFor[*yang.ComputeLocal]())...),
+		agents:   agents,
 		topology: env.Served.Watch(mib.Self, slices.Concat(fabric.DistanceTables(), withholdingTables, []*yang.Table{yang.TableFor[*yang.TopologyTarget]()})...),
 		sources:  map[string]*source{},
 		guids:    map[string]string{},
@@ -71,9 +77,7 @@ func (o *observer) catchUp(txn *mib.Txn) {
 		o.followWithholding(txn, delta)
 	}
 	for _, delta := range o.agents.Take() {
-		if !isOnlyLoad(delta) {
-			o.followTarget(txn, delta.Target, delta.After)
-		}
+		o.followTarget(txn, delta.Target, delta.After.Narrowed(observed))
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/derive"
-	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/internal/domain/poolgap"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
@@ -99,7 +98,7 @@ func (o *Overview) gaps() (rows []*yang.PoolGap) {
 	for address := range o.heard {
 		for _, gap := range o.gapsAt(address) {
 			rows = append(rows, &yang.PoolGap{
-				Key: new(text.Digest(address, gap.Domain)), Domain: grant.Leaf(gap.Domain), Kind: gap.Kind, Reason: new(yang.ColumnFor[*yang.PoolGap]("reason").Fit(gap.Reason)),
+				Key: new(text.Digest(address, gap.Domain)), Domain: yang.Optional(gap.Domain), Kind: gap.Kind, Reason: new(yang.ColumnFor[*yang.PoolGap]("reason").Fit(gap.Reason)),
 			})
 		}
 	}

@@ -1,7 +1,6 @@
 package manager
 
 import (
-	"github.com/rackvane/rackvane/internal/domain/grant"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -40,6 +39,6 @@ func (s *scan) count(target *yang.TopologyTarget, step int) {
 }
 
 func (s *scan) fill(row *yang.PoolLocal) *yang.PoolLocal {
-	row.Scanning, row.UnreadTargets = grant.Leaf(!s.scanned), grant.Leaf(uint32(s.unread))
+	row.Scanning, row.UnreadTargets = yang.Optional(!s.scanned), yang.Optional(uint32(s.unread))
 	return row
 }

@@ -14,12 +14,6 @@ import (
 // withholdingTables are those of the topology that keep a lender from lending.
 var withholdingTables = []*yang.Table{yang.TableFor[*yang.TopologyMaintenance](), yang.TableFor[*yang.TopologyCutOff]()}
 
-// isOnlyLoad reports whether a target's change is of nothing that the pool heeds.
-func isOnlyLoad(delta mib.Delta) bool {
-	return delta.After != nil && delta.Before.Contact() == delta.After.Contact() &&
-		offers(delta.Before) == offers(delta.After) && !changesAny(delta, reported)
-}
-
 func changesAny(delta mib.Delta, tables []*yang.Table) bool {
 	for table := range delta.Tables() {
 		if slices.Contains(tables, table) {
