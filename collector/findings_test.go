@@ -111,6 +111,15 @@ var outages = map[string]fault{
 		row := &yang.TlsCertificate{Use: yang.CertificateUseIdentity, Subject: new("sw"), Ends: new(uint32(ends.Unix()))}
 		return one("ending-certificate", leaf.name, leaf.address), set(&leaf.rows, []yang.Row{row})
 	},
+	"a node's renewal is overdue, and another's is not": func(h *hall) ([][]string, func()) {
+		certificate := func(renews, ends time.Duration) []yang.Row {
+			at := func(d time.Duration) *uint32 { return new(uint32(time.Now().Add(d).Unix())) }
+			return []yang.Row{&yang.TlsCertificate{Use: yang.CertificateUseIdentity, Subject: new("node"), Renews: at(renews), Ends: at(ends)}}
+		}
+		late, sound := h.spines[0], h.spines[1]
+		late.rows, sound.rows = certificate(-time.Hour, time.Hour+time.Minute), certificate(0, time.Hour)
+		return one("ending-certificate", late.name), func() { late.rows = certificate(2*time.Hour, 4*time.Hour) }
+	},
 	"two rails change places":       swapRails,
 	"a cable moves to another unit": misplaceRail,
 }

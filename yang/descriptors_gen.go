@@ -8212,7 +8212,8 @@ var tableTlsCertificate = &Table{
 		a, b := x.(*TlsCertificate), y.(*TlsCertificate)
 		return a.Use == b.Use &&
 			SameLeaf(a.Subject, b.Subject) &&
-			SameLeaf(a.Ends, b.Ends)
+			SameLeaf(a.Ends, b.Ends) &&
+			SameLeaf(a.Renews, b.Renews)
 	},
 	Columns: []*Column{
 		{
@@ -8236,6 +8237,13 @@ var tableTlsCertificate = &Table{
 			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TlsCertificate).Ends) },
 			Set:         func(r Row, v Value) { r.(*TlsCertificate).Ends = NumberLeaf(uint32(v.Number)) },
 			Clear:       func(r Row) { r.(*TlsCertificate).Ends = nil },
+		},
+		{
+			Name: "renews", Object: "rvCertificateRenews", Arc: 4, Kind: Uint32, Units: "seconds",
+			Description: "When a joined node is due to renew it. Absent for a certificate that people renew.",
+			Get:         func(r Row) (Value, bool) { return getNumber(r.(*TlsCertificate).Renews) },
+			Set:         func(r Row, v Value) { r.(*TlsCertificate).Renews = NumberLeaf(uint32(v.Number)) },
+			Clear:       func(r Row) { r.(*TlsCertificate).Renews = nil },
 		},
 	},
 }

@@ -441,6 +441,26 @@ func TestNodesJoinUnderAnotherAuthority(t *testing.T) {
 	}
 }
 
+func TestAShortLifeIsNoFinding(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.start("--set", "join.certificate-life=24h")
+	n := f.node("gpu1").join()
+	n.start()
+	f.awaitRead("gpu1")
+
+	testenv.Eventually(t, func() error {
+		said, _, _ := execute(t, f.admin("check", "health")...)
+		if !strings.Contains(said, "1 node") || strings.Contains(said, "starting") || strings.Contains(said, "ending-certificate") {
+			return fmt.Errorf("check health says %s", said)
+		}
+		return nil
+	})
+	if said, _, _ := execute(t, "doctor", "--config", n.path("agent.yaml"), "--set", "lldp.mode=off"); !strings.Contains(said, "agent.pem (gpu1) lasts until") {
+		t.Errorf("doctor says %s", said)
+	}
+}
+
 func TestAgentsRenewUntilRemoved(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)

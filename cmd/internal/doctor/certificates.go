@@ -80,11 +80,16 @@ func (e *exam) checkDates(file string, c *x509.Certificate, now time.Time, renew
 		e.add("certificates", Broken, file+" is not valid before "+c.NotBefore.UTC().Format(time.RFC3339), "set this machine's clock, or that of the one that made it")
 	case now.After(c.NotAfter):
 		e.add("certificates", Broken, file+" expired on "+end, renew)
-	case c.NotAfter.Sub(now) < expiryNotice:
+	case c.NotAfter.Sub(now) < expiryNotice && !awaitsRenewal(c, now):
 		e.add("certificates", Warning, file+" expires on "+end, renew)
 	default:
 		e.pass("certificates", "%s (%s) lasts until %s", file, c.Subject.CommonName, end)
 	}
+}
+
+// awaitsRenewal reports whether a certificate is a joined node's, which is not yet overdue.
+func awaitsRenewal(c *x509.Certificate, now time.Time) bool {
+	return pki.OfJoinedNode([]*x509.Certificate{c}) && now.Sub(pki.RenewalTime(c)) <= renewalSlack
 }
 
 func (e *exam) checkChain(chain, authorities []*x509.Certificate) {

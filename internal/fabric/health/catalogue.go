@@ -460,8 +460,8 @@ var Catalogue = []*Kind{
 	{
 		Name:     "ending-certificate",
 		Severity: yang.SeverityWarning,
-		When:     "The certificate of a role, of its authority or of a gNMI switch ends within 30 days.",
-		Remedy:   "Renew it. A role takes the new one on SIGHUP.",
+		When:     "The certificate of a role, of its authority or of a gNMI switch ends within 30 days. That of a joined node counts once its renewal is overdue.",
+		Remedy:   "Renew it. A role takes the new one on SIGHUP. A joined node's log says why it cannot renew.",
 		rules:    []rule{eachRow(ownCertificate).alsoOnController(), eachToldRow(targetCertificate)},
 	},
 }

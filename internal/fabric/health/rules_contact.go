@@ -247,12 +247,17 @@ func targetCertificate(w *World, t *Target, row *yang.TlsCertificate) *Finding {
 // An authority is one finding, however many it vouches for.
 func endingCertificate(key, holder string, row *yang.TlsCertificate) *Finding {
 	ends := timeOf(row.GetEnds())
+	notice := certificateNotice
+	if row.Renews != nil { // However short its life, a node has half of what is left to renew in.
+		notice = min(notice, ends.Sub(timeOf(row.GetRenews()))/2)
+	}
+
 	f := &Finding{
 		key:       key,
 		Subject:   holder,
 		Evidence:  fmt.Sprintf("the certificate %q ends on %s", row.GetSubject(), ends.UTC().Format("2006-01-02 at 15:04 MST")),
-		Since:     ends.Add(-certificateNotice),
-		NotBefore: ends.Add(-certificateNotice),
+		Since:     ends.Add(-notice),
+		NotBefore: ends.Add(-notice),
 	}
 
 	if row.Use == yang.CertificateUseAuthority {

@@ -4,7 +4,9 @@ import (
 	"crypto/x509"
 	"math"
 	"slices"
+	"time"
 
+	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -45,7 +47,12 @@ func PutExpiry(txn *mib.Txn, verified [][]*x509.Certificate) {
 		return compareEnds(slices.MinFunc(a, compareEnds), slices.MinFunc(b, compareEnds))
 	})
 
-	txn.Put(expiryRow(yang.CertificateUseIdentity, chain[0]))
+	identity := expiryRow(yang.CertificateUseIdentity, chain[0])
+	if pki.OfJoinedNode(chain) {
+		identity.Renews = timestamp(pki.RenewalTime(chain[0]))
+	}
+	txn.Put(identity)
+
 	if len(chain) > 1 {
 		txn.Put(expiryRow(yang.CertificateUseAuthority, slices.MinFunc(chain[1:], compareEnds)))
 	} else {
@@ -59,6 +66,8 @@ func expiryRow(use yang.CertificateUse, c *x509.Certificate) *yang.TlsCertificat
 	return &yang.TlsCertificate{
 		Use:     use,
 		Subject: new(yang.ColumnFor[*yang.TlsCertificate]("subject").Fit(c.Subject.CommonName)),
-		Ends:    new(uint32(min(max(c.NotAfter.Unix(), 1), math.MaxUint32))),
+		Ends:    timestamp(c.NotAfter),
 	}
 }
+
+func timestamp(t time.Time) *uint32 { return new(uint32(min(max(t.Unix(), 1), math.MaxUint32))) }
