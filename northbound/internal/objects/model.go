@@ -25,14 +25,12 @@ func Model(enterprise mib.Enterprise, sampler live.Sampler) []Object {
 // Column returns an object that is indexed as table is, and takes its values
 // from that table's rows.
 func Column(oid snmpwire.OID, table *yang.Table, value func(yang.Row) snmpwire.Value) Object {
-	return Object{oid, func(s *mib.Snapshot, from snmpwire.OID) Instances {
-		return func(yield func(snmpwire.OID, snmpwire.Value) bool) {
-			var index snmpwire.OID
-			for key, row := range s.RowsFrom(table, func(k mib.Key) bool { return k.CompareIndex(table, from) >= 0 }) {
-				index = key.AppendIndex(index[:0], table)
-				if !yield(index, value(row)) {
-					return
-				}
+	return Object{oid, func(s *mib.Snapshot, from snmpwire.OID, yield Yield) {
+		var index snmpwire.OID
+		for key, row := range s.RowsFrom(table, func(k mib.Key) bool { return k.CompareIndex(table, from) >= 0 }) {
+			index = key.AppendIndex(index[:0], table)
+			if !yield(index, value(row)) {
+				return
 			}
 		}
 	}}

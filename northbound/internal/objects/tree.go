@@ -17,22 +17,23 @@ import (
 // OID is valid only until the next is asked for.
 type Instances = iter.Seq2[snmpwire.OID, snmpwire.Value]
 
+// A Yield takes one instance of such a sequence, and reports whether it wants the next.
+type Yield = func(snmpwire.OID, snmpwire.Value) bool
+
 // An Object is a scalar or a column.
 type Object struct {
 	OID snmpwire.OID
 	// From yields the instances whose index is not below from. A row that has
 	// no value in this column is yielded with the zero Value.
-	From func(s *mib.Snapshot, from snmpwire.OID) Instances
+	From func(s *mib.Snapshot, from snmpwire.OID, yield Yield)
 }
 
 // Scalar returns an object with one instance, or none while value gives zero.
 func Scalar(oid snmpwire.OID, value func(*mib.Snapshot) snmpwire.Value) Object {
 	only := snmpwire.OID{0}
-	return Object{oid, func(s *mib.Snapshot, from snmpwire.OID) Instances {
-		return func(yield func(snmpwire.OID, snmpwire.Value) bool) {
-			if slices.Compare(only, from) >= 0 {
-				yield(only, value(s))
-			}
+	return Object{oid, func(s *mib.Snapshot, from snmpwire.OID, yield Yield) {
+		if slices.Compare(only, from) >= 0 {
+			yield(only, value(s))
 		}
 	}}
 }
@@ -46,8 +47,8 @@ func Constant(oid snmpwire.OID, value snmpwire.Value) Object {
 func Through(derive func(*mib.Snapshot) *mib.Snapshot, objects ...Object) []Object {
 	derived := make([]Object, len(objects))
 	for i, object := range objects {
-		derived[i] = Object{OID: object.OID, From: func(s *mib.Snapshot, from snmpwire.OID) Instances {
-			return object.From(derive(s), from)
+		derived[i] = Object{OID: object.OID, From: func(s *mib.Snapshot, from snmpwire.OID, yield Yield) {
+			object.From(derive(s), from, yield)
 		}}
 	}
 	return derived
@@ -84,123 +85,12 @@ func (v View) Get(name snmpwire.OID) snmpwire.Value {
 		return snmpwire.Value{Type: gosnmp.NoSuchObject}
 	}
 
-	wanted := name[len(objects[0].OID):]
-	for index, value := range objects[0].From(v.Snapshot, wanted) {
+	wanted, found := name[len(objects[0].OID):], snmpwire.Value{Type: gosnmp.NoSuchInstance}
+	objects[0].From(v.Snapshot, wanted, func(index snmpwire.OID, value snmpwire.Value) bool {
 		if value.Type != 0 && slices.Equal(index, wanted) {
-			return value
+			found = value
 		}
-		break // only the first can match
-	}
-	return snmpwire.Value{Type: gosnmp.NoSuchInstance}
-}
-
-// A Range is the names after Start, or from it if Include, and before End
-// unless that is empty.
-type Range struct {
-	Start, End snmpwire.OID
-	Include    bool
-}
-
-func (r Range) endsBefore(name snmpwire.OID) bool {
-	return len(r.End) > 0 && slices.Compare(name, r.End) >= 0
-}
-
-// Walk yields the instances in a range. It seeks once.
-func (v View) Walk(r Range) Instances {
-	return func(yield func(snmpwire.OID, snmpwire.Value) bool) {
-		name := make(snmpwire.OID, 0, 48)
-		for _, object := range v.from(r.Start) {
-			if r.endsBefore(object.OID) {
-				return
-			}
-
-			var from snmpwire.OID
-			if r.Start.HasPrefix(object.OID) {
-				from = r.Start[len(object.OID):]
-				if !r.Include {
-					from = from.Child(0) // the least index above it
-				}
-			}
-
-			name = append(name[:0], object.OID...)
-			for index, value := range object.From(v.Snapshot, from) {
-				name = append(name[:len(object.OID)], index...)
-				if value.Type == 0 || len(name) > snmpwire.MaxArcs {
-					continue
-				}
-				if r.endsBefore(name) || !yield(name, value) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Bulk yields the answer to GetBulk (RFC 3416, 4.2.3): the first instance of the
-// first few ranges, and then of the others by turns until all have ended. With
-// as many non-repeaters as ranges, that is the answer to GetNext.
-func (v View) Bulk(ranges []Range, nonRepeaters, repetitions int) Instances {
-	return func(yield func(snmpwire.OID, snmpwire.Value) bool) {
-		nonRepeaters = min(nonRepeaters, len(ranges))
-		for _, r := range ranges[:nonRepeaters] {
-			if !v.first(r, 1, yield) {
-				return
-			}
-		}
-		switch repeaters := ranges[nonRepeaters:]; {
-		case repetitions == 0:
-		case len(repeaters) == 1:
-			v.first(repeaters[0], repetitions, yield)
-		default:
-			v.interleave(repeaters, repetitions, yield)
-		}
-	}
-}
-
-var endOfView = snmpwire.Value{Type: gosnmp.EndOfMibView}
-
-// first yields n instances, or fewer and the end. It returns false if yield did.
-func (v View) first(r Range, n int, yield func(snmpwire.OID, snmpwire.Value) bool) bool {
-	last := slices.Clone(r.Start)
-	for name, value := range v.Walk(r) {
-		if !yield(name, value) {
-			return false
-		}
-		n--
-		if n == 0 {
-			return true
-		}
-		last = append(last[:0], name...)
-	}
-	return yield(last, endOfView)
-}
-
-func (v View) interleave(ranges []Range, repetitions int, yield func(snmpwire.OID, snmpwire.Value) bool) {
-	type cursor struct {
-		next func() (snmpwire.OID, snmpwire.Value, bool)
-		last snmpwire.OID
-	}
-
-	cursors := make([]cursor, len(ranges))
-	for i, r := range ranges {
-		next, stop := iter.Pull2(v.Walk(r))
-		defer stop()
-		cursors[i] = cursor{next, slices.Clone(r.Start)}
-	}
-
-	for more := true; more && repetitions > 0; repetitions-- {
-		more = false
-		for i := range cursors {
-			c := &cursors[i]
-			name, value, ok := c.next()
-			if ok {
-				c.last, more = append(c.last[:0], name...), true
-			} else {
-				value = endOfView
-			}
-			if !yield(c.last, value) {
-				return
-			}
-		}
-	}
+		return false // only the first can match
+	})
+	return found
 }

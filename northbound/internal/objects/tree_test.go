@@ -112,12 +112,10 @@ func TestSeekingEqualsSearching(t *testing.T) {
 
 func TestBulkSeeksOnceForEachName(t *testing.T) {
 	seeks := 0
-	endless := objects.Object{OID: snmpwire.OID{1, 3}, From: func(*mib.Snapshot, snmpwire.OID) objects.Instances {
+	endless := objects.Object{OID: snmpwire.OID{1, 3}, From: func(_ *mib.Snapshot, _ snmpwire.OID, yield objects.Yield) {
 		seeks++
-		return func(yield func(snmpwire.OID, snmpwire.Value) bool) {
-			for i := uint32(0); yield(snmpwire.OID{i}, snmpwire.Gauge32(i)); {
-				i++
-			}
+		for i := uint32(0); yield(snmpwire.OID{i}, snmpwire.Gauge32(i)); {
+			i++
 		}
 	}}
 	view := objects.View{Tree: objects.NewTree([]objects.Object{endless})}

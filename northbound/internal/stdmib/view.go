@@ -34,14 +34,14 @@ type view[R yang.Row] struct {
 func (v view[R]) objects(cols columns[R]) []objects.Object {
 	var all []objects.Object
 	for arc, get := range cols {
-		all = append(all, objects.Object{OID: v.entry.Child(arc), From: func(s *mib.Snapshot, from oid) objects.Instances {
-			return func(yield func(oid, value) bool) { v.walk(s, from, get, yield) }
+		all = append(all, objects.Object{OID: v.entry.Child(arc), From: func(s *mib.Snapshot, from oid, yield objects.Yield) {
+			v.walk(s, from, get, yield)
 		}})
 	}
 	return all
 }
 
-func (v view[R]) walk(s *mib.Snapshot, from oid, get func(R) value, yield func(oid, value) bool) {
+func (v view[R]) walk(s *mib.Snapshot, from oid, get func(R) value, yield objects.Yield) {
 	table, index := yang.TableFor[R](), slices.Clone(v.lead)
 	head := func(key mib.Key) oid {
 		index = index[:len(v.lead)]
