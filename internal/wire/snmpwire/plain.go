@@ -9,44 +9,73 @@ import (
 	"golang.org/x/crypto/cryptobyte/asn1"
 )
 
-// A plainRequest is what walks are made of: a Get, GetNext or GetBulk of v2c, with no values, in
-// the shortest encoding. gosnmp would read it as well, but with a kilobyte of garbage.
-// Its memory is used again.
+// A plainRequest is what walks are made of: a Get, GetNext or GetBulk of v2c or of authenticated v3,
+// with no values, in the shortest encoding. gosnmp would read it as well, but with kilobytes of
+// garbage, and in v3 twice. Its memory is used again.
 type plainRequest struct {
 	packet gosnmp.SnmpPacket // without Variables
 	names  []OID
 	arcs   OID // of all the names
+	sealed
 }
 
-// read reports whether the datagram is such a request. Any other is for gosnmp to judge.
-func (p *plainRequest) read(datagram cryptobyte.String) bool {
+// read reports whether the datagram is such a request or, in v3, has the header of one, and
+// leaves the rest to open. Any other is for gosnmp to judge.
+func (p *plainRequest) read(datagram []byte) bool {
 	var (
-		message, community, pdu, varbinds cryptobyte.String
-		version                           gosnmp.SnmpVersion
-		tag                               asn1.Tag
-		id                                int32
-		nonRepeaters                      uint8  // or else the error status
-		repetitions                       uint32 // or else the error index
+		rest               = cryptobyte.String(datagram)
+		message, community cryptobyte.String
+		version            gosnmp.SnmpVersion
 	)
-	wellFormed := datagram.ReadASN1(&message, asn1.SEQUENCE) && datagram.Empty() &&
-		message.ReadASN1Integer((*uint8)(&version)) && version == gosnmp.Version2c &&
-		message.ReadASN1(&community, asn1.OCTET_STRING) &&
-		message.ReadAnyASN1(&pdu, &tag) && message.Empty() &&
-		pdu.ReadASN1Integer(&id) && pdu.ReadASN1Integer(&nonRepeaters) && pdu.ReadASN1Integer(&repetitions) &&
-		pdu.ReadASN1(&varbinds, asn1.SEQUENCE) && pdu.Empty()
-
-	kind := gosnmp.PDUType(tag)
-	isBulk := kind == gosnmp.GetBulkRequest && repetitions <= math.MaxInt32
-	isGet := (kind == gosnmp.GetRequest || kind == gosnmp.GetNextRequest) && nonRepeaters == 0 && repetitions == 0
-	if !wellFormed || !isBulk && !isGet {
+	if !rest.ReadASN1(&message, asn1.SEQUENCE) || !rest.Empty() || !readInteger(&message, &version) {
+		return false
+	}
+	if version == gosnmp.Version3 {
+		return p.readHeader(datagram, message)
+	}
+	if version != gosnmp.Version2c || !message.ReadASN1(&community, asn1.OCTET_STRING) {
 		return false
 	}
 
-	p.packet = gosnmp.SnmpPacket{
-		Version: version, Community: string(community), PDUType: kind,
-		RequestID: uint32(id), NonRepeaters: nonRepeaters, MaxRepetitions: repetitions,
+	p.packet = gosnmp.SnmpPacket{Version: version, Community: string(community)}
+	return p.readPDU(message)
+}
+
+// readPDU changes the packet only if the rest of a message is such a request's PDU.
+func (p *plainRequest) readPDU(rest cryptobyte.String) bool {
+	var (
+		pdu, varbinds cryptobyte.String
+		tag           asn1.Tag
+		id            int32
+		nonRepeaters  uint8  // or else the error status
+		repetitions   uint32 // or else the error index
+	)
+	wellFormed := rest.ReadAnyASN1(&pdu, &tag) && rest.Empty() &&
+		readInteger(&pdu, &id) && readInteger(&pdu, &nonRepeaters) && readCount(&pdu, &repetitions) &&
+		pdu.ReadASN1(&varbinds, asn1.SEQUENCE) && pdu.Empty()
+
+	kind := gosnmp.PDUType(tag)
+	isGet := (kind == gosnmp.GetRequest || kind == gosnmp.GetNextRequest) && nonRepeaters == 0 && repetitions == 0
+	if !wellFormed || kind != gosnmp.GetBulkRequest && !isGet || !p.readNames(varbinds) {
+		return false
 	}
-	return p.readNames(varbinds)
+
+	p.packet.PDUType, p.packet.RequestID = kind, uint32(id)
+	p.packet.NonRepeaters, p.packet.MaxRepetitions = nonRepeaters, repetitions
+	return true
+}
+
+// readInteger reads one that its type can hold. cryptobyte's own way takes reflection.
+func readInteger[N ~uint8 | int32 | uint32](from *cryptobyte.String, n *N) bool {
+	var wide int64
+	wellFormed := from.ReadASN1Int64WithTag(&wide, asn1.INTEGER)
+	*n = N(wide)
+	return wellFormed && int64(*n) == wide
+}
+
+// readCount reads an INTEGER (0..2147483647).
+func readCount(from *cryptobyte.String, count *uint32) bool {
+	return readInteger(from, count) && *count <= math.MaxInt32
 }
 
 func (p *plainRequest) readNames(varbinds cryptobyte.String) bool {

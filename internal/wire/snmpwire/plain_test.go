@@ -10,10 +10,10 @@ import (
 	"pgregory.net/rapid"
 )
 
-// readsAsGosnmp reports whether the datagram is a plain request, which gosnmp must then read alike.
+// readsAsGosnmp reports whether the datagram is a plain request of v2c, which gosnmp must then read alike.
 func readsAsGosnmp(t rapid.TB, plain *plainRequest, datagram []byte) bool {
 	t.Helper()
-	if !plain.read(datagram) {
+	if !plain.read(datagram) || plain.packet.Version == gosnmp.Version3 {
 		return false
 	}
 

@@ -35,6 +35,7 @@ type Receiver struct {
 	keyless     *gosnmp.GoSNMP
 	senders     senders
 	plain       plainRequest
+	message     Message // the last
 }
 
 type credentials struct {
@@ -46,6 +47,7 @@ type credentials struct {
 type account struct {
 	user    User
 	decoder *gosnmp.GoSNMP
+	keys    *Keys
 }
 
 // NewReceiver returns a Receiver that admits nobody until SetCredentials.
@@ -83,7 +85,11 @@ func (r *Receiver) SetCredentials(communities []string, users []rackvane.SNMPUse
 		if err != nil {
 			return err
 		}
-		next.accounts[user.Name] = append(next.accounts[user.Name], account{user, decoder})
+		keys, err := NewKeys(decoder.SecurityParameters.(*gosnmp.UsmSecurityParameters))
+		if err != nil {
+			return err
+		}
+		next.accounts[user.Name] = append(next.accounts[user.Name], account{user: user, decoder: decoder, keys: keys})
 	}
 
 	r.credentials.Store(next)
@@ -122,13 +128,16 @@ func (r *Receiver) Receive(datagram []byte) (m *Message, report []byte, err erro
 	return m, nil, nil
 }
 
-// decode has no keys, and so stops, with an error, after an authenticated v3 message's header.
+// decode has no keys, and so stops, perhaps with an error, after an authenticated v3 message's header.
 func (r *Receiver) decode(datagram []byte) (*Message, error) {
 	if r.plain.read(datagram) {
-		return &Message{SnmpPacket: &r.plain.packet, names: r.plain.names, engine: &r.engine}, nil
+		r.message = Message{SnmpPacket: &r.plain.packet, plain: &r.plain, engine: &r.engine}
+		return &r.message, nil
 	}
+
 	packet, err := r.keyless.SnmpDecodePacket(datagram)
-	return &Message{SnmpPacket: packet, engine: &r.engine}, err
+	r.message = Message{SnmpPacket: packet, engine: &r.engine}
+	return &r.message, err
 }
 
 func (r *Receiver) admitCommunity(m *Message) error {
@@ -192,56 +201,4 @@ func (r *Receiver) report(m *Message, reason Counter) []byte {
 // has no type, and may be.
 func confirmed(kind gosnmp.PDUType) bool {
 	return kind != gosnmp.Report && kind != gosnmp.GetResponse && kind != gosnmp.SNMPv2Trap && kind != gosnmp.Trap
-}
-
-// A Message is one that a Receiver admitted. A request that only reads may have its
-// Names without Variables.
-type Message struct {
-	*gosnmp.SnmpPacket
-	names  []OID
-	engine *Engine
-}
-
-// Names returns those of the varbinds. gosnmp takes a string in place of a name,
-// and passes it on as one; that is an error here.
-func (m *Message) Names() ([]OID, error) {
-	names := m.names
-	for _, variable := range m.Variables {
-		name, err := ParseOID(variable.Name)
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, name)
-	}
-	return names, nil
-}
-
-// Respond encodes the response to a request or an inform, as protected as it was.
-func (m *Message) Respond(status gosnmp.SNMPError, index uint8, varbinds []gosnmp.SnmpPDU) ([]byte, error) {
-	reply := m.Envelope()
-	reply.Error, reply.ErrorIndex, reply.Variables = status, index, varbinds
-	return reply.MarshalMsg()
-}
-
-// Envelope returns that response without its content. In v3 it has the user's keys, and a new salt.
-func (m *Message) Envelope() *gosnmp.SnmpPacket {
-	return m.reply(gosnmp.GetResponse, m.MsgFlags&gosnmp.AuthPriv, nil)
-}
-
-func (m *Message) reply(kind gosnmp.PDUType, level gosnmp.SnmpV3MsgFlags, varbinds []gosnmp.SnmpPDU) *gosnmp.SnmpPacket {
-	reply := &gosnmp.SnmpPacket{
-		Version: m.Version, Community: m.Community, PDUType: kind, RequestID: m.RequestID, Variables: varbinds,
-	}
-	if m.Version == gosnmp.Version3 {
-		reply.MsgID, reply.MsgFlags, reply.MsgMaxSize = m.MsgID, level, MaxMessage
-		reply.ContextEngineID, reply.ContextName = m.ContextEngineID, m.ContextName
-
-		keys := m.usm().Copy().(*gosnmp.UsmSecurityParameters)
-		m.engine.Stamp(keys)
-		if level == gosnmp.AuthPriv {
-			keys.PrivacyParameters = randomOctets(8) // the salt
-		}
-		reply.SecurityModel, reply.SecurityParameters = gosnmp.UserSecurityModel, keys
-	}
-	return reply
 }

@@ -26,12 +26,12 @@ var authProtocols = map[string]gosnmp.SnmpV3AuthProtocol{
 	"sha224": gosnmp.SHA224, "sha256": gosnmp.SHA256, "sha384": gosnmp.SHA384, "sha512": gosnmp.SHA512,
 }
 
-type cipher struct {
+type privacy struct {
 	protocol gosnmp.SnmpV3PrivProtocol
 	keySize  int
 }
 
-var ciphers = map[string]cipher{
+var ciphers = map[string]privacy{
 	"aes": {gosnmp.AES, 16}, "aes128": {gosnmp.AES, 16},
 	"aes192": {gosnmp.AES192, 24}, "aes192c": {gosnmp.AES192C, 24},
 	"aes256": {gosnmp.AES256, 32}, "aes256c": {gosnmp.AES256C, 32},
@@ -44,9 +44,9 @@ func (u User) auth() gosnmp.SnmpV3AuthProtocol {
 	return authProtocols[spelling(cmp.Or(u.Auth, "sha256"))]
 }
 
-func (u User) cipher() cipher {
+func (u User) cipher() privacy {
 	if u.Level() != gosnmp.AuthPriv {
-		return cipher{protocol: gosnmp.NoPriv}
+		return privacy{protocol: gosnmp.NoPriv}
 	}
 	return ciphers[spelling(cmp.Or(u.Priv, "aes"))]
 }

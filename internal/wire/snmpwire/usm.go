@@ -73,18 +73,21 @@ func (r *Receiver) authenticate(m *Message, datagram []byte) (User, error) {
 			continue
 		}
 
-		decoder := account.decoder
+		decoder, keys := account.decoder, account.keys
 		if id := m.usm().AuthoritativeEngineID; id != r.engine.ID {
-			decoder = r.senders.decoder(account.user, id)
+			decoder, keys = r.senders.decoder(account.user, id), nil
 			if decoder == nil {
 				reason = UnknownEngineIDs
 				continue
 			}
+		} else if m.plain != nil && m.plain.open(keys) {
+			m.Keys = keys
+			return account.user, nil
 		}
 
 		packet, err := decoder.UnmarshalTrap(bytes.Clone(datagram), false) // it changes its input
 		if err == nil {
-			m.SnmpPacket = packet
+			m.SnmpPacket, m.Keys, m.plain = packet, keys, nil
 			return account.user, nil
 		}
 		reason = whyUnopened(err, level)

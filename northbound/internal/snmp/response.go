@@ -43,7 +43,7 @@ func (r *response) add(name snmpwire.OID, value snmpwire.Value) bool {
 func (r *response) empty() bool { return len(r.varbinds) == 0 }
 
 // encode returns the message, which is valid until the next reset.
-func (r *response) encode(status gosnmp.SNMPError) (_ []byte, err error) {
+func (r *response) encode(status gosnmp.SNMPError) []byte {
 	var index uint8
 	switch status {
 	case gosnmp.NoError:
@@ -55,9 +55,9 @@ func (r *response) encode(status gosnmp.SNMPError) (_ []byte, err error) {
 
 	answer := pdu{requestID: r.request.RequestID, status: status, index: index, varbinds: r.varbinds}
 	if r.request.Version == gosnmp.Version3 {
-		r.message, err = appendV3(r.message[:0], r.request.Envelope(), answer)
+		r.message = appendV3(r.message[:0], r.request.Envelope(), r.request.Keys, answer)
 	} else {
 		r.message = appendV2c(r.message[:0], r.request.Community, answer)
 	}
-	return r.message, err
+	return r.message
 }

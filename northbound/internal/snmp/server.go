@@ -104,14 +104,14 @@ func (s *Server) handle(datagram []byte) ([]byte, error) {
 
 	s.response.reset(request)
 	if len(names) > maxVarbinds {
-		return s.response.encode(gosnmp.TooBig)
+		return s.response.encode(gosnmp.TooBig), nil
 	}
 
 	s.ranges = s.ranges[:0]
 	for _, name := range names {
 		s.ranges = append(s.ranges, objects.Range{Start: name})
 	}
-	return s.response.encode(s.answer(request, s.ranges))
+	return s.response.encode(s.answer(request, s.ranges)), nil
 }
 
 // unencodable reports whether BER cannot join the name's first two arcs in one.

@@ -56,9 +56,13 @@ func TestEncodingEqualsGosnmps(t *testing.T) {
 		}
 
 		drawV3(t, packet)
+		keys, err := snmpwire.NewKeys(packet.SecurityParameters.(*gosnmp.UsmSecurityParameters))
+		if err != nil {
+			t.Fatal(err)
+		}
 		want, err = packet.MarshalMsg()
-		if got, ourErr := appendV3(nil, packet, answer); err != nil || ourErr != nil || !bytes.Equal(got, want) {
-			t.Fatalf("v3: got  %x, %v\nwant %x, %v", got, ourErr, want, err)
+		if got := appendV3(nil, packet, keys, answer); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("v3: got  %x\nwant %x, %v", got, want, err)
 		}
 	})
 }
