@@ -44,7 +44,7 @@ func (p Part) CheckCabled() error {
 	}
 
 	const mostListed = 8
-	ports := slices.SortedFunc(maps.Keys(p.Node.cabledPorts()), text.CompareNatural)
+	ports := slices.SortedFunc(maps.Keys(p.Node.CabledPorts()), text.CompareNatural)
 	switch {
 	case len(ports) == 0:
 		return fmt.Errorf("no cable is known on any port of %s; name the node alone", p.Node.Label())
@@ -54,8 +54,8 @@ func (p Part) CheckCabled() error {
 	return fmt.Errorf("no cable is known on port %q of %s; it has cables on %s", p.Port, p.Node.Label(), strings.Join(ports, ", "))
 }
 
-// cabledPorts returns the further spellings of each port that has a link.
-func (n *Node) cabledPorts() map[string][]string {
+// CabledPorts returns the further spellings of each port that has a link.
+func (n *Node) CabledPorts() map[string][]string {
 	ports := map[string][]string{}
 	for _, link := range n.Links {
 		for _, end := range link.Ends() {
@@ -72,7 +72,7 @@ func (n *Node) Port(spelling string) Part {
 	if spelling == "" {
 		return Part{Node: n}
 	}
-	if name, isCabled := portname.Find(n.cabledPorts(), spelling); isCabled {
+	if name, isCabled := portname.Find(n.CabledPorts(), spelling); isCabled {
 		return Part{Node: n, Port: name}
 	}
 	return Part{Node: n, Port: spelling}

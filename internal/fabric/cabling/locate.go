@@ -28,25 +28,14 @@ func ends(link *fabric.Link) (a, b socket) {
 type checker struct {
 	directory *names.Index[*fabric.Node]
 	live      map[socket][]*fabric.Link
-	// ports has the name of each port that has a link, and byPosition their other spellings.
-	ports      map[socket]string
-	byPosition map[socket][]spelling
-	indexed    map[*fabric.Node]bool
+	ports     map[*fabric.Node]*portname.Index
 }
 
-// A spelling is one of a port's names.
-type spelling struct{ text, port string }
-
 func newChecker(f *fabric.Fabric) *checker {
-	c := &checker{
-		directory: f.Directory(), live: map[socket][]*fabric.Link{}, ports: map[socket]string{},
-		byPosition: map[socket][]spelling{}, indexed: map[*fabric.Node]bool{},
-	}
-
+	c := &checker{directory: f.Directory(), live: map[socket][]*fabric.Link{}, ports: map[*fabric.Node]*portname.Index{}}
 	for _, link := range f.Links {
-		a, b := ends(link)
-		c.ports[a], c.ports[b] = link.GetAPort(), link.GetBPort()
 		if !pulled(link) {
+			a, b := ends(link)
 			c.live[a] = append(c.live[a], link)
 			c.live[b] = append(c.live[b], link)
 		}
@@ -112,56 +101,18 @@ func (c *checker) locate(e End) (socket, End, error) {
 		return socket{}, End{}, err
 	}
 
-	port := c.portCalled(n, e.Port)
+	port := c.portOf(n, e.Port)
 	return at(n, port), End{Node: c.name(n), Port: port}, nil
 }
 
-// portCalled returns the name of the node's cabled port that a spelling means. The
-// closest fit counts. Where none fits, or several do, it returns the spelling.
-func (c *checker) portCalled(n *fabric.Node, planned string) string {
-	if name, isName := c.ports[at(n, planned)]; isName {
+// portOf returns the name of the node's cabled port that a spelling means, or else that in lower case.
+func (c *checker) portOf(n *fabric.Node, planned string) string {
+	if c.ports[n] == nil {
+		c.ports[n] = portname.NewIndex(n.CabledPorts())
+	}
+
+	if name, isCabled := c.ports[n].Find(planned); isCabled {
 		return name
 	}
-
-	c.indexSpellings(n)
-	for _, fits := range []func(a, b string) bool{
-		func(a, b string) bool { return portname.Fold(a) == portname.Fold(b) },
-		portname.Same,
-	} {
-		for _, wanted := range []string{planned, portname.Physical(planned)} {
-			var found []string
-			for _, s := range c.byPosition[position(n, wanted)] {
-				if fits(s.text, wanted) && !slices.Contains(found, s.port) {
-					found = append(found, s.port)
-				}
-			}
-			if len(found) == 1 {
-				return found[0]
-			}
-		}
-	}
 	return strings.ToLower(planned)
-}
-
-func position(n *fabric.Node, port string) socket {
-	_, position := portname.Split(port)
-	return socket{node: n, port: position}
-}
-
-func (c *checker) indexSpellings(n *fabric.Node) {
-	if c.indexed[n] {
-		return
-	}
-
-	c.indexed[n] = true
-	for _, link := range n.Links {
-		for _, end := range link.Ends() {
-			if end.Node != n {
-				continue
-			}
-			for _, text := range append(end.Spellings(), end.Port) {
-				c.byPosition[position(n, text)] = append(c.byPosition[position(n, text)], spelling{text: text, port: end.Port})
-			}
-		}
-	}
 }
