@@ -3,96 +3,66 @@ package answer
 import (
 	"encoding/json"
 	"io"
-	"iter"
 )
 
-// JSON is an answer as both the commands and the API write it. It is held compact,
-// since indented it has twice the size.
-type JSON struct{ compact []byte }
-
-// EncodeJSON returns an answer's.
-func EncodeJSON(answer any) (JSON, error) {
-	compact, err := json.Marshal(answer)
-	return JSON{compact: compact}, err
-}
-
-// WriteJSON encodes an answer and writes it.
+// WriteJSON writes an answer as both the commands and the API do. Of one that cannot be encoded it writes nothing.
 func WriteJSON(w io.Writer, answer any) error {
-	encoded, err := EncodeJSON(answer)
-	if err != nil {
-		return err
-	}
-	return encoded.Write(w)
+	return json.NewEncoder(&indenter{to: w, lineBreak: []byte("\n")}).Encode(answer)
 }
 
-// Len returns how many bytes Write writes.
-func (j JSON) Len() (n int) {
-	for chunk := range j.indented() {
-		n += len(chunk)
-	}
-	return n
+// An indenter turns compact JSON into that of Encoder.SetIndent. That would check the text
+// again and hold it whole, which for a long answer costs more than to find it.
+type indenter struct {
+	to        io.Writer
+	lineBreak []byte // With the indentation.
+
+	inString, escaped bool
+	// opened is true right after the start of an object or an array, which may prove empty.
+	opened bool
 }
 
-// Write writes it indented.
-func (j JSON) Write(w io.Writer) error {
-	for chunk := range j.indented() {
-		if _, err := w.Write(chunk); err != nil {
-			return err
-		}
+const indentation = "  "
+
+func (in *indenter) Write(compact []byte) (written int, err error) {
+	const chunk = 16 << 10
+
+	indented := make([]byte, 0, 3*min(len(compact), chunk))
+	for written < len(compact) && err == nil {
+		end := min(written+chunk, len(compact))
+		indented = in.append(indented[:0], compact[written:end])
+		_, err = in.to.Write(indented)
+		written = end
 	}
-	return nil
+	return written, err
 }
 
-// indented yields what a json.Encoder would write, in chunks that share their space. That
-// holds the whole text, and checks it again, which takes most of the time of a long answer.
-func (j JSON) indented() iter.Seq[[]byte] {
-	const chunkSize = 64 << 10
-
-	return func(yield func([]byte) bool) {
-		chunk, lineBreak := make([]byte, 0, min(2*chunkSize, 4*len(j.compact))), []byte("\n")
-		for rest := j.compact; len(rest) > 0; {
-			token := firstToken(rest)
-			switch rest = rest[len(token):]; string(token) {
-			case "{", "[":
-				lineBreak = append(lineBreak, "  "...)
-				chunk = append(append(chunk, token...), lineBreak...)
-			case "}", "]":
-				lineBreak = lineBreak[:len(lineBreak)-len("  ")]
-				chunk = append(append(chunk, lineBreak...), token...)
-			case ",":
-				chunk = append(append(chunk, ','), lineBreak...)
-			case ":":
-				chunk = append(chunk, ": "...)
-			default:
-				chunk = append(chunk, token...)
-			}
-
-			if len(chunk) >= chunkSize {
-				if !yield(chunk) {
-					return
-				}
-				chunk = chunk[:0]
-			}
+func (in *indenter) append(indented, compact []byte) []byte {
+	for _, c := range compact {
+		if in.inString {
+			in.inString, in.escaped = c != '"' || in.escaped, c == '\\' && !in.escaped
+			indented = append(indented, c)
+			continue
 		}
-		yield(append(chunk, '\n'))
-	}
-}
 
-// firstToken returns the string, or the empty object or array, with which valid JSON begins, or else its first byte.
-func firstToken(text []byte) []byte {
-	switch text[0] {
-	case '"':
-		end := 1
-		for ; text[end] != '"'; end++ {
-			if text[end] == '\\' {
-				end++
-			}
+		closes := c == '}' || c == ']'
+		if closes {
+			in.lineBreak = in.lineBreak[:len(in.lineBreak)-len(indentation)]
 		}
-		return text[:end+1]
-	case '{', '[':
-		if text[1] == '}' || text[1] == ']' {
-			return text[:2]
+		if closes != in.opened {
+			indented = append(indented, in.lineBreak...)
+		}
+
+		indented, in.opened = append(indented, c), c == '{' || c == '['
+		switch {
+		case in.opened:
+			in.lineBreak = append(in.lineBreak, indentation...)
+		case c == ',':
+			indented = append(indented, in.lineBreak...)
+		case c == ':':
+			indented = append(indented, ' ')
+		case c == '"':
+			in.inString = true
 		}
 	}
-	return text[:1]
+	return indented
 }

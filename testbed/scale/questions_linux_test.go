@@ -126,6 +126,8 @@ func TestQuestionsAreAnsweredBetweenChanges(t *testing.T) {
 // BenchmarkQuestions gives a collector's CPU time for a question to its JSON API, together
 // with the change that comes before each, and less that of rest.
 func BenchmarkQuestions(b *testing.B) {
+	const times = 100 // Enough for several collections of garbage.
+
 	d := startDesk(b, 10_000)
 	defer d.Stop()
 	_, idle := settle(d.Process, 5*time.Second)
@@ -133,21 +135,20 @@ func BenchmarkQuestions(b *testing.B) {
 	for _, after := range []struct {
 		name   string
 		change func(turn int)
-		times  int
-	}{{name: "load", change: d.load, times: 100}, {name: "cable", change: d.recable, times: 10}} {
+	}{{name: "load", change: d.load}, {name: "cable", change: d.recable}} {
 		for i, q := range questions {
 			b.Run(q.name+"/after="+after.name, func(b *testing.B) {
 				d.ask(q.route)
 				before, began := d.CPUSeconds(), time.Now()
 				for b.Loop() {
-					for turn := range after.times {
-						after.change(i*after.times + turn)
+					for turn := range times {
+						after.change(i*times + turn)
 						d.ask(q.route)
 					}
 				}
 
 				b.ReportMetric(0, "ns/op")
-				b.ReportMetric((d.CPUSeconds()-before-idle*time.Since(began).Seconds())/float64(after.times)*1e3, "cpu-ms")
+				b.ReportMetric((d.CPUSeconds()-before-idle*time.Since(began).Seconds())/times*1e3, "cpu-ms")
 			})
 		}
 	}

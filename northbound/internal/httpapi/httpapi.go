@@ -85,7 +85,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	if document, isDocument := answered.(*api.Document); isDocument {
 		w.Header().Set(silentHeader, strconv.Itoa(len(document.Silent)))
-		writeHeader(w, http.StatusOK, document.MediaType, len(document.Content))
+		w.Header().Set("Content-Type", document.MediaType)
+		w.Header().Set("Content-Length", strconv.Itoa(len(document.Content)))
 		_, _ = w.Write(document.Content) // Only the client can fail.
 		return
 	}
@@ -211,18 +212,24 @@ func WriteError(w http.ResponseWriter, status int, failure *api.Error) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
-	encoded, err := answer.EncodeJSON(value)
-	if err != nil {
+	body := &jsonBody{w: w, status: status}
+	if err := answer.WriteJSON(body, value); err != nil && !body.begun { // Later, only the client can fail.
 		WriteError(w, http.StatusInternalServerError, failureOf(err))
-		return
 	}
-
-	writeHeader(w, status, "application/json", encoded.Len())
-	_ = encoded.Write(w) // Only the client can fail.
 }
 
-func writeHeader(w http.ResponseWriter, status int, mediaType string, length int) {
-	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("Content-Length", strconv.Itoa(length))
-	w.WriteHeader(status)
+// A jsonBody sends the header with its first bytes.
+type jsonBody struct {
+	w      http.ResponseWriter
+	status int
+	begun  bool
+}
+
+func (b *jsonBody) Write(text []byte) (int, error) {
+	if !b.begun {
+		b.begun = true
+		b.w.Header().Set("Content-Type", "application/json")
+		b.w.WriteHeader(b.status)
+	}
+	return b.w.Write(text)
 }
