@@ -71,14 +71,22 @@ func (a *Atlas) Members(group string) (ids []string) {
 	return ids
 }
 
+// Links returns a node's cables.
+func (a *Atlas) Links(id string) (links []*yang.TopologyBuiltLink) {
+	for _, row := range a.byNode[id] {
+		if link, isLink := row.(*yang.TopologyBuiltLink); isLink {
+			links = append(links, link)
+		}
+	}
+	return links
+}
+
 // Neighbors returns the ID at the far end of each of a node's cables.
 func (a *Atlas) Neighbors(id string) (ids []string) {
-	for _, row := range a.byNode[id] {
-		switch link, isLink := row.(*yang.TopologyBuiltLink); {
-		case !isLink:
-		case link.GetANode() == id:
+	for _, link := range a.Links(id) {
+		if link.GetANode() == id {
 			ids = append(ids, link.GetBNode())
-		default:
+		} else {
 			ids = append(ids, link.GetANode())
 		}
 	}

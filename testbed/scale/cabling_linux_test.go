@@ -3,10 +3,13 @@ package scale
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/fabric/cabling"
 	"github.com/rackvane/rackvane/internal/testenv"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -18,6 +21,7 @@ import (
 const hallSize = 10_000
 
 // A works is halls of two rails whose leaves a collector reads, with a controller above it.
+// The collector has the first cabling as its plan, so each new cable leaves a finding.
 type works struct {
 	racks []*rack
 	roles [2]*measured.Process
@@ -106,18 +110,31 @@ func startWorks(t testing.TB, nodes int) *works {
 	w := new(works)
 	w.hosts, w.links = twoRails.sums(nodes)
 
-	var list []measured.Settings
+	var (
+		list []measured.Settings
+		plan []cabling.Cable
+	)
 	for place := 0; place < nodes; place += rackSize {
 		r := &rack{first: node{design: twoRails, domain: place / hallSize, place: place % hallSize}}
 		for rail := range twoRails.Rails {
-			address, store := serve(t, "agent", identity, r.first.at(r.first.place+rail).agentTree())
+			leaf := r.first.at(r.first.place + rail)
+			address, store := serve(t, "agent", identity, leaf.agentTree())
 			list, r.leaves = append(list, measured.Settings{"address": address}), append(r.leaves, store)
+
+			for c := range leaf.cables() {
+				plan = append(plan, cabling.Cable{A: cabling.End{Node: *leaf.name(), Port: c.port}, B: cabling.End{Node: *c.peer.name(), Port: c.peerPort}})
+			}
 		}
 		w.racks = append(w.racks, r)
 	}
 
+	planFile := filepath.Join(t.TempDir(), "plan.dot")
+	if err := os.WriteFile(planFile, cabling.Write(plan), 0o600); err != nil {
+		t.Fatal(err)
+	}
+
 	var collector, controller string
-	w.roles[0], collector = startRole(t, "collector", identity, measured.Settings{"domain": "d0", "targets": list})
+	w.roles[0], collector = startRole(t, "collector", identity, measured.Settings{"domain": "d0", "targets": list, "cabling": measured.Settings{"plan": planFile}})
 	w.roles[1], controller = startRole(t, "controller", identity, measured.Settings{"domains": []measured.Settings{{"name": "d0", "address": collector}}})
 	w.await = follow(t, controller, identity)
 	w.expect(0, 0)

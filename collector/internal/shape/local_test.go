@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/cabling"
 	"github.com/rackvane/rackvane/internal/fabric/health"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
@@ -87,10 +88,30 @@ func inspected(rounds *health.Rounds) (lines []string) {
 	return lines
 }
 
+// planFor returns one that lacks some of a plant's cables and has others that are not there, or at times none.
+func planFor(p *plant) *health.Plan {
+	if p.oneIn(3) {
+		return nil
+	}
+
+	plan := &health.Plan{PlannedNodes: p.oneIn(2)}
+	isUsed := map[cabling.End]bool{}
+	for _, cable := range cabling.Cables(fabric.ReadBuilt(p.own())) {
+		if p.oneIn(30) {
+			cable.B = cabling.End{Node: oneOf(p, p.anyHost(), "gpu-absent"), Port: oneOf(p, "eth0", "eth8", "eth9")}
+		}
+		if !p.oneIn(30) && !strings.HasSuffix(cable.A.Node, "1") && !isUsed[cable.A] && !isUsed[cable.B] {
+			plan.Cables, isUsed[cable.A], isUsed[cable.B] = append(plan.Cables, cable), true, true
+		}
+	}
+	return plan
+}
+
 func TestLocalInspectionsEqualAWholeOne(t *testing.T) {
 	findings := 0
 	inPlants(t, func(p *plant) func(bool) error {
-		rounds := health.NewRounds(health.Server{}, noTree)
+		rounds, plan := health.NewRounds(health.Server{}, noTree), planFor(p)
+		rounds.SetPlan(plan)
 		var seen *mib.Snapshot
 
 		return func(bool) error {
@@ -98,6 +119,7 @@ func TestLocalInspectionsEqualAWholeOne(t *testing.T) {
 			seen = p.own()
 
 			whole := health.NewRounds(health.Server{}, noTree)
+			whole.SetPlan(plan)
 			whole.Follow(mib.Delta{After: seen})
 			got, want := inspected(rounds), inspected(whole)
 			if findings += len(want); !slices.Equal(got, want) {

@@ -47,7 +47,8 @@ type Report struct {
 // A planned is a cable of the plan, located.
 type planned struct {
 	Cable
-	a, b socket
+	index int // In the plan.
+	a, b  socket
 
 	// link is the one that is, or may be, this cable.
 	link  *fabric.Link
@@ -57,36 +58,21 @@ type planned struct {
 // Check holds a plan against a fabric. With plannedNodes, a cable is unexpected
 // only between nodes that the plan names.
 func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
-	c := comparison{checker: newChecker(f), taken: map[*fabric.Link]bool{}, named: map[*fabric.Node]bool{}}
+	c := newComparison(f, plannedNodes)
 	cables, err := c.locateAll(plan)
 	if err != nil {
 		return Report{}, err
 	}
+	c.findAllExact(cables)
 
-	// Those that are surely there take their links before any that may be.
-	for _, find := range []func(*planned){c.findExact, c.findLikely} {
-		for _, p := range cables {
-			if p.link == nil {
-				find(p)
-			}
+	report := Report{Planned: len(cables), Correct: len(cables)}
+	c.judgeAll(cables, f.Links, func(finding Finding, of *planned, _ *fabric.Link) {
+		report.Counts[finding.Verdict]++
+		report.Findings = append(report.Findings, finding)
+		if of != nil {
+			report.Correct--
 		}
-	}
-
-	report, explained := Report{Planned: len(cables)}, map[*fabric.Link]bool{}
-	for _, p := range cables {
-		if p.link != nil && p.doubt == "" {
-			report.Correct++
-		} else {
-			report.add(c.judge(p, explained))
-		}
-	}
-
-	for _, link := range f.Links {
-		inScope := !plannedNodes || c.named[link.A] && c.named[link.B]
-		if inScope && !c.taken[link] && !explained[link] && !link.GetStale() && !c.mayBeSecondSpeaker(link) {
-			report.add(Finding{Verdict: Unexpected, Found: []Cable{c.cable(link)}})
-		}
-	}
+	})
 
 	slices.SortFunc(report.Findings, func(x, y Finding) int { return cmp.Or(cmp.Compare(x.Verdict, y.Verdict), x.first().compare(y.first())) })
 	return report, nil
@@ -95,15 +81,45 @@ func Check(f *fabric.Fabric, plan []Cable, plannedNodes bool) (Report, error) {
 // A comparison is one check under way.
 type comparison struct {
 	*checker
-	taken map[*fabric.Link]bool // By a planned cable.
-	named map[*fabric.Node]bool
+	plannedNodes bool
+
+	taken map[*fabric.Link]bool  // By a planned cable.
+	named map[*fabric.Node][]int // The indexes of the plan's cables that name each.
+}
+
+func newComparison(f *fabric.Fabric, plannedNodes bool) comparison {
+	return comparison{checker: newChecker(f), plannedNodes: plannedNodes, taken: map[*fabric.Link]bool{}, named: map[*fabric.Node][]int{}}
+}
+
+// judgeAll calls found for each of some cables and links that is not surely as planned. The cables that
+// are there exactly must have taken their links, which they do before any that only may be.
+func (c comparison) judgeAll(cables []*planned, links []*fabric.Link, found func(Finding, *planned, *fabric.Link)) {
+	for _, p := range cables {
+		if p.link == nil {
+			c.findLikely(p)
+		}
+	}
+
+	explained := map[*fabric.Link]bool{}
+	for _, p := range cables {
+		if p.link == nil || p.doubt != "" {
+			found(c.judge(p, explained), p, nil)
+		}
+	}
+
+	for _, link := range links {
+		inScope := !c.plannedNodes || c.named[link.A] != nil && c.named[link.B] != nil
+		if inScope && !c.taken[link] && !explained[link] && !link.GetStale() && !c.mayBeSecondSpeaker(link) {
+			found(Finding{Verdict: Unexpected, Found: []Cable{c.cable(link)}}, nil, link)
+		}
+	}
 }
 
 // locateAll returns each of a plan's cables once, in an order that is not the plan's.
 func (c comparison) locateAll(plan []Cable) ([]*planned, error) {
 	var cables []*planned
 	listed := map[[2]socket]bool{}
-	for _, cable := range plan {
+	for i, cable := range plan {
 		a, endA, errA := c.locate(cable.A)
 		b, endB, errB := c.locate(cable.B)
 		if err := cmp.Or(errA, errB); err != nil {
@@ -111,10 +127,11 @@ func (c comparison) locateAll(plan []Cable) ([]*planned, error) {
 		}
 
 		if !listed[[2]socket{a, b}] {
-			cables = append(cables, &planned{Cable: Cable{A: endA, B: endB}.directed(), a: a, b: b})
+			cables = append(cables, &planned{Cable: Cable{A: endA, B: endB}.directed(), index: i, a: a, b: b})
 		}
 		listed[[2]socket{a, b}], listed[[2]socket{b, a}] = true, true
-		c.named[a.node], c.named[b.node] = true, true
+		c.named[a.node] = append(c.named[a.node], i)
+		c.named[b.node] = append(c.named[b.node], i)
 	}
 	slices.SortFunc(cables, func(p, q *planned) int { return p.compare(q.Cable) })
 
@@ -122,10 +139,12 @@ func (c comparison) locateAll(plan []Cable) ([]*planned, error) {
 	return cables, checkPorts(plan, func(e End) socket { s, _, _ := c.locate(e); return s })
 }
 
-func (c comparison) findExact(p *planned) {
-	for _, link := range c.live[p.a] {
-		if a, b := ends(link); a == p.a && b == p.b || a == p.b && b == p.a {
-			p.link, p.doubt, c.taken[link] = link, doubtOf(link), true
+func (c comparison) findAllExact(cables []*planned) {
+	for _, p := range cables {
+		for _, link := range c.live[p.a] {
+			if a, b := ends(link); a == p.a && b == p.b || a == p.b && b == p.a {
+				p.link, p.doubt, c.taken[link] = link, doubtOf(link), true
+			}
 		}
 	}
 }
@@ -149,14 +168,14 @@ func (c comparison) findLikely(p *planned) {
 // judge returns the finding on a cable that is not surely there, and notes the links that it names.
 func (c comparison) judge(p *planned, explained map[*fabric.Link]bool) Finding {
 	if p.link != nil {
-		finding := Finding{Verdict: Unverified, Planned: &p.Cable, Note: p.doubt}
+		finding := Finding{Verdict: Unverified, Planned: &p.Cable, Found: []Cable{}, Note: p.doubt}
 		if found := c.cable(p.link); found != p.Cable {
 			finding.Found = []Cable{found}
 		}
 		return finding
 	}
 
-	finding := Finding{Verdict: Missing, Planned: &p.Cable, Note: p.silentEnds()}
+	finding := Finding{Verdict: Missing, Planned: &p.Cable, Found: []Cable{}, Note: p.silentEnds()}
 	if p.a.undecided() || p.b.undecided() {
 		finding.Verdict, finding.Note = Unverified, "what is heard there does not tell where the cable leads"
 	}
@@ -172,6 +191,8 @@ func (c comparison) judge(p *planned, explained map[*fabric.Link]bool) Finding {
 		}
 		finding.Found, explained[link] = append(finding.Found, c.cable(link)), true
 	}
+
+	slices.SortFunc(finding.Found, Cable.compare)
 	return finding
 }
 
@@ -184,7 +205,7 @@ func (c comparison) mayBeSecondSpeaker(link *fabric.Link) bool {
 
 	return slices.ContainsFunc([]*fabric.Node{link.A, link.B}, func(n *fabric.Node) bool {
 		other, sharers := link.Far(n), c.live[at(n, link.Port(n))]
-		return other.Source == yang.NodeSourceNeighbor && other.State == 0 && !c.named[other] &&
+		return other.Source == yang.NodeSourceNeighbor && other.State == 0 && c.named[other] == nil &&
 			slices.ContainsFunc(sharers, func(sharer *fabric.Link) bool { return c.taken[sharer] })
 	})
 }
@@ -201,13 +222,6 @@ func (p *planned) silentEnds() string {
 	}
 	slices.Sort(notes)
 	return strings.Join(slices.Compact(notes), "; ")
-}
-
-func (r *Report) add(f Finding) {
-	f.Found = append([]Cable{}, f.Found...)
-	slices.SortFunc(f.Found, Cable.compare)
-	r.Counts[f.Verdict]++
-	r.Findings = append(r.Findings, f)
 }
 
 func (f Finding) first() Cable {

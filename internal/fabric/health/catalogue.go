@@ -3,6 +3,7 @@ package health
 import (
 	"time"
 
+	"github.com/rackvane/rackvane/internal/fabric/cabling"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -257,7 +258,7 @@ var Catalogue = []*Kind{
 		Severity: yang.SeverityWarning,
 		When:     "The cabling plan names a node ambiguously, or uses a port twice.",
 		Remedy:   "Correct the plan, and send SIGHUP.",
-		rules:    []rule{thePlan(unusablePlan).alsoOnController()},
+		rules:    []rule{againstPlan(unusablePlan).alsoOnController()},
 	},
 	{
 		Name:     "missing-node",
@@ -265,7 +266,7 @@ var Catalogue = []*Kind{
 		When:     "The plan has a node that was never seen.",
 		Remedy:   "Install it, or correct its name in the plan.",
 		HiddenBy: []string{FailedTarget},
-		rules:    []rule{thePlan(missingNodes).alsoOnController()},
+		rules:    []rule{againstPlan(missingNode).alsoOnController()},
 	},
 	{
 		Name:     "miswired",
@@ -273,7 +274,7 @@ var Catalogue = []*Kind{
 		When:     "A planned port leads somewhere else.",
 		Remedy:   "Move the cable, or correct the plan and send SIGHUP.",
 		Own:      true,
-		rules:    []rule{thePlan(miswiredCables).alsoOnController()},
+		rules:    []rule{eachDifference(cabling.Miswired, miswiredCable).alsoOnController()},
 	},
 	{
 		Name:     "missing-cable",
@@ -282,14 +283,14 @@ var Catalogue = []*Kind{
 		Remedy:   "Lay it, check that its ports send LLDP, or correct the plan and send SIGHUP.",
 		Own:      true,
 		HiddenBy: []string{FailedTarget, "no-way-up", "missing-node"},
-		rules:    []rule{thePlan(missingCables).alsoOnController()},
+		rules:    []rule{eachDifference(cabling.Missing, missingCable).alsoOnController()},
 	},
 	{
 		Name:     "unplanned-cable",
 		Severity: yang.SeverityWarning,
 		When:     "The plan lacks a cable.",
 		Remedy:   "Add it to the plan and send SIGHUP, or pull it and run 'rackvane forget NODE:PORT'.",
-		rules:    []rule{thePlan(unplannedCables).alsoOnController()},
+		rules:    []rule{eachDifference(cabling.Unexpected, unplannedCable).alsoOnController()},
 	},
 
 	// Differences from the peers, of nodes that no plan names.

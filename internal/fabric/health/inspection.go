@@ -26,49 +26,62 @@ type Plan struct {
 type Inspection struct {
 	Server
 	*roll
+	rules map[scope][]boundRule
+	found map[area][]*Finding
+
 	// fabric may be an excerpt, with what the rules read for the areas that are due.
 	fabric *fabric.Fabric
 	norms  *norms
 	tree   func(address string) *mib.Snapshot
-	plan   *Plan // Nil if there is none.
+	plan   *cabling.Tracker // Nil if there is none.
 	// first is true for the one that ends the start.
 	first bool
 
-	report    cabling.Report
-	planError error
-	planned   set[*fabric.Node]
 	// isWary is true once a rule has asked whether it would know of a cable.
 	isWary bool
 }
 
-// run puts in found what the rules find in some areas.
-func (in *Inspection) run(due set[area], found map[area][]*Finding) {
-	rules := rulesOf(in.role())
-	judge := func(at area, sort int, subject any) {
-		in.isWary = false
-		for _, r := range rules[scope{sort: sort}] {
-			for _, f := range r.inspect(in, subject) {
-				found[at] = append(found[at], f.of(r))
-			}
-		}
-		if in.isWary && found[at] == nil {
-			found[at] = []*Finding{}
+// judge adds to what is found in an area that which the rules of one sort find.
+func (in *Inspection) judge(at area, sort int, subject any) {
+	in.isWary = false
+	for _, r := range in.rules[scope{sort: sort}] {
+		for _, f := range r.inspect(in, subject) {
+			in.found[at] = append(in.found[at], f.of(r))
 		}
 	}
+	if in.isWary && in.found[at] == nil {
+		in.found[at] = []*Finding{}
+	}
+}
+
+// judgePlan takes the outcome of a check against the plan.
+func (in *Inspection) judgePlan(update cabling.Update) {
+	in.fabric = update.Fabric
+	for _, subject := range update.Outdated {
+		delete(in.found, area{planned: subject})
+	}
+
+	for subject, difference := range update.Differences {
+		in.judge(area{planned: subject}, ofPlan, difference)
+	}
+	for subject, absence := range update.Absences {
+		in.judge(area{planned: subject}, ofPlan, absence)
+	}
+}
+
+// judgePeers holds the nodes of some areas against their peers.
+func (in *Inspection) judgePeers(f *fabric.Fabric, due set[area]) {
+	in.fabric = f
 	isDue := func(at area) bool {
 		_, is := due[at]
 		return is
-	}
-
-	if in.plan != nil {
-		judge(area{}, ofPlan, in.plan)
 	}
 
 	for _, network := range networksOf(in.fabric) {
 		ports := railPortsOf(network)
 		for _, group := range network.Groups {
 			if at := (area{group: group.GetId()}); isDue(at) {
-				judge(at, ofBlock, block{Group: group, squads: in.squadsOf(network, group), ports: ports})
+				in.judge(at, ofBlock, block{Group: group, squads: in.squadsOf(network, group), ports: ports})
 			}
 		}
 	}
@@ -79,7 +92,7 @@ func (in *Inspection) run(due set[area], found map[area][]*Finding) {
 			continue
 		}
 		if short, isShort := in.shortfallOf(n); isShort {
-			judge(at, ofShortfall, short)
+			in.judge(at, ofShortfall, short)
 		}
 	}
 }
@@ -172,7 +185,7 @@ func (in *Inspection) awaitCables(f *Finding, nodes ...*fabric.Node) *Finding {
 // isComparable reports whether a node's cables are to be held against those of its
 // peers. The plan outranks them, and what is heard at its ports must leave no doubt.
 func (in *Inspection) isComparable(n *fabric.Node) bool {
-	_, isPlanned := in.planned[in.fabric.Node(n.GetId())]
+	isPlanned := in.plan != nil && in.plan.Names(n.GetId())
 	return !isPlanned && len(n.Undecided) == 0
 }
 

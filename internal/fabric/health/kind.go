@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rackvane/rackvane/internal/fabric/cabling"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -148,9 +149,24 @@ func inspecting[S any](sort int, inspect func(*Inspection, S) []*Finding) rule {
 	}}
 }
 
-// thePlan runs in each inspection while there is a cabling plan.
-func thePlan(inspect func(*Inspection) []*Finding) rule {
-	return inspecting(ofPlan, func(in *Inspection, _ *Plan) []*Finding { return inspect(in) })
+// againstPlan runs for what a check against the cabling plan has found of type S: an error, or an Absence.
+func againstPlan[S any](inspect func(*Inspection, S) *Finding) rule {
+	return inspecting(ofPlan, func(in *Inspection, subject any) []*Finding {
+		if found, isOne := subject.(S); isOne {
+			return []*Finding{inspect(in, found)}
+		}
+		return nil
+	})
+}
+
+// eachDifference runs for a cable with this verdict when that is new, or its nodes change.
+func eachDifference(verdict cabling.Verdict, inspect func(*Inspection, cabling.Finding) *Finding) rule {
+	return inspecting(ofPlan, func(in *Inspection, subject any) []*Finding {
+		if difference, isOne := subject.(cabling.Finding); isOne && difference.Verdict == verdict {
+			return []*Finding{inspect(in, difference)}
+		}
+		return nil
+	})
 }
 
 // eachBlock runs when the cables of a group of hosts change, or what is usual for them.

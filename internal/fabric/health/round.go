@@ -6,31 +6,37 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/fabric/cabling"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
 
 // An area is what one run of the inspection's rules judges: a group of hosts and leaves,
-// a switch, or with neither ID the fabric against its plan.
-type area struct{ group, node string }
+// a switch, a subject of the plan, or with none of those the plan as a whole.
+type area struct {
+	group, node string
+	planned     cabling.Subject
+}
 
 func compareAreas(a, b area) int {
-	return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.node, b.node))
+	return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.node, b.node), cmp.Compare(a.planned, b.planned))
 }
 
 // Rounds are a server's inspections, one after another. Each goes only where the cables of
-// hosts or the uplinks have changed since the last. A change of the switches' shape, of an
-// InfiniBand cable or under a plan takes it through the whole fabric. It is for one goroutine.
+// hosts or the uplinks have changed since the last. A change of the switches' shape or of an
+// InfiniBand cable takes it through the whole fabric. It is for one goroutine.
 type Rounds struct {
 	server Server
 	tree   func(address string) *mib.Snapshot
-	plan   *Plan
+	plan   *cabling.Tracker // Nil if there is none.
 	own    *mib.Snapshot
 	roll   roll
 
 	// atlas is nil while the next inspection must be of the whole fabric.
 	atlas *fabric.Atlas
 	norms *norms
+	// planFailed is true while the plan does not fit the fabric. Only a pass finds the first reason.
+	planFailed bool
 	// found has the areas that have findings, or might with other targets. It is nil before the first inspection.
 	found map[area][]*Finding
 
@@ -50,8 +56,11 @@ func InspectedTables() []*yang.Table {
 
 // SetPlan puts a cabling plan in force, or with nil none.
 func (r *Rounds) SetPlan(plan *Plan) {
-	if plan != nil || r.plan != nil {
-		r.plan, r.atlas = plan, nil
+	switch {
+	case plan != nil:
+		r.plan, r.atlas = cabling.NewTracker(plan.Cables, plan.PlannedNodes), nil
+	case r.plan != nil:
+		r.plan, r.atlas = nil, nil
 	}
 }
 
@@ -70,6 +79,9 @@ func (r *Rounds) Follow(d mib.Delta) {
 	}
 
 	r.atlas.Follow(d)
+	if r.plan != nil && !r.planFailed {
+		r.plan.Follow(d)
+	}
 	if !isAlike {
 		for at := range r.found {
 			r.due.add(at)
@@ -77,7 +89,7 @@ func (r *Rounds) Follow(d mib.Delta) {
 	}
 
 	isLocal := !regroups(d) && r.followNodes(d, retargeted) && r.followCables(d)
-	if !isLocal || r.plan != nil && (r.Due() || !isAlike) {
+	if !isLocal || r.plan != nil && !isAlike || r.planFailed && r.Due() {
 		r.atlas = nil
 	}
 }
@@ -169,6 +181,7 @@ func (r *Rounds) noteGroup(id string) {
 // Inspect returns all findings. The first call ends the start: what it finds was there before.
 func (r *Rounds) Inspect() (findings []*Finding) {
 	in := &Inspection{Server: r.server, roll: &r.roll, tree: r.tree, plan: r.plan, first: r.found == nil}
+	in.rules = rulesOf(in.role())
 	switch {
 	case !r.hasRules():
 		r.atlas, r.found = fabric.NewAtlas(nil), map[area][]*Finding{}
@@ -187,19 +200,39 @@ func (r *Rounds) Inspect() (findings []*Finding) {
 
 func (r *Rounds) inspectAll(in *Inspection) {
 	r.atlas, r.norms, r.found, r.due = fabric.NewAtlas(r.own), newNorms(), map[area][]*Finding{}, set[area]{}
-	in.fabric, in.norms = fabric.ReadBuilt(r.own), r.norms
+	in.norms, in.found = r.norms, r.found
+
+	built := fabric.ReadBuilt(r.own)
+	r.planFailed = false
 	if r.plan != nil {
-		in.checkPlan()
+		update, err := r.plan.Check(r.own, built)
+		in.judgePlan(update)
+		if err != nil {
+			r.planFailed = true
+			in.judge(area{}, ofPlan, err)
+		}
 	}
 
-	for _, n := range in.fabric.Nodes {
-		r.count(in.fabric, n)
+	for _, n := range built.Nodes {
+		r.count(built, n)
 	}
 	r.norms.settle(r.due)
-	in.run(r.due, r.found)
+	in.judgePeers(built, r.due)
 }
 
 func (r *Rounds) inspectChanges(in *Inspection) {
+	in.norms, in.found = r.norms, r.found
+	if r.plan != nil && !r.planFailed {
+		update, err := r.plan.Recheck(r.atlas, slices.Collect(maps.Keys(r.changed)))
+		if err != nil {
+			r.inspectAll(in)
+			return
+		}
+
+		in.judgePlan(update)
+		r.note(update.Flipped...)
+	}
+
 	changed := r.atlas.Excerpt(slices.Collect(maps.Keys(r.changed)))
 	for id := range r.changed {
 		r.norms.leave(id)
@@ -215,8 +248,7 @@ func (r *Rounds) inspectChanges(in *Inspection) {
 		ids = append(ids, r.readFor(at)...)
 		delete(r.found, at)
 	}
-	in.fabric, in.norms = r.atlas.Excerpt(ids), r.norms
-	in.run(r.due, r.found)
+	in.judgePeers(r.atlas.Excerpt(ids), r.due)
 }
 
 // count puts a node in its circles, and makes its areas due.

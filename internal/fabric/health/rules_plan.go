@@ -14,29 +14,6 @@ import (
 // The rules of this file hold the fabric as built against the operator's plan. A cable
 // that was as planned, and is lost, has a finding of its own.
 
-func (in *Inspection) checkPlan() {
-	in.report, in.planError = cabling.Check(in.fabric, in.plan.Cables, in.plan.PlannedNodes)
-	if in.planError != nil {
-		return
-	}
-
-	in.planned = set[*fabric.Node]{}
-	for _, cable := range in.plan.Cables {
-		in.planned.add(in.locate(cable.A))
-		in.planned.add(in.locate(cable.B))
-	}
-}
-
-// differences returns those of one verdict.
-func (in *Inspection) differences(verdict cabling.Verdict) (found []cabling.Finding) {
-	for _, difference := range in.report.Findings {
-		if difference.Verdict == verdict {
-			found = append(found, difference)
-		}
-	}
-	return found
-}
-
 func plannedSite(name string) Site { return Site{other: "planned " + names.Fold(name)} }
 
 // locate returns the node that a plan means, or nil.
@@ -78,26 +55,20 @@ func (in *Inspection) aboutPlanned(cable cabling.Cable, evidence string) (*Findi
 	return f, nodes
 }
 
-func miswiredCables(in *Inspection) (findings []*Finding) {
-	for _, difference := range in.differences(cabling.Miswired) {
-		var found []string
-		for _, cable := range difference.Found {
-			found = append(found, cable.String())
-		}
-
-		f, _ := in.aboutPlanned(*difference.Planned, "the plan has this cable, but there is "+strings.Join(found, " and "))
-		findings = append(findings, f)
+func miswiredCable(in *Inspection, difference cabling.Finding) *Finding {
+	var found []string
+	for _, cable := range difference.Found {
+		found = append(found, cable.String())
 	}
-	return findings
+
+	f, _ := in.aboutPlanned(*difference.Planned, "the plan has this cable, but there is "+strings.Join(found, " and "))
+	return f
 }
 
-func missingCables(in *Inspection) (findings []*Finding) {
-	for _, difference := range in.differences(cabling.Missing) {
-		f, nodes := in.aboutPlanned(*difference.Planned, "the plan has this cable, and it has not been seen")
-		f.Within = append(f.Within, in.unreadSites(nodes)...)
-		findings = append(findings, in.awaitCables(f, nodes...))
-	}
-	return findings
+func missingCable(in *Inspection, difference cabling.Finding) *Finding {
+	f, nodes := in.aboutPlanned(*difference.Planned, "the plan has this cable, and it has not been seen")
+	f.Within = append(f.Within, in.unreadSites(nodes)...)
+	return in.awaitCables(f, nodes...)
 }
 
 // unreadSites lets a target that has never answered explain what none of some nodes would tell.
@@ -108,35 +79,21 @@ func (in *Inspection) unreadSites(nodes []*fabric.Node) []Site {
 	return []Site{targetSite(in.unread[0])}
 }
 
-func missingNodes(in *Inspection) (findings []*Finding) {
-	cables := map[string]int{}
-	for _, difference := range in.differences(cabling.Missing) {
-		for _, end := range []cabling.End{difference.Planned.A, difference.Planned.B} {
-			if in.locate(end) == nil {
-				cables[end.Node]++
-			}
-		}
-	}
-
-	for name, count := range cables {
-		evidence := fmt.Sprintf("the plan gives it %s, and no node has that name", text.Counted(count, "cable"))
-		f := &Finding{key: name, Subject: name, Evidence: evidence, Covers: []Site{plannedSite(name)}, Within: in.unreadSites(nil)}
-		findings = append(findings, in.awaitCables(f))
-	}
-	return findings
+func missingNode(in *Inspection, absent cabling.Absence) *Finding {
+	return in.awaitCables(&Finding{
+		key:      absent.Name,
+		Subject:  absent.Name,
+		Evidence: fmt.Sprintf("the plan gives it %s, and no node has that name", text.Counted(absent.Missing, "cable")),
+		Covers:   []Site{plannedSite(absent.Name)},
+		Within:   in.unreadSites(nil),
+	})
 }
 
-func unplannedCables(in *Inspection) (findings []*Finding) {
-	for _, difference := range in.differences(cabling.Unexpected) {
-		f, _ := in.aboutPlanned(difference.Found[0], "the plan lacks this cable")
-		findings = append(findings, f)
-	}
-	return findings
+func unplannedCable(in *Inspection, difference cabling.Finding) *Finding {
+	f, _ := in.aboutPlanned(difference.Found[0], "the plan lacks this cable")
+	return f
 }
 
-func unusablePlan(in *Inspection) []*Finding {
-	if in.planError == nil {
-		return nil
-	}
-	return []*Finding{in.about(in.Controller, "the cabling plan of "+in.label(), in.planError.Error())}
+func unusablePlan(in *Inspection, err error) *Finding {
+	return in.about(in.Controller, "the cabling plan of "+in.label(), err.Error())
 }

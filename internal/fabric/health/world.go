@@ -120,14 +120,20 @@ func (w *World) Inspected(findings []*Finding) {
 	if w.inspected == nil {
 		w.touch(startSite)
 	}
-	for id := range w.inspected {
-		w.due.add(id)
-	}
 
-	w.inspected = map[inspected]*Finding{}
+	last := w.inspected
+	w.inspected = make(map[inspected]*Finding, len(findings))
 	for _, f := range findings {
 		w.inspected[inspected(f.ID)] = f
-		w.due.add(inspected(f.ID))
+	}
+
+	// An area that was not due has handed in the very same findings.
+	for _, findings := range []map[inspected]*Finding{last, w.inspected} {
+		for id := range findings {
+			if last[id] != w.inspected[id] {
+				w.due.add(id)
+			}
+		}
 	}
 }
 

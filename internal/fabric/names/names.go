@@ -7,7 +7,10 @@ package names
 
 import (
 	"iter"
+	"slices"
 	"strings"
+
+	"github.com/rackvane/rackvane/internal/domain/lldpid"
 )
 
 // Fold returns the spelling that a name shares with those that differ from it
@@ -32,6 +35,15 @@ func Same(a, b string) bool {
 func Stem(name string) string {
 	stem, _, _ := strings.Cut(Fold(name), ".")
 	return stem
+}
+
+// Keys returns those of a name. It fits only a node whose own name has one of them too, or whose ID folds to one.
+func Keys(name string) []string {
+	keys := slices.Compact([]string{Fold(name), Stem(name)})
+	if mac, isMAC := lldpid.MAC(strings.TrimSpace(name)); isMAC && mac != keys[0] {
+		keys = append(keys, mac)
+	}
+	return keys
 }
 
 // Short returns a name without its DNS domain.
