@@ -154,7 +154,8 @@ func (l *List) indexSpellings() {
 		way int
 	}
 
-	claims := make([]claim, 0, len(ways)*len(l.rows))
+	var room [64]claim // Enough for most hosts.
+	claims := slices.Grow(room[:0], len(ways)*len(l.rows))
 	for w, way := range ways {
 		for i, row := range l.rows {
 			if folded := portname.Fold(way(row)); folded != "" {
@@ -182,8 +183,9 @@ func (l *List) indexSpellings() {
 
 // giveSpellings tells each port those of its names that mean no other.
 func (l *List) giveSpellings() {
+	names := make([]string, 0, len(ways)+2)
 	for i, row := range l.rows {
-		p, names := l.physical[i], []string{row.GetName()}
+		p, names := l.physical[i], append(names, row.GetName())
 		p.ID = cmp.Or(p.ID, row.GetPortId())
 		for _, way := range ways {
 			if name := way(row); l.spelled(name) == p {
