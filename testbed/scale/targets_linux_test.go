@@ -9,9 +9,12 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/rackvane/rackvane"
+	"github.com/rackvane/rackvane/internal/process/pki"
 	"github.com/rackvane/rackvane/internal/testenv/fixture"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/northbound"
@@ -53,6 +56,16 @@ func serve(t testing.TB, role string, identity rackvane.TLS, tree *mib.Snapshot)
 	return server.Addr("gnmi"), store
 }
 
+// certificate issues the node's own, from the authority of another. A collector keeps
+// each that it has been shown, so one for all nodes would flatter it.
+func (n node) certificate(other rackvane.TLS) (rackvane.TLS, error) {
+	authority, err := pki.Open(filepath.Dir(other.CA))
+	if err != nil {
+		return rackvane.TLS{}, err
+	}
+	return authority.Issue(*n.name(), nil, 365*24*time.Hour)
+}
+
 // agents serves a domain's nodes. Each takes two descriptors, so to stay under a
 // limit of 20,000, those in odd places are served by a second process.
 func (d design) agents(t testing.TB, identity rackvane.TLS, nodes int) targets {
@@ -61,7 +74,12 @@ func (d design) agents(t testing.TB, identity rackvane.TLS, nodes int) targets {
 	stores := map[int]*mib.Store{}
 	for place := 0; place < nodes; place += 2 {
 		n := node{design: d, place: place}
-		address, store := serve(t, "agent", identity, n.agentTree())
+		own, err := n.certificate(identity)
+		if err != nil {
+			t.Fatal(err)
+		}
+
+		address, store := serve(t, "agent", own, n.agentTree())
 		addresses, stores[place] = append(addresses, address), store
 		if n.isHost() {
 			hosts = append(hosts, store)
@@ -179,7 +197,13 @@ func serveOddAgents(encoded string) error {
 	var addresses []string
 	var stores []*mib.Store
 	for place := 1; place < job.Nodes; place += 2 {
-		server, store, err := newServer("agent", job.TLS, node{design: job.Design, place: place}.agentTree())
+		n := node{design: job.Design, place: place}
+		own, err := n.certificate(job.TLS)
+		if err != nil {
+			return err
+		}
+
+		server, store, err := newServer("agent", own, n.agentTree())
 		if err != nil {
 			return err
 		}
