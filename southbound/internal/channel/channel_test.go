@@ -48,7 +48,12 @@ func listen(t *testing.T) net.Listener {
 
 func dial(t *testing.T, listener net.Listener, pingAfter, pingTimeout time.Duration) *Channel {
 	t.Helper()
-	socket, err := net.Dial("tcp", listener.Addr().String())
+	return dialAddress(t, listener.Addr().String(), pingAfter, pingTimeout)
+}
+
+func dialAddress(t *testing.T, address string, pingAfter, pingTimeout time.Duration) *Channel {
+	t.Helper()
+	socket, err := net.Dial("tcp", address)
 	if err != nil {
 		t.Fatal(err)
 	}
