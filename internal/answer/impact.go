@@ -63,7 +63,7 @@ func impactOf(src source, q api.Impact) (*api.ImpactAnswer, error) {
 		SplitRails:    each(effect.Splits, splitRailOf),
 		LessBandwidth: each(effect.Narrowed, narrowingOf),
 		LostEntities:  Entities(s, func(e *yang.PoolEntity) bool { return isLost(whole, anywhere, e) }),
-		Jobs:          hitJobs(s, slices.Concat(nodes, effect.CutOff), effect.Degraded),
+		Jobs:          hitJobs(s, whole, slices.Concat(nodes, effect.CutOff), effect.Degraded),
 	}, nil
 }
 

@@ -45,7 +45,7 @@ func nodesOfJob(s *mib.Snapshot, job string) (ids, unknown []string, err error) 
 
 // hitJobs returns the jobs on some nodes, those that lose one first. The jobs of a machine
 // suffer with the node that stands for it.
-func hitJobs(s *mib.Snapshot, lost, degraded []*fabric.Node) []api.HitJob {
+func hitJobs(s *mib.Snapshot, known *fabric.Fabric, lost, degraded []*fabric.Node) []api.HitJob {
 	if s.Len(yang.TableFor[*yang.TopologyAssignment]()) == 0 {
 		return []api.HitJob{}
 	}
@@ -65,8 +65,8 @@ func hitJobs(s *mib.Snapshot, lost, degraded []*fabric.Node) []api.HitJob {
 		}
 
 		loses, isHit := isLost[row.GetNode()]
-		if !isHit {
-			loses, isHit = isLost[mib.Get(s, &yang.TopologyNode{Id: row.Node}).GetMemberOf()]
+		if n := known.Node(row.GetNode()); !isHit && n != nil && n.IsOnMap() {
+			loses, isHit = isLost[n.GetMemberOf()]
 		}
 		if !isHit {
 			continue
@@ -95,36 +95,35 @@ func hitJobs(s *mib.Snapshot, lost, degraded []*fabric.Node) []api.HitJob {
 
 // inNaturalOrder never returns nil.
 func inNaturalOrder(names []string) []string {
-	return append([]string{}, slices.SortedFunc(slices.Values(names), text.CompareNatural)...)
+	names = append([]string{}, names...)
+	slices.SortFunc(names, text.CompareNatural)
+	return names
 }
 
 // holdings are what a placement needs to know of the schedulers. What they hold has
 // already left the nodes' free capacity.
 type holdings struct {
-	// By the nodes' IDs.
-	names             map[string]string
-	occupied, drained map[string]bool
-	listed            map[string]placement.Listing
+	listed map[string]placement.Listing // By the nodes' IDs.
 
-	gpus  uint64
-	stale bool
+	gpus    uint64
+	drained int
+	stale   bool
 }
 
 func readHoldings(s *mib.Snapshot) holdings {
-	h := holdings{names: map[string]string{}, occupied: map[string]bool{}, drained: map[string]bool{}, listed: map[string]placement.Listing{}}
+	most := min(s.Len(yang.TableFor[*yang.TopologyAssignment]()), s.Len(yang.TableFor[*yang.TopologyNode]()))
+	h := holdings{listed: make(map[string]placement.Listing, most)}
 	for row := range mib.All[*yang.TopologyAssignment](s) {
 		if row.Node == nil {
 			continue
 		}
 
-		h.names[row.GetNode()], h.listed[row.GetNode()] = row.GetName(), listedWith(h.listed[row.GetNode()], row)
+		listing := h.listed[row.GetNode()]
+		if row.GetDrained() && !listing.Drained {
+			h.drained++
+		}
+		h.listed[row.GetNode()] = listedWith(listing, row)
 		h.gpus, h.stale = h.gpus+uint64(row.GetGpus()), h.stale || row.GetStale()
-		if row.Job != nil {
-			h.occupied[row.GetNode()] = true
-		}
-		if row.GetDrained() {
-			h.drained[row.GetNode()] = true
-		}
 	}
 	return h
 }
@@ -137,6 +136,7 @@ func listedWith(l placement.Listing, row *yang.TopologyAssignment) placement.Lis
 
 	l.Held[placement.GPUs] += int(row.GetGpus())
 	l.Held[placement.CPUs] += int(row.GetCpus())
+	l.Name, l.Occupied = row.GetName(), l.Occupied || row.Job != nil
 	l.Drained, l.Stale = l.Drained || row.GetDrained(), l.Stale || row.GetStale()
 	return l
 }
@@ -147,8 +147,8 @@ func (h holdings) shortage() string {
 	if h.gpus > 0 {
 		phrases = append(phrases, "; jobs hold "+text.Counted(h.gpus, "GPU"))
 	}
-	if len(h.drained) > 0 {
-		phrases = append(phrases, "; drained: "+text.Counted(len(h.drained), "node"))
+	if h.drained > 0 {
+		phrases = append(phrases, "; drained: "+text.Counted(h.drained, "node"))
 	}
 	if h.stale {
 		phrases = append(phrases, "; what a scheduler holds is stale")

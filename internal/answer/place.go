@@ -47,7 +47,7 @@ func place(src source, q api.Place) (*api.PlaceAnswer, error) {
 		return nil, err
 	}
 	held := readHoldings(s)
-	request.Occupied, request.Listed = held.occupied, held.listed
+	request.Listed = held.listed
 
 	placed, err := placement.Place(s, known, request)
 	switch {
@@ -160,7 +160,7 @@ func shareOf(share *placement.Share, held holdings) api.Share {
 		NVLinkDomain:  share.NVLinkDomain,
 		ByScheduler:   share.Basis == placement.ByScheduler,
 		LoadUnknown:   share.Basis == placement.ByNothing,
-		SchedulerName: held.names[n.GetId()],
+		SchedulerName: held.listed[n.GetId()].Name,
 	}
 }
 

@@ -18,9 +18,10 @@ type Segments struct {
 }
 
 // Segments returns those that some of the links which carry work make.
-func (f *Fabric) Segments(counts func(*Link) bool) Segments { return segmentsAmong(f.Nodes, counts) }
+func (f *Fabric) Segments(counts func(*Link) bool) Segments { return SegmentsAmong(f.Nodes, counts) }
 
-func segmentsAmong(nodes []*Node, counts func(*Link) bool) Segments {
+// SegmentsAmong is Segments for all the nodes of a graph.
+func SegmentsAmong(nodes []*Node, counts func(*Link) bool) Segments {
 	found := Segments{Of: map[*Node]*Segment{}}
 	for _, start := range nodes {
 		if start.IsSwitch() && found.Of[start] == nil {
@@ -57,27 +58,26 @@ func Intact(link *Link) bool { return link.Lost == nil }
 // Stranded returns those of the parts of a broken segment that have lost their way
 // up: another part reaches a higher tier, and has no fewer hosts. Where the top
 // itself has failed, none has.
-func Stranded(parts []*Segment) (stranded []*Segment) {
-	var top *Segment
+func Stranded[Part any](parts []Part, measure func(Part) (height, hosts int)) (stranded []Part) {
+	var topHeight, topHosts int
 	for _, part := range parts {
-		switch {
-		case len(part.Hosts) == 0:
-		case top == nil, part.Height > top.Height, part.Height == top.Height && len(part.Hosts) > len(top.Hosts):
-			top = part
+		height, hosts := measure(part)
+		if hosts > 0 && (topHosts == 0 || height > topHeight || height == topHeight && hosts > topHosts) {
+			topHeight, topHosts = height, hosts
 		}
 	}
 
 	for _, part := range parts {
-		if top != nil && part.Height < top.Height && len(part.Hosts) <= len(top.Hosts) {
+		if height, hosts := measure(part); topHosts > 0 && height < topHeight && hosts <= topHosts {
 			stranded = append(stranded, part)
 		}
 	}
 	return stranded
 }
 
-// CutOff returns the hosts of the fabric as built that lost cables have parted from the rest.
+// CutOff returns the hosts that lost cables have parted from the rest, in a graph that is shared or borrowed.
 func (f *Fabric) CutOff() (hosts []*Node) {
-	stranded := BreaksAmong(f.Nodes).Stranded()
+	stranded := f.strandedSwitches()
 	for _, n := range f.Nodes {
 		if n.IsCutOff(stranded) {
 			hosts = append(hosts, n)
@@ -86,36 +86,44 @@ func (f *Fabric) CutOff() (hosts []*Node) {
 	return hosts
 }
 
-// Breaks have the parts of each segment that lost cables have broken.
-type Breaks [][]*Segment
-
-// BreaksAmong returns those of all the nodes of a graph.
-func BreaksAmong(nodes []*Node) (breaks Breaks) {
-	isLostTrunk := func(link *Link) bool { return link.Lost != nil && link.A.IsSwitch() && link.B.IsSwitch() }
-	if !slices.ContainsFunc(nodes, func(n *Node) bool { return n.IsSwitch() && slices.ContainsFunc(n.Links, isLostTrunk) }) {
+func (f *Fabric) strandedSwitches() map[*Node]bool {
+	whole, intact := f.JoinSwitches(EveryLink), f.JoinSwitches(Intact)
+	if slices.Equal(whole, intact) {
 		return nil
 	}
 
-	whole, parts := segmentsAmong(nodes, EveryLink), map[*Segment][]*Segment{}
-	for _, part := range segmentsAmong(nodes, Intact).All {
-		of := whole.Of[part.Switches[0]]
-		parts[of] = append(parts[of], part)
+	type part struct {
+		switches      []*Node
+		height, hosts int
+		counted       *Node // The last host.
 	}
-
-	for _, siblings := range parts {
-		if len(siblings) > 1 {
-			breaks = append(breaks, siblings)
+	parts, siblings := make([]*part, len(f.Nodes)), map[int][]*part{}
+	for i, n := range f.Nodes {
+		if intact[i] == i {
+			parts[i] = &part{height: NoTier}
+			siblings[whole[i]] = append(siblings[whole[i]], parts[i])
+		}
+		if intact[i] != NoSegment {
+			p := parts[intact[i]]
+			parts[i], p.switches, p.height = p, append(p.switches, n), max(p.height, n.Tier)
 		}
 	}
-	return breaks
-}
 
-// Stranded returns the switches of the parts that are.
-func (b Breaks) Stranded() map[*Node]bool {
+	for _, n := range f.Nodes {
+		if !n.MayCompute() {
+			continue
+		}
+		for peer, link := range n.Peers() {
+			if p := parts[peer.Index]; p != nil && p.counted != n && Intact(link) {
+				p.hosts, p.counted = p.hosts+1, n
+			}
+		}
+	}
+
 	stranded := map[*Node]bool{}
-	for _, siblings := range b {
-		for _, part := range Stranded(siblings) {
-			for _, n := range part.Switches {
+	for _, parts := range siblings {
+		for _, p := range Stranded(parts, func(p *part) (height, hosts int) { return p.height, p.hosts }) {
+			for _, n := range p.switches {
 				stranded[n] = true
 			}
 		}

@@ -10,31 +10,43 @@ import (
 	"github.com/rackvane/rackvane/yang"
 )
 
-// detourSteps bounds the search for a way round a lost cable.
-const detourSteps = 4096
-
 // A breakage is the fabric as built, with the cables that it has lost. It keeps /topology/cut-off,
-// which takes a pass over the fabric only when switches are parted or joined again.
+// which takes a pass over the fabric only if a loss parts many switches from many.
 type breakage struct {
 	graph
 	outdated bool
 
-	breaks   fabric.Breaks
-	partOf   map[*fabric.Node]*fabric.Segment // Of the switches in those.
-	stranded map[*fabric.Node]bool            // The switches that have lost their way up.
+	partOf map[*fabric.Node]*part // By switch.
+	broken map[*segment]bool
+	// stranded are the switches that have lost their way up. If isReparted, judge has yet to find them anew.
+	stranded   map[*fabric.Node]bool
+	isReparted bool
+}
+
+// A segment is switches that reach each other as they were built.
+type segment struct{ parts []*part }
+
+// A part is those of a segment that still do.
+type part struct {
+	*fabric.Segment
+	of *segment
 }
 
 // survey judges all hosts.
 func (b *breakage) survey(txn *mib.Txn) {
-	b.breaks = fabric.BreaksAmong(slices.Collect(maps.Values(b.nodes)))
-	b.stranded, b.outdated = b.breaks.Stranded(), false
-
-	b.partOf = map[*fabric.Node]*fabric.Segment{}
-	for _, part := range slices.Concat(b.breaks...) {
-		for _, n := range part.Switches {
-			b.partOf[n] = part
+	b.partOf, b.broken = map[*fabric.Node]*part{}, map[*segment]bool{}
+	for _, intact := range fabric.SegmentsAmong(slices.Collect(maps.Values(b.nodes)), fabric.Intact).All {
+		p := &part{Segment: intact}
+		for _, n := range p.Switches {
+			b.partOf[n] = p
 		}
 	}
+	for _, p := range b.partOf {
+		if p.of == nil {
+			b.gather(p, new(segment))
+		}
+	}
+	b.stranded, b.isReparted, b.outdated = b.findStranded(), false, false
 
 	var rows []*yang.TopologyCutOff
 	for _, n := range b.nodes {
@@ -45,7 +57,38 @@ func (b *breakage) survey(txn *mib.Txn) {
 	mib.Replace(txn, rows)
 }
 
-// follow takes a change of the lost cables, and returns the nodes at the ends of hosts' cables.
+// gather puts in a segment a part, and all to which lost cables lead from that.
+func (b *breakage) gather(p *part, s *segment) {
+	b.enter(p, s)
+	for _, n := range p.Switches {
+		for peer, link := range n.Peers() {
+			if !fabric.Intact(link) && peer.IsSwitch() && b.partOf[peer].of == nil {
+				b.gather(b.partOf[peer], s)
+			}
+		}
+	}
+}
+
+func (b *breakage) enter(p *part, s *segment) {
+	p.of, s.parts = s, append(s.parts, p)
+	if len(s.parts) > 1 {
+		b.broken[s] = true
+	}
+}
+
+func (b *breakage) findStranded() map[*fabric.Node]bool {
+	stranded := map[*fabric.Node]bool{}
+	for s := range b.broken {
+		for _, p := range fabric.Stranded(s.parts, func(p *part) (height, hosts int) { return p.Height, len(p.Hosts) }) {
+			for _, n := range p.Switches {
+				stranded[n] = true
+			}
+		}
+	}
+	return stranded
+}
+
+// follow takes a change of the lost cables, and returns the hosts whose own those are.
 func (b *breakage) follow(d mib.Delta) (hosts []*fabric.Node) {
 	for before, after := range mib.Changes[*yang.TopologyLostLink](d) {
 		link := b.links[cmp.Or(after, before).GetId()]
@@ -56,7 +99,7 @@ func (b *breakage) follow(d mib.Delta) (hosts []*fabric.Node) {
 		link.Lost = after
 		switch {
 		case !link.A.IsSwitch() || !link.B.IsSwitch():
-			hosts = append(hosts, link.A, link.B)
+			hosts = append(hosts, slices.DeleteFunc([]*fabric.Node{link.A, link.B}, (*fabric.Node).IsSwitch)...)
 		case after == nil:
 			b.gain(link)
 		default:
@@ -66,78 +109,50 @@ func (b *breakage) follow(d mib.Delta) (hosts []*fabric.Node) {
 	return hosts
 }
 
-// gain notes that a cable between switches may work now.
-func (b *breakage) gain(link *fabric.Link) {
-	b.outdated = b.outdated || link.Lost == nil && link.CarriesWork() && b.partOf[link.A] != b.partOf[link.B]
-}
-
-// lose notes that one that worked does no longer.
-func (b *breakage) lose(link *fabric.Link) {
-	b.outdated = b.outdated || link.CarriesWork() && !hasDetour(link)
-}
-
 // unseat takes a host out of the parts that it is cabled to.
 func (b *breakage) unseat(host *fabric.Node) {
 	for peer := range host.Peers() {
-		if part := b.partOf[peer]; part != nil {
-			delete(part.Hosts, host)
+		if p := b.partOf[peer]; p != nil {
+			delete(p.Hosts, host)
 		}
 	}
 }
 
-// judge follows some hosts' cables. Of two parts, the one with fewer hosts may be the stranded one.
+// reseat puts a host in just those to which an intact cable leads.
+func (b *breakage) reseat(host *fabric.Node) {
+	b.unseat(host)
+	for peer, link := range host.Peers() {
+		if p := b.partOf[peer]; p != nil && fabric.Intact(link) && host.MayCompute() {
+			p.Hosts[host] = true
+		}
+	}
+}
+
+// judge follows some hosts' cables, and the parts. Of two, the one with fewer hosts may be the stranded one.
 func (b *breakage) judge(txn *mib.Txn, hosts []*fabric.Node) {
 	for _, n := range hosts {
-		if n.IsSwitch() {
-			continue
-		}
+		b.reseat(n)
+	}
 
-		b.unseat(n)
-		for peer, link := range n.Peers() {
-			if part := b.partOf[peer]; part != nil && fabric.Intact(link) && n.MayCompute() {
-				part.Hosts[n] = true
+	was := b.stranded
+	b.stranded, b.isReparted = b.findStranded(), false
+	for _, switches := range []map[*fabric.Node]bool{was, b.stranded} {
+		for n := range switches {
+			if was[n] != b.stranded[n] {
+				hosts = slices.AppendSeq(hosts, hostsAt(n))
 			}
 		}
+	}
 
+	for _, n := range hosts {
 		if n.IsCutOff(b.stranded) {
 			txn.Put(cutOffRow(n))
 		} else {
 			txn.Delete(cutOffRow(n))
 		}
 	}
-	b.outdated = b.outdated || !maps.Equal(b.stranded, b.breaks.Stranded())
 }
 
 func cutOffRow(n *fabric.Node) *yang.TopologyCutOff {
 	return &yang.TopologyCutOff{Node: n.Id, Name: n.Name}
-}
-
-// hasDetour reports whether a short search finds that a cable's two switches still reach each other.
-func hasDetour(link *fabric.Link) bool {
-	from, to := link.A, link.B
-	if len(from.Links) > len(to.Links) {
-		from, to = to, from
-	}
-
-	steps := detourSteps
-	var reaches func(n *fabric.Node, hops int) bool
-	reaches = func(n *fabric.Node, hops int) bool {
-		if n == to || hops == 0 {
-			return n == to
-		}
-
-		for peer, way := range n.Peers() {
-			steps--
-			if steps < 0 {
-				return false
-			}
-			if peer != from && peer.IsSwitch() && fabric.Intact(way) && reaches(peer, hops-1) {
-				return true
-			}
-		}
-		return false
-	}
-
-	// In a Clos network the shortest way round has three hops.
-	return reaches(from, 3)
 }

@@ -142,7 +142,7 @@ var everyday = []struct {
 	{
 		name: "pulled",
 		work: func(p *plant, cable *yang.TopologyBuiltLink) { p.pull(cable) },
-		undo: func(p *plant, cable *yang.TopologyBuiltLink) { p.txn.Delete(&yang.TopologyLostLink{Id: cable.Id}) },
+		undo: func(p *plant, cable *yang.TopologyBuiltLink) { p.plug(cable) },
 	},
 	{
 		name: "forgotten",
@@ -155,6 +155,16 @@ var everyday = []struct {
 			p.forget(cable)
 			p.cable("gpu-a1", "roce1", "leaf-a1-1-1")
 		},
+	},
+	{
+		name: "a leaf parted",
+		work: func(p *plant, _ *yang.TopologyBuiltLink) { p.pull(p.uplinksOf("leaf-a0-1-2")...) },
+		undo: func(p *plant, _ *yang.TopologyBuiltLink) { p.plug(p.uplinksOf("leaf-a0-1-2")...) },
+	},
+	{
+		name: "a spine dead",
+		work: func(p *plant, _ *yang.TopologyBuiltLink) { p.pull(p.cablesOf("spine-b0-1")...) },
+		undo: func(p *plant, _ *yang.TopologyBuiltLink) { p.plug(p.cablesOf("spine-b0-1")...) },
 	},
 	{name: "host", work: func(p *plant, _ *yang.TopologyBuiltLink) { p.addHostLike("gpu-a2", "gpu", true) }},
 	{name: "uplink", work: func(p *plant, _ *yang.TopologyBuiltLink) { p.cable("leaf-a0-0-1", "up8", "spine-a0-1") }},

@@ -230,6 +230,19 @@ func (p *plant) pull(rows ...*yang.TopologyBuiltLink) {
 	}
 }
 
+func (p *plant) plug(rows ...*yang.TopologyBuiltLink) {
+	for _, row := range rows {
+		p.txn.Delete(&yang.TopologyLostLink{Id: row.Id})
+	}
+}
+
+func (p *plant) uplinksOf(id string) []*yang.TopologyBuiltLink {
+	return slices.DeleteFunc(p.cablesOf(id), func(row *yang.TopologyBuiltLink) bool {
+		port, _ := seenFrom(id, row)
+		return !strings.HasPrefix(port, "up")
+	})
+}
+
 // addHostLike cables a new host as another is, or with only some of its cables.
 func (p *plant) addHostLike(like, kind string, whole bool) {
 	id := fmt.Sprintf("%s-%s%d", kind, oneOf(p, "0", "z"), p.serial)
@@ -268,6 +281,8 @@ func (p *plant) workAnyhow() {
 		func() { p.cable(p.anyOf("spine"), "up9", p.anyOf("core")) },
 		func() { p.forget(oneOf(p, p.cablesOf(p.anyOf("spine"))...)) },
 		func() { p.pull(oneOf(p, p.cablesOf("")...)) },
+		func() { p.pull(p.uplinksOf(p.anyOf("leaf", "front", "spine"))...) },
+		func() { p.plug(p.uplinksOf(p.anyOf("leaf", "front", "spine"))...) },
 		func() {
 			if lost := oneOf(p, slices.Collect(mib.All[*yang.TopologyLostLink](p.txn.Snapshot()))...); lost != nil {
 				p.txn.Delete(lost)

@@ -90,7 +90,8 @@ func (s *Shaper) follow() {
 			s.recable(recablingOf(d))
 		}
 
-		if hosts := s.model.breakage.follow(d); len(hosts) > 0 {
+		hosts := s.model.breakage.follow(d)
+		if len(hosts) > 0 || s.model.breakage.isReparted {
 			s.store.Update(func(txn *mib.Txn) { s.model.breakage.judge(txn, hosts) })
 		}
 	}
@@ -104,7 +105,10 @@ func (s *Shaper) recable(r recabling) {
 	published := s.store.Snapshot(mib.Self)
 	txn := published.Begin()
 	s.outdated = !s.model.take(txn, r)
-	if !s.outdated && txn.Snapshot() != published {
+	switch {
+	case s.outdated:
+		s.model.breakage.outdated = true // Its graph has only some of the change.
+	case txn.Snapshot() != published:
 		s.commit(mib.Delta{Before: published, After: txn.Snapshot()})
 	}
 }

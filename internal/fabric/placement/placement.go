@@ -68,10 +68,9 @@ type Request struct {
 	// Among, unless it is nil, has the IDs of the only nodes that may be taken. Excluded
 	// has those of nodes that may not.
 	Among, Excluded map[string]bool
-	// WholeNodes takes only nodes that are wholly idle and not among the Occupied, and all of each.
+	// WholeNodes takes only nodes that are wholly idle and not Occupied, and all of each.
 	WholeNodes bool
-	Occupied   map[string]bool
-	// Listed has what schedulers say of their nodes, by ID. It counts where no agent tells.
+	// Listed has what schedulers say of their nodes, by ID. Its amounts count where no agent tells.
 	Listed map[string]Listing
 
 	// fabric is the part for the Network, and nodes are those of it that are on the map.
@@ -275,7 +274,7 @@ func (r Request) exclusion(s *mib.Snapshot, n *fabric.Node) string {
 // so they count only where nothing else is asked for.
 func (r Request) isWhole(n *fabric.Node) bool {
 	switch {
-	case r.Occupied[n.GetId()], n.State == yang.ComputeStateFault, compute.IdleGPUs(n.TopologyNode) < n.GetGraphicsMax()/compute.Unit:
+	case r.Listed[n.GetId()].Occupied, n.State == yang.ComputeStateFault, compute.IdleGPUs(n.TopologyNode) < n.GetGraphicsMax()/compute.Unit:
 		return false
 	case n.State == 0:
 		return true

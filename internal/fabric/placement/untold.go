@@ -12,9 +12,11 @@ import (
 
 // A Listing is what a scheduler says of a node.
 type Listing struct {
+	Name string // The scheduler's own for it.
 	// Has is all that it can give out, and Held what jobs have of that.
-	Has, Held      Amount
-	Drained, Stale bool
+	Has, Held Amount
+	// Occupied is true if it has a job, whatever that holds.
+	Occupied, Drained, Stale bool
 }
 
 // A Basis is what says that a share is free.
