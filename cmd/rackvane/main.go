@@ -26,7 +26,7 @@ func main() {
 
 // run executes one command line and returns its exit status.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	root := rootCommand()
+	root := rootCommand(args)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -72,7 +72,7 @@ func oneLine(err error) string {
 	return text.Clean(strings.Join(strings.FieldsFunc(err.Error(), func(r rune) bool { return r == '\n' }), "; "))
 }
 
-// commands holds, for the root ("") and for the words of each group, what builds its commands.
+// commands holds, for the root ("") and for the words of each group, what builds its commands, but for the roles.
 var commands = map[string][]func() *cobra.Command{}
 
 // register is called from the init function of each command's file.
@@ -80,7 +80,9 @@ func register(parent string, builders ...func() *cobra.Command) {
 	commands[parent] = append(commands[parent], builders...)
 }
 
-func rootCommand() *cobra.Command {
+// rootCommand returns a tree of commands that is enough for a command line. A role would keep
+// the whole tree for as long as it runs, which is a sixth of an agent's heap.
+func rootCommand(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "rackvane",
 		Short:         "Where compute is free, and how it is cabled",
@@ -96,17 +98,22 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 
-	addCommands(root, "")
+	addCommands(root, "", roleCommands)
+	if found, _, _ := root.Find(args); found == root {
+		addCommands(root, "", commands[""])
+	}
 	return root
 }
 
-func addCommands(parent *cobra.Command, words string) {
-	for _, build := range commands[words] {
+func addCommands(parent *cobra.Command, words string, builders []func() *cobra.Command) {
+	for _, build := range builders {
 		cmd := build()
 		if cmd.Args != nil {
 			cmd.Args = withUsage(cmd.Args)
 		}
-		addCommands(cmd, strings.TrimSpace(words+" "+cmd.Name()))
+
+		path := strings.TrimSpace(words + " " + cmd.Name())
+		addCommands(cmd, path, commands[path])
 		parent.AddCommand(cmd)
 	}
 }

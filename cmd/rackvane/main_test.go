@@ -56,6 +56,17 @@ func refuse(t testing.TB, args []string, words ...string) string {
 	return stderr
 }
 
+func TestARoleIsBuiltWithoutTheOtherCommands(t *testing.T) {
+	for line, wantsAll := range map[string]bool{
+		"agent --set lldp.mode=off": false, "--config collector.yaml collector": false,
+		"": true, "help agent": true, "agnet": true, "show agent": true, "--server agent topology": true,
+	} {
+		if hasAll := len(rootCommand(strings.Fields(line)).Commands()) > len(roleCommands); hasAll != wantsAll {
+			t.Errorf("for %q, all commands are built: %v", line, hasAll)
+		}
+	}
+}
+
 // A transcript collects what a command prints while it runs.
 type transcript struct {
 	mu      sync.Mutex

@@ -19,7 +19,7 @@ import (
 	"github.com/rackvane/rackvane/internal/faults"
 )
 
-func init() { register("", agentCommand, collectorCommand, controllerCommand) }
+var roleCommands = []func() *cobra.Command{agentCommand, collectorCommand, controllerCommand}
 
 func agentCommand() *cobra.Command {
 	cmd, s := roleCommand("agent", "Measure this node, speak LLDP, and serve both",
