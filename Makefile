@@ -54,6 +54,7 @@ bench: build ## The figures of docs/performance.md. The peers need root.
 	$(BENCH) ./testbed/poller -bench Thousand -benchtime 1x
 	$(BENCH) ./testbed/qpcache -bench . -benchtime 1x -v
 	$(BENCH) ./collector -bench 'PortChange|LostCable'
+	$(BENCH) ./collector/internal/shape -bench Changes -benchtime 200x -v
 	$(BENCH) ./mib ./collector/internal/topology -bench OneChange -benchtime 20000x -p 1
 	$(BENCH) ./collector/internal/pool/allocation -bench Decision -benchtime 300x
 	$(BENCH) ./northbound/internal/netconf -bench Get -benchtime 10x

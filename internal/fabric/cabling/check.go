@@ -117,8 +117,7 @@ func (c comparison) judgeAll(cables []*planned, links []*fabric.Link, found func
 
 // locateAll returns each of a plan's cables once, in an order that is not the plan's.
 func (c comparison) locateAll(plan []Cable) ([]*planned, error) {
-	var cables []*planned
-	listed := map[[2]socket]bool{}
+	cables, listed := make([]*planned, 0, len(plan)), make(map[[2]socket]bool, len(plan))
 	for i, cable := range plan {
 		a, endA, errA := c.locate(cable.A)
 		b, endB, errB := c.locate(cable.B)
@@ -126,10 +125,10 @@ func (c comparison) locateAll(plan []Cable) ([]*planned, error) {
 			return nil, err
 		}
 
-		if !listed[[2]socket{a, b}] {
+		if !listed[[2]socket{a, b}] && !listed[[2]socket{b, a}] {
 			cables = append(cables, &planned{Cable: Cable{A: endA, B: endB}.directed(), index: i, a: a, b: b})
 		}
-		listed[[2]socket{a, b}], listed[[2]socket{b, a}] = true, true
+		listed[[2]socket{a, b}] = true
 		c.named[a.node] = append(c.named[a.node], i)
 		c.named[b.node] = append(c.named[b.node], i)
 	}

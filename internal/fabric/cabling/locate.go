@@ -32,7 +32,7 @@ type checker struct {
 }
 
 func newChecker(f *fabric.Fabric) *checker {
-	c := &checker{directory: f.Directory(), live: map[socket][]*fabric.Link{}, ports: map[*fabric.Node]*portname.Index{}}
+	c := &checker{directory: f.Directory(), live: make(map[socket][]*fabric.Link, 2*len(f.Links)), ports: map[*fabric.Node]*portname.Index{}}
 	for _, link := range f.Links {
 		if !pulled(link) {
 			a, b := ends(link)

@@ -27,6 +27,7 @@ func compareAreas(a, b area) int {
 // InfiniBand cable takes it through the whole fabric. It is for one goroutine.
 type Rounds struct {
 	server Server
+	rules  map[scope][]boundRule
 	tree   func(address string) *mib.Snapshot
 	plan   *cabling.Tracker // Nil if there is none.
 	own    *mib.Snapshot
@@ -46,7 +47,7 @@ type Rounds struct {
 
 // NewRounds returns those of a server that has no tables yet. tree gives a target's by its address.
 func NewRounds(server Server, tree func(address string) *mib.Snapshot) *Rounds {
-	return &Rounds{server: server, tree: tree, roll: roll{addresses: map[string][]string{}}}
+	return &Rounds{server: server, rules: rulesOf(server.role()), tree: tree, roll: roll{addresses: map[string][]string{}}}
 }
 
 // InspectedTables returns those of the server's own tree that Rounds follow.
@@ -180,8 +181,7 @@ func (r *Rounds) noteGroup(id string) {
 
 // Inspect returns all findings. The first call ends the start: what it finds was there before.
 func (r *Rounds) Inspect() (findings []*Finding) {
-	in := &Inspection{Server: r.server, roll: &r.roll, tree: r.tree, plan: r.plan, first: r.found == nil}
-	in.rules = rulesOf(in.role())
+	in := &Inspection{Server: r.server, roll: &r.roll, tree: r.tree, rules: r.rules, plan: r.plan, first: r.found == nil}
 	switch {
 	case !r.hasRules():
 		r.atlas, r.found = fabric.NewAtlas(nil), map[area][]*Finding{}
