@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rackvane/rackvane/internal/sorting"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -103,7 +104,7 @@ func (a *Atlas) Excerpt(ids []string) *Fabric {
 	}
 
 	nodes := map[string]bool{}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+	for _, id := range sorting.Distinct(slices.Clone(ids)) {
 		nodes[id] = true
 		for _, row := range a.byNode[id] {
 			txn.Put(row)

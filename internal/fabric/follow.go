@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rackvane/rackvane/internal/sorting"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -96,7 +97,7 @@ func (f *Fabric) followNodes(d mib.Delta) (ids []string) {
 	for before, after := range mib.Changes[*yang.TopologyFurtherGroup](d) {
 		ids = append(ids, cmp.Or(after, before).GetNode())
 	}
-	return distinct(ids)
+	return sorting.Distinct(ids)
 }
 
 func (f *Fabric) swapRow(row *yang.TopologyNode) {
@@ -134,12 +135,7 @@ func (f *Fabric) linksToRedo(d mib.Delta, nodes []string) (ids []string) {
 	if len(nodes) > 0 {
 		ids = append(ids, f.loose...)
 	}
-	return distinct(ids)
-}
-
-func distinct(ids []string) []string {
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return sorting.Distinct(ids)
 }
 
 // redo takes some nodes and links out of the graph and its parts, and puts in what a snapshot

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/sorting"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -64,7 +65,7 @@ func keysOf(row *yang.TopologyBuiltNode) []string {
 	if row == nil {
 		return nil
 	}
-	return distinct(append(names.Keys(labelOf(row)), names.Fold(row.GetId())))
+	return sorting.Distinct(append(names.Keys(labelOf(row)), names.Fold(row.GetId())))
 }
 
 // takeUnsettled returns the cables whose names may mean other nodes than at the last call, and
@@ -83,7 +84,7 @@ func (r *register) mayMean(name string) []string { return filedUnder(r.nodes, na
 
 // withNamesakes adds to some nodes those that decide whether they and their neighbours go by their names.
 func (r *register) withNamesakes(atlas *fabric.Atlas, ids []string) []string {
-	ids = distinct(ids)
+	ids = sorting.Distinct(ids)
 	near := map[string]bool{}
 	for _, id := range ids {
 		for _, other := range append(atlas.Neighbors(id), id) {
@@ -100,8 +101,8 @@ func (r *register) withNamesakes(atlas *fabric.Atlas, ids []string) []string {
 
 // filedUnder returns what an index has under some keys, sorted and each once.
 func filedUnder[T cmp.Ordered](index map[string][]T, keys []string) (all []T) {
-	for _, key := range distinct(keys) {
+	for _, key := range sorting.Distinct(keys) {
 		all = append(all, index[key]...)
 	}
-	return distinct(all)
+	return sorting.Distinct(all)
 }

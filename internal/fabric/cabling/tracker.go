@@ -1,12 +1,12 @@
 package cabling
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/sorting"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -95,7 +95,7 @@ func (t *Tracker) Follow(d mib.Delta) {
 // comes and goes with its far node too. Its error need not be Check's, and only Check can follow it.
 func (t *Tracker) Recheck(atlas *fabric.Atlas, changed []string) (Update, error) {
 	cables, meant := t.register.takeUnsettled()
-	changed = distinct(slices.Concat(changed, meant))
+	changed = sorting.Distinct(slices.Concat(changed, meant))
 
 	wasNamed := map[string]bool{}
 	for _, id := range changed {
@@ -105,7 +105,7 @@ func (t *Tracker) Recheck(atlas *fabric.Atlas, changed []string) (Update, error)
 			t.unmarkLink(link.GetId())
 		}
 	}
-	cables = distinct(cables)
+	cables = sorting.Distinct(cables)
 
 	near := atlas.Excerpt(slices.Concat(changed, t.neededToLocate(atlas, cables, changed)))
 	nodes := slices.DeleteFunc(slices.Clone(near.Nodes), func(n *fabric.Node) bool {
@@ -262,9 +262,4 @@ func (t *Tracker) noteAbsent(index int, p *planned) {
 func (t *Tracker) count(name string, missing int) {
 	t.absent[name] += missing
 	t.recounted[name] = true
-}
-
-func distinct[T cmp.Ordered](all []T) []T {
-	slices.Sort(all)
-	return slices.Compact(all)
 }
