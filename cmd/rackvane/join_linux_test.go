@@ -285,7 +285,7 @@ func TestARepeatRemovesTheDraftsOfAKilledRun(t *testing.T) {
 	f := newFleet(t)
 	f.start()
 	n := f.node("gpu1").join()
-	for _, usersOwn := range []string{".key1", ".pki2026", ".collector.key20261230", "pki/.ca.key.old"} {
+	for _, usersOwn := range []string{".key1", ".pki2026", ".collector.key20261230", ".collector.key20261230094200", "pki/.ca.key.old"} {
 		putFile(t, filepath.Join(f.dir, usersOwn), "mine")
 	}
 	collector, node := folderContent(t, f.dir), folderContent(t, n.dir)
@@ -308,6 +308,25 @@ func TestARepeatRemovesTheDraftsOfAKilledRun(t *testing.T) {
 	n.join()
 	requireSameFiles(t, collector, f.dir)
 	requireSameFiles(t, node, n.dir)
+}
+
+func TestInitLeavesTheDraftOfAnotherAuthority(t *testing.T) {
+	t.Parallel()
+	shelf := t.TempDir()
+	ours, others := filepath.Join(shelf, ".hall-b-draft-1234567"), filepath.Join(shelf, ".pki-draft-1234567")
+	for _, draft := range []string{ours, others} {
+		if _, err := pki.Open(draft); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	succeed(t, "init", "--dir", t.TempDir(), "--pki", filepath.Join(shelf, "hall-b"), "--address", testenv.OwnAddress(t))
+	if _, err := pki.Load(others); err != nil {
+		t.Errorf("the draft of an init that may be at work: %v", err)
+	}
+	if _, err := os.Stat(ours); err == nil {
+		t.Error("its own draft is still there")
+	}
 }
 
 func TestInitGivesARunningCollectorANewToken(t *testing.T) {

@@ -42,8 +42,7 @@ func openAuthority(to *folder, dir string) (_ *authority, err error) {
 		return nil, fmt.Errorf("%s is not from %s; name the folder of its authority with --pki, or move it away to begin anew", foreign, a.dir)
 	}
 
-	removeDrafts(filepath.Dir(a.dir), authorityDraft)
-	removeDrafts(a.dir, fileDraft)
+	a.removeDrafts()
 	if exists(a.path(authorityFile)) {
 		return a, nil
 	}
@@ -55,7 +54,7 @@ func openAuthority(to *folder, dir string) (_ *authority, err error) {
 	}
 
 	// It is made apart, so that its key and its certificate appear together.
-	draft, err := os.MkdirTemp(filepath.Dir(a.dir), authorityDraftPrefix)
+	draft, err := os.MkdirTemp(filepath.Dir(a.dir), a.draftPrefix())
 	if err != nil {
 		return nil, fmt.Errorf("cannot make %s: %w", a.dir, err)
 	}

@@ -71,7 +71,7 @@ func openFolder(dir, role string) (_ *folder, err error) {
 		return nil, fmt.Errorf("cannot lock %s (%w); wait for the init or join that is at work in it", f.dir, err)
 	}
 
-	removeDrafts(f.dir, fileDraft)
+	removeFileDrafts(f.dir)
 	return f, nil
 }
 
