@@ -46,7 +46,8 @@ func (s *Store) WatchOn(ready chan struct{}, target string, tables ...*yang.Tabl
 	return w
 }
 
-// Overlook has the watcher sleep through a change of only these leaves, as through one of another table.
+// Overlook has a watcher that names its tables sleep through a change of only these leaves, as
+// through one of another table.
 func (w *Watcher) Overlook(columns ...*yang.Column) {
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()

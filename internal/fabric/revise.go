@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rackvane/rackvane/internal/sorting"
 	"github.com/rackvane/rackvane/mib"
 )
 
@@ -50,13 +51,7 @@ func (f *Fabric) revise(out, in revision) {
 
 // compareLinks is the order in which Known reads them: those of the map, and then the others.
 func compareLinks(a, b *Link) int {
-	switch {
-	case a.offMap == b.offMap:
-		return cmp.Compare(mib.KeyOf(a.TopologyLink), mib.KeyOf(b.TopologyLink))
-	case a.offMap:
-		return 1
-	}
-	return -1
+	return cmp.Or(sorting.FalseFirst(a.offMap, b.offMap), cmp.Compare(mib.KeyOf(a.TopologyLink), mib.KeyOf(b.TopologyLink)))
 }
 
 // listsOf returns those in which a link belongs.

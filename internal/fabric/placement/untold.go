@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/fabric"
+	"github.com/rackvane/rackvane/internal/tally"
 	"github.com/rackvane/rackvane/internal/text"
 )
 
@@ -81,14 +82,7 @@ func (r Request) untoldHosts() (hosts []*fabric.Node) {
 	return hosts
 }
 
-func liveCables(n *fabric.Node) (count int) {
-	for _, link := range n.Links {
-		if link.IsLive() {
-			count++
-		}
-	}
-	return count
-}
+func liveCables(n *fabric.Node) int { return tally.Of(n.Links, (*fabric.Link).IsLive) }
 
 // medianCables returns how many a host has, or 0 if there is none.
 func medianCables(hosts []*fabric.Node) int {

@@ -183,9 +183,9 @@ func (l *List) indexSpellings() {
 
 // giveSpellings tells each port those of its names that mean no other.
 func (l *List) giveSpellings() {
-	names := make([]string, 0, len(ways)+2)
+	room := make([]string, 0, len(ways)+2)
 	for i, row := range l.rows {
-		p, names := l.physical[i], append(names, row.GetName())
+		p, names := l.physical[i], append(room, row.GetName())
 		p.ID = cmp.Or(p.ID, row.GetPortId())
 		for _, way := range ways {
 			if name := way(row); l.spelled(name) == p {
