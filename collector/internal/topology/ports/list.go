@@ -183,10 +183,12 @@ func (l *List) indexSpellings() {
 
 // giveSpellings tells each port those of its names that mean no other.
 func (l *List) giveSpellings() {
-	room := make([]string, 0, len(ways)+2)
+	names := make([]string, 0, len(ways)+2)
 	for i, row := range l.rows {
-		p, names := l.physical[i], append(room, row.GetName())
+		p := l.physical[i]
 		p.ID = cmp.Or(p.ID, row.GetPortId())
+
+		names = append(names[:0], row.GetName())
 		for _, way := range ways {
 			if name := way(row); l.spelled(name) == p {
 				names = append(names, name)
