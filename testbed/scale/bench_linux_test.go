@@ -37,8 +37,8 @@ func BenchmarkController(b *testing.B) { compare(b, "controller", twoRails.domai
 
 // The benchmarks wait for exact sums, so this also checks the roles.
 func TestBothRolesFollowTheSimulations(t *testing.T) {
-	t.Run("collector", func(t *testing.T) { measure(t, "collector", flawed.agents, rackSize, 10, 0) })
-	t.Run("controller", func(t *testing.T) { measure(t, "controller", twoRails.domains, 10*rackSize, 10, 0) })
+	t.Run("collector", func(t *testing.T) { measure(t, "collector", flawed.agents, rackSize, 10) })
+	t.Run("controller", func(t *testing.T) { measure(t, "controller", twoRails.domains, 10*rackSize, 10) })
 }
 
 // compare reports each size's cost, and its ratios to the first's.
@@ -49,7 +49,7 @@ func compare(b *testing.B, role string, simulate simulation, sizes ...int) {
 		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
 			var got cost
 			for b.Loop() {
-				got = measure(b, role, simulate, nodes, changes, gnmiwire.PingAfter)
+				got = measure(b, role, simulate, nodes, changes)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(got.start, "start-cpu-s")
@@ -75,7 +75,8 @@ type cost struct{ start, idle, change, counters, peakMiB float64 }
 
 // measure makes each change when the last has reached a subscriber, so that none
 // is coalesced with another.
-func measure(t testing.TB, role string, simulate simulation, nodes, changes int, rest time.Duration) (got cost) {
+func measure(t testing.TB, role string, simulate simulation, nodes, changes int) (got cost) {
+	_, timed := t.(*testing.B)
 	identity := fixture.Certificates(t)(user)
 	simulated := simulate(t, identity, nodes)
 	address := testenv.FreeAddress(t)
@@ -95,8 +96,8 @@ func measure(t testing.TB, role string, simulate simulation, nodes, changes int,
 	}
 	await(complete)
 	await(func(s *mib.Snapshot) bool { return s.Len(yang.TableFor[*yang.TopologyFinding]()) >= simulated.findings })
-	if rest > 0 {
-		got.start, got.idle = settle(process, rest)
+	if timed {
+		got.start, got.idle = settle(process)
 	}
 	before, began := process.CPUSeconds(), time.Now()
 	for turn := range changes {
@@ -106,10 +107,10 @@ func measure(t testing.TB, role string, simulate simulation, nodes, changes int,
 	}
 	got.change = (process.CPUSeconds() - before - got.idle*time.Since(began).Seconds()) / float64(changes)
 
-	if simulated.resample != nil && rest > 0 {
+	if simulated.resample != nil && timed {
 		before = process.CPUSeconds()
 		simulated.resample()
-		after, _ := settle(process, rest)
+		after, _ := settle(process)
 		got.counters = after - before
 	}
 
@@ -119,7 +120,9 @@ func measure(t testing.TB, role string, simulate simulation, nodes, changes int,
 
 // settle waits for what is left of the start, such as the history, to end: until
 // two periods cost alike. It returns the CPU time before them, and their rate.
-func settle(process *measured.Process, period time.Duration) (start, idle float64) {
+func settle(process *measured.Process) (start, idle float64) {
+	const period = gnmiwire.PingAfter // With any other, the pings would fall in some periods and not in others.
+
 	start = process.CPUSeconds()
 	time.Sleep(period)
 	for {

@@ -176,7 +176,7 @@ func BenchmarkRecabling(b *testing.B) {
 			var idle [len(w.roles)]float64
 			for i, role := range w.roles {
 				defer role.Stop()
-				_, idle[i] = settle(role, rest)
+				_, idle[i] = settle(role)
 			}
 
 			for _, j := range jobs {

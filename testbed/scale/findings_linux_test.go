@@ -24,7 +24,7 @@ func BenchmarkPulledCable(b *testing.B) {
 			var delays []time.Duration
 			var cpu float64
 			for b.Loop() {
-				delays, cpu = pullCables(b, nodes, pulls, 2*time.Second)
+				delays, cpu = pullCables(b, nodes, pulls)
 			}
 
 			slices.Sort(delays)
@@ -41,11 +41,11 @@ func BenchmarkPulledCable(b *testing.B) {
 	}
 }
 
-func TestAPulledCableIsOneFindingAtTheController(t *testing.T) { pullCables(t, 2*rackSize, 5, 0) }
+func TestAPulledCableIsOneFindingAtTheController(t *testing.T) { pullCables(t, 2*rackSize, 5) }
 
 // pullCables pulls and plugs one cable after another. It returns how long each finding
 // took, and the CPU seconds that both roles spend on a pull or a plug, less those of rest.
-func pullCables(t testing.TB, nodes, pulls int, rest time.Duration) (delays []time.Duration, cpu float64) {
+func pullCables(t testing.TB, nodes, pulls int) (delays []time.Duration, cpu float64) {
 	identity := fixture.Certificates(t)(user)
 	simulated := eightRails.agents(t, identity, nodes)
 
@@ -69,8 +69,8 @@ func pullCables(t testing.TB, nodes, pulls int, rest time.Duration) (delays []ti
 	var idle float64
 	for _, role := range roles {
 		defer role.Stop()
-		if rest > 0 {
-			_, rate := settle(role, rest)
+		if _, timed := t.(*testing.B); timed {
+			_, rate := settle(role)
 			idle += rate
 		}
 	}

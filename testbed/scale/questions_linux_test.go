@@ -130,7 +130,7 @@ func BenchmarkQuestions(b *testing.B) {
 
 	d := startDesk(b, 10_000)
 	defer d.Stop()
-	_, idle := settle(d.Process, 5*time.Second)
+	_, idle := settle(d.Process)
 
 	for _, after := range []struct {
 		name   string
