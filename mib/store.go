@@ -81,8 +81,9 @@ func (s *Store) Publish(target string, snapshot *Snapshot) {
 	}
 	concernsAll := delta.Before == nil || delta.After == nil || delta.Before.Contact() != delta.After.Contact()
 
+	p := publication{Delta: delta}
 	for _, w := range s.watchers {
-		if w.follows(target) && (concernsAll || w.caresFor(delta, changed)) {
+		if w.follows(target) && (concernsAll || w.caresFor(&p, changed)) {
 			w.note(target, delta.Before)
 		}
 	}

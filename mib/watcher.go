@@ -113,20 +113,48 @@ func (w *Watcher) follows(target string) bool {
 	return target == w.target || (w.target == Others && target != Self)
 }
 
-func (w *Watcher) caresFor(d Delta, changed []*yang.Table) bool {
-	return len(w.tables) == 0 || slices.ContainsFunc(changed, func(t *yang.Table) bool { return slices.Contains(w.tables, t) && !w.overlooks(d, t) })
+func (w *Watcher) caresFor(p *publication, changed []*yang.Table) bool {
+	return len(w.tables) == 0 || slices.ContainsFunc(changed, func(t *yang.Table) bool {
+		return slices.Contains(w.tables, t) && !slices.Contains(p.sleptThrough(changed, w.overlooked), t)
+	})
 }
 
-func (w *Watcher) overlooks(d Delta, table *yang.Table) bool {
-	if !slices.ContainsFunc(w.overlooked, func(c *yang.Column) bool { return c.Table == table }) {
-		return false
+// A publication is a delta, as the watchers weigh it.
+type publication struct {
+	Delta
+
+	// The last question to sleptThrough and its answer, since most watchers ask the same.
+	overlooked []*yang.Column
+	slept      []*yang.Table
+}
+
+// sleptThrough returns those of the changed tables that differ in nothing but some leaves.
+func (p *publication) sleptThrough(changed []*yang.Table, overlooked []*yang.Column) []*yang.Table {
+	if len(overlooked) == 0 {
+		return nil
+	}
+
+	if !slices.Equal(overlooked, p.overlooked) {
+		p.overlooked, p.slept = overlooked, nil
+		for _, table := range changed {
+			if !p.differsBeyond(table, overlooked) {
+				p.slept = append(p.slept, table)
+			}
+		}
+	}
+	return p.slept
+}
+
+func (d Delta) differsBeyond(table *yang.Table, overlooked []*yang.Column) bool {
+	if !slices.ContainsFunc(overlooked, func(c *yang.Column) bool { return c.Table == table }) {
+		return true
 	}
 
 	for before, after := range d.Rows(table) {
-		matters := func(c *yang.Column) bool { return c.Differs(before, after) && !slices.Contains(w.overlooked, c) }
+		matters := func(c *yang.Column) bool { return c.Differs(before, after) && !slices.Contains(overlooked, c) }
 		if before == nil || after == nil || slices.ContainsFunc(table.Columns, matters) {
-			return false
+			return true
 		}
 	}
-	return true
+	return false
 }

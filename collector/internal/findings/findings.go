@@ -39,7 +39,10 @@ func newJudge(server health.Server, served, targets *mib.Store) *Judge {
 	j.loop = derive.New(j.step)
 	j.own = j.loop.Watch(served, mib.Self, j.world.OwnTables()...)
 	j.told = j.loop.Watch(targets, mib.Others, j.world.ToldTables()...)
-	j.told.Overlook(compute.Load()...) // A busy node is no finding.
+
+	// A busy node is no finding.
+	j.own.Overlook(compute.Load()...)
+	j.told.Overlook(compute.Load()...)
 	return j
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/rackvane/rackvane"
 
 	"github.com/rackvane/rackvane/collector/internal/derive"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
 )
@@ -127,6 +128,7 @@ func (r *Recorder) step(now time.Time) (due time.Time) {
 
 		r.watcher.Close()
 		r.watcher = r.loop.Watch(r.store, mib.Self, tables...)
+		r.watcher.Overlook(compute.Load()...)
 		r.phase, r.phaseEnds = awaitingAbsent, now.Add(absenceGrace)
 	}
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rackvane/rackvane/collector/internal/derive"
+	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/internal/fabric/names"
 	"github.com/rackvane/rackvane/mib"
@@ -41,6 +42,7 @@ func NewKeeper(served *mib.Store, domain string) *Keeper {
 	k := &Keeper{served: served, domain: domain}
 	k.loop = derive.New(k.step)
 	k.changes = k.loop.Watch(served, mib.Self, windows, yang.TableFor[*yang.TopologyNode](), yang.TableFor[*yang.TopologyLink]())
+	k.changes.Overlook(compute.Load()...)
 
 	k.loop.Do(func() {})
 	return k

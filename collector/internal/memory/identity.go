@@ -57,9 +57,9 @@ func only(nodes []*node, fits func(*node) bool) (found *node) {
 
 // makeRoom frees a chassis ID that two machines share, if the other one now has it to itself.
 func (m *Memory) makeRoom(n *node, live *yang.TopologyNode) (freed bool) {
-	id, name := n.id(), n.row.GetName()
+	id, name := live.GetId(), n.row.GetName()
 	isTwin := func(twin *node) bool { return twin.live == nil && names.Same(twin.row.GetName(), live.GetName()) }
-	if !namesDiffer(name, live.GetName()) || !slices.ContainsFunc(m.aliases[id], isTwin) {
+	if !slices.ContainsFunc(m.aliases[id], isTwin) || !namesDiffer(name, live.GetName()) {
 		return false
 	}
 

@@ -55,8 +55,11 @@ func (n *node) tellsOfCompute() bool {
 
 // followNodes takes those that have left first, so that one that has only changed its ID is recognized.
 func (m *Memory) followNodes(d mib.Delta) {
+	var onMap []*yang.TopologyNode
 	for before, after := range mib.Changes[*yang.TopologyNode](d) {
-		if n := m.nodes[before.GetId()]; n != nil && after == nil {
+		if after != nil {
+			onMap = append(onMap, after)
+		} else if n := m.nodes[before.GetId()]; n != nil {
 			n.live = nil
 			n.touchAround(m)
 		}
@@ -64,10 +67,10 @@ func (m *Memory) followNodes(d mib.Delta) {
 
 	// Those that keep their IDs are nobody's forebears.
 	var newcomers []*yang.TopologyNode
-	for _, after := range mib.Changes[*yang.TopologyNode](d) {
+	for _, after := range onMap {
 		if n := m.nodes[after.GetId()]; n != nil && !m.makeRoom(n, after) {
 			m.see(n, after)
-		} else if after != nil {
+		} else {
 			newcomers = append(newcomers, after)
 		}
 	}

@@ -9,13 +9,14 @@ var amountLeaves = [3]struct{ max, remaining string }{
 	{"dedicated-max", "dedicated-remaining"},
 }
 
-// Load returns the leaves of /compute/local that move as jobs start and end.
+// Load returns the leaves that move as jobs start and end: of /compute/local, and of the map's nodes and totals.
 func Load() []*yang.Column {
-	columns := []*yang.Column{yang.ColumnFor[*yang.ComputeLocal]("capacity-changes")}
-	for _, leaves := range amountLeaves {
-		columns = append(columns, yang.ColumnFor[*yang.ComputeLocal](leaves.remaining))
+	local, node, totals := yang.ColumnFor[*yang.ComputeLocal], yang.ColumnFor[*yang.TopologyNode], yang.ColumnFor[*yang.TopologyTotals]
+	return []*yang.Column{
+		local("general-remaining"), local("graphics-remaining"), local("dedicated-remaining"), local("capacity-changes"),
+		node("general-remaining"), node("graphics-remaining"), node("dedicated-remaining"), node("idle-gpus"),
+		totals("general-free"), totals("graphics-free"), totals("dedicated-free"), totals("idle-gpus"),
 	}
-	return columns
 }
 
 // Of returns the capacity in a row whose table uses the model's capacity
