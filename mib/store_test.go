@@ -63,6 +63,27 @@ func TestWatcherSleepsThroughOnlyTheLeavesThatItOverlooks(t *testing.T) {
 	}
 }
 
+func TestWhatOneWatcherOverlooksStillWakesAnother(t *testing.T) {
+	var store mib.Store
+	store.Publish("gpu01", fixture.Snapshot(port(1, "a")))
+
+	overlooked := []string{"name", "name", "up", "name"}
+	var watchers []*mib.Watcher
+	for _, leaf := range overlooked {
+		w := store.Watch("gpu01", portTable)
+		w.Overlook(portTable.Column(leaf))
+		w.Take()
+		watchers = append(watchers, w)
+	}
+
+	store.Publish("gpu01", fixture.Snapshot(port(1, "b")))
+	for i, w := range watchers {
+		if woken := len(w.Take()) > 0; woken != (overlooked[i] != "name") {
+			t.Errorf("watcher %d overlooks %s; after a change of name, woken is %v", i, overlooked[i], woken)
+		}
+	}
+}
+
 func TestWatcherWakesOnlyForItsTablesAndContact(t *testing.T) {
 	var store mib.Store
 	store.Publish("gpu01", fixture.Snapshot(port(1, "a")))
