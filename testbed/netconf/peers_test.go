@@ -115,6 +115,10 @@ func TestNcclientExercisesEachOperation(t *testing.T) {
 	command(t, "", "yanglint", slices.Concat([]string{"-p", dir, "-t", "get"}, schemas, []string{filepath.Join(dir, "get.xml")})...)
 }
 
+func TestNcclientMaySendItsHelloInChunks(t *testing.T) {
+	ncclient(t, "slow", newLab(t).agent("gpu01", 8).Addr("netconf"))
+}
+
 // TestRFC8345IsTheSameEverywhere joins two domains in a controller, and requires
 // that yanglint finds the same valid data in each way of reading the view.
 func TestRFC8345IsTheSameEverywhere(t *testing.T) {

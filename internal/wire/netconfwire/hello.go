@@ -3,6 +3,7 @@ package netconfwire
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/rackvane/rackvane/internal/wire/datatree"
@@ -60,11 +61,7 @@ func (f *Framer) Greet(ours Hello, limit int) (Hello, error) {
 		return Hello{}, err
 	}
 
-	message, err := f.Read(limit)
-	if err != nil {
-		return Hello{}, fmt.Errorf("reading the hello: %w", err)
-	}
-	root, err := Parse(message)
+	root, err := f.readHello(limit)
 	if err != nil {
 		return Hello{}, fmt.Errorf("reading the hello: %w", err)
 	}
@@ -87,4 +84,21 @@ func (f *Framer) Greet(ours Hello, limit int) (Hello, error) {
 
 	f.Chunked = theirs.Has(Base11)
 	return theirs, nil
+}
+
+// readHello takes a hello in either framing. RFC 6242 has it never in chunks, but
+// ncclient sends it so whenever it happens to read the server's first.
+func (f *Framer) readHello(limit int) (*Element, error) {
+	next, err := f.Next(limit)
+	if err != nil {
+		return nil, err
+	}
+	first, _ := f.in.Peek(1) // Next has waited for it.
+	f.Chunked = first[0] == '#'
+
+	message, err := io.ReadAll(next)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(message)
 }

@@ -4,6 +4,7 @@ import pathlib
 import sys
 import time
 
+import paramiko
 from lxml import etree
 from ncclient import manager
 from ncclient.operations import RPCError
@@ -187,4 +188,12 @@ def large(nodes):
         assert texts(get(session, "<topology/>"), "name") == ["東" * 200] * int(nodes)
 
 
-{"operations": operations, "networks": networks, "pool": pool, "findings": findings, "large": large}[scenario](*arguments)
+def slow():
+    """Has the server's hello read before the client's is sent, as happens on a busy machine."""
+    paramiko.Channel.send_ready = lambda _: time.sleep(0.3) or True
+    with connect("nms") as session:
+        assert texts(get(session, "<compute><local/></compute>"), "name") == ["gpu01"]
+
+
+scenarios = operations, networks, pool, findings, large, slow
+{each.__name__: each for each in scenarios}[scenario](*arguments)
