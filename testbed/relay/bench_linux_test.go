@@ -28,95 +28,113 @@ import (
 var quiet = slog.New(slog.DiscardHandler)
 
 // BenchmarkRelay reports, for each relay, the leaves that it passes on in a second
-// of its own CPU time, and its peak memory; and for rackvaneRelay, the ratios to each.
+// of its own CPU time, and its peak memory; and the collector's ratios to each peer.
 //
 //	go test ./testbed/relay -run '^$' -bench . -benchtime 1x
 func BenchmarkRelay(b *testing.B) {
-	const targets, rounds = 1000, 50
-	f := newFleet(b, targets)
-	peers := map[string]result{}
+	const targets, turns, roundsPerTurn = 1000, 10, 10
+
+	var lanes []*lane
 	for _, r := range relays() {
-		b.Run(r.name, func(b *testing.B) {
-			var got result
-			for b.Loop() {
-				got = f.measure(b, r, rounds)
-			}
-			b.ReportMetric(0, "ns/op")
-			for work, rate := range got.rates {
-				b.ReportMetric(rate, work+"-leaves/cpu-s")
-			}
-			b.ReportMetric(got.peakMiB, "peak-MiB")
-			if r.name != "rackvane" {
-				peers[r.name] = got
-				return
-			}
-			for name, peer := range peers {
-				for work, rate := range got.rates {
-					b.ReportMetric(rate/peer.rates[work], work+"-x-"+name)
+		l := newLane(b, r, targets)
+		awaitRest(l.process)
+		lanes = append(lanes, l)
+	}
+
+	// The relays take turns, so that a machine whose speed wanders slows them alike.
+	for b.Loop() {
+		for _, w := range workloads {
+			for range turns {
+				for _, l := range lanes {
+					l.run(b, w, roundsPerTurn)
 				}
-				b.ReportMetric(100*got.peakMiB/peer.peakMiB, "memory-%-of-"+name)
+			}
+		}
+	}
+
+	ours := lanes[len(lanes)-1]
+	ours.awaitTotals(b)
+
+	b.ReportMetric(0, "ns/op")
+	for _, l := range lanes {
+		b.ReportMetric(l.process.PeakMiB(), l.name+"-peak-MiB")
+		for _, w := range workloads {
+			b.ReportMetric(l.rate(w), l.name+"-"+w.name+"-leaves/cpu-s")
+			if l != ours {
+				b.ReportMetric(ours.rate(w)/l.rate(w), "x-"+l.name+"-"+w.name)
+			}
+		}
+	}
+}
+
+// The benchmark is fair only if each relay delivers every leaf, which run checks.
+func TestEachRelayDeliversEveryLeaf(t *testing.T) {
+	for _, r := range relays() {
+		t.Run(r.name, func(t *testing.T) {
+			l := newLane(t, r, 3)
+			for _, w := range workloads {
+				l.run(t, w, 2)
+			}
+			if r.name == "rackvane" {
+				l.awaitTotals(t)
 			}
 		})
 	}
 }
 
-// The benchmark is fair only if each relay delivers every leaf, which measure checks.
-func TestEachRelayDeliversEveryLeaf(t *testing.T) {
-	f := newFleet(t, 3)
-	for _, r := range relays() {
-		t.Run(r.name, func(t *testing.T) { f.measure(t, r, 2) })
+// A lane is a running relay, with a fleet and a subscriber of its own.
+type lane struct {
+	*fleet
+	name, address string
+	process       *measured.Process
+	stream        gpb.GNMI_SubscribeClient
+
+	// These are by workload.
+	leaves     map[string]int
+	cpuSeconds map[string]float64
+}
+
+func newLane(t testing.TB, r relay, targets int) *lane {
+	l := &lane{
+		fleet: newFleet(t, targets), name: r.name, address: testenv.FreeAddress(t),
+		leaves: map[string]int{}, cpuSeconds: map[string]float64{},
 	}
-}
 
-// A result has the rate of each workload, in leaves a second of the relay's CPU time.
-type result struct {
-	rates   map[string]float64
-	peakMiB float64
-}
-
-// measure runs rounds of one notification from each target. A round begins when
-// the last has arrived in full, so that no relay gains by coalescing.
-func (f *fleet) measure(t testing.TB, r relay, rounds int) result {
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
-	defer cancel()
-	job := job{Listen: testenv.FreeAddress(t), Targets: f.addresses, TLS: f.issue("relay")}
-	command := r.command(t, job)
+	command := r.command(t, job{Listen: l.address, Targets: l.addresses, TLS: l.issue("relay")})
 	command.Env = append(command.Environ(), "GOGC="+cmp.Or(os.Getenv("GOGC"), "40")) // As every role sets it.
-	process := measured.Start(t, command)
-	defer process.Stop()
+	l.process = measured.Start(t, command)
 
-	stream, err := subscribe(ctx, job.Listen, f.issue("nms"))
-	if err != nil {
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Minute)
+	t.Cleanup(cancel)
+	var err error
+	if l.stream, err = subscribe(ctx, l.address, l.issue("nms")); err != nil {
 		t.Fatal(err)
 	}
-	await(t, stream, len(f.stores)*len(capacity.columns), f.value)
 
-	if _, timed := t.(*testing.B); timed {
-		awaitRest(process)
-	}
-
-	round := func(w workload, number int) {
-		f.change(w, number)
-		await(t, stream, len(f.stores)*len(w.columns), f.value)
-	}
-
-	got := result{rates: map[string]float64{}}
-	for _, w := range workloads {
-		round(w, 0) // Not timed: it flushes what is left of the first sync.
-
-		began := process.CPUSeconds()
-		for number := range rounds {
-			round(w, number)
-		}
-		got.rates[w.name] = float64(rounds*len(f.stores)*len(w.columns)) / (process.CPUSeconds() - began)
-	}
-
-	got.peakMiB = process.PeakMiB()
-	if r.name == "rackvane" {
-		f.awaitTotals(t, job.Listen)
-	}
-	return got
+	await(t, l.stream, targets*len(capacity.columns), l.value)
+	l.round(t, singles, 0) // It flushes what is left of the first sync.
+	return l
 }
+
+// run makes rounds, and counts their leaves and the relay's CPU time.
+func (l *lane) run(t testing.TB, w workload, rounds int) {
+	began := l.process.CPUSeconds()
+	for number := range rounds {
+		l.round(t, w, number)
+	}
+
+	l.cpuSeconds[w.name] += l.process.CPUSeconds() - began
+	l.leaves[w.name] += rounds * len(l.stores) * len(w.columns)
+}
+
+// round has each target send one notification, and waits for them all, so that no relay gains by coalescing.
+func (l *lane) round(t testing.TB, w workload, number int) {
+	l.change(w, number)
+	await(t, l.stream, len(l.stores)*len(w.columns), l.value)
+}
+
+// rate is in leaves a second of the relay's CPU time.
+func (l *lane) rate(w workload) float64 { return float64(l.leaves[w.name]) / l.cpuSeconds[w.name] }
 
 // awaitRest returns once the work of starting is over, which no workload should pay for.
 func awaitRest(process *measured.Process) {
@@ -126,18 +144,18 @@ func awaitRest(process *measured.Process) {
 }
 
 // awaitTotals returns once a collector's topology has every cable and the latest capacity.
-func (f *fleet) awaitTotals(t testing.TB, address string) {
-	reader, err := southbound.NewClient(southbound.Config{TLS: f.issue("nms"), Log: quiet}, rackvane.Target{Address: address})
+func (l *lane) awaitTotals(t testing.TB) {
+	reader, err := southbound.NewClient(southbound.Config{TLS: l.issue("nms"), Log: quiet}, rackvane.Target{Address: l.address})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer reader.Close()
 
-	hosts := len(f.stores)
+	hosts := len(l.stores)
 	testenv.Within(t, time.Minute, func() error {
 		tree, err := reader.Fetch(t.Context(), southbound.Query{Tables: []*yang.Table{yang.TableFor[*yang.TopologyTotals]()}})
 		totals := mib.Get(tree, &yang.TopologyTotals{})
-		if err == nil && (int(totals.GetLinks()) != hosts*cablesPerHost || totals.GetGraphicsFree() != uint64(hosts)*f.value) {
+		if err == nil && (int(totals.GetLinks()) != hosts*cablesPerHost || totals.GetGraphicsFree() != uint64(hosts)*l.value) {
 			err = fmt.Errorf("the totals are %s", fixture.Describe(totals))
 		}
 		return err
