@@ -35,7 +35,6 @@ type Call struct {
 	inbox      []byte
 	received   int   // Since the last window update.
 	taker      Taker // Nil unless EachAtOnce has been called.
-	busy       bool  // Whether that has had replies since its last Pause.
 }
 
 // Invoke makes a call that has one reply. Its error is a gRPC status.

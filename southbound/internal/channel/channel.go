@@ -51,7 +51,7 @@ type Config struct {
 	PingAfter, PingTimeout time.Duration
 }
 
-// A Channel may be used by any number of goroutines. It has one of its own, which
+// A Channel may be used by any number of goroutines. It always has one of its own, which
 // reads, and another only while there is something to write.
 type Channel struct {
 	cfg    Config
@@ -66,6 +66,7 @@ type Channel struct {
 	mu      sync.Mutex
 	changed sync.Cond // Of anything that a call may be waiting for.
 	calls   map[uint32]*Call
+	fed     []*Call // Those whose takers have had replies since their last Pause.
 	nextID  uint32
 	failure error
 	leaving bool // Whether the open calls are the last.

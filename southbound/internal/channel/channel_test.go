@@ -310,3 +310,17 @@ func TestAServerThatIsLeavingFinishesItsCalls(t *testing.T) {
 		t.Errorf("the open call: %v", err)
 	}
 }
+
+func TestAChannelOutlivesItsFirstReader(t *testing.T) {
+	_, c := serve(t, func(stream grpc.ServerStream, request *payload) error {
+		time.Sleep(readerLife)
+		return echo(stream, request)
+	})
+
+	for range 2 {
+		if err := c.Invoke(t.Context(), method, ofSize(1), new(payload)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c.Close() // It returns once the last reader has.
+}

@@ -5,19 +5,27 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"time"
 
 	"golang.org/x/net/http2"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
 
+// readerLife is how long one goroutine reads. Decoding doubles its stack, which Go does not take
+// back, so a channel that is mostly quiet waits on a new one.
+const readerLife = time.Second
+
 // read takes the server's frames until the channel fails. It never waits for a call's reader.
 func (c *Channel) read() {
-	defer close(c.closed)
-	defer c.socket.Close()
-
-	for c.readBurst() {
+	for began := time.Now(); time.Since(began) < readerLife; {
+		if !c.readBurst() {
+			_ = c.socket.Close()
+			close(c.closed)
+			return
+		}
 	}
+	go c.read()
 }
 
 // readBurst waits for frames, takes those that come together, and reports whether to go on.

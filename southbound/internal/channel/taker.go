@@ -1,5 +1,7 @@
 package channel
 
+import "slices"
+
 // A Taker gets a call's replies. No two of its methods run at once.
 type Taker interface {
 	// Take must not keep the reply. Its error ends the call.
@@ -36,22 +38,17 @@ func (call *Call) EachAtOnce(taker Taker) {
 		go call.finish()
 	}
 	call.handOver()
-	call.pause()
+	call.channel.pauseTakers()
 }
 
 func (call *Call) handOver() {
 	for reply, whole := call.next(); whole; reply, whole = call.next() {
-		call.busy = true
+		if c := call.channel; !slices.Contains(c.fed, call) {
+			c.fed = append(c.fed, call)
+		}
 		if err := call.taker.Take(reply); err != nil {
 			call.abandon(err)
 		}
-	}
-}
-
-func (call *Call) pause() {
-	if call.busy {
-		call.busy = false
-		call.taker.Pause()
 	}
 }
 
@@ -59,15 +56,19 @@ func (call *Call) pause() {
 func (c *Channel) pause() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.pauseTakers()
+}
 
-	for _, call := range c.calls {
-		call.pause()
+func (c *Channel) pauseTakers() {
+	for _, call := range c.fed {
+		call.taker.Pause()
 	}
+	c.fed = slices.Delete(c.fed, 0, len(c.fed))
 }
 
 func (call *Call) finish() {
 	call.channel.mu.Lock()
-	call.pause()
+	call.channel.pauseTakers()
 	outcome := call.outcome()
 	call.channel.mu.Unlock()
 
