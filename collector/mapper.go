@@ -39,7 +39,7 @@ type mapper struct {
 	written     *mib.Watcher // Of what schedulers' adapters write.
 	names       treeNames
 	survey      *survey
-	listings    map[string]listing   // By address.
+	roster      map[string]*listed   // By address.
 	silent      map[string]time.Time // Since when, for those not yet forgotten.
 	forgetAfter time.Duration
 	nextSweep   time.Time
@@ -52,6 +52,18 @@ type listing struct {
 	domain   string
 }
 
+// A listed is a target of the roster.
+type listed struct {
+	listing
+	shown *standing // Nil until it has a row.
+}
+
+// A standing is what a target's row says besides its settings. Most of its changes leave that as it is.
+type standing struct {
+	name, node string
+	contact    mib.Contact
+}
+
 func (c *Collector) setUpTopology(cfg Config) error {
 	m := &mapper{
 		controller: c.controller,
@@ -59,6 +71,7 @@ func (c *Collector) setUpTopology(cfg Config) error {
 		served:     c.daemon.Store,
 		graph:      topology.New(),
 		names:      newTreeNames(c.daemon.Store),
+		roster:     map[string]*listed{},
 		silent:     map[string]time.Time{},
 	}
 	m.memory = memory.New(m.controller, m.graph, time.Now())
@@ -103,19 +116,23 @@ func (m *mapper) setTargets(specs map[string]targetSpec) {
 	}
 
 	m.change(func(txn *mib.Txn) {
-		old := m.listings
-		m.listings = listings
-		m.memory.NoteRoster()
-
-		for address := range old {
+		var gone, changed []string
+		for address := range m.roster {
 			if _, stays := listings[address]; !stays {
-				m.update(txn, address)
+				delete(m.roster, address)
+				gone = append(gone, address)
 			}
 		}
 		for address, e := range listings {
-			if old[address] != e {
-				m.update(txn, address)
+			if old := m.roster[address]; old == nil || old.listing != e {
+				m.roster[address] = &listed{listing: e}
+				changed = append(changed, address)
 			}
+		}
+
+		m.memory.NoteRoster()
+		for _, address := range slices.Concat(gone, changed) {
+			m.update(txn, address)
 		}
 	})
 }
@@ -206,7 +223,11 @@ func (m *mapper) passOn(address string, snapshot *mib.Snapshot) bool {
 
 // update brings all that is served of one target up to date.
 func (m *mapper) update(txn *mib.Txn, address string) {
-	e, isTarget := m.listings[address]
+	e, isTarget := m.roster[address]
+	if !isTarget {
+		e = new(listed)
+	}
+
 	snapshot := m.targets.Snapshot(address)
 	contact := snapshot.Contact()
 	delete(m.silent, address)
@@ -239,10 +260,12 @@ func (m *mapper) update(txn *mib.Txn, address string) {
 	}
 
 	name, successor := m.names.serve(address, name, snapshot)
-	if isTarget {
-		txn.Put(e.row(address, name, node, contact))
-	} else {
+	switch now := (standing{name: name, node: node, contact: contact}); {
+	case !isTarget:
 		txn.Delete(&yang.TopologyTarget{Address: new(address)})
+	case e.shown == nil || *e.shown != now:
+		e.shown = new(now)
+		txn.Put(e.row(address, name, node, contact))
 	}
 	if successor != "" {
 		m.update(txn, successor)

@@ -17,12 +17,20 @@ type Delta struct {
 // Tables yields the tables that may have changed, in no fixed order.
 func (d Delta) Tables() iter.Seq[*yang.Table] {
 	return func(yield func(*yang.Table) bool) {
-		for _, after := range d.After.roots() {
+		// Tables keep their places from one snapshot of a target to the next, so few have to be sought.
+		was, is := d.Before.roots(), d.After.roots()
+		for ; len(was) > 0 && len(is) > 0 && was[0].table == is[0].table; was, is = was[1:], is[1:] {
+			if was[0].root != is[0].root && !yield(is[0].table) {
+				return
+			}
+		}
+
+		for _, after := range is {
 			if after.root != d.Before.root(after.table).root && !yield(after.table) {
 				return
 			}
 		}
-		for _, before := range d.Before.roots() {
+		for _, before := range was {
 			if before.root != nil && d.After.root(before.table).table == nil && !yield(before.table) {
 				return
 			}

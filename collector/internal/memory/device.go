@@ -24,7 +24,10 @@ func (m *Memory) hearDevices(t *target, d mib.Delta) {
 			before.GetGraphicsMax() != after.GetGraphicsMax() || before.GetDedicatedMax() != after.GetDedicatedMax()
 	}
 
-	if n := m.nodes[t.row.GetNode()]; n != nil && changed {
+	if !changed {
+		return
+	}
+	if n := m.nodes[t.row.GetNode()]; n != nil {
 		n.touch(m)
 	}
 }

@@ -43,10 +43,12 @@ func (t *target) isUntried() bool {
 func (t *target) streams() bool { return t.answers() && t.live.Protocol == yang.TargetProtocolGnmi }
 
 func (m *Memory) target(address string) *target {
-	if m.targets[address] == nil {
-		m.targets[address] = &target{address: address, met: m.now}
+	t := m.targets[address]
+	if t == nil {
+		t = &target{address: address, met: m.now}
+		m.targets[address] = t
 	}
-	return m.targets[address]
+	return t
 }
 
 // Tables returns those that Hear reads.

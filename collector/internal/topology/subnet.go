@@ -17,7 +17,8 @@ func (g *Graph) SetSubnet(address, domain string, snapshot *mib.Snapshot) {
 
 // HasSubnet reports whether the report at an address is that of a subnet.
 func (g *Graph) HasSubnet(address string) bool {
-	return g.reports[address] != nil && g.reports[address].swept
+	r := g.reports[address]
+	return r != nil && r.swept
 }
 
 // sweptSigns completes the signs of a switch or an adapter.

@@ -36,8 +36,8 @@ func (t *totals) domain(row *yang.TopologyNode) *tally.Sums {
 }
 
 func (t *totals) publish(txn *mib.Txn, unresolvedLinks int) {
-	for name := range t.changed.take() {
-		row := (&yang.TopologyDomain{Name: &name})
+	for name := range t.changed {
+		row := &yang.TopologyDomain{Name: &name}
 		if t.domains[name].Empty() {
 			txn.Delete(row)
 			delete(t.domains, name)
@@ -45,5 +45,7 @@ func (t *totals) publish(txn *mib.Txn, unresolvedLinks int) {
 			txn.Put(t.domains[name].Fill(row))
 		}
 	}
+	clear(t.changed)
+
 	txn.Put(t.all.Fill(&yang.TopologyTotals{Links: new(uint32(t.links)), UnresolvedLinks: new(uint32(unresolvedLinks))}))
 }
