@@ -39,6 +39,7 @@ func borrowBurst(c *Channel) *burst {
 // giveBack is only for a burst that was read to its end without an error. After
 // one, the framer may be within a block of headers.
 func (b *burst) giveBack() {
+	b.buffer.Reset(b) // It keeps an error that came with the last bytes, and would give it to the next channel.
 	b.channel, b.framer.ReadMetaHeaders = nil, nil
 	bursts.Put(b)
 }
