@@ -112,7 +112,7 @@ func (m *Memory) hearOfNode(t *target, theirs *yang.TopologyBuiltNode) *node {
 	heard.Id = n.row.Id
 	row := nodeAsBuilt(n.row, heard)
 	if row.Via == nil || row.Source != n.row.Source {
-		row.Via = &t.address
+		row = toldBy(row, t.address)
 	}
 	m.revise(n, row)
 	return n

@@ -85,9 +85,9 @@ func (m *Memory) join(n, heir *node) {
 		return
 	}
 
-	row := nodeAsBuilt(n.row, fabric.NodeAsBuilt(heir.row))
+	row := *nodeAsBuilt(n.row, fabric.NodeAsBuilt(heir.row))
 	row.OtherIds, row.Via = union(heir.id(), row.OtherIds, n.row.Id), cmp.Or(row.Via, heir.row.Via)
-	m.revise(heir, row)
+	m.revise(heir, &row)
 	m.inheritDevices(heir, n)
 
 	m.redirect(n, heir.id())

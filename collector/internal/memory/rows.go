@@ -11,7 +11,8 @@ import (
 // This file says what is remembered of what is seen. An outage leaves less to be seen,
 // and that must change no row.
 
-// nodeAsBuilt returns a node's row, given the last one and what is on the map.
+// nodeAsBuilt returns a node's row, given the last one and what is on the map. It may be that
+// last one, which is published, so the caller must not change it.
 func nodeAsBuilt(old *yang.TopologyBuiltNode, live *yang.TopologyNode) *yang.TopologyBuiltNode {
 	row := *old
 	row.Id, row.OtherIds = live.Id, union(live.GetId(), old.OtherIds, live.OtherIds)
