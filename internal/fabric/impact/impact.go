@@ -39,7 +39,7 @@ type Narrowing struct {
 	Before, After int
 }
 
-// Of returns what the failure of some nodes and links of a shared fabric would do to the others.
+// Of returns what the failure of some nodes and links of a shared or borrowed fabric would do to the others.
 func Of(f *fabric.Fabric, nodes []*fabric.Node, links []*fabric.Link) Impact {
 	x := newFailure(f, nodes, links)
 	impact := Impact{Splits: x.splits(), failure: x}

@@ -32,7 +32,7 @@ type Framer struct {
 	Chunked bool
 }
 
-// NewFramer returns a framer in the framing of base 1.0, which every hello uses.
+// NewFramer returns a framer in the framing of base 1.0, in which Greet sends its hello.
 func NewFramer(in io.Reader, out io.Writer) *Framer {
 	return &Framer{in: bufio.NewReader(in), out: bufio.NewWriter(out)}
 }
