@@ -31,9 +31,10 @@ func tabulateNode(p *page, shown *api.ShowAnswer) {
 	tabulateAffinity(p, shown.Devices)
 	tabulatePorts(p, shown.Ports)
 
-	if grants := slices.Concat(shown.Borrowed, shown.Lent); len(grants) > 0 {
+	toOthers := slices.DeleteFunc(slices.Clone(shown.Lent), func(e api.Entity) bool { return slices.Contains(shown.Borrowed, e) })
+	if grants := slices.Concat(shown.Borrowed, toOthers); len(grants) > 0 {
 		p.linef("")
-		tabulateEntities(p, slices.Compact(grants))
+		tabulateEntities(p, grants)
 	}
 
 	for _, sentence := range shown.Unknown {
