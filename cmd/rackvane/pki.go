@@ -80,6 +80,8 @@ func (r *pkiRun) run(args []string) error {
 	switch {
 	case r.days == 0:
 		return errors.New("--days must be at least 1")
+	case len(args) > 0 && (args[0] == "list" || args[0] == "renew"):
+		return fmt.Errorf("to %s certificates, write --%[1]s; for one of that name, write %[1]s=", args[0])
 	case hasNames && (r.list || r.ending != nil):
 		return errors.New("--list and --ending go by what the folder has; give no names")
 	case r.list:

@@ -225,3 +225,13 @@ func TestPKIRenewsWhatEndsSoon(t *testing.T) {
 	rewrite(t, "pki/nodes/gpu2.pem", "damaged")
 	refuse(t, []string{"pki", "--renew", "--ending", "30d"}, "moved.pem is not renewed", "gpu2.pem is not renewed")
 }
+
+func TestPKITakesNoForgottenDashesForAName(t *testing.T) {
+	dir := t.TempDir()
+	refuse(t, []string{"pki", "--dir", dir, "list"}, "--list")
+	refuse(t, []string{"pki", "--dir", dir, "renew", "gpu01"}, "--renew")
+	if made := filesIn(t, dir); len(made) > 0 {
+		t.Errorf("%d files were made", len(made))
+	}
+	succeed(t, "pki", "--dir", dir, "list=")
+}
