@@ -78,6 +78,11 @@ func (b *orderBook) add(order *certificateOrder) error {
 	if err := pki.Check(order.name, order.hosts); err != nil {
 		return err
 	}
+	for _, host := range order.hosts {
+		if strings.Contains(host, ".") && strings.Trim(host, "0123456789.") == "" && !isIP(host) {
+			return fmt.Errorf("%q is no IP address; give four numbers up to 255, with no leading zeros", host)
+		}
+	}
 	if b.named[order.name] {
 		return fmt.Errorf("%s is named twice; give all its hosts at once, as %[1]s=HOST,HOST", order.name)
 	}

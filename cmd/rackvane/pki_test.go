@@ -235,3 +235,10 @@ func TestPKITakesNoForgottenDashesForAName(t *testing.T) {
 	}
 	succeed(t, "pki", "--dir", dir, "list=")
 }
+
+func TestPKITakesNoMistypedAddressForAHostName(t *testing.T) {
+	dir := t.TempDir()
+	refuse(t, []string{"pki", "--dir", dir, "--node", "gpu[01-16]=192.0.2.[01-16]"}, `"192.0.2.01" is no IP address`)
+	refuse(t, []string{"pki", "--dir", dir, "gpu01=192.0.2.300"}, `"192.0.2.300" is no IP address`)
+	succeed(t, "pki", "--dir", dir, "leaf1=leaf1.2,101")
+}
