@@ -41,7 +41,7 @@ func answersTo(agent *yang.ComputeLocal, name string) bool {
 
 // readNode returns tables of the tree that a collector has read from a node itself.
 func (src source) readNode(name string, tables []*yang.Table) (*mib.Snapshot, error) {
-	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyTarget{}))
+	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyTarget{}, &yang.TopologyBuiltTarget{}))
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +56,9 @@ func (src source) readNode(name string, tables []*yang.Table) (*mib.Snapshot, er
 	}
 
 	tree, isRead := fabric.Trees(s).Get(n.GetId())
+	if !isRead && isAwaited(s, n.GetId()) {
+		return nil, Errorf(api.ErrNotReady, "%s has not answered, so what it hears is not known; see 'rackvane target list'", n.Label())
+	}
 	if !isRead {
 		return nil, Errorf(api.ErrWrongServer, "the server does not read %s itself; ask its agent, or the collector that has it as a target", n.Label())
 	}

@@ -18,7 +18,7 @@ func show(src source, q api.Show) (*api.ShowAnswer, error) {
 	}
 
 	s, err := src.readTopology(fabric.KnownTables(), findingTables, maintenanceTables, poolgap.Tables(), tablesOf(
-		&yang.TopologyTarget{}, &yang.TopologyCutOff{}, &yang.TopologyInventory{}, &yang.PoolEntity{},
+		&yang.TopologyTarget{}, &yang.TopologyBuiltTarget{}, &yang.TopologyCutOff{}, &yang.TopologyInventory{}, &yang.PoolEntity{},
 	))
 	if err != nil {
 		return nil, err
@@ -139,6 +139,8 @@ func unknownOf(s *mib.Snapshot, n *fabric.Node, own *mib.Snapshot) []string {
 
 	switch {
 	case own != nil || n.Lost != nil:
+	case isAwaited(s, n.GetId()):
+		unknown = append(unknown, "Single devices, and the state and counters of ports, are not known, since the node has not answered")
 	case n.Source == yang.NodeSourceSweep:
 		unknown = append(unknown, "Only a sweep tells of the node, so its devices, its traffic and any counter that is not shown are not known")
 	case n.Source == yang.NodeSourceSelf:

@@ -1,6 +1,8 @@
 package answer
 
 import (
+	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,5 +50,23 @@ func TestShowJoinsANodesOwnPortsWithItsCables(t *testing.T) {
 	lost := mustAsk(t, site, api.Show{Node: "leaf2"})
 	if !lost.Lost || len(lost.Unknown) != 1 || len(lost.Ports) != 1 || lost.Ports[0].State != "unknown" {
 		t.Errorf("a lost node shows as %+v", lost)
+	}
+}
+
+func TestATargetThatHasNotAnsweredSinceTheStartIsStillOne(t *testing.T) {
+	site := onlyAsked{siteOf(
+		&yang.TopologyTarget{Address: new("192.0.2.1:9339"), State: yang.TargetStateFailed},
+		&yang.TopologyBuiltTarget{Address: new("192.0.2.1:9339"), Node: new("gpu1")},
+	)}
+
+	for node, want := range map[string]string{"gpu1": "has not answered", "gpu2": "known only to the collector"} {
+		if unknown := mustAsk(t, site, api.Show{Node: node}).Unknown; !strings.Contains(strings.Join(unknown, ". "), want) {
+			t.Errorf("of %s, %q lacks %q", node, unknown, want)
+		}
+	}
+	for node, want := range map[string]error{"gpu1": api.ErrNotReady, "gpu2": api.ErrWrongServer} {
+		if _, err := Ask(t.Context(), site, api.Neighbors{Node: node}); !errors.Is(err, want) {
+			t.Errorf("the neighbours of %s: %v, want %v", node, err, want)
+		}
 	}
 }

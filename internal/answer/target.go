@@ -47,6 +47,19 @@ func namedTargets(s *mib.Snapshot) []api.Target {
 	return targets
 }
 
+// isAwaited reports whether a node last answered at a target that does not answer now.
+func isAwaited(s *mib.Snapshot, node string) bool {
+	for built := range mib.All[*yang.TopologyBuiltTarget](s) {
+		if built.GetNode() != node {
+			continue
+		}
+		if t := mib.Get(s, &yang.TopologyTarget{Address: built.Address}); t != nil && t.State != yang.TargetStateFresh {
+			return true
+		}
+	}
+	return false
+}
+
 func joinedNodes(s *mib.Snapshot) map[string]*yang.TopologyJoinedNode {
 	byAddress := map[string]*yang.TopologyJoinedNode{}
 	for row := range mib.All[*yang.TopologyJoinedNode](s) {
