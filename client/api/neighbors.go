@@ -10,6 +10,8 @@ func (Neighbors) answeredBy(*NeighborsAnswer) {}
 // A NeighborsAnswer has one entry for each neighbour.
 type NeighborsAnswer struct {
 	Neighbors []Neighbor `json:"neighbors"`
+	// Stale is true if the node is silent, and these are what it last told its collector.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // A Neighbor is what a port hears, as the sender tells it.

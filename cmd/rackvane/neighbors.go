@@ -147,4 +147,8 @@ func tabulateNeighbors(p *page, heard *api.NeighborsAnswer) {
 	for _, n := range heard.Neighbors {
 		p.row(append([]any{n.LocalPort, n.SystemName, n.ChassisID, n.PortID, n.ManagementAddress}, capacityCells(n.Compute)...)...)
 	}
+	if heard.Stale {
+		p.linef("")
+		p.linef("The node is silent, and this is what it last heard.")
+	}
 }

@@ -23,10 +23,7 @@ func neighbors(src source, q api.Neighbors) (*api.NeighborsAnswer, error) {
 	case agent == nil && q.Node == "":
 		return nil, Errorf(api.ErrInvalid, "the server is no agent; on a collector, name a node with `node`")
 	case agent == nil:
-		s, err = src.readNode(q.Node, LLDPTables())
-		if err != nil {
-			return nil, err
-		}
+		return src.neighborsOf(q.Node)
 	case q.Node != "" && !answersTo(agent, q.Node):
 		return nil, Errorf(api.ErrNotFound, "the server is the agent of %s, not of %q; ask that node or its collector", agent.GetName(), q.Node)
 	}
@@ -39,30 +36,47 @@ func answersTo(agent *yang.ComputeLocal, name string) bool {
 	return len(itself.Matches(name)) > 0
 }
 
-// readNode returns tables of the tree that a collector has read from a node itself.
-func (src source) readNode(name string, tables []*yang.Table) (*mib.Snapshot, error) {
+// neighborsOf answers from the tree that a collector has read from a node itself.
+func (src source) neighborsOf(name string) (*api.NeighborsAnswer, error) {
 	s, err := src.readTopology(tablesOf(&yang.TopologyNode{}, &yang.TopologyTarget{}, &yang.TopologyBuiltTarget{}))
 	if err != nil {
 		return nil, err
 	}
+	tree, err := ownTree(s, name)
+	if err != nil {
+		return nil, err
+	}
+	own, err := src.read(tree, LLDPTables())
+	if err != nil {
+		return nil, err
+	}
 
+	heard := Neighbors(mib.All[*yang.ComputeRemote](own))
+	for target := range mib.All[*yang.TopologyTarget](s) {
+		if target.GetName() == tree && target.State != yang.TargetStateFresh {
+			heard.Stale = true
+		}
+	}
+	return heard, nil
+}
+
+func ownTree(s *mib.Snapshot, name string) (string, error) {
 	n, err := fabric.Read(s).Directory().Find(name)
 	if err != nil {
 		// The tree of a namesake goes by its target's address.
 		if target := mib.Get(s, &yang.TopologyTarget{Address: &name}); target.GetName() == name && target.GetNode() != "" {
-			return src.read(name, tables)
+			return name, nil
 		}
-		return nil, nameError(err)
+		return "", nameError(err)
 	}
 
-	tree, isRead := fabric.Trees(s).Get(n.GetId())
-	if !isRead && isAwaited(s, n.GetId()) {
-		return nil, Errorf(api.ErrNotReady, "%s has not answered, so what it hears is not known; see 'rackvane target list'", n.Label())
+	switch tree, isRead := fabric.Trees(s).Get(n.GetId()); {
+	case isRead:
+		return tree, nil
+	case isAwaited(s, n.GetId()):
+		return "", Errorf(api.ErrNotReady, "%s has not answered, so what it hears is not known; see 'rackvane target list'", n.Label())
 	}
-	if !isRead {
-		return nil, Errorf(api.ErrWrongServer, "the server does not read %s itself; ask its agent, or the collector that has it as a target", n.Label())
-	}
-	return src.read(tree, tables)
+	return "", Errorf(api.ErrWrongServer, "the server does not read %s itself; ask its agent, or the collector that has it as a target", n.Label())
 }
 
 // Neighbors returns the answer for rows from anywhere, such as a capture.
