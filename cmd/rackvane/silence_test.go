@@ -34,3 +34,10 @@ func TestTheNeighboursOfASilentNodeAreSaidToBeOld(t *testing.T) {
 		}
 	}
 }
+
+func TestAMapSaysWhichTargetsItStillLacks(t *testing.T) {
+	target := &yang.TopologyTarget{Address: new("192.0.2.2:9339"), State: yang.TargetStateConnecting}
+	if got := printedWith(t, target, api.Topology{}, tabulateTopology); !strings.Contains(got, "Not yet read: 1 target, such as 192.0.2.2:9339.") {
+		t.Error(got)
+	}
+}

@@ -123,10 +123,18 @@ func tabulateTotals(p *page, t *api.TopologyAnswer) {
 	if n := len(t.SetAside); n > 0 {
 		p.linef("Heard, but taken for no cable: %s; -o json says why.", text.Counted(n, "neighbour"))
 	}
+
+	var unread []string
 	for _, target := range t.Targets {
-		if target.State == "failed" {
+		switch target.State {
+		case "failed":
 			p.linef("Target %s has failed: %s", target.Address, strings.TrimPrefix(target.Reason, target.Address+": "))
+		case "connecting":
+			unread = append(unread, target.Address)
 		}
+	}
+	if len(unread) > 0 {
+		p.linef("Not yet read: %s, such as %s.", text.Counted(len(unread), "target"), unread[0])
 	}
 }
 
