@@ -15,6 +15,8 @@ type QPShowAnswer struct {
 	NICs []NIC `json:"nics"`
 	// Silent names the domains that a controller has lost. What is shown of them is old.
 	Silent []string `json:"silent,omitempty"`
+	// Unread has the addresses of the targets that have told nothing, whose NICs are missing.
+	Unread []string `json:"unread,omitempty"`
 }
 
 // A NIC is a row of /qp-cache/nic with its rows of the other tables. Here and in its

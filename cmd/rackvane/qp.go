@@ -16,7 +16,7 @@ func init() {
 
 func qpShowCommand() *cobra.Command {
 	var detail bool
-	v := newViewer(&api.QPShow{}, func(p *page, shown *api.QPShowAnswer) { tabulateNICs(p, shown.NICs, detail) }).watchable()
+	v := newViewer(&api.QPShow{}, func(p *page, shown *api.QPShowAnswer) { tabulateQPShow(p, shown, detail) }).watchable()
 	cmd := v.Cmd
 	cmd.Long = "Show each NIC's activity and mode, from an agent, a collector or a controller. With one NIC, or\n" +
 		"--detail, also show its services, schedule, peers and busiest QPs. JSON always has everything."
@@ -37,12 +37,23 @@ func qpShowCommand() *cobra.Command {
 	return cmd
 }
 
-func tabulateNICs(p *page, nics []api.NIC, detail bool) {
-	if len(nics) == 0 {
+func tabulateQPShow(p *page, shown *api.QPShowAnswer, detail bool) {
+	switch {
+	case len(shown.NICs) > 0:
+		tabulateNICs(p, shown.NICs, detail)
+	case len(shown.Unread) > 0:
+		p.linef("No RDMA NIC is known.")
+	default:
 		p.linef("No RDMA NICs.")
-		return
 	}
 
+	if unread := shown.Unread; len(unread) > 0 {
+		p.linef("")
+		p.linef("NICs may be missing: no answer from %s, such as %s.", text.Counted(len(unread), "target"), unread[0])
+	}
+}
+
+func tabulateNICs(p *page, nics []api.NIC, detail bool) {
 	p.row("NODE", "NIC", "CAPACITY", "QPS", "ACTIVE", "EXCHANGES/S", "SOURCE", "THRESHOLD", "MODE", "DRIVER", "NOTE")
 	for _, n := range nics {
 		var activity any = ""

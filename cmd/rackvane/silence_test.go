@@ -41,3 +41,14 @@ func TestAMapSaysWhichTargetsItStillLacks(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestNoNICsIsNotSaidOfATargetThatWasNotRead(t *testing.T) {
+	tabulate := func(p *page, shown *api.QPShowAnswer) { tabulateQPShow(p, shown, false) }
+	for _, state := range []yang.TargetState{yang.TargetStateConnecting, yang.TargetStateFailed, yang.TargetStateFresh} {
+		got := printedWith(t, &yang.TopologyTarget{Address: new("192.0.2.2:9339"), State: state}, api.QPShow{}, tabulate)
+		isRead := state == yang.TargetStateFresh
+		if strings.Contains(got, "No RDMA NICs.") != isRead || strings.Contains(got, "192.0.2.2:9339") == isRead {
+			t.Errorf("%v:\n%s", state, got)
+		}
+	}
+}

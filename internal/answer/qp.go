@@ -35,8 +35,26 @@ func qpShow(src source, q api.QPShow) (*api.QPShowAnswer, error) {
 		return nil, Errorf(api.ErrNotFound, "the server knows no such RDMA NIC; leave out `node` and `nic` to list them")
 	}
 
-	return &api.QPShowAnswer{NICs: each(nics, nicOf), Silent: failedDomains(own)}, nil
+	shown := &api.QPShowAnswer{NICs: each(nics, nicOf), Silent: failedDomains(own)}
+	if q.Node == "" {
+		shown.Unread = unreadTargets(own)
+	}
+	return shown, nil
 }
+
+// unreadTargets returns those of which the server holds nothing, less any that failedDomains names.
+func unreadTargets(own *mib.Snapshot) (addresses []string) {
+	for target := range mib.All[*yang.TopologyTarget](own) {
+		isLost := target.State == yang.TargetStateFailed
+		if target.State == yang.TargetStateConnecting || (isLost && target.Node == nil && !isController(own)) {
+			addresses = append(addresses, target.GetAddress())
+		}
+	}
+	return addresses
+}
+
+// isController needs the routes, which no other role has.
+func isController(own *mib.Snapshot) bool { return own.Len(yang.TableFor[*yang.TopologyRoute]()) > 0 }
 
 // A nic is a row of /qp-cache/nic, with the tree that has its other rows.
 type nic struct {
@@ -56,9 +74,9 @@ func nicsIn(tree *mib.Snapshot) (nics []nic) {
 	return nics
 }
 
-// failedDomains names those that a controller has lost. No other role has routes.
+// failedDomains names those that a controller has lost.
 func failedDomains(own *mib.Snapshot) (domains []string) {
-	if own.Len(yang.TableFor[*yang.TopologyRoute]()) == 0 {
+	if !isController(own) {
 		return nil
 	}
 
