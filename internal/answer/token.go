@@ -10,9 +10,12 @@ import (
 )
 
 func tokenList(src source, _ api.TokenList) (*api.TokenListAnswer, error) {
-	s, err := src.readTopology(tablesOf(&yang.TopologyJoinToken{}, &yang.TopologyJoinedNode{}))
+	s, err := src.readTopology(tablesOf(&yang.TopologyJoinToken{}, &yang.TopologyJoinedNode{}, &yang.TopologyRoute{}))
 	if err != nil {
 		return nil, err
+	}
+	if isController(s) {
+		return nil, Errorf(api.ErrWrongServer, "a controller knows no tokens; ask the domain's collector")
 	}
 
 	joined := map[string]int{}
