@@ -11,6 +11,10 @@ import (
 )
 
 func history(src source, q api.History) (*api.HistoryAnswer, error) {
+	if !q.Until.IsZero() && q.Until.Unix() < q.Since.Unix() {
+		return nil, Errorf(api.ErrInvalid, "`until` is earlier than `since`; swap them")
+	}
+
 	tables := tablesOf(&yang.TopologyChange{})
 	if q.Node != "" {
 		tables = append(tables, yang.TableFor[*yang.TopologyNode]())

@@ -70,3 +70,10 @@ func TestUntilIncludesAllThatItNames(t *testing.T) {
 		}
 	}
 }
+
+func TestAPeriodThatEndsBeforeItStartsIsNoQuietOne(t *testing.T) {
+	now := time.Now()
+	if _, err := Ask(t.Context(), siteOf(), api.History{Since: now.Add(-time.Hour), Until: now.Add(-2 * time.Hour)}); !errors.Is(err, api.ErrInvalid) {
+		t.Errorf("got %v", err)
+	}
+}
