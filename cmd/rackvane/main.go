@@ -2,12 +2,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -37,6 +39,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	if status, isStatus := errors.AsType[exitStatus](err); isStatus {
 		return int(status)
+	}
+
+	if unknown, likely, isTypo := strings.Cut(err.Error(), "\n\nDid you mean this?"); isTypo { // Cobra lists them a line each.
+		err = fmt.Errorf("%s; did you mean %s?", unknown, strings.Join(strings.Fields(likely), " or "))
 	}
 
 	if wantsStatusLine(cmd) { // Nagios shows only standard output.
@@ -95,7 +101,7 @@ func rootCommand(args []string) *cobra.Command {
 		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+		return fmt.Errorf("%w; see '%s --help'", withoutStrconv(err), cmd.CommandPath())
 	})
 
 	addCommands(root, "", roleCommands)
@@ -103,6 +109,25 @@ func rootCommand(args []string) *cobra.Command {
 		addCommands(root, "", commands[""])
 	}
 	return root
+}
+
+// withoutStrconv words for an operator what is wrong with a flag's number.
+func withoutStrconv(err error) error {
+	number, isNumber := errors.AsType[*strconv.NumError](err)
+	if !isNumber {
+		return err
+	}
+
+	remedy := map[string]string{
+		"ParseInt":   "give a whole number",
+		"ParseUint":  "give a whole number that is not negative",
+		"ParseFloat": "give a number",
+		"ParseBool":  "give true or false",
+	}[number.Func]
+	if errors.Is(number, strconv.ErrRange) {
+		remedy = "it is out of range"
+	}
+	return errors.New(strings.Replace(err.Error(), number.Error(), cmp.Or(remedy, number.Err.Error()), 1))
 }
 
 func addCommands(parent *cobra.Command, words string, builders []func() *cobra.Command) {
