@@ -43,6 +43,15 @@ func namedTargets(s *mib.Snapshot) []api.Target {
 		}
 	}
 
+	// The collector takes up new nodes in batches, a moment after they have joined.
+	for address, node := range joined {
+		if mib.Get(s, &yang.TopologyTarget{Address: &address}) == nil {
+			targets = append(targets, TargetOf(&yang.TopologyTarget{
+				Address: &address, Name: node.Name, Protocol: yang.TargetProtocolGnmi, Origin: yang.TargetOriginJoined, State: yang.TargetStateConnecting,
+			}))
+		}
+	}
+
 	slices.SortFunc(targets, func(a, b api.Target) int { return text.CompareNatural(a.Address, b.Address) })
 	return targets
 }
