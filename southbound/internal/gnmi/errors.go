@@ -22,6 +22,7 @@ import (
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/southbound/internal/channel"
 	"github.com/rackvane/rackvane/southbound/internal/hostkey"
+	"github.com/rackvane/rackvane/southbound/internal/session"
 )
 
 const maxMessageBytes = 1024
@@ -87,6 +88,8 @@ func explainTransport(target *rackvane.Target, err error) error {
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		line = "connection refused; check that it runs, and that gnmi.listen has this address"
+	case session.IsUnreachable(err):
+		line = session.ErrUnreachable.Error()
 	case errors.As(err, &refused) && (target.HostKey != "" || isSelfSigned(refused.UnverifiedCertificates[0])):
 		line = explainOwnCertificate(refused.UnverifiedCertificates[0], refused.Err, target.HostKey != "")
 	case errors.As(err, &authority):

@@ -17,6 +17,7 @@ import (
 	"github.com/rackvane/rackvane/internal/wire/datatree"
 	wire "github.com/rackvane/rackvane/internal/wire/netconfwire"
 	"github.com/rackvane/rackvane/mib"
+	"github.com/rackvane/rackvane/southbound/internal/session"
 	"github.com/rackvane/rackvane/yang"
 )
 
@@ -45,7 +46,9 @@ func (s *targetSession) dial(ctx context.Context) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", s.address)
-	if err != nil {
+	if session.IsUnreachable(err) {
+		return nil, session.ErrUnreachable
+	} else if err != nil {
 		return nil, err
 	}
 

@@ -157,7 +157,9 @@ func (d *device) poll(ctx context.Context, query session.Query, found func(netip
 func (d *device) read(ctx context.Context, query session.Query, past *history, found func(netip.AddrPort)) ([]yang.Row, error) {
 	dialer := dialer{login: d.login, timeout: d.driver.timeout, retries: d.driver.retries}
 	route, delay, err := dialer.probe(ctx, d.address, past.route)
-	if err != nil {
+	if session.IsUnreachable(err) {
+		return nil, session.ErrUnreachable
+	} else if err != nil {
 		return nil, err
 	}
 	past.route = route
