@@ -79,8 +79,8 @@ func (b *orderBook) add(order *certificateOrder) error {
 		return err
 	}
 	for _, host := range order.hosts {
-		if strings.Contains(host, ".") && strings.Trim(host, "0123456789.") == "" && !isIP(host) {
-			return fmt.Errorf("%q is no IP address; give four numbers up to 255, with no leading zeros", host)
+		if err := targettable.CheckDotted(host); err != nil {
+			return err
 		}
 	}
 	if b.named[order.name] {

@@ -49,9 +49,20 @@ func Addresses(list string, defaultPort uint16) ([]string, error) {
 		if (notIP != nil && !hostName.MatchString(host)) || notPort != nil || number == 0 {
 			return nil, notAnAddress(given)
 		}
+		if err := CheckDotted(host); err != nil {
+			return nil, err
+		}
 		addresses[i] = net.JoinHostPort(host, strconv.FormatUint(number, 10))
 	}
 	return addresses, nil
+}
+
+// CheckDotted refuses a mistyped IP address, such as 192.0.2.300, which would pass for a host name.
+func CheckDotted(host string) error {
+	if strings.Contains(host, ".") && strings.Trim(host, "0123456789.") == "" && net.ParseIP(host) == nil {
+		return fmt.Errorf("%q is no IP address; give four numbers up to 255, with no leading zeros", host)
+	}
+	return nil
 }
 
 func notAnAddress(given string) error {

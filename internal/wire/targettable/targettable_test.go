@@ -69,6 +69,7 @@ func TestFaultyTables(t *testing.T) {
 		"address\ngpu[1-\n":                  "line 2",
 		"address\n192.0.2.0/24\n":            "is no address",
 		"address\n192.0.2.1 (old)\n":         "is no address",
+		"address\n192.0.2.300:161\n":         "is no IP address",
 		"address\nleaf 1\n":                  "is no address",
 		"address,port\nleaf1,swp1\n":         `the port is "swp1"`,
 		"address,protocol\nib0,infiniband\n": "use gnmi, snmp or netconf",
