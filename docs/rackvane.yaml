@@ -234,7 +234,7 @@ history:
 
 # ---- Client commands, with tls above
 
-server: "192.0.2.1:9340"            # e.g.; default: this file's gnmi.listen
+server: "192.0.2.1:9340"            # e.g.; with no port, 9340; default: this file's gnmi.listen
 server-name: ""                     # the name in its certificate; default: its host
 username: ""                        # log in by password, not by certificate
 password: ""

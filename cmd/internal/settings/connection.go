@@ -31,7 +31,7 @@ type Client struct {
 // address returns the server's.
 func (s Client) address() (string, error) {
 	if s.Server != "" {
-		return s.Server, nil
+		return atHost("", s.Server), nil
 	}
 
 	host, port, err := net.SplitHostPort(s.GNMI.Listen)
@@ -55,7 +55,7 @@ type Connection struct {
 // AddConnection gives a command a client's flags.
 func AddConnection(cmd *cobra.Command) *Connection {
 	c := &Connection{Source: Add(cmd)}
-	c.Flag("server", "server", "the gNMI server, as `HOST:PORT`")
+	c.Flag("server", "server", "the gNMI server, as `HOST[:PORT]`; the port is a collector's unless given")
 	c.Flag("server-name", "server-name", "the `name` in the server's certificate, if that is not its host")
 	c.Flag("username", "username", "log in as this `user`, with --password-file or RACKVANE_PASSWORD")
 	c.Flag("password-file", "password-file", "a `file` that holds the password")

@@ -72,4 +72,9 @@ func TestAHostAloneIsACollector(t *testing.T) {
 	if got := atHost("", "2001:db8::1"); got != "[2001:db8::1]:9340" {
 		t.Errorf("with no port, the server is %s", got)
 	}
+	for server, want := range map[string]string{"collector": "collector:9340", "gpu1:9339": "gpu1:9339"} {
+		if got, err := (Client{Server: server}).address(); got != want || err != nil {
+			t.Errorf("the server %s is at %s: %v", server, got, err)
+		}
+	}
 }
