@@ -54,6 +54,8 @@ type AffectedNode struct {
 	// Port is set if only its cable fails.
 	Port    string    `json:"port,omitempty"`
 	Compute *Capacity `json:"compute,omitempty"`
+	// Stale is true if the node is silent, and Compute is what it last told.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // A LostRail is a host's last cable to a rail, while it stays connected by another.

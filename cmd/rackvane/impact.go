@@ -61,6 +61,7 @@ func tabulateImpact(p *page, impact *api.ImpactAnswer) {
 
 func tabulateAffected(p *page, impact *api.ImpactAnswer) {
 	row := func(n api.AffectedNode, effect string) {
+		effect = joinNotes(effect, noteIf(n.Stale, "stale"))
 		p.row(slices.Concat([]any{fabric.Subject(n.Name, n.Port), n.Domain, effect}, capacityCells(n.Compute))...)
 	}
 

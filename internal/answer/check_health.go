@@ -72,7 +72,16 @@ func healthIn(s *mib.Snapshot, q api.CheckHealth) (*api.CheckHealthAnswer, error
 	if err != nil {
 		return nil, nameError(err)
 	}
-	return healthOf(len(nodes), findingsAt(s, nodes...)), nil
+
+	stale := 0
+	for _, n := range nodes {
+		if mib.Get(s, &yang.TopologyNode{Id: new(n.GetId())}).GetStale() {
+			stale++
+		}
+	}
+	checked := healthOf(len(nodes), findingsAt(s, nodes...))
+	checked.Counts[health.Stale] = max(checked.Counts[health.Stale], stale)
+	return checked, nil
 }
 
 // A knownNode is one that is on the map, or is lost.

@@ -130,6 +130,7 @@ func affectedPart(part fabric.Part) api.AffectedNode {
 		Port:    part.Port,
 		Domain:  n.GetDomain(),
 		Compute: capacityOf(n.TopologyNode),
+		Stale:   n.GetStale(),
 	}
 }
 

@@ -113,6 +113,24 @@ func TestImpactTellsItsEffectsApart(t *testing.T) {
 	}
 }
 
+func TestASilentNodeIsStaleInItsImpactAndItsHealth(t *testing.T) {
+	source := hall(&yang.TopologyHealth{})
+	silent := *mib.Get(source.Store.Snapshot(mib.Self), &yang.TopologyNode{Id: new("gpu1")})
+	silent.Stale = new(true)
+	source.Store.Update(func(txn *mib.Txn) { txn.Put(&silent) })
+
+	for node, want := range map[string]int{"gpu1": 1, "gpu2": 0} {
+		impact, err := Ask(t.Context(), source, api.Impact{Node: node})
+		if err != nil || impact.Node.Stale != (want == 1) {
+			t.Errorf("the impact of %s is %+v: %v", node, impact, err)
+		}
+		health, err := Ask(t.Context(), source, api.CheckHealth{Node: node})
+		if err != nil || health.Counts["stale"] != want {
+			t.Errorf("the health of %s is %+v: %v", node, health, err)
+		}
+	}
+}
+
 func TestPlaceGoesRoundWhatIsWrong(t *testing.T) {
 	maintained := &yang.TopologyMaintenance{Id: new(fabric.MaintenanceID("gpu1", "")), Node: new("gpu1")}
 	cutOff := &yang.TopologyCutOff{Node: new("gpu2")}
