@@ -40,7 +40,13 @@ func TestJoinedNodesAreReadUntilRemoved(t *testing.T) {
 	f.start()
 	f.awaitRead("gpu1", "rack 2: GPU #2")
 
-	f.node("silent").join()
+	silent := f.node("silent").join()
+	testenv.Eventually(t, func() error {
+		if said, _, _ := execute(t, f.admin("check", "health")...); !strings.Contains(said, "silent "+silent.listen) {
+			return errors.New("no finding names the node that has never answered:\n" + said)
+		}
+		return nil
+	})
 	testenv.Eventually(t, func() error {
 		if _, said, status := execute(t, f.admin("target", "remove", "SILENT", "gpu1")...); status != 0 {
 			return errors.New(said)
@@ -238,6 +244,11 @@ func TestARepeatChangesNothing(t *testing.T) {
 	}
 	requireSameFiles(t, collector, f.dir)
 	requireSameFiles(t, node, n.dir)
+
+	succeed(t, f.admin("target", "remove", "gpu1")...)
+	if back := decode[setup.Joined](t, n.args()...); !back.Changed {
+		t.Error("a node that was removed joins again, and join tells of no change")
+	}
 
 	n.listen = testenv.OwnAddress(t)
 	n.join().start()

@@ -68,6 +68,8 @@ type admission struct {
 	authorities []*x509.Certificate
 	// trusted is the content of ca.pem.
 	trusted []byte
+	// isNew is true if the collector has changed, whether or not the node's files do.
+	isNew bool
 }
 
 // Run asks the collector, makes what is missing, and starts the package's service.
@@ -114,7 +116,7 @@ func (j Join) Run(ctx context.Context) (*Joined, error) {
 		return nil, err
 	}
 
-	done.Settings, done.Changed = settings.path(), f.changed
+	done.Settings, done.Changed = settings.path(), f.changed || admitted.isNew
 	done.Service, err = f.service.start(ctx, done.Address)
 	return done, err
 }
@@ -234,7 +236,7 @@ func (c *candidate) ask(ctx context.Context, server string) (*admission, error) 
 		return nil, err
 	}
 
-	admitted.chain, err = call.Join(key, c.listen.Port(), c.name, c.token)
+	admitted.chain, admitted.isNew, err = call.Join(key, c.listen.Port(), c.name, c.token)
 	refused := errors.Is(err, mib.ErrDenied) || errors.Is(err, mib.ErrConflict) || errors.Is(err, mib.ErrInvalid)
 	c.keyCounts = c.keyCounts || !refused
 	return admitted, err

@@ -120,25 +120,26 @@ func (r *Registrar) Reload(cfg rackvane.Join, common rackvane.Common) error {
 func (r *Registrar) Authorities() [][]byte { return r.settings.Load().authorities }
 
 // Admit signs a node's key, once it is stored that the key holds its name and address.
-func (r *Registrar) Admit(ctx context.Context, asked joinwire.Petition) ([][]byte, error) {
+func (r *Registrar) Admit(ctx context.Context, asked joinwire.Petition) (joinwire.Admission, error) {
 	p := &petition{Petition: asked, keyID: pki.KeyID(asked.Key), done: make(chan struct{})}
 	select {
 	case r.waiting <- p:
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return joinwire.Admission{}, ctx.Err()
 	}
 
 	select {
 	case <-p.done:
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return joinwire.Admission{}, ctx.Err()
 	}
 	if p.err != nil {
-		return nil, p.err
+		return joinwire.Admission{}, p.err
 	}
 
 	s := r.settings.Load()
-	return s.signer.Issue(p.node.GetName(), p.Key, p.Address.Addr(), s.life)
+	chain, err := s.signer.Issue(p.node.GetName(), p.Key, p.Address.Addr(), s.life)
+	return joinwire.Admission{Chain: chain, New: p.changes}, err
 }
 
 // Run decides on petitions until ctx ends. Those that arrive during one write share the next.

@@ -19,6 +19,7 @@ func (w *World) OwnTables() []*yang.Table {
 		yang.TableFor[*yang.TopologyLostLink](),
 		yang.TableFor[*yang.TopologyTarget](),
 		yang.TableFor[*yang.TopologyBuiltTarget](),
+		yang.TableFor[*yang.TopologyJoinedNode](),
 		yang.TableFor[*yang.TopologyBuiltDevice](),
 		yang.TableFor[*yang.TopologyMaintenance](),
 	)
@@ -78,12 +79,27 @@ func (w *World) Follow(d mib.Delta) {
 	for before, after := range mib.Changes[*yang.TopologyBuiltTarget](d) {
 		w.changeTarget(cmp.Or(after, before).GetAddress(), func(t *Target) { t.built = after })
 	}
+	w.followJoined(d)
 
 	for before, after := range mib.Changes[*yang.TopologyMaintenance](d) {
 		w.mute(before, -1)
 		w.mute(after, +1)
 	}
 	w.followRows(nil, d, ofOwnRow)
+}
+
+// followJoined lets go of the old addresses first, since another node may have taken one.
+func (w *World) followJoined(d mib.Delta) {
+	for before := range mib.Changes[*yang.TopologyJoinedNode](d) {
+		if before != nil {
+			w.changeTarget(before.GetAddress(), func(t *Target) { t.joined = nil })
+		}
+	}
+	for _, after := range mib.Changes[*yang.TopologyJoinedNode](d) {
+		if after != nil {
+			w.changeTarget(after.GetAddress(), func(t *Target) { t.joined = after })
+		}
+	}
 }
 
 // FollowTarget takes a change of the tree of the target whose address the delta names.
@@ -382,7 +398,7 @@ func (w *World) disturbTold(t *Target) {
 }
 
 func (w *World) pruneTarget(t *Target) {
-	if t.row == nil && t.built == nil && t.tree == nil {
+	if t.row == nil && t.built == nil && t.joined == nil && t.tree == nil {
 		delete(w.targets, t.address)
 	}
 }

@@ -21,6 +21,7 @@ type Target struct {
 	address string
 	row     *yang.TopologyTarget      // Nil if it is no target, yet or any more.
 	built   *yang.TopologyBuiltTarget // Nil unless the memory has it.
+	joined  *yang.TopologyJoinedNode  // Nil unless a node has joined at its address.
 	tree    *mib.Snapshot
 	node    *Node // The one that answers there, or last did.
 	// returned is when it last began to answer, if it had failed before.
@@ -35,15 +36,17 @@ func (t *Target) local() *yang.ComputeLocal { return mib.Only[*yang.ComputeLocal
 
 // label returns the target's name and its address, neither of them twice.
 func (t *Target) label() string {
-	name := t.row.GetName()
-	if (name == "" || name == t.address) && t.node != nil {
-		name = t.node.row.GetName()
+	var onMap string
+	if t.node != nil {
+		onMap = t.node.row.GetName()
 	}
 
-	if name == "" || name == t.address {
-		return t.address
+	for _, name := range []string{t.row.GetName(), onMap, t.joined.GetName()} {
+		if name != "" && name != t.address {
+			return name + " " + t.address
+		}
 	}
-	return name + " " + t.address
+	return t.address
 }
 
 // end returns the node that answers at the target, or one of its ports.

@@ -139,22 +139,23 @@ func (c *Call) Local() netip.Addr { return c.conn.LocalAddr().(*net.TCPAddr).Add
 
 // Renew returns a new certificate, with its intermediates, for a key that has joined.
 func (c *Call) Renew(key crypto.Signer, port uint16) ([]*x509.Certificate, error) {
-	return c.ask(key, request{Address: netip.AddrPortFrom(c.Local(), port)})
+	chain, _, err := c.ask(key, request{Address: netip.AddrPortFrom(c.Local(), port)})
+	return chain, err
 }
 
-// Join is Renew for a key that may be new.
-func (c *Call) Join(key crypto.Signer, port uint16, name string, token Token) ([]*x509.Certificate, error) {
+// Join is Renew for a key that may be new. It also returns the admission's New.
+func (c *Call) Join(key crypto.Signer, port uint16, name string, token Token) (chain []*x509.Certificate, isNew bool, _ error) {
 	return c.ask(key, request{Address: netip.AddrPortFrom(c.Local(), port), Name: name, Secret: token.secret})
 }
 
-func (c *Call) ask(key crypto.Signer, asked request) ([]*x509.Certificate, error) {
+func (c *Call) ask(key crypto.Signer, asked request) (chain []*x509.Certificate, isNew bool, _ error) {
 	bound, err := binding(c.conn.ConnectionState())
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	asked.Proof, err = x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{Subject: pkix.Name{CommonName: bound}}, key)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 
 	var answer reply
@@ -162,20 +163,20 @@ func (c *Call) ask(key crypto.Signer, asked request) ([]*x509.Certificate, error
 		err = c.replies.Decode(&answer)
 	}
 	if err != nil {
-		return nil, c.broken(err)
+		return nil, false, c.broken(err)
 	}
 	if answer.Error != "" {
-		return nil, mib.Refuse(cmp.Or(reasons[answer.Reason], mib.ErrUnavailable), "%s: %s", c.server, text.Clean(answer.Error))
+		return nil, false, mib.Refuse(cmp.Or(reasons[answer.Reason], mib.ErrUnavailable), "%s: %s", c.server, text.Clean(answer.Error))
 	}
 
-	chain, err := parseCertificates(answer.Chain)
+	chain, err = parseCertificates(answer.Chain)
 	if err != nil || len(chain) == 0 || pki.KeyID(chain[0].PublicKey) != pki.KeyID(key.Public()) {
-		return nil, fmt.Errorf("%s sent no certificate for this node's key", c.server)
+		return nil, false, fmt.Errorf("%s sent no certificate for this node's key", c.server)
 	}
 	if _, err := pki.Verify(chain, c.Authorities, x509.ExtKeyUsageServerAuth); err != nil {
-		return nil, fmt.Errorf("%s sent a certificate that does not hold (%w); check both clocks, and its join.cert", c.server, err)
+		return nil, false, fmt.Errorf("%s sent a certificate that does not hold (%w); check both clocks, and its join.cert", c.server, err)
 	}
-	return chain, nil
+	return chain, answer.New, nil
 }
 
 func parseCertificates(encoded [][]byte) ([]*x509.Certificate, error) {

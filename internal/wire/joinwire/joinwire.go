@@ -37,9 +37,17 @@ type request struct {
 	Secret  string         `json:"secret,omitempty"`
 }
 
-type reply struct {
+// An Admission is a registrar's yes.
+type Admission struct {
+	// Chain has the DER of the node's certificate and its intermediates.
 	Chain [][]byte `json:"chain,omitempty"`
-	Error string   `json:"error,omitempty"`
+	// New is true if the collector did not have the node, or had it at another address.
+	New bool `json:"new,omitempty"`
+}
+
+type reply struct {
+	Admission
+	Error string `json:"error,omitempty"`
 	// Reason is a key of reasons, or empty if the outcome is unknown.
 	Reason string `json:"reason,omitempty"`
 }

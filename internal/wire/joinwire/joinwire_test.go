@@ -29,8 +29,8 @@ type doorman struct{ authorities []*x509.Certificate }
 
 func (d doorman) Authorities() [][]byte { return pki.DER(d.authorities) }
 
-func (doorman) Admit(_ context.Context, p Petition) ([][]byte, error) {
-	return nil, mib.Refuse(mib.ErrConflict, "heard from %s", p.Address)
+func (doorman) Admit(_ context.Context, p Petition) (Admission, error) {
+	return Admission{}, mib.Refuse(mib.ErrConflict, "heard from %s", p.Address)
 }
 
 // dial returns a call to a server that takes one, and what Serve will return.
@@ -66,7 +66,7 @@ func TestAPetitionIsForTheAddressThatItComesFrom(t *testing.T) {
 		"127.0.0.1:0":             "a fixed port",
 	} {
 		call, _ := dial(t)
-		if _, err := call.ask(newKey(t), request{Address: netip.MustParseAddrPort(address)}); err == nil || !strings.Contains(err.Error(), says) {
+		if _, _, err := call.ask(newKey(t), request{Address: netip.MustParseAddrPort(address)}); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: %v", address, err)
 		}
 	}

@@ -19,9 +19,8 @@ import (
 type Registrar interface {
 	// Authorities returns the DER of those that a node is to trust.
 	Authorities() [][]byte
-	// Admit returns the DER of a node's certificate and its intermediates. A refusal
-	// matches one of mib's reasons.
-	Admit(context.Context, Petition) ([][]byte, error)
+	// Admit gives a node its certificate. A refusal matches one of mib's reasons.
+	Admit(context.Context, Petition) (Admission, error)
 }
 
 // A Petition is a request from one who has proved to hold a key and an address.
@@ -47,12 +46,12 @@ func Serve(ctx context.Context, conn net.Conn, state tls.ConnectionState, regist
 		return errors.New("its request is malformed, too long or late") // The cause might quote a secret.
 	}
 
-	var chain [][]byte
+	var admission Admission
 	petition, err := asked.prove(conn, state)
 	if err == nil {
-		chain, err = registrar.Admit(ctx, petition)
+		admission, err = registrar.Admit(ctx, petition)
 	}
-	return cmp.Or(err, send(conn, replyOf(chain, err)))
+	return cmp.Or(err, send(conn, replyOf(admission, err)))
 }
 
 func (r request) prove(conn net.Conn, state tls.ConnectionState) (Petition, error) {
@@ -80,9 +79,9 @@ func (r request) prove(conn net.Conn, state tls.ConnectionState) (Petition, erro
 	return Petition{Key: proof.PublicKey, Address: address, Name: r.Name, Secret: r.Secret}, nil
 }
 
-func replyOf(chain [][]byte, err error) reply {
+func replyOf(admission Admission, err error) reply {
 	if err == nil {
-		return reply{Chain: chain}
+		return reply{Admission: admission}
 	}
 
 	refusal := reply{Error: err.Error()}

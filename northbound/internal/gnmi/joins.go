@@ -43,15 +43,15 @@ func (j *joins) serve(secured net.Conn, over connection) {
 }
 
 // Admit implements joinwire.Registrar. The petition's address is where it came from.
-func (j *joins) Admit(ctx context.Context, petition joinwire.Petition) ([][]byte, error) {
+func (j *joins) Admit(ctx context.Context, petition joinwire.Petition) (joinwire.Admission, error) {
 	from := petition.Address.String()
 	if j.refusals.Spent(from, "") {
-		return nil, mib.Refuse(mib.ErrUnavailable, "too many wrong tokens from this address; wait a few seconds")
+		return joinwire.Admission{}, mib.Refuse(mib.ErrUnavailable, "too many wrong tokens from this address; wait a few seconds")
 	}
 
-	chain, err := j.Registrar.Admit(ctx, petition)
+	admission, err := j.Registrar.Admit(ctx, petition)
 	if errors.Is(err, mib.ErrDenied) {
 		j.refusals.Allow(from, "")
 	}
-	return chain, err
+	return admission, err
 }

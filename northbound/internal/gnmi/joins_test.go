@@ -14,11 +14,11 @@ import (
 // oneToken admits those who have the secret "right".
 type oneToken struct{ joinwire.Registrar }
 
-func (oneToken) Admit(_ context.Context, p joinwire.Petition) ([][]byte, error) {
+func (oneToken) Admit(_ context.Context, p joinwire.Petition) (joinwire.Admission, error) {
 	if p.Secret != "right" {
-		return nil, mib.ErrDenied
+		return joinwire.Admission{}, mib.ErrDenied
 	}
-	return nil, nil
+	return joinwire.Admission{}, nil
 }
 
 func TestWrongTokensSlowOnlyTheirHost(t *testing.T) {
