@@ -24,6 +24,8 @@ run: build ## The demo: two domains and a controller on loopback.
 test: build ## Every test. Those whose peer is not installed are skipped.
 	$(GO) test $(TESTFLAGS) ./...
 
+# The linter's cache holds absolute paths, so one shared with another checkout defeats the exclusions of .golangci.yml.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/.lint-cache
 lint: ## With the verbs transport, so it needs the headers of libibverbs and librdmacm.
 	CGO_ENABLED=1 $(GO) vet -tags verbs ./...
 	CGO_ENABLED=1 golangci-lint run --build-tags verbs
