@@ -3,7 +3,7 @@ package shape
 import (
 	"slices"
 
-	"github.com/rackvane/rackvane/collector/internal/tally"
+	"github.com/rackvane/rackvane/collector/internal/totals"
 	"github.com/rackvane/rackvane/internal/fabric"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -19,7 +19,7 @@ type accounts struct {
 // An account is the row of a leaf, a rail or a group, and the sums that go in it.
 type account struct {
 	row  yang.Row
-	sums tally.Sums
+	sums totals.Sums
 }
 
 func (a *account) balance() yang.Row { return a.sums.Fill(yang.TableOf(a.row).Clone(a.row)) }

@@ -12,7 +12,7 @@
 package topology
 
 import (
-	"github.com/rackvane/rackvane/collector/internal/tally"
+	"github.com/rackvane/rackvane/collector/internal/totals"
 	"github.com/rackvane/rackvane/internal/domain/compute"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -32,7 +32,7 @@ type Graph struct {
 	asides   index[string, fact]
 	listed   listedLinks
 	segments segments
-	totals   totals
+	census   census
 	held     map[string]compute.Held // By the nodes' IDs.
 
 	pending   pending
@@ -51,7 +51,7 @@ func New() *Graph {
 		asides:   index[string, fact]{},
 		held:     map[string]compute.Held{},
 		pending:  newPending(),
-		totals:   totals{domains: map[string]*tally.Sums{}},
+		census:   census{domains: map[string]*totals.Sums{}},
 	}
 }
 
@@ -99,7 +99,7 @@ func (g *Graph) publish(txn *mib.Txn) {
 		n.attach(txn)
 	}
 	g.publishAsides(txn)
-	g.totals.publish(txn, g.listed.unresolved)
+	g.census.publish(txn, g.listed.unresolved)
 }
 
 // prune drops those of the nodes of which no fact is left.

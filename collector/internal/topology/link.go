@@ -20,7 +20,7 @@ func (g *Graph) link(p *pair, txn *mib.Txn) {
 	g.noteRetracted(p, rows)
 
 	worked := p.working()
-	g.totals.links += len(rows) - len(p.links)
+	g.census.links += len(rows) - len(p.links)
 	p.links = republish(txn, p.links, rows)
 	g.setAside(p)
 

@@ -128,7 +128,7 @@ func (g *Graph) publishNode(n *node, txn *mib.Txn) {
 	if n.onlySecondSpeaker() {
 		row = nil
 	}
-	g.totals.replace(n.counted, row)
+	g.census.replace(n.counted, row)
 	n.counted = row
 
 	switch {

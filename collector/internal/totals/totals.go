@@ -1,5 +1,5 @@
-// Package tally keeps the model's grouping "totals" over a changing set of nodes.
-package tally
+// Package totals keeps the model's grouping "totals" over a changing set of nodes.
+package totals
 
 import (
 	"github.com/rackvane/rackvane/internal/domain/compute"
