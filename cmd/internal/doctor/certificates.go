@@ -87,11 +87,6 @@ func (e *exam) checkDates(file string, c *x509.Certificate, now time.Time, renew
 	}
 }
 
-// awaitsRenewal reports whether a certificate is a joined node's, which is not yet overdue.
-func awaitsRenewal(c *x509.Certificate, now time.Time) bool {
-	return pki.OfJoinedNode([]*x509.Certificate{c}) && now.Sub(pki.RenewalTime(c)) <= renewalSlack
-}
-
 func (e *exam) checkChain(chain, authorities []*x509.Certificate) {
 	files := e.common.TLS
 	if files.CA == "" && e.role != "client" {

@@ -461,7 +461,7 @@ var Catalogue = []*Kind{
 	{
 		Name:     "ending-certificate",
 		Severity: yang.SeverityWarning,
-		When:     "The certificate of a role, of its authority or of a gNMI switch ends within 30 days. That of a joined node counts once its renewal is overdue.",
+		When:     "The certificate of a role, of its authority or of a gNMI switch ends within 30 days. That of a joined node counts only once half of the time that it had to renew in has passed.",
 		Remedy:   "Renew it. A role takes the new one on SIGHUP. A joined node's log says why it cannot renew.",
 		rules:    []rule{eachRow(ownCertificate).alsoOnController(), eachToldRow(targetCertificate)},
 	},
