@@ -47,12 +47,7 @@ func TestJoinedNodesAreReadUntilRemoved(t *testing.T) {
 		}
 		return nil
 	})
-	testenv.Eventually(t, func() error {
-		if _, said, status := execute(t, f.admin("target", "remove", "SILENT", "gpu1")...); status != 0 {
-			return errors.New(said)
-		}
-		return nil
-	})
+	succeed(t, f.admin("target", "remove", "SILENT", "gpu1")...)
 	f.awaitRead("rack 2: GPU #2")
 }
 
@@ -498,12 +493,7 @@ func TestAgentsRenewUntilRemoved(t *testing.T) {
 	stays, removed, late := f.node("gpu1").join(), f.node("gpu2").join(), f.node("gpu3").join()
 	first, last := stays.certificate(), removed.certificate()
 
-	testenv.Eventually(t, func() error {
-		if _, said, status := execute(t, f.admin("target", "remove", "gpu2")...); status != 0 {
-			return errors.New(said)
-		}
-		return nil
-	})
+	succeed(t, f.admin("target", "remove", "gpu2")...)
 	renewing, _ := stays.start()
 	refused, _ := removed.start()
 	awaitText(t, renewing, "certificate renewed")
