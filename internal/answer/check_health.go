@@ -8,6 +8,7 @@ import (
 	"github.com/rackvane/rackvane/client/api"
 	"github.com/rackvane/rackvane/internal/fabric/health"
 	"github.com/rackvane/rackvane/internal/fabric/names"
+	"github.com/rackvane/rackvane/internal/tally"
 	"github.com/rackvane/rackvane/internal/text"
 	"github.com/rackvane/rackvane/mib"
 	"github.com/rackvane/rackvane/yang"
@@ -63,9 +64,8 @@ func checkHealth(src source, q api.CheckHealth) (*api.CheckHealthAnswer, error) 
 func healthIn(s *mib.Snapshot, q api.CheckHealth) (*api.CheckHealthAnswer, error) {
 	if q.Node == "" {
 		totals := mib.Get(s, &yang.TopologyTotals{})
-		checked := healthOf(int(totals.GetNodes()), each(slices.Collect(mib.All[*yang.TopologyFinding](s)), findingOf))
-		checked.Counts[health.Stale] = max(checked.Counts[health.Stale], int(totals.GetStaleNodes()))
-		return checked, nil
+		findings := each(slices.Collect(mib.All[*yang.TopologyFinding](s)), findingOf)
+		return healthOf(int(totals.GetNodes()), int(totals.GetStaleNodes()), findings), nil
 	}
 
 	nodes, err := nodesAsBuilt(s).FindAll(q.Node)
@@ -73,15 +73,8 @@ func healthIn(s *mib.Snapshot, q api.CheckHealth) (*api.CheckHealthAnswer, error
 		return nil, nameError(err)
 	}
 
-	stale := 0
-	for _, n := range nodes {
-		if mib.Get(s, &yang.TopologyNode{Id: new(n.GetId())}).GetStale() {
-			stale++
-		}
-	}
-	checked := healthOf(len(nodes), findingsAt(s, nodes...))
-	checked.Counts[health.Stale] = max(checked.Counts[health.Stale], stale)
-	return checked, nil
+	stale := tally.Of(nodes, func(n knownNode) bool { return mib.Get(s, &yang.TopologyNode{Id: new(n.GetId())}).GetStale() })
+	return healthOf(len(nodes), stale, findingsAt(s, nodes...)), nil
 }
 
 // A knownNode is one that is on the map, or is lost.
@@ -135,7 +128,7 @@ func findingsAt[N knownNode](s *mib.Snapshot, nodes ...N) (found []api.Finding) 
 	return found
 }
 
-func healthOf(nodes int, findings []api.Finding) *api.CheckHealthAnswer {
+func healthOf(nodes, stale int, findings []api.Finding) *api.CheckHealthAnswer {
 	checked := &api.CheckHealthAnswer{Status: api.StatusOK, Counts: map[string]int{}, Findings: []api.Finding{}, Muted: []api.Finding{}}
 	for _, counter := range HealthCounters() {
 		checked.Counts[counter.Label] = 0
@@ -157,6 +150,7 @@ func healthOf(nodes int, findings []api.Finding) *api.CheckHealthAnswer {
 		checked.Counts[f.Kind]++
 		checked.Counts[string(f.Severity)]++
 	}
+	checked.Counts[health.Stale] = max(checked.Counts[health.Stale], stale) // Another finding may hide a node's own.
 
 	if len(checked.Findings) > 0 {
 		checked.Status = checked.Findings[0].Severity

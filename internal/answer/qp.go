@@ -46,15 +46,15 @@ func qpShow(src source, q api.QPShow) (*api.QPShowAnswer, error) {
 func unreadTargets(own *mib.Snapshot) (addresses []string) {
 	for target := range mib.All[*yang.TopologyTarget](own) {
 		isLost := target.State == yang.TargetStateFailed
-		if target.State == yang.TargetStateConnecting || (isLost && target.Node == nil && !isController(own)) {
+		if target.State == yang.TargetStateConnecting || (isLost && target.Node == nil && !readsDomains(own)) {
 			addresses = append(addresses, target.GetAddress())
 		}
 	}
 	return addresses
 }
 
-// isController needs the routes, which no other role has.
-func isController(own *mib.Snapshot) bool { return own.Len(yang.TableFor[*yang.TopologyRoute]()) > 0 }
+// readsDomains tells a controller's tree by its routes, which no other role has.
+func readsDomains(own *mib.Snapshot) bool { return own.Len(yang.TableFor[*yang.TopologyRoute]()) > 0 }
 
 // A nic is a row of /qp-cache/nic, with the tree that has its other rows.
 type nic struct {
@@ -76,7 +76,7 @@ func nicsIn(tree *mib.Snapshot) (nics []nic) {
 
 // failedDomains names those that a controller has lost.
 func failedDomains(own *mib.Snapshot) (domains []string) {
-	if !isController(own) {
+	if !readsDomains(own) {
 		return nil
 	}
 

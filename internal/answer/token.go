@@ -14,7 +14,7 @@ func tokenList(src source, _ api.TokenList) (*api.TokenListAnswer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isController(s) {
+	if readsDomains(s) {
 		return nil, Errorf(api.ErrWrongServer, "a controller knows no tokens; ask the domain's collector")
 	}
 
