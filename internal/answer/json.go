@@ -37,12 +37,15 @@ func (in *indenter) Write(compact []byte) (written int, err error) {
 }
 
 func (in *indenter) append(indented, compact []byte) []byte {
-	for _, c := range compact {
+	for len(compact) > 0 {
 		if in.inString {
-			in.inString, in.escaped = c != '"' || in.escaped, c == '\\' && !in.escaped
-			indented = append(indented, c)
+			length := in.readString(compact)
+			indented, compact = append(indented, compact[:length]...), compact[length:]
 			continue
 		}
+
+		c := compact[0]
+		compact = compact[1:]
 
 		closes := c == '}' || c == ']'
 		if closes {
@@ -65,4 +68,20 @@ func (in *indenter) append(indented, compact []byte) []byte {
 		}
 	}
 	return indented
+}
+
+// readString returns how much of a text belongs to the string that is open, with its closing quote.
+func (in *indenter) readString(compact []byte) int {
+	for i, c := range compact {
+		switch {
+		case in.escaped:
+			in.escaped = false
+		case c == '\\':
+			in.escaped = true
+		case c == '"':
+			in.inString = false
+			return i + 1
+		}
+	}
+	return len(compact)
 }

@@ -42,12 +42,17 @@ func networkOfParts(f *fabric.Fabric, parts []fabric.Part, asked string) (networ
 // otherNetworks returns those in which some parts have cables that a network lacks.
 func otherNetworks(on *fabric.Fabric, parts []fabric.Part) (names []string, anyOn bool) {
 	for _, part := range parts {
-		n := on.Node(part.Node.GetId())
+		isOn := map[*yang.TopologyLink]bool{}
+		if n := on.Node(part.Node.GetId()); n != nil {
+			for _, link := range n.Links {
+				isOn[link.TopologyLink] = true
+			}
+		}
+
 		for _, link := range part.Links() {
-			isIt := func(other *fabric.Link) bool { return other.TopologyLink == link.TopologyLink }
 			switch {
 			case !link.CarriesWork():
-			case n != nil && slices.ContainsFunc(n.Links, isIt):
+			case isOn[link.TopologyLink]:
 				anyOn = true
 			case !slices.Contains(names, link.NetworkName()):
 				names = append(names, link.NetworkName())

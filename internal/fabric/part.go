@@ -31,9 +31,14 @@ func Subject(node, port string) string {
 
 // Links returns the cables of the port, or all of the node's.
 func (p Part) Links() []*Link {
-	return slices.DeleteFunc(slices.Clone(p.Node.Links), func(link *Link) bool {
+	links := slices.Clone(p.Node.Links)
+	if p.Port == "" {
+		return links
+	}
+
+	return slices.DeleteFunc(links, func(link *Link) bool {
 		ends := link.Ends()
-		return p.Port != "" && !slices.ContainsFunc(ends[:], func(end End) bool { return end.Node == p.Node && end.Port == p.Port })
+		return !slices.ContainsFunc(ends[:], func(end End) bool { return end.Node == p.Node && end.Port == p.Port })
 	})
 }
 

@@ -88,9 +88,9 @@ func (x *failure) weakened() []bool {
 	}
 
 	for link := range x.links {
-		for _, end := range link.Ends() {
-			if !x.nodes[end.Node] && end.Node.Tier <= link.Far(end.Node).Tier {
-				descend(end.Node)
+		for _, end := range []*fabric.Node{link.A, link.B} {
+			if !x.nodes[end] && end.Tier <= link.Far(end).Tier {
+				descend(end)
 			}
 		}
 	}
